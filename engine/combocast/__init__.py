@@ -1,0 +1,1 @@
+"""Batch forecasting with an agent per series."""

@@ -1,0 +1,1 @@
+"""Frozen types, the calendar and errors: the vocabulary of every other layer."""

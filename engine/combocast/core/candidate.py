@@ -1,0 +1,83 @@
+"""A model with the recipe that prepares its data, and what fitting one yields."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from combocast.core.arrays import Floats
+
+Periods = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], Field(max_length=24)]
+
+
+class Recipe(BaseModel):
+    """Every step is fitted on a fold's own history. The descriptions are shown to the LLM."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    seasonal_periods: Periods = Field(
+        (), max_length=3, description="Main one first; [1] is none. Default: the calendar's"
+    )
+    missing: Literal["interpolate", "zero", "carry"] = Field(
+        "interpolate", description="How gaps are filled"
+    )
+    clean_outliers: bool = Field(False, description="Replace one-off spikes and dips")
+    level_shift: bool = Field(False, description="Move history before a step to the new level")
+    box_cox: Literal["none", "log", "auto"] = Field("none", description="Stabilise the variance")
+    difference: bool = Field(False, description="Model changes, not levels")
+    regressors: tuple[str, ...] = Field((), description="External regressors to use")
+    holidays: bool = Field(False, description="Use public holidays")
+    lags: Periods = Field((), description="ML models: lags of the target")
+    rolling_windows: Periods = Field((), description="ML models: rolling mean lengths")
+    multistep: Literal["recursive", "direct", "stacked"] = Field(
+        "recursive", description="ML models: one step fed back, a model per step, or step as input"
+    )
+    feature_selection: bool = Field(False, description="ML models: drop weak features")
+    tune: bool = Field(False, description="ML models: tune hyperparameters")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: str
+    recipe: Recipe = Recipe()
+
+    @property
+    def name(self) -> str:
+        """Such as `ets` or `ets(box_cox=log, clean_outliers)`; equal names mean equal fits."""
+        options = self.recipe.model_dump(mode="json", exclude_defaults=True)
+        described = ", ".join(_describe(*option) for option in sorted(options.items()))
+        return f"{self.model}({described})" if described else self.model
+
+
+def _describe(option: str, value: object) -> str:
+    return option if value is True else f"{option}={value}".replace("'", "")
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A finding about a series or a fit. Numbers stay numbers."""
+
+    section: str
+    name: str
+    value: float | None = None
+    text: str | None = None
+
+
+# Structure that is costly to choose (an ETS type, ARIMA orders), so later fits reuse it.
+Form = dict[str, bool | int | float | str | list[int] | list[str] | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    values: Floats
+    form: Form | None = None
+    summary: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class PanelForecast:
+    """One combo's share of a model that was fitted across series, by origin."""
+
+    candidate: Candidate
+    forecasts: dict[int, Floats]
+    summary: tuple[Fact, ...] = ()

@@ -1,0 +1,23 @@
+"""Frozen records as JSON, the form in which they are stored and passed between stages."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def encode(record: object) -> str:
+    kind: type = type(record)
+    return _adapter(kind).dump_json(record).decode()
+
+
+def decode(kind: type[T], text: str) -> T:
+    record: T = _adapter(kind).validate_json(text)  # type: ignore[arg-type]
+    return record

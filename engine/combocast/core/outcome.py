@@ -1,0 +1,80 @@
+"""Everything that a worker learned about one combo. Stored once; the tables derive from it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from combocast.core.arrays import Floats
+from combocast.core.candidate import Candidate, Fact, Form
+
+Status = Literal["ok", "fallback", "skipped"]
+PlannerKind = Literal["llm", "rules"]
+Backtest = dict[int, Floats]  # a full horizon of forecasts by origin
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Origins: those that the search may score, oldest first, and the holdout's."""
+
+    search: tuple[int, ...] = ()
+    holdout: int | None = None
+
+    @property
+    def origins(self) -> tuple[int, ...]:
+        return self.search if self.holdout is None else (*self.search, self.holdout)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A candidate's backtest."""
+
+    candidate: Candidate
+    backtest: Backtest
+    form: Form | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A candidate in the final blend, fitted on all the history."""
+
+    candidate: Candidate
+    weight: float
+    forecast: Floats
+    form: Form | None = None
+    summary: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One message of a transcript."""
+
+    role: str
+    content: str
+    tool: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How a search ended."""
+
+    planner: PlannerKind = "rules"
+    committed: bool = False  # by the planner itself, not by a fallback or the goal
+    rationale: str = ""
+    transcript: tuple[Step, ...] = ()
+    regressors_kept: tuple[str, ...] = ()
+    regressors_dropped: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    status: Status
+    reason: str = ""
+    decision: Decision = field(default_factory=Decision)
+    members: tuple[Member, ...] = ()
+    forecast: Floats | None = None
+    folds: Folds = field(default_factory=Folds)
+    backtest: Backtest = field(default_factory=dict)  # the blend's, weighted without the holdout
+    trials: tuple[Trial, ...] = ()
+    eda: tuple[Fact, ...] = ()
+    seconds: float = 0.0

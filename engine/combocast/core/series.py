@@ -1,0 +1,83 @@
+"""One combo's history."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from combocast.core.arrays import Floats
+from combocast.core.calendar import Calendar
+
+
+@dataclass(frozen=True, eq=False)
+class Regressor:
+    """Values from the series' first period on. One known in advance runs past the history."""
+
+    values: Floats
+    known: bool
+    labels: tuple[str, ...] = ()  # if categorical, `values` holds positions in these
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A value per period, from the first observed one to the end of the panel's history.
+
+    NaN means unobserved. A series that was never observed has no values.
+    """
+
+    calendar: Calendar
+    start: int
+    values: Floats
+    regressors: dict[str, Regressor] = field(default_factory=dict)
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.values) - 1
+
+    @property
+    def observed(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def silence(self) -> int:
+        """Periods since the last observed value."""
+        seen = np.flatnonzero(~np.isnan(self.values))
+        return len(self.values) - 1 - int(seen[-1]) if len(seen) else len(self.values)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Zero so often that absolute error would reward a forecast of zero."""
+        observed = self.observed
+        return bool(len(observed) and np.mean(observed == 0) >= 0.3)
+
+    def until(self, origin: int) -> Self:
+        """What could be known at `origin`."""
+        length = max(origin - self.start + 1, 0)
+        regressors = {
+            name: one if one.known else replace(one, values=one.values[:length])
+            for name, one in self.regressors.items()
+        }
+        return replace(self, values=self.values[:length], regressors=regressors)
+
+    def after(self, origin: int, steps: int) -> Floats:
+        """The values of the `steps` periods after `origin`, NaN where there is none."""
+        positions = np.arange(1, steps + 1) + origin - self.start
+        inside = (positions >= 0) & (positions < len(self.values))
+        window = np.full(steps, np.nan)
+        window[inside] = self.values[positions[inside]]
+        return window
+
+
+@dataclass(frozen=True, eq=False)
+class Combo:
+    """A series with the key values that name it. A key is None where a total sums over it."""
+
+    name: str
+    keys: tuple[str | None, ...]
+    series: Series
+    discontinued: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_leaf(self) -> bool:
+        return None not in self.keys

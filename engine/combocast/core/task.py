@@ -1,0 +1,29 @@
+"""What is asked of every combo in a job."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Effort = Literal["fast", "balanced", "thorough"]
+
+
+@dataclass(frozen=True)
+class Task:
+    horizon: int
+    effort: Effort = "balanced"
+    negative_forecast: bool = False
+    fiscal_year_start: int = 1
+    holiday_country: str | None = None
+    seed: int = 123
+
+    back_test_scenarios: int | None = None
+    back_test_spacing: int | None = None
+    max_silent_periods: int | None = None
+
+    models_to_run: tuple[str, ...] | None = None
+    models_not_to_run: tuple[str, ...] = ()
+    run_local_models: bool = True
+
+    description: str = ""
+    weighted_mape_goal: float = 0.03
+    max_iter: int = 3
+    max_steps: int = 12

@@ -1,0 +1,65 @@
+"""What a pipeline needs from an engine: read, query, map over groups and commit."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, Protocol
+
+import pandas as pd
+import pyarrow as pa
+
+# A lazy table that only its own runtime understands.
+Frame = Any
+GroupFunction = Callable[[pd.DataFrame], pd.DataFrame]
+
+
+class Runtime(Protocol):
+    @property
+    def workers(self) -> int:
+        """How many groups can run at once."""
+
+    def frame(self, table: pa.Table) -> Frame: ...
+
+    def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
+        """A user's table, read where it lies."""
+
+    def schema(self, frame: Frame) -> pa.Schema: ...
+
+    def sql(self, query: str, **frames: Frame) -> Frame:
+        """Run SQL that both DuckDB and Spark take.
+
+        `{name}` stands for a frame, and backticks quote a column. Users' values never go into
+        the text: pass them as a frame and join.
+        """
+
+    def collect(self, frame: Frame) -> pd.DataFrame:
+        """Bring a small result to the driver. Dates come as `datetime.date`."""
+
+    def stream(self, frame: Frame) -> Iterator[pd.DataFrame]:
+        """Bring a result of any size through the driver, in order, a piece at a time."""
+
+    def map_groups(
+        self,
+        frame: Frame,
+        function: GroupFunction,
+        schema: pa.Schema,
+        groups: int,
+        on_group: Callable[[pd.DataFrame], None] | None = None,
+    ) -> Frame:
+        """Apply `function` on the workers to the rows of each value of the column `batch`.
+
+        `batch` runs from 0 to `groups` - 1. Use the result once, since on Spark each use calls
+        `function` again. Where the engine can, it hands each group's result to `on_group`.
+        """
+
+    def exists(self, table: str) -> bool: ...
+
+    def read(self, table: str, version: int | None = None) -> Frame:
+        """A table of the project: one agent version's rows, or all."""
+
+    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
+        """In one commit, replace one agent version's rows, or else the whole table."""
+
+    def append(self, frame: Frame, table: str) -> None: ...
+
+    def delta_version(self, table: str) -> int: ...
+
+    def close(self) -> None: ...

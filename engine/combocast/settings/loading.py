@@ -1,0 +1,112 @@
+"""Read settings, and word their faults for the person who wrote them."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from combocast.core.errors import UserError
+from combocast.settings.group import Mark
+from combocast.settings.model import Settings
+
+
+def load_settings(file: str | Path, overrides: Sequence[str] = (), **defaults: Any) -> Settings:
+    """Read a YAML file. Each override is `key=value`, where dots reach nested keys."""
+    values = {**defaults, **_read(Path(file))}
+    for override in overrides:
+        _override(values, override)
+    return validate_settings(values, Path(file).parent)
+
+
+def validate_settings(values: Mapping[str, Any], folder: Path = Path()) -> Settings:
+    located = {
+        name: _resolve(values[name], folder)
+        for name in Settings.marked(Mark.LOCATION) & values.keys()
+    }
+    try:
+        return Settings.model_validate({**values, **located})
+    except ValidationError as error:
+        faults = "\n".join(f"  {_explain(fault)}" for fault in error.errors())
+        raise UserError(f"The settings are not valid:\n{faults}") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = _parse(file.read_bytes())
+    except OSError as error:
+        raise UserError(f"Cannot read the settings file {file}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"{file} is not valid YAML: {error}") from None
+    if not isinstance(values, dict):
+        raise UserError(f"{file} must hold lines of `key: value`; `combocast demo` writes one.")
+    return values
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves typing to the model: YAML's own guesses turn `NO` into false and `007` into 7."""
+
+
+_TextLoader.yaml_implicit_resolvers = {
+    first: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+def _parse(text: str | bytes) -> Any:
+    return yaml.load(text, _TextLoader)
+
+
+def _override(values: dict[str, Any], override: str) -> None:
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise UserError(f"--set takes key=value, not {override!r}.")
+    *parents, name = key.strip().split(".")
+    for parent in parents:
+        if not isinstance(values.get(parent), dict):
+            values[parent] = {}
+        values = values[parent]
+    # Only lists, mappings and null are YAML here, so that prose may hold `:` and `#`.
+    is_yaml = text.startswith(("[", "{")) or text in ("", "null")
+    try:
+        values[name] = _parse(text) if is_yaml else text
+    except yaml.YAMLError as error:
+        raise UserError(f"The value of --set {key} is not valid YAML: {error}") from None
+
+
+def _resolve(location: Any, folder: Path) -> Any:
+    if not isinstance(location, str | Path) or "://" in str(location):
+        return location
+    return str((folder / Path(location).expanduser()).resolve())
+
+
+def _explain(fault: ErrorDetails) -> str:
+    where = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"{where}: is required"
+    if fault["type"] == "tuple_type":
+        return f"{where}: must be a list, such as [a, b]"
+    if fault["type"] == "extra_forbidden":
+        nearest = get_close_matches(str(fault["loc"][-1]), _siblings(fault["loc"]), 1, 0.5)
+        return f"{where}: is not a setting" + (f"; did you mean {nearest[0]}?" if nearest else "")
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{where}: {message}" if where else message
+
+
+def _siblings(location: tuple[int | str, ...]) -> list[str]:
+    model: type[BaseModel] = Settings
+    for name in location[:-1]:
+        if field := model.model_fields.get(str(name)):
+            model = _model_in(field.annotation) or model
+    return list(model.model_fields)
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    for argument in get_args(annotation):
+        if found := _model_in(argument):
+            return found
+    is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+    return annotation if is_model else None

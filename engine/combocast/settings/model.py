@@ -1,0 +1,33 @@
+"""All the settings as one flat, validated model."""
+
+from dataclasses import fields
+from typing import Any
+
+from combocast.core.task import Task
+from combocast.settings.analyst import AnalystSettings
+from combocast.settings.data import DataSettings
+from combocast.settings.group import Mark
+from combocast.settings.hierarchy import HierarchySettings
+from combocast.settings.platform import PlatformSettings
+from combocast.settings.search import SearchSettings
+from combocast.settings.update import UpdateSettings
+
+
+class Settings(
+    AnalystSettings,
+    UpdateSettings,
+    HierarchySettings,
+    SearchSettings,
+    DataSettings,
+    PlatformSettings,
+):
+    @property
+    def task(self) -> Task:
+        shared = {field.name for field in fields(Task)} - {"horizon"}
+        return Task(self.forecast_horizon, **{name: getattr(self, name) for name in shared})
+
+    def decisive(self) -> dict[str, Any]:
+        """The settings that affect results. Defaults are left out, so new ones change nothing."""
+        ignored = self.marked(Mark.OPERATIONAL) | {"llm"}
+        chosen = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        return {**chosen, "llm": self.llm.identity()} if self.llm else chosen

@@ -1,0 +1,1 @@
+"""The Delta tables of a project: their names and columns."""

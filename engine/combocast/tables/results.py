@@ -1,0 +1,121 @@
+"""The tables that every job writes for its users."""
+
+from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, TIME, WHOLE, Table
+
+FORMAT_VERSION = 1
+
+BOUNDS = {"lo_95": NUMBER, "lo_80": NUMBER, "hi_80": NUMBER, "hi_95": NUMBER}
+_TOKENS = {"input_tokens": WHOLE, "output_tokens": WHOLE, "tokens": WHOLE}
+_ACCURACY = {
+    "weighted_mape": NUMBER,
+    "naive_wmape": NUMBER,
+    "holdout_wmape": NUMBER,
+    "holdout_naive_wmape": NUMBER,
+}
+_FACT = {"section": TEXT, "name": TEXT, "value": NUMBER, "text": TEXT}
+
+RUNS = Table(
+    "runs",
+    "One row per version. Only a version whose status is 'complete' has all of its rows.",
+    {
+        "run_id": TEXT,
+        "kind": TEXT,
+        "status": TEXT,
+        "format_version": WHOLE,
+        "based_on": WHOLE,
+        "settings": TEXT,
+        "layout": TEXT,
+        "input_fingerprint": TEXT,
+        "fingerprint": TEXT,
+        "hist_end_date": DATE,
+        "started_at": TIME,
+        "finished_at": TIME,
+        "combos": WHOLE,
+        **_ACCURACY,
+        **_TOKENS,
+        "mlflow_run_id": TEXT,
+    },
+)
+INPUT_DATA = Table(
+    "input_data",
+    "The validated input: one row per combo and date, with any regressors after the target.",
+    {"combo": TEXT, "date": DATE, "target": NUMBER},
+    keyed=True,
+)
+FORECASTS = Table(
+    "forecasts",
+    "Every version's forecast per combo and future date, with 80% and 95% intervals. "
+    "model_forecast is the value before a planner's overrides.",
+    {
+        "combo": TEXT,
+        "date": DATE,
+        "horizon": WHOLE,
+        "forecast": NUMBER,
+        **BOUNDS,
+        "model_forecast": NUMBER,
+    },
+    keyed=True,
+)
+CURRENT_FORECAST = Table(
+    "current_forecast",
+    "The newest complete version's rows of forecasts.",
+    FORECASTS.columns,
+    keyed=True,
+)
+BEST_RUNS = Table(
+    "best_runs",
+    "One row per combo: what was chosen, why, and how accurate it was. Errors are fractions. "
+    "weighted_mape is the score that the search saw; holdout_wmape is from unseen periods; "
+    "the naive columns give seasonal naive's error on the same periods.",
+    {
+        "combo": TEXT,
+        "status": TEXT,
+        "reason": TEXT,
+        "planner": TEXT,
+        "committed": FLAG,
+        "best_model": TEXT,
+        "members": TEXT,
+        **_ACCURACY,
+        "regressors_kept": TEXT,
+        "regressors_dropped": TEXT,
+        "rationale": TEXT,
+        **_TOKENS,
+        "seconds": NUMBER,
+    },
+    keyed=True,
+)
+BACKTESTS = Table(
+    "backtests",
+    "Out-of-sample forecasts beside actuals, per combo, candidate, origin and date. is_best "
+    "marks the chosen blend (candidate 'blend'), and is_holdout the periods unseen by the search.",
+    {
+        "combo": TEXT,
+        "candidate": TEXT,
+        "origin": DATE,
+        "date": DATE,
+        "horizon": WHOLE,
+        "actual": NUMBER,
+        "forecast": NUMBER,
+        "is_best": FLAG,
+        "is_holdout": FLAG,
+    },
+)
+EDA = Table("eda", "Facts about each combo's history.", {"combo": TEXT, **_FACT})
+MODEL_SUMMARIES = Table(
+    "model_summaries",
+    "Each blend member's weight, recipe, fitted parameters and feature importances.",
+    {"combo": TEXT, "candidate": TEXT, "model": TEXT, "weight": NUMBER, **_FACT},
+)
+TRANSCRIPTS = Table(
+    "transcripts",
+    "Each step of each combo's search, tool results included.",
+    {
+        "combo": TEXT,
+        "step": WHOLE,
+        "role": TEXT,
+        "tool": TEXT,
+        "content": TEXT,
+        "input_tokens": WHOLE,
+        "output_tokens": WHOLE,
+    },
+)
