@@ -1,0 +1,49 @@
+# Each target installs what it needs into .venv first. Only Python 3.11 or later is required.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --constraint constraints.txt
+INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
+EXTRAS := spark,azure,analysis,dev
+
+.PHONY: demo test test-all lint constraints
+
+demo: .venv/.installed
+	$(BIN)/combocast demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile -ra
+
+# The slow tests use both cores themselves, so they run one at a time.
+test-all: test .venv-llm/.installed
+	$(BIN)/pytest -m slow -ra --durations 10
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Keeps the present pins, and adds or drops what pyproject.toml now asks for.
+constraints: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"combocast needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL_HERE) .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL_HERE) ".[$(EXTRAS)]"
+	@touch $@ .venv/.installed
+
+# A real LLM server for one slow test. It brings PyTorch, gigabytes of it, so it lives apart.
+.venv-llm/.installed: tests/integration/llm-server.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python .venv .venv-llm
+	$(BIN)/uv pip install --quiet --python .venv-llm --requirement $<
+	@touch $@
