@@ -1,12 +1,31 @@
 """Settings that say where the history is and how to read it."""
 
+import io
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from combocast.core.calendar import DateType
 from combocast.settings.group import Group, Mark
+
+MAX_HORIZON = 2000
+MAX_REGRESSORS = 200
+
+# Key values by key column. It picks every combo that has them all.
+Selector = dict[str, str]
+
+
+class ExcludedPeriod(Group):
+    start: date
+    end: date | None = None
+    where: Selector = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.end and self.end < self.start:
+            raise ValueError("end is before start: swap them")
+        return self
 
 
 class DataSettings(Group):
@@ -15,7 +34,78 @@ class DataSettings(Group):
     target_variable: str
     date_variable: str = "Date"
     date_type: DateType
-    forecast_horizon: int = Field(ge=1)
-    external_regressors: tuple[str, ...] = ()
+    forecast_horizon: int = Field(ge=1, le=MAX_HORIZON)
+    external_regressors: tuple[str, ...] = Field((), max_length=MAX_REGRESSORS)
+
+    # These act only through the validated input, which has its own fingerprint.
+    sheet: Annotated[str | None, Mark.OPERATIONAL] = None
+    encoding: Annotated[str, Mark.OPERATIONAL] = "utf-8"
+    input_layout: Annotated[
+        Literal["long", "column_per_series", "column_per_period"], Mark.OPERATIONAL
+    ] = "long"
+    date_format: Annotated[str | None, Mark.OPERATIONAL] = Field(None, pattern="%")
+    retail_periods: Annotated[Literal["start", "end"] | None, Mark.OPERATIONAL] = None
+    decimal_mark: Annotated[Literal["point", "comma"] | None, Mark.OPERATIONAL] = None
+    missing_values: Annotated[tuple[str, ...], Mark.OPERATIONAL] = ()
+    blank_keys: Annotated[Literal["error", "keep", "fill_down"], Mark.OPERATIONAL] = "error"
+    total_rows: Annotated[Literal["error", "drop", "keep"], Mark.OPERATIONAL] = "error"
+    repeated_rows: Annotated[Literal["error", "sum"], Mark.OPERATIONAL] = "error"
+
     hist_start_date: date | None = None
     hist_end_date: date | None = None
+    absent_rows: Literal["unknown", "zero"] = "unknown"
+    exclude_periods: tuple[ExcludedPeriod, ...] = ()
+    discontinued: tuple[Annotated[Selector, Field(min_length=1)], ...] = ()
+    combo_cleanup_date: date | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that the settings name."""
+        dated = (self.date_variable, self.target_variable)
+        return (*self.combo_variables, *dated, *self.external_regressors)
+
+    @property
+    def selectors(self) -> list[Selector]:
+        return [*self.discontinued, *(one.where for one in self.exclude_periods if one.where)]
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding; try cp1252 or utf-16") from None
+        return name
+
+    @model_validator(mode="after")
+    def _each_column_has_one_role(self) -> Self:
+        for name in self.columns:
+            if self.columns.count(name) > 1:
+                raise ValueError(
+                    f"the column {name!r} has two roles: name it once among combo_variables, "
+                    "date_variable, target_variable and external_regressors"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _selectors_name_keys(self) -> Self:
+        if unknown := sorted(set[str]().union(*self.selectors) - set(self.combo_variables)):
+            raise ValueError(
+                f"discontinued and exclude_periods pick combos by {list(self.combo_variables)}, "
+                f"and {unknown[0]!r} is not one of these combo_variables"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _history_is_in_order(self) -> Self:
+        if (self.hist_start_date or date.min) > (self.hist_end_date or date.max):
+            raise ValueError("hist_start_date is after hist_end_date: swap them")
+        return self
+
+    @model_validator(mode="after")
+    def _layout_has_room(self) -> Self:
+        if self.input_layout == "column_per_series" and len(self.combo_variables) > 1:
+            raise ValueError("with a column per series, combo_variables takes one name")
+        if self.input_layout == "column_per_period" and self.external_regressors:
+            raise ValueError("a column per period leaves no room for external_regressors")
+        return self

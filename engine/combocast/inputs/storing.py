@@ -1,0 +1,41 @@
+"""The names under which the user's columns are stored."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+
+from combocast.tables.layout import Column
+
+# A stored name must last, so this covers the columns that later tables are likely to have too.
+_OURS = """
+    action actual actuals adjustment agent_version base_forecast batch best_model bias candidate
+    change cohort combo committed content date drift error forecast hi_80 hi_95 holdout_naive_wmape
+    holdout_wmape horizon input_tokens is_best is_holdout is_leaf leaf leaves left_out level lo_80
+    lo_95 members method model model_forecast naive_wmape name node note notes origin outcome
+    output_tokens override parent period planner previous_forecast rationale reason reconciled
+    regressors_dropped regressors_kept role run_id seconds section status step target text tokens
+    tool value wave weight weighted_mape wmape
+"""
+RESERVED = frozenset(_OURS.split())
+_LONGEST = 60
+
+
+def stored_columns(columns: Sequence[Column], earlier: Iterable[Column]) -> list[Column]:
+    """Name the columns so that each fits beside those that an earlier version stored."""
+    known = {(one.name, one.kind): one.stored for one in earlier}
+    taken = {*RESERVED, *(stored.lower() for stored in known.values())}
+    named = []
+    for column in columns:
+        stored = known.get((column.name, column.kind)) or _free_name(column, taken)
+        taken.add(stored.lower())
+        named.append(Column(column.name, stored, column.kind))
+    return named
+
+
+def _free_name(column: Column, taken: set[str]) -> str:
+    word = re.sub(r"\W+", "_", unicodedata.normalize("NFC", column.name)).strip("_")[:_LONGEST]
+    if not word or word[0].isdigit() or word.lower() in RESERVED:
+        word = f"key_{word}"
+    names = chain([word], (f"{word}_{number}" for number in count(2)))
+    return next(name for name in names if name.lower() not in taken)

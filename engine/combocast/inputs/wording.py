@@ -1,0 +1,21 @@
+"""Small pieces of the messages about input."""
+
+from collections.abc import Collection
+
+SHOWN = 3
+
+
+def some(items: Collection[object], total: int | None = None, shown: int = SHOWN) -> str:
+    """The first few items, and how many more there are."""
+    first = [str(item) for item in list(items)[:shown]]
+    more = (total or len(items)) - len(first)
+    return ", ".join(first) + (f" and {more:,} more" if more > 0 else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def quoted(text: object) -> str:
+    """A user's text, short and with no control characters."""
+    return repr(text if len(text := str(text)) <= 60 else f"{text[:57]}...")
