@@ -1,0 +1,75 @@
+"""An endpoint, and the separate chats that are held with it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from combocast.core.errors import UserError
+from combocast.llm.access import Access, resolve
+from combocast.llm.errors import ProviderError
+from combocast.llm.reply import Message, Reply
+from combocast.llm.template import Llm
+from combocast.llm.tools import ToolCall, ToolSpec, tool_spec
+
+__all__ = [
+    "Chat",
+    "Endpoint",
+    "ProviderError",
+    "Reply",
+    "ToolCall",
+    "ToolSpec",
+    "connect",
+    "tool_spec",
+]
+
+CHECK_PROMPT = "This is a connection check. Reply with the word OK."
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A template with its key. It holds no connection, so it can be sent to workers."""
+
+    llm: Llm
+    access: Access
+
+    def check(self) -> None:
+        """Stop for what a user must mend; only warn of what may pass."""
+        chat = self.chat("")
+        chat.say(CHECK_PROMPT)
+        try:
+            chat.reply()
+        except ProviderError as error:
+            if error.remedy:
+                raise UserError(f"{error}\n{error.remedy}") from None
+            logging.getLogger("combocast").warning("%s Going on, as this may pass.", error)
+
+    def chat(self, system: str, tools: Sequence[ToolSpec] = ()) -> "Chat":
+        return Chat(self, system, tools)
+
+
+def connect(llm: Llm) -> Endpoint:
+    """Find the address and the key in this process's environment. Sends the LLM nothing."""
+    return Endpoint(llm, resolve(llm))
+
+
+class Chat:
+    """One conversation. Answer each of a reply's calls before saying or asking anything else."""
+
+    def __init__(self, endpoint: Endpoint, system: str, tools: Sequence[ToolSpec]) -> None:
+        self._endpoint = endpoint
+        self._tools = tuple(tools)
+        self._messages: list[Message] = [{"role": "system", "content": system}] if system else []
+
+    def say(self, text: str) -> None:
+        self._messages.append({"role": "user", "content": text})
+
+    def answer(self, call: ToolCall, text: str) -> None:
+        self._messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+
+    def reply(self) -> Reply:
+        from combocast.llm.transport import complete  # importing the SDK takes a second
+
+        endpoint = self._endpoint
+        reply, message = complete(endpoint.llm, endpoint.access, self._messages, self._tools)
+        self._messages.append(message)
+        return reply
