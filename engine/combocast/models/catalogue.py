@@ -1,0 +1,78 @@
+"""Every per-series model. To add one, write a function from `Problem` to `Forecast` and list it."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from combocast.core.candidate import Forecast
+from combocast.models.problem import Problem
+
+_CLEANING = frozenset({"missing", "clean_outliers", "level_shift"})
+_SEASONAL = _CLEANING | {"seasonal_periods"}
+_STATISTICAL = _SEASONAL | {"box_cox", "difference", "regressors", "holidays"}
+_LEARNED = _STATISTICAL | {"lags", "rolling_windows", "multistep", "feature_selection", "tune"}
+_SPARSE = frozenset({"missing"})
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    family: str
+    about: str
+    cost_ms: float  # of a first fit to a monthly series of about 100 points
+    options: frozenset[str]  # the Recipe fields that it honours
+    function: str  # `module:name` in `families`, imported on first use as the libraries are slow
+    fewest_points: int = 1
+    most_points: int = 1500  # older history is cut, after any long season has been measured
+    one_short_season: bool = False  # the other seasonal periods are adjusted for
+
+    @property
+    def takes_features(self) -> bool:
+        """Otherwise a recipe step removes the effects of regressors and holidays for it."""
+        return self.family in ("ml", "regression")
+
+    def forecast(self, problem: Problem) -> Forecast:
+        function = resolve_name(f"combocast.models.families.{self.function}")
+        forecast: Forecast = function(problem.last(self.most_points))
+        return forecast
+
+
+# fmt: off
+_MODELS = (
+    Model("naive", "baseline", "The last value", 0.1, _CLEANING, "baseline:naive"),
+    Model("snaive", "baseline", "The value one season back", 0.1, _SEASONAL,
+          "baseline:seasonal_naive"),
+    Model("drift", "baseline", "The last value plus the mean change", 0.1, _CLEANING | {"box_cox"},
+          "baseline:drift"),
+    Model("mean", "baseline", "The mean of the last season", 0.1, _SEASONAL, "baseline:mean"),
+    Model("ets", "statistical", "Exponential smoothing; picks its trend and season", 20,
+          _STATISTICAL, "ets:ets", 8, 400, one_short_season=True),
+    Model("arima", "statistical", "Airline ARIMA; with drift where there is no season", 5,
+          _STATISTICAL, "arima:airline", 6, 400, one_short_season=True),
+    Model("auto_arima", "statistical", "ARIMA with searched orders; slow, for cycles and momentum",
+          400, _STATISTICAL, "arima:auto_arima", 8, 400, one_short_season=True),
+    Model("theta", "statistical", "Dynamic optimised Theta; a robust, cautious trend", 4,
+          _STATISTICAL, "smoothing:theta", 4, 400, one_short_season=True),
+    Model("ces", "statistical", "Complex exponential smoothing", 4,
+          _STATISTICAL, "smoothing:ces", 6, 400, one_short_season=True),
+    Model("mstl", "statistical", "STL for changing or several seasons, then smoothing", 7,
+          _STATISTICAL, "smoothing:mstl", 8),
+    Model("tbats", "statistical", "Trigonometric seasons, one or several; slow", 400,
+          _STATISTICAL, "smoothing:tbats", 10, 800),
+    Model("croston", "intermittent", "Smooths demand sizes and the gaps between them", 0.2,
+          _SPARSE, "intermittent:croston"),
+    Model("sba", "intermittent", "Croston, less its upward bias", 0.2, _SPARSE, "intermittent:sba"),
+    Model("tsb", "intermittent", "Smooths the chance of demand; suits fading items", 0.2,
+          _SPARSE, "intermittent:tsb"),
+    Model("adida", "intermittent", "Smooths demand summed over its mean gap", 0.2,
+          _SPARSE, "intermittent:adida"),
+    Model("imapa", "intermittent", "Averages smoothing over several bucket sizes", 0.3,
+          _SPARSE, "intermittent:imapa"),
+    Model("regression", "regression", "Ridge around a smoothed level; first choice for regressors",
+          2, _STATISTICAL, "regression:regression", 4),
+    Model("lightgbm", "ml", "Boosted trees on lags, dates and regressors; needs a long history", 60,
+          _LEARNED, "learned:lightgbm", 12),
+    Model("elastic_net", "ml", "A sparse linear model on lags, dates and regressors", 50,
+          _LEARNED, "learned:elastic_net", 12),
+)
+# fmt: on
+CATALOGUE: dict[str, Model] = {model.name: model for model in _MODELS}

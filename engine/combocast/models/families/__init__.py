@@ -1,0 +1,1 @@
+"""The models. Each function takes a `Problem` and returns a `Forecast`."""

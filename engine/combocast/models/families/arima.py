@@ -1,0 +1,60 @@
+"""ARIMA, of a fixed form or with its orders searched."""
+
+from typing import Any
+
+from combocast.core.candidate import Fact, Forecast, Form
+from combocast.models.families.library import SCALE, run
+from combocast.models.problem import Problem, parameters
+
+_AMOUNTS = ("drift", "intercept")  # coefficients in the target's units
+
+
+def airline(problem: Problem) -> Forecast:
+    """ARIMA(0,1,1)(0,1,1), or ARIMA(0,1,1) with drift where there is no season."""
+    season = problem.repeated_season
+    if season == 1:
+        return _given(problem, [0, 1, 1, 0, 0, 0], constant=True, method="CSS")
+    return _given(problem, [0, 1, 1, 0, 1, 1], constant=False, method="CSS-ML")
+
+
+def auto_arima(problem: Problem) -> Forecast:
+    season, form = problem.repeated_season, problem.form
+    if form and form.get("season") == season and isinstance(orders := form.get("orders"), list):
+        try:
+            return _given(problem, [int(one) for one in orders], bool(form["constant"]), "CSS-ML")
+        except (ValueError, RuntimeError):
+            pass  # the orders no longer suit the data
+    quick = problem.task.effort != "thorough"
+    fitted = run("AutoARIMA", problem.y, problem.steps, season_length=season, approximation=quick)
+    return _described(problem, *fitted)
+
+
+def _given(problem: Problem, orders: list[int], constant: bool, method: str) -> Forecast:
+    fitted = run(
+        "ARIMA",
+        problem.y,
+        problem.steps,
+        order=tuple(orders[:3]),
+        seasonal_order=tuple(orders[3:]),
+        season_length=problem.repeated_season,
+        include_constant=constant,
+        method=method,
+    )
+    return _described(problem, *fitted)
+
+
+def _described(problem: Problem, values: Any, fit: Any) -> Forecast:
+    p, q, seasonal_p, seasonal_q, season, d, seasonal_d = map(int, fit["arma"])
+    form: Form = {
+        "orders": [p, d, q, seasonal_p, seasonal_d, seasonal_q],
+        "season": problem.repeated_season,
+        "constant": any(name in fit["coef"] for name in _AMOUNTS),
+    }
+    name = f"ARIMA({p},{d},{q})"
+    if seasonal_p or seasonal_d or seasonal_q:
+        name += f"({seasonal_p},{seasonal_d},{seasonal_q})[{season}]"
+    coefficients = [
+        Fact("coefficient", term, float(value) * (problem.unit / SCALE if term in _AMOUNTS else 1))
+        for term, value in fit["coef"].items()
+    ]
+    return Forecast(values, form, (*parameters(name), *coefficients))

@@ -1,0 +1,106 @@
+"""Train a learner on a series' own past, and forecast several steps with it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from combocast.core.arrays import Floats
+from combocast.core.candidate import Fact, Forecast, Form
+from combocast.models.families.learned import Learner
+from combocast.models.families.training import Fitted, Setup
+from combocast.models.features.calendar import date_parts, fourier_terms
+from combocast.models.features.lags import LagTable
+from combocast.models.features.regressors import external_features
+from combocast.models.problem import Problem, parameters
+
+_IMPORTANCE_KEPT = 0.9
+_MOST_STEPS_TRAINED = 24  # beyond it, neighbouring steps share a model
+
+
+def forecast(problem: Problem, learner: Learner) -> Forecast:
+    features = [*external_features(problem), *date_parts(problem), *fourier_terms(problem, 6)]
+    table = LagTable(problem, features)
+    setup = Setup(learner, table, list(range(len(table.names))), learner.grid[0], problem.task.seed)
+    form: Form = {}
+    if problem.recipe.feature_selection:
+        setup = replace(setup, columns=_remembered_columns(problem, table) or _select(setup))
+        form["features"] = [table.names[column] for column in setup.columns]
+    if problem.recipe.tune:
+        known = (problem.form or {}).get("settings")
+        form["settings"] = choice = known if isinstance(known, int) else _tune(setup)
+        setup = replace(setup, settings=learner.grid[choice])
+    values, fitted = _STRATEGIES[problem.recipe.multistep](setup, problem.steps)
+    return Forecast(values, form or None, _summary(setup, fitted))
+
+
+def _recursive(setup: Setup, steps: int) -> tuple[Floats, Fitted]:
+    fitted = Fitted(setup, *setup.table.examples(1))
+    return setup.table.feed_back(fitted), fitted
+
+
+def _direct(setup: Setup, steps: int) -> tuple[Floats, Fitted]:
+    fits = {step: Fitted(setup, *setup.table.examples(step)) for step in _trained(setup, steps)}
+    values = [
+        fits[min(fits, key=lambda trained: abs(trained - step))].predict(setup.table.ahead(step))
+        for step in range(1, steps + 1)
+    ]
+    return np.concatenate(values), fits[1]
+
+
+def _stacked(setup: Setup, steps: int) -> tuple[Floats, Fitted]:
+    examples = {step: setup.table.examples(step) for step in _trained(setup, steps)}
+    inputs = np.vstack([_with_step(rows, step) for step, (rows, _) in examples.items()])
+    fitted = Fitted(setup, inputs, np.concatenate([targets for _, targets in examples.values()]))
+    ahead = [_with_step(setup.table.ahead(step), step) for step in range(1, steps + 1)]
+    return fitted.predict(np.vstack(ahead)), fitted
+
+
+_STRATEGIES = {"recursive": _recursive, "direct": _direct, "stacked": _stacked}
+
+
+def _trained(setup: Setup, steps: int) -> list[int]:
+    """The steps to train for: those that keep half of the examples, thinned if they are many."""
+    furthest = min(steps, len(setup.table.examples(1)[1]) // 2)
+    return sorted({round(step) for step in np.geomspace(1, furthest, _MOST_STEPS_TRAINED)})
+
+
+def _with_step(inputs: Floats, step: int) -> Floats:
+    return np.column_stack([inputs, np.full(len(inputs), step)])
+
+
+def _remembered_columns(problem: Problem, table: LagTable) -> list[int]:
+    names = (problem.form or {}).get("features")
+    if not isinstance(names, list) or not set(names) <= set(table.names):
+        return []
+    return [column for column, name in enumerate(table.names) if name in names]
+
+
+def _select(setup: Setup) -> list[int]:
+    """The fewest columns that hold most of the importance."""
+    importances = Fitted(setup, *setup.table.examples(1)).importances
+    ranked = np.argsort(-importances, kind="stable")
+    count = np.searchsorted(np.cumsum(importances[ranked]), _IMPORTANCE_KEPT) + 1
+    return sorted(ranked[:count].tolist())
+
+
+def _tune(setup: Setup) -> int:
+    """The grid's best settings, by one-step error on the last quarter of the examples."""
+    inputs, targets = setup.table.examples(1)
+    split = len(targets) * 3 // 4
+    errors = []
+    for settings in setup.learner.grid:
+        fitted = Fitted(replace(setup, settings=settings), inputs[:split], targets[:split])
+        errors.append(np.abs(fitted.predict(inputs[split:]) - targets[split:]).mean())
+    return int(np.argmin(errors))
+
+
+def _summary(setup: Setup, fitted: Fitted) -> tuple[Fact, ...]:
+    names = [setup.table.names[column] for column in setup.columns]
+    facts = list(parameters(type(fitted.estimator).__name__, **setup.settings))
+    sections = {"importance": fitted.importances}
+    if hasattr(fitted.estimator, "coef_"):
+        sections["coefficient"] = fitted.estimator.coef_
+    for section, values in sections.items():
+        pairs = zip(names, values.tolist(), strict=False)
+        facts += [Fact(section, name, value) for name, value in pairs if value]
+    return tuple(facts)

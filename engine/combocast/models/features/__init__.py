@@ -1,0 +1,1 @@
+"""Inputs other than the target: calendar, holidays and external regressors."""

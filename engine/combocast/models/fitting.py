@@ -1,0 +1,89 @@
+"""Fit a candidate to a history."""
+
+import warnings
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from combocast.core.candidate import Candidate, Forecast, Form, Recipe
+from combocast.core.series import Series
+from combocast.core.task import Task
+from combocast.models.catalogue import CATALOGUE, Model
+from combocast.models.problem import DEFAULT_PERIODS, ModelError
+
+__all__ = ["ModelError", "canonical", "fit"]
+
+
+def canonical(candidate: Candidate, series: Series, task: Task) -> Candidate:
+    """The candidate in its one spelling, so that equal fits get equal names."""
+    model, recipe = _model_of(candidate), candidate.recipe
+    _check_inputs(recipe, series, task)
+    periods = tuple(dict.fromkeys(one for one in recipe.seasonal_periods if one > 1))
+    if recipe.seasonal_periods and not periods:
+        periods = (1,)
+    tidy = recipe.model_copy(
+        update={
+            "seasonal_periods": ()
+            if periods == DEFAULT_PERIODS[series.calendar.date_type]
+            else periods,
+            "missing": recipe.missing if np.isnan(series.values).any() else "interpolate",
+            "regressors": tuple(sorted(set(recipe.regressors))),
+            "lags": tuple(sorted(set(recipe.lags))),
+            "rolling_windows": tuple(sorted(set(recipe.rolling_windows))),
+        }
+    )
+    _check_options(model, tidy)
+    return Candidate(model.name, tidy)
+
+
+def fit(
+    candidate: Candidate,
+    history: Series,
+    task: Task,
+    steps: int,
+    form: Form | None = None,
+    summarise: bool = False,
+) -> Forecast:
+    """Forecast the `steps` periods after `history.end`, or raise ModelError.
+
+    Without a `form`, the model chooses its costly structure and returns it for later fits.
+    """
+    from combocast.models.recipes.pipeline import cook  # scipy takes a second to import
+
+    model = _model_of(candidate)
+    _check_inputs(candidate.recipe, history, task)
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            forecast = cook(model, candidate.recipe, history, task, steps, form)
+    except (ModelError, ImportError):
+        raise
+    except Exception as error:  # statsforecast raises bare Exceptions
+        raise ModelError(f"{model.name} could not be fitted: {error}") from error
+    if not np.isfinite(forecast.values).all():
+        raise ModelError(f"{model.name} gave a forecast that is not finite")
+    return forecast if summarise else replace(forecast, summary=())
+
+
+def _model_of(candidate: Candidate) -> Model:
+    if candidate.model not in CATALOGUE:
+        nearest = get_close_matches(candidate.model, CATALOGUE, 1)
+        hint = f"Did you mean {nearest[0]}? " if nearest else ""
+        raise ModelError(f"Unknown model {candidate.model!r}. {hint}Models: {', '.join(CATALOGUE)}")
+    return CATALOGUE[candidate.model]
+
+
+def _check_inputs(recipe: Recipe, series: Series, task: Task) -> None:
+    if unknown := sorted(set(recipe.regressors) - set(series.regressors)):
+        offered = sorted(series.regressors) or "none"
+        raise ModelError(f"Unknown regressors {unknown}. This series has: {offered}")
+    if recipe.holidays and not task.holiday_country:
+        raise ModelError("holidays needs the holiday_country setting, which is not set: drop it")
+
+
+def _check_options(model: Model, recipe: Recipe) -> None:
+    if ignored := sorted(set(recipe.model_dump(exclude_defaults=True)) - model.options):
+        raise ModelError(
+            f"{model.name} does not take {', '.join(ignored)}. "
+            f"Its options: {', '.join(sorted(model.options))}"
+        )

@@ -1,0 +1,1 @@
+"""Estimators of structure in a history, shared by recipes and diagnostics."""

@@ -1,0 +1,1 @@
+"""Steps that prepare a history for a model, each paired with its inverse."""

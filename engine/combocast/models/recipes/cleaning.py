@@ -1,0 +1,27 @@
+"""Steps that rewrite the history and leave the forecast alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from combocast.core.candidate import Forecast
+from combocast.models.patterns.anomalies import decompose, find_step
+from combocast.models.problem import Forecaster, Problem, parameters
+from combocast.models.recipes.step import revised
+
+
+def clean_outliers(problem: Problem, forecaster: Forecaster) -> Forecast:
+    if not problem.recipe.clean_outliers:
+        return forecaster(problem)
+    parts = decompose(problem.y, problem.season)
+    forecast = forecaster(replace(problem, y=parts.cleaned))
+    return revised(forecast, forecast.values, parameters(outliers_replaced=parts.outliers.sum()))
+
+
+def shift_level(problem: Problem, forecaster: Forecaster) -> Forecast:
+    step = find_step(decompose(problem.y, problem.season)) if problem.recipe.level_shift else None
+    if step is None:
+        return forecaster(problem)
+    before = np.arange(len(problem.y)) < step.position
+    forecast = forecaster(replace(problem, y=problem.y + step.size * before))
+    return revised(forecast, forecast.values, parameters(level_shift=step.size * problem.unit))

@@ -1,0 +1,34 @@
+"""The step that gives any univariate model regressors and holidays."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from combocast.core.candidate import Fact, Forecast
+from combocast.models.features.calendar import fourier_terms, trend
+from combocast.models.features.feature import Feature
+from combocast.models.features.regressors import external_features
+from combocast.models.patterns.ridge import Ridge, fit_ridge
+from combocast.models.problem import Forecaster, Problem
+from combocast.models.recipes.step import revised
+
+
+def remove_effects(problem: Problem, forecaster: Forecaster) -> Forecast:
+    """The model sees the history as if every regressor had stayed at its mean."""
+    features = external_features(problem)
+    if not features:
+        return forecaster(problem)
+    length = len(problem.y)
+    ridge = fit_ridge(problem.y, [*features, trend(problem), *fourier_terms(problem)])
+    effect = ridge.effect(length + problem.steps, features)
+    effect -= effect[:length].mean()
+    forecast = forecaster(replace(problem, y=problem.y - effect[:length]))
+    facts = coefficients(ridge, features, problem.unit)
+    return revised(forecast, forecast.values + effect[length:], facts)
+
+
+def coefficients(ridge: Ridge, among: Sequence[Feature], unit: float) -> list[Fact]:
+    return [
+        Fact("coefficient", feature.name, float(coefficient * unit))
+        for feature, coefficient in zip(ridge.features, ridge.coefficients, strict=True)
+        if feature in among
+    ]
