@@ -78,3 +78,11 @@ class Outcome:
     trials: tuple[Trial, ...] = ()
     eda: tuple[Fact, ...] = ()
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class PanelChoice:
+    """The global model's recipe, and the search that chose it."""
+
+    candidate: Candidate
+    decision: Decision = field(default_factory=Decision)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from combocast.core.errors import UserError
+from combocast.settings.finnts import REPLACED
 from combocast.settings.group import Mark
 from combocast.settings.model import Settings
 
@@ -89,6 +90,8 @@ def _explain(fault: ErrorDetails) -> str:
         return f"{where}: is required"
     if fault["type"] == "tuple_type":
         return f"{where}: must be a list, such as [a, b]"
+    if fault["type"] == "extra_forbidden" and where in REPLACED:
+        return f"{where}: is not a setting; {REPLACED[where]}"
     if fault["type"] == "extra_forbidden":
         nearest = get_close_matches(str(fault["loc"][-1]), _siblings(fault["loc"]), 1, 0.5)
         return f"{where}: is not a setting" + (f"; did you mean {nearest[0]}?" if nearest else "")

@@ -26,8 +26,8 @@ class Settings(
         shared = {field.name for field in fields(Task)} - {"horizon"}
         return Task(self.forecast_horizon, **{name: getattr(self, name) for name in shared})
 
-    def decisive(self) -> dict[str, Any]:
-        """The settings that affect results. Defaults are left out, so new ones change nothing."""
+    def decisive(self, with_defaults: bool = False) -> dict[str, Any]:
+        """The settings that affect results. Without defaults, a new setting changes nothing."""
         ignored = self.marked(Mark.OPERATIONAL) | {"llm"}
-        chosen = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        chosen = self.model_dump(mode="json", exclude=ignored, exclude_defaults=not with_defaults)
         return {**chosen, "llm": self.llm.identity()} if self.llm else chosen

@@ -1,11 +1,15 @@
 """Settings that steer the search for each combo's forecast."""
 
+from difflib import get_close_matches
 from typing import Self
 
-from pydantic import Field, model_validator
+import holidays
+from pydantic import Field, field_validator, model_validator
 
 from combocast.core.task import Effort
 from combocast.llm.template import Llm
+from combocast.models.catalogue import CATALOGUE
+from combocast.models.panel import GLOBAL_MODEL
 from combocast.settings.group import Group
 
 
@@ -32,8 +36,37 @@ class SearchSettings(Group):
     holiday_country: str | None = None
     weekly_to_daily: bool = False
 
+    @property
+    def uses_global_model(self) -> bool:
+        if self.run_global_models is not None:
+            return self.run_global_models
+        is_listed = GLOBAL_MODEL in (self.models_to_run or [GLOBAL_MODEL])
+        return is_listed and GLOBAL_MODEL not in self.models_not_to_run
+
+    @field_validator("models_to_run", "models_not_to_run")
+    @classmethod
+    def _are_models(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        models = [*CATALOGUE, GLOBAL_MODEL]
+        for name in names or ():
+            if name not in models:
+                nearest = get_close_matches(name, models, 1)
+                hint = f"did you mean {nearest[0]}?" if nearest else f"use {', '.join(models)}"
+                raise ValueError(f"{name} is not a model; {hint}")
+        return names
+
+    @field_validator("holiday_country")
+    @classmethod
+    def _is_a_country(cls, code: str | None) -> str | None:
+        if code is not None and code.upper() not in holidays.list_supported_countries():
+            raise ValueError(f"{code} is not a country with known holidays; use a code such as US")
+        return code and code.upper()
+
     @model_validator(mode="after")
     def _some_model_runs(self) -> Self:
-        if self.run_global_models is False and not self.run_local_models:
-            raise ValueError("run_global_models and run_local_models are both off: turn one on")
+        local = set(self.models_to_run or CATALOGUE) - {*self.models_not_to_run, GLOBAL_MODEL}
+        if not self.uses_global_model and not (self.run_local_models and local):
+            raise ValueError(
+                "no model is left to run: see run_global_models, run_local_models, "
+                "models_to_run and models_not_to_run"
+            )
         return self

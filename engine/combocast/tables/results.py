@@ -119,3 +119,15 @@ TRANSCRIPTS = Table(
         "output_tokens": WHOLE,
     },
 )
+NODE_RUNS = Table(
+    "node_runs",
+    "As best_runs, for the totals of a hierarchy. A key is null where it is summed over.",
+    BEST_RUNS.columns,
+    keyed=True,
+)
+DAILY_FORECAST = Table(
+    "daily_forecast",
+    "With weekly_to_daily: each week of forecasts split evenly over the 7 days from its date.",
+    {"combo": TEXT, "date": DATE, "date_day": DATE, **FORECASTS.columns},
+    keyed=True,
+)

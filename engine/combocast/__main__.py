@@ -1,0 +1,3 @@
+from combocast.cli import main
+
+raise SystemExit(main())

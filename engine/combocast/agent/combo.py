@@ -1,0 +1,154 @@
+"""One combo, from its history to its outcome."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from combocast.agent.eligibility import reason_to_skip
+from combocast.agent.ideas import ideas_for
+from combocast.agent.planning import choose
+from combocast.agent.regressors import with_verdicts
+from combocast.agent.series_bench import SeriesBench
+from combocast.core.candidate import Candidate, Forecast, PanelForecast
+from combocast.core.outcome import Backtest, Folds, Member, Outcome
+from combocast.core.series import Combo
+from combocast.core.task import Task
+from combocast.diagnostics import explore
+from combocast.evaluation.backtest import Backtester
+from combocast.evaluation.blending import Evidence, Weights, among, anchor_of, blend, weigh
+from combocast.evaluation.folds import plan_folds
+from combocast.evaluation.metrics import actuals_at, forecasts_at
+from combocast.llm.chat import Endpoint
+from combocast.models.defaults import BENCHMARK, LAST_RESORT
+from combocast.models.fitting import ModelError
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that is known about a combo when its turn comes."""
+
+    combo: Combo
+    panel: PanelForecast | None = None
+    previous: Outcome | None = None
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Holds no state, so one serves every combo: each call starts its own search and chat."""
+
+    task: Task
+    key_names: Sequence[str]
+    endpoint: Endpoint | None = None
+
+    def __call__(self, case: Case) -> Outcome:
+        combo = case.combo
+        outcome = without_fitting(combo, self.task) or self._search(case)
+        return replace(
+            outcome,
+            reason=" ".join(filter(None, [outcome.reason, *notes_on(combo, outcome)])),
+            eda=explore(combo.series, self.task).facts(),
+        )
+
+    def _search(self, case: Case) -> Outcome:
+        backtester = Backtester(case.combo.series, self.task, case.panel)
+        folds = plan_folds(case.combo.series, self.task)
+        keys = dict(zip(self.key_names, case.combo.keys, strict=True))
+        bench = SeriesBench(backtester, folds, {name: keys[name] or "(all)" for name in keys})
+        incumbents = [member.candidate for member in case.previous.members] if case.previous else []
+        choice = choose(bench, partial(ideas_for, bench), self.endpoint, incumbents)
+        outcome = _finish(backtester, folds, bench, choice.candidates)
+        return replace(
+            outcome,
+            status="fallback" if choice.trouble else outcome.status,
+            reason=choice.trouble or outcome.reason,
+            decision=with_verdicts(choice.decision, outcome, bench),
+        )
+
+
+def without_fitting(combo: Combo, task: Task) -> Outcome | None:
+    """The outcome of a combo that needs no model."""
+    if combo.discontinued:
+        return Outcome("ok", "Discontinued, so forecast as zero.", forecast=np.zeros(task.horizon))
+    reason = reason_to_skip(combo, task)
+    return Outcome("skipped", reason) if reason else None
+
+
+def notes_on(combo: Combo, outcome: Outcome) -> list[str]:
+    series, notes = combo.series, list(combo.notes)
+    if outcome.members and series.silence:
+        last_seen = series.calendar.dates(series.end - series.silence)
+        notes.append(f"Last observed on {last_seen}, and forecast across the gap.")
+    if outcome.members and not outcome.folds.origins:
+        notes.append("Too short to backtest.")
+    return notes
+
+
+def _finish(
+    backtester: Backtester, folds: Folds, bench: SeriesBench, chosen: Sequence[Candidate]
+) -> Outcome:
+    """Measure the search's blend on the holdout; only then weigh and fit on all the history."""
+    anchor = anchor_of(bench.default, chosen, bench.evidence)
+    searched = weigh(anchor, chosen, bench.evidence)
+    finals, backtests = _fit_all(backtester, folds, searched)
+    if not finals:
+        return _last_resort(backtester, folds)
+    evidence = _evidence(backtester, folds, backtests, bench.evidence.sparse)
+    weights = weigh(among(anchor, finals), [one for one in chosen if one in finals], evidence)
+    return assemble(backtester, folds, finals, weights, among(searched, finals))
+
+
+def _fit_all(
+    backtester: Backtester, folds: Folds, candidates: Weights
+) -> tuple[dict[Candidate, Forecast], dict[Candidate, Backtest]]:
+    finals, backtests = {}, {}
+    for candidate in candidates:
+        with suppress(ModelError):
+            backtest = backtester.backtest(candidate, folds.origins)
+            finals[candidate], backtests[candidate] = backtester.final(candidate), backtest
+    return finals, backtests
+
+
+def _evidence(
+    backtester: Backtester, folds: Folds, backtests: Mapping[Candidate, Backtest], sparse: bool
+) -> Evidence:
+    horizon = backtester.task.horizon
+    forecasts = {one: forecasts_at(backtests[one], folds.origins, horizon) for one in backtests}
+    return Evidence(actuals_at(backtester.series, folds.origins, horizon), forecasts, sparse)
+
+
+def _last_resort(backtester: Backtester, folds: Folds) -> Outcome:
+    weights = {LAST_RESORT: 1.0}
+    finals = {LAST_RESORT: backtester.final(LAST_RESORT)}
+    outcome = assemble(backtester, folds, finals, weights, weights)
+    reason = "No chosen model could be fitted, so the last value was carried forward."
+    return replace(outcome, status="fallback", reason=reason)
+
+
+def assemble(
+    backtester: Backtester,
+    folds: Folds,
+    finals: Mapping[Candidate, Forecast],
+    weights: Weights,
+    backtest_weights: Weights,
+) -> Outcome:
+    """`backtest_weights` must owe nothing to the holdout."""
+    with suppress(ModelError):
+        backtester.backtest(BENCHMARK, folds.origins)
+    backtests = {one: backtester.backtest(one, folds.origins) for one in backtest_weights}
+    return Outcome(
+        "ok",
+        members=tuple(
+            Member(one, weight, finals[one].values, finals[one].form, finals[one].summary)
+            for one, weight in weights.items()
+        ),
+        forecast=blend(weights, {one: finals[one].values for one in weights}),
+        folds=folds,
+        backtest={
+            origin: blend(backtest_weights, {one: backtests[one][origin] for one in backtests})
+            for origin in folds.origins
+        },
+        trials=backtester.trials,
+    )

@@ -1,0 +1,1 @@
+"""The Python API, with finnts's function and argument names."""

@@ -1,0 +1,61 @@
+"""Results as pandas frames: the newest complete version's, or `agent_version`'s."""
+
+import pandas as pd
+
+from combocast.api.info import AgentInfo
+from combocast.project.reading import read_results
+from combocast.project.runs import complete_run
+from combocast.runtime import open_runtime
+from combocast.tables import results as tables
+from combocast.tables.table import Table
+
+
+def get_agent_forecast(
+    agent_info: AgentInfo, *, include_backtests: bool = False, agent_version: int | None = None
+) -> pd.DataFrame:
+    """A row per combo and future date, or per day with `weekly_to_daily`.
+
+    `include_backtests` adds the blend's backtest rows, and `run_type` to tell them apart.
+    """
+    with open_runtime(agent_info.settings) as runtime:
+        run = complete_run(runtime, agent_version)
+        future = read_results(runtime, run, run.forecast_table)
+        if not include_backtests:
+            return future
+        past = read_results(runtime, run, tables.BACKTESTS, "is_best")
+    keys = future.iloc[:, 1 : 2 + len(run.read_layout().keys)].drop_duplicates()
+    past = keys.merge(past.drop(columns=["candidate", "is_best"]), on="combo")
+    past["run_type"] = past.pop("is_holdout").map({True: "holdout", False: "backtest"})
+    return pd.concat([future.assign(run_type="future"), past], ignore_index=True)
+
+
+def get_best_agent_run(
+    agent_info: AgentInfo, full_run_info: bool = False, *, agent_version: int | None = None
+) -> pd.DataFrame:
+    """A row per combo. `full_run_info` adds the run's identity, times and settings."""
+    with open_runtime(agent_info.settings) as runtime:
+        run = complete_run(runtime, agent_version)
+        best = read_results(runtime, run, tables.BEST_RUNS)
+    if not full_run_info:
+        return best
+    about = run.model_dump(include={"run_id", "kind", "hist_end_date", "started_at", "finished_at"})
+    about = run.read_settings() | about
+    added = pd.DataFrame([{name: about[name] for name in about if name not in best}])
+    return best.merge(added, how="cross")
+
+
+def get_eda_data(agent_info: AgentInfo, *, agent_version: int | None = None) -> pd.DataFrame:
+    """A row per fact about each combo's history."""
+    return _read(agent_info, tables.EDA, agent_version)
+
+
+def get_summarized_models(
+    agent_info: AgentInfo, *, agent_version: int | None = None
+) -> pd.DataFrame:
+    """A row per fact about each blend member: recipe, parameters and importances."""
+    return _read(agent_info, tables.MODEL_SUMMARIES, agent_version)
+
+
+def _read(agent_info: AgentInfo, table: Table, version: int | None) -> pd.DataFrame:
+    with open_runtime(agent_info.settings) as runtime:
+        return read_results(runtime, complete_run(runtime, version), table)

@@ -1,0 +1,106 @@
+"""Describe a project and its input. Nothing is read or written until a job runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from os import PathLike
+from tempfile import mkdtemp
+from typing import Any
+
+from combocast.core.errors import UserError
+from combocast.llm.template import Llm
+from combocast.settings import Settings, validate_settings
+
+_ENGINES = {"local": "local", "local_machine": "local", "spark": "spark"}
+
+
+@dataclass(frozen=True)
+class ProjectInfo:
+    values: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class AgentInfo:
+    settings: Settings
+    source: object = field(repr=False)  # a frame, or None where `settings.input_data` is a path
+    overwrite: bool = False
+
+    def settings_for(
+        self, parallel_processing: str | None = None, inner_parallel: bool = False, **given: Any
+    ) -> Settings:
+        """With a job's own arguments. One left as None keeps the setting's value."""
+        if parallel_processing is not None and parallel_processing not in _ENGINES:
+            raise UserError(f"parallel_processing must be None or one of {list(_ENGINES)}.")
+        engine = parallel_processing and _ENGINES[parallel_processing]
+        given |= {"engine": engine, "inner_parallel": inner_parallel or None}
+        return validate_settings({**dict(self.settings), **_without_none(given)})
+
+
+def set_project_info(
+    project_name: str = "finn_project",
+    path: str | PathLike[str] | None = None,
+    combo_variables: str | Sequence[str] | None = None,
+    target_variable: str | None = None,
+    date_type: str | None = None,
+    fiscal_year_start: int = 1,
+    weekly_to_daily: bool = False,
+    *,
+    overwrite: bool = False,
+    **settings: Any,
+) -> ProjectInfo:
+    """Name a project and its columns. Any other setting can be given by its name.
+
+    Without `path`, results go to a new temporary folder. `overwrite` is finnts's, and changes
+    nothing here: that of `set_agent_info` starts a new version.
+    """
+    values = {
+        "project_name": project_name,
+        "path": path or mkdtemp(prefix="combocast-"),
+        "combo_variables": _as_list(combo_variables),
+        "target_variable": target_variable,
+        "date_type": date_type,
+        "fiscal_year_start": fiscal_year_start,
+        "weekly_to_daily": weekly_to_daily,
+    }
+    values = _without_none(values | settings)
+    # Checked now, so that a mistake is reported where it was made.
+    checked = validate_settings({"forecast_horizon": 1, **values})
+    return ProjectInfo({**values, "path": checked.path})
+
+
+def set_agent_info(
+    project_info: ProjectInfo,
+    llm: Llm | Mapping[str, Any] | None = None,
+    input_data: object = None,
+    forecast_horizon: int | None = None,
+    external_regressors: str | Sequence[str] | None = None,
+    hist_end_date: date | str | None = None,
+    *,
+    overwrite: bool = False,
+    **settings: Any,
+) -> AgentInfo:
+    """Say what to forecast. Any other setting can be given by its name.
+
+    `input_data` is a pandas frame, a Spark frame or a path. Without `llm`, rules plan the search.
+    If the data or settings differ from the last version's, `iterate_forecast` needs `overwrite`.
+    """
+    is_path = isinstance(input_data, str | PathLike)
+    is_spark = type(input_data).__module__.startswith("pyspark.")
+    values = {
+        "llm": llm,
+        "input_data": input_data if is_path else None,
+        "engine": "spark" if is_spark else None,
+        "forecast_horizon": forecast_horizon,
+        "external_regressors": _as_list(external_regressors),
+        "hist_end_date": hist_end_date,
+    }
+    checked = validate_settings({**project_info.values, **_without_none(values | settings)})
+    return AgentInfo(checked, None if is_path else input_data, overwrite)
+
+
+def _as_list(names: str | Sequence[str] | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
+
+
+def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,1 @@
+"""The judge: folds, metrics, backtests, blend weights and intervals."""

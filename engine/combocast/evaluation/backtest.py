@@ -1,0 +1,58 @@
+"""Fit candidates to one series at any origin, and never the same thing twice."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from combocast.core.candidate import Candidate, Forecast, Form, PanelForecast
+from combocast.core.outcome import Backtest, Trial
+from combocast.core.series import Series
+from combocast.core.task import Task
+from combocast.evaluation.guard import rein_in
+from combocast.models.fitting import ModelError, fit
+from combocast.models.panel import GLOBAL_MODEL
+
+
+class Backtester:
+    def __init__(
+        self,
+        series: Series,
+        task: Task,
+        panel: PanelForecast | None = None,
+        trials: Sequence[Trial] = (),
+    ) -> None:
+        """`trials` are earlier fits to the same history, which need not be repeated."""
+        self.series = series
+        self.task = task
+        self.panel = panel
+        self._trials = {trial.candidate: trial for trial in trials}
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        return tuple(self._trials.values())
+
+    def backtest(self, candidate: Candidate, origins: Sequence[int]) -> Backtest:
+        """The form chosen at the earliest origin is refitted at the later ones."""
+        trial = self._trials.get(candidate, Trial(candidate, {}))
+        for origin in sorted(set(origins) - trial.backtest.keys()):
+            forecast = self._forecast(candidate, origin, trial.form)
+            trial = Trial(candidate, {**trial.backtest, origin: forecast.values}, forecast.form)
+            self._trials[candidate] = trial
+        return {origin: trial.backtest[origin] for origin in origins}
+
+    def final(self, candidate: Candidate, form: Form | None = None) -> Forecast:
+        """Fit on all the history, choosing the form afresh unless one is given."""
+        return self._forecast(candidate, self.series.end, form)
+
+    def _forecast(self, candidate: Candidate, origin: int, form: Form | None) -> Forecast:
+        history = self.series.until(origin)
+        if candidate.model == GLOBAL_MODEL:
+            forecast = self._from_panel(origin)
+        else:
+            is_final = origin == self.series.end
+            forecast = fit(candidate, history, self.task, self.task.horizon, form, is_final)
+        return replace(forecast, values=rein_in(forecast.values, history, self.task))
+
+    def _from_panel(self, origin: int) -> Forecast:
+        if self.panel is None or origin not in self.panel.forecasts:
+            raise ModelError("the global model had too little to learn from")
+        return Forecast(self.panel.forecasts[origin], summary=self.panel.summary)

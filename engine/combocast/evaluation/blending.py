@@ -1,0 +1,89 @@
+"""Blend weights that start from the default and move only as far as the backtests carry them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from combocast.core.arrays import Floats
+from combocast.core.candidate import Candidate
+from combocast.evaluation.metrics import Score
+
+Weights = dict[Candidate, float]
+
+_MEMBER_POWER = 2.0  # a weight falls with this power of the member's error
+_LEAST_SHARE = 0.1  # the planner may know what the backtests cannot show
+_DECISIVE_SHARE = 0.9  # beyond this the default only adds error
+_SCEPTICISM = 0.5  # log-odds against a choice, which was made on the folds that now judge it
+_MOST_POWER = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Actuals and each candidate's forecasts of them, by fold and step."""
+
+    actual: Floats
+    forecasts: Mapping[Candidate, Floats]
+    sparse: bool
+
+    def score(self, weights: Weights) -> Score:
+        return Score.of(self.actual, blend(weights, self.forecasts))
+
+    def log_loss(self, weights: Weights) -> float:
+        score = self.score(weights)
+        # Errors at the level of rounding must not tell perfect fits apart.
+        rounding = 1e-9 * score.volume / max(score.points, 1) + np.finfo(float).tiny
+        return float(np.log(score.loss(self.sparse) + rounding))
+
+    @property
+    def points(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.actual)))
+
+
+def blend(weights: Weights, forecasts: Mapping[Candidate, Floats]) -> Floats:
+    members = np.array([forecasts[candidate] for candidate in weights])
+    # Blending the differences keeps members that agree exact.
+    return np.asarray(members[0] + np.tensordot(list(weights.values()), members - members[0], 1))
+
+
+def among(weights: Weights, survivors: Iterable[Candidate]) -> Weights:
+    """Share the others' weight out."""
+    kept = {candidate: weights[candidate] for candidate in survivors if candidate in weights}
+    return {candidate: weight / sum(kept.values()) for candidate, weight in kept.items()}
+
+
+def anchor_of(default: Weights, chosen: Iterable[Candidate], evidence: Evidence) -> Weights:
+    """The default blend, or nothing where the planner's choice leaves it far behind."""
+    challenger = _tilted(dict.fromkeys(chosen, 1.0), evidence)
+    if not default or not challenger:
+        return default
+    share = _challengers_share(_tilted(default, evidence), challenger, evidence)
+    return {} if share > _DECISIVE_SHARE else default
+
+
+def weigh(default: Weights, chosen: Iterable[Candidate], evidence: Evidence) -> Weights:
+    """Mix the default blend with a planner's choice, by how their backtests compare."""
+    anchor = _tilted(default, evidence)
+    challenger = _tilted(dict.fromkeys(chosen, 1.0), evidence)
+    if not anchor or not challenger:
+        return anchor or challenger
+    share = _challengers_share(anchor, challenger, evidence)
+    return {
+        candidate: (1 - share) * anchor.get(candidate, 0) + share * challenger.get(candidate, 0)
+        for candidate in anchor | challenger
+    }
+
+
+def _tilted(prior: Weights, evidence: Evidence) -> Weights:
+    if not prior:
+        return {}
+    losses = np.array([evidence.log_loss({candidate: 1.0}) for candidate in prior])
+    weights = softmax(np.log(list(prior.values())) - _MEMBER_POWER * losses)
+    return dict(zip(prior, weights.tolist(), strict=True))
+
+
+def _challengers_share(anchor: Weights, challenger: Weights, evidence: Evidence) -> float:
+    gain = evidence.log_loss(anchor) - evidence.log_loss(challenger)
+    power = min(1.5 * np.sqrt(evidence.points), _MOST_POWER)
+    return max(float(expit(power * gain - _SCEPTICISM)), _LEAST_SHARE)

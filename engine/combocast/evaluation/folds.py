@@ -1,0 +1,49 @@
+"""Where backtests start. Origins count back from the end of history, so the panel shares them."""
+
+from math import ceil
+
+import numpy as np
+
+from combocast.core.calendar import DateType
+from combocast.core.outcome import Folds
+from combocast.core.series import Series
+from combocast.core.task import Effort, Task
+
+_LEAST_HISTORY: dict[DateType, int] = {"day": 21, "week": 16, "month": 14, "quarter": 6, "year": 5}
+_SEARCH_FOLDS: dict[Effort, int] = {"fast": 2, "balanced": 3, "thorough": 6}
+_SHORT_HORIZON = 3  # so few points to a fold that twice the folds are needed
+
+
+def origin_grid(end: int, task: Task) -> list[int]:
+    """Newest first: the origins of a shortened holdout, of a full one, and of the search folds."""
+    half = ceil(task.horizon / 2)
+    spacing = task.back_test_spacing or half
+    older = {end - task.horizon - fold * spacing for fold in range(_search_folds(task) + 1)}
+    return sorted({end - half, *older}, reverse=True)
+
+
+def plan_folds(series: Series, task: Task) -> Folds:
+    """Spare a holdout if two useful folds remain; otherwise shorten it, then drop it."""
+    grid = origin_grid(series.end, task)
+    wanted = _search_folds(task)
+    for holdout in (series.end - task.horizon, grid[0]):
+        search = _useful(series.until(holdout), grid, task)[-wanted:]
+        if len(search) >= min(2, wanted) and _useful(series, [holdout], task):
+            return Folds(search, holdout)
+    return Folds(_useful(series, grid, task)[-wanted:])
+
+
+def _search_folds(task: Task) -> int:
+    usual = _SEARCH_FOLDS[task.effort]
+    is_thin = task.horizon <= _SHORT_HORIZON and task.effort != "fast"
+    return task.back_test_scenarios or (2 * usual if is_thin else usual)
+
+
+def _useful(series: Series, origins: list[int], task: Task) -> tuple[int, ...]:
+    """Oldest first, those with enough to learn from and something to score."""
+    return tuple(
+        origin
+        for origin in sorted(origins)
+        if len(series.until(origin).observed) >= _LEAST_HISTORY[series.calendar.date_type]
+        and not np.isnan(series.after(origin, task.horizon)).all()
+    )

@@ -1,0 +1,102 @@
+"""Intervals from out-of-sample errors.
+
+A series' own backtest errors give its spread at each step. How many spreads an interval needs is
+learned across the panel, by seeing how far each holdout strayed from the folds before it.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtr
+
+from combocast.core.arrays import Floats
+from combocast.core.series import Series
+
+# `untested` serves series with no backtest: their spread is a share of their level.
+Pool = Literal["smooth", "sparse", "untested"]
+# Misses are counted in bins, since counts add up exactly in any order and on any engine.
+Tally = Counter[tuple[Pool, int]]
+
+_EDGES = np.geomspace(0.01, 1000, 501)
+_PRIOR = 2 * stdtr(4, _EDGES / 1.15) - 1  # the share of misses within each edge
+_PRIOR_SERIES = 10  # the prior counts as this many series
+_POINTS_PER_SERIES = 360  # each series casts this many votes, whatever its horizon
+_USUAL_GROWTH = 0.35
+_UNTESTED_SPREAD = 0.15
+
+
+def spread_of(errors: Floats) -> Floats:
+    """The typical size of error at each step, from errors by fold and step. It never shrinks."""
+    steps = np.arange(1.0, errors.shape[1] + 1)
+    growth = steps ** _growth(np.abs(errors), steps)
+    return np.asarray(np.nanmean(np.abs(errors) / growth) * growth)
+
+
+def _growth(sizes: Floats, steps: Floats) -> float:
+    """The power of the step with which errors grow: the series' own, pulled to the usual."""
+    counts = np.count_nonzero(~np.isnan(sizes), axis=0)
+    means = np.nansum(sizes, axis=0) / np.maximum(counts, 1)
+    usable = means > 0
+    if usable.sum() < 3:
+        return _USUAL_GROWTH
+    own = np.polyfit(np.log(steps[usable]), np.log(means[usable]), 1, w=np.sqrt(counts[usable]))[0]
+    return float(np.clip((own + _USUAL_GROWTH) / 2, 0.05, 1.0))
+
+
+def _untested_spread(series: Series, horizon: int) -> Floats:
+    observed = series.observed
+    is_constant = len(observed) > 2 and np.ptp(observed) == 0
+    level = 0.0 if is_constant or not len(observed) else np.abs(observed).mean()
+    return np.asarray(_UNTESTED_SPREAD * level * np.arange(1, horizon + 1) ** _USUAL_GROWTH)
+
+
+def _spread(series: Series, errors: Floats) -> tuple[Pool, Floats]:
+    if np.isnan(errors).all():
+        return "untested", _untested_spread(series, errors.shape[1])
+    return "sparse" if series.is_sparse else "smooth", spread_of(errors)
+
+
+def tally_misses(past: Series, errors: Floats, later_errors: Floats) -> Tally:
+    """Count one later fold's errors in units of the spread that `past` and `errors` foretold."""
+    tally: Tally = Counter()
+    seen = ~np.isnan(later_errors)
+    rounding = 1e-9 * np.abs(past.observed).mean()
+    for pool, spread in (_spread(past, errors), _spread(past, errors[:0])):
+        if spread[0] > rounding:
+            for miss in np.searchsorted(_EDGES, np.abs(later_errors[seen]) / spread[seen]):
+                tally[pool, int(miss)] += max(_POINTS_PER_SERIES // int(seen.sum()), 1)
+    return tally
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The panel's misses. With none, intervals rest on the prior alone."""
+
+    tally: Mapping[tuple[Pool, int], int] = field(default_factory=dict)
+    _multiples: dict[Pool, Floats] = field(default_factory=dict, repr=False)
+
+    def multiples(self, pool: Pool) -> Floats:
+        """How many spreads hold 80% and 95% of the errors."""
+        if pool not in self._multiples:
+            counts = np.array([self.tally.get((pool, miss), 0) for miss in range(len(_EDGES) + 1)])
+            prior = _PRIOR_SERIES * _POINTS_PER_SERIES
+            within = (counts.cumsum()[:-1] + prior * _PRIOR) / (counts.sum() + prior)
+            self._multiples[pool] = np.interp([0.80, 0.95], within, _EDGES)
+        return self._multiples[pool]
+
+    def bounds(
+        self, forecast: Floats, series: Series, errors: Floats, allow_negative: bool
+    ) -> dict[str, Floats]:
+        """`lo_95`, `lo_80`, `hi_80` and `hi_95`, from errors by fold and step (maybe no folds)."""
+        pool, spread = _spread(series, errors)
+        inner, outer = np.outer(self.multiples(pool), spread)
+        floor = -np.inf if allow_negative else 0.0
+        return {
+            "lo_95": np.maximum(forecast - outer, floor),
+            "lo_80": np.maximum(forecast - inner, floor),
+            "hi_80": forecast + inner,
+            "hi_95": forecast + outer,
+        }

@@ -1,0 +1,71 @@
+"""Error measures. Only observed values are scored: NaN in `actual` is left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from combocast.core.arrays import Floats
+from combocast.core.outcome import Backtest
+from combocast.core.series import Series
+
+
+def share(error: float, volume: float) -> float | None:
+    """None where nothing happened, since no percentage describes that."""
+    return error / volume if volume else None
+
+
+@dataclass(frozen=True)
+class Score:
+    """Sums, so that scores can be pooled."""
+
+    points: int = 0
+    volume: float = 0.0
+    absolute: float = 0.0
+    squared: float = 0.0
+    signed: float = 0.0
+
+    @classmethod
+    def of(cls, actual: Floats, forecast: Floats) -> Self:
+        seen = ~np.isnan(actual)
+        errors = forecast[seen] - actual[seen]
+        return cls(
+            len(errors),
+            float(np.abs(actual[seen]).sum()),
+            float(np.abs(errors).sum()),
+            float(errors @ errors),
+            float(errors.sum()),
+        )
+
+    @property
+    def wmape(self) -> float | None:
+        return share(self.absolute, self.volume)
+
+    @property
+    def bias(self) -> float | None:
+        """Above zero where the forecast ran high."""
+        return share(self.signed, self.volume)
+
+    def loss(self, sparse: bool) -> float:
+        """What candidates are ranked by. Absolute error would reward zero on a sparse series."""
+        points = max(self.points, 1)
+        return float(np.sqrt(self.squared / points)) if sparse else self.absolute / points
+
+
+def actuals_at(series: Series, origins: Sequence[int], horizon: int) -> Floats:
+    """A row per origin and a column per step."""
+    return np.array([series.after(origin, horizon) for origin in origins]).reshape(-1, horizon)
+
+
+def forecasts_at(backtest: Backtest, origins: Sequence[int], horizon: int) -> Floats:
+    return np.array([backtest[origin] for origin in origins]).reshape(-1, horizon)
+
+
+def errors_at(series: Series, backtest: Backtest, origins: Sequence[int], horizon: int) -> Floats:
+    """Actual less forecast, NaN where there is no actual."""
+    return actuals_at(series, origins, horizon) - forecasts_at(backtest, origins, horizon)
+
+
+def score_at(series: Series, backtest: Backtest, origins: Sequence[int], horizon: int) -> Score:
+    return Score.of(actuals_at(series, origins, horizon), forecasts_at(backtest, origins, horizon))

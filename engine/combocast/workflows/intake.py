@@ -1,0 +1,66 @@
+"""Read the input and find every fault in it, before anything is fitted or written."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.agent.eligibility import reason_to_skip
+from combocast.core.errors import UserError
+from combocast.inputs import Input, combos_from_rows, read_input
+from combocast.project.runs import Kind, all_runs
+from combocast.project.versions import Request
+from combocast.runtime import Runtime
+from combocast.settings import Settings
+from combocast.tables.layout import Layout
+from combocast.workflows.batches import Block, light_batches, map_batches
+from combocast.workflows.hierarchy import describe_hierarchy, overrides_fingerprint
+
+_SKIPS = pa.schema([("skipped", pa.int64()), ("example", pa.string())])
+
+
+@dataclass(frozen=True)
+class Intake:
+    input: Input
+    request: Request
+    hierarchy: str
+    skipped: int
+
+
+def take_in(runtime: Runtime, settings: Settings, source: object, kind: Kind) -> Intake:
+    """`source` is a frame or a path; without one, the `input_data` setting is read."""
+    if source is None and (source := settings.input_data) is None:
+        raise UserError("input_data is required: the file or table that holds the history.")
+    runs = all_runs(runtime)
+    data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
+    skipped = _count_skipped(runtime, settings, data)
+    hierarchy = describe_hierarchy(runtime, settings, data.layout, data.frame)
+    overrides = overrides_fingerprint(settings)
+    request = Request(kind, settings, data.layout, data.fingerprint, overrides, data.profile.combos)
+    return Intake(data, request, hierarchy, skipped)
+
+
+def _count_skipped(runtime: Runtime, settings: Settings, data: Input) -> int:
+    combos = data.profile.combos
+    find = partial(_skips, data.layout, settings)
+    skips = runtime.collect(
+        map_batches(runtime, data.frame, find, _SKIPS, light_batches(runtime, combos))
+    )
+    skipped = int(skips["skipped"].sum())
+    if skipped > combos / 2:
+        raise UserError(
+            f"{skipped:,} of {combos:,} series would be skipped, having no recent value when the "
+            f"history ends on {data.layout.hist_end_date}. For example, {skips['example'].min()} "
+            "Set hist_end_date to the last date that most series have, or raise max_silent_periods."
+        )
+    return skipped
+
+
+def _skips(layout: Layout, settings: Settings, rows: pd.DataFrame) -> Iterator[Block]:
+    task = settings.task
+    combos = combos_from_rows(rows, layout, settings)
+    reasons = [f"{one.name}: {why}" for one in combos if (why := reason_to_skip(one, task))]
+    if reasons:
+        yield {"skipped": len(reasons), "example": min(reasons)}

@@ -1,0 +1,76 @@
+"""Write a version's forecasts, with intervals calibrated on the whole panel's holdouts."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from combocast.evaluation.intervals import Calibration, tally_misses
+from combocast.evaluation.metrics import errors_at
+from combocast.tables.results import BOUNDS, DAILY_FORECAST, FORECASTS
+from combocast.workflows.batches import Block
+from combocast.workflows.job import Job
+from combocast.workflows.results import Result, derive
+
+_MISSES = pa.schema([("pool", pa.string()), ("miss", pa.int64()), ("votes", pa.int64())])
+
+
+def issue_forecasts(job: Job) -> None:
+    rows = partial(_forecast, calibrate(job), job.settings.negative_forecast)
+    job.write(FORECASTS, derive(job, rows, FORECASTS.schema(job.layout.stored_keys), "is_leaf"))
+
+
+def calibrate(job: Job) -> Calibration:
+    pooled = job.runtime.sql(
+        "SELECT pool, miss, CAST(sum(votes) AS BIGINT) AS votes FROM {misses} GROUP BY pool, miss",
+        misses=derive(job, _misses, _MISSES),
+    )
+    rows = job.runtime.collect(pooled).itertuples()
+    return Calibration({(row.pool, int(row.miss)): int(row.votes) for row in rows})
+
+
+def split_weeks(job: Job) -> None:
+    amounts = ["forecast", *BOUNDS, "model_forecast"]
+    keys = "".join(f"`{key}`, " for key in job.layout.stored_keys)
+    days = job.runtime.sql(
+        f"""
+        SELECT combo, {keys} `date`, `date` + day_of_week AS date_day, horizon,
+            {", ".join(f"{amount} / 7 AS {amount}" for amount in amounts)}
+        FROM {{weeks}} CROSS JOIN (SELECT day_of_week FROM {{days}}) AS days
+        """,
+        weeks=job.read(FORECASTS),
+        days=job.runtime.frame(pa.table({"day_of_week": pa.array(range(7), pa.int32())})),
+    )
+    job.write(DAILY_FORECAST, days)
+
+
+def _misses(result: Result) -> Iterator[Block]:
+    series, outcome = result.combo.series, result.outcome
+    if outcome.folds.holdout is not None:
+        past = series.until(outcome.folds.holdout)
+        searched = errors_at(past, outcome.backtest, outcome.folds.search, result.horizon)
+        tally = tally_misses(past, searched, result.errors[-1])
+        yield {
+            "pool": [pool for pool, _ in tally],
+            "miss": [miss for _, miss in tally],
+            "votes": list(tally.values()),
+        }
+
+
+def _forecast(calibration: Calibration, allow_negative: bool, result: Result) -> Iterator[Block]:
+    series, forecast = result.combo.series, result.outcome.forecast
+    if forecast is None:
+        return
+    steps = np.arange(1, result.horizon + 1)
+    if result.combo.discontinued:
+        bounds = dict.fromkeys(BOUNDS, forecast)
+    else:
+        bounds = calibration.bounds(forecast, series, result.errors, allow_negative)
+    yield {
+        "date": series.calendar.dates(series.end + steps),
+        "horizon": steps,
+        "forecast": forecast,
+        "model_forecast": forecast,
+        **bounds,
+    }

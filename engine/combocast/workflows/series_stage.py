@@ -1,0 +1,120 @@
+"""Give each unfinished combo to a worker, and commit the outcomes a wave at a time."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from math import ceil
+from time import perf_counter
+
+import pandas as pd
+
+from combocast.agent.combo import Case
+from combocast.core.candidate import Candidate, Forecast, PanelForecast
+from combocast.core.codec import decode, encode
+from combocast.core.outcome import Outcome
+from combocast.core.series import Combo
+from combocast.runtime import Frame
+from combocast.tables.table import Table
+from combocast.tables.work import OUTCOMES, PANEL, SERIES
+from combocast.workflows.batches import Block, map_batches
+from combocast.workflows.job import Job
+from combocast.workflows.panel_stage import panel_choice
+
+Work = Callable[[Case], Outcome]
+
+# A wave is the most that a crash can cost, and each one costs a commit.
+_WAVE_PER_WORKER = 400
+_WAVE_PER_CHAT = 12
+_MOST_WAVES = 100
+_BATCHES_PER_WORKER = 12
+
+
+def series_stage(
+    job: Job,
+    work: Work,
+    *,
+    chats: int | None = None,
+    previous: Frame | None = None,
+    into: Table = OUTCOMES,
+) -> None:
+    """`chats` bounds the combos in progress at once. `previous` has `combo` and `outcome`."""
+    workers = job.runtime.workers
+    choice = panel_choice(job) if job.count(PANEL) else None
+    worker = _Worker(work, choice.candidate if choice else None, max((chats or 0) // workers, 1))
+    total, done = job.count(SERIES), job.count(into)
+    wave = max(_WAVE_PER_CHAT * chats if chats else 0, ceil(total / _MOST_WAVES))
+    wave = wave if chats else max(wave, _WAVE_PER_WORKER * workers)
+    batches = min(workers, chats) if chats else _BATCHES_PER_WORKER * workers
+    job.progress.stage("Forecasting", total, done)
+    for start in range(done, total, wave):
+        size = min(wave, total - start)
+        cases = _next_cases(job, into, size, previous, choice is not None)
+        outcomes = map_batches(
+            job.runtime,
+            cases,
+            worker,
+            into.schema(),
+            min(batches, size),
+            lambda batch: job.progress.advance(len(batch)),
+        )
+        job.append(into, outcomes)
+        job.progress.reach(start + size)
+
+
+def _next_cases(job: Job, into: Table, size: int, previous: Frame | None, panel: bool) -> Frame:
+    """Per combo: a row for its series, for each global forecast and for any previous outcome."""
+    frames = {"combos": job.read(SERIES)}
+    parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {combos}"]
+    if panel:
+        frames["panel"] = job.read(PANEL)
+        parts.append("SELECT combo, 'panel', origin, forecast FROM {panel}")
+    if previous is not None:
+        frames["previous"] = previous
+        parts.append("SELECT combo, 'previous', 0, outcome FROM {previous}")
+    waiting = "SELECT combo FROM {combos}"
+    if job.runtime.exists(into.name):
+        frames["done"] = job.read(into)
+        waiting += " EXCEPT SELECT combo FROM {done}"
+    return job.runtime.sql(
+        f"""
+        SELECT parts.* FROM ({" UNION ALL ".join(parts)}) AS parts
+        JOIN (SELECT combo FROM ({waiting}) AS waiting ORDER BY combo LIMIT {size}) AS wave
+        ON parts.combo = wave.combo
+        """,
+        **frames,
+    )
+
+
+@dataclass(frozen=True)
+class _Worker:
+    work: Work
+    global_candidate: Candidate | None
+    threads: int  # more than one lets a combo be fitted while another waits for the LLM
+
+    def __call__(self, rows: pd.DataFrame) -> Iterator[Block]:
+        parts: dict[str, dict[tuple[str, int], str]] = {}
+        for row in rows.itertuples():
+            parts.setdefault(row.combo, {})[row.part, int(row.origin)] = row.record
+        if self.threads == 1:
+            return map(self._outcome, parts.values())
+        with ThreadPoolExecutor(self.threads) as pool:
+            return pool.map(self._outcome, parts.values())
+
+    def _outcome(self, parts: dict[tuple[str, int], str]) -> Block:
+        case, started = self._case(parts), perf_counter()
+        try:
+            outcome = self.work(case)
+        except Exception as error:  # no series stops a job
+            outcome = Outcome("skipped", f"It failed with {type(error).__name__}: {error}")
+        outcome = replace(outcome, seconds=perf_counter() - started)
+        return {"combo": case.combo.name, "status": outcome.status, "outcome": encode(outcome)}
+
+    def _case(self, parts: dict[tuple[str, int], str]) -> Case:
+        combo = decode(Combo, parts["series", 0])
+        fits = {at: decode(Forecast, text) for (part, at), text in parts.items() if part == "panel"}
+        panel = None
+        if self.global_candidate and combo.series.end in fits:
+            forecasts = {origin: fit.values for origin, fit in fits.items()}
+            panel = PanelForecast(self.global_candidate, forecasts, fits[combo.series.end].summary)
+        previous = parts.get(("previous", 0))
+        return Case(combo, panel, decode(Outcome, previous) if previous else None)
