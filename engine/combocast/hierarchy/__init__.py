@@ -1,0 +1,1 @@
+"""The arithmetic of hierarchies: levels, reconciliation, overrides and fiscal totals."""

@@ -1,0 +1,41 @@
+"""The periods that make up each fiscal quarter and year, and those of a year before."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from combocast.core.arrays import Ints
+from combocast.core.calendar import PERIODS_PER_YEAR, Calendar, fiscal_months, fiscal_years
+from combocast.core.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """A fiscal quarter or year, as far as the horizon reaches."""
+
+    period: Literal["quarter", "year"]
+    fiscal_year: int
+    fiscal_quarter: int | None
+    periods: Ints
+    last_year: Ints
+    is_complete: bool
+
+
+def fiscal_spans(calendar: Calendar, end: int, task: Task) -> Iterator[Span]:
+    """Each fiscal year that the horizon touches, and its quarters."""
+    margin, last = int(PERIODS_PER_YEAR[calendar.date_type]) + 2, end + task.horizon
+    periods = np.arange(end - 2 * margin, last + margin)
+    dates = calendar.dates(periods)
+    years = fiscal_years(dates, task.fiscal_year_start)
+    quarters = (fiscal_months(dates, task.fiscal_year_start) + 2) // 3
+    for year in np.unique(years[(periods > end) & (periods <= last)]).tolist():
+        for quarter in [None] if calendar.date_type == "year" else [1, 2, 3, 4, None]:
+            within = quarters == quarter if quarter else True
+            whole, before = (periods[within & (years == one)] for one in (year, year - 1))
+            if len(reached := whole[whole <= last]):
+                is_complete = len(reached) == len(whole)
+                before = before if is_complete else before[: len(reached)]
+                period: Literal["quarter", "year"] = "quarter" if quarter else "year"
+                yield Span(period, year, quarter, reached, before, is_complete)

@@ -1,0 +1,97 @@
+"""Reconcile the forecasts made at one origin, by bottom-up or by MinT."""
+
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+
+from combocast.core.arrays import Floats
+from combocast.hierarchy.panel import Panel
+from combocast.hierarchy.shrinkage import common_errors, common_factors
+from combocast.hierarchy.solver import LeastSquares
+from combocast.hierarchy.trust import Flags, capped, changed_makeup, runaways
+from combocast.hierarchy.variance import error_variance
+
+Method = Literal["bottom_up", "mint_structural", "mint_variance", "mint_shrink"]
+METHODS: tuple[Method, ...] = get_args(Method)
+
+_FURTHEST_MOVE = 3  # standard deviations of a leaf's own error
+
+
+class Reconciler:
+    """`errors` has a row per node: the backtest errors from which weights may be estimated."""
+
+    def __init__(self, panel: Panel, origin: int, errors: Floats) -> None:
+        self._panel = panel
+        self._origin = origin
+        self._errors = errors
+        self._base = panel.base(origin)
+        self._past = panel.past(origin)
+        self._leaves = slice(panel.totals, None)
+
+    def leaves(self, method: Method) -> Floats:
+        """The reconciled leaves, whose sums are the totals. NaN where a leaf has no forecast."""
+        base = self._base[self._leaves]
+        if method == "bottom_up" or not self._panel.totals:
+            return base
+        return np.where(np.isnan(base), np.nan, self._minimum_trace(method))
+
+    @cached_property
+    def runaways(self) -> Flags:
+        return runaways(self._base, self._past, self._panel.season)
+
+    @cached_property
+    def set_aside(self) -> Flags:
+        """The totals whose own forecasts would mislead their leaves."""
+        changed = changed_makeup(self._panel, self._origin, self._base)
+        return changed | self.runaways[: self._panel.totals]
+
+    @cached_property
+    def _heard(self) -> Flags:
+        """The nodes whose own forecasts take part: all leaves, and the totals that can help."""
+        can_move = self._panel.summing @ self._variance[self._leaves] > 0
+        useful = (can_move & ~np.isnan(self._base[:, 0]))[: self._panel.totals] & ~self.set_aside
+        return np.append(useful, np.ones(len(self._base) - len(useful), dtype=bool))
+
+    @cached_property
+    def _forecasts(self) -> Floats:
+        return np.nan_to_num(capped(self._base, self._past))
+
+    @cached_property
+    def _variance(self) -> Floats:
+        """Zero for a leaf that must stay as it is; vast for a runaway, so that it gives way."""
+        variance = error_variance(self._errors, self._past, self._panel.season)
+        variance += self.runaways * np.abs(self._forecasts).max(axis=1) ** 2
+        closed = [node.combo.discontinued for node in self._panel.nodes]
+        return np.where(np.isnan(self._base[:, 0]) | closed, 0.0, variance)
+
+    def _minimum_trace(self, method: Method) -> Floats:
+        heard = self._heard
+        sums = self._panel.summing[: self._panel.totals][heard[: self._panel.totals]]
+        totals, forecasts = sums.shape[0], self._forecasts[heard]
+        lower, upper = self._limits()
+        if not totals:
+            return np.asarray(np.clip(forecasts, lower, upper))
+        variance = (self._structural() if method == "mint_structural" else self._variance)[heard]
+        if method == "mint_shrink":
+            factors, intensity = common_factors(self._errors[heard], variance)
+            variance = intensity * variance
+        problem = LeastSquares(sums, variance[:totals], variance[totals:])
+        if method == "mint_shrink":
+            forecasts = forecasts - common_errors(problem, factors, forecasts)
+        steps = zip(forecasts[:totals].T, forecasts[totals:].T, lower.T, upper.T, strict=True)
+        return np.column_stack([problem.solve(*step) for step in steps])
+
+    def _structural(self) -> Floats:
+        """In proportion to the number of leaves that can move, but for runaways."""
+        leaves = self._variance[self._leaves]
+        counts = self._panel.summing @ (leaves > 0).astype(float)
+        usual = np.median(leaves[leaves > 0])
+        return np.asarray(counts * usual + self.runaways * self._variance)
+
+    def _limits(self) -> tuple[Floats, Floats]:
+        """However wrong a total is, no leaf is dragged far beyond its own errors."""
+        forecasts = self._forecasts[self._leaves]
+        reach = _FURTHEST_MOVE * np.sqrt(self._variance[self._leaves])[:, None]
+        floor = -np.inf if self._panel.task.negative_forecast else 0.0
+        return np.maximum(forecasts - reach, floor), np.maximum(forecasts + reach, floor)

@@ -1,0 +1,99 @@
+"""Every node's history and base forecasts as matrices: a row per total, then a row per leaf."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from combocast.core.arrays import Floats, Ints
+from combocast.core.calendar import PERIODS_PER_YEAR
+from combocast.core.outcome import Backtest, Folds
+from combocast.core.series import Combo
+from combocast.core.task import Task
+from combocast.hierarchy.levels import level_of
+from combocast.hierarchy.summing import summing_matrix
+
+_LEAST_MEMORY = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A leaf or a total, with as much of its outcome as reconciliation needs."""
+
+    combo: Combo
+    forecast: Floats | None
+    backtest: Backtest = field(default_factory=dict)
+    folds: Folds = field(default_factory=Folds)
+
+
+class Panel:
+    def __init__(self, nodes: Sequence[Node], end: int, task: Task) -> None:
+        self.nodes = sorted(nodes, key=_place)
+        self.end = end
+        self.task = task
+        self.totals = sum(not node.combo.is_leaf for node in nodes)
+        keys = [node.combo.keys for node in self.nodes]
+        self.summing: csr_array = summing_matrix(keys, keys[self.totals :])
+        self.levels = [level_of(one) for one in keys]
+        self.origins = sorted({origin for node in nodes for origin in node.backtest})
+        calendar = nodes[0].combo.series.calendar
+        self.season = calendar.season
+        self._memory = max(int(2 * PERIODS_PER_YEAR[calendar.date_type]), _LEAST_MEMORY)
+        self._first = min(self.origins, default=end) - self._memory
+
+    @cached_property
+    def holdout(self) -> int:
+        """The origin of most nodes' holdout. Without one, the end of history."""
+        counts = Counter(node.folds.holdout or self.end for node in self.nodes if node.backtest)
+        return max(sorted(counts), key=counts.__getitem__, default=self.end)
+
+    def base(self, origin: int) -> Floats:
+        """The nodes' own forecasts from `origin`, NaN for those that made none."""
+        forecasts = np.full((len(self.nodes), self.task.horizon), np.nan)
+        for row, node in enumerate(self.nodes):
+            made = node.forecast if origin == self.end else node.backtest.get(origin)
+            if made is not None:
+                forecasts[row] = made
+        return forecasts
+
+    def periods(self, origin: int) -> Ints:
+        return origin + np.arange(1, self.task.horizon + 1)
+
+    def past(self, origin: int) -> Floats:
+        """The recent history up to `origin`: as much as is likely to sway a forecast."""
+        return self._values[:, origin - self._first - self._memory : origin - self._first]
+
+    def actuals(self, origin: int) -> Floats:
+        return self._values[:, origin - self._first :][:, : self.task.horizon]
+
+    def summed(self, leaves: Floats) -> Floats:
+        """A row per node from a row per leaf. NaN is left out, and stays if nothing else is."""
+        present = self.summing @ (~np.isnan(leaves)).astype(float)
+        return np.where(present > 0, self.summing @ np.nan_to_num(leaves), np.nan)
+
+    def left_out(self) -> dict[int, list[str]]:
+        """By row, the names of the leaves under it that have no forecast."""
+        leaves, names = self.nodes[self.totals :], defaultdict(list)
+        skipped = [column for column, leaf in enumerate(leaves) if leaf.forecast is None]
+        for row, column in zip(*self.summing[:, skipped].nonzero(), strict=True):
+            names[int(row)].append(leaves[skipped[column]].combo.name)
+        return {row: sorted(names[row]) for row in names}
+
+    @cached_property
+    def _values(self) -> Floats:
+        steps = self.end + self.task.horizon - self._first
+        return np.array([node.combo.series.after(self._first, steps) for node in self.nodes])
+
+
+def _place(node: Node) -> tuple[object, ...]:
+    level = level_of(node.combo.keys)
+    return len(level), level, node.combo.keys
+
+
+def mean_of(values: Floats) -> Floats:
+    """Each row's mean without its NaN; zero if there is nothing else."""
+    counts = np.count_nonzero(~np.isnan(values), axis=1)
+    return np.asarray(np.nansum(values, axis=1) / np.maximum(counts, 1))

@@ -1,0 +1,77 @@
+"""From every node's own forecast to forecasts that add up, with their errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from combocast.core.arrays import Floats
+from combocast.hierarchy.backtest import Accuracy, Replay
+from combocast.hierarchy.methods import METHODS, Method, Reconciler
+from combocast.hierarchy.overrides import Leaves, Override, Verdict, apply_overrides
+from combocast.hierarchy.panel import Panel
+from combocast.hierarchy.trust import capped
+
+_LARGEST_SHRINKAGE = 5_000_000  # nodes times backtest errors per node
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the user should be told."""
+
+    method: Method
+    accuracy: tuple[Accuracy, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    runaways: tuple[str, ...] = ()
+    set_aside: int = 0  # totals whose own forecast was not used
+
+
+@dataclass(frozen=True, eq=False)
+class Reconciliation:
+    """Arrays have a row per node of the panel, NaN for one with no forecast."""
+
+    model_forecast: Floats
+    forecast: Floats
+    errors: Floats  # by node, origin and step
+    findings: Findings
+
+
+def reconcile(
+    panel: Panel, wanted: Method | None = None, overrides: Sequence[Override] = ()
+) -> Reconciliation:
+    """Use the method that is `wanted`, or else the one that does best in the backtest."""
+    methods = [wanted] if wanted and panel.totals else _candidates(panel)
+    replay = Replay(panel, methods)
+    method = min(methods, key=lambda one: round(replay.relative_error(one) or 1.0, 6))
+    reconciler = Reconciler(panel, panel.end, replay.base_errors)
+    model = reconciler.leaves(method)
+    adjusted, verdicts = apply_overrides(overrides, _as_leaves(panel, model))
+    findings = Findings(
+        method,
+        tuple(row for one in methods if panel.totals for row in replay.accuracy(one)),
+        tuple(verdicts),
+        tuple(panel.nodes[row].combo.name for row in np.flatnonzero(reconciler.runaways)),
+        int(reconciler.set_aside.sum()),
+    )
+    errors = replay.errors(method)
+    return Reconciliation(panel.summed(model), panel.summed(adjusted), errors, findings)
+
+
+def _candidates(panel: Panel) -> list[Method]:
+    """Simplest first, since a tie goes to the first."""
+    methods = list(METHODS)
+    if not panel.totals:
+        return ["bottom_up"]
+    if len(panel.nodes) * len(panel.origins) * panel.task.horizon > _LARGEST_SHRINKAGE:
+        methods.remove("mint_shrink")
+    leaves = panel.base(panel.end)[panel.totals :]
+    if (np.abs(capped(leaves, panel.past(panel.end)[panel.totals :])) < np.abs(leaves)).any():
+        methods.remove("bottom_up")  # it would pass a runaway forecast up to every total
+    return methods
+
+
+def _as_leaves(panel: Panel, forecasts: Floats) -> Leaves:
+    combos = [node.combo for node in panel.nodes[panel.totals :]]
+    discontinued = np.array([combo.discontinued for combo in combos])
+    keys = [combo.keys for combo in combos]
+    return Leaves(keys, forecasts, discontinued, panel.task.negative_forecast)

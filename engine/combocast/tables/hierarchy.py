@@ -1,0 +1,87 @@
+"""The tables of reconciliation, overrides and fiscal totals."""
+
+from combocast.tables.results import BOUNDS
+from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
+
+_NODE = {"combo": TEXT, "level": TEXT, "is_leaf": FLAG}
+_LEFT_OUT = {"leaves_left_out": WHOLE, "left_out": TEXT}
+
+RECONCILED_FORECASTS = Table(
+    "reconciled_forecasts",
+    "Forecasts that add up, per node of the hierarchy and future date. Keys are null where summed "
+    "over, so filter on level before summing. base_forecast is the node's own; model_forecast is "
+    "reconciled; forecast also has the planner's overrides. left_out names combos under the node "
+    "that have no forecast.",
+    {
+        **_NODE,
+        "date": DATE,
+        "horizon": WHOLE,
+        "base_forecast": NUMBER,
+        "model_forecast": NUMBER,
+        "forecast": NUMBER,
+        **BOUNDS,
+        **_LEFT_OUT,
+    },
+    keyed=True,
+)
+RECONCILIATION_ACCURACY = Table(
+    "reconciliation_accuracy",
+    "Backtest errors per level and method, as fractions, before reconciliation (base_) and after. "
+    "is_chosen marks the method in use. relative_error is below 1 where reconciling helped.",
+    {
+        "level": TEXT,
+        "method": TEXT,
+        "is_chosen": FLAG,
+        "nodes": WHOLE,
+        "base_wmape": NUMBER,
+        "weighted_mape": NUMBER,
+        "base_holdout_wmape": NUMBER,
+        "holdout_wmape": NUMBER,
+        "relative_error": NUMBER,
+    },
+)
+FORECAST_TOTALS = Table(
+    "forecast_totals",
+    "Actuals to date plus forecast, per combo or node and fiscal period ('quarter' or 'year'; "
+    "filter on period and level before summing). Where the horizon stops inside the period, "
+    "is_complete is false and last_year is cut to match. change is a fraction of last_year.",
+    {
+        **_NODE,
+        "period": TEXT,
+        "fiscal_year": WHOLE,
+        "fiscal_quarter": WHOLE,
+        "last_date": DATE,
+        "is_complete": FLAG,
+        "actual": NUMBER,
+        "forecast": NUMBER,
+        "total": NUMBER,
+        **BOUNDS,
+        "last_year": NUMBER,
+        "change": NUMBER,
+        "missing_actuals": WHOLE,
+        **_LEFT_OUT,
+    },
+    keyed=True,
+)
+OVERRIDES = Table(
+    "overrides",
+    "A planner's adjustments, each with the node's forecast before and after. status is 'applied', "
+    "'expired', 'beyond_horizon', 'no_forecast' or 'conflict'.",
+    {
+        "combo": TEXT,
+        "date": DATE,
+        "value": NUMBER,
+        "percent": NUMBER,
+        "reason": TEXT,
+        "status": TEXT,
+        "model_forecast": NUMBER,
+        "forecast": NUMBER,
+    },
+    keyed=True,
+)
+
+RECONCILED = Table(
+    "_reconciled",
+    "A Settled per node that has a forecast, and one row with the version's Findings.",
+    {"combo": TEXT, "status": TEXT, "outcome": TEXT, "findings": TEXT},
+)
