@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -21,14 +22,15 @@ class Cohort:
     series: list[Series]  # each ends at its last observed value
     keys: Floats  # by member and key: the number of the member's group, or NaN
 
+    def __len__(self) -> int:
+        return len(self.series)
+
     @classmethod
     def known_at(cls, combos: Sequence[Combo], origin: int) -> Self:
         histories = [combo.series.until(origin) for combo in combos]
         positions = [at for at, one in enumerate(histories) if len(one.observed) >= MIN_HISTORY]
-        series = [
-            histories[at].until(histories[at].end - histories[at].silence) for at in positions
-        ]
-        ranks = _ranks([_content(one, origin) for one in series])
+        series = [_trimmed(histories[at]) for at in positions]
+        ranks = _ranks([_content(one) for one in series])
         columns = zip(*(combos[at].keys for at in positions), strict=True)
         groups = [_groups(column, ranks) for column in columns]
         order = np.lexsort([*groups, ranks])
@@ -36,8 +38,12 @@ class Cohort:
         return cls(np.array(positions, dtype=int)[order], [series[at] for at in order], keys[order])
 
 
-def _content(series: Series, origin: int) -> tuple[int, bytes, list[bytes]]:
-    length = origin - series.start + 1
+def _trimmed(series: Series) -> Series:
+    return series.until(series.end - series.silence)
+
+
+def _content(series: Series) -> tuple[int, bytes, list[bytes]]:
+    length = len(series.values)
     drivers = [one.values[:length] for _, one in sorted(series.regressors.items())]
     return series.start, _bytes(series.values), [_bytes(one) for one in drivers]
 
@@ -51,7 +57,7 @@ def _ranks(contents: Sequence[Any]) -> list[int]:
     """Equal contents share a rank."""
     ranks = [0] * len(contents)
     order = sorted(range(len(contents)), key=contents.__getitem__)
-    for before, at in zip(order, order[1:], strict=False):  # noqa: RUF007
+    for before, at in pairwise(order):
         ranks[at] = ranks[before] + (contents[at] != contents[before])
     return ranks
 

@@ -1,141 +1,130 @@
-"""What a window says about a later value."""
+"""What a window's own values say about a later one.
 
-from dataclasses import dataclass
+Most features are another forecast's distance from the baseline, in units of its likely error.
+"""
 
 import numpy as np
 
-from combocast.core.arrays import Floats, Ints
-from combocast.models.panel.smoothing import (
-    ALPHAS,
-    TINY,
-    average,
-    fading,
-    line,
-    seasonality,
-    smooth,
-)
-from combocast.models.panel.windows import P
+from combocast.core.arrays import Floats
+from combocast.core.candidate import Recipe
+from combocast.models.panel.baseline import Baseline, Windows
+from combocast.models.panel.smoothing import TINY, average, line
+
+Features = dict[str, Floats]
+_YEAR_OF_DAYS = 364  # whole weeks, so that weekdays match
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    baseline: Floats
-    unit: Floats
-    mase: Floats
-    size: Floats
-    zeros: Floats
-    features: dict[str, Floats]
-
-
-def describe(history: Floats, season: int, year: int, w: Ints, steps: Ints) -> Evidence:
-    width = len(history)
-    span = max(min(year, 28), 3)
-    scale = average(np.abs(history), fading(width, span))
-    values = history / np.where(scale > 0, scale, 1)
-    s = seasonality(values, season)
-    adj = s.adjusted
-    flat = np.ones(width)
-    lines = {
-        n: line(adj, fading(width, span * k)) for n, k in [("short", 0.35), ("mid", 1), ("long", 4)]
+def history_features(baseline: Baseline, recipe: Recipe) -> Features:
+    windows = baseline.windows
+    features = {"step": baseline.steps * 1.0, "uncertainty": baseline.unit}
+    features |= {name: one[baseline.at] for name, one in _character(windows).items()}
+    features |= {
+        name: (level[baseline.at] - baseline.level) / baseline.unit
+        for name, level in _levels(windows, recipe).items()
     }
-    diffs = np.diff(adj, axis=0)
-    zeros = average(np.where(np.isnan(values), np.nan, values == 0), fading(width, 4 * span))
-    drift = lines["long"][1] * P.get("drift", 0.5) * (zeros < 0.3)
-    levels, errors = smooth(adj, drift, 4 * span)
-    errors += TINY
-    best = errors.min(axis=0)
-    n = (~np.isnan(values)).sum(axis=0)
-    trust = (best / errors) ** (np.minimum(n, 6 * span) * P.get("trust", 0.5))
-    trust[2:, zeros >= 0.3] = 0
-    trust[:2] += TINY
-    trust /= trust.sum(axis=0)
-    level, alpha = (trust * levels).sum(axis=0), ALPHAS @ trust
-    phase = (steps - 1) % season
-    positive = np.nanmin(values, axis=0) >= 0
-    trend = level[w] + drift[w] * steps
-    trend = np.where(positive[w], np.maximum(trend, 0.3 * level[w]), trend)
-    swing = s.swings[phase, w]
-    size = np.where(positive[w], trend, 1)
-    baseline = trend + swing * size
-    mase = average(np.abs(values[season:] - values[:-season]), flat[season:])
-    mase = np.where(mase > 0, mase, best)
-    unit = (
-        best[w] * np.sqrt(1 + (steps - 1) * alpha[w] ** 2)
-        + P.get("ud", 0.5) * np.abs(drift[w]) * steps
-    )
-    unit = unit * np.maximum(1 + swing, 0.2) ** P.get("us", 0.7) + 1e-6
-    f = {
-        "step": steps,
-        "length": n[w],
-        "alpha": alpha[w],
-        "zeros": zeros[w],
-        "noise": best[w],
-        "unit": unit,
-        "level": level[w],
+    features |= _trends(baseline)
+    if windows.shape.season > 1:
+        features |= _swings(baseline) | _past_seasons(baseline)
+    if windows.shape.season == 7 and windows.shape.width > _YEAR_OF_DAYS:
+        features |= _year_ago(baseline)
+    return features
+
+
+def _character(windows: Windows) -> Features:
+    moves, lately = np.diff(windows.adjusted, axis=0), windows.shape.recent / 2
+    usual_move, recent_move = average(np.abs(moves)) + TINY, average(np.abs(moves), lately) + TINY
+    return {
+        "history_length": windows.length,
+        "zero_share": windows.zeros,
+        "periods_since_nonzero": (np.abs(windows.values[::-1]) > 0).argmax(axis=0),
+        "level": windows.level,
+        "noise": windows.noise,
+        "smoothing": windows.alpha,
+        "steadiness": average(moves) / usual_move,
+        "recent_steadiness": average(moves, lately) / recent_move,
+        "recent_volatility": recent_move / usual_move,
+        "mean_reversion": windows.errors[-1] / windows.errors[1],
+        "naive_error": windows.naive_error / windows.noise,
+        "autocorrelation": average(moves[1:] * moves[:-1]) / (average(moves**2) + TINY**2),
+        "seasonal_strength": windows.seasons.strength,
+        "current_swing": windows.seasons.swings[-1],
     }
 
-    def gap(x):
-        return (x - level[w]) / unit
 
-    f["last"] = gap(adj[-1][w])
-    for k in (2, 3):
-        f[f"lag_{k}"] = gap(adj[-k][w])
-    for k in (0, 1, 3):
-        f[f"smooth_{k}"] = gap(levels[k][w])
-    for name, (end, slope) in lines.items():
-        f[f"slope_{name}"] = slope[w] * steps / unit
-        f[f"line_{name}"] = gap(end[w])
-        f[f"ahead_{name}"] = (end[w] + slope[w] * steps - trend) / unit
-    f["growth"] = lines["mid"][1][w]
-    f["growth_long"] = lines["long"][1][w]
-    dw = np.array([fading(width - 1, k) for k in (1, span / 2, 1e9)])
-    move, absmove = average(diffs, dw), average(np.abs(diffs), dw) + TINY
-    for k in range(3):
-        f[f"drift_{k}"] = move[k][w] * steps / unit
-    f["steady"] = (move[2] / absmove[2])[w]
-    f["steady_recent"] = (move[1] / absmove[1])[w]
-    f["volatility"] = (absmove[1] / absmove[2])[w]
-    f["high"] = gap(np.nanmax(adj[-3 * span :], axis=0)[w])
-    f["low"] = gap(np.nanmin(adj[-3 * span :], axis=0)[w])
-    f["mean"] = gap(average(adj, flat)[w])
-    last = np.sort(adj[-span:], axis=0)
-    f["median"] = gap(np.take_along_axis(last, (np.minimum(n, span)[None] - 1) // 2, axis=0)[0][w])
-    f["memory"] = (errors[-1] / errors[1])[w]
-    f["wander"] = (mase / best)[w]
-    f["autocorr"] = (
-        average(diffs[1:] * diffs[:-1], flat[2:]) / (average(diffs**2, flat[1:]) + TINY**2)
-    )[w]
-    if season > 1:
-        f["strength"] = s.strength[w]
-        f["swing"] = swing * size / unit
-        f["swing_share"] = swing
-        f["swing_recent"] = (s.recent[phase, w] - swing) * size / unit
-        f["swing_lasting"] = (s.lasting[phase, w] - swing) * size / unit
-        f["swing_now"] = s.swings[-1][w]
-        f["swing_near"] = (
-            ((s.lasting[phase - 1, w] + s.lasting[(phase + 1) % season, w]) / 2 - swing)
-            * size
-            / unit
-        )
-        f["phase"] = phase
-        means = [
-            average(adj[width - (k + 1) * season : width - k * season], flat[:season])
-            for k in range(3)
-        ]
-        rel = []
-        for k in range(3):
-            at = width - (k + 1) * season + phase
-            rel.append(
-                (adj[at, w] - means[k][w] - lines["mid"][1][w] * (phase - (season - 1) / 2))
-                * (1 + swing)
-                / unit
-            )
-            f[f"season_{k}"] = rel[-1]
-        f["season_median"] = np.median(rel, axis=0)
-        f["seasonal_naive"] = (values[width - season + phase, w] - baseline) / unit
-        f["season_mean"] = gap(means[0][w])
-        f["season_change"] = (
-            np.where(n >= 2 * season, means[0] - means[1], np.nan)[w] * steps / season / unit
-        )
-    sc = scale[w]
-    return Evidence(baseline * sc, unit * sc, mase[w] * sc, sc, zeros[w], f)
+def _levels(windows: Windows, recipe: Recipe) -> Features:
+    adjusted, recent = windows.adjusted, windows.shape.recent
+    lags = sorted(lag for lag in {1, 2, 3, *recipe.lags} if lag <= len(adjusted))
+    middle = (np.minimum(windows.length, recent) - 1) // 2
+    return {
+        **{f"lag_{lag}": adjusted[-lag] for lag in lags},
+        **{f"mean_{n}": average(adjusted[-n:]) for n in sorted({recent, *recipe.rolling_windows})},
+        "mean": average(adjusted),
+        "recent_median": np.sort(adjusted[-recent:], axis=0)[middle, np.arange(len(middle))],
+        "recent_high": np.nanmax(adjusted[-3 * recent :], axis=0),
+        "recent_low": np.nanmin(adjusted[-3 * recent :], axis=0),
+        "slowest_level": windows.levels[0],
+        "slow_level": windows.levels[1],
+        "quick_level": windows.levels[3],
+    }
+
+
+def _trends(baseline: Baseline) -> Features:
+    adjusted, recent = baseline.windows.adjusted, baseline.windows.shape.recent
+    at, steps, unit = baseline.at, baseline.steps, baseline.unit
+    moves, features = np.diff(adjusted, axis=0), {}
+    for span, line_life, drift_life in (
+        ("short", 0.35 * recent, 1),
+        ("medium", recent, recent / 2),
+        ("long", 4 * recent, np.inf),
+    ):
+        end, slope = (one[at] for one in line(adjusted, line_life))
+        features |= {
+            f"{span}_growth": slope,
+            f"{span}_slope": slope * steps / unit,
+            f"{span}_line_now": (end - baseline.level) / unit,
+            f"{span}_line_ahead": (end + slope * steps - baseline.trend) / unit,
+            f"{span}_drift": average(moves, drift_life)[at] * steps / unit,
+        }
+    return features
+
+
+def _swings(baseline: Baseline) -> Features:
+    seasons, at, phase = baseline.windows.seasons, baseline.at, baseline.phase
+    lasting, in_units = seasons.lasting_swings, baseline.size / baseline.unit
+    neighbours = (lasting[phase - 1, at] + lasting[(phase + 1) % len(lasting), at]) / 2
+    return {
+        "swing_share": baseline.swing,
+        "swing": baseline.swing * in_units,
+        "recent_swing": (seasons.recent_swings[phase, at] - baseline.swing) * in_units,
+        "lasting_swing": (lasting[phase, at] - baseline.swing) * in_units,
+        "neighbouring_swing": (neighbours - baseline.swing) * in_units,
+    }
+
+
+def _past_seasons(baseline: Baseline) -> Features:
+    """What the seasonal pattern missed at the same phase of each of the last three cycles."""
+    windows, at, phase, unit = baseline.windows, baseline.at, baseline.phase, baseline.unit
+    season = windows.shape.season
+    cycles = windows.adjusted[-3 * season :].reshape(3, season, -1)[::-1]
+    means = np.array([average(cycle) for cycle in cycles])
+    tilt = line(windows.adjusted, windows.shape.recent)[1][at] * (phase - (season - 1) / 2)
+    misses = (cycles[:, phase, at] - means[:, at] - tilt) / unit
+    change = np.where(windows.length >= 2 * season, means[0] - means[1], np.nan)
+    return {
+        **{f"season_lag_{back}": miss for back, miss in enumerate(misses, start=1)},
+        "season_lag_median": np.median(misses, axis=0),
+        "seasonal_naive": (windows.values[phase - season, at] - baseline.forecast) / unit,
+        "change_over_season": change[at] * baseline.steps / season / unit,
+    }
+
+
+def _year_ago(baseline: Baseline) -> Features:
+    """How daily values moved over the same stretch of last year."""
+    adjusted, at = baseline.windows.adjusted, baseline.at
+    before = adjusted[:-_YEAR_OF_DAYS].mean(axis=0)[at]
+    day = (baseline.steps - 1) % _YEAR_OF_DAYS - _YEAR_OF_DAYS
+    week = np.mean([adjusted[np.minimum(day + near, -1), at] for near in range(-3, 4)], axis=0)
+    return {
+        "day_a_year_ago": (adjusted[day, at] - week) / baseline.unit,
+        "week_a_year_ago": (week - before) / baseline.unit,
+    }

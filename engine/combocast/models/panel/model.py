@@ -1,108 +1,121 @@
-"""Fit one model to a cohort's past and forecast every member."""
+"""Fit one model to a cohort's past, and forecast every member."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from combocast.core.arrays import Floats
-from combocast.core.candidate import Fact, Forecast, Recipe
+from combocast.core.calendar import DateType
+from combocast.core.candidate import Forecast, Recipe
 from combocast.core.series import Combo
 from combocast.core.task import Task
+from combocast.models.panel.baseline import Baseline, Shape, Windows
 from combocast.models.panel.cohort import Cohort
-from combocast.models.panel.features import describe
-from combocast.models.panel.windows import P, Tape
+from combocast.models.panel.context import date_features, drivers
+from combocast.models.panel.features import history_features
+from combocast.models.panel.tape import Questions, Tape
+from combocast.models.panel.trees import BUDGETS, Loss, grow, importances
+from combocast.models.patterns.anomalies import decompose
+from combocast.models.patterns.gaps import carry_forward
 
 GLOBAL_MODEL = "global_lightgbm"
-OPTIONS: frozenset[str] = frozenset()
-WIDTH = {"day": 392, "week": 208, "month": 120, "quarter": 48, "year": 30}
-YEAR = {"day": 364, "week": 52, "month": 12, "quarter": 4, "year": 1}
+OPTIONS = frozenset(
+    {
+        "seasonal_periods",
+        "missing",
+        "clean_outliers",
+        "regressors",
+        "holidays",
+        "lags",
+        "rolling_windows",
+    }
+)
+_FEWEST_SERIES = 5
+_FEWEST_ROWS = 200
+_SHAPES: dict[DateType, Shape] = {
+    "day": Shape(width=392, season=7, recent=28),
+    "week": Shape(width=208, season=52, recent=26),
+    "month": Shape(width=120, season=12, recent=12),
+    "quarter": Shape(width=48, season=4, recent=4),
+    "year": Shape(width=30, season=1, recent=3),
+}
 
 
 def forecast_panel(
     combos: Sequence[Combo], origin: int, task: Task, recipe: Recipe
 ) -> list[Forecast | None]:
-    import lightgbm
-
-    results: list[Forecast | None] = [None] * len(combos)
+    """The horizon after `origin`. None for a combo, or a cohort, with too little to go on."""
     cohort = Cohort.known_at(combos, origin)
-    if len(cohort.series) < 5:
-        return results
-    calendar = cohort.series[0].calendar
-    kind = calendar.date_type
-    tape = Tape(cohort.series, WIDTH[kind], origin + task.horizon)
-    filled = tape.lay(_filled(one.values) for one in cohort.series)
-    rows = P.get("rows", 100_000)
-    past = tape.past(
-        task.horizon,
-        min(rows // P.get("per", 4), 4_000_000 // tape.width),
-        rows,
-        np.random.default_rng(task.seed),
-    )
-    if len(past.steps) < 300:
-        return results
-
-    def build(q):
-        e = describe(tape.cut(filled, q), calendar.season, YEAR[kind], q.windows, q.steps)
-        if P.get("cal", 1) and kind != "year":
-            e.features["calendar"] = tape.periods(q) % calendar.season
-        for name in P.get("drop", ()):
-            e.features.pop(name, None)
-        return e, np.array(list(e.features.values()), dtype=np.float32).T
-
-    e, x = build(past)
-    actual = tape.observed[past.targets]
-    live = e.size > 0
-    unit = np.where(live, e.unit, 1)
-    y = np.clip((actual - e.baseline) / unit, -50, 50)
-    sparse = e.zeros >= 0.3
-    k = P.get("pct", 0.5)
-    a = P.get("act", 0.0)
-    size = np.where(
-        sparse, e.size, (1 - a) * np.abs(e.baseline) + a * np.abs(actual) + 0.02 * e.size
-    )
-    weight = live * unit / np.where(live, (e.mase + 0.05 * unit) ** (1 - k) * size**k, 1)
-    weight = np.minimum(weight, 8 * np.median(weight[live]))
-    weight /= weight.mean()
-    delta = np.where(sparse, 20, P.get("delta", 0.3))
-    weight = weight * np.where(sparse, 10, 1)
-
-    def objective(predicted, _):
-        miss = predicted - y
-        curvature = weight / np.sqrt(miss**2 + delta**2)
-        return miss * curvature, curvature
-
-    params = dict(
-        objective=objective,
-        learning_rate=P.get("lr", 0.1),
-        num_leaves=P.get("leaves", 48),
-        min_data_in_leaf=P.get("leaf", 100),
-        feature_fraction=P.get("ff", 0.3),
-        max_bin=63,
-        lambda_l2=P.get("l2", 50),
-        extra_trees=P.get("extra", False),
-        num_threads=1,
-        deterministic=True,
-        force_col_wise=True,
-        verbose=-1,
-        seed=task.seed,
-        bin_construct_sample_cnt=20000,
-    )
-    booster = lightgbm.train(params, lightgbm.Dataset(x, y), P.get("trees", 200))
-    f, x = build(tape.future(task.horizon))
-    values = (f.baseline + f.unit * booster.predict(x, num_threads=1)).reshape(-1, task.horizon)
-    gains = booster.feature_importance("gain")
-    names = list(f.features)
-    summary = tuple(
-        Fact("importance", names[at], float(gains[at] / max(gains.sum(), 1e-9)))
-        for at in np.argsort(-gains)[:8]
-    )
-    for at, one, row in zip(cohort.positions, cohort.series, values, strict=True):
-        results[at] = Forecast(
-            np.maximum(row, 0) if one.observed.min() >= 0 else row, summary=summary
-        )
-    return results
+    forecasts = _forecast(cohort, origin, task, recipe) if len(cohort) >= _FEWEST_SERIES else {}
+    return [forecasts.get(position) for position in range(len(combos))]
 
 
-def _filled(values: Floats) -> Floats:
-    seen = np.flatnonzero(~np.isnan(values))
-    return np.interp(np.arange(len(values)), seen, values[seen])
+def _forecast(cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> dict[int, Forecast]:
+    panel, budget = _Panel(cohort, origin, task, recipe), BUDGETS[task.effort]
+    tape = panel.tape
+    past = tape.past(budget.rows, np.random.default_rng(task.seed))
+    if len(past.steps) < _FEWEST_ROWS:
+        return {}
+    known = panel.examples(past)
+    loss = Loss.of(known.baseline, tape.observed[past.targets])
+    horizons = np.isfinite(tape.observed).sum() / task.horizon
+    booster = grow(known.inputs, cohort.keys.shape[1], loss, budget, horizons, task.seed)
+
+    asked = panel.examples(tape.future())
+    values = asked.baseline.corrected(np.asarray(booster.predict(asked.inputs, num_threads=1)))
+    floors = np.where(asked.baseline.windows.is_positive, 0, -np.inf)
+    rows = np.maximum(values.reshape(len(cohort), -1), floors[:, None])
+    summary = importances(booster, asked.names)
+    return {
+        int(position): Forecast(row, summary=summary)
+        for position, row in zip(cohort.positions, rows, strict=True)
+        if np.isfinite(row).all()
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class _Examples:
+    baseline: Baseline
+    names: list[str]
+    inputs: NDArray[np.float32]
+
+
+class _Panel:
+    def __init__(self, cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> None:
+        self._cohort, self._task, self._recipe = cohort, task, recipe
+        self._calendar = cohort.series[0].calendar
+        self._shape = _shape(self._calendar.date_type, recipe)
+        self.tape = Tape(cohort.series, self._shape.width, origin, task.horizon)
+        self._history = self.tape.lay(self._prepared(one.values) for one in cohort.series)
+
+    def examples(self, questions: Questions) -> _Examples:
+        tape = self.tape
+        baseline = Baseline(Windows(tape.cut(self._history, questions), self._shape), questions)
+        keys = self._cohort.keys[questions.members[questions.windows]].T
+        dates = date_features(tape.periods(questions), self._calendar, self._task.fiscal_year_start)
+        columns = [(f"key {number}", key) for number, key in enumerate(keys, start=1)]
+        columns += (history_features(baseline, self._recipe) | dates).items()
+        for driver in drivers(tape, self._task, self._recipe):
+            columns += driver.features(tape, questions, baseline).items()
+        inputs = np.array([np.clip(one, -1e9, 1e9) for _, one in columns], dtype=np.float32).T
+        return _Examples(baseline, [name for name, _ in columns], inputs)
+
+    def _prepared(self, values: Floats) -> Floats:
+        """Windows end on observed values, so no gap is filled from beyond a window's end."""
+        seen = np.flatnonzero(~np.isnan(values))
+        if self._recipe.missing == "interpolate":
+            values = np.interp(np.arange(len(values)), seen, values[seen])
+        values = np.nan_to_num(carry_forward(values) if self._recipe.missing == "carry" else values)
+        if self._recipe.clean_outliers:
+            return decompose(values, self._shape.season).cleaned
+        return values
+
+
+def _shape(date_type: DateType, recipe: Recipe) -> Shape:
+    """A window holds at least three whole seasons."""
+    usual = _SHAPES[date_type]
+    season = recipe.seasonal_periods[0] if recipe.seasonal_periods else usual.season
+    return replace(usual, season=season, width=season * max(ceil(usual.width / season), 3))

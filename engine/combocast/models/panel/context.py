@@ -1,0 +1,108 @@
+"""What is known besides a series' own values: its keys, the date, holidays and regressors."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from combocast.core.arrays import Floats, Ints
+from combocast.core.calendar import Calendar, fiscal_months, periods_of
+from combocast.core.candidate import Recipe
+from combocast.core.series import Regressor, Series
+from combocast.core.task import Task
+from combocast.models.features.calendar import public_holidays
+from combocast.models.panel.baseline import Baseline
+from combocast.models.panel.features import Features
+from combocast.models.panel.smoothing import TINY, average
+from combocast.models.panel.tape import Questions, Tape
+
+_MOST_LABELS = 5  # of a categorical regressor, the commonest
+_NOTHING = np.empty(0)
+
+
+def date_features(periods: Ints, calendar: Calendar, fiscal_year_start: int) -> Features:
+    dates = calendar.dates(periods)
+    month = fiscal_months(dates, fiscal_year_start)
+    parts = {} if calendar.date_type == "year" else {"fiscal_month": month}
+    if calendar.date_type in ("day", "week"):
+        parts["day_of_month"] = (dates - dates.astype("datetime64[M]")).astype(int)
+    if calendar.date_type == "day":
+        parts["weekday"] = periods % 7
+    return {name: part.astype(float) for name, part in parts.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Driver:
+    """Something that may move the target, laid on the tape as far as it is known in advance."""
+
+    name: str
+    track: Floats
+
+    def features(self, tape: Tape, questions: Questions, baseline: Baseline) -> Features:
+        """How unusual its value will be, and what that has meant for this series."""
+        past, at = tape.cut(self.track, questions), questions.windows
+        usual = average(past, baseline.windows.shape.recent)
+        spread = np.sqrt(average((past - usual) ** 2)) + TINY * np.abs(usual)
+        spread[spread == 0] = 1
+        surprise = (self.track[questions.targets] - usual[at]) / spread[at]
+        slope = _shrunk_slope(past / spread, baseline.windows.adjusted)
+        return {self.name: surprise, f"{self.name} effect": surprise * slope[at] / baseline.unit}
+
+
+def drivers(tape: Tape, task: Task, recipe: Recipe) -> Iterator[Driver]:
+    for name in recipe.regressors:
+        yield from _regressor_drivers(tape, name)
+    if recipe.holidays and task.holiday_country:
+        yield _holidays(tape, task.holiday_country)
+
+
+def _regressor_drivers(tape: Tape, name: str) -> Iterator[Driver]:
+    """Where its future is unknown, a regressor counts from a whole horizon earlier."""
+    held = [one.regressors.get(name, Regressor(_NOTHING, known=False)) for one in tape.series]
+    delay = np.full(tape.horizon, np.nan)
+    for label in _commonest_labels(tape.series, held) or [None]:
+        title = name if label is None else f"{name}={label}"
+        columns = [(one.known, _as_numbers(one, label)) for one in held]
+        if any(one.known for one in held):
+            yield Driver(title, tape.lay(x if known else _NOTHING for known, x in columns))
+        if not all(one.known for one in held):
+            lagged = (_NOTHING if known else np.append(delay, x) for known, x in columns)
+            yield Driver(f"{title}_lag{tape.horizon}", tape.lay(lagged))
+
+
+def _commonest_labels(series: list[Series], held: list[Regressor]) -> list[str | None]:
+    """Ties go to the first seen, so that the labels' text decides nothing."""
+    counts: Counter[str] = Counter()
+    for one, regressor in zip(series, held, strict=True):
+        if regressor.labels:
+            codes = regressor.values[: len(one.values)]
+            counts.update(regressor.labels[int(code)] for code in codes[~np.isnan(codes)])
+    return [label for label, _ in counts.most_common(_MOST_LABELS)]
+
+
+def _as_numbers(regressor: Regressor, label: str | None) -> Floats:
+    if label is None:
+        return np.full_like(regressor.values, np.nan) if regressor.labels else regressor.values
+    code = regressor.labels.index(label) if label in regressor.labels else -1
+    return np.where(np.isnan(regressor.values), np.nan, regressor.values == code)
+
+
+def _holidays(tape: Tape, country: str) -> Driver:
+    calendar, first = tape.series[0].calendar, min(one.start for one in tape.series)
+    years = calendar.dates([first, tape.last_period]).astype("datetime64[Y]").astype(int) + 1970
+    days = [public_holidays(country, year)[0] for year in range(years[0], years[1] + 2)]
+    places = periods_of(np.concatenate(days), calendar.date_type) - first
+    counts = np.bincount(places[places >= 0], minlength=tape.last_period - first + 1) * 1.0
+    return Driver("holiday", tape.lay(counts[one.start - first :] for one in tape.series))
+
+
+def _shrunk_slope(cause: Floats, effect: Floats) -> Floats:
+    """From changes, which a shared trend cannot fake. Zero unless it stands out from noise."""
+    x, y = np.diff(cause, axis=0), np.diff(effect, axis=0)
+    paired = ~np.isnan(x + y)
+    x, y = np.where(paired, x, 0), np.where(paired, y, 0)
+    xx, xy, yy = (x * x).sum(axis=0) + TINY, (x * y).sum(axis=0), (y * y).sum(axis=0) + TINY
+    evidence = paired.sum(axis=0) * xy**2 / (xx * yy)
+    slope: Floats = xy / xx * np.maximum(1 - 2 / (evidence + TINY), 0)
+    return slope
