@@ -1,4 +1,4 @@
-"""ARIMA, of a fixed form or with its orders searched."""
+"""ARIMA with its orders searched."""
 
 from typing import Any
 
@@ -9,19 +9,11 @@ from combocast.models.problem import Problem, parameters
 _AMOUNTS = ("drift", "intercept")  # coefficients in the target's units
 
 
-def airline(problem: Problem) -> Forecast:
-    """ARIMA(0,1,1)(0,1,1), or ARIMA(0,1,1) with drift where there is no season."""
-    season = problem.repeated_season
-    if season == 1:
-        return _given(problem, [0, 1, 1, 0, 0, 0], constant=True, method="CSS")
-    return _given(problem, [0, 1, 1, 0, 1, 1], constant=False, method="CSS-ML")
-
-
 def auto_arima(problem: Problem) -> Forecast:
     season, form = problem.repeated_season, problem.form
     if form and form.get("season") == season and isinstance(orders := form.get("orders"), list):
         try:
-            return _given(problem, [int(one) for one in orders], bool(form["constant"]), "CSS-ML")
+            return _given(problem, [int(one) for one in orders], bool(form["constant"]))
         except (ValueError, RuntimeError):
             pass  # the orders no longer suit the data
     quick = problem.task.effort != "thorough"
@@ -29,7 +21,7 @@ def auto_arima(problem: Problem) -> Forecast:
     return _described(problem, *fitted)
 
 
-def _given(problem: Problem, orders: list[int], constant: bool, method: str) -> Forecast:
+def _given(problem: Problem, orders: list[int], constant: bool) -> Forecast:
     fitted = run(
         "ARIMA",
         problem.y,
@@ -38,7 +30,7 @@ def _given(problem: Problem, orders: list[int], constant: bool, method: str) -> 
         seasonal_order=tuple(orders[3:]),
         season_length=problem.repeated_season,
         include_constant=constant,
-        method=method,
+        method="CSS-ML",
     )
     return _described(problem, *fitted)
 
