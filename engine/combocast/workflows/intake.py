@@ -37,7 +37,7 @@ def take_in(runtime: Runtime, settings: Settings, source: object, kind: Kind) ->
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
     skipped = _count_skipped(runtime, settings, data)
     hierarchy = describe_hierarchy(runtime, settings, data.layout, data.frame)
-    overrides = overrides_fingerprint(settings)
+    overrides = overrides_fingerprint(settings, runtime)
     request = Request(kind, settings, data.layout, data.fingerprint, overrides, data.profile.combos)
     return Intake(data, request, hierarchy, skipped)
 

@@ -19,7 +19,8 @@ def accuracy_of(job: Job) -> dict[str, float | None]:
         f"""
         SELECT is_best, is_holdout, sum(abs(forecast - actual)) AS error, sum(abs(actual)) AS volume
         FROM {{backtests}}
-        WHERE (is_best OR candidate = '{BENCHMARK.name}') AND combo IN (SELECT combo FROM {{leaves}})
+        WHERE (is_best OR candidate = '{BENCHMARK.name}')
+            AND combo IN (SELECT combo FROM {{leaves}})
         GROUP BY is_best, is_holdout
         """,
         backtests=job.read(BACKTESTS),

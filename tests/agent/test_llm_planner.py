@@ -1,0 +1,159 @@
+"""A scripted server proves the plumbing: none of this shows that an LLM helps."""
+
+import json
+
+import numpy as np
+import pytest
+
+from combocast.llm.chat import connect
+from support.combos import member_names, outcome_of, series_of
+from support.projects import seasonal
+from support.scripted_llm import ScriptedLlm, call, calls, fail, filtered, malformed, refuse, say
+
+SEVENS = series_of(seasonal(72, noise=3, period=7))
+RIGHT = {"model": "theta", "seasonal_periods": [7]}
+RIGHT_NAME = "theta(seasonal_periods=[7])"
+
+
+def search(script, series=SEVENS, llm=None, **task):
+    with ScriptedLlm(script) as server:
+        endpoint = connect(server.llm(**{"max_retries": 1, **(llm or {})}))
+        task = {"weighted_mape_goal": 0.001, **task}
+        return outcome_of(series, endpoint=endpoint, **task), server.requests
+
+
+def in_turn(*replies):
+    return lambda request: replies[min(request.turn, len(replies) - 1)]
+
+
+def fit(*candidates):
+    return call("fit_candidate", candidates=candidates)
+
+
+def commit(*names):
+    return call("commit", names=names, rationale="Because.")
+
+
+def test_the_llms_choice_changes_the_forecast():
+    chosen, _ = search(in_turn(fit(RIGHT), commit(RIGHT_NAME)))
+    default, _ = search(in_turn(commit("default_blend")))
+    assert member_names(chosen) == [RIGHT_NAME]
+    assert not np.allclose(chosen.forecast, default.forecast, rtol=0.02)
+    decision = chosen.decision
+    assert (chosen.status, decision.planner, decision.committed) == ("ok", "llm", True)
+    assert decision.rationale == "Because."
+
+
+def test_a_poor_choice_costs_little():
+    series = series_of(seasonal(72))
+    outcome, _ = search(in_turn(fit({"model": "naive"}), commit("naive")), series)
+    assert {m.candidate.name: m.weight for m in outcome.members}["naive"] == pytest.approx(0.1)
+
+
+def test_the_first_message_has_the_description_the_eda_the_baselines_and_six_tools():
+    _, [request] = search(in_turn(commit("default_blend")), description='Say "hi"\n}')
+    briefing = json.loads(request.opening)
+    assert briefing["description"] == 'Say "hi"\n}'
+    assert briefing["data"]["seasonality"]["unusual_period"] == 7
+    assert {"default_blend", "snaive"} <= briefing["scores"].keys()
+    assert request.tools == [
+        *("summarize_data", "list_forecasters", "inspect_forecaster"),
+        *("fit_candidate", "score", "commit"),
+    ]
+
+
+def test_every_tool_answers_and_the_transcript_keeps_the_results():
+    looking = calls(
+        ("summarize_data", {}),
+        ("list_forecasters", {"family": "intermittent"}),
+        ("inspect_forecaster", {"model": "ets"}),
+        ("score", {"names": ["theta"]}),
+    )
+    outcome, _ = search(in_turn(looking, commit("theta")))
+    steps = outcome.decision.transcript
+    results = {step.tool: json.loads(step.content) for step in steps if step.role == "tool"}
+    assert results["summarize_data"]["profile"]["observed"] == 66
+    assert "croston" in results["list_forecasters"] and "ets" not in results["list_forecasters"]
+    assert "box_cox" in results["inspect_forecaster"]["options"]
+    assert results["score"]["wmape"] == results["commit"]["wmape"] > 0
+
+
+@pytest.mark.parametrize(
+    ("mistake", "told"),
+    [
+        (calls(("fit_candidate", "{not json")), "Invalid arguments"),
+        (call("run_python", code="1"), "no such tool"),
+        (fit({"model": "ets", "box_cox": "cube"}), "box_cox"),
+        (fit({"model": "oracle"}), "not on offer"),
+        (fit({"model": "ets"}), "tried already"),
+        (fit({"model": "ets", "regressors": ["price"]}), "Unknown regressors"),
+        (commit("tbats"), "has no score"),
+        (say("I would pick ETS."), "Answer with a tool call"),
+    ],
+)
+def test_a_mistake_goes_back_to_the_llm_and_costs_no_round(mistake, told):
+    outcome, requests = search(in_turn(mistake, fit(RIGHT), commit(RIGHT_NAME)), max_iter=1)
+    assert told in requests[1].last
+    assert member_names(outcome) == [RIGHT_NAME]
+
+
+def test_rounds_end_at_max_iter():
+    replies = fit({"model": "naive"}), fit(RIGHT), commit("default_blend")
+    outcome, requests = search(in_turn(*replies), max_iter=1)
+    assert "No rounds are left" in requests[2].text
+    assert RIGHT_NAME not in {trial.candidate.name for trial in outcome.trials}
+
+
+def test_rounds_end_when_the_goal_is_met():
+    _, requests = search(in_turn(fit(RIGHT), commit(RIGHT_NAME)), weighted_mape_goal=0.05)
+    assert requests[1].last == f'Call commit now. The leaders are ["{RIGHT_NAME}"].'
+
+
+def test_a_default_blend_that_meets_the_goal_costs_no_request():
+    outcome, requests = search(in_turn(commit("ets")), weighted_mape_goal=0.5)
+    assert requests == []
+    assert outcome.status == "ok"
+
+
+def test_an_llm_that_never_commits_gets_the_best_of_what_it_scored():
+    outcome, requests = search(in_turn(fit(RIGHT, {"model": "naive"}), say("Hmm.")), max_steps=6)
+    assert len(requests) == 6
+    assert RIGHT_NAME in requests[-1].last
+    assert member_names(outcome) == [RIGHT_NAME]
+    assert (outcome.status, outcome.decision.committed) == ("fallback", False)
+    assert "did not commit" in outcome.reason
+
+
+@pytest.mark.parametrize("reply", [refuse(), filtered()])
+def test_refusals_end_in_the_default_blend(reply):
+    outcome, _ = search(in_turn(reply), max_steps=2)
+    assert outcome.status == "fallback"
+    assert np.isfinite(outcome.forecast).all()
+
+
+@pytest.mark.parametrize("reply", [fail(429), fail(500), malformed(), say("Late.").after(1)])
+def test_an_outage_gives_the_forecast_of_the_rules(reply):
+    outcome, _ = search(in_turn(reply), llm={"timeout": 0.3, "max_retries": 0})
+    assert (outcome.status, outcome.decision.planner) == ("fallback", "rules")
+    ruled = outcome_of(SEVENS, weighted_mape_goal=0.001)
+    assert outcome.forecast.tolist() == ruled.forecast.tolist()
+
+
+def test_one_429_is_retried():
+    replies = iter([fail(429), commit("default_blend")])
+    assert search(lambda request: next(replies))[0].status == "ok"
+
+
+def test_three_rounds_take_four_requests_whose_size_does_not_grow_with_the_series():
+    rounds = [
+        fit(*({"model": model, **recipe} for model in ("theta", "mean", "naive")))
+        for recipe in ({"clean_outliers": True}, {"level_shift": True}, {"seasonal_periods": [5]})
+    ]
+    tokens = []
+    for length in (100, 10_000):
+        series = series_of(seasonal(length, period=7, noise=20), "day")
+        _, requests = search(in_turn(*rounds, commit("default_blend")), series)
+        assert len(requests) == 4
+        tokens.append(sum(len(json.dumps(request.body)) for request in requests) / 4)
+    assert max(tokens) < 12_000
+    assert tokens[1] == pytest.approx(tokens[0], rel=0.1)

@@ -1,0 +1,83 @@
+import json
+
+import pandas as pd
+import pytest
+from deltalake import DeltaTable
+
+import combocast
+from support.projects import agent_for, long_table, seasonal
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    series = {"007": seasonal(), "short": seasonal(5), "blank": [None] * 3}
+    data = long_table(series, end="2024-12-31", freq="ME").rename(columns={"id": "Sales Region"})
+    project = combocast.set_project_info(
+        project_name="sales",
+        path=tmp_path_factory.mktemp("api"),
+        combo_variables="Sales Region",
+        target_variable="value",
+        date_type="month",
+        mlflow={"enabled": False},
+    )
+    agent = combocast.set_agent_info(project, input_data=data, forecast_horizon=3)
+    combocast.iterate_forecast(agent, max_iter=2, parallel_processing="local_machine", num_cores=1)
+    return agent
+
+
+def test_every_public_name_can_be_imported():
+    assert all(callable(getattr(combocast, name)) for name in combocast.__all__)
+
+
+def test_the_forecast_has_the_users_keys_and_date_convention(agent):
+    forecast = combocast.get_agent_forecast(agent)
+    assert forecast["Sales Region"].tolist() == ["007"] * 3 + ["short"] * 3
+    assert forecast["date"][:3].tolist() == pd.date_range("2025-01", periods=3, freq="ME").tolist()
+    ladder = forecast[["lo_95", "lo_80", "forecast", "hi_80", "hi_95"]]
+    assert (ladder.diff(axis=1).iloc[:, 1:] > 0).all(axis=None)
+
+
+def test_backtest_rows_can_be_added(agent):
+    rows = combocast.get_agent_forecast(agent, include_backtests=True)
+    past = rows.query("run_type != 'future'")
+    assert set(past["run_type"]) == {"backtest", "holdout"}
+    assert past[["Sales Region", "actual", "forecast"]].notna().all(axis=None)
+    assert len(rows) - len(past) == 6
+
+
+def test_every_combo_has_a_best_run_with_a_blend_or_a_reason(agent):
+    best = combocast.get_best_agent_run(agent, full_run_info=True).set_index("combo")
+    assert best["status"].to_dict() == {"007": "ok", "blank": "skipped", "short": "ok"}
+    assert best["reason"]["short"] == "Too short to backtest."
+    assert pd.isna(best["holdout_wmape"]["short"])
+    assert sum(one["weight"] for one in json.loads(best["members"]["007"])) == pytest.approx(1)
+    assert (best["max_iter"] == 2).all()
+
+
+def test_eda_and_fitted_parameters_are_stored_as_numbers(agent):
+    eda = combocast.get_eda_data(agent).set_index(["combo", "section", "name"])["value"]
+    assert eda["007", "profile", "observed"] == 48
+    summaries = combocast.get_summarized_models(agent)
+    assert 0 < summaries.query("model == 'ets' and name == 'alpha'")["value"].iloc[0] < 1
+
+
+def test_every_table_is_versioned_and_in_the_oldest_protocol(agent):
+    for name in ("runs", "input_data", "current_forecast", "forecasts", "best_runs", "backtests"):
+        table = DeltaTable(f"{agent.settings.project_root}/{name}")
+        protocol = table.protocol()
+        assert (protocol.min_reader_version, protocol.min_writer_version) == (1, 2)
+        assert set(table.to_pandas()["agent_version"]) == {1}
+
+
+def test_an_unknown_version_lists_those_that_exist(agent):
+    with pytest.raises(combocast.UserError, match=r"no complete version 7.*\[1\]"):
+        combocast.get_eda_data(agent, agent_version=7)
+
+
+def test_finnts_arguments_without_a_counterpart_name_their_replacement(agent, tmp_path):
+    with pytest.raises(combocast.UserError, match="inner_parallel.*num_cores"):
+        combocast.iterate_forecast(agent, inner_parallel=True)
+    with pytest.raises(combocast.UserError, match="storage_object.*path"):
+        agent_for(tmp_path, None, storage_object=object())
+    with pytest.raises(combocast.UserError, match="driver_llm.*use llm"):
+        agent_for(tmp_path, None, driver_llm="x")

@@ -1,0 +1,35 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from combocast.core.calendar import Calendar, fiscal_months, fiscal_years, periods_of
+
+
+@pytest.mark.parametrize(
+    ("date_type", "freq"),
+    [
+        ("day", "D"),
+        ("week", "W-SUN"),
+        ("week", "W-WED"),
+        ("month", "MS"),
+        ("month", "ME"),
+        ("quarter", "QS-FEB"),
+        ("quarter", "QE"),
+        ("year", "YS-JUL"),
+        ("year", "YE"),
+    ],
+)
+def test_future_dates_keep_the_convention_of_the_history(date_type, freq):
+    dates = pd.date_range("2019-01-01", periods=20, freq=freq).to_numpy("datetime64[D]")
+    calendar = Calendar.fitting(dates[:6], date_type)
+    last = periods_of(dates[5], date_type)
+    assert (calendar.dates(last + np.arange(1, 15)) == dates[6:]).all()
+
+
+@pytest.mark.parametrize("start", range(1, 13))
+def test_fiscal_calendar_agrees_with_pandas_for_every_start_month(start):
+    dates = pd.date_range("2023-01-01", periods=24, freq="MS")
+    last_month = pd.Timestamp(2000, (start - 2) % 12 + 1, 1).strftime("%b").upper()
+    periods = dates.to_period(f"Q-{last_month}")
+    assert fiscal_years(dates, start).tolist() == periods.qyear.tolist()
+    assert ((fiscal_months(dates, start) + 2) // 3).tolist() == periods.quarter.tolist()

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from combocast.core.candidate import Candidate
+from combocast.core.task import Task
+from combocast.evaluation.blending import Evidence, anchor_of, blend, weigh
+from combocast.evaluation.guard import rein_in
+from support.combos import series_of
+
+USUAL, OTHER = Candidate("usual"), Candidate("other")
+
+
+def share_of_other(error, points=24):
+    actual = np.full((1, points), 100.0)
+    evidence = Evidence(actual, {USUAL: actual + 10, OTHER: actual + error}, sparse=False)
+    weights = weigh(anchor_of({USUAL: 1.0}, [OTHER], evidence), [OTHER], evidence)
+    assert sum(weights.values()) == pytest.approx(1)
+    return weights[OTHER]
+
+
+def test_a_choice_gains_weight_with_its_lead_until_it_stands_alone():
+    poor, equal, better, far_better = map(share_of_other, [50, 10, 8.5, 2])
+    assert poor == pytest.approx(0.1)
+    assert poor < equal < 0.5
+    assert equal < better < far_better == 1
+
+
+def test_the_same_lead_counts_for_less_on_fewer_points():
+    assert share_of_other(8.5, points=2) < share_of_other(8.5, points=24)
+
+
+def test_members_that_agree_blend_to_exactly_their_value():
+    weights = {Candidate(str(n)): weight for n, weight in enumerate([0.1, 0.2, 0.7])}
+    assert blend(weights, dict.fromkeys(weights, np.array([0.1, 1e15]))).tolist() == [0.1, 1e15]
+
+
+def test_a_runaway_is_reined_in_but_a_line_may_continue():
+    history, task = series_of([10, 20, 30]), Task(24)
+    line = 30 + 10 * np.arange(1.0, 25)
+    assert rein_in(line, history, task).tolist() == line.tolist()
+    assert rein_in(line**5, history, task).max() < 2 * line.max()
+
+
+@pytest.mark.parametrize(("allowed", "expected"), [(False, 0), (True, -5)])
+def test_negative_forecasts_need_permission(allowed, expected):
+    task = Task(1, negative_forecast=allowed)
+    assert rein_in(np.array([-5.0]), series_of([10, 0]), task) == expected

@@ -1,0 +1,67 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from combocast import UserError
+from combocast.settings import Settings, load_settings
+
+ROOT = Path(__file__).parents[2]
+EXAMPLE = ROOT / "conf" / "iterate.yaml"
+
+
+@pytest.mark.parametrize("job", ["iterate", "update", "reconcile"])
+def test_each_jobs_example_loads_with_paths_beside_it(job):
+    settings = load_settings(ROOT / "conf" / f"{job}.yaml")
+    assert Path(settings.path).is_relative_to(ROOT / "conf")
+
+
+def test_every_setting_is_in_the_docs():
+    docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert [name for name in Settings.model_fields if not re.search(rf"`{name}\b", docs)] == []
+
+
+def test_overrides_reach_nested_keys_and_keep_prose_as_typed():
+    overrides = ["llm.model=007", "description=Note: up 5% # really", "holiday_country=NO"]
+    settings = load_settings(EXAMPLE, overrides)
+    assert (settings.llm.model, settings.holiday_country) == ("007", "NO")
+    assert settings.description == "Note: up 5% # really"
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("efort=fast", "did you mean effort"),
+        ("llm.modl=x", "did you mean model"),
+        ("forecast_horizon=0", "forecast_horizon"),
+        ("combo_variables=Region", "must be a list"),
+        ("models_to_run=[thetta]", "did you mean theta"),
+        ("holiday_country=Narnia", "such as US"),
+        ("clean_outliers=true", "the agent chooses"),
+        ("effort", "key=value"),
+    ],
+)
+def test_a_mistake_names_the_setting_and_the_remedy(override, message):
+    with pytest.raises(UserError, match=message):
+        load_settings(EXAMPLE, [override])
+
+
+def test_some_model_has_to_run():
+    with pytest.raises(UserError, match="no model is left"):
+        load_settings(EXAMPLE, ["run_global_models=false", "run_local_models=false"])
+
+
+@pytest.mark.parametrize("content", [b"", b"a: [", b"- a list", b"\xff\x00\xfe"])
+def test_a_file_that_is_not_settings_is_named(tmp_path, content):
+    (tmp_path / "odd.yaml").write_bytes(content)
+    with pytest.raises(UserError, match=r"odd\.yaml"):
+        load_settings(tmp_path / "odd.yaml")
+
+
+def test_only_settings_that_affect_results_are_decisive():
+    def decisive(*overrides):
+        return load_settings(EXAMPLE, ["llm.model=m", *overrides]).decisive()
+
+    operational = "engine=spark", "num_cores=1", "llm.max_concurrency=1", "mlflow.enabled=false"
+    assert decisive(*operational) == decisive()
+    assert decisive("seed=1") != decisive() != decisive("llm.model=other")

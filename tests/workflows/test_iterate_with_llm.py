@@ -1,0 +1,91 @@
+import json
+from collections import Counter
+
+import pytest
+
+import combocast
+from support.projects import agent_for, long_table, run_project, seasonal, table_of
+from support.scripted_llm import ScriptedLlm, call, fail
+
+NAMES = ["alpha", "bravo", "charlie", "delta"]
+DATA = long_table({name: seasonal(seed=seed, noise=15) for seed, name in enumerate(NAMES)})
+QUICK = {"models_to_run": ["theta", "naive"]}
+COMMIT = call("commit", names=["default_blend"])
+
+
+def combo_of(request):
+    return json.loads(request.opening)["data"].get("series", {}).get("id")
+
+
+def test_each_combo_has_one_chat_of_its_own_within_the_concurrency_limit(tmp_path):
+    def script(request):
+        if request.turn == 0:
+            return call("summarize_data").after(0.2)
+        return call("commit", names=["theta"], rationale=f"For {combo_of(request)}.")
+
+    with ScriptedLlm(script) as server:
+        agent = agent_for(tmp_path, DATA, llm=server.llm(max_concurrency=2), **QUICK)
+        summary = combocast.iterate_forecast(agent)
+        combocast.iterate_forecast(agent)
+    assert Counter(map(combo_of, server.requests)) == dict.fromkeys(NAMES, 2)
+    for request in server.requests:
+        assert [name for name in NAMES if name in request.text] == [combo_of(request)]
+    assert server.peak_concurrency <= 2
+    best = combocast.get_best_agent_run(agent)
+    assert best["rationale"].tolist() == [f"For {name}." for name in NAMES]
+    assert best["tokens"].tolist() == [220] * 4
+    assert "committed 4 of 4 combos (100%); 880 tokens" in str(summary)
+
+
+def test_retrying_redoes_only_the_fallbacks_and_bills_only_them(tmp_path):
+    down = {"bravo"}
+    with ScriptedLlm(lambda request: fail(503) if combo_of(request) in down else COMMIT) as server:
+        agent = run_project(tmp_path, DATA, llm=server.llm(max_retries=0), **QUICK)
+        down.clear()
+        server.requests.clear()
+        combocast.iterate_forecast(agent, retry_fallbacks=True)
+        assert combocast.iterate_forecast(agent, retry_fallbacks=True).agent_version == 2
+    assert list(map(combo_of, server.requests)) == ["bravo"]
+    before = combocast.get_best_agent_run(agent, agent_version=1)
+    assert before["status"].tolist() == ["ok", "fallback", "ok", "ok"]
+    assert combocast.get_best_agent_run(agent)["status"].tolist() == ["ok"] * 4
+    assert table_of(agent, "runs").sort_values("agent_version")["tokens"].tolist() == [330, 110]
+
+
+def test_a_wrong_key_stops_the_job_before_anything_is_written(tmp_path):
+    with ScriptedLlm(lambda request: COMMIT, on_check=lambda request: fail(401)) as server:
+        with pytest.raises(combocast.UserError, match="key"):
+            run_project(tmp_path, DATA, llm=server.llm())
+        assert server.requests == []
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_key_that_the_server_echoes_is_stored_nowhere(tmp_path, monkeypatch, capfd):
+    key = "sk-planted-0123456789"
+    monkeypatch.setenv("SCRIPTED_KEY", key)
+    with ScriptedLlm(lambda request: fail(500, request.headers["authorization"])) as server:
+        agent = run_project(tmp_path, DATA, llm=server.llm(max_retries=0), **QUICK)
+    assert key in server.requests[0].headers["authorization"]
+    assert set(combocast.get_best_agent_run(agent)["status"]) == {"fallback"}
+    tables = [log.parent.name for log in tmp_path.glob("test/*/_delta_log")]
+    stored = "".join(table_of(agent, table).to_csv() for table in tables)
+    assert "The LLM failed" in stored
+    assert key not in stored + "".join(capfd.readouterr())
+
+
+def test_one_extra_chat_chooses_the_global_recipe(tmp_path):
+    def script(request):
+        if request.turn == 0:
+            recipe = {"model": "global_lightgbm", "clean_outliers": True}
+            return call("fit_candidate", candidates=[recipe])
+        return call("commit", names=["global_lightgbm(clean_outliers)"])
+
+    panel = {f"s{n}": seasonal(72, n, noise=8) for n in range(30)}
+    for number, values in enumerate(panel.values()):
+        values[[30 + number % 20, 50 + number % 10]] *= 9
+    with ScriptedLlm(lambda request: COMMIT if combo_of(request) else script(request)) as server:
+        agent = run_project(tmp_path, long_table(panel), llm=server.llm(), run_local_models=False)
+    assert [request.turn for request in server.requests if not combo_of(request)] == [0, 1]
+    candidates = set(combocast.get_summarized_models(agent)["candidate"])
+    assert candidates == {"global_lightgbm(clean_outliers)"}
+    assert table_of(agent, "transcripts").query("combo.isna()")["input_tokens"].sum() == 200
