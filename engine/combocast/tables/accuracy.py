@@ -1,0 +1,48 @@
+"""The tables that the update job adds."""
+
+from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
+
+FORECAST_ACCURACY = Table(
+    "forecast_accuracy",
+    "Forecasts as they were issued, beside the actuals that came later: a row per version, combo "
+    "and horizon. agent_version is the version that issued the forecast, so the newest has no "
+    "rows. error is forecast - actual (bias is sum(error) / sum(abs(actual))), and model_error "
+    "the same before overrides. value_added is seasonal naive's absolute error less the "
+    "forecast's. When pooling versions, leave out is_superseded: a later version was issued from "
+    "the same origin.",
+    {
+        "combo": TEXT,
+        "origin": DATE,
+        "date": DATE,
+        "horizon": WHOLE,
+        "actual": NUMBER,
+        "forecast": NUMBER,
+        "model_forecast": NUMBER,
+        "naive_forecast": NUMBER,
+        "error": NUMBER,
+        "model_error": NUMBER,
+        "naive_error": NUMBER,
+        "value_added": NUMBER,
+        "within_80": FLAG,
+        "within_95": FLAG,
+        "is_superseded": FLAG,
+    },
+)
+UPDATE_CHECKS = Table(
+    "update_checks",
+    "What an update found, a row per combo of it or of the version before. action is 'refitted', "
+    "'new', 'defaults' (too short for a choice of its own), 'failed', 'discontinued', 'skipped' "
+    "or 'vanished'. restated_from is the first date whose history changed. silent_periods counts "
+    "the periods since the last value. is_degraded compares backtest_wmape with baseline_wmape, "
+    "its mean over earlier versions; both are fractions.",
+    {
+        "combo": TEXT,
+        "action": TEXT,
+        "restated_from": DATE,
+        "silent_periods": WHOLE,
+        "backtest_wmape": NUMBER,
+        "baseline_wmape": NUMBER,
+        "is_degraded": FLAG,
+        "searched_again": FLAG,
+    },
+)
