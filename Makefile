@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --constraint constraints.txt
 INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
-EXTRAS := spark,azure,analysis,dev
+EXTRAS := spark,azure,dev
 
 .PHONY: demo test test-all lint constraints
 

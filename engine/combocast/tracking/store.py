@@ -1,0 +1,98 @@
+"""Where runs go, and the process that takes them there.
+
+MLflow is configured through globals and the environment, logs to the screen and retries a dead
+server for minutes. In a process of its own it can do none of that to the caller.
+"""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
+from typing import Self
+
+from combocast.core.errors import CombocastError
+from combocast.settings import Settings
+from combocast.tracking.record import Record
+
+_WRITER = Path(__file__).with_name("writer.py")
+_UNLESS_SET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+}
+# From `://` to the last `@`, or a query. A password may hold any character.
+_CREDENTIALS = re.compile(r"(?<=://).*(?=@)|(?<=\?).*")
+
+
+@dataclass(frozen=True)
+class Store:
+    uri: str
+    experiment: str
+    timeout: float
+    folder: Path | None = None  # where an embedded store lives
+    artifacts: str | None = None  # a server has its own place for them
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        chosen = settings.mlflow
+        uri = chosen.uri or os.environ.get("MLFLOW_TRACKING_URI")
+        store = partial(
+            cls,
+            experiment=chosen.experiment or settings.project_name,
+            timeout=chosen.timeout_seconds,
+        )
+        if "://" in settings.path:
+            if not uri:
+                raise CombocastError(
+                    "the embedded store needs `path` to be a folder. "
+                    "Set mlflow.uri, or set mlflow.enabled to false."
+                )
+            return store(uri)
+        artifacts = Path(settings.path, "mlartifacts", settings.project_name).as_uri()
+        if not uri:  # relative, since a URI would misread a folder with `?` or `%` in its name
+            return store("sqlite:///mlflow.db", folder=Path(settings.path), artifacts=artifacts)
+        return store(uri, artifacts=artifacts if uri.startswith("sqlite:") else None)
+
+    @contextmanager
+    def open(self) -> Iterator[Callable[[Record], str]]:
+        """Start the writer, which loads MLflow while the caller gathers its record."""
+        if self.folder:  # MLflow would take two minutes to give up on a file that it cannot open
+            (self.folder / "mlflow.db").open("ab").close()
+        environment = {**_UNLESS_SET, **os.environ, "MLFLOW_TRACKING_URI": self.uri}
+        command = [sys.executable, "-P", str(_WRITER)]
+        with Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self.folder, env=environment
+        ) as writer:
+            try:
+                yield partial(self._send, writer)
+            finally:
+                writer.kill()
+
+    def _send(self, writer: Popen[bytes], record: Record) -> str:
+        request = {"experiment": self.experiment, "artifacts": self.artifacts, "record": record}
+        try:
+            output, log = writer.communicate(json.dumps(request).encode(), self.timeout)
+        except TimeoutExpired:
+            raise CombocastError(
+                f"it took over {self.timeout:g} seconds. "
+                "Check mlflow.uri, or raise mlflow.timeout_seconds."
+            ) from None
+        if writer.returncode:
+            raise CombocastError(self._without_secrets(_last_line(log)) or "its process died.")
+        return _last_line(output)
+
+    def _without_secrets(self, message: str) -> str:
+        for credentials in _CREDENTIALS.findall(self.uri):
+            secret = credentials.partition(":")[2] or credentials
+            message = message.replace(secret, "***") if secret else message
+        return message[:500]
+
+
+def _last_line(output: bytes) -> str:
+    return output.decode(errors="replace").strip().rpartition("\n")[2]

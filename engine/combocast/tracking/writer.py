@@ -1,0 +1,71 @@
+"""A script that reads a record on stdin, logs it and prints the run's id.
+
+It imports nothing of ours, so as to start quickly, and keeps to calls that MLflow 2.12 has.
+"""
+
+import gc
+import json
+import os
+import sys
+import time
+from typing import TYPE_CHECKING
+
+if __name__ == "__main__":
+    gc.disable()  # a short life, spent mostly on imports
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+if TYPE_CHECKING:
+    from combocast.tracking.record import Record
+
+_KEY = "combocast.run_id"
+_PARENT = "mlflow.parentRunId"
+
+
+def main() -> str:
+    client = MlflowClient()
+    request = json.load(sys.stdin)
+    experiment = _experiment(client, request["experiment"], request["artifacts"])
+    return _log(client, experiment, request["record"], {})
+
+
+def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:
+    found = client.get_experiment_by_name(name)
+    return str(found.experiment_id if found else client.create_experiment(name, artifacts))
+
+
+def _log(client: MlflowClient, experiment: str, record: "Record", lineage: dict[str, str]) -> str:
+    run = _run(client, experiment, record, lineage)
+    run_id, now = str(run.info.run_id), int(time.time() * 1000)
+    # A parameter cannot be changed, and a job may resume on the other engine.
+    params = {key: text for key, text in record["params"].items() if key not in run.data.params}
+    client.log_batch(
+        run_id,
+        [Metric(key, value, now, 0) for key, value in record["metrics"].items()],
+        [Param(key, text) for key, text in params.items()],
+        [RunTag(key, text) for key, text in record["tags"].items()],
+    )
+    for name, text in record["files"].items():
+        client.log_text(run_id, text, name)
+    for child in record["children"]:
+        _log(client, experiment, child, {_PARENT: run_id})
+    client.set_terminated(run_id)
+    return run_id
+
+
+def _run(client: MlflowClient, experiment: str, record: "Record", lineage: dict[str, str]) -> Run:
+    """The run that an interrupted job began, or else a new one."""
+    begun = client.search_runs([experiment], f"tags.`{_KEY}` = '{record['key']}'", max_results=1)
+    if begun:
+        return begun[0]
+    tags = {_KEY: record["key"], **lineage}
+    return client.create_run(experiment, tags=tags, run_name=record["name"][:250])
+
+
+if __name__ == "__main__":
+    try:
+        print(main(), flush=True)
+    except Exception as error:
+        sys.exit(" ".join(str(error).split()) or repr(error))
+    os._exit(0)  # everything is stored, and unloading MLflow takes half a second
