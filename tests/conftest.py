@@ -3,12 +3,26 @@ from pathlib import Path
 
 import pytest
 
+from support.spark import require, require_spark
+
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+# No test may reach the developer's own tracking server or cluster.
+for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE"):
+    os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")
 def shared_data():
     folder = os.environ.get("COMBOCAST_DATA")
-    if not folder or not Path(folder).is_dir():
-        pytest.skip("set COMBOCAST_DATA to the folder of real data sets")
+    require(folder and Path(folder).is_dir(), "set COMBOCAST_DATA to the folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """An active session with Delta, which `engine: spark` then borrows."""
+    require_spark()
+    from combocast.runtime.spark_session import spark_session
+
+    with spark_session(cores=2) as session:
+        yield session

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 
-from combocast.runtime.local import LocalRuntime
+from combocast.core.errors import UserError
 from combocast.runtime.protocol import Frame, Runtime
 from combocast.settings import Settings
 
@@ -12,5 +13,23 @@ __all__ = ["Frame", "Runtime", "open_runtime"]
 
 @contextmanager
 def open_runtime(settings: Settings) -> Iterator[Runtime]:
-    with closing(LocalRuntime(settings.project_root, settings.num_cores)) as runtime:
-        yield runtime
+    # Imported late: a worker needs neither engine, and a laptop may have no pyspark.
+    if settings.engine == "local":
+        from combocast.runtime.local import LocalRuntime
+
+        with closing(LocalRuntime(settings.project_root, settings.num_cores)) as local:
+            yield local
+        return
+    if not find_spec("pyspark"):
+        raise UserError(
+            "`engine: spark` needs pyspark. Install combocast with its `spark` extra "
+            '(in a checkout, pip install ".[spark]"), or use `engine: local`.'
+        )
+    from combocast.runtime.spark import SparkRuntime
+    from combocast.runtime.spark_session import spark_session
+
+    with (
+        spark_session(settings.num_cores, settings.delta_jars) as session,
+        closing(SparkRuntime(session, settings.project_root, settings.num_cores)) as spark,
+    ):
+        yield spark

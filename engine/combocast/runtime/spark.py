@@ -1,0 +1,138 @@
+"""A cluster: Spark SQL for queries, applyInPandas for groups, delta-spark for tables."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Literal
+from uuid import uuid4
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql.functions import broadcast, spark_partition_id
+
+from combocast.core.errors import UserError
+from combocast.runtime import spark_arrow
+from combocast.runtime.protocol import Frame, GroupFunction
+from combocast.runtime.worker import run_group
+
+_NO_TABLE = re.compile(
+    r"\[(PATH_NOT_FOUND|DELTA_(PATH_DOES_NOT_EXIST|MISSING_DELTA_TABLE|TABLE_NOT_FOUND))\]"
+)
+
+
+class SparkRuntime:
+    def __init__(self, spark: SparkSession, root: str, workers: int | None = None) -> None:
+        self._spark = spark
+        self._root = root
+        self._workers = workers
+        self._views: list[str] = []
+
+    @cached_property
+    def workers(self) -> int:
+        # Spark cuts a range into one partition per core, and Connect has no other way to ask.
+        partitions = self._spark.range(100_000).select(spark_partition_id())
+        return self._workers or partitions.distinct().count()
+
+    def frame(self, table: pa.Table) -> Frame:
+        return spark_arrow.from_arrow(self._spark, table)
+
+    def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
+        if form == "parquet":  # whose reader would take brackets in a name for a pattern
+            location = re.sub(r"[][{}*?]", r"\\\g<0>", location)
+        return self._spark.read.format(form).load(location)
+
+    def schema(self, frame: Frame) -> pa.Schema:
+        return spark_arrow.arrow_schema(frame)
+
+    def sql(self, query: str, **frames: Frame) -> Frame:
+        views = {name: f"combocast_{uuid4().hex}" for name in frames}
+        for name, frame in frames.items():
+            frame.createTempView(views[name])
+            self._views.append(views[name])
+        return self._spark.sql(query.format(**views))
+
+    def collect(self, frame: Frame) -> pd.DataFrame:
+        return spark_arrow.to_arrow(frame).to_pandas()
+
+    def stream(self, frame: Frame) -> Iterator[pd.DataFrame]:
+        return (piece.to_pandas() for piece in spark_arrow.pieces(frame))
+
+    def map_groups(
+        self,
+        frame: Frame,
+        function: GroupFunction,
+        schema: pa.Schema,
+        groups: int,
+        on_group: Callable[[pd.DataFrame], None] | None = None,
+    ) -> Frame:
+        def apply(rows: pd.DataFrame) -> pd.DataFrame:
+            result = run_group(function, schema, rows.drop(columns="_slot"))
+            return result.to_pandas(integer_object_nulls=True)
+
+        batches = self._one_task_per_batch(frame, max(groups, 1)).groupBy("_slot", "batch")
+        return batches.applyInPandas(apply, spark_arrow.spark_schema(schema))
+
+    def _one_task_per_batch(self, frame: DataFrame, tasks: int) -> DataFrame:
+        """Give each batch a `_slot` that hashes to a partition of its own.
+
+        Left alone, Spark merges small partitions into one task, blind to the work in them, and
+        hashing `batch` itself would leave a third of the tasks idle.
+        """
+        slots = self._spark.sql(
+            f"SELECT pmod(hash(id), {tasks}) AS batch, min(id) AS _slot "
+            f"FROM range(0, {tasks * 32}, 1, 1) GROUP BY 1"
+        )
+        slotted = frame.join(broadcast(slots), "batch", "left")
+        return slotted.repartition(tasks, "_slot").select(*map(_quoted, frame.columns), "_slot")
+
+    def exists(self, table: str) -> bool:
+        try:
+            return bool(self.load(self._location(table), "delta").columns)
+        except Exception as error:
+            if isinstance(error, PySparkException) and _NO_TABLE.search(str(error)):
+                return False
+            if "[DATA_SOURCE_NOT_FOUND]" in str(error):
+                raise UserError(
+                    "The active Spark session has no Delta. Start it with Delta's jars, extension "
+                    "and catalog, or stop it, and combocast starts its own."
+                ) from None
+            raise
+
+    def read(self, table: str, version: int | None = None) -> Frame:
+        # Pinned, or Spark would show each later commit to a frame that was read before it.
+        reader = self._spark.read.format("delta").option("versionAsOf", self.delta_version(table))
+        frame = reader.load(self._location(table))
+        return frame if version is None else frame.where(f"agent_version = {version}")
+
+    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
+        writer = self._writer(frame).mode("overwrite")
+        if version is None:
+            writer = writer.option("overwriteSchema", True)
+        else:
+            writer = writer.options(mergeSchema=True, replaceWhere=f"agent_version = {version}")
+        writer.save(self._location(table))
+
+    def append(self, frame: Frame, table: str) -> None:
+        self._writer(frame).mode("append").option("mergeSchema", True).save(self._location(table))
+
+    def _writer(self, frame: DataFrame) -> DataFrameWriter:
+        # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
+        writer = frame.write.format("delta").option("delta.enableDeletionVectors", False)
+        return writer.partitionBy("agent_version")
+
+    def delta_version(self, table: str) -> int:
+        history = f"DESCRIBE HISTORY delta.{_quoted(self._location(table))} LIMIT 1"
+        return int(self._spark.sql(history).collect()[0].version)
+
+    def close(self) -> None:
+        while self._views:
+            self._spark.catalog.dropTempView(self._views.pop())
+
+    def _location(self, table: str) -> str:
+        return f"{self._root}/{table}"
+
+
+def _quoted(name: str) -> str:
+    return f"`{name.replace('`', '``')}`"

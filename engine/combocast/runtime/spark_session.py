@@ -1,0 +1,92 @@
+"""Borrow the platform's Spark session, or start one that has Delta and keeps quiet.
+
+Starting a session is the only step that touches the JVM. A job itself keeps to Spark Connect's API.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryFile
+from typing import Any
+
+from pyspark.errors import PySparkRuntimeError
+from pyspark.sql import SparkSession
+
+from combocast.core.errors import UserError
+from combocast.runtime.delta_jars import delta_options
+
+_PLATFORM_VARIABLES = {"DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE"}
+
+
+@contextmanager
+def spark_session(
+    cores: int | None = None, delta_jars: str | None = None
+) -> Iterator[SparkSession]:
+    if borrowed := _existing_session():
+        yield borrowed
+        return
+    jvm = _jvm()
+    with ExitStack() as stack:
+        options = _local_options(jvm, cores)
+        if options and not jvm.System.getProperty("spark.log.level"):
+            stack.enter_context(_silenced(jvm))
+            options["spark.log.level"] = "OFF"
+        options |= delta_options(jvm, delta_jars)
+        yield stack.enter_context(SparkSession.Builder().config(map=options).getOrCreate())
+
+
+def _existing_session() -> SparkSession | None:
+    with suppress(PySparkRuntimeError):
+        return SparkSession.active()
+    return SparkSession.Builder().getOrCreate() if _PLATFORM_VARIABLES & set(os.environ) else None
+
+
+def _jvm() -> Any:
+    """The JVM that spark-submit started, or else a new one."""
+    from pyspark import SparkContext  # a Connect-only client has neither of these
+    from pyspark.java_gateway import launch_gateway
+
+    if SparkContext._gateway is None:
+        with TemporaryFile("w+", errors="replace") as log:
+            try:
+                gateway = launch_gateway(popen_kwargs={"stderr": log})  # type: ignore[no-untyped-call]
+            except PySparkRuntimeError:
+                log.seek(0)
+                raise UserError(
+                    f"Spark could not start Java: {log.read().strip()}\n"
+                    "Install Java 17 and set JAVA_HOME, or use `engine: local`, which needs none."
+                ) from None
+        SparkContext._ensure_initialized(gateway=gateway)
+    return SparkContext._jvm
+
+
+def _local_options(jvm: Any, cores: int | None) -> dict[str, Any]:
+    """Defaults for Spark on one machine, where its own suit a cluster. The user's options win."""
+    master = jvm.System.getProperty("spark.master", "local[*]")
+    if master != "local" and not master.startswith("local["):
+        return {}
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    defaults = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": str(cores or os.cpu_count()),
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+    options = {name: jvm.System.getProperty(name, value) for name, value in defaults.items()}
+    limited = cores and master == "local[*]"
+    return {**options, "spark.master": f"local[{cores}]" if limited else master}
+
+
+@contextmanager
+def _silenced(jvm: Any) -> Iterator[None]:
+    """Ivy and the Python workers print to the JVM's stderr. Failures still arrive as exceptions."""
+    log4j = jvm.org.apache.logging.log4j
+    log4j.core.config.Configurator.setRootLevel(log4j.Level.OFF)
+    screen = jvm.System.err
+    jvm.System.setErr(jvm.java.io.PrintStream(os.devnull))
+    try:
+        yield
+    finally:
+        jvm.System.setErr(screen)

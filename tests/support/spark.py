@@ -1,0 +1,42 @@
+"""Real Spark for tests: in this process, or through spark-submit."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def require(present, reason):
+    """Skip for want of a tool, except in CI, where a skip would hide a broken set-up."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def require_spark():
+    require(find_spec("pyspark"), "Spark tests need the `spark` extra")
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=home and f"{home}/bin")
+    # macOS has a `java` that only says that there is none.
+    works = java and subprocess.run([java, "-version"], capture_output=True).returncode == 0
+    require(works, "Spark tests need Java 17")
+
+
+def spark_submit(job, settings, *arguments):
+    """As typed at the top of the repository, with its environment activated."""
+    require_spark()
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return subprocess.run(
+        ["spark-submit", f"jobs/{job}.py", str(settings), *arguments],
+        cwd=REPOSITORY,
+        env={**os.environ, "PATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        timeout=1200,
+    )
