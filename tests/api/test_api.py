@@ -75,9 +75,9 @@ def test_an_unknown_version_lists_those_that_exist(agent):
 
 
 def test_finnts_arguments_without_a_counterpart_name_their_replacement(agent, tmp_path):
-    with pytest.raises(combocast.UserError, match="inner_parallel.*num_cores"):
+    with pytest.raises(combocast.UserError, match=r"inner_parallel.*num_cores"):
         combocast.iterate_forecast(agent, inner_parallel=True)
-    with pytest.raises(combocast.UserError, match="storage_object.*path"):
+    with pytest.raises(combocast.UserError, match=r"storage_object.*path"):
         agent_for(tmp_path, None, storage_object=object())
-    with pytest.raises(combocast.UserError, match="driver_llm.*use llm"):
+    with pytest.raises(combocast.UserError, match=r"driver_llm.*use llm"):
         agent_for(tmp_path, None, driver_llm="x")

@@ -59,7 +59,7 @@ class Agent:
         bench = SeriesBench(backtester, folds, {name: keys[name] or "(all)" for name in keys})
         incumbents = [member.candidate for member in case.previous.members] if case.previous else []
         choice = choose(bench, partial(ideas_for, bench), self.endpoint, incumbents)
-        outcome = _finish(backtester, folds, bench, choice.candidates)
+        outcome = finish(backtester, folds, bench, choice.candidates)
         return replace(
             outcome,
             status="fallback" if choice.trouble else outcome.status,
@@ -86,7 +86,7 @@ def notes_on(combo: Combo, outcome: Outcome) -> list[str]:
     return notes
 
 
-def _finish(
+def finish(
     backtester: Backtester, folds: Folds, bench: SeriesBench, chosen: Sequence[Candidate]
 ) -> Outcome:
     """Measure the search's blend on the holdout; only then weigh and fit on all the history."""
@@ -141,7 +141,7 @@ def assemble(
     return Outcome(
         "ok",
         members=tuple(
-            Member(one, weight, finals[one].values, finals[one].form, finals[one].summary)
+            _member(one, finals[one], weight, backtest_weights.get(one, 0.0))
             for one, weight in weights.items()
         ),
         forecast=blend(weights, {one: finals[one].values for one in weights}),
@@ -152,3 +152,7 @@ def assemble(
         },
         trials=backtester.trials,
     )
+
+
+def _member(candidate: Candidate, final: Forecast, weight: float, backtest_weight: float) -> Member:
+    return Member(candidate, weight, final.values, final.form, final.summary, backtest_weight)

@@ -17,10 +17,12 @@ class Folds:
 
     search: tuple[int, ...] = ()
     holdout: int | None = None
+    recent: tuple[int, ...] = ()  # as unseen as the holdout: forecasts issued since the search
 
     @property
     def origins(self) -> tuple[int, ...]:
-        return self.search if self.holdout is None else (*self.search, self.holdout)
+        holdout = () if self.holdout is None else (self.holdout,)
+        return (*self.search, *holdout, *self.recent)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Member:
     forecast: Floats
     form: Form | None = None
     summary: tuple[Fact, ...] = ()
+    backtest_weight: float = 0.0  # its weight before the holdout was seen
 
 
 @dataclass(frozen=True)

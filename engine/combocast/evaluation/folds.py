@@ -27,10 +27,10 @@ def plan_folds(series: Series, task: Task) -> Folds:
     grid = origin_grid(series.end, task)
     wanted = _search_folds(task)
     for holdout in (series.end - task.horizon, grid[0]):
-        search = _useful(series.until(holdout), grid, task)[-wanted:]
-        if len(search) >= min(2, wanted) and _useful(series, [holdout], task):
+        search = useful_origins(series.until(holdout), grid, task)[-wanted:]
+        if len(search) >= min(2, wanted) and useful_origins(series, [holdout], task):
             return Folds(search, holdout)
-    return Folds(_useful(series, grid, task)[-wanted:])
+    return Folds(useful_origins(series, grid, task)[-wanted:])
 
 
 def _search_folds(task: Task) -> int:
@@ -39,7 +39,7 @@ def _search_folds(task: Task) -> int:
     return task.back_test_scenarios or (2 * usual if is_thin else usual)
 
 
-def _useful(series: Series, origins: list[int], task: Task) -> tuple[int, ...]:
+def useful_origins(series: Series, origins: list[int], task: Task) -> tuple[int, ...]:
     """Oldest first, those with enough to learn from and something to score."""
     return tuple(
         origin

@@ -1,6 +1,6 @@
 """Every table that users may query."""
 
-from combocast.tables import hierarchy, results
+from combocast.tables import accuracy, hierarchy, results
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
@@ -19,4 +19,6 @@ PUBLIC: tuple[Table, ...] = (
     hierarchy.RECONCILIATION_ACCURACY,
     hierarchy.FORECAST_TOTALS,
     hierarchy.OVERRIDES,
+    accuracy.FORECAST_ACCURACY,
+    accuracy.UPDATE_CHECKS,
 )

@@ -50,7 +50,7 @@ def _misses(result: Result) -> Iterator[Block]:
     if outcome.folds.holdout is not None:
         past = series.until(outcome.folds.holdout)
         searched = errors_at(past, outcome.backtest, outcome.folds.search, result.horizon)
-        tally = tally_misses(past, searched, result.errors[-1])
+        tally = tally_misses(past, searched, result.errors[len(searched)])
         yield {
             "pool": [pool for pool, _ in tally],
             "miss": [miss for _, miss in tally],

@@ -13,6 +13,7 @@ from combocast.core.outcome import Outcome
 from combocast.core.series import Combo
 from combocast.evaluation.metrics import errors_at
 from combocast.runtime import Frame
+from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.batches import Block, light_batches, map_batches
 from combocast.workflows.job import Job
@@ -34,7 +35,9 @@ class Result:
 RowsOf = Callable[[Result], Iterable[Block]]
 
 
-def derive(job: Job, rows_of: RowsOf, schema: pa.Schema, where: str = "true") -> Frame:
+def derive(
+    job: Job, rows_of: RowsOf, schema: pa.Schema, where: str = "true", outcomes: Table = OUTCOMES
+) -> Frame:
     """Each block gains `combo` and the keys. `where` may test `is_leaf` and `status`."""
     results = job.runtime.sql(
         f"""
@@ -43,7 +46,7 @@ def derive(job: Job, rows_of: RowsOf, schema: pa.Schema, where: str = "true") ->
         WHERE {where}
         """,
         combos=job.read(SERIES),
-        outcomes=job.read(OUTCOMES),
+        outcomes=job.read(outcomes),
     )
     blocks = partial(_blocks, rows_of, job.layout.stored_keys, job.settings.forecast_horizon)
     batches = light_batches(job.runtime, job.run.combos)

@@ -48,7 +48,7 @@ def backtests(result: Result) -> Iterator[Block]:
     outcome = result.outcome
     named = {BLEND: outcome.backtest} | {one.candidate.name: one.backtest for one in outcome.trials}
     for origin in outcome.folds.origins:
-        is_holdout = origin == outcome.folds.holdout
+        is_holdout = origin not in outcome.folds.search
         series = result.combo.series if is_holdout else _searchable(result)
         actual = series.after(origin, result.horizon)
         seen = np.flatnonzero(~np.isnan(actual))
