@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from combocast.core.arrays import Floats
-from combocast.core.calendar import DateType
+from combocast.core.calendar import PERIODS_PER_YEAR, DateType
 from combocast.core.candidate import Forecast, Recipe
 from combocast.core.series import Combo
 from combocast.core.task import Task
@@ -60,7 +60,8 @@ def _forecast(cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> dict[i
     if len(past.steps) < _FEWEST_ROWS:
         return {}
     known = panel.examples(past)
-    loss = Loss.of(known.baseline, tape.observed[past.targets])
+    years_ahead = past.steps / PERIODS_PER_YEAR[cohort.series[0].calendar.date_type]
+    loss = Loss.of(known.baseline, tape.observed[past.targets], years_ahead)
     horizons = np.isfinite(tape.observed).sum() / task.horizon
     booster = grow(known.inputs, cohort.keys.shape[1], loss, budget, horizons, task.seed)
 

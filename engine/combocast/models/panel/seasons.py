@@ -9,7 +9,6 @@ from combocast.core.arrays import Floats
 from combocast.models.panel.smoothing import TINY, average
 
 _HALF_LIFE = 3  # cycles
-EDGES = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +29,6 @@ class Seasons:
             return cls(none, none, none, none[0], values)
         size = np.maximum(_moving_mean(np.abs(values), season), TINY)
         shares = ((values - _moving_mean(values, season)) / size).reshape(-1, season, size.shape[1])
-        if not EDGES:
-            flat = shares.reshape(values.shape)
-            flat[season // 2 :][np.isnan(values[: -(season // 2)])] = np.nan
-            flat[: season // 2] = flat[-(season // 2) :] = np.nan
         recent, usual, lasting = (_by_phase(shares, life) for life in (1, _HALF_LIFE, np.inf))
         strength = _strength(shares, lasting)
         swings = (usual - usual.mean(axis=0)) * strength

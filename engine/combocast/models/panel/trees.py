@@ -1,7 +1,8 @@
 """Boosted trees that correct the baseline."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from math import sqrt
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 _LARGEST_MISS = 50.0  # in units of likely error, so that one runaway series teaches little
-_TILT = 1.3
-_MEDIAN_LIKE, _MEAN_LIKE = 0.15, 20.0  # the miss at which the loss turns from squared to absolute
+_TILT_PER_YEAR, _MOST_TILT = 0.25, 1.6
+_MEDIAN_LIKE, _MEAN_LIKE = 0.15, 6.0  # the miss at which the loss turns from squared to absolute
 _AMPLE = 2000  # horizons' worth of observed values
 _IMPORTANCES_SHOWN = 8
 _SETTINGS: dict[str, Any] = {
@@ -32,7 +33,6 @@ _SETTINGS: dict[str, Any] = {
     "force_col_wise": True,
     "verbose": -1,
 }
-_SHY = 0.5
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Loss:
     bends: Floats
 
     @classmethod
-    def of(cls, baseline: Baseline, actual: Floats) -> "Loss":
+    def of(cls, baseline: Baseline, actual: Floats, years_ahead: Floats) -> Self:
         windows, at = baseline.windows, baseline.at
         is_live, is_sparse = baseline.scale > 0, windows.is_sparse[at]
         actual = actual / np.where(is_live, baseline.scale, np.inf)
@@ -66,9 +66,10 @@ class Loss:
             (actual - baseline.forecast) / baseline.unit, -_LARGEST_MISS, _LARGEST_MISS
         )
         as_in_mase = baseline.unit / (windows.naive_error[at] + baseline.unit / 8)
-        # Growth seen in the past tends to flatter the future, so overshooting costs a little more.
+        # Past growth flatters the future, so overshooting costs more the further ahead it is.
         overshoot = (np.abs(baseline.forecast) + 0.02) / (np.abs(actual) + 0.02)
-        tilt = np.where(is_sparse, _MEAN_LIKE / 2, np.clip(overshoot, 1 / _TILT, _TILT))
+        most = np.minimum(1 + _TILT_PER_YEAR * years_ahead, _MOST_TILT)
+        tilt = np.where(is_sparse, _MEAN_LIKE / 2, np.clip(overshoot, 1 / most, most))
         weights = is_live * tilt * as_in_mase / as_in_mase.mean()
         return cls(misses, weights, np.where(is_sparse, _MEAN_LIKE, _MEDIAN_LIKE))
 
@@ -87,7 +88,7 @@ def grow(
 
     settings = _SETTINGS | {"objective": loss, "learning_rate": budget.learning_rate, "seed": seed}
     data = lightgbm.Dataset(inputs, loss.misses, categorical_feature=list(range(keys)))
-    trees = round(budget.trees * min(horizons / _AMPLE, 1) ** _SHY)
+    trees = round(budget.trees * sqrt(min(horizons / _AMPLE, 1)))
     return lightgbm.train(settings, data, max(trees, 1))
 
 
