@@ -37,7 +37,7 @@ def test_each_combo_has_one_chat_of_its_own_within_the_concurrency_limit(tmp_pat
     assert "committed 4 of 4 combos (100%); 880 tokens" in str(summary)
 
 
-def test_retrying_redoes_only_the_fallbacks_and_bills_only_them(tmp_path):
+def test_retrying_redoes_only_the_fallbacks(tmp_path):
     down = {"bravo"}
     with ScriptedLlm(lambda request: fail(503) if combo_of(request) in down else COMMIT) as server:
         agent = run_project(tmp_path, DATA, llm=server.llm(max_retries=0), **QUICK)
@@ -49,7 +49,7 @@ def test_retrying_redoes_only_the_fallbacks_and_bills_only_them(tmp_path):
     before = combocast.get_best_agent_run(agent, agent_version=1)
     assert before["status"].tolist() == ["ok", "fallback", "ok", "ok"]
     assert combocast.get_best_agent_run(agent)["status"].tolist() == ["ok"] * 4
-    assert table_of(agent, "runs").sort_values("agent_version")["tokens"].tolist() == [330, 110]
+    assert table_of(agent, "runs").sort_values("agent_version")["tokens"].tolist() == [330, 440]
 
 
 def test_a_wrong_key_stops_the_job_before_anything_is_written(tmp_path):

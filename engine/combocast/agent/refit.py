@@ -1,0 +1,75 @@
+"""One combo's update: its stored choice on the new history, with no search and no LLM."""
+
+from dataclasses import dataclass, replace
+
+from combocast.agent.combo import Case, assemble, finish, notes_on, without_fitting
+from combocast.agent.series_bench import SeriesBench
+from combocast.core.candidate import Candidate
+from combocast.core.outcome import Decision, Outcome
+from combocast.core.task import Task
+from combocast.diagnostics import explore
+from combocast.evaluation.backtest import Backtester
+from combocast.models.defaults import allowed_models
+from combocast.models.fitting import ModelError
+from combocast.models.panel import GLOBAL_MODEL
+
+_NO_SEARCH = Decision(rationale="An update gave it the default blend, with no search.")
+
+
+@dataclass(frozen=True)
+class Refit:
+    """`case.previous` holds the new folds, the fits that still stand and any stored members."""
+
+    task: Task
+
+    def __call__(self, case: Case) -> Outcome:
+        combo = case.combo
+        outcome = without_fitting(combo, self.task) or self._forecast(case)
+        return replace(
+            outcome,
+            reason=" ".join(filter(None, [outcome.reason, *notes_on(combo, outcome)])),
+            eda=explore(combo.series, self.task).facts(),
+        )
+
+    def _forecast(self, case: Case) -> Outcome:
+        stored = case.previous or Outcome("ok")
+        backtester = Backtester(case.combo.series, self.task, case.panel, stored.trials)
+        if not stored.members:
+            return _by_default(backtester, stored)
+        try:
+            return _refitted(backtester, stored)
+        except ModelError as error:
+            outcome = _by_default(backtester, stored)
+            failure = f"The stored choice failed, so it got the default models: {error}."
+            return replace(outcome, status="fallback", reason=f"{failure} {outcome.reason}".strip())
+
+
+def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
+    members = stored.members
+    for member in members:
+        _check_on_offer(member.candidate, backtester)
+    outcome = assemble(
+        backtester,
+        stored.folds,
+        {one.candidate: backtester.final(one.candidate, one.form) for one in members},
+        {one.candidate: one.weight for one in members},
+        {one.candidate: one.backtest_weight for one in members},
+    )
+    # A fold that was once a forecast keeps the weights that it was issued with.
+    return replace(outcome, backtest=outcome.backtest | stored.backtest, decision=stored.decision)
+
+
+def _check_on_offer(candidate: Candidate, backtester: Backtester) -> None:
+    declared, panel = backtester.series.regressors, backtester.panel
+    if gone := [name for name in candidate.recipe.regressors if name not in declared]:
+        raise ModelError(f"it uses {gone[0]}, which is no longer in external_regressors")
+    if candidate.model == GLOBAL_MODEL:
+        if panel is None or panel.candidate != candidate:
+            raise ModelError(f"{candidate.name} is turned off, or could not be fitted")
+    elif candidate.model not in allowed_models(backtester.task):
+        raise ModelError(f"the settings no longer allow {candidate.model}")
+
+
+def _by_default(backtester: Backtester, stored: Outcome) -> Outcome:
+    bench = SeriesBench(backtester, stored.folds, {})
+    return replace(finish(backtester, stored.folds, bench, ()), decision=_NO_SEARCH)
