@@ -1,6 +1,7 @@
 """The tables that the update job adds."""
 
 from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
+from combocast.tables.work import OUTCOMES
 
 FORECAST_ACCURACY = Table(
     "forecast_accuracy",
@@ -32,17 +33,27 @@ UPDATE_CHECKS = Table(
     "update_checks",
     "What an update found, a row per combo of it or of the version before. action is 'refitted', "
     "'new', 'defaults' (too short for a choice of its own), 'failed', 'discontinued', 'skipped' "
-    "or 'vanished'. restated_from is the first date whose history changed. silent_periods counts "
-    "the periods since the last value. is_degraded compares backtest_wmape with baseline_wmape, "
-    "its mean over earlier versions; both are fractions.",
+    "or 'vanished'. restated_from is the first date whose history changed. has_ended marks a combo "
+    "whose rows have just stopped. is_degraded compares backtest_wmape with baseline_wmape, its "
+    "mean over earlier versions; both are fractions.",
     {
         "combo": TEXT,
         "action": TEXT,
         "restated_from": DATE,
-        "silent_periods": WHOLE,
+        "has_ended": FLAG,
         "backtest_wmape": NUMBER,
         "baseline_wmape": NUMBER,
         "is_degraded": FLAG,
         "searched_again": FLAG,
     },
+)
+
+CARRIED = Table(
+    "_carried",
+    "Per combo, the Outcome that an update starts from. lacks_from is the first of its folds for "
+    "which the global model must be fitted again.",
+    {"combo": TEXT, "action": TEXT, "restated_from": DATE, "lacks_from": WHOLE, "outcome": TEXT},
+)
+REFITS = Table(
+    "_refits", "An update's outcomes, before it knows whether to search again.", OUTCOMES.columns
 )
