@@ -1,0 +1,106 @@
+"""What a reader sees on opening a combo or a total."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from combocast.inputs.wording import counted
+from combocast.report.lines import lines_of
+from combocast.report.nodes import Node
+from combocast.report.source import Row, Source
+from combocast.report.timeline import Timeline
+from combocast.report.wording import percent, plain_feature
+from combocast.runtime import Frame
+from combocast.tables.results import EDA, MODEL_SUMMARIES
+
+_MOST_DRIVERS = 5
+_LONGEST_RATIONALE = 2_000
+_STRONG, _CLEAR = 0.7, 0.4  # seasonal strengths
+
+
+def details_of(source: Source, points: Frame, nodes: Sequence[Node]) -> Iterator[dict[str, Any]]:
+    names = pa.table({"combo": [node.name for node in nodes], "place": range(len(nodes))})
+    chosen = source.runtime.frame(names)
+    facts = _facts(source, chosen)
+    for node, lines in zip(nodes, lines_of(source, points, chosen), strict=True):
+        own = facts[node.name]
+        detail = {
+            "lines": lines,
+            "outliers": _outliers(own, source.timeline),
+            "pattern": list(_pattern(own, source.timeline)),
+            "drivers": [
+                [plain_feature(fact["name"]), round(fact["value"], 3)] for fact in own["importance"]
+            ],
+            **_choice(node.choice),
+        }
+        yield {name: value for name, value in detail.items() if value}
+
+
+def _choice(choice: Row) -> dict[str, Any]:
+    members = json.loads(choice["members"] or "[]")
+    rationale = choice["rationale"] or ""
+    return {
+        "blend": [[member["candidate"], round(member["weight"], 3)] for member in members],
+        "kept": json.loads(choice["regressors_kept"] or "[]"),
+        "dropped": json.loads(choice["regressors_dropped"] or "{}"),
+        "planner": choice["planner"],
+        "rationale": rationale[:_LONGEST_RATIONALE] + "…" * (len(rationale) > _LONGEST_RATIONALE),
+    }
+
+
+def _facts(source: Source, chosen: Frame) -> dict[str, dict[str, list[Row]]]:
+    """By combo and section. Importances are averaged over the members that have them."""
+    rows = source.rows(
+        f"""
+        WITH weighed AS (
+            SELECT combo, name, sum(weight * value) AS weighed FROM {{summaries}}
+            WHERE section = 'importance' GROUP BY combo, name
+        ), drivers AS (
+            SELECT combo, name, weighed / sum(weighed) OVER (PARTITION BY combo) AS value,
+                row_number() OVER (PARTITION BY combo ORDER BY weighed DESC, name) AS position
+            FROM weighed WHERE weighed > 0
+        ), facts AS (
+            SELECT combo, 'importance' AS section, name, value, CAST(NULL AS STRING) AS text
+            FROM drivers WHERE position <= {_MOST_DRIVERS}
+            UNION ALL
+            SELECT combo, section, name, value, text FROM {{eda}}
+            WHERE name IN ('date', 'growth_per_year', 'zero_share') OR section = 'seasonality'
+        )
+        SELECT * FROM facts WHERE combo IN (SELECT combo FROM {{chosen}})
+        ORDER BY value DESC, name, text
+        """,
+        summaries=source.read(MODEL_SUMMARIES),
+        eda=source.read(EDA),
+        chosen=chosen,
+    )
+    facts: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        facts[row["combo"]][row["section"]].append(row)
+    return facts
+
+
+def _outliers(facts: dict[str, list[Row]], timeline: Timeline) -> list[int]:
+    steps = sorted(timeline.step_of(fact["text"]) for fact in facts["outliers"])
+    return [step for step in steps if step in timeline.steps]
+
+
+def _pattern(facts: dict[str, list[Row]], timeline: Timeline) -> Iterator[str]:
+    unit = timeline.layout.date_type
+    for fact in facts["trend"]:
+        if abs(growth := fact["value"]) >= 0.01:
+            yield f"{'Rising' if growth > 0 else 'Falling'} by {percent(abs(growth))} a year"
+    for fact in facts["seasonality"]:
+        kind, _, period = fact["name"].partition("_")
+        if kind == "strength" and fact["value"] >= _CLEAR:
+            strength = "Strong" if fact["value"] >= _STRONG else "Moderate"
+            yield f"{strength} cycle of {period} {unit}s"
+    for fact in facts["level_shift"]:
+        yield f"Stepped to a new level in {timeline.label(timeline.step_of(fact['text']))}"
+    for fact in facts["intermittency"]:
+        if fact["value"] >= 0.1:
+            yield f"Zero in {fact['value']:.0%} of {unit}s"
+    if facts["outliers"]:
+        yield f"{counted(len(facts['outliers']), 'outlier')} in its whole history"

@@ -1,0 +1,142 @@
+"""The figures of each combo and total."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from combocast.evaluation.metrics import share
+from combocast.hierarchy.levels import Keys, Level, level_of
+from combocast.report.source import Row, Source
+from combocast.runtime import Frame
+from combocast.tables.results import BEST_RUNS, NODE_RUNS
+
+MOST_COMBOS = 10_000
+MOST_TOTALS = 2_000
+MOST_SKIPPED = 1_000
+_CHOICE = """
+    combo, status, reason, planner, best_model, members, regressors_kept, regressors_dropped,
+    rationale, weighted_mape, naive_wmape, holdout_wmape, holdout_naive_wmape
+"""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two sums over the same combos and periods."""
+
+    now: float
+    before: float
+
+    @property
+    def difference(self) -> float:
+        return self.now - self.before
+
+    @property
+    def change(self) -> float | None:
+        return share(self.difference, abs(self.before))
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    error: float
+    naive_error: float | None
+    is_holdout: bool
+
+
+@dataclass(frozen=True)
+class Node:
+    """A combo or a total. `forecast` and `on_last_year` cover the timeline's outlook."""
+
+    name: str
+    keys: Keys
+    combos: int
+    skipped: int
+    peers: int  # how many combos, or totals, there are in all
+    size: float
+    forecast: float | None
+    year_ago: float | None
+    on_last_year: Comparison | None
+    on_previous: Comparison | None  # over the periods still ahead
+    since_previous: Comparison | None  # over those that have met their actuals
+    accuracy: Accuracy | None
+    choice: dict[str, Any]  # from best_runs; all None for a total that is only a sum
+
+    @property
+    def level(self) -> Level:
+        return level_of(self.keys)
+
+    @property
+    def is_leaf(self) -> bool:
+        return None not in self.keys
+
+    @property
+    def label(self) -> str:
+        return " · ".join(key or "(blank)" for key in self.keys if key is not None) or "Total"
+
+
+def largest_nodes(source: Source, points: Frame) -> list[Node]:
+    """The grand total, the other totals from the top down, and then the combos by size."""
+    keys = ", ".join(source.keys)
+    depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in source.keys)
+    within = f"FILTER (WHERE step <= {source.timeline.outlook})"
+    ahead, behind = "FILTER (WHERE step > 0)", "FILTER (WHERE step <= 0)"
+    rows = source.rows(
+        f"""
+        WITH summed AS (
+            SELECT combo, {keys}, is_leaf, {depth} AS depth,
+                max(combos) AS combos, max(skipped) AS skipped,
+                greatest(sum(abs(forecast)) {within}, sum(abs(year_ago)) {ahead}, 0) AS size,
+                sum(forecast) {within} AS forecast, sum(year_ago) {ahead} AS year_ago,
+                sum(compared) {ahead} AS compared, sum(last_year) {ahead} AS last_year,
+                sum(revised) {ahead} AS revised, sum(previous) {ahead} AS previous,
+                sum(revised) {behind} AS arrived, sum(previous) {behind} AS expected,
+                sum(abs(held_out - tested)) AS error, sum(abs(tested)) AS volume,
+                sum(abs(held_out_naive - tested)) AS naive_error
+            FROM {{points}} GROUP BY combo, {keys}, is_leaf
+        ), ranked AS (
+            SELECT *, row_number() OVER (
+                PARTITION BY is_leaf, is_leaf AND skipped > 0 ORDER BY depth, size DESC, combo
+            ) AS place, count(*) OVER (PARTITION BY is_leaf) AS peers FROM summed
+        ), choices AS (SELECT {_CHOICE} FROM {{best}} UNION ALL SELECT {_CHOICE} FROM {{nodes}})
+        SELECT * FROM ranked LEFT JOIN choices USING (combo)
+        WHERE place <= CASE WHEN NOT is_leaf THEN {MOST_TOTALS}
+            WHEN skipped > 0 THEN {MOST_SKIPPED} ELSE {MOST_COMBOS} END
+        ORDER BY depth, size DESC, combo
+        """,
+        points=points,
+        best=source.read(BEST_RUNS),
+        nodes=source.read(NODE_RUNS),
+    )
+    return [_node(row, tuple(row[key] for key in source.keys)) for row in rows]
+
+
+def _node(row: Row, keys: Keys) -> Node:
+    return Node(
+        row["combo"],
+        keys,
+        row["combos"],
+        row["skipped"],
+        row["peers"],
+        row["size"],
+        row["forecast"],
+        row["year_ago"],
+        _comparison(row["compared"], row["last_year"]),
+        _comparison(row["revised"], row["previous"]),
+        _comparison(row["arrived"], row["expected"]),
+        _accuracy(row),
+        {name: row[name] for name in _CHOICE.replace(",", " ").split()},
+    )
+
+
+def _comparison(now: float | None, before: float | None) -> Comparison | None:
+    return None if now is None or before is None else Comparison(now, before)
+
+
+def _accuracy(row: Row) -> Accuracy | None:
+    """A combo's is as in `best_runs`. A total's is that of its combos' holdouts, summed."""
+    if not row["is_leaf"]:
+        volume, naive = row["volume"], row["naive_error"]
+        return Accuracy(row["error"] / volume, naive and naive / volume, True) if volume else None
+    if row["holdout_wmape"] is not None:
+        return Accuracy(row["holdout_wmape"], row["holdout_naive_wmape"], is_holdout=True)
+    if row["weighted_mape"] is not None:
+        return Accuracy(row["weighted_mape"], row["naive_wmape"], is_holdout=False)
+    return None

@@ -1,0 +1,133 @@
+"""A lazy row per combo or total and step, from which every amount in a report is summed.
+
+Amounts that are compared come in pairs, of which both are null or neither is. Their sums are
+then like for like at every level:
+
+    last_year and compared   the actual a year before a step, and the step's forecast or actual
+    previous and revised     the previous version's forecast, and today's forecast or actual
+    held_out and tested      the holdout's forecast, and its actual
+"""
+
+from collections.abc import Sequence
+
+from combocast.hierarchy.levels import Level
+from combocast.inputs import combo_name
+from combocast.inputs.names import combo_name_sql
+from combocast.models.defaults import BENCHMARK
+from combocast.report.source import Source
+from combocast.runtime import Frame
+from combocast.tables.results import BACKTESTS, BEST_RUNS, BOUNDS, FORECASTS, INPUT_DATA
+
+_AMOUNTS = (
+    *("actual", "forecast", "backtest", "year_ago", "last_year", "compared"),
+    *("previous", "revised", "held_out", "held_out_naive", "tested"),
+)
+
+
+def points_of(source: Source, levels: Sequence[Level]) -> Frame:
+    """A total sums the combos that have a forecast. It has bounds only if there is just one."""
+    keys = ", ".join(source.keys)
+    groups = ", ".join(f"({_grouping(source, level)})" for level in [*levels, _leaf_level(source)])
+    name = " || '--' || ".join(
+        f"coalesce({combo_name_sql([key])}, '{combo_name([None])}')" for key in source.keys
+    )
+    is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in source.keys)
+    sums = ", ".join(
+        f"CASE WHEN {is_leaf} THEN sum({one}) ELSE sum({one}) FILTER (WHERE NOT skipped) END AS {one}"
+        for one in _AMOUNTS
+    )
+    bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
+    return source.runtime.sql(
+        f"""
+        SELECT {name} AS combo, {keys}, step, {is_leaf} AS is_leaf, {sums}, {bounds},
+            count(*) AS combos, count(*) FILTER (WHERE skipped) AS skipped
+        FROM {{leaves}} GROUP BY GROUPING SETS ({groups})
+        """,
+        leaves=_leaf_points(source),
+    )
+
+
+def _leaf_level(source: Source) -> Level:
+    return tuple(range(len(source.keys)))
+
+
+def _grouping(source: Source, level: Level) -> str:
+    return ", ".join(["step", *(source.keys[position] for position in level)])
+
+
+def _leaf_points(source: Source) -> Frame:
+    timeline, before = source.timeline, source.comparable
+    return source.runtime.sql(
+        f"""
+        WITH spine AS (
+            SELECT combo, {source.renamed_keys}, status = 'skipped' AS skipped, step
+            FROM {{best}} CROSS JOIN (SELECT DISTINCT step FROM {{days}}) AS steps
+            WHERE step >= {timeline.first_compared}
+        ), actuals AS (SELECT * FROM {{actuals}}
+        ), ahead AS (
+            SELECT combo, horizon AS step, forecast, {", ".join(BOUNDS)} FROM {{forecasts}}
+        ), year_ago AS (
+            SELECT combo, step + {timeline.year} AS step, actual AS year_ago FROM actuals
+        ), earlier AS (
+            SELECT combo, days.step, forecast AS earlier
+            FROM {{earlier}} AS issued JOIN {{days}} AS days ON issued.`date` = days.`date`
+        )
+        SELECT *,
+            CASE WHEN coalesce(forecast, actual) IS NOT NULL THEN year_ago END AS last_year,
+            CASE WHEN year_ago IS NOT NULL THEN coalesce(forecast, actual) END AS compared,
+            CASE WHEN coalesce(forecast, actual) IS NOT NULL THEN earlier END AS previous,
+            CASE WHEN earlier IS NOT NULL THEN coalesce(forecast, actual) END AS revised
+        FROM spine
+            LEFT JOIN actuals USING (combo, step) LEFT JOIN ahead USING (combo, step)
+            LEFT JOIN year_ago USING (combo, step) LEFT JOIN earlier USING (combo, step)
+            LEFT JOIN {{folds}} USING (combo, step)
+        """,
+        best=source.read(BEST_RUNS),
+        days=source.days,
+        actuals=_actuals(source),
+        forecasts=source.read(FORECASTS),
+        earlier=source.read(FORECASTS, before) if before else source.empty(FORECASTS),
+        folds=_backtest(source),
+    )
+
+
+def _actuals(source: Source) -> Frame:
+    given = """
+        SELECT combo, days.step, given.target AS actual
+        FROM {given} AS given JOIN {days} AS days ON given.`date` = days.`date` WHERE days.step <= 0
+    """
+    with_zeros = f"""
+        WITH starts AS (
+            SELECT combo, min(`date`) AS first_day FROM {{given}}
+            WHERE target IS NOT NULL GROUP BY combo
+        ), steps AS (SELECT step, max(`date`) AS last_day FROM {{days}} GROUP BY step)
+        SELECT starts.combo, steps.step,
+            CASE WHEN found.combo IS NULL THEN 0 ELSE found.actual END AS actual
+        FROM starts JOIN steps ON steps.last_day >= starts.first_day AND steps.step <= 0
+            LEFT JOIN ({given}) AS found ON found.combo = starts.combo AND found.step = steps.step
+    """
+    query = with_zeros if source.settings["absent_rows"] == "zero" else given
+    return source.runtime.sql(query, given=source.read(INPUT_DATA), days=source.days)
+
+
+def _backtest(source: Source) -> Frame:
+    """One forecast per step: the earliest that was made unseen, or else the last fold's."""
+    return source.runtime.sql(
+        f"""
+        WITH folds AS (
+            SELECT *, coalesce(
+                min(CASE WHEN is_holdout THEN origin END) OVER (PARTITION BY combo, `date`),
+                max(origin) OVER (PARTITION BY combo)
+            ) AS shown
+            FROM {{backtests}} WHERE is_best OR candidate = '{BENCHMARK.name}'
+        )
+        SELECT combo, step, min(forecast) FILTER (WHERE is_best) AS backtest,
+            min(forecast) FILTER (WHERE is_holdout AND is_best) AS held_out,
+            min(forecast) FILTER (WHERE is_holdout AND NOT is_best) AS held_out_naive,
+            min(actual) FILTER (WHERE is_holdout) AS tested
+        FROM folds JOIN {{days}} AS days ON folds.`date` = days.`date`
+        WHERE origin = shown GROUP BY combo, step
+        """,
+        backtests=source.read(BACKTESTS),
+        days=source.days,
+    )

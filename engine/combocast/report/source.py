@@ -1,0 +1,75 @@
+"""The version that a report describes, and the way to its tables."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from combocast.project.runs import Run, complete_runs
+from combocast.report.timeline import Timeline
+from combocast.runtime import Frame, Runtime
+from combocast.tables.layout import Layout
+from combocast.tables.table import Table
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    runtime: Runtime
+    run: Run
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.run.read_layout()
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return self.run.read_settings()
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        settings = self.settings
+        return Timeline(self.layout, settings["forecast_horizon"], settings["fiscal_year_start"])
+
+    @cached_property
+    def days(self) -> Frame:
+        return self.runtime.frame(self.timeline.days())
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Our names for the key columns, which no working column can clash with."""
+        return [f"_key{position}" for position in range(len(self.layout.keys))]
+
+    @cached_property
+    def renamed_keys(self) -> str:
+        pairs = zip(self.layout.stored_keys, self.keys, strict=True)
+        return ", ".join(f"`{stored}` AS {key}" for stored, key in pairs)
+
+    @cached_property
+    def previous(self) -> Run | None:
+        """The complete version before this one."""
+        runs = complete_runs(self.runtime)
+        return next((one for one in runs[::-1] if one.agent_version < self.run.agent_version), None)
+
+    @cached_property
+    def comparable(self) -> Run | None:
+        """The previous version, if it forecast the same thing."""
+        before = self.previous.read_settings() if self.previous else {}
+        subject = ("target_variable", "combo_variables", "date_type")
+        is_same = all(before.get(name) == self.settings[name] for name in subject)
+        return self.previous if is_same else None
+
+    def read(self, table: Table, run: Run | None = None) -> Frame:
+        """A table that the project never wrote is read as an empty one."""
+        if not self.runtime.exists(table.name):
+            return self.empty(table)
+        return self.runtime.read(table.name, (run or self.run).agent_version)
+
+    def empty(self, table: Table) -> Frame:
+        return self.runtime.frame(table.schema(self.layout.stored_keys).empty_table())
+
+    def rows(self, query: str, **frames: Frame) -> list[Row]:
+        """A bounded result, with None for null."""
+        found = self.runtime.collect(self.runtime.sql(query, **frames))
+        rows: list[Row] = found.astype(object).where(found.notna(), None).to_dict("records")
+        return rows

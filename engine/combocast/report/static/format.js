@@ -1,0 +1,44 @@
+// Numbers as wording.py writes them.
+
+const NOTHING = "–";
+
+const numbers = (options) => {
+  const format = new Intl.NumberFormat("en-US", options);
+  return (value) => (value == null ? NOTHING : format.format(value).replace("-", "−"));
+};
+
+const amount = (value) => (value === 0 ? "0" : threeDigits(value));
+const threeDigits = numbers({
+  notation: "compact",
+  minimumSignificantDigits: 3,
+  maximumSignificantDigits: 3,
+});
+const tickAmount = numbers({ notation: "compact", maximumSignificantDigits: 6 });
+const exact = numbers({ maximumSignificantDigits: 15, signDisplay: "negative" });
+
+const percents = (signDisplay) => {
+  const [whole, fine] = [0, 1].map((digits) =>
+    numbers({
+      style: "percent",
+      signDisplay,
+      minimumFractionDigits: digits,
+      maximumFractionDigits: digits,
+    }),
+  );
+  return (fraction) => (Math.abs(fraction) >= 0.9995 ? whole : fine)(fraction);
+};
+const percent = percents("auto");
+const signedPercent = percents("exceptZero");
+
+const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Writes every one of `values` with the same decimals, so that a column lines up. */
+function columnFormat(values) {
+  const largest = Math.max(...values.map(Math.abs)) || 1000;
+  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(largest)), 0), 12);
+  return numbers({
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+    signDisplay: "negative",
+  });
+}

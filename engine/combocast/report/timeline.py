@@ -1,0 +1,93 @@
+"""The periods that a report shows, as steps: 0 is the last of history and 1 the first ahead."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from combocast.core.calendar import (
+    PERIODS_PER_YEAR,
+    Calendar,
+    DateType,
+    fiscal_months,
+    fiscal_years,
+    periods_of,
+)
+from combocast.tables.layout import Layout
+
+# A year of days is 52 weeks, so that Mondays are compared with Mondays.
+_YEAR: dict[DateType, int] = {"day": 364, "week": 52, "month": 12, "quarter": 4, "year": 1}
+_HISTORY: dict[DateType, int] = {"day": 126, "week": 130, "month": 48, "quarter": 28, "year": 20}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    layout: Layout
+    horizon: int
+    fiscal_year_start: int
+
+    @property
+    def year(self) -> int:
+        return _YEAR[self.layout.date_type]
+
+    @property
+    def outlook(self) -> int:
+        """The steps that headline figures sum. Later ones have no actuals a year before them."""
+        return min(self.horizon, self.year)
+
+    @property
+    def steps(self) -> range:
+        history = max(_HISTORY[self.layout.date_type], 2 * self.horizon)
+        return range(1 - history, self.horizon + 1)
+
+    @property
+    def first_compared(self) -> int:
+        """Early enough for both the charts and the fiscal year to date."""
+        return min(self.steps.start, -self.year - 1)
+
+    @property
+    def first_day_ahead(self) -> date:
+        day: date = Calendar(self.layout.date_type).dates(self.layout.end + 1).item()
+        return day
+
+    def step_of(self, day: str) -> int:
+        return int(periods_of(day, self.layout.date_type)) - self.layout.end
+
+    def days(self) -> pa.Table:
+        """Each day's step. Combos may date a period differently, so tables meet on the step."""
+        first = min(self.steps.start, -2 * self.year - 1)
+        days_per_step = PERIODS_PER_YEAR["day"] / PERIODS_PER_YEAR[self.layout.date_type]
+        reach = np.arange(int((first - 2) * days_per_step), int((self.horizon + 2) * days_per_step))
+        days = np.datetime64(self.layout.hist_end_date) + reach
+        steps = periods_of(days, self.layout.date_type) - self.layout.end
+        within = (steps >= first) & (steps <= self.horizon)
+        return pa.table({"date": days[within], "step": steps[within]})
+
+    def label(self, step: int) -> str:
+        day = self._date(step)
+        match self.layout.date_type:
+            case "year":
+                return str(day.year)
+            case "quarter":
+                return self.fiscal_label(*self.fiscal_quarter(step))
+            case "month":
+                return f"{day:%b %Y}"
+        return f"{day.day} {day:%b %Y}"
+
+    def span(self, first: int, last: int) -> str:
+        return self.label(first) + (f" to {self.label(last)}" if last > first else "")
+
+    def fiscal_quarter(self, step: int) -> tuple[int, int]:
+        """The fiscal year, and the quarter of it."""
+        day, start = str(self._date(step)), self.fiscal_year_start
+        return int(fiscal_years(day, start)), (int(fiscal_months(day, start)) + 2) // 3
+
+    def fiscal_label(self, year: int, quarter: int | None) -> str:
+        named = str(year) if self.fiscal_year_start == 1 else f"FY{year}"
+        return f"Q{quarter} {named}" if quarter else named
+
+    def _date(self, step: int) -> date:
+        calendar = Calendar.fitting([str(self.layout.hist_end_date)], self.layout.date_type)
+        day: date = calendar.dates(self.layout.end + step).item()
+        return day
