@@ -18,7 +18,6 @@ from combocast.models.panel.context import date_features, drivers
 from combocast.models.panel.features import history_features
 from combocast.models.panel.tape import Questions, Tape
 from combocast.models.panel.trees import BUDGETS, Loss, grow, importances
-from combocast.models.patterns.anomalies import decompose
 from combocast.models.patterns.gaps import carry_forward
 
 GLOBAL_MODEL = "global_lightgbm"
@@ -111,6 +110,8 @@ class _Panel:
             values = np.interp(np.arange(len(values)), seen, values[seen])
         values = np.nan_to_num(carry_forward(values) if self._recipe.missing == "carry" else values)
         if self._recipe.clean_outliers:
+            from combocast.models.patterns.anomalies import decompose  # scipy is slow to import
+
             return decompose(values, self._shape.season).cleaned
         return values
 
