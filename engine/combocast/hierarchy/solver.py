@@ -44,7 +44,8 @@ class LeastSquares:
             return float(step @ gap(start + length * step))
 
         multipliers = np.zeros(len(totals))
-        tolerance = _TOLERANCE * (np.abs(totals) + self.sums @ np.abs(leaves))
+        sizes = np.abs(totals) + self.sums @ np.abs(leaves) + np.sqrt(self.total_variance)
+        tolerance = _TOLERANCE * sizes
         for _ in range(_MOST_STEPS):
             if (np.abs(remaining := gap(multipliers)) <= tolerance).all():
                 break

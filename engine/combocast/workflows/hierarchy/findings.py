@@ -1,5 +1,6 @@
 """Store what reconciliation found: accuracy by level, and what became of each override."""
 
+import logging
 from dataclasses import asdict
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from combocast.inputs import combo_name
 from combocast.runtime import Frame, Runtime
 from combocast.tables.hierarchy import OVERRIDES, RECONCILED, RECONCILIATION_ACCURACY
 from combocast.tables.table import Table
+from combocast.workflows.hierarchy.matching import unmet
 from combocast.workflows.hierarchy.structure import Structure
 from combocast.workflows.job import Job
 
@@ -49,6 +51,10 @@ def write_findings(job: Job, structure: Structure) -> None:
     ]
     _write(job, RECONCILIATION_ACCURACY, accuracy)
     _write(job, OVERRIDES, verdicts)
+    if faults := unmet(findings.verdicts):  # the fitting is done, so the rest is worth keeping
+        logging.getLogger("combocast").warning(
+            "%s\nThey were left out. Correct them, then run `combocast reconcile`.", faults
+        )
 
 
 def _write(job: Job, table: Table, rows: list[dict[str, object]]) -> None:

@@ -77,14 +77,20 @@ def _settled(panel: Panel, reconciled: Reconciliation, row: int, left_out: list[
         if not np.isnan(errors).all()
     }
     holdout = node.folds.holdout if node.combo.is_leaf else panel.holdout
-    search = tuple(origin for origin in backtest if origin != holdout)
     return Settled(
         "ok",
         forecast=reconciled.forecast[row],
-        folds=Folds(search, holdout if holdout in backtest else None),
+        folds=_folds(list(backtest), holdout),
         backtest=backtest,
         base_forecast=node.forecast,
         model_forecast=reconciled.model_forecast[row],
         left_out=tuple(left_out[:_NAMES_SHOWN]),
         leaves_left_out=len(left_out),
     )
+
+
+def _folds(origins: list[int], holdout: int | None) -> Folds:
+    if holdout is None or holdout not in origins:
+        return Folds(tuple(origins))
+    at = origins.index(holdout)
+    return Folds(tuple(origins[:at]), holdout, tuple(origins[at + 1 :]))

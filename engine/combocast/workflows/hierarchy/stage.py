@@ -11,6 +11,7 @@ from combocast.core.codec import decode
 from combocast.core.series import Combo
 from combocast.evaluation.intervals import Calibration
 from combocast.hierarchy.levels import level_name, level_of
+from combocast.hierarchy.overrides import Override
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import RECONCILED, RECONCILED_FORECASTS
 from combocast.tables.layout import Layout
@@ -20,6 +21,8 @@ from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows import issuing
 from combocast.workflows.batches import Block, light_batches, map_batches
 from combocast.workflows.hierarchy.findings import write_findings
+from combocast.workflows.hierarchy.matching import match_overrides
+from combocast.workflows.hierarchy.overrides_file import read_overrides
 from combocast.workflows.hierarchy.solving import Settled, solve
 from combocast.workflows.hierarchy.structure import find_structure
 from combocast.workflows.hierarchy.totals import write_totals
@@ -36,10 +39,12 @@ class _View(Job):
         return super().read(RECONCILED if table is OUTCOMES else table, version)
 
 
-def reconcile_stage(job: Job) -> None:
+def reconcile_stage(job: Job, overrides: Sequence[Override] | None = None) -> None:
     """`forecasts` must hold this version's rows. Running it again changes nothing."""
-    structure = find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
-    overrides: Sequence = ()
+    runtime, settings, rows = job.runtime, job.settings, job.read(INPUT_DATA)
+    structure = find_structure(runtime, settings, job.layout, rows)
+    if overrides is None:
+        overrides = match_overrides(read_overrides(runtime, settings), structure, settings, rows)
     if not structure.has_totals and not overrides:
         write_totals(job, structure, _own_forecasts(job), _own_errors(job))
         return
