@@ -2,6 +2,7 @@
 
 import json
 import logging
+from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Self
@@ -32,8 +33,11 @@ class Secrets:
         return text
 
     def filter(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self.hide(record.getMessage()), ()
-        record.exc_info = None
+        message = record.getMessage()
+        if (hidden := self.hide(message)) != message:
+            record.msg, record.args = hidden, ()
+        if record.exc_info and self.hide(str(record.exc_info[1])) != str(record.exc_info[1]):
+            record.exc_info = None  # older SDKs log a failed request's traceback
         return True
 
 
@@ -58,4 +62,6 @@ def bare_url(url: str) -> str:
 def keys_in(url: str) -> list[str]:
     parts = urlsplit(url)
     in_query = [value for name, value in parse_qsl(parts.query) if name != "api-version"]
-    return [unquote(parts.username or ""), unquote(parts.password or ""), *in_query]
+    login = [unquote(parts.username or ""), unquote(parts.password or "")]
+    as_header = b64encode(":".join(login).encode()).decode()
+    return [*login, as_header, *in_query]

@@ -1,0 +1,109 @@
+"""A project's answered questions: one numbered folder each."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import pyarrow.dataset
+import pyarrow.parquet
+from pydantic import ValidationError
+
+from combocast.analyst.cells import cell
+from combocast.analyst.page import render_page
+from combocast.analyst.record import Record, Results
+from combocast.analyst.sources import Source, Sources
+from combocast.core.codec import decode, encode
+from combocast.core.errors import UserError
+from combocast.settings import Settings
+
+PAGE = "answer.html"
+_RECORD = "answer.json"
+_REMEMBERED = 10
+_SUFFIXES = {"sql": "sql", "python": "py"}
+
+
+@dataclass(frozen=True)
+class Archive:
+    root: Path
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        if settings.questions_path and "://" in settings.questions_path:
+            raise UserError("questions_path must be a folder on this machine, not a URL.")
+        if settings.questions_path:
+            return cls(Path(settings.questions_path))
+        is_remote = "://" in settings.project_root
+        return cls(Path(settings.project_name if is_remote else settings.project_root, "questions"))
+
+    def prepare(self) -> None:
+        """Fail before any token is spent."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(
+                f"Cannot save answers in {self.root}: {error.strerror}. Set questions_path."
+            ) from None
+
+    def numbers(self) -> list[int]:
+        names = (file.parent.name for file in self.root.glob(f"*/{_RECORD}"))
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def folder(self, number: int) -> Path:
+        return self.root.absolute() / str(number)
+
+    def load(self, number: int) -> Record:
+        if number not in (saved := self.numbers()):
+            listed = ", ".join(map(str, saved[-20:])) or "none"
+            raise UserError(f"There is no question {number} in {self.root}. Saved: {listed}.")
+        file = self.folder(number) / _RECORD
+        try:
+            return decode(Record, file.read_text("utf-8"))
+        except (ValidationError, UnicodeError):
+            raise UserError(f"{file} is damaged. Restore it, or remove its folder.") from None
+
+    def recent_outputs(self) -> Sources:
+        recent = self.numbers()[-_REMEMBERED:]
+        return {name: one for number in recent for name, one in self.outputs(number).items()}
+
+    def outputs(self, number: int) -> Sources:
+        record, sources = self.load(number), {}
+        for work in record.work:
+            file = self.folder(number) / f"{work.step.name}.parquet"
+            if file.exists():
+                name = output_name(number, work.step.name)
+                about = (
+                    f"From earlier question {number}, on version {record.agent_version}: "
+                    f'"{cell(record.question)}" This step\'s goal: {cell(work.step.goal, 400)}'
+                )
+                sources[name] = Source(name, about, pyarrow.dataset.dataset(file))
+        return sources
+
+    def save(self, record: Record, results: Results) -> int:
+        number = self._claim_number()
+        folder = self.folder(number)
+        for name, result in results.items():
+            if program := result.work.program:
+                suffix = _SUFFIXES[result.work.step.language]
+                (folder / f"{name}.{suffix}").write_text(program.code, "utf-8")
+                pyarrow.parquet.write_table(result.rows, folder / f"{name}.parquet")
+            for file, image in result.charts.items():
+                (folder / file).write_bytes(image)
+        (folder / PAGE).write_text(render_page(number, record, results), "utf-8")
+        # Last, and whole: a folder without it counts for nothing.
+        (folder / ".unfinished").write_text(encode(record), "utf-8")
+        (folder / ".unfinished").rename(folder / _RECORD)
+        return number
+
+    def _claim_number(self) -> int:
+        for number in count(max(self.numbers(), default=0) + 1):
+            try:
+                self.folder(number).mkdir()
+            except FileExistsError:
+                continue
+            break
+        return number
+
+
+def output_name(number: int, step: str) -> str:
+    return f"q{number}_{step}"

@@ -1,0 +1,127 @@
+"""Runs generated Python inside bubblewrap, where it sees its data and the libraries alone."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from combocast.analyst.limits import MB, LimitError, StepError, supervise
+from combocast.core.errors import UserError
+from combocast.settings.analyst import Ask
+
+MOST_OUTPUT_MB = 100
+_MOST_FILES = 1000
+_PRINTED_BYTES = 3000
+_HOME = "/step"
+_SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/usr/share/zoneinfo")
+_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_LAUNCHER = f"""
+import resource, runpy
+resource.setrlimit(resource.RLIMIT_FSIZE, ({MOST_OUTPUT_MB * MB},) * 2)
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+runpy.run_path("step.py", run_name="__main__")
+"""
+
+
+def require_sandbox() -> None:
+    remedy = "or turn Python steps off (ask.allow_python) and let SQL answer."
+    if not shutil.which("bwrap"):
+        raise UserError(
+            "Python steps run only in a sandbox, and bubblewrap (bwrap) was not found. "
+            f"Install it (Linux only: apt install bubblewrap), {remedy}"
+        )
+    trial = subprocess.run(_command([], "pass"), env={}, capture_output=True, text=True)
+    if trial.returncode:
+        raise UserError(
+            "Python steps run only in a sandbox, and bubblewrap cannot start one here: "
+            f"{trial.stderr.strip()}\nAllow unprivileged user namespaces, {remedy}"
+        )
+
+
+def run_python(code: str, folder: Path, limits: Ask) -> str:
+    """Run `code` beside `folder`'s read-only data/ and a new output/. Returns what it printed."""
+    output, log = folder / "output", folder / "printed.txt"
+    output.mkdir()
+    (folder / "step.py").write_text(code, "utf-8")
+    with log.open("wb") as printed:
+        # The sandbox's first process would show bubblewrap's own environment, so it gets none.
+        process = subprocess.Popen(
+            _command(_step_mounts(folder), _LAUNCHER),
+            env={},
+            stdin=subprocess.DEVNULL,
+            stdout=printed,
+            stderr=printed,
+        )
+        try:
+            supervise(process.pid, lambda seconds: _finished(process, output, seconds), limits)
+        finally:
+            process.kill()
+            process.wait()
+    if process.returncode:
+        raise StepError(_tail(log) or f"The script ended with status {process.returncode}.")
+    return _tail(log)
+
+
+def outputs(folder: Path, pattern: str) -> list[Path]:
+    """Plain files only: outside the sandbox, a link would lead to anything."""
+    found = sorted((folder / "output").glob(pattern))
+    return [file for file in found if not file.is_symlink() and file.is_file()]
+
+
+def _step_mounts(folder: Path) -> list[str]:
+    return [
+        *("--ro-bind", str(folder / "step.py"), f"{_HOME}/step.py"),
+        *("--ro-bind", str(folder / "data"), f"{_HOME}/data"),
+        *("--bind", str(folder / "output"), f"{_HOME}/output"),
+        *("--chdir", _HOME),
+    ]
+
+
+def _command(mounts: list[str], program: str) -> list[str]:
+    python = os.path.realpath(sys.executable)
+    libraries = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
+    own = [python, sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *libraries]
+    environment = {
+        "PYTHONPATH": os.pathsep.join(libraries),
+        "MPLBACKEND": "agg",
+        **dict.fromkeys(("HOME", "TMPDIR"), f"{_HOME}/output"),
+        **dict.fromkeys(_ONE_THREAD, "1"),
+    }
+    command = [str(shutil.which("bwrap")), *_ISOLATION, "--proc", "/proc", "--dev", "/dev"]
+    for path in (*_SYSTEM, *own):
+        command += ["--ro-bind-try", path, path]
+    for name, value in environment.items():
+        command += ["--setenv", name, value]
+    command += mounts
+    for path in ("/proc", "/dev", "/"):
+        command += ["--remount-ro", path]
+    return [*command, python, "-S", "-u", "-X", "utf8", "-c", program]
+
+
+def _finished(process: subprocess.Popen[bytes], output: Path, seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    total = 0
+    for count, size in enumerate(_sizes(output)):
+        if count >= _MOST_FILES or (total := total + size) > MOST_OUTPUT_MB * MB:
+            raise LimitError(f"Stopped at the limit of {MOST_OUTPUT_MB} MB or {_MOST_FILES} files.")
+    return process.returncode is not None
+
+
+def _sizes(folder: Path) -> Iterator[int]:
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            with suppress(OSError):  # the script is still at work
+                yield Path(parent, name).lstat().st_size
+
+
+def _tail(log: Path) -> str:
+    with log.open("rb") as printed:
+        printed.seek(max(log.stat().st_size - _PRINTED_BYTES, 0))
+        return printed.read().decode(errors="replace").strip()

@@ -1,0 +1,76 @@
+"""The process in which generated SQL runs and charts are drawn.
+
+DuckDB's own limits do not cover every function, so only a process can be stopped for certain.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, wait
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet
+from loky import ProcessPoolExecutor
+
+from combocast.analyst.database import QueryError, first_rows, sealed_database, select
+from combocast.analyst.limits import MB, StepError, memory_of, supervise
+from combocast.analyst.sources import Source
+from combocast.settings.analyst import Ask
+
+T = TypeVar("T")
+
+MOST_RESULT_MB = 100
+_IDLE_SECONDS = 120
+_ONE_AT_A_TIME = Lock()
+
+
+def run_limited(limits: Ask, function: Callable[..., T], *arguments: Any) -> T:
+    with _ONE_AT_A_TIME:
+        pool = _pool()
+        try:
+            pid = pool.submit(_process_id).result()
+            spare = memory_of(pid)
+            job = pool.submit(function, *arguments)
+            supervise(pid, lambda seconds: bool(wait([job], seconds).done), limits, spare)
+            result: T = job.result()
+            return result
+        except QueryError as error:
+            raise StepError(str(error)) from None
+        except BaseException as error:  # Ctrl-C too must end the query
+            _pool.cache_clear()
+            pool.shutdown(kill_workers=True)
+            if isinstance(error, BrokenExecutor):
+                raise StepError("The query ended the process that ran it.") from None
+            raise
+
+
+@cache
+def _pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS)
+
+
+def _process_id() -> int:
+    """Calling it makes the worker import this module, before any code is on the clock."""
+    return os.getpid()
+
+
+def query_rows(query: str, sources: Sequence[Source], limits: Ask) -> pa.Table:
+    with sealed_database(sources, limits.memory_mb) as database:
+        rows = first_rows(select(database, query), limits.max_rows + 1)
+        # Cutting a result short would falsify whatever a later step computes from it.
+        if len(rows) > limits.max_rows or rows.nbytes > MOST_RESULT_MB * MB:
+            raise QueryError(
+                f"The result is over the limit of {limits.max_rows} rows or {MOST_RESULT_MB} MB. "
+                "Aggregate or filter it."
+            )
+        pyarrow.parquet.write_table(rows.slice(0, 0), pa.BufferOutputStream())  # can it be saved?
+    return rows
+
+
+def copy_rows(source: Source, file: Path) -> None:
+    with pyarrow.parquet.ParquetWriter(file, source.rows.schema) as writer:
+        for batch in source.rows.to_batches():
+            writer.write_batch(batch)
