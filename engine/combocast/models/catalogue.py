@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import Literal
 
 from combocast.core.candidate import Forecast
 from combocast.models.problem import Problem
+
+Seasons = Literal["none", "one short", "repeated", "any"]
 
 _CLEANING = frozenset({"missing", "clean_outliers", "level_shift"})
 _SEASONAL = _CLEANING | {"seasonal_periods"}
@@ -23,7 +26,7 @@ class Model:
     function: str  # `module:name` in `families`, imported on first use as the libraries are slow
     fewest_points: int = 1
     most_points: int = 1500  # older history is cut, after any long season has been measured
-    one_short_season: bool = False  # the other seasonal periods are adjusted for
+    seasons: Seasons = "any"  # those that it models itself; the others are adjusted for
 
     @property
     def takes_features(self) -> bool:
@@ -44,20 +47,24 @@ _MODELS = (
     Model("drift", "baseline", "The last value plus the mean change", 0.1, _CLEANING | {"box_cox"},
           "baseline:drift"),
     Model("mean", "baseline", "The mean of the last season", 0.1, _SEASONAL, "baseline:mean"),
-    Model("ets", "statistical", "Exponential smoothing; picks its trend and season", 20,
-          _STATISTICAL, "ets:ets", 8, 400, one_short_season=True),
-    Model("arima", "statistical", "Airline ARIMA; with drift where there is no season", 5,
-          _STATISTICAL, "airline:airline", 6, 400, one_short_season=True),
+    Model("seasonal_median", "baseline", "The median of recent cycles; suits noisy daily data", 0.2,
+          _SEASONAL, "median:seasonal_median"),
+    Model("ets", "statistical", "Exponential smoothing; picks its trend, on the adjusted series", 7,
+          _STATISTICAL, "ets:ets", 8, 400, "none"),
+    Model("holt_winters", "statistical", "ETS with an evolving season of its own; slower", 65,
+          _STATISTICAL, "ets:ets", 8, 400, "one short"),
+    Model("arima", "statistical", "Airline ARIMA; with drift where there is no season", 1.5,
+          _STATISTICAL, "airline:airline", 6, 400, "one short"),
     Model("auto_arima", "statistical", "ARIMA with searched orders; slow, for cycles and momentum",
-          400, _STATISTICAL, "auto_arima:auto_arima", 8, 400, one_short_season=True),
+          400, _STATISTICAL, "auto_arima:auto_arima", 8, 400, "one short"),
     Model("theta", "statistical", "Dynamic optimised Theta; a robust, cautious trend", 4,
-          _STATISTICAL, "smoothing:theta", 4, 400, one_short_season=True),
+          _STATISTICAL, "smoothing:theta", 4, 400, "none"),
     Model("ces", "statistical", "Complex exponential smoothing", 4,
-          _STATISTICAL, "smoothing:ces", 6, 400, one_short_season=True),
+          _STATISTICAL, "smoothing:ces", 6, 400, "one short"),
     Model("mstl", "statistical", "STL for changing or several seasons, then smoothing", 7,
-          _STATISTICAL, "smoothing:mstl", 8),
+          _STATISTICAL, "smoothing:mstl", 8, 1500, "repeated"),
     Model("tbats", "statistical", "Trigonometric seasons, one or several; slow", 400,
-          _STATISTICAL, "smoothing:tbats", 10, 800),
+          _STATISTICAL, "smoothing:tbats", 10, 800, "repeated"),
     Model("croston", "intermittent", "Smooths demand sizes and the gaps between them", 0.2,
           _SPARSE, "intermittent:croston"),
     Model("sba", "intermittent", "Croston, less its upward bias", 0.2, _SPARSE, "intermittent:sba"),

@@ -19,7 +19,6 @@ DEFAULT_PERIODS: dict[DateType, tuple[int, ...]] = {
     "quarter": (4,),
     "year": (1,),
 }
-LONGEST_SHORT_PERIOD = 24  # state-space models hold a state per position, so they stop here
 
 
 class ModelError(Exception):

@@ -15,7 +15,7 @@ from combocast.models.problem import Problem, parameters
 
 
 def airline(problem: Problem) -> Forecast:
-    season = problem.repeated_season
+    season = problem.season
     differencing = _polynomial(np.array([-1.0, -1.0]), season)
     changes = np.convolve(problem.y, differencing, "valid")
     start = [-0.3, -0.5 if season > 1 else changes.mean()]

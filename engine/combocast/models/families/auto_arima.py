@@ -10,7 +10,7 @@ _AMOUNTS = ("drift", "intercept")  # coefficients in the target's units
 
 
 def auto_arima(problem: Problem) -> Forecast:
-    season, form = problem.repeated_season, problem.form
+    season, form = problem.season, problem.form
     if form and form.get("season") == season and isinstance(orders := form.get("orders"), list):
         try:
             return _given(problem, [int(one) for one in orders], bool(form["constant"]))
@@ -28,7 +28,7 @@ def _given(problem: Problem, orders: list[int], constant: bool) -> Forecast:
         problem.steps,
         order=tuple(orders[:3]),
         seasonal_order=tuple(orders[3:]),
-        season_length=problem.repeated_season,
+        season_length=problem.season,
         include_constant=constant,
         method="CSS-ML",
     )
@@ -39,7 +39,7 @@ def _described(problem: Problem, values: Any, fit: Any) -> Forecast:
     p, q, seasonal_p, seasonal_q, season, d, seasonal_d = map(int, fit["arma"])
     form: Form = {
         "orders": [p, d, q, seasonal_p, seasonal_d, seasonal_q],
-        "season": problem.repeated_season,
+        "season": problem.season,
         "constant": any(name in fit["coef"] for name in _AMOUNTS),
     }
     name = f"ARIMA({p},{d},{q})"

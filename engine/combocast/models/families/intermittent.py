@@ -14,7 +14,7 @@ def sba(problem: Problem) -> Forecast:
 
 
 def tsb(problem: Problem) -> Forecast:
-    return _rate("TSB", problem, alpha_d=0.1, alpha_p=0.1)
+    return _rate("TSB", problem, alpha_d=0.2, alpha_p=0.2)
 
 
 def adida(problem: Problem) -> Forecast:

@@ -8,14 +8,14 @@ from combocast.models.problem import Problem, parameters
 
 
 def theta(problem: Problem) -> Forecast:
-    season = problem.repeated_season
+    season = problem.season
     values, fit = run("DynamicOptimizedTheta", problem.y, problem.steps, season_length=season)
     alpha, weight = fit["par"]["alpha"], fit["par"]["theta"]
     return Forecast(values, summary=parameters("DynamicOptimizedTheta", alpha=alpha, theta=weight))
 
 
 def ces(problem: Problem) -> Forecast:
-    values, fit = run("AutoCES", problem.y, problem.steps, season_length=problem.repeated_season)
+    values, fit = run("AutoCES", problem.y, problem.steps, season_length=problem.season)
     return Forecast(values, summary=parameters(f"CES({fit['seasontype']})", **fit["par"]))
 
 

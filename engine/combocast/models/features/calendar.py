@@ -32,6 +32,21 @@ def fourier_terms(problem: Problem, most: int = _BANDS[-1]) -> list[Feature]:
     return terms
 
 
+def month_phase(problem: Problem) -> list[Feature]:
+    """Waves within the month, for pay days and month-end pushes in daily and weekly data."""
+    harmonics = {"day": 3, "week": 2}.get(problem.calendar.date_type, 0)
+    dates = problem.dates
+    if not harmonics or not problem.periods or np.ptp(dates[: len(problem.y)]).astype(int) < 90:
+        return []
+    months = dates.astype("datetime64[M]")
+    angle = 2 * np.pi * ((dates - months) / ((months + 1).astype("datetime64[D]") - months))
+    return [
+        Feature(f"{wave.__name__}_{harmonic}_month", "month", wave(harmonic * angle))
+        for harmonic in range(1, harmonics + 1)
+        for wave in (np.cos, np.sin)
+    ]
+
+
 def date_parts(problem: Problem) -> list[Feature]:
     dates, date_type = problem.dates, problem.calendar.date_type
     month = fiscal_months(dates, problem.task.fiscal_year_start) - 1

@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 from combocast.core.arrays import Floats
 from combocast.models.features.feature import Feature
 
-_SMOOTHINGS = (0.01, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)
+SMOOTHINGS = (0.01, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)
 _FREE = 1e-8  # the penalty on the first level
 _PENALTY_ROUNDS = 8
 
@@ -45,7 +45,7 @@ def fit_ridge(y: Floats, features: Sequence[Feature]) -> Ridge:
     centres, spreads = raw.mean(axis=0), raw.std(axis=0)
     centres[0], spreads[spreads == 0] = 0, 1
     table = (raw - centres) / spreads
-    grams = {rate: _gram(surprises(table, rate)) for rate in _SMOOTHINGS}
+    grams = {rate: _gram(surprises(table, rate)) for rate in SMOOTHINGS}
     penalties = np.append(_FREE, np.ones(len(features)))
     smoothing = min(grams, key=lambda rate: _deviance(grams[rate], penalties, len(y)))
     groups = np.unique([one.group for one in features], return_inverse=True)[1]

@@ -1,14 +1,8 @@
-"""Seasonal patterns, short and long."""
-
-from dataclasses import dataclass
+"""Measures of seasonality."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from combocast.core.arrays import Floats
-
-_CYCLES_REMEMBERED = 6
-_CYCLE_DECAY = 0.8
 
 
 def autocorrelations(y: Floats, lags: int) -> Floats:
@@ -46,55 +40,3 @@ def seasonal_strength(y: Floats, period: int) -> float:
     cycles = by_position(detrended, period)
     within = np.nansum((cycles - np.nanmean(cycles, axis=0)) ** 2) / (len(y) - period)
     return float(np.clip(1 - within / detrended.var(ddof=1), 0, 1))
-
-
-@dataclass(frozen=True, eq=False)
-class Season:
-    """An effect for each period of the history and of the steps after it."""
-
-    effects: Floats
-    multiplicative: bool
-
-    def remove(self, y: Floats) -> Floats:
-        effects = self.effects[: len(y)]
-        return y / (1 + effects) if self.multiplicative else y - effects
-
-    def restore(self, forecast: Floats) -> Floats:
-        effects = self.effects[-len(forecast) :]
-        return forecast * (1 + effects) if self.multiplicative else forecast + effects
-
-
-def shrunk_season(y: Floats, period: float, steps: int) -> Season:
-    """The pattern of past cycles, kept only as far as it has been seen to repeat.
-
-    Broad swings and single-period detail are judged apart: summer may repeat where one
-    week's spike does not. So a little more than one cycle is enough, and less gives no effect.
-    """
-    whole = round(period)
-    if len(y) < whole + max(whole // 8, 4):
-        return Season(np.zeros(len(y) + steps), multiplicative=False)
-    trend = moving_trend(y, whole)
-    multiplicative = bool(y.min() > 0 and trend.min() > 0.2 * y.mean())
-    detrended = y / trend - 1 if multiplicative else y - trend
-    broad = gaussian_filter1d(detrended, period / 30)
-    effects = _repeating(broad, period, steps) + _repeating(detrended - broad, period, steps)
-    return Season(np.maximum(effects, -0.95) if multiplicative else effects, multiplicative)
-
-
-def _repeating(band: Floats, period: float, steps: int) -> Floats:
-    """The mean of the same position in nearby cycles, shrunk by its reliability."""
-    reach = _CYCLES_REMEMBERED + int(steps / period)
-    cycles = np.arange(-reach, reach + 1)[:, None]
-    peers = np.arange(len(band) + steps) + np.round(cycles * period).astype(int)
-    weights = ((peers >= 0) & (peers < len(band))) * _CYCLE_DECAY ** np.abs(cycles)
-    weights /= weights.sum(axis=0)
-    mean = (weights * band.take(peers, mode="clip")).sum(axis=0)
-    count, agreement = 1 / (weights**2).sum(axis=0), _agreement(band, round(period))
-    shrunk: Floats = mean * count * agreement / (1 + (count - 1) * agreement)  # Spearman-Brown
-    return shrunk
-
-
-def _agreement(band: Floats, lag: int) -> float:
-    earlier, later = band[:-lag], band[lag:]
-    energy = np.sqrt((earlier @ earlier) * (later @ later))
-    return float(np.clip(earlier @ later / energy, 0, 1)) if energy > 0 else 0.0

@@ -12,8 +12,9 @@ from combocast.models.recipes.cleaning import clean_outliers, shift_level
 from combocast.models.recipes.effects import remove_effects
 from combocast.models.recipes.exact import continue_exactly
 from combocast.models.recipes.history import pose, since_launch
+from combocast.models.recipes.seasons import adjust_seasons
 from combocast.models.recipes.step import Step, run
-from combocast.models.recipes.transforms import adjust_seasons, box_cox, difference
+from combocast.models.recipes.transforms import box_cox, difference
 
 
 def cook(
@@ -35,7 +36,7 @@ def _steps_for(model: Model) -> list[Step]:
         remove_effects: not model.takes_features,
         clean_outliers: True,
         shift_level: True,
-        adjust_seasons: model.one_short_season,
+        partial(adjust_seasons, model.seasons): True,
         difference: True,
     }
     steps = [step for step, applies in wanted.items() if applies]

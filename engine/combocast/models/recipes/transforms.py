@@ -1,4 +1,4 @@
-"""Steps that change what is modelled: a power of the target, its changes or its adjusted level."""
+"""Steps that change what is modelled: a power of the target, or its changes."""
 
 from dataclasses import replace
 
@@ -7,8 +7,7 @@ from scipy.special import boxcox, inv_boxcox
 
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Forecast
-from combocast.models.patterns.seasonality import shrunk_season
-from combocast.models.problem import LONGEST_SHORT_PERIOD, Forecaster, Problem, parameters
+from combocast.models.problem import Forecaster, Problem, parameters
 from combocast.models.recipes.step import revised
 
 _POWERS = np.linspace(0, 1, 11)
@@ -41,15 +40,3 @@ def difference(problem: Problem, forecaster: Forecaster) -> Forecast:
         return forecaster(problem)
     forecast = forecaster(replace(problem.last(len(problem.y) - 1), y=np.diff(problem.y)))
     return revised(forecast, problem.y[-1] + np.cumsum(forecast.values))
-
-
-def adjust_seasons(problem: Problem, forecaster: Forecaster) -> Forecast:
-    """Removes every seasonal period but one short one, which is all that the model can take."""
-    kept = tuple(period for period in problem.periods if period <= LONGEST_SHORT_PERIOD)[:1]
-    others = tuple(period for period in problem.periods if period not in kept)
-    if not others:
-        return forecaster(problem)
-    season = shrunk_season(problem.y, others[0], problem.steps)
-    adjusted = replace(problem, y=season.remove(problem.y), periods=kept + others[1:])
-    forecast = adjust_seasons(adjusted, forecaster)
-    return revised(forecast, season.restore(forecast.values))
