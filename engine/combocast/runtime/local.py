@@ -1,21 +1,26 @@
 """One machine, no Java: DuckDB for queries, a process pool for groups, delta-rs for tables."""
 
+import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import as_completed
+from contextlib import contextmanager
+from functools import partial
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
 from deltalake import DeltaTable, write_deltalake
-from loky import cpu_count, get_reusable_executor
+from loky import cpu_count
 
+from combocast.core.errors import CombocastError
+from combocast.runtime.pool import run_batches
 from combocast.runtime.protocol import Frame, GroupFunction
 from combocast.runtime.worker import run_group
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_AS_SPARK_DOES = "SET TimeZone = 'UTC'; SET default_null_order = 'nulls_first_on_asc_last_on_desc'"
+_BACKTICKED = re.compile(r"`((?:[^`]|``)*)`")
 
 
 class LocalRuntime:
@@ -23,7 +28,7 @@ class LocalRuntime:
         self._root = root
         self._workers: int = workers or cpu_count()
         self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
         self._views = count()
 
     @property
@@ -35,7 +40,8 @@ class LocalRuntime:
 
     def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
         if form == "delta":
-            return self._db.from_arrow(DeltaTable(location).to_pyarrow_dataset())
+            # A scan, since delta-rs's datasets refuse deletion vectors and renamed columns.
+            return self.frame(pa.table(DeltaTable(location).scan()))
         return self._db.from_arrow(pyarrow.dataset.dataset(location, partitioning="hive"))
 
     def schema(self, frame: Frame) -> pa.Schema:
@@ -45,7 +51,7 @@ class LocalRuntime:
         views = {name: f"{name}_{next(self._views)}" for name in frames}
         for name, frame in frames.items():
             frame.create_view(views[name])
-        return self._db.sql(query.replace("`", '"').format(**views))
+        return self._db.sql(_BACKTICKED.sub(_double_quoted, query).format(**views))
 
     def collect(self, frame: Frame) -> pd.DataFrame:
         return frame.to_arrow_table().to_pandas()
@@ -62,54 +68,59 @@ class LocalRuntime:
         groups: int,
         on_group: Callable[[pd.DataFrame], None] | None = None,
     ) -> Frame:
-        batches = [rows for _, rows in self.collect(frame).groupby("batch")]
-        results = [schema.empty_table()]
-        for result in self._run(function, schema, batches):
-            results.append(result)
+        batches = [rows.reset_index(drop=True) for _, rows in self.collect(frame).groupby("batch")]
+        results = [schema.empty_table()] * max(len(batches), 1)
+        run = partial(run_group, function, schema)
+        for position, result in run_batches(run, batches, self._workers):
+            results[position] = result
             if on_group:
                 on_group(result.to_pandas())
         return self.frame(pa.concat_tables(results))
 
-    def _run(
-        self, function: GroupFunction, schema: pa.Schema, batches: list[pd.DataFrame]
-    ) -> Iterator[pa.Table]:
-        if self._workers == 1:
-            return (run_group(function, schema, rows) for rows in batches)
-        pool = get_reusable_executor(self._workers, timeout=300, env=_ONE_THREAD)
-        running = [pool.submit(run_group, function, schema, rows) for rows in batches]
-        return (finished.result() for finished in as_completed(running))
-
     def exists(self, table: str) -> bool:
-        return DeltaTable.is_deltatable(self._location(table))
+        with self._storage("read", table) as location:
+            return DeltaTable.is_deltatable(location)
 
     def read(self, table: str, version: int | None = None) -> Frame:
-        partitions = None if version is None else [("agent_version", "=", str(version))]
-        return self._db.from_arrow(DeltaTable(self._location(table)).to_pyarrow_dataset(partitions))
+        rows = None if version is None else f"agent_version = {version}"
+        with self._storage("read", table) as location:
+            files = DeltaTable(location).to_pyarrow_dataset(file_pruning_predicate=rows)
+        return self._db.from_arrow(files)
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        write_deltalake(
-            self._location(table),
-            frame.to_arrow_table(),
-            mode="overwrite",
-            partition_by=["agent_version"],
-            predicate=None if version is None else f"agent_version = {version}",
-            schema_mode="overwrite" if version is None else "merge",
-        )
+        if version is None:
+            self._commit(frame, table, mode="overwrite", schema_mode="overwrite")
+        else:
+            rows = f"agent_version = {version}"
+            self._commit(frame, table, mode="overwrite", schema_mode="merge", predicate=rows)
 
     def append(self, frame: Frame, table: str) -> None:
-        write_deltalake(
-            self._location(table),
-            frame.to_arrow_table(),
-            mode="append",
-            partition_by=["agent_version"],
-            schema_mode="merge",
-        )
+        self._commit(frame, table, mode="append", schema_mode="merge")
+
+    def _commit(self, frame: Frame, table: str, **options: Any) -> None:
+        rows = frame.to_arrow_table()
+        with self._storage("write", table) as location:
+            write_deltalake(location, rows, partition_by=["agent_version"], **options)
 
     def delta_version(self, table: str) -> int:
-        return DeltaTable(self._location(table)).version()
+        with self._storage("read", table) as location:
+            return DeltaTable(location).version()
 
     def close(self) -> None:
         self._db.close()
 
-    def _location(self, table: str) -> str:
-        return f"{self._root}/{table}"
+    @contextmanager
+    def _storage(self, verb: str, table: str) -> Iterator[str]:
+        location = f"{self._root}/{table}"
+        try:
+            yield location
+        except Exception as error:  # delta-rs raises several kinds, plain Exception among them
+            cause = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
+            raise CombocastError(
+                f"Could not {verb} {location}: {cause}\n"
+                "Check that `path` is a folder that you may write to, with room to spare."
+            ) from error
+
+
+def _double_quoted(name: re.Match[str]) -> str:
+    return '"' + name[1].replace("``", "`").replace('"', '""') + '"'

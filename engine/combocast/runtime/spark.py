@@ -8,18 +8,14 @@ from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import broadcast, spark_partition_id
 
-from combocast.core.errors import UserError
 from combocast.runtime import spark_arrow
 from combocast.runtime.protocol import Frame, GroupFunction
+from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
-
-_NO_TABLE = re.compile(
-    r"\[(PATH_NOT_FOUND|DELTA_(PATH_DOES_NOT_EXIST|MISSING_DELTA_TABLE|TABLE_NOT_FOUND))\]"
-)
 
 
 class SparkRuntime:
@@ -54,7 +50,8 @@ class SparkRuntime:
         return self._spark.sql(query.format(**views))
 
     def collect(self, frame: Frame) -> pd.DataFrame:
-        return spark_arrow.to_arrow(frame).to_pandas()
+        with worded("finish a query"):
+            return spark_arrow.to_arrow(frame).to_pandas()
 
     def stream(self, frame: Frame) -> Iterator[pd.DataFrame]:
         return (piece.to_pandas() for piece in spark_arrow.pieces(frame))
@@ -88,17 +85,13 @@ class SparkRuntime:
         return slotted.repartition(tasks, "_slot").select(*map(_quoted, frame.columns), "_slot")
 
     def exists(self, table: str) -> bool:
-        try:
-            return bool(self.load(self._location(table), "delta").columns)
-        except Exception as error:
-            if isinstance(error, PySparkException) and _NO_TABLE.search(str(error)):
-                return False
-            if "[DATA_SOURCE_NOT_FOUND]" in str(error):
-                raise UserError(
-                    "The active Spark session has no Delta. Start it with Delta's jars, extension "
-                    "and catalog, or stop it, and combocast starts its own."
-                ) from None
-            raise
+        with worded(f"read {self._location(table)}"):
+            try:
+                return bool(self.load(self._location(table), "delta").columns)
+            except AnalysisException as error:
+                if is_missing_table(error):
+                    return False
+                raise
 
     def read(self, table: str, version: int | None = None) -> Frame:
         # Pinned, or Spark would show each later commit to a frame that was read before it.
@@ -107,24 +100,25 @@ class SparkRuntime:
         return frame if version is None else frame.where(f"agent_version = {version}")
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        writer = self._writer(frame).mode("overwrite")
         if version is None:
-            writer = writer.option("overwriteSchema", True)
+            self._commit(frame, table, "overwrite", overwriteSchema=True)
         else:
-            writer = writer.options(mergeSchema=True, replaceWhere=f"agent_version = {version}")
-        writer.save(self._location(table))
+            rows = f"agent_version = {version}"
+            self._commit(frame, table, "overwrite", mergeSchema=True, replaceWhere=rows)
 
     def append(self, frame: Frame, table: str) -> None:
-        self._writer(frame).mode("append").option("mergeSchema", True).save(self._location(table))
+        self._commit(frame, table, "append", mergeSchema=True)
 
-    def _writer(self, frame: DataFrame) -> DataFrameWriter:
+    def _commit(self, frame: DataFrame, table: str, mode: str, **options: str | bool) -> None:
         # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
-        writer = frame.write.format("delta").option("delta.enableDeletionVectors", False)
-        return writer.partitionBy("agent_version")
+        writer = frame.write.option("delta.enableDeletionVectors", False)
+        with worded(f"write {self._location(table)}"):
+            writer.save(self._location(table), "delta", mode, "agent_version", **options)
 
     def delta_version(self, table: str) -> int:
         history = f"DESCRIBE HISTORY delta.{_quoted(self._location(table))} LIMIT 1"
-        return int(self._spark.sql(history).collect()[0].version)
+        with worded(f"read {self._location(table)}"):
+            return int(self._spark.sql(history).collect()[0].version)
 
     def close(self) -> None:
         while self._views:

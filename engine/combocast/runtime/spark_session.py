@@ -81,11 +81,14 @@ def _local_options(jvm: Any, cores: int | None) -> dict[str, Any]:
 
 @contextmanager
 def _silenced(jvm: Any) -> Iterator[None]:
-    """Ivy and the Python workers print to the JVM's stderr. Failures still arrive as exceptions."""
+    """Stop Spark's log, Ivy's and the workers'. Failures still arrive as exceptions."""
+    screen, nowhere = jvm.System.err, jvm.java.io.PrintStream(os.devnull)
+    jvm.System.setErr(nowhere)
+    submitter = getattr(getattr(jvm.org.apache.spark.deploy, "SparkSubmit$"), "MODULE$")
+    getattr(submitter, "printStream_$eq")(nowhere)
+    submitter.log()  # Spark sets logging up on first use, which would undo the level
     log4j = jvm.org.apache.logging.log4j
     log4j.core.config.Configurator.setRootLevel(log4j.Level.OFF)
-    screen = jvm.System.err
-    jvm.System.setErr(jvm.java.io.PrintStream(os.devnull))
     try:
         yield
     finally:

@@ -1,10 +1,15 @@
 """Settings that say where a job runs and where its results go."""
 
+import re
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from combocast.settings.group import Group, Mark
+
+# In a folder's name, these crash delta-rs or send it to another folder.
+_UNUSABLE = re.compile(r"[][|\\]|%[0-9A-Fa-f]{2}")
 
 
 class Tracking(Group):
@@ -24,6 +29,13 @@ class PlatformSettings(Group):
     delta_jars: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
     # Left out of every dump, so that a password in the URI is never stored.
     mlflow: Annotated[Tracking, Mark.OPERATIONAL] = Field(Tracking(), exclude=True)
+
+    @field_validator("path")
+    @classmethod
+    def _can_hold_tables(cls, path: str) -> str:
+        if "://" not in path and (found := _UNUSABLE.search(Path(path).as_posix())):
+            raise ValueError(f"{path} has {found[0]} in it; Delta needs a folder without")
+        return path
 
     @property
     def project_root(self) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from combocast.llm.redaction import bare_url
 from combocast.runtime import Runtime
 from combocast.settings import Settings
+from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.results import BEST_RUNS, INPUT_DATA, RUNS
 
 _COMBO_PARAMS = ("combo", "status", "planner", "best_model", "members")
@@ -60,9 +61,11 @@ def record_of(
 
 
 def _extract(runtime: Runtime, table: str, version: int, cap: int) -> str:
-    rows = runtime.read(table, version)
+    # Accuracy is filed under the earlier versions that issued the forecasts.
+    rows = runtime.read(table, None if table == FORECAST_ACCURACY.name else version)
     columns = runtime.schema(rows).names
-    order = ["is_best DESC"] * ("is_best" in columns) + [f"`{name}`" for name in columns]
+    order = [f"{name} DESC" for name in ("agent_version", "is_best") if name in columns]
+    order += [f"`{name}`" for name in columns]
     query = f"SELECT * FROM {{given}} ORDER BY {', '.join(order)} LIMIT {cap}"
     first = runtime.collect(runtime.sql(query, given=rows))
     return str(first.to_json(orient="split", index=False, date_format="iso"))
