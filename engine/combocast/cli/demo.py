@@ -4,6 +4,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from combocast.cli.report import write_report
 from combocast.core.errors import UserError
 
 HELP = "write a sample CSV and settings file, then run them"
@@ -39,8 +40,12 @@ def run(arguments: Namespace) -> None:
     folder: Path = arguments.folder
     file = folder / "settings.yaml"
     _write_new({file: _SETTINGS, folder / "tourism.csv": _history()})
-    print(iterate(load_settings(file, arguments.set)))
-    print(f"\nNext, try: combocast export {shlex.quote(str(file))} forecast.xlsx")
+    settings = load_settings(file, arguments.set)
+    print(iterate(settings))
+    write_report(settings, folder / "report.html")
+    print(
+        f"\nOpen {folder / 'report.html'}, or try: combocast export {shlex.quote(str(file))} forecast.xlsx"
+    )
 
 
 def _history() -> str:

@@ -6,7 +6,6 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from combocast.cli import demo
@@ -58,8 +57,6 @@ def _parser() -> ArgumentParser:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in ("demo", *_COMMANDS):
-        if not find_spec(f"combocast.cli.{name}"):
-            continue
         module = import_module(f"combocast.cli.{name}")
         command = commands.add_parser(name, help=module.HELP, description=module.HELP)
         if module is not demo:

@@ -17,7 +17,7 @@ _SMOOTH: dict[DateType, dict[str, float]] = {
     "year": {"ets": 1, "arima": 1, "theta": 1, "ces": 1},
 }
 _SPARSE = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}
-_GLOBAL_SHARE = 0.4
+_GLOBAL_SHARE = 0.7
 
 
 def allowed_models(task: Task) -> list[str]:

@@ -44,7 +44,7 @@ INPUT_DATA = Table(
 )
 FORECASTS = Table(
     "forecasts",
-    "Every version's forecast per combo and future date, with 80% and 95% intervals. "
+    "The forecast per combo and future date, with 80% and 95% intervals. "
     "model_forecast is the value before a planner's overrides.",
     {
         "combo": TEXT,
@@ -66,7 +66,8 @@ BEST_RUNS = Table(
     "best_runs",
     "One row per combo: what was chosen, why, and how accurate it was. Errors are fractions. "
     "weighted_mape is the score that the search saw; holdout_wmape is from unseen periods; "
-    "the naive columns give seasonal naive's error on the same periods.",
+    "the naive columns give seasonal naive's error on the same periods. "
+    "best_model is the blend's heaviest member, and members is JSON.",
     {
         "combo": TEXT,
         "status": TEXT,

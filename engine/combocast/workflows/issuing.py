@@ -17,7 +17,7 @@ _MISSES = pa.schema([("pool", pa.string()), ("miss", pa.int64()), ("votes", pa.i
 
 
 def issue_forecasts(job: Job) -> None:
-    rows = partial(_forecast, calibrate(job), job.settings.negative_forecast)
+    rows = partial(forecast_rows, calibrate(job), job.settings.negative_forecast)
     job.write(FORECASTS, derive(job, rows, FORECASTS.schema(job.layout.stored_keys), "is_leaf"))
 
 
@@ -58,7 +58,9 @@ def _misses(result: Result) -> Iterator[Block]:
         }
 
 
-def _forecast(calibration: Calibration, allow_negative: bool, result: Result) -> Iterator[Block]:
+def forecast_rows(
+    calibration: Calibration, allow_negative: bool, result: Result
+) -> Iterator[Block]:
     series, forecast = result.combo.series, result.outcome.forecast
     if forecast is None:
         return

@@ -1,11 +1,13 @@
 """Derive the public tables from the stored outcomes, then make the version current."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from combocast.project.runs import Run, save_run
+from combocast.report import build_report
 from combocast.tables import results as tables
 from combocast.tables.table import Table
 from combocast.tables.work import SERIES
@@ -46,12 +48,21 @@ def complete(job: Job, metrics: Mapping[str, float] = {}, also_track: Sequence[T
         kind=job.run.kind,
         metrics={**{name: one for name, one in totals.items() if one is not None}, **metrics},
         tables=[table.name for table in (tables.BEST_RUNS, tables.BACKTESTS, *also_track)],
+        pages=_report(job) if job.settings.mlflow.enabled else {},
     )
     job.runtime.write(job.read(tables.FORECASTS), tables.CURRENT_FORECAST.name)
     finished = {"status": "complete", "finished_at": datetime.now(UTC)}
     run = job.run.model_copy(update={**totals, **finished, "mlflow_run_id": mlflow_run_id})
     save_run(job.runtime, run)
     return run
+
+
+def _report(job: Job) -> dict[str, str]:
+    try:
+        return {"report.html": build_report(job.runtime, job.run, job.settings.project_name)}
+    except Exception as error:  # like all of tracking, it must not cost the forecast
+        logging.getLogger("combocast").warning("MLflow gets no report of this version: %s", error)
+        return {}
 
 
 def _write(job: Job, table: Table, rows_of: RowsOf, where: str = "true") -> None:
