@@ -1,0 +1,1 @@
+"""combocast beside its peers. `python -m benchmarks --help` says how to run them."""

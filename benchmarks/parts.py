@@ -1,0 +1,163 @@
+"""The parts of the benchmark. Each measures one set and returns its figures by name."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks import business, competitions, global_model, peers, reference, scores
+from benchmarks.contest import Contest
+from benchmarks.product import Entry, enter
+
+Figures = dict[str, float]
+_TIMED_SERIES = 40
+_LLM_SERIES = 30
+
+
+@dataclass
+class Trial:
+    """One run of the benchmark: its options, and the jobs that its parts share."""
+
+    data: Path = Path()
+    sample: int | None = None
+    llm: dict[str, Any] | None = None
+    _entries: dict[str, Entry] = field(default_factory=dict)
+
+    def contests(self, name: str) -> list[Contest]:
+        is_business = name in business.SOURCES
+        whole = business.load(name, self.data) if is_business else [competitions.load(name)]
+        return [contest.sample(self.sample) for contest in whole]
+
+    def entry(self, contest: Contest) -> Entry:
+        """With default settings."""
+        if contest.name not in self._entries:
+            self._entries[contest.name] = enter(contest)
+        return self._entries[contest.name]
+
+
+def accuracy(trial: Trial, name: str) -> Figures:
+    (contest,) = trial.contests(name)
+    entry, actual = trial.entry(contest), contest.test
+    median, ets = reference.reference_and_ets(contest)
+    methods = {
+        "combocast": entry.forecast,
+        "Reference": median,
+        "AutoETS": ets,
+        "Best backtest average": peers.best_backtest_average(contest),
+        "Seasonal naive": peers.seasonal_naive(contest),
+    }
+    figures = {"series": len(contest), "points": actual.size, **_holdout(contest, entry)}
+    for method, forecast in methods.items():
+        figures[f"mase {method}"] = scores.mase(contest, forecast).mean()
+        figures[f"smape {method}"] = scores.smape(actual, forecast)
+        figures[f"mape {method}"] = scores.mape(actual, forecast)
+    for half, among in (("tuning", contest.is_tuning_half), ("other", ~contest.is_tuning_half)):
+        ours, theirs = (scores.mase(contest, one)[among] for one in (entry.forecast, median))
+        figures[f"relative {half}"] = ours.mean() / theirs.mean()
+    for level in (80, 95):
+        figures[f"coverage {level}"] = scores.coverage(actual, *entry.interval(level))
+    figures["bias"] = np.mean(
+        [scores.bias(*pair) for pair in zip(actual, entry.forecast, strict=True)]
+    )
+    return figures
+
+
+def _holdout(contest: Contest, entry: Entry) -> Figures:
+    """Means over the series that have a holdout."""
+    stated = entry.best_runs[["holdout_wmape", "weighted_mape"]].astype(float)
+    held = stated["holdout_wmape"].notna().to_numpy()
+    return {
+        "holdout share": held.mean(),
+        "holdout": stated["holdout_wmape"][held].mean(),
+        "searched": stated["weighted_mape"][held].mean(),
+        "realised": scores.wmape(contest.test, entry.forecast, axis=1)[held].mean(),
+    }
+
+
+def timing(trial: Trial, name: str) -> Figures:
+    (contest,) = trial.contests(name)
+    timed = contest.sample(_TIMED_SERIES)
+    figures = {
+        "seconds reference": reference.reference_seconds(timed) * len(contest) / len(timed),
+        "mase reference": scores.mase(contest, reference.reference_and_ets(contest)[0]).mean(),
+    }
+    entries = {"balanced": trial.entry(contest), "fast": enter(contest, effort="fast")}
+    for effort, entry in entries.items():
+        figures[f"seconds {effort}"] = entry.seconds
+        figures[f"mase {effort}"] = scores.mase(contest, entry.forecast).mean()
+    return figures
+
+
+def business_files(trial: Trial, name: str) -> Figures:
+    contests = trial.contests(name)
+    methods: dict[str, Callable[[Contest], np.ndarray]] = {
+        "combocast": lambda contest: trial.entry(contest).forecast,
+        "AutoETS": peers.auto_ets,
+        "Seasonal naive": peers.seasonal_naive,
+    }
+    if business.SOURCES[name].known:
+        methods["plain"] = lambda contest: enter(contest, external_regressors=[]).forecast
+    figures = {
+        f"wmape {method}": np.mean([scores.wmape(one.test, forecast(one)) for one in contests])
+        for method, forecast in methods.items()
+    }
+    bias = np.mean([scores.bias(one.test, trial.entry(one).forecast) for one in contests])
+    return {"series": len(contests[0]), "bias": bias, **figures}
+
+
+def sparse(trial: Trial, name: str) -> Figures:
+    (contest,) = trial.contests(name)
+    methods = {"combocast": trial.entry(contest).forecast, **peers.intermittent(contest)}
+    methods["Always zero"] = np.zeros_like(contest.test)
+    figures: Figures = {"series": len(contest)}
+    for method, forecast in methods.items():
+        figures[f"rmsse {method}"] = scores.rmsse(contest, forecast)
+        figures[f"bias {method}"] = scores.bias(contest.test, forecast)
+    return figures
+
+
+def global_alone(trial: Trial, name: str) -> Figures:
+    (contest,) = trial.contests(name)
+    median = scores.mase(contest, reference.reference_and_ets(contest)[0]).mean()
+    methods = {"combocast": global_model.windowed, "mlforecast": global_model.mlforecast_pipeline}
+    figures = {}
+    for method, forecast in methods.items():
+        started = time.process_time()
+        with threadpool_limits(1):
+            figures[f"relative {method}"] = scores.mase(contest, forecast(contest)).mean() / median
+        figures[f"seconds {method}"] = time.process_time() - started
+    return figures
+
+
+def llm_against_rules(trial: Trial, name: str) -> Figures:
+    whole = Trial(trial.data).contests(name)[0]
+    contest = whole.sample(trial.sample or _LLM_SERIES)
+    rules, llm = enter(contest), enter(contest, llm=trial.llm)
+    runs = llm.best_runs
+    return {
+        "series": len(contest),
+        "wmape rules": float(scores.wmape(contest.test, rules.forecast)),
+        "wmape llm": float(scores.wmape(contest.test, llm.forecast)),
+        "committed": (runs["planner"].eq("llm") & runs["committed"].eq(True)).mean(),
+        "tokens": runs["tokens"].mean(),
+    }
+
+
+@dataclass(frozen=True)
+class Part:
+    measure: Callable[[Trial, str], Figures]
+    sets: list[str]
+
+
+PARTS = {
+    "timing": Part(timing, ["m3_monthly"]),
+    "accuracy": Part(accuracy, competitions.NAMES),
+    "business": Part(business_files, business.WMAPE_SETS),
+    "sparse": Part(sparse, [business.SPARSE_SET]),
+    "global": Part(global_alone, competitions.MASE_SETS),
+    "llm": Part(llm_against_rules, [*competitions.MASE_SETS, *business.WMAPE_SETS]),
+}

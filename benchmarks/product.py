@@ -1,0 +1,58 @@
+"""Run combocast on a contest, through its public interface."""
+
+import time
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import combocast
+from benchmarks.contest import Contest
+
+_COLUMNS = ("forecast", "lo_95", "lo_80", "hi_80", "hi_95")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """In the contest's order. A series that was given no forecast is scored as forecast zero."""
+
+    columns: dict[str, np.ndarray]  # each by series and step
+    best_runs: pd.DataFrame
+    seconds: float  # of the whole job, from reading the input to the last write
+
+    @property
+    def forecast(self) -> np.ndarray:
+        return self.columns["forecast"]
+
+    def interval(self, level: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.columns[f"lo_{level}"], self.columns[f"hi_{level}"]
+
+
+def enter(contest: Contest, **settings: Any) -> Entry:
+    with TemporaryDirectory(prefix="combocast-benchmark-") as folder:
+        project = combocast.set_project_info(
+            "benchmark", folder, list(contest.keys), "value", contest.date_type
+        )
+        agent = combocast.set_agent_info(
+            project,
+            input_data=contest.table,
+            forecast_horizon=contest.horizon,
+            **(contest.settings | settings),
+        )
+        started = time.perf_counter()
+        combocast.iterate_forecast(agent)
+        seconds = time.perf_counter() - started
+        forecasts = combocast.get_agent_forecast(agent)
+        best_runs = contest.keys.merge(combocast.get_best_agent_run(agent), how="left")
+    return Entry(_by_series(contest, forecasts), best_runs, seconds)
+
+
+def _by_series(contest: Contest, forecasts: pd.DataFrame) -> dict[str, np.ndarray]:
+    steps = pd.DataFrame({"horizon": range(1, contest.horizon + 1)})
+    rows = contest.keys.merge(steps, how="cross").merge(forecasts, how="left")
+    return {
+        column: rows[column].fillna(0).to_numpy(dtype=float).reshape(contest.test.shape)
+        for column in _COLUMNS
+    }
