@@ -3,9 +3,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --constraint constraints.txt
 INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
+DELTA ?= io.delta:delta-spark_4.2_2.13:4.4.1
+JARS ?= jars
 EXTRAS := spark,azure,dev
 
-.PHONY: demo test test-all lint constraints
+.PHONY: demo test test-all lint constraints jars
 
 demo: .venv/.installed
 	$(BIN)/combocast demo
@@ -27,6 +29,13 @@ lint: .venv/.installed-dev
 constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
+
+# Delta's jars and all that they need, for the delta_jars setting.
+jars:
+	mvn --quiet dependency:copy -Dartifact=$(DELTA) -DoutputDirectory="$(JARS)"
+	mvn --quiet dependency:copy -Dartifact=$(DELTA):pom -DoutputDirectory="$(JARS)"
+	mvn --quiet --file "$(JARS)"/*.pom dependency:copy-dependencies -DincludeScope=runtime \
+		-DoutputDirectory=.
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from support.spark import require, require_spark
+from support.spark import QUICK_JVM, require, require_spark
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_JVM)
 # No test may reach the developer's own tracking server or cluster.
 for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE"):
     os.environ.pop(name, None)

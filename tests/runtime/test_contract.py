@@ -1,6 +1,5 @@
 """What both runtimes promise. Spark takes seconds a commit, so most of its half is slow."""
 
-import os
 from contextlib import closing
 from datetime import UTC, date, datetime
 from uuid import uuid4
@@ -89,8 +88,8 @@ def test_the_local_runtime_and_this_one_take_turns_on_a_table(runtime, root):
     local.append(version(local, 2, number=[3.0]), "t")
 
     for reader in (runtime, local):
-        assert sorted(reader.collect(reader.read("t", 2)).number) == [2.0, 3.0]
         assert reader.delta_version("t") == 2
+        assert sorted(reader.collect(reader.read("t", 2)).number) == [2.0, 3.0]
 
 
 def test_writing_a_version_replaces_only_its_rows_and_merges_columns(runtime):
@@ -174,7 +173,7 @@ def test_each_batch_is_mapped_whole_and_once_on_its_way_to_a_table(runtime, tmp_
     runtime.write(runtime.map_groups(given, total, schema, 4), "t", 1)
 
     assert sorted(runtime.collect(runtime.read("t")).total) == [3, 30, 300]
-    assert len([name for name in os.listdir(tmp_path) if name.startswith("call-")]) == 3
+    assert len(list(tmp_path.glob("call-*"))) == 3
 
 
 def test_every_type_passes_through_a_worker_and_a_group_may_return_nothing(runtime):

@@ -53,13 +53,17 @@ class Runtime(Protocol):
     def exists(self, table: str) -> bool: ...
 
     def read(self, table: str, version: int | None = None) -> Frame:
-        """A table of the project: one agent version's rows, or all."""
+        """A table of the project: one agent version's rows, or all. Later commits leave it alone.
+
+        It shows this runtime's own commits, and another job's up to the last `delta_version`.
+        """
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
         """In one commit, replace one agent version's rows, or else the whole table."""
 
     def append(self, frame: Frame, table: str) -> None: ...
 
-    def delta_version(self, table: str) -> int: ...
+    def delta_version(self, table: str) -> int:
+        """The newest commit, whoever made it."""
 
     def close(self) -> None: ...

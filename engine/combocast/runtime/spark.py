@@ -24,6 +24,7 @@ class SparkRuntime:
         self._root = root
         self._workers = workers
         self._views: list[str] = []
+        self._seen: dict[str, int] = {}  # Delta versions, since each look-up is a Spark job
 
     @cached_property
     def workers(self) -> int:
@@ -94,9 +95,11 @@ class SparkRuntime:
                 raise
 
     def read(self, table: str, version: int | None = None) -> Frame:
+        if table not in self._seen:
+            self.delta_version(table)
         # Pinned, or Spark would show each later commit to a frame that was read before it.
-        reader = self._spark.read.format("delta").option("versionAsOf", self.delta_version(table))
-        frame = reader.load(self._location(table))
+        reader = self._spark.read.option("versionAsOf", self._seen[table])
+        frame = reader.load(self._location(table), "delta")
         return frame if version is None else frame.where(f"agent_version = {version}")
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
@@ -114,11 +117,13 @@ class SparkRuntime:
         writer = frame.write.option("delta.enableDeletionVectors", False)
         with worded(f"write {self._location(table)}"):
             writer.save(self._location(table), "delta", mode, "agent_version", **options)
+        self._seen.pop(table, None)
 
     def delta_version(self, table: str) -> int:
         history = f"DESCRIBE HISTORY delta.{_quoted(self._location(table))} LIMIT 1"
         with worded(f"read {self._location(table)}"):
-            return int(self._spark.sql(history).collect()[0].version)
+            self._seen[table] = self._spark.sql(history).collect()[0].version
+        return self._seen[table]
 
     def close(self) -> None:
         while self._views:

@@ -1,0 +1,80 @@
+"""One job on Spark, in which a scripted server treats each combo differently.
+
+It proves the plumbing, and not that an LLM helps.
+"""
+
+import json
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import combocast
+from support.projects import agent_for, long_table, seasonal, table_of
+from support.scripted_llm import ScriptedLlm, call, calls, fail, malformed, refuse, say
+
+pytestmark = [pytest.mark.spark, pytest.mark.slow]
+
+TIMEOUT, STEPS = 5, 3
+CHOICE = "theta(seasonal_periods=[7])"
+FIT = call("fit_candidate", candidates=[{"model": "theta", "seasonal_periods": [7]}])
+DEFAULT = call("commit", names=["default_blend"])
+# Each combo's replies by turn, and how many requests that makes when held only once.
+CHATS = {
+    "id_chooses": ([FIT, call("commit", names=[CHOICE])], 2),
+    "id_accepts": ([DEFAULT], 1),
+    "id_garbles": ([calls(("fit_candidate", "{not json")), DEFAULT], 2),
+    "id_dithers": ([say("Let me think.")] * STEPS, STEPS),
+    "id_refuses": ([refuse()], 1),
+    "id_limited": ([fail(429)], 1),
+    "id_too_slow": ([DEFAULT.after(TIMEOUT + 1)], 1),
+    "id_not_json": ([malformed()], 1),
+}
+
+
+def combo_of(request):
+    return json.loads(request.opening)["data"]["series"]["id"]
+
+
+@pytest.fixture(scope="module")
+def job(spark, tmp_path_factory):
+    history = long_table(dict.fromkeys(CHATS, seasonal(72, noise=3, period=7)))
+    with ScriptedLlm(lambda request: CHATS[combo_of(request)][0][request.turn]) as server:
+        agent = agent_for(
+            tmp_path_factory.mktemp("llm"),
+            spark.createDataFrame(history),
+            llm=server.llm(max_retries=0, timeout=TIMEOUT),
+            max_steps=STEPS,
+            weighted_mape_goal=0,
+            run_global_models=False,
+            num_cores=2,
+        )
+        assert agent.settings.engine == "spark"
+        combocast.iterate_forecast(agent)
+    forecasts = table_of(agent, "forecasts").pivot(index="date", columns="combo", values="forecast")
+    best = table_of(agent, "best_runs").set_index("combo")
+    return SimpleNamespace(requests=server.requests, forecasts=forecasts, best=best)
+
+
+def test_the_llms_choice_changes_the_forecast(job):
+    assert job.best.best_model["id_chooses"] == CHOICE
+    assert not np.allclose(job.forecasts["id_chooses"], job.forecasts["id_accepts"], rtol=0.02)
+
+
+def test_no_chat_holds_another_combos_messages(job):
+    for request in job.requests:
+        assert [combo for combo in CHATS if combo in request.text] == [combo_of(request)]
+
+
+def test_no_conversation_happens_twice(job):
+    expected = {combo: requests for combo, (_, requests) in CHATS.items()}
+    assert Counter(map(combo_of, job.requests)) == expected
+
+
+def test_every_kind_of_trouble_ends_in_a_forecast(job):
+    assert job.forecasts.shape == (6, len(CHATS))
+    assert np.isfinite(job.forecasts).all(axis=None)
+    by_the_llm = job.best.query("planner == 'llm' and committed")
+    assert set(by_the_llm.index) == {"id_chooses", "id_accepts", "id_garbles"}
+    assert set(job.best.status[["id_limited", "id_too_slow", "id_not_json"]]) == {"fallback"}

@@ -1,0 +1,106 @@
+"""The launchers, as typed, against the local engine."""
+
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+from combocast.cli import main
+from support.hierarchies import keyed_table
+from support.jobs import assert_same_rows, assert_same_tables, settings_file, stored
+from support.projects import seasonal
+from support.spark import REPOSITORY, require, require_spark, spark_submit
+
+pytestmark = [pytest.mark.spark, pytest.mark.slow]
+
+LEDGER = {
+    "combo_variables": ["Category", "Account", "Kind"],
+    "target_variable": "Amount",
+    "forecast_horizon": 12,
+    "negative_forecast": True,
+}
+NO_MLFLOW = {"mlflow": {"enabled": False}}
+
+
+@pytest.fixture(autouse=True)
+def _spark_is_there():
+    require_spark()
+
+
+def on_both_engines(job, settings, *arguments):
+    """Into the folders `spark` and `local`. Returns what spark-submit printed."""
+    assert main([job, str(settings), "--set", "path=local", *arguments]) == 0
+    submitted = spark_submit(job, settings, "--set", "path=spark", *arguments)
+    assert submitted.returncode == 0, submitted.stdout
+    return submitted.stdout
+
+
+def assert_engines_agree(folder, spark, combos):
+    """delta-rs reads Spark's tables, and Spark SQL reads the local engine's."""
+    by_spark, by_local = folder / "spark/test", folder / "local/test"
+    assert {"forecasts", "best_runs", "backtests"} <= assert_same_tables(by_spark, by_local)
+    assert len(stored(by_spark / "best_runs")) == combos
+    for project in (by_spark, by_local):
+        queried = spark.sql(f"SELECT * FROM delta.`{project}/current_forecast`").toPandas()
+        assert_same_rows(queried, stored(by_spark / "forecasts"), "current_forecast")
+
+
+def test_m4_agrees_with_jars_from_maven_and_no_spark_noise(tmp_path, shared_data, spark):
+    require(shutil.which("mvn"), "filling a folder of jars needs Maven")
+    subprocess.run(["make", "jars", f"JARS={tmp_path / 'jars'}"], cwd=REPOSITORY, check=True)
+    history = pd.read_csv(shared_data / "m4_monthly.csv").query("Date >= '2013'")
+
+    printed = on_both_engines("iterate", settings_file(tmp_path, history, delta_jars="jars"))
+
+    assert_engines_agree(tmp_path, spark, combos=4)
+    assert stored(tmp_path / "spark/test/runs").mlflow_run_id.notna().all()
+    # What comes before is printed by spark-submit itself, before any of our code runs.
+    before, _, ours = printed.partition("Reading the input")
+    assert "Version 1 of test is complete" in ours
+    assert not any(noise in ours for noise in ("WARN", "Warning", "ERROR", "[Stage"))
+    assert not any(noise in printed for noise in ("INFO", "::"))
+    assert len(before.splitlines()) <= 4
+
+
+def test_a_real_ledger_agrees(tmp_path, shared_data, spark):
+    history = pd.read_csv(shared_data / "phl_city_revenue.csv")
+    printed = on_both_engines("iterate", settings_file(tmp_path, history, **LEDGER, **NO_MLFLOW))
+    assert_engines_agree(tmp_path, spark, combos=49)
+    assert "::" not in printed  # Ivy's report
+
+
+def test_update_and_reconcile_agree_on_a_hierarchy(tmp_path):
+    cities = [("North", "Ash"), ("North", "Elm"), ("South", "Fir"), ("South", "Oak")]
+    full = keyed_table({city: seasonal(50, seed) for seed, city in enumerate(cities)})
+    settings = {
+        "combo_variables": ["Region", "City"],
+        "hierarchy": ["Region > City"],
+        "forecast_horizon": 3,
+        "effort": "fast",
+        "num_cores": 1,
+        **NO_MLFLOW,
+    }
+    for job, end in [("iterate", "2024-10-01"), ("update", "2024-11-01")]:
+        file = settings_file(tmp_path, full[(full.Date <= end) & (full.City != "Oak")], **settings)
+        assert main([job, str(file), "--set", "path=local"]) == 0
+    shutil.copytree(tmp_path / "local", tmp_path / "spark")
+
+    # One series is new, one is gone and one is restated.
+    full.loc[(full.City == "Ash") & (full.Date == "2024-03-01"), "value"] += 40
+    on_both_engines("update", settings_file(tmp_path, full[full.City != "Elm"], **settings))
+    (tmp_path / "overrides.csv").write_text(
+        "Region,City,date,percent,reason\nSouth,,2025-02-01,10,A festival\n"
+    )
+    on_both_engines("reconcile", file, "--set", "overrides=overrides.csv")
+
+    compared = assert_same_tables(tmp_path / "spark/test", tmp_path / "local/test")
+    assert {"reconciled_forecasts", "forecast_accuracy", "update_checks", "overrides"} <= compared
+    assert set(stored(tmp_path / "spark/test/current_forecast").agent_version) == {4}
+
+
+def test_a_mistake_exits_with_2_and_no_traceback(tmp_path):
+    submitted = spark_submit("iterate", tmp_path / "missing.yaml")
+    assert submitted.returncode == 2
+    assert "Cannot read the settings file" in submitted.stdout
+    assert "Traceback" not in submitted.stdout
