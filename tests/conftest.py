@@ -20,10 +20,10 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def spark():
+def spark(tmp_path_factory):
     """An active session with Delta, which `engine: spark` then borrows."""
     require_spark()
     from combocast.runtime.spark_session import spark_session
 
-    with spark_session(cores=2) as session:
+    with spark_session(str(tmp_path_factory.getbasetemp()), cores=2) as session:
         yield session

@@ -12,7 +12,7 @@ from support.spark import require_spark
 OPEN_SPARK = """
 import sys
 from combocast.runtime.spark_session import spark_session
-with spark_session(delta_jars=sys.argv[1] or None):
+with spark_session('/A\\xf1o', delta_jars=sys.argv[1] or None):
     pass
 """
 
@@ -60,4 +60,12 @@ def test_without_java_the_error_names_java_and_the_local_engine(tmp_path):
 @pytest.mark.spark
 def test_a_folder_without_jars_is_refused(tmp_path):
     require_spark()
-    assert error_of_opening_spark(tmp_path).startswith(f"delta_jars names {tmp_path}")
+    error = error_of_opening_spark(tmp_path, LC_ALL="C.UTF-8")
+    assert error.startswith(f"delta_jars names {tmp_path}")
+
+
+@pytest.mark.spark
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Java's file names ignore the locale")
+def test_a_folder_that_java_cannot_spell_is_refused():
+    require_spark()
+    assert "Set LC_ALL=C.UTF-8" in error_of_opening_spark(LC_ALL="C")

@@ -29,7 +29,7 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
     from combocast.runtime.spark_session import spark_session
 
     with (
-        spark_session(settings.num_cores, settings.delta_jars) as session,
+        spark_session(settings.project_root, settings.num_cores, settings.delta_jars) as session,
         closing(SparkRuntime(session, settings.project_root, settings.num_cores)) as spark,
     ):
         yield spark

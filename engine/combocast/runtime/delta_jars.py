@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from combocast.core.errors import UserError
@@ -44,6 +43,8 @@ def _jars_in(folder: str) -> list[Path]:
 
 def _download(jvm: Any) -> list[Path]:
     """Through Spark's own resolver, which keeps a cache and honours `spark.jars.ivySettings`."""
+    from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
+
     package = _package()
     resolver = jvm.org.apache.spark.util.DependencyUtils
     try:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException, PythonException
+from pyspark.errors import PythonException
 
 from combocast.core.errors import CombocastError, UserError
 
@@ -24,7 +23,10 @@ def is_missing_table(error: Exception) -> bool:
 def worded(doing: str) -> Iterator[None]:
     try:
         yield
-    except (PySparkException, Py4JJavaError) as error:
+    except Exception as error:
+        # By name, since a Connect-only client has no py4j to import.
+        if not type(error).__module__.startswith(("pyspark.", "py4j.")):
+            raise
         text = str(error)
         if ours := _OURS.search(text):  # raised on a worker, and sent back as text
             kind = UserError if ours[1] == UserError.__name__ else CombocastError

@@ -21,12 +21,13 @@ _PLATFORM_VARIABLES = {"DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE"}
 
 @contextmanager
 def spark_session(
-    cores: int | None = None, delta_jars: str | None = None
+    root: str, cores: int | None = None, delta_jars: str | None = None
 ) -> Iterator[SparkSession]:
     if borrowed := _existing_session():
         yield borrowed
         return
     jvm = _jvm()
+    _check_java_can_spell(jvm, root)
     with ExitStack() as stack:
         options = _local_options(jvm, cores)
         if options and not jvm.System.getProperty("spark.log.level"):
@@ -59,6 +60,13 @@ def _jvm() -> Any:
                 ) from None
         SparkContext._ensure_initialized(gateway=gateway)
     return SparkContext._jvm
+
+
+def _check_java_can_spell(jvm: Any, root: str) -> None:
+    """Under the C locale, as in cron or a container, Java would put `?` for an accented letter."""
+    only_ascii = jvm.System.getProperty("sun.jnu.encoding") == "ANSI_X3.4-1968"
+    if only_ascii and "://" not in root and not root.isascii():
+        raise UserError(f"Java cannot name the folder {root} in this locale. Set LC_ALL=C.UTF-8.")
 
 
 def _local_options(jvm: Any, cores: int | None) -> dict[str, Any]:
