@@ -26,9 +26,7 @@ def windowed(contest: Contest) -> np.ndarray:
     return np.array([one.values if one else np.full(contest.horizon, np.nan) for one in forecasts])
 
 
-def mlforecast_pipeline(
-    contest: Contest, lag: int | None = None, direct=False, diff=True
-) -> np.ndarray:
+def mlforecast_pipeline(contest: Contest) -> np.ndarray:
     """Recursive, on seasonal differences that are standardised per series."""
     span = max(contest.season, 3)
     summaries = [RollingMean(span, 1), RollingStd(span, 2), ExponentiallyWeightedMean(0.1)]
@@ -37,9 +35,7 @@ def mlforecast_pipeline(
         freq=1,
         lags=range(1, 2 * span + 1),
         lag_transforms={1: summaries},
-        target_transforms=[Differences([lag or contest.season]), LocalStandardScaler()][
-            0 if diff else 1 :
-        ],
+        target_transforms=[Differences([contest.season]), LocalStandardScaler()],
     )
     table = contest.table.assign(time=contest.table.groupby("id").cumcount()).drop(columns="Date")
     model.fit(table, "id", "time", "value", dropna=False)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,8 +51,7 @@ def test_a_sample_reads_its_share_of_the_cache_and_never_fills_it():
 
 def test_forecasts_come_back_in_the_contests_order():
     contest = competitions.load("m3_yearly").sample(4)
-    contest.keys.sort_values("id", ascending=False, inplace=True)
-    contest.train.reverse()
+    contest = replace(contest, keys=contest.keys[::-1], train=contest.train[::-1])
     entry = enter(contest, models_to_run=["naive"], num_cores=1, mlflow={"enabled": False})
     assert entry.forecast[:, 0] == pytest.approx([one[-1] for one in contest.train])
     assert entry.best_runs["id"].tolist() == contest.keys["id"].tolist()

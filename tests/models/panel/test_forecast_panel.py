@@ -138,14 +138,12 @@ def test_sparse_series_are_forecast_near_their_mean_and_not_as_zero():
     assert found.mean() == pytest.approx(0.4, rel=0.2)
 
 
-def test_keys_teach_a_season_that_short_series_cannot_show():
-    values = np.random.default_rng(0).normal(100, 3, (80, 60))
-    values[::2, 9::12] += 60
-    values[1::2, 9::12] -= 60
-    histories = [one if at >= 10 else one[-HORIZON - 6 :] for at, one in enumerate(values)]
-    task = Task(HORIZON)
-    found = forecasts([combo(one, ("ab"[at % 2],)) for at, one in enumerate(histories)], task)
-    assert found[:10:2, 3].min() > found[1:10:2, 3].max() + 10
+def test_keys_pool_a_trend_that_noise_hides_in_each_series():
+    pattern = np.outer([1, -1] * 150, np.arange(24))
+    values = pattern + np.random.default_rng(0).normal(100, 10, pattern.shape)
+    grouped = forecasts([combo(one, ("ab"[at % 2],)) for at, one in enumerate(values)])
+    apart = forecasts([combo(one, (str(at),)) for at, one in enumerate(values)])
+    assert error(grouped, 100 + pattern) < 0.9 * error(apart, 100 + pattern)
 
 
 @pytest.fixture(scope="module")
@@ -189,7 +187,9 @@ def test_a_holiday_in_the_horizon_is_foreseen():
     values = np.random.default_rng(0).normal(100, 3, (20, len(days))) - 40 * closed
     combos = [combo(one, date_type="day", origin=origin) for one in values]
     found = forecasts(combos, replace(TASK, holiday_country="US"), origin, holidays=True)
-    assert found.mean(axis=0) == pytest.approx([100, 100, 60, 100, 100, 100], abs=12)
+    usual, fourth_of_july = np.delete(found, 2, axis=1), found[:, 2]
+    assert usual == pytest.approx(100, abs=5)
+    assert fourth_of_july.mean() < 80
 
 
 @pytest.mark.parametrize(
@@ -218,3 +218,17 @@ def test_each_option_changes_the_forecast(option):
 def test_naming_the_model_imports_no_heavy_library():
     code = "import sys, combocast.models.panel; print({'lightgbm', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [0, 5, -5])
+def test_a_cohort_in_which_nothing_ever_changes_stays_put(value):
+    found = forecasts([combo(np.full(60, value)) for _ in range(6)])
+    assert found == pytest.approx(value, rel=1e-4)
+
+
+def test_a_horizon_longer_than_the_history_is_forecast_in_full():
+    combos = [combo(one, date_type="day") for one in wavy(6, 100, 7)]
+    found = forecasts(combos, replace(TASK, horizon=800))
+    assert found.shape == (6, 800)
+    assert ((found > 50) & (found < 400)).all()

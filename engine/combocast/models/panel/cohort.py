@@ -33,7 +33,7 @@ class Cohort:
         ranks = _ranks([_content(one) for one in series])
         columns = zip(*(combos[at].keys for at in positions), strict=True)
         groups = [_groups(column, ranks) for column in columns]
-        order = np.lexsort([*groups, ranks])
+        order = np.lexsort([*groups, np.array(ranks)])
         keys = np.reshape(groups, (len(groups), len(series))).T
         return cls(np.array(positions, dtype=int)[order], [series[at] for at in order], keys[order])
 

@@ -93,7 +93,7 @@ def _holidays(tape: Tape, country: str) -> Driver:
     years = calendar.dates([first, tape.last_period]).astype("datetime64[Y]").astype(int) + 1970
     days = [public_holidays(country, year)[0] for year in range(years[0], years[1] + 2)]
     places = periods_of(np.concatenate(days), calendar.date_type) - first
-    counts = np.bincount(places[places >= 0], minlength=tape.last_period - first + 1) * 1.0
+    counts = np.bincount(places[places >= 0], minlength=tape.last_period - first + 1).astype(float)
     return Driver("holiday", tape.lay(counts[one.start - first :] for one in tape.series))
 
 

@@ -71,7 +71,8 @@ def _levels(windows: Windows, recipe: Recipe) -> Features:
 def _trends(baseline: Baseline) -> Features:
     adjusted, recent = baseline.windows.adjusted, baseline.windows.shape.recent
     at, steps, unit = baseline.at, baseline.steps, baseline.unit
-    moves, features = np.diff(adjusted, axis=0), {}
+    moves = np.diff(adjusted, axis=0)
+    features: Features = {}
     for span, line_life, drift_life in (
         ("short", 0.35 * recent, 1),
         ("medium", recent, recent / 2),

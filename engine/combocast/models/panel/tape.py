@@ -49,7 +49,8 @@ class Tape:
 
     def cut(self, track: Floats, questions: Questions) -> Floats:
         """Values by time and window, oldest first; NaN before a series starts."""
-        return track[np.arange(1 - self.width, 1)[:, None] + questions.ends]
+        positions: Ints = np.arange(1 - self.width, 1)[:, None] + questions.ends
+        return track[positions]
 
     def periods(self, questions: Questions) -> Ints:
         """The period that each question asks about."""

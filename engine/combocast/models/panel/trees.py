@@ -62,15 +62,11 @@ class Loss:
         windows, at = baseline.windows, baseline.at
         is_live, is_sparse = baseline.scale > 0, windows.is_sparse[at]
         actual = actual / np.where(is_live, baseline.scale, np.inf)
-        misses = np.clip(
-            (actual - baseline.forecast) / baseline.unit, -_LARGEST_MISS, _LARGEST_MISS
-        )
+        misses = ((actual - baseline.forecast) / baseline.unit).clip(-_LARGEST_MISS, _LARGEST_MISS)
         as_in_mase = baseline.unit / (windows.naive_error[at] + baseline.unit / 8)
-        # Past growth flatters the future, so overshooting costs more the further ahead it is.
-        overshoot = (np.abs(baseline.forecast) + 0.02) / (np.abs(actual) + 0.02)
-        most = np.minimum(1 + _TILT_PER_YEAR * years_ahead, _MOST_TILT)
-        tilt = np.where(is_sparse, _MEAN_LIKE / 2, np.clip(overshoot, 1 / most, most))
-        weights = is_live * tilt * as_in_mase / as_in_mase.mean()
+        # A wide bend flattens the loss, so sparse rows need more weight to be heard.
+        stress = np.where(is_sparse, _MEAN_LIKE / 2, _tilt(baseline.forecast, actual, years_ahead))
+        weights = is_live * stress * as_in_mase / as_in_mase.mean()
         return cls(misses, weights, np.where(is_sparse, _MEAN_LIKE, _MEDIAN_LIKE))
 
     def __call__(self, predicted: Floats, _: object) -> tuple[Floats, Floats]:
@@ -78,6 +74,14 @@ class Loss:
         error = predicted - self.misses
         curvature = self.weights / np.sqrt(error**2 + self.bends**2)
         return error * curvature, curvature
+
+
+def _tilt(forecast: Floats, actual: Floats, years_ahead: Floats) -> Floats:
+    """Past growth flatters the future, so overshooting costs more the further ahead it is."""
+    overshoot = (np.abs(forecast) + 0.02) / (np.abs(actual) + 0.02)
+    most = np.minimum(1 + _TILT_PER_YEAR * years_ahead, _MOST_TILT)
+    tilt: Floats = np.clip(overshoot, 1 / most, most)
+    return tilt
 
 
 def grow(
