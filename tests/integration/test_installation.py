@@ -22,6 +22,11 @@ def run(*command, folder):
     return done.stdout
 
 
+@pytest.fixture(autouse=True)
+def _nothing_of_the_checkout(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
