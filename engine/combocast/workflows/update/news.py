@@ -82,13 +82,14 @@ def _surprises(job: Job, previous: Job) -> str:
         for row in worst.itertuples()
     )
     count = f"{outside:,} of {counted(arrived, 'new actual')}"
-    if binom.sf(outside - 1, arrived, _TOLERATED_MISSES) < _CHANCE:
-        _log.warning(
-            "%s fell outside the issued 95%% interval, too many for chance. Look for a shock or "
-            "a fault in the data; forecast_accuracy lists them.",
-            count,
-        )
-    return f"{count}: {examples}"
+    if binom.sf(outside - 1, arrived, _TOLERATED_MISSES) >= _CHANCE:
+        return f"{count}: {examples}"
+    _log.warning(
+        "%s fell outside the issued 95%% interval, too many for chance. Look for a shock or a "
+        "fault in the data; forecast_accuracy lists them.",
+        count,
+    )
+    return f"{count}, too many for chance: {examples}"
 
 
 def _track_record(issued: Mapping[str, float]) -> str:

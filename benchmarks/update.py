@@ -1,0 +1,94 @@
+"""The update job: its cost and accuracy beside a fresh search, and a year of a real ledger.
+
+python -m benchmarks.update cost [--sample N]
+python -m benchmarks.update replay phl_city_revenue.csv
+"""
+
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import combocast
+from benchmarks import competitions
+from benchmarks.contest import Contest
+from benchmarks.scores import mase
+
+LEDGER = {
+    "combo_variables": ["Category", "Account", "Kind"],
+    "target_variable": "Amount",
+    "date_type": "month",
+    "fiscal_year_start": 7,
+    "forecast_horizon": 12,
+    "negative_forecast": True,
+    "allow_iterate_forecast": True,
+}
+REPLAYED = pd.date_range("2019-06-01", "2020-06-01", freq="MS")
+
+
+def cost(contest: Contest, behind: int, folder: Path) -> None:
+    """The first search is not timed, and pays for the imports of both jobs that are."""
+    dates = np.sort(contest.table["Date"].unique())
+    earlier = contest.table[contest.table["Date"] <= dates[-1 - behind]]
+    combocast.iterate_forecast(_agent(contest, folder / "updated", earlier))
+    update_seconds, update_mase = _measure(combocast.update_forecast, contest, folder / "updated")
+    search_seconds, search_mase = _measure(combocast.iterate_forecast, contest, folder / "fresh")
+    print(f"{len(contest):,} series; the stored search is {behind} months old\n")
+    print("| | Fresh `iterate` | `update` | Ratio |\n|---|--:|--:|--:|")
+    for name, search, update, digits in (
+        ("Seconds", search_seconds, update_seconds, 0),
+        ("MASE", search_mase, update_mase, 3),
+    ):
+        print(f"| {name} | {search:.{digits}f} | {update:.{digits}f} | {update / search:.3f} |")
+
+
+def replay(csv: Path, folder: Path, **settings: Any) -> dict[str, str]:
+    """Each month's summary. A job is given only the rows up to its month."""
+    ledger = pd.read_csv(csv, parse_dates=["Date"])
+    project = combocast.set_project_info("ledger", folder, **LEDGER | settings)
+    summaries = {}
+    for month in REPLAYED:
+        agent = combocast.set_agent_info(project, input_data=ledger[ledger["Date"] <= month])
+        job = combocast.iterate_forecast if month == REPLAYED[0] else combocast.update_forecast
+        summaries[f"{month:%Y-%m}"] = str(job(agent))
+    return summaries
+
+
+def _agent(contest: Contest, folder: Path, table: pd.DataFrame) -> Any:
+    project = combocast.set_project_info("m3", folder, "id", "value", contest.date_type)
+    return combocast.set_agent_info(project, input_data=table, forecast_horizon=contest.horizon)
+
+
+def _measure(job: Callable[[Any], object], contest: Contest, folder: Path) -> tuple[float, float]:
+    agent, started = _agent(contest, folder, contest.table), time.perf_counter()
+    job(agent)
+    seconds = time.perf_counter() - started
+    rows = combocast.get_agent_forecast(agent)
+    forecast = rows.pivot(index="id", columns="horizon", values="forecast").loc[contest.keys["id"]]
+    return seconds, float(mase(contest, forecast.to_numpy()).mean())
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    m3 = commands.add_parser("cost")
+    m3.add_argument("--sample", type=int, help="so many of M3's monthly series, not all")
+    m3.add_argument("--behind", type=int, default=6, help="months that the first search lacks")
+    commands.add_parser("replay").add_argument("csv", type=Path)
+    arguments = parser.parse_args()
+    with TemporaryDirectory(prefix="combocast-benchmark-") as folder:
+        if arguments.command == "cost":
+            contest = competitions.load("m3_monthly").sample(arguments.sample)
+            cost(contest, arguments.behind, Path(folder))
+        else:
+            for month, summary in replay(arguments.csv, Path(folder)).items():
+                print(f"{month}\n{summary}\n")
+
+
+if __name__ == "__main__":
+    main()
