@@ -1,3 +1,5 @@
+from datetime import date
+
 import pandas as pd
 import pytest
 from deltalake import write_deltalake
@@ -50,6 +52,17 @@ def test_hidden_files_and_links_out_of_a_folder_are_left_alone(folder, opened, t
         file.write_text("a\n1\n")
     (folder / "link.csv").symlink_to(tmp_path / "private.csv")
     assert list(opened(folder)) == ["shared"]
+
+
+def test_a_date_that_could_be_read_two_ways_stays_text(folder, opened):
+    (folder / "days.csv").write_text("clear,unclear\n2025-04-03,03/04/2025\n")
+    assert rows(opened(folder), "days") == [{"clear": date(2025, 4, 3), "unclear": "03/04/2025"}]
+
+
+def test_a_project_inside_a_folder_is_not_read_as_plain_files(folder, opened):
+    write_deltalake(folder / "out/revenue/runs", PRICES)
+    PRICES.to_csv(folder / "prices.csv")
+    assert list(opened(folder)) == ["prices"]
 
 
 @pytest.mark.parametrize("name", ["bad.parquet", "bad.xlsx", "bad.csv", "bad.txt"])

@@ -46,8 +46,11 @@ daily["mean_7"] = daily.units.rolling(7).mean()
 daily["mean_30"] = daily.units.rolling(30).mean()
 daily["z"] = (daily.units - daily.units.mean()) / daily.units.std()
 daily["is_outlier"] = daily.z.abs() > 2
-axes = daily.plot(x="date", y=["units", "mean_7", "mean_30"], title="{table}", figsize=(10, 4))
-axes.scatter(daily.date[daily.is_outlier], daily.units[daily.is_outlier], color="red")
+plt.figure(figsize=(10, 4))
+for column in ("units", "mean_7", "mean_30"):
+    plt.plot("date", column, data=daily)
+plt.scatter("date", "units", data=daily[daily.is_outlier], color="red", label="outlier")
+plt.legend(title="{table}")
 plt.savefig("output/trend.png")
 daily.to_parquet("output/result.parquet", index=False)
 """

@@ -19,6 +19,8 @@ from python_calamine import CalamineError
 from combocast.analyst.database import identifier
 from combocast.analyst.sources import Source, Sources
 from combocast.core.errors import UserError
+from combocast.tables.catalogue import PUBLIC
+from combocast.tables.results import RUNS
 
 MOST_FILES = 50
 _UNREADABLE = (duckdb.Error, pa.ArrowException, DeltaError, CalamineError, OSError, ValueError)
@@ -29,6 +31,7 @@ Sheets = dict[str, Any]  # Arrow data by sheet name, which is empty for a file o
 def open_context(places: Sequence[Path], taken: Collection[str], scratch: Path) -> Sources:
     """Text files are converted into `scratch` once, so that each query scans them lazily."""
     sources: Sources = {}
+    taken = {*taken, *(table.name for table in PUBLIC)}  # a later version may add those
     for number, (file, label) in enumerate(_files(places).items()):
         for sheet, rows in _read(file, scratch / f"context_{number}.parquet", file in places):
             stem = f"{file.stem} {sheet}"
@@ -43,14 +46,13 @@ def _files(places: Sequence[Path]) -> dict[Path, str]:
     for place in places:
         if not place.exists():
             raise UserError(f"There is no file or folder at {place} to use as context.")
-        before = len(files)
+        if not any(_walk(place)):
+            kinds = ", ".join(_READERS)
+            raise UserError(f"{place} holds no context that can be read: use {kinds} or Delta.")
         for file in _walk(place):
             files[file] = file.relative_to(place.parent).as_posix()
             if len(files) > MOST_FILES:
                 raise UserError(f"The context holds over {MOST_FILES} files. Name fewer.")
-        if len(files) == before and not any(_walk(place)):
-            kinds = ", ".join(_READERS)
-            raise UserError(f"{place} holds no context that can be read: use {kinds} or Delta.")
     return files
 
 
@@ -60,8 +62,13 @@ def _walk(place: Path) -> Iterator[Path]:
     elif place.is_dir():
         for entry in sorted(place.iterdir()):
             # A link may lead out of the folder that the user agreed to share.
-            if not (entry.name.startswith((".", "~$")) or entry.is_symlink()):
+            if not (entry.name.startswith((".", "~$")) or entry.is_symlink() or _is_project(entry)):
                 yield from _walk(entry)
+
+
+def _is_project(folder: Path) -> bool:
+    """Read as plain files, its tables would mix versions."""
+    return (folder / RUNS.name / "_delta_log").is_dir()
 
 
 def _read(file: Path, copy: Path, is_named: bool) -> list[tuple[str, Any]]:
@@ -87,7 +94,13 @@ def _free_name(stem: str, folder: str, taken: Collection[str]) -> str:
 def _csv(file: Path, copy: Path) -> Sheets:
     with closing(duckdb.connect(config={"autoinstall_known_extensions": False})) as database:
         rows = database.read_csv(
-            glob.escape(str(file)), header=True, sample_size=-1, hive_partitioning=False
+            glob.escape(str(file)),
+            header=True,
+            sample_size=-1,
+            hive_partitioning=False,
+            # 03/04/2025 stays text, rather than become a guess.
+            date_format="%Y-%m-%d",
+            timestamp_format="%Y-%m-%d %H:%M:%S",
         )
         rows.write_parquet(str(copy))
     return _parquet(copy, copy)

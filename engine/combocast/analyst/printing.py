@@ -10,7 +10,7 @@ from typing import TextIO
 
 import pyarrow as pa
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -25,7 +25,7 @@ def print_table(reader: pa.RecordBatchReader, out: TextIO) -> None:
     rows = first_rows(reader, _TABLE_ROWS + 1)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in rows.schema:
-        side = "right" if is_number(column.type) else "left"
+        side: JustifyMethod = "right" if is_number(column.type) else "left"
         table.add_column(Text(cell(column.name)), justify=side, no_wrap=True)
     for row in rows_of(rows.slice(0, _TABLE_ROWS)):
         table.add_row(*(Text(cell(value)) for value in row))

@@ -18,14 +18,26 @@ _MOST_FILES = 1000
 _PRINTED_BYTES = 3000
 _HOME = "/step"
 _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/usr/share/zoneinfo")
-_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+# As process 1, the script takes all its children with it when it ends.
+_ISOLATION = (
+    "--unshare-all",
+    "--cap-drop",
+    "ALL",
+    "--die-with-parent",
+    "--new-session",
+    "--as-pid-1",
+)
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _LAUNCHER = f"""
-import resource, runpy
+import resource, runpy, sys, traceback
 resource.setrlimit(resource.RLIMIT_FSIZE, ({MOST_OUTPUT_MB * MB},) * 2)
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-runpy.run_path("step.py", run_name="__main__")
+try:
+    runpy.run_path("step.py", run_name="__main__")
+except Exception as error:  # the libraries' frames would crowd out the line to repair
+    own = [at for at in traceback.extract_tb(error.__traceback__) if at.filename == "step.py"]
+    sys.exit("".join(traceback.format_list(own) + traceback.format_exception_only(error))[:2500])
 """
 
 
@@ -50,7 +62,6 @@ def run_python(code: str, folder: Path, limits: Ask) -> str:
     output.mkdir()
     (folder / "step.py").write_text(code, "utf-8")
     with log.open("wb") as printed:
-        # The sandbox's first process would show bubblewrap's own environment, so it gets none.
         process = subprocess.Popen(
             _command(_step_mounts(folder), _LAUNCHER),
             env={},

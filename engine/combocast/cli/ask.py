@@ -6,6 +6,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from combocast.core.errors import CombocastError, UserError
+
 if TYPE_CHECKING:
     from combocast.settings import Settings
 
@@ -49,11 +51,11 @@ def run(settings: Settings, arguments: Namespace) -> None:
             question, audience = arguments.question, arguments.audience
             answer = ask(settings, question, audience, arguments.context, status.update)
     print_answer(answer, sys.stdout, with_tables=arguments.rerun)
+    if answer.plan and not answer.tables:
+        raise CombocastError("Every step failed. The page has the errors.")
 
 
 def _number(arguments: Namespace) -> int:
-    from combocast.core.errors import UserError
-
     if not arguments.question.isdecimal() or arguments.context or arguments.audience:
         raise UserError("--rerun takes only a saved question's number, as in `--rerun 3`.")
     return int(arguments.question)
