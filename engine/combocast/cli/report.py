@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(settings: Settings, arguments: Namespace) -> None:
-    write_report(settings, arguments.file, arguments.agent_version)
+    write_report(settings, arguments.file.expanduser(), arguments.agent_version)
     print(f"Wrote {arguments.file}. Open it in a browser.")
 
 

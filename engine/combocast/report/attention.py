@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from combocast.report.nodes import Node
-from combocast.report.trust import Record
 from combocast.report.wording import amount, percent, relative
 
 _WORSE_THAN_NAIVE = 1.5  # times its error
@@ -21,13 +20,15 @@ class Concern:
 class Limits:
     """What counts as unusual. The limits widen where the whole panel is hard to forecast."""
 
-    error: float
-    revision: float
+    usual: float  # the whole panel's error
 
-    @classmethod
-    def given(cls, record: Record | None) -> "Limits":
-        usual = record.error if record else 0.0
-        return cls(error=max(0.2, 2 * usual), revision=max(0.1, usual))
+    @property
+    def ordinary(self) -> float:
+        return max(0.1, self.usual)
+
+    @property
+    def large(self) -> float:
+        return 2 * self.ordinary
 
 
 def concerns_by_combo(nodes: Sequence[Node], limits: Limits) -> dict[str, list[Concern]]:
@@ -55,23 +56,27 @@ def _concerns(node: Node, limits: Limits) -> Iterator[Concern]:
 def _about_accuracy(node: Node, limits: Limits) -> Iterator[Concern]:
     if node.accuracy is None:
         if node.choice["best_model"] and node.forecast:
-            yield Concern("Untested", "No backtest measures its error.", limits.error * node.size)
+            yield Concern(
+                "Untested", "No backtest measures its error.", limits.ordinary * node.size
+            )
         return
     error, naive = node.accuracy.error, node.accuracy.naive_error
     stake = min(error, 1) * node.size
-    if naive is not None and error > max(_WORSE_THAN_NAIVE * naive, limits.error / 4):
-        text = f"Its error was {percent(error)}, and seasonal naive's only {percent(naive)}."
+    if naive is not None and error > max(_WORSE_THAN_NAIVE * naive, limits.ordinary / 2):
+        text = f"Its error was {percent(error)}, and seasonal naive’s only {percent(naive)}."
         yield Concern("Behind naive", text, stake)
-    elif error > limits.error:
-        yield Concern("Large error", f"Its error was {percent(error)}.", stake)
+    elif error > limits.large:
+        text = f"Its error was {percent(error)}, against {percent(limits.usual)} overall."
+        yield Concern("Large error", text, stake)
 
 
 def _about_movement(node: Node, limits: Limits) -> Iterator[Concern]:
     comparisons = (
-        ("Unlike last year", "a year earlier", node.on_last_year, limits.error),
-        ("Revised", "the previous version", node.on_previous, limits.revision),
+        ("Unlike last year", "last year", node.on_last_year, limits.large),
+        ("Revised", "the previous version", node.on_previous, limits.ordinary),
     )
     for title, other, sums, limit in comparisons:
         if sums and sums.change is not None and abs(sums.change) > limit:
-            text = f"{amount(sums.now)} is {relative(sums.change)} {other} ({amount(sums.before)})."
+            amounts = f"{amount(sums.now)} against {amount(sums.before)}, like for like"
+            text = f"It is {relative(sums.change)} {other}: {amounts}."
             yield Concern(title, text, abs(sums.difference))

@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from combocast.inputs.wording import counted
+from combocast.inputs.wording import counted, some
 from combocast.report.lines import lines_of
 from combocast.report.nodes import Node
 from combocast.report.source import Row, Source
 from combocast.report.timeline import Timeline
-from combocast.report.wording import percent, plain_feature
+from combocast.report.wording import percent
 from combocast.runtime import Frame
 from combocast.tables.results import EDA, MODEL_SUMMARIES
 
@@ -30,10 +30,8 @@ def details_of(source: Source, points: Frame, nodes: Sequence[Node]) -> Iterator
         detail = {
             "lines": lines,
             "outliers": _outliers(own, source.timeline),
-            "pattern": list(_pattern(own, source.timeline)),
-            "drivers": [
-                [plain_feature(fact["name"]), round(fact["value"], 3)] for fact in own["importance"]
-            ],
+            "pattern": [*_pattern(own, source.timeline), *_regressors(node.choice)],
+            "drivers": [[fact["name"], round(fact["value"], 3)] for fact in own["importance"]],
             **_choice(node.choice),
         }
         yield {name: value for name, value in detail.items() if value}
@@ -44,11 +42,19 @@ def _choice(choice: Row) -> dict[str, Any]:
     rationale = choice["rationale"] or ""
     return {
         "blend": [[member["candidate"], round(member["weight"], 3)] for member in members],
-        "kept": json.loads(choice["regressors_kept"] or "[]"),
-        "dropped": json.loads(choice["regressors_dropped"] or "{}"),
         "planner": choice["planner"],
         "rationale": rationale[:_LONGEST_RATIONALE] + "…" * (len(rationale) > _LONGEST_RATIONALE),
     }
+
+
+def _regressors(choice: Row) -> Iterator[str]:
+    if kept := json.loads(choice["regressors_kept"] or "[]"):
+        yield f"Uses {some(kept, shown=_MOST_DRIVERS)}"
+    dropped = defaultdict(list)
+    for name, reason in json.loads(choice["regressors_dropped"] or "{}").items():
+        dropped[reason].append(name)
+    for reason, names in list(dropped.items())[:_MOST_DRIVERS]:
+        yield f"Does not use {some(names, shown=_MOST_DRIVERS)}: {reason}"
 
 
 def _facts(source: Source, chosen: Frame) -> dict[str, dict[str, list[Row]]]:

@@ -49,16 +49,17 @@ def _spans(source: Source) -> list[Row]:
 
 def _pairs_by_step(source: Source, points: Frame) -> list[Row]:
     is_total = " AND ".join(f"{key} IS NULL" for key in source.keys)
-    return source.rows(
+    pairs = source.rows(
         f"SELECT step, compared, last_year FROM {{points}} WHERE {is_total} ORDER BY step",
         points=points,
     )
+    return [{**pair, "quarter": source.timeline.fiscal_quarter(pair["step"])} for pair in pairs]
 
 
 def _period(source: Source, span: Row, pairs: Sequence[Row]) -> FiscalPeriod:
     timeline, year, quarter = source.timeline, span["fiscal_year"], span["quarter"]
     wanted = {(year, one) for one in ([quarter] if quarter else range(1, 5))}
-    within = [pair for pair in pairs if timeline.fiscal_quarter(pair["step"]) in wanted]
+    within = [pair for pair in pairs if pair["quarter"] in wanted]
     is_ahead = any(pair["step"] > 0 for pair in within)
     return FiscalPeriod(
         timeline.fiscal_label(year, quarter),

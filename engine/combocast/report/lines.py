@@ -36,7 +36,7 @@ def _extract(source: Source, points: Frame, chosen: Frame) -> Frame:
         f"""
         SELECT actual, points.forecast, {bounds},
             CASE WHEN is_leaf OR {_covers("tested", "actual")} THEN backtest END AS backtest,
-            CASE WHEN step > 0 AND (is_leaf OR {_covers("compared")}) THEN year_ago END AS year_ago,
+            CASE WHEN step > 0 THEN year_ago END AS year_ago,
             CASE WHEN {_covers("revised", "coalesce(points.forecast, actual)")} THEN previous END
                 AS previous
         FROM {{points}} AS points JOIN {{chosen}} AS chosen ON points.combo = chosen.combo
@@ -52,7 +52,7 @@ def _extract(source: Source, points: Frame, chosen: Frame) -> Frame:
     )
 
 
-def _covers(part: str, whole: str = "points.forecast") -> str:
+def _covers(part: str, whole: str) -> str:
     """A line that sums only some of a total's combos would mislead beside it."""
     return f"abs({part} - {whole}) <= {_NEARLY_ALL} * abs({whole})"
 

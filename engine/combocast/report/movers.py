@@ -12,7 +12,8 @@ _SHOWN = 6
 class Mover:
     node: Node | None  # None stands for all the others together
     sums: Comparison
-    reach: float  # its difference, as a share of the largest one shown
+    start: float  # of its bar, as a share of the space for all of them
+    length: float
 
 
 def movers_of(
@@ -29,5 +30,9 @@ def movers_of(
     if len(compared) > len(largest):
         now, before = (sum(getattr(sums, one) for _, sums in largest) for one in ("now", "before"))
         rows.append((None, Comparison(whole.now - now, whole.before - before)))
-    widest = max(abs(sums.difference) for _, sums in rows)
-    return [Mover(node, sums, abs(sums.difference) / widest) for node, sums in rows]
+    ends = [0, *(sums.difference for _, sums in rows)]
+    low, space = min(ends), max(ends) - min(ends)
+    return [
+        Mover(node, sums, (min(sums.difference, 0) - low) / space, abs(sums.difference) / space)
+        for node, sums in rows
+    ]

@@ -36,7 +36,7 @@ class Overview:
 
     @property
     def limits(self) -> Limits:
-        return Limits.given(self.record)
+        return Limits(self.record.error if self.record else 0.0)
 
     @cached_property
     def concerns(self) -> dict[str, list[Concern]]:
@@ -63,9 +63,10 @@ class Overview:
     @cached_property
     def parts(self) -> list[Node]:
         """The broadest groups that say something about where a change comes from."""
-        groups = [[one for one in self.nodes if one.level == level] for level in self.levels]
-        telling = [one for one in groups if len(one) >= _FEWEST_GROUPS and len(one[0].level) == 1]
-        return min(telling, key=len, default=self.leaves)
+        totals = [node for node in self.nodes if not node.is_leaf]
+        groups = [[node for node in totals if node.level == level] for level in self.levels]
+        telling = [one for one in groups if len(one) >= _FEWEST_GROUPS]
+        return min(telling, key=lambda one: (len(one[0].level), len(one)), default=self.leaves)
 
     @property
     def movers_on_last_year(self) -> list[Mover]:

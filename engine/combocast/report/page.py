@@ -1,6 +1,7 @@
 """Fill the templates, and put the styles, scripts and data inside the page."""
 
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from urllib.parse import quote
@@ -22,13 +23,12 @@ def render(**context: object) -> str:
     return page.render(context, style=_joined(_STYLES, "css"), script=script, script_digest=digest)
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("combocast.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters.update(
         amount=wording.amount,

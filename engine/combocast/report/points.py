@@ -32,14 +32,16 @@ def points_of(source: Source, levels: Sequence[Level]) -> Frame:
         f"coalesce({combo_name_sql([key])}, '{combo_name([None])}')" for key in source.keys
     )
     is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in source.keys)
+    counted = "FILTER (WHERE NOT skipped)"
     sums = ", ".join(
-        f"CASE WHEN {is_leaf} THEN sum({one}) ELSE sum({one}) FILTER (WHERE NOT skipped) END AS {one}"
+        f"CASE WHEN {is_leaf} THEN sum({one}) ELSE sum({one}) {counted} END AS {one}"
         for one in _AMOUNTS
     )
     bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
     return source.runtime.sql(
         f"""
-        SELECT {name} AS combo, {keys}, step, {is_leaf} AS is_leaf, {sums}, {bounds},
+        SELECT CASE WHEN {is_leaf} THEN min(combo) ELSE {name} END AS combo, {keys}, step,
+            {is_leaf} AS is_leaf, {sums}, {bounds},
             count(*) AS combos, count(*) FILTER (WHERE skipped) AS skipped
         FROM {{leaves}} GROUP BY GROUPING SETS ({groups})
         """,
@@ -56,7 +58,7 @@ def _grouping(source: Source, level: Level) -> str:
 
 
 def _leaf_points(source: Source) -> Frame:
-    timeline, before = source.timeline, source.comparable
+    timeline = source.timeline
     return source.runtime.sql(
         f"""
         WITH spine AS (
@@ -86,7 +88,7 @@ def _leaf_points(source: Source) -> Frame:
         days=source.days,
         actuals=_actuals(source),
         forecasts=source.read(FORECASTS),
-        earlier=source.read(FORECASTS, before) if before else source.empty(FORECASTS),
+        earlier=source.read_from(source.comparable, FORECASTS),
         folds=_backtest(source),
     )
 

@@ -1,8 +1,10 @@
 """The version that a report describes, and the way to its tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+import pyarrow as pa
 
 from combocast.project.runs import Run, complete_runs
 from combocast.report.timeline import Timeline
@@ -17,6 +19,7 @@ Row = dict[str, Any]
 class Source:
     runtime: Runtime
     run: Run
+    _opened: dict[str, Frame] = field(default_factory=dict)
 
     @cached_property
     def layout(self) -> Layout:
@@ -59,17 +62,18 @@ class Source:
         is_same = all(before.get(name) == self.settings[name] for name in subject)
         return self.previous if is_same else None
 
-    def read(self, table: Table, run: Run | None = None) -> Frame:
-        """A table that the project never wrote is read as an empty one."""
-        if not self.runtime.exists(table.name):
-            return self.empty(table)
-        return self.runtime.read(table.name, (run or self.run).agent_version)
+    def read(self, table: Table) -> Frame:
+        if table.name not in self._opened:
+            self._opened[table.name] = self.read_from(self.run, table)
+        return self._opened[table.name]
 
-    def empty(self, table: Table) -> Frame:
+    def read_from(self, run: Run | None, table: Table) -> Frame:
+        """Empty where there is no such version, or the project never wrote the table."""
+        if run and self.runtime.exists(table.name):
+            return self.runtime.read(table.name, run.agent_version)
         return self.runtime.frame(table.schema(self.layout.stored_keys).empty_table())
 
     def rows(self, query: str, **frames: Frame) -> list[Row]:
         """A bounded result, with None for null."""
         found = self.runtime.collect(self.runtime.sql(query, **frames))
-        rows: list[Row] = found.astype(object).where(found.notna(), None).to_dict("records")
-        return rows
+        return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())

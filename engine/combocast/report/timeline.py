@@ -48,8 +48,7 @@ class Timeline:
 
     @property
     def first_day_ahead(self) -> date:
-        day: date = Calendar(self.layout.date_type).dates(self.layout.end + 1).item()
-        return day
+        return date.fromisoformat(str(Calendar(self.layout.date_type).dates(self.layout.end + 1)))
 
     def step_of(self, day: str) -> int:
         return int(periods_of(day, self.layout.date_type)) - self.layout.end
@@ -89,5 +88,4 @@ class Timeline:
 
     def _date(self, step: int) -> date:
         calendar = Calendar.fitting([str(self.layout.hist_end_date)], self.layout.date_type)
-        day: date = calendar.dates(self.layout.end + step).item()
-        return day
+        return date.fromisoformat(str(calendar.dates(self.layout.end + step)))

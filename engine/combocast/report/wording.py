@@ -1,6 +1,6 @@
-"""Numbers and names as a reader expects them. `static/format.js` writes numbers the same way."""
+"""Numbers as a reader expects them. `static/format.js` writes numbers the same way."""
 
-import re
+from math import floor, log10
 
 NOTHING = "–"
 _MINUS = "−"
@@ -14,12 +14,13 @@ def amount(value: float | None) -> str:
         return NOTHING
     size = float(f"{abs(value):.3g}")
     scale, suffix = next(one for one in _SCALES if size >= one[0])
-    digits = f"{size / (scale or 1):#.3g}".removesuffix(".") if size else "0"
-    return _MINUS * (value < 0) + digits + suffix
+    size /= scale or 1
+    digits = f"{size:,.{max(2 - floor(log10(size)), 0)}f}" if size else "0"
+    return (_MINUS if value < 0 else "") + digits + suffix
 
 
 def signed_amount(value: float) -> str:
-    return "+" * (value > 0) + amount(value)
+    return _sign(value) + amount(abs(value))
 
 
 def percent(fraction: float | None) -> str:
@@ -31,8 +32,7 @@ def percent(fraction: float | None) -> str:
 def signed_percent(fraction: float | None) -> str:
     if fraction is None:
         return NOTHING
-    rounded = round(fraction, 3)
-    return "+" * (rounded > 0) + _MINUS * (rounded < 0) + percent(abs(fraction))
+    return _sign(round(fraction, 3)) + percent(abs(fraction))
 
 
 def relative(fraction: float) -> str:
@@ -46,7 +46,5 @@ def shortened(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
-def plain_feature(name: str) -> str:
-    if lag := re.fullmatch(r"lag_(\d+)", name):
-        return f"value {lag[1]} back"
-    return name
+def _sign(value: float) -> str:
+    return "+" if value > 0 else _MINUS if value < 0 else ""

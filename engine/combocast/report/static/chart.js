@@ -8,7 +8,7 @@ const LINE_NAMES = {
   backtest: "Backtest",
 };
 const BANDS = [95, 80];
-const MARGIN = { top: 22, right: 12, bottom: 26, left: 50 };
+const MARGIN = { top: 28, right: 12, bottom: 26, left: 50 };
 const TICK_STRIDES = {
   day: [7, 14, 28, 56, 91, 182, 364, 728],
   week: [4, 13, 26, 52, 104, 208],
@@ -109,7 +109,8 @@ function axes({ first, last, left, right, bottom, width, ticks, x, y }) {
 function future({ right, top, bottom, x }) {
   return [
     svg("rect", { class: "future", x: x(0), y: top, width: right - x(0), height: bottom - top }),
-    svg("text", { x: right, y: top - 7, "text-anchor": "end" }, `From ${periodLabel(1)}`),
+    svg("text", { x: x(0) - 6, y: top - 7, "text-anchor": "end" }, `Actuals to ${periodLabel(0)}`),
+    svg("path", { class: "zero", d: `M${x(0)},${top - 17}V${bottom}` }),
   ];
 }
 

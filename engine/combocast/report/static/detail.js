@@ -36,7 +36,7 @@ function detailHeader(node) {
       html("h2", { id: "detail-title" }, node.label),
     ),
     !node.isLeaf && button({ click: breakDown }, "Break down"),
-    button({ click: () => panel.close(), autofocus: "" }, "Close"),
+    button({ click: () => panel.close() }, "Close"),
   );
 }
 
@@ -46,7 +46,12 @@ function detailTiles(node) {
       "div",
       { class: "tile" },
       html("dt", {}, label),
-      html("dd", {}, html("span", { class: "figure" }, figure), html("span", { class: "aside" }, aside)),
+      html(
+        "dd",
+        {},
+        html("span", { class: "figure" }, figure),
+        html("span", { class: "aside" }, aside),
+      ),
     );
   const errorLabel = node.searched ? "Error, not held out" : "Error";
   return html(
@@ -67,7 +72,11 @@ function detailNotices(node) {
     !node.isLeaf &&
       `The sum of ${counted(node.combos - (node.leftOut ?? 0), "combo")}, as is its backtest.`,
   ];
-  return html("ul", { class: "notices" }, notices.map((one) => one && html("li", {}, one)));
+  return html(
+    "ul",
+    { class: "notices" },
+    notices.map((one) => one && html("li", {}, one)),
+  );
 }
 
 const noRoom = () =>
@@ -77,13 +86,8 @@ const noRoom = () =>
     "To keep this page small, its chart and models were left out. The project’s tables have them.",
   );
 
-function explanation(node, { blend, drivers, pattern, kept = [], dropped = {}, rationale, planner }) {
+function explanation(node, { blend, drivers, pattern = [], rationale, planner }) {
   const part = (title, ...content) => html("div", {}, html("h3", {}, title), content);
-  const facts = [
-    ...(pattern ?? []),
-    ...kept.map((name) => `Uses ${name}`),
-    ...Object.entries(dropped).map(([name, why]) => `Does not use ${name}: ${why}`),
-  ];
   return [
     rationale &&
       part(
@@ -94,10 +98,14 @@ function explanation(node, { blend, drivers, pattern, kept = [], dropped = {}, r
       "div",
       { class: "columns" },
       blend && part(node.isLeaf ? "The blend" : "Its own blend, before reconciling", shares(blend)),
-      (drivers || facts.length > 0) &&
+      (drivers || pattern.length > 0) &&
         part(
           "Drivers",
-          html("ul", { class: "facts" }, facts.map((fact) => html("li", {}, fact))),
+          html(
+            "ul",
+            { class: "facts" },
+            pattern.map((fact) => html("li", {}, fact)),
+          ),
           drivers && [
             html("p", { class: "note" }, "What its machine-learning models rely on most:"),
             shares(drivers),
@@ -113,7 +121,11 @@ function shares(pairs) {
       "li",
       {},
       html("span", {}, name),
-      html("span", { class: "track" }, html("span", { class: "ours", style: `width: ${100 * share}%` })),
+      html(
+        "span",
+        { class: "track" },
+        html("span", { class: "ours", style: `width: ${100 * share}%` }),
+      ),
       html("span", { class: "number" }, percent(share)),
     );
   return html("ul", { class: "bars" }, pairs.map(row));
@@ -123,7 +135,8 @@ function forecastTable(lines = {}) {
   if (!lines.forecast) return null;
   const format = columnFormat(lines.forecast[1]);
   const single = (kind) => (step) => format(valueAt(lines[kind], step));
-  const range = (level) => (step) => `${single(`lo_${level}`)(step)} to ${single(`hi_${level}`)(step)}`;
+  const range = (level) => (step) =>
+    `${single(`lo_${level}`)(step)} to ${single(`hi_${level}`)(step)}`;
   const columns = [
     ["Forecast", single("forecast"), "number"],
     lines.hi_80 && ["80% interval", range(80), "number"],

@@ -8,16 +8,11 @@ const COLUMNS = [
   { title: "Trend", kind: "minor", cell: (node) => sparkline(detailOf(node)?.lines) },
   { title: "Forecast", field: "forecast", kind: "number", format: amount },
   { title: "On last year", field: "change", kind: "number", format: signedPercent },
-  nodes.some((node) => node.revision != null) && {
-    title: "Revised",
-    field: "revision",
-    kind: "number minor",
-    format: signedPercent,
-  },
+  { title: "Revised", field: "revision", kind: "number minor", format: signedPercent },
   { title: "Error", field: "error", kind: "number", cell: errorCell },
   { title: "Naive error", field: "naive", kind: "number minor", format: percent },
   { title: "Main model", field: "model", kind: "minor model", format: (name) => name ?? NOTHING },
-].filter(Boolean);
+];
 
 const view = {
   trail: [grandTotal],
@@ -74,14 +69,28 @@ function showList() {
   const found = matching().sort(inOrder);
   const shown = found.slice(0, view.shown);
   const isFiltered = byId("search").value.trim() !== "" || byId("only-flagged").checked;
+  const columns = COLUMNS.filter(({ field }) => !field || found.some((node) => field in node));
   refill(
     byId("list"),
-    html("thead", {}, html("tr", {}, COLUMNS.map((column) => heading(column, isFiltered)))),
-    html("tbody", {}, shown.map(row)),
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        columns.map((column) => heading(column, isFiltered)),
+      ),
+    ),
+    html(
+      "tbody",
+      {},
+      shown.map((node) => row(node, columns)),
+    ),
   );
   byId("count").textContent = found.length
     ? `Showing ${exact(shown.length)} of ${exact(found.length)}`
     : "Nothing matches.";
+  byId("list").hidden = found.length === 0;
   byId("more").hidden = shown.length === found.length;
   if (context.levels.length > 1) showPlace(isFiltered);
 }
@@ -104,7 +113,10 @@ function showPlace(isFiltered) {
       },
       levelName(level),
     );
-  refill(byId("trail"), view.trail.length > 1 && view.trail.map((one) => html("span", {}, crumb(one))));
+  refill(
+    byId("trail"),
+    view.trail.length > 1 && view.trail.map((one) => html("span", {}, crumb(one))),
+  );
   refill(byId("levels"), levelsBelow(view.trail.at(-1)).map(tab));
 }
 
@@ -121,20 +133,23 @@ function heading({ title, field, kind }, isFiltered) {
   );
 }
 
-function row(node) {
+function row(node, columns) {
   const open = (event) => {
     if (!event.target.closest("a, button")) location.hash = linkTo(node);
   };
   const cell = ({ field, kind, format, cell }) =>
     html(field === "label" ? "th" : "td", { class: kind }, cell ? cell(node) : format(node[field]));
-  return html("tr", { click: open }, COLUMNS.map(cell));
+  return html("tr", { click: open }, columns.map(cell));
 }
 
 function nameCell(node) {
   const drill = { class: "drill", click: () => drillInto(node) };
   return [
     html("a", { href: linkTo(node) }, node.label),
-    node.concerns.map(([title, text]) => [" ", html("span", { class: "flag", title: text }, title)]),
+    node.concerns.map(([title, text]) => [
+      " ",
+      html("span", { class: "flag", title: text }, title),
+    ]),
     !node.isLeaf && [" ", button(drill, counted(node.combos, "combo"))],
   ];
 }

@@ -7,7 +7,17 @@ function followAddress() {
   else panel.close();
 }
 
+/** Embedded in a notebook, a plain link would load the notebook's own address in the frame. */
+function followLink(event) {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  location.hash = link.hash;
+  byId(link.hash.slice(1))?.scrollIntoView();
+}
+
 addEventListener("hashchange", followAddress);
+addEventListener("click", followLink);
 panel.addEventListener("click", (event) => event.target === panel && panel.close());
 panel.addEventListener("close", () => {
   // A fragment that names nothing, so that the page stays where it is.

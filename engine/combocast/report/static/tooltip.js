@@ -32,7 +32,9 @@ function readings(lines, step) {
   const reading = (name, text) => html("p", {}, html("span", {}, name), text);
   const range = (level) => `${amount(at(`lo_${level}`))} to ${amount(at(`hi_${level}`))}`;
   return [
-    Object.entries(LINE_NAMES).map(([kind, name]) => at(kind) !== null && reading(name, exact(at(kind)))),
+    Object.entries(LINE_NAMES).map(
+      ([kind, name]) => at(kind) !== null && reading(name, exact(at(kind))),
+    ),
     at("hi_80") !== null && [80, 95].map((level) => reading(`${level}%`, range(level))),
   ];
 }

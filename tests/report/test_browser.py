@@ -1,0 +1,137 @@
+"""The page in Chromium. `show` fails any test whose page logs, alerts or makes a request."""
+
+from html import escape
+
+import pytest
+from playwright.sync_api import expect
+
+from combocast.report import wording
+from support.reports import BREAKOUT, SCRIPT, Report
+
+
+def names(page):
+    return page.locator("#list tbody a")
+
+
+def choose_level(page, name):
+    page.locator("#levels").get_by_role("button", name=name, exact=True).click()
+
+
+def test_chart_reads_out_the_period_under_the_pointer(show, ledger_report):
+    page = show(ledger_report)
+    chart = page.locator("#total-chart svg")
+    chart.hover(position={"x": chart.bounding_box()["width"] - 5, "y": 100})
+    last = ledger_report.total["lines"]["forecast"][1][-1]
+    expect(page.locator(".tooltip")).to_contain_text(f"Jun 2025Forecast{last:,.0f}")
+
+
+def test_search_ignores_case_accents_and_word_order(show, ledger_report):
+    page = show(ledger_report)
+    page.fill("#search", "JUMP sud")
+    expect(names(page)).to_have_text(["Süd · Jumped"])
+    page.fill("#search", "no forecast")
+    expect(names(page)).to_have_text(["West · Ended"])
+    page.fill("#search", "(.*")
+    expect(page.locator("#count")).to_have_text("Nothing matches.")
+
+
+def test_list_narrows_to_what_needs_attention(show, ledger_report):
+    page = show(ledger_report)
+    page.check("#only-flagged")
+    flagged = [row[0] for row in ledger_report.table("#attention")]
+    assert sorted(names(page).all_inner_texts()) == sorted(flagged)
+
+
+def test_sorting_either_way_leaves_missing_values_last(show, ledger_report):
+    page = show(ledger_report)
+    choose_level(page, "Région / size")
+    expect(names(page).first).to_have_text("North · Spiked")
+    expect(names(page).last).to_have_text("West · Ended")
+    page.locator("#list").get_by_role("button", name="Forecast").click()
+    expect(names(page).first).to_have_text("West · Small")
+    expect(names(page).last).to_have_text("West · Ended")
+
+
+def test_combo_opens_with_its_chart_and_reasons_then_closes(show, ledger_report):
+    page, spiked = show(ledger_report), ledger_report.nodes["North--Spiked"]
+    page.fill("#search", "spiked")
+    page.locator("#list tbody td").first.click()
+    panel = page.get_by_role("dialog")
+    for mark in (".line.actual", ".line.backtest", ".line.forecast", ".band-95", ".outlier"):
+        expect(panel.locator(f"svg {mark}").first).to_be_visible()
+    expect(panel).to_contain_text(spiked["rationale"])
+    expect(panel).to_contain_text(spiked["blend"][0][0])
+    expect(panel.locator("tbody tr")).to_have_count(6)
+    page.keyboard.press("Escape")
+    expect(panel).to_be_hidden()
+    names(page).click()
+    expect(panel).to_be_visible()
+
+
+def test_address_opens_a_combo_that_has_no_forecast(show, ledger_report):
+    panel = show(ledger_report, "#combo=West--Ended").get_by_role("dialog")
+    expect(panel).to_contain_text("Last observed on 2023-06-01")
+    expect(panel.locator("svg .line.actual")).to_be_visible()
+
+
+def test_page_works_inside_a_sandboxed_frame(show, ledger_report):
+    frame = f'<iframe sandbox="allow-scripts" srcdoc="{escape(ledger_report.html)}"></iframe>'
+    page = show(Report(f'<!doctype html><meta charset="utf-8">{frame}')).frame_locator("iframe")
+    page.locator("#left-out a").click()
+    expect(page.locator("#detail-title")).to_have_text("West · Ended")
+
+
+def test_hierarchy_is_walked_down_and_up(show, shops_report):
+    page = show(shops_report)
+    expect(names(page)).to_have_text(["Spain", "France"])
+    page.get_by_role("row", name="France").get_by_role("button", name="4 combos").click()
+    expect(names(page)).to_have_text(["France · Lyon", "France · Paris"])
+    names(page).first.click()
+    expect(page.locator("dialog svg .band-80")).to_be_visible()
+    page.get_by_role("button", name="Break down").click()
+    expect(names(page)).to_have_text(["France · Lyon · Coffee", "France · Lyon · Tea"])
+    page.locator("#trail").get_by_role("button", name="Total").click()
+    choose_level(page, "Product")
+    expect(names(page)).to_have_text(["Coffee", "Tea"])
+
+
+@pytest.mark.parametrize(("key", "region"), [(SCRIPT, "North"), (BREAKOUT, "Süd")])
+def test_markup_in_a_key_stays_text(show, ledger_report, key, region):
+    # Without its content policy, so that escaping alone must keep the page safe.
+    page = show(Report(ledger_report.html.replace("Content-Security-Policy", "none")))
+    page.fill("#search", key[:12])
+    names(page).click()
+    expect(page.locator("#detail-title")).to_have_text(f"{region} · {key}")
+    expect(page.locator("h1")).to_contain_text("<b>Net</b>")
+    assert page.locator("img, b").count() == 0
+    assert page.locator("script").count() == 4
+
+
+def test_nothing_spills_sideways_on_a_phone(show, ledger_report, shops_report):
+    spills = "element => element.scrollWidth > element.clientWidth"
+    for report in (ledger_report, shops_report):
+        page = show(report, viewport={"width": 360, "height": 700})
+        assert not page.locator("html").evaluate(spills)
+        names(page).first.click()
+        expect(page.locator("dialog svg")).to_be_visible()
+        assert not page.locator("dialog").evaluate(spills)
+
+
+def test_print_drops_the_controls_and_keeps_an_open_combo_alone(show, ledger_report):
+    page = show(ledger_report)
+    page.emulate_media(media="print")
+    expect(page.locator("#total-chart svg")).to_be_visible()
+    expect(page.locator("#search")).to_be_hidden()
+    page.evaluate("location.hash = '#combo=North--Steady'")
+    expect(page.locator("dialog svg")).to_be_visible()
+    expect(page.locator("h1")).to_be_hidden()
+
+
+def test_script_and_templates_write_numbers_alike(show, ledger_report):
+    values = [0, 0.00004, 0.01234, -0.2, 0.9996, 1, 12.34, 999.4, 999.6, -1200, 2.5e7, 3e12, 4e16]
+    script = ledger_report.soup.find("script", type="module").string
+    formats = script[: script.index("// The only ways")]
+    theirs = "[amount, percent, signedPercent].map(write => values.map(write))"
+    written = show(ledger_report).evaluate(f"values => {{ {formats}; return {theirs} }}", values)
+    ours = (wording.amount, wording.percent, wording.signed_percent)
+    assert written == [[write(value) for value in values] for write in ours]
