@@ -96,7 +96,7 @@ class _Panel:
         baseline = Baseline(Windows(tape.cut(self._history, questions), self._shape), questions)
         keys = self._cohort.keys[questions.members[questions.windows]].T
         dates = date_features(tape.periods(questions), self._calendar, self._task.fiscal_year_start)
-        columns = [(f"key {number}", key) for number, key in enumerate(keys, start=1)]
+        columns = [(f"key column {number}", key) for number, key in enumerate(keys, start=1)]
         columns += (history_features(baseline, self._recipe) | dates).items()
         for driver in drivers(tape, self._task, self._recipe):
             columns += driver.features(tape, questions, baseline).items()
