@@ -10,7 +10,7 @@ from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.shrinkage import common_errors, common_factors
 from combocast.hierarchy.solver import LeastSquares
 from combocast.hierarchy.trust import Flags, capped, changed_makeup, runaways
-from combocast.hierarchy.variance import error_variance
+from combocast.hierarchy.variance import leaf_variance, total_variance
 
 Method = Literal["bottom_up", "mint_structural", "mint_variance", "mint_shrink"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -60,10 +60,13 @@ class Reconciler:
     @cached_property
     def _variance(self) -> Floats:
         """Zero for a leaf that must stay as it is; vast for a runaway, so that it gives way."""
-        variance = error_variance(self._errors, self._past, self._panel.season)
-        variance += self.runaways * np.abs(self._forecasts).max(axis=1) ** 2
-        closed = [node.combo.discontinued for node in self._panel.nodes]
-        return np.where(np.isnan(self._base[:, 0]) | closed, 0.0, variance)
+        panel, (errors, leaf_errors) = self._panel, np.split(self._errors, [self._panel.totals])
+        closed = [node.combo.discontinued for node in panel.nodes[self._leaves]]
+        leaves = leaf_variance(leaf_errors, self._past[self._leaves], panel.season)
+        leaves[np.isnan(self._base[self._leaves, 0]) | closed] = 0.0
+        totals = total_variance(errors, panel.summing[: panel.totals], leaf_errors, leaves)
+        doubt = self.runaways * np.abs(self._forecasts).max(axis=1) ** 2
+        return np.asarray(np.append(totals, leaves) + doubt)
 
     def _minimum_trace(self, method: Method) -> Floats:
         heard = self._heard

@@ -12,7 +12,7 @@ from combocast.hierarchy.overrides import Leaves, Override, Verdict, apply_overr
 from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.trust import capped
 
-_LARGEST_SHRINKAGE = 5_000_000  # nodes times backtest errors per node
+_LARGEST_SHRINKAGE = 2_000_000  # nodes times backtest errors per node
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ is a diagonal plus a few common factors, and removing the factors leaves a diago
 import numpy as np
 
 from combocast.core.arrays import Floats
+from combocast.hierarchy.panel import mean_of
 from combocast.hierarchy.solver import LeastSquares
 
 _LEAST_INTENSITY = 0.01  # some diagonal must remain, for the solver to work with
@@ -15,7 +16,7 @@ _LEAST_INTENSITY = 0.01  # some diagonal must remain, for the solver to work wit
 def common_factors(errors: Floats, variance: Floats) -> tuple[Floats, float]:
     """`factors` and `intensity`, such that the covariance is factors·factorsᵀ + intensity·variance.
 
-    `errors` has a row per node, and NaN counts as the node's mean. The intensity is Schäfer and
+    `errors` has a row per node, and NaN counts as zero. The intensity is Schäfer and
     Strimmer's, with sums over pairs of nodes rewritten as sums over pairs of errors.
     """
     scores = _standardised(errors)
@@ -31,12 +32,10 @@ def common_factors(errors: Floats, variance: Floats) -> tuple[Floats, float]:
 
 
 def _standardised(errors: Floats) -> Floats:
-    seen = ~np.isnan(errors)
-    means = np.nansum(errors, axis=1) / np.maximum(seen.sum(axis=1), 1)
-    centred = np.nan_to_num(errors - means[:, None])
-    sizes = np.sqrt(np.sum(centred**2, axis=1, keepdims=True) / max(errors.shape[1], 1))
-    varies = sizes > 1e-9 * np.abs(means[:, None])
-    return np.asarray(np.divide(centred, sizes, out=np.zeros_like(centred), where=varies))
+    """Not centred: a bias that nodes share is among the things worth correcting."""
+    errors = np.nan_to_num(errors)
+    sizes = np.sqrt(mean_of(errors**2))[:, None]
+    return np.asarray(np.divide(errors, sizes, out=np.zeros_like(errors), where=sizes > 0))
 
 
 def common_errors(problem: LeastSquares, factors: Floats, forecasts: Floats) -> Floats:

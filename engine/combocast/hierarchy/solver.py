@@ -16,6 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from combocast.core.arrays import Floats
 
 _TOLERANCE = 1e-11
+_ROUGHLY = 1e-6  # enough for a step that the next one will correct
 _RIDGE = 1e-9  # keeps a step finite where totals repeat or all their leaves are at a bound
 _MOST_STEPS = 100
 
@@ -50,7 +51,7 @@ class LeastSquares:
             if (np.abs(remaining := gap(multipliers)) <= tolerance).all():
                 break
             moved = unbounded(multipliers)
-            step = self.multipliers(remaining, (moved >= lower) & (moved <= upper))
+            step = self.multipliers(remaining, (moved >= lower) & (moved <= upper), _ROUGHLY)
             if slope(0, multipliers, step) <= 0:  # only rounding is left
                 break
             if slope(1, multipliers, step) < 0:
@@ -58,7 +59,9 @@ class LeastSquares:
             multipliers = multipliers + step
         return np.clip(unbounded(multipliers), lower, upper)
 
-    def multipliers(self, gap: Floats, free: np.ndarray | bool = True) -> Floats:
+    def multipliers(
+        self, gap: Floats, free: np.ndarray | bool = True, precision: float = _TOLERANCE
+    ) -> Floats:
         """Those that close `gap` if only the `free` leaves move, and without bounds."""
         variance = self.leaf_variance * free
         own = np.maximum(self.total_variance, _RIDGE * (self.sums @ self.leaf_variance))
@@ -69,7 +72,7 @@ class LeastSquares:
             return np.asarray(unit * (own * step + self.sums @ (variance * (self._parents @ step))))
 
         system = LinearOperator((len(gap), len(gap)), effect, dtype=float)
-        return np.asarray(unit * cg(system, unit * gap, rtol=1e-12, maxiter=1000)[0])
+        return np.asarray(unit * cg(system, unit * gap, rtol=precision, maxiter=1000)[0])
 
     @cached_property
     def _parents(self) -> csr_array:

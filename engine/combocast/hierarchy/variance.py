@@ -1,19 +1,21 @@
 """How far each node's forecast is likely to be off."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from combocast.core.arrays import Floats
 from combocast.hierarchy.panel import mean_of
 
-_PRIOR_ERRORS = 12  # the history's evidence counts as this many backtest errors
+_PRIOR_ERRORS = 12  # what is assumed without a backtest counts as this many errors
 _LONE_SPREAD = 0.15  # of the level, for a history too short to show any change
 _ROUNDING = 1e-9
+_LARGEST_RATIO = 1e6
 
 
-def error_variance(errors: Floats, past: Floats, season: int) -> Floats:
+def leaf_variance(errors: Floats, past: Floats, season: int) -> Floats:
     """The mean squared error, steadied by how much the history moves. Zero if never wrong.
 
-    A few folds give few errors, and a late starter has none. So each node's own are blended with
+    A few folds give few errors, and a late starter has none. So each leaf's own are blended with
     the roughness of its history, at the panel's usual ratio of the one to the other.
     """
     counts = np.count_nonzero(~np.isnan(errors), axis=1)
@@ -23,6 +25,20 @@ def error_variance(errors: Floats, past: Floats, season: int) -> Floats:
     usual = np.median(own[telling] / roughness[telling]) if telling.any() else 1.0
     blended = (counts * own + _PRIOR_ERRORS * usual * roughness) / (counts + _PRIOR_ERRORS)
     return np.where(exact, 0.0, blended)
+
+
+def total_variance(errors: Floats, sums: csr_array, leaf_errors: Floats, leaves: Floats) -> Floats:
+    """The sum of the `leaves`' variances, times how the total's errors compare with their sum's.
+
+    A shock that hits every leaf swells the total's own squared error far beyond that sum. But it
+    hits the bottom-up forecast as hard, so it is no reason to trust the total less.
+    """
+    bottom_up = np.where(np.isnan(errors), np.nan, sums @ np.nan_to_num(leaf_errors))
+    own, theirs = mean_of(errors**2), mean_of(bottom_up**2)
+    ratio = np.divide(own, theirs, out=np.ones_like(own), where=theirs > 0)
+    counts = np.count_nonzero(~np.isnan(errors), axis=1)
+    weight = counts / (counts + _PRIOR_ERRORS)
+    return np.asarray(sums @ leaves * np.clip(ratio, 1 / _LARGEST_RATIO, _LARGEST_RATIO) ** weight)
 
 
 def _roughness(past: Floats, season: int) -> Floats:

@@ -135,9 +135,10 @@ class _Sheet:
     def _refuse_missing_columns(self) -> None:
         keys = self._table.settings.combo_variables
         if not (self._date and (self._value or self._percent) and (self._node or any(self._keys))):
+            found = some([quoted(heading) for heading in self._table.cells], shown=12)
             raise UserError(
-                f"The overrides need the columns date, value or percent, and either node or some "
-                f"of {list(keys)}. They have {some([quoted(one) for one in self._table.cells], shown=12)}."
+                "The overrides need the columns date, value or percent, and either node or some "
+                f"of {list(keys)}. They have {found}."
             )
         for key, heading in zip(keys, self._keys, strict=True):
             # Left unread, it would spread each override over all of that key's values.

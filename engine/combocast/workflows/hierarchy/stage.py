@@ -27,8 +27,7 @@ from combocast.workflows.hierarchy.overrides_file import read_overrides
 from combocast.workflows.hierarchy.solving import Settled, solve
 from combocast.workflows.hierarchy.structure import find_structure
 from combocast.workflows.hierarchy.totals import write_totals
-from combocast.workflows.issuing import forecast_rows
-from combocast.workflows.issuing import calibrate
+from combocast.workflows.issuing import calibrate, forecast_rows
 from combocast.workflows.job import Job
 from combocast.workflows.results import Result, derive
 
