@@ -58,6 +58,21 @@ def test_input_that_the_choices_do_not_suit_is_refused(searched, tmp_path, data,
         run_update(copy_of(searched, tmp_path), data, **QUICK, **settings)
 
 
+def test_a_file_with_only_the_recent_rows_is_warned_of(searched, tmp_path, caplog):
+    run_update(copy_of(searched, tmp_path), DATA[DATA["Date"] >= "2024"], **QUICK)
+    assert "48 values, where version 1 had 184" in caplog.text
+
+
+def test_a_restatement_alone_is_a_new_version_with_nothing_to_score(searched, tmp_path):
+    data = before(DATA, 2).assign(value=lambda rows: rows["value"] * 1000)
+    agent, summary = run_update(copy_of(searched, tmp_path), data, **QUICK)
+    assert summary["Restated"] == "a; b; c; d"
+    assert "As issued" not in summary
+    for table, column, scale in (("forecasts", "hi_80", 1000), ("best_runs", "holdout_wmape", 1)):
+        was, now = (rows_of(agent, table, version)[column] for version in (1, 2))
+        np.testing.assert_allclose(now, was * scale, rtol=0.01)
+
+
 def test_vanished_ended_and_new_series_are_named_and_no_score_is_lost(updated, tmp_path):
     kept = DATA[(DATA["id"] != "a") & ((DATA["id"] != "b") | (DATA["Date"] < "2024-12"))]
     data = pd.concat([kept, long_table({"old": seasonal(seed=9), "young": [7.0]})])

@@ -103,6 +103,13 @@ def test_every_issued_forecast_that_has_an_actual_is_scored_once(agent):
         assert scored[f"within_{level}"].tolist() == inside.tolist()
 
 
+def test_counts_are_always_new_and_structure_is_explored_when_the_holdout_moves(agent):
+    facts = table_of(agent, "eda").query("combo == 'a'").sort_values("agent_version")
+    assert facts.query("name == 'observed'")["value"].tolist() == list(range(53, 61))
+    growth = facts.query("name == 'growth_per_year'")["value"]
+    assert growth.diff().ne(0).tolist() == [True] + [False] * 5 + [True, False]
+
+
 def test_intervals_still_widen_and_hold_most_actuals(agent):
     forecast = rows_of(agent, "forecasts", NEWEST)
     widths = (forecast["hi_80"] - forecast["lo_80"]).to_numpy().reshape(6, 6)

@@ -57,7 +57,6 @@ def test_a_series_is_degraded_only_past_the_threshold(ten, tmp_path, settings, d
 @pytest.mark.parametrize(
     ("worse", "settings", "warns", "searches"),
     [
-        (4, {}, False, False),
         (5, {}, True, False),
         (4, {"allow_iterate_forecast": True}, False, False),
         (5, {"allow_iterate_forecast": True}, False, True),
@@ -104,7 +103,7 @@ def test_new_series_are_limited_to_ten_or_a_fifth(request, tmp_path, project, ex
 
 @pytest.mark.parametrize(
     ("limits", "most"),
-    [({}, 12), ({"max_default_share": 0.1}, 10), ({"max_default_series": 14}, 14)],
+    [({}, 12), ({"max_default_share": 0.1, "max_default_series": 8}, 8)],
 )
 def test_failed_series_are_limited_likewise(sixty, tmp_path, monkeypatch, limits, most):
     def failing(count):

@@ -4,35 +4,37 @@ from dataclasses import dataclass, replace
 
 from combocast.agent.combo import Case, assemble, finish, notes_on, without_fitting
 from combocast.agent.series_bench import SeriesBench
-from combocast.core.candidate import Candidate
+from combocast.core.candidate import Candidate, Fact
 from combocast.core.outcome import Decision, Outcome
+from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.diagnostics import explore
+from combocast.diagnostics import Eda, explore
+from combocast.diagnostics.profile import intermittency, missing, profile
 from combocast.evaluation.backtest import Backtester
 from combocast.models.defaults import allowed_models
 from combocast.models.fitting import ModelError
 from combocast.models.panel import GLOBAL_MODEL
 
+_COUNTS = ("profile", "missing", "intermittency")
 _NO_SEARCH = Decision(rationale="An update gave it the default blend, with no search.")
 
 
 @dataclass(frozen=True)
 class Refit:
-    """`case.previous` holds the new folds, the fits that still stand and any stored members."""
+    """`case.previous` holds the new folds, and the members, fits and facts that still stand."""
 
     task: Task
 
     def __call__(self, case: Case) -> Outcome:
-        combo = case.combo
-        outcome = without_fitting(combo, self.task) or self._forecast(case)
+        combo, stored = case.combo, case.previous or Outcome("ok")
+        outcome = without_fitting(combo, self.task) or self._forecast(case, stored)
         return replace(
             outcome,
             reason=" ".join(filter(None, [outcome.reason, *notes_on(combo, outcome)])),
-            eda=explore(combo.series, self.task).facts(),
+            eda=_facts(combo.series, stored.eda, self.task),
         )
 
-    def _forecast(self, case: Case) -> Outcome:
-        stored = case.previous or Outcome("ok")
+    def _forecast(self, case: Case, stored: Outcome) -> Outcome:
         backtester = Backtester(case.combo.series, self.task, case.panel, stored.trials)
         if not stored.members:
             return _by_default(backtester, stored)
@@ -73,3 +75,14 @@ def _check_on_offer(candidate: Candidate, backtester: Backtester) -> None:
 def _by_default(backtester: Backtester, stored: Outcome) -> Outcome:
     bench = SeriesBench(backtester, stored.folds, {})
     return replace(finish(backtester, stored.folds, bench, ()), decision=_NO_SEARCH)
+
+
+def _facts(series: Series, stored: tuple[Fact, ...], task: Task) -> tuple[Fact, ...]:
+    """Counts are always new. Looking for structure again would cost as much as two members."""
+    if not stored:
+        return explore(series, task).facts()
+    counts = Eda(profile(series), missing(series), intermittency(series.observed)).facts()
+    return (
+        *(fact for fact in counts if fact.section in _COUNTS),
+        *(fact for fact in stored if fact.section not in _COUNTS and fact.name != "periods_ago"),
+    )

@@ -8,7 +8,7 @@ import pandas as pd
 from combocast.agent.combo import without_fitting
 from combocast.core.calendar import periods_of
 from combocast.core.codec import decode, encode
-from combocast.core.outcome import Backtest, Outcome, Trial
+from combocast.core.outcome import Backtest, Folds, Outcome, Trial
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
 from combocast.models.defaults import BENCHMARK, LAST_RESORT
@@ -72,22 +72,29 @@ class _Carrier:
         return _block("new", Outcome("ok", folds=folds))
 
     def _continue(self, combo: Combo, old: Series, stored: Outcome) -> Block:
-        series, is_choice = combo.series, _is_a_choice(stored)
+        series = combo.series
         used = {name for one in stored.members for name in one.candidate.recipe.regressors}
         restated = restated_from(old, series, used)
-        unseen_from, origins = series.start, self.origins
-        if is_choice:
-            unseen_from = old.end if stored.folds.holdout is None else stored.folds.holdout
-            origins = [one for one in origins if one in stored.backtest or one >= old.end]
-        folds = folds_among(series, origins, unseen_from, self.task)
+        folds = self._folds(series, stored, old.end)
         standing = [one for one in folds.origins if restated is None or one < restated]
         carried = replace(_fits_at(standing, stored, old.end, self.task.horizon), folds=folds)
-        if is_choice:
+        if _is_a_choice(stored):
             decision = replace(stored.decision, transcript=())  # its tokens were counted then
             members = tuple(replace(member, summary=()) for member in stored.members)
-            carried = replace(carried, members=members, decision=decision)
+            # The facts last as long as the holdout, so they are about a horizon old at most.
+            is_alike = restated is None and old.regressors.keys() == series.regressors.keys()
+            eda = stored.eda if is_alike and folds.holdout == stored.folds.holdout else ()
+            carried = replace(carried, members=members, decision=decision, eda=eda)
+        block = _block("refitted" if carried.members else "defaults", carried)
         date = None if restated is None else series.calendar.dates(restated).item()
-        return {**_block("refitted" if is_choice else "defaults", carried), "restated_from": date}
+        return {**block, "restated_from": date}
+
+    def _folds(self, series: Series, stored: Outcome, issued_at: int) -> Folds:
+        if not _is_a_choice(stored):
+            return folds_among(series, self.origins, series.start, self.task)
+        own = [one for one in self.origins if one in stored.backtest or one >= issued_at]
+        unseen_from = issued_at if stored.folds.holdout is None else stored.folds.holdout
+        return folds_among(series, own, unseen_from, self.task)
 
 
 def _is_a_choice(stored: Outcome) -> bool:

@@ -1,5 +1,6 @@
 """When an update has nothing to do, and when it must stop and leave the work to a search."""
 
+import logging
 from dataclasses import replace
 
 from combocast.core.errors import UserError
@@ -14,7 +15,6 @@ from combocast.workflows.job import Job
 from combocast.workflows.update.checks import Checks, first_failure
 
 _WHEN_TO_SEARCH = (*UpdateSettings.model_fields, "max_iter", "weighted_mape_goal")
-_WITH_VALUES = "SELECT DISTINCT combo FROM {%s} WHERE target IS NOT NULL"
 
 
 def is_up_to_date(previous: Job, request: Request) -> bool:
@@ -50,12 +50,25 @@ def refuse_older_history(previous: Job, data: Input) -> None:
         raise _stop(previous, cause, "Check input_data and hist_end_date")
 
 
+def warn_of_lost_history(previous: Job, data: Input) -> None:
+    before, now = (_count(previous, "*", one) for one in (previous.read(INPUT_DATA), data.frame))
+    if now < before / 2:
+        logging.getLogger("combocast").warning(
+            "The input has %s values, where version %s had %s. An update fits on these alone, so "
+            "give it the whole history.",
+            f"{now:,}",
+            previous.version,
+            f"{before:,}",
+        )
+
+
 def limit_new_series(previous: Job, data: Input) -> None:
     new = previous.runtime.sql(
-        f"""
-        SELECT combo, count(*) OVER () AS combos
-        FROM ({_WITH_VALUES % "now"} EXCEPT {_WITH_VALUES % "earlier"}) AS fresh
-        ORDER BY combo LIMIT 3
+        """
+        SELECT combo, count(*) OVER () AS combos FROM (
+            SELECT combo FROM {now} WHERE target IS NOT NULL
+            EXCEPT SELECT combo FROM {earlier} WHERE target IS NOT NULL
+        ) AS fresh ORDER BY combo LIMIT 3
         """,
         now=data.frame,
         earlier=previous.read(INPUT_DATA),
@@ -76,7 +89,8 @@ def limit_failures(job: Job, previous: Job, checks: Checks) -> None:
 
 
 def _excess(previous: Job, count: int) -> str | None:
-    settings, existing = previous.settings, _with_values(previous, previous.read(INPUT_DATA))
+    settings = previous.settings
+    existing = _count(previous, "DISTINCT combo", previous.read(INPUT_DATA))
     if count <= settings.max_default_series or count / existing <= settings.max_default_share:
         return None
     return (
@@ -85,9 +99,9 @@ def _excess(previous: Job, count: int) -> str | None:
     )
 
 
-def _with_values(job: Job, rows: Frame) -> int:
-    query = f"SELECT count(*) AS combos FROM ({_WITH_VALUES % 'given'}) AS names"
-    return int(job.runtime.collect(job.runtime.sql(query, given=rows))["combos"].iloc[0])
+def _count(job: Job, what: str, rows: Frame) -> int:
+    query = f"SELECT count({what}) AS n FROM {{given}} WHERE target IS NOT NULL"
+    return int(job.runtime.collect(job.runtime.sql(query, given=rows))["n"].iloc[0])
 
 
 def _stop(previous: Job, cause: str, remedy: str) -> UserError:

@@ -28,6 +28,7 @@ def update(settings: Settings, source: object = None) -> Summary:
         if guards.is_up_to_date(previous, intake.request):
             return nothing_to_do(previous)
         guards.refuse_older_history(previous, intake.input)
+        guards.warn_of_lost_history(previous, intake.input)
         guards.limit_new_series(previous, intake.input)
         run = matching_run(runtime, intake.request)
         run = run or begin_run(runtime, intake.request, based_on=previous.version)

@@ -29,4 +29,4 @@ def _coded_as(old: Regressor, new: Regressor) -> Floats:
         return new.values
     positions = {label: position for position, label in enumerate(old.labels)}
     codes = np.array([*(positions.get(label, -1) for label in new.labels), np.nan])
-    return codes[np.nan_to_num(new.values, nan=-1).astype(int)]
+    return np.asarray(codes[np.nan_to_num(new.values, nan=-1).astype(int)])
