@@ -1,14 +1,25 @@
 """From the user's source to a validated frame."""
 
-import hashlib
 from dataclasses import dataclass
+from datetime import date
 
 import pandas as pd
-import pyarrow as pa
 
-from combocast.inputs.names import combo_name
-from combocast.inputs.profile import Profile
+from combocast.inputs import sql
+from combocast.inputs.amounts import read_amounts
+from combocast.inputs.dates import read_dates
+from combocast.inputs.fingerprint import fingerprint
+from combocast.inputs.headings import required_headings
+from combocast.inputs.history import within_history
+from combocast.inputs.horizon import check_length, warn_of_partial_futures
+from combocast.inputs.keys import name_combos
+from combocast.inputs.profile import Profile, profile_of, survey
+from combocast.inputs.repeats import one_row_per_period
+from combocast.inputs.rows import Rows, warn
+from combocast.inputs.shapes import long_rows
+from combocast.inputs.sources import Sought, open_source
 from combocast.inputs.storing import stored_columns
+from combocast.inputs.wording import some
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Column, Layout
@@ -16,7 +27,7 @@ from combocast.tables.layout import Column, Layout
 
 @dataclass(frozen=True)
 class Input:
-    frame: Frame
+    frame: Frame  # combo, the stored keys, date, target and the stored regressors
     layout: Layout
     fingerprint: str
     profile: Profile
@@ -25,36 +36,51 @@ class Input:
 def read_input(
     source: object, settings: Settings, runtime: Runtime, previous: Layout | None = None
 ) -> Input:
-    names = list(settings.combo_variables)
-    if isinstance(source, pd.DataFrame):
-        raw = source
-    elif str(source).endswith(".csv"):
-        raw = pd.read_csv(source, dtype=dict.fromkeys(names, str))
-    else:
-        form = "parquet" if str(source).endswith(".parquet") else "delta"
-        raw = runtime.collect(runtime.load(str(source), form))
-    kinds = {
-        n: "text" if raw[n].dtype == object else "number" for n in settings.external_regressors
-    }
-    columns = stored_columns(
-        [Column(n, "", kinds.get(n, "text")) for n in [*names, *kinds]],
-        (*previous.keys, *previous.regressors) if previous else (),
-    )
-    keys, regressors = columns[: len(names)], columns[len(names) :]
-    rows = pd.DataFrame({key.stored: raw[key.name].astype(str) for key in keys})
-    rows.insert(0, "combo", [combo_name(one) for one in rows.to_numpy()])
-    rows["date"] = pd.to_datetime(raw[settings.date_variable]).dt.date
-    rows["target"] = raw[settings.target_variable].astype(float)
-    for one in regressors:
-        rows[one.stored] = raw[one.name].astype(float if one.kind == "number" else object)
-    end = settings.hist_end_date or rows.date[rows.target.notna()].max()
-    rows.loc[(rows.date > end) | (rows.date < (settings.hist_start_date or end.min)), "target"] = (
-        None
-    )
-    rows = rows.sort_values(["combo", "date"])
-    return Input(
-        runtime.frame(pa.Table.from_pandas(rows, preserve_index=False)),
-        Layout(settings.date_type, end, tuple(keys), tuple(regressors)),
-        hashlib.sha256(rows.to_csv(index=False).encode()).hexdigest(),
-        Profile(rows.combo.nunique(), int(rows.target.count())),
-    )
+    """Read and check a path, a pandas frame or a Spark frame. Nothing is written."""
+    raw = open_source(source, _sought(settings), runtime)
+    rows = read_amounts(long_rows(raw, settings, runtime), raw.delimiter)
+    rows = one_row_per_period(read_dates(name_combos(rows)))
+    rows, end = within_history(rows)
+
+    layout = _layout(rows, end, previous)
+    frame = _stored(rows, layout)
+    combos = survey(rows, layout)
+    profile = profile_of(combos, rows, layout)
+    check_length(profile.longest, settings)
+    warn_of_partial_futures(combos, rows, frame, layout)
+    _warn_of_negatives(combos, settings)
+    return Input(frame, layout, fingerprint(rows), profile)
+
+
+def _sought(settings: Settings) -> Sought:
+    saved = (settings.sheet, settings.encoding, settings.decimal_mark)
+    return Sought("input_data", required_headings(settings), *saved, settings.engine == "spark")
+
+
+def _layout(rows: Rows, end: date, previous: Layout | None) -> Layout:
+    types = rows.types
+    wanted = [
+        Column(name, "", "text" if column in rows.keys or sql.is_text(types[column]) else "number")
+        for column, name in (rows.keys | rows.regressors).items()
+    ]
+    earlier = (*previous.keys, *previous.regressors, *previous.retired) if previous else ()
+    columns = tuple(stored_columns(wanted, earlier))
+    keys, regressors = columns[: len(rows.keys)], columns[len(rows.keys) :]
+    retired = tuple(column for column in earlier if column not in columns)
+    return Layout(rows.settings.date_type, end, keys, regressors, retired)
+
+
+def _stored(rows: Rows, layout: Layout) -> Frame:
+    ours = ["_combo", *(f"_stored{key}" for key in rows.keys), "_day", "_target", *rows.regressors]
+    names = ["combo", *layout.stored_keys, "date", "target", *(x.stored for x in layout.regressors)]
+    listed = ", ".join(f"{one} AS `{name}`" for one, name in zip(ours, names, strict=True))
+    return rows.then(f"SELECT {listed} FROM {{rows}}").frame
+
+
+def _warn_of_negatives(combos: pd.DataFrame, settings: Settings) -> None:
+    negative = combos.index[combos.negatives > 0]
+    if len(negative) and not settings.negative_forecast:
+        warn(
+            f"The history of {some(negative)} has negative values, but no forecast goes below "
+            "zero. Set `negative_forecast: true` to allow it."
+        )

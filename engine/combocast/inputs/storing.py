@@ -10,12 +10,14 @@ from combocast.tables.layout import Column
 # A stored name must last, so this covers the columns that later tables are likely to have too.
 _OURS = """
     action actual actuals adjustment agent_version base_forecast batch best_model bias candidate
-    change cohort combo committed content date drift error forecast hi_80 hi_95 holdout_naive_wmape
-    holdout_wmape horizon input_tokens is_best is_holdout is_leaf leaf leaves left_out level lo_80
-    lo_95 members method model model_forecast naive_wmape name node note notes origin outcome
-    output_tokens override parent period planner previous_forecast rationale reason reconciled
-    regressors_dropped regressors_kept role run_id seconds section status step target text tokens
-    tool value wave weight weighted_mape wmape
+    change cohort combo committed content date date_day digest drift error fiscal_quarter
+    fiscal_year forecast hi_80 hi_95 holdout_naive_wmape holdout_wmape horizon input_tokens is_best
+    is_complete is_holdout is_leaf last_date last_year leaf leaves leaves_left_out left_out level
+    lo_80 lo_95 members method missing_actuals missing_periods model model_forecast naive_wmape name
+    node note notes origin outcome output_tokens override parent part percent period planner
+    previous_forecast rationale reason reconciled record regressors_dropped regressors_kept role
+    run_id seconds section series status step target text tokens tool total value wave weight
+    weighted_mape wmape
 """
 RESERVED = frozenset(_OURS.split())
 _LONGEST = 60

@@ -3,6 +3,7 @@
 import io
 from datetime import date
 from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
@@ -36,6 +37,7 @@ class DataSettings(Group):
     date_type: DateType
     forecast_horizon: int = Field(ge=1, le=MAX_HORIZON)
     external_regressors: tuple[str, ...] = Field((), max_length=MAX_REGRESSORS)
+    categorical_regressors: tuple[str, ...] = ()
 
     # These act only through the validated input, which has its own fingerprint.
     sheet: Annotated[str | None, Mark.OPERATIONAL] = None
@@ -44,6 +46,7 @@ class DataSettings(Group):
         Literal["long", "column_per_series", "column_per_period"], Mark.OPERATIONAL
     ] = "long"
     date_format: Annotated[str | None, Mark.OPERATIONAL] = Field(None, pattern="%")
+    time_zone: Annotated[str | None, Mark.OPERATIONAL] = None
     retail_periods: Annotated[Literal["start", "end"] | None, Mark.OPERATIONAL] = None
     decimal_mark: Annotated[Literal["point", "comma"] | None, Mark.OPERATIONAL] = None
     missing_values: Annotated[tuple[str, ...], Mark.OPERATIONAL] = ()
@@ -76,6 +79,19 @@ class DataSettings(Group):
         except LookupError:
             raise ValueError(f"{name!r} is not an encoding; try cp1252 or utf-16") from None
         return name
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_time_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in available_timezones():
+            raise ValueError(f"{name!r} is not a time zone, such as UTC or Europe/Berlin")
+        return name
+
+    @model_validator(mode="after")
+    def _categories_are_regressors(self) -> Self:
+        if others := sorted(set(self.categorical_regressors) - set(self.external_regressors)):
+            raise ValueError(f"{others[0]!r} is categorical: add it to external_regressors too")
+        return self
 
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> Self:

@@ -20,6 +20,7 @@ class Layout:
     hist_end_date: date
     keys: tuple[Column, ...]
     regressors: tuple[Column, ...] = ()
+    retired: tuple[Column, ...] = ()  # earlier versions' columns, which the tables still have
 
     @property
     def stored_keys(self) -> list[str]:

@@ -1,0 +1,187 @@
+"""The target and the regressors as numbers or labels.
+
+Text is judged by one example of each form, such as `(9,999.99)`, so that only a few cells reach
+the driver however long the column is.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import get_args
+
+import pyarrow as pa
+
+from combocast.core.errors import UserError
+from combocast.inputs import amount_text, sql
+from combocast.inputs.amount_text import Mark
+from combocast.inputs.rows import Rows, warn
+from combocast.inputs.wording import quoted
+
+MAX_AMOUNT = 1e30
+
+_MAX_FORMS = 10_000
+_TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
+_MARKS: set[Mark] = set(get_args(Mark))
+_SET_THE_MARK = "Set `decimal_mark` to point or comma."
+
+
+@dataclass(frozen=True)
+class Written:
+    """A column of text."""
+
+    column: str
+    name: str
+    forms: dict[str, int]  # an example of each, and how many cells share it
+
+    @property
+    def filled(self) -> list[str]:
+        return [text for text in self.forms if not amount_text.is_blank(text)]
+
+    @property
+    def is_truth(self) -> bool:
+        return bool(self.filled) and all(one.strip().lower() in _TRUTHS for one in self.filled)
+
+    @property
+    def is_labels(self) -> bool:
+        """Mostly not amounts. A few words among amounts are mistakes."""
+        words = sum(self.forms[one] for one in self.filled if not amount_text.marks_that_fit(one))
+        return 2 * words > sum(self.forms[one] for one in self.filled)
+
+    @property
+    def marks(self) -> set[Mark]:
+        return _MARKS.intersection(*filter(None, map(amount_text.marks_that_fit, self.filled)))
+
+
+def read_amounts(rows: Rows, delimiter: str | None) -> Rows:
+    """Afterwards the target is a number, and a regressor is text only if it is categorical."""
+    names = {"_target": rows.settings.target_variable, **rows.regressors}
+    labels = [one for one in names if names[one] in rows.settings.categorical_regressors]
+    rows = _without_missing_values(_numbers_or_text(rows, list(names), labels), list(names))
+    types = rows.types
+    texts = [one for one in names if sql.is_text(types[one]) and one not in labels]
+    written = [_survey(rows, column, names[column]) for column in texts]
+    truths = [one for one in written if one.column != "_target" and one.is_truth]
+    amounts = [one for one in written if one.column == "_target" or not one.is_labels]
+    rows = rows.changing({one.column: _truth_sql(one.column) for one in truths})
+    rows = _parsed(rows, amounts, delimiter)
+    _refuse_unbounded(rows, names)
+    return rows
+
+
+def _numbers_or_text(rows: Rows, columns: list[str], labels: list[str]) -> Rows:
+    types = rows.types
+    return rows.changing(
+        {
+            one: sql.as_number(one, types[one])
+            if sql.is_number(types[one]) and one not in labels
+            else f"nullif(trim({sql.as_text(one, types[one])}), '')"
+            for one in columns
+        }
+    )
+
+
+def _without_missing_values(rows: Rows, columns: list[str]) -> Rows:
+    if not (missing := rows.settings.missing_values):
+        return rows
+    types = rows.types
+    forms = {
+        one: "word" if sql.is_text(types[one]) else "TRY_CAST(word AS DOUBLE)" for one in columns
+    }
+    kept = {
+        one: f"CASE WHEN {one} IN (SELECT {form} FROM {{missing}}) THEN NULL ELSE {one} END"
+        for one, form in forms.items()
+    }
+    return rows.changing(kept, missing=pa.table({"word": [one.strip() for one in missing]}))
+
+
+def _form(column: str) -> str:
+    return f"translate({column}, '012345678', '999999999')"
+
+
+def _survey(rows: Rows, column: str, name: str) -> Written:
+    """The least example has a leading zero if any has, and `0,125` cannot be thousands."""
+    forms = rows.ask(
+        f"SELECT min({column}) AS example, count(*) AS cells FROM {{rows}} "
+        f"WHERE {column} IS NOT NULL GROUP BY {_form(column)} ORDER BY 1 LIMIT {_MAX_FORMS}"
+    )
+    return Written(column, name, dict(zip(forms.example, forms.cells, strict=True)))
+
+
+def _truth_sql(column: str) -> str:
+    cases = " ".join(f"WHEN '{word}' THEN {number}" for word, number in _TRUTHS.items())
+    return f"CAST(CASE lower({column}) {cases} END AS DOUBLE)"
+
+
+def _parsed(rows: Rows, columns: list[Written], delimiter: str | None) -> Rows:
+    shared = _MARKS.intersection(*(one.marks for one in columns))
+    expressions = {}
+    for one in columns:
+        mark = rows.settings.decimal_mark or decide_mark(one, shared or one.marks, delimiter)
+        _refuse_words(rows, one, mark)
+        rows = rows.assuming(*_assumptions(one, mark))
+        expressions[one.column] = amount_text.amount_sql(one.column, list(one.forms), mark)
+    return rows.changing(expressions)
+
+
+def decide_mark(written: Written, marks: set[Mark], delimiter: str | None) -> Mark:
+    if len(marks) == 1:
+        return min(marks)
+    marked = [one for one in written.filled if re.search(r"\d[.,]\d", one)]
+    if not marks:  # each cell that disagrees with the most is then named
+        return max(sorted(_MARKS), key=lambda mark: _support(written, mark))
+    if marked:
+        doubt = f"In {quoted(written.name)}, {quoted(marked[0])} may have thousands or decimals."
+        if delimiter == ";":
+            raise UserError(f"{doubt} {_SET_THE_MARK}")
+        if len(marked) < len(written.filled) or "," in marked[0]:
+            warn(f"{doubt} A point is taken as the decimal mark; `decimal_mark` settles it.")
+    return "point"
+
+
+def _support(written: Written, mark: Mark) -> int:
+    return sum(n for one, n in written.forms.items() if mark in amount_text.marks_that_fit(one))
+
+
+def _refuse_words(rows: Rows, written: Written, mark: Mark) -> None:
+    unread = [one for one in written.filled if mark not in amount_text.marks_that_fit(one)]
+    if not unread:
+        return
+    remedy = "Correct these cells, or list what stands for no value in `missing_values`."
+    if all(map(amount_text.marks_that_fit, unread)):
+        remedy = (
+            f"The decimal mark is taken to be a {mark}. Use one throughout, and set `decimal_mark`."
+        )
+    elif written.column != "_target":
+        remedy += " If they are categories, list the column in `categorical_regressors`."
+    rows.then(
+        f"SELECT * FROM {{rows}} WHERE {_form(written.column)} IN "
+        f"(SELECT {_form('example')} FROM {{unread}})",
+        unread=pa.table({"example": unread}),
+    ).refuse(f"{quoted(written.name)} has text that is not a number", remedy, written.column)
+
+
+def _assumptions(written: Written, mark: Mark) -> list[str]:
+    name = quoted(written.name)
+    blanks = [
+        f"In {name}, {quoted(one)} is a blank."
+        for one in written.forms
+        if amount_text.is_blank(one)
+    ]
+    dashes = any(map(amount_text.is_dash, written.filled))
+    commas = any("," in one for one in written.filled)
+    return [
+        *blanks,
+        *[f"In {name}, a dash is zero, unless `missing_values` lists it."] * dashes,
+        *[f"In {name}, the decimal mark is a {mark}."] * (commas or mark == "comma"),
+    ]
+
+
+def _refuse_unbounded(rows: Rows, names: dict[str, str]) -> None:
+    numbers = [one for one, kind in rows.types.items() if one in names and not sql.is_text(kind)]
+    largest = rows.ask(f"SELECT {', '.join(f'max(abs({one}))' for one in numbers)} FROM {{rows}}")
+    for column, size in zip(numbers, largest.iloc[0], strict=True):
+        if size > MAX_AMOUNT:
+            rows.where(f"abs({column}) > {MAX_AMOUNT}").refuse(
+                f"{quoted(names[column])} has values that are infinite or beyond {MAX_AMOUNT}",
+                "Correct these cells, or list the value in `missing_values`, such as [inf, -inf].",
+                column,
+            )

@@ -1,0 +1,95 @@
+"""Where history starts and ends, and whether its last period can be trusted."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from combocast.core.calendar import SEASON, Calendar, periods_of
+from combocast.core.errors import UserError
+from combocast.inputs.dates import LAST_YEAR
+from combocast.inputs.rows import Rows, warn
+from combocast.inputs.wording import quoted
+from combocast.settings import Settings
+
+
+def within_history(rows: Rows) -> tuple[Rows, date]:
+    """Blank the target outside history. The rows stay, for their regressors and their combos."""
+    settings = rows.settings
+    days = rows.ask(
+        "SELECT _day AS day, count(_target) AS points, sum(abs(_target)) AS size "
+        "FROM {rows} GROUP BY _day ORDER BY _day"
+    )
+    days["period"] = periods_of(days.day.tolist(), settings.date_type)
+    days["inside"] = _is_inside(days.day, settings)
+    observed = days[days.inside & (days.points > 0)]
+    if observed.empty:
+        raise UserError(_no_history(days, settings))
+    if not settings.hist_end_date:
+        _warn_of_incomplete_end(observed, settings)
+    end = _end(observed.day, settings)
+    periods = pa.Table.from_pandas(days[["day", "period", "inside"]], preserve_index=False)
+    columns = ["_combo", *(f"_stored{key}" for key in rows.keys), "_day", *rows.regressors]
+    query = (
+        f"SELECT {', '.join(columns)}, _in_period AS _period, "
+        "CASE WHEN _inside THEN _target END AS _target FROM {rows} JOIN {periods} USING (_day)"
+    )
+    return rows.then(query, periods=periods.rename_columns(["_day", "_in_period", "_inside"])), end
+
+
+def _is_inside(days: ArrayLike, settings: Settings) -> np.ndarray:
+    """Longer periods go by the month, so that 2025-06-01 keeps a June that is dated the 30th."""
+    unit = "datetime64[D]" if settings.date_type in ("day", "week") else "datetime64[M]"
+    limits = [settings.hist_start_date or date.min, settings.hist_end_date or date.max]
+    (first, last), dated = np.array(limits, unit), np.asarray(days, "datetime64[D]").astype(unit)
+    inside: np.ndarray = (dated >= first) & (dated <= last)
+    return inside
+
+
+def _end(observed: pd.Series, settings: Settings) -> date:
+    """The last date within history, written as the input writes its dates."""
+    last: date = observed.iloc[-1]
+    if settings.hist_end_date is None:
+        return last
+    if settings.hist_end_date.year > LAST_YEAR:
+        raise UserError(f"`hist_end_date` is after {LAST_YEAR}. The last value is on {last}.")
+    period = periods_of(settings.hist_end_date, settings.date_type)
+    near = Calendar.fitting(observed, settings.date_type).dates([period - 1, period])
+    return max([last, *near[_is_inside(near, settings)].tolist()])
+
+
+def _no_history(days: pd.DataFrame, settings: Settings) -> str:
+    name, observed = quoted(settings.target_variable), days.day[days.points > 0]
+    if observed.empty:
+        return f"{name} is blank in every row. Set `target_variable` to the column of amounts."
+    return (
+        f"{name} has values from {observed.min()} to {observed.max()}, and none within "
+        "`hist_start_date` and `hist_end_date`. Change these settings."
+    )
+
+
+def _warn_of_incomplete_end(observed: pd.DataFrame, settings: Settings) -> None:
+    totals = observed.groupby("period")[["points", "size"]].sum()
+    if len(totals) > 3 and (sign := _sign_of_incomplete_end(totals, settings)):
+        whole = observed.day[observed.period < totals.index[-1]].iloc[-1]
+        warn(
+            f"The last {settings.date_type}, {observed.day.iloc[-1]}, looks incomplete: {sign}. "
+            f"To leave it out, set `hist_end_date: {whole}`."
+        )
+
+
+def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | None:
+    last = totals.index[-1]
+    usual = totals.iloc[-4:-1]
+    season_ago = totals[totals.index == last - SEASON[settings.date_type]]
+    lowest = pd.concat([usual, season_ago]).min()
+    if totals.points[last] < 0.7 * lowest.points:
+        return (
+            f"{totals.points[last]:,} series have a value, against {usual.points.iloc[-1]:,} before"
+        )
+    if totals["size"][last] < 0.6 * lowest["size"]:
+        return f"its total is {totals['size'][last] / usual['size'].mean():.0%} of the usual"
+    is_running = last == periods_of(date.today(), settings.date_type)
+    return "it has not ended yet" if is_running else None

@@ -1,0 +1,100 @@
+"""One row for each combo and period."""
+
+import numpy as np
+
+from combocast.inputs import sql
+from combocast.inputs.rows import Rows, warn
+from combocast.inputs.spacing import period_starts, spacing_of
+from combocast.inputs.wording import quoted
+
+
+def one_row_per_period(rows: Rows) -> Rows:
+    repeats = rows.ask(
+        """SELECT count(*) AS periods, count(CASE WHEN several THEN 1 END) AS spread FROM (
+             SELECT min(_day) < max(_day) AS several FROM {rows}
+             GROUP BY _combo, _period HAVING count(*) > 1)"""
+    ).iloc[0]
+    if not repeats.periods:
+        return rows
+    if rows.settings.repeated_rows == "error":
+        _refuse_repeats(rows, bool(repeats.spread))
+    return _rolled_up(rows) if repeats.spread else _summed(rows, "_day")
+
+
+def _refuse_repeats(rows: Rows, is_spread: bool) -> None:
+    date_type = rows.settings.date_type
+    first = rows.then(
+        """SELECT * FROM {rows} JOIN (
+             SELECT _combo, _period FROM {rows} GROUP BY _combo, _period HAVING count(*) > 1
+             ORDER BY min(_row), _combo, _period LIMIT 1
+           ) AS repeated USING (_combo, _period)"""
+    )
+    cause = f"A combo has several rows for one {date_type}, first here"
+    remedy = (
+        "Set `repeated_rows: sum` to add them up, or add the column that tells them apart to "
+        "`combo_variables`."
+    )
+    if is_spread:
+        found = spacing_of(_days(rows))
+        apart = f"a {found} apart" if found else "closer than that"
+        cause = f"`date_type` is {date_type}, but the dates are {apart}, so these rows repeat one"
+        remedy = f"Change `date_type`, or set `repeated_rows: sum` to add them up by {date_type}."
+    first.refuse(cause, remedy, "_target")
+
+
+def _days(rows: Rows) -> np.ndarray:
+    days = rows.ask("SELECT DISTINCT _day FROM {rows} WHERE _target IS NOT NULL ORDER BY 1")
+    return np.array(days["_day"].tolist(), "datetime64[D]")
+
+
+def _rolled_up(rows: Rows) -> Rows:
+    _warn_of_part_periods(rows)
+    said = f"Each {rows.settings.date_type} is dated by its first day."
+    return _summed(rows, "_start").assuming(said)
+
+
+def _warn_of_part_periods(rows: Rows) -> None:
+    """A period is whole if the next date, at the usual distance, would lie in another."""
+    settings, days = rows.settings, _days(rows)
+    if len(days) < 2:
+        return
+    step = np.quantile(np.diff(days).astype(int), 0.9, method="higher").astype(int)
+    edges = {"start": (days[0], days[0] - step), "end": (days[-1], days[-1] + step)}
+    for edge, pair in edges.items():
+        inner, outer = period_starts(np.array(pair), settings)
+        if inner == outer and not getattr(settings, f"hist_{edge}_date"):
+            warn(
+                f"The rows of {quoted(settings.target_variable)} {edge} on {pair[0]}, so that "
+                f"{settings.date_type} looks incomplete. Set `hist_{edge}_date` to leave it out."
+            )
+
+
+def _summed(rows: Rows, day: str) -> Rows:
+    """The target is summed, numbers are averaged, and a category takes its first label."""
+    types = rows.types
+    numbers = ["_target", *(one for one in rows.regressors if not sql.is_text(types[one]))]
+    keys = ", ".join(["_combo", *(f"_stored{key}" for key in rows.keys)])
+    grids = {f"_grid{one}": _grid(one, f"OVER (PARTITION BY _combo, {day})") for one in numbers}
+    values = {one: f"min({one})" for one in rows.regressors}
+    values |= {one: _unless_alike(one, f"{_sum(one)} / count({one})") for one in numbers}
+    values["_target"] = _unless_alike("_target", _sum("_target"), " * count(_target)")
+    listed = ", ".join(f"{value} AS {name}" for name, value in values.items())
+    query = f"SELECT {keys}, {day} AS _day, {listed} FROM {{rows}} GROUP BY {keys}, {day}"
+    return rows.changing(grids).then(query).assuming("Repeated rows are summed.")
+
+
+def _grid(number: str, window: str) -> str:
+    """A step so fine that it loses nothing of note, whose multiples add up with no rounding.
+
+    A plain sum would change in its last digit with the order of the rows.
+    """
+    bound = f"greatest(max(abs({number})) {window} * count(*) {window}, 1e-200)"
+    return f"pow(2, {sql.binary_exponent(bound)} - 52)"
+
+
+def _sum(number: str) -> str:
+    return f"sum(floor({number} / _grid{number} + 0.5)) * max(_grid{number})"
+
+
+def _unless_alike(number: str, otherwise: str, times: str = "") -> str:
+    return f"CASE WHEN min({number}) = max({number}) THEN min({number}){times} ELSE {otherwise} END"

@@ -1,0 +1,90 @@
+"""The input on its way through the checks."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn, Self
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core.errors import UserError
+from combocast.inputs.wording import SHOWN, quoted
+from combocast.runtime import Frame, Runtime
+from combocast.settings import Settings
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A lazy long table of `_row`, `_key0`..., `_date`, `_target` and `_x0`....
+
+    In a query `{rows}` is this table, and any other name is a small table given beside it.
+    """
+
+    runtime: Runtime
+    settings: Settings
+    frame: Frame
+    assumed: tuple[str, ...] = ()
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """The user's name for each key column."""
+        return {f"_key{n}": name for n, name in enumerate(self.settings.combo_variables)}
+
+    @property
+    def regressors(self) -> dict[str, str]:
+        return {f"_x{n}": name for n, name in enumerate(self.settings.external_regressors)}
+
+    @cached_property
+    def types(self) -> dict[str, pa.DataType]:
+        return {field.name: field.type for field in self.runtime.schema(self.frame)}
+
+    def then(self, query: str, **tables: pa.Table) -> Self:
+        frames = {name: self.runtime.frame(table) for name, table in tables.items()}
+        return replace(self, frame=self.runtime.sql(query, rows=self.frame, **frames))
+
+    def where(self, condition: str) -> Self:
+        return self.then(f"SELECT * FROM {{rows}} WHERE {condition}")
+
+    def changing(self, expressions: dict[str, str], **tables: pa.Table) -> Self:
+        """Replace or add columns."""
+        if not expressions:
+            return self
+        columns = {name: name for name in self.types} | expressions
+        listed = ", ".join(f"{expression} AS {name}" for name, expression in columns.items())
+        return self.then(f"SELECT {listed} FROM {{rows}}", **tables)
+
+    def ask(self, query: str) -> pd.DataFrame:
+        return self.runtime.collect(self.then(query).frame)
+
+    def assuming(self, *statements: str) -> Self:
+        return replace(self, assumed=(*self.assumed, *statements))
+
+    def refuse(self, cause: str, remedy: str, cell: str | None = None) -> None:
+        """Stop if there are any rows, naming the first few and showing their `cell`."""
+        if not (first := self._first(cell)).empty:
+            self._stop(first, cause, remedy)
+
+    def _first(self, cell: str | None) -> pd.DataFrame:
+        place = ", ".join([*self.keys, "_date"])
+        return self.ask(
+            f"SELECT _row, {place}, {cell or 'NULL'} AS _cell FROM {{rows}} "
+            f"ORDER BY _row, {place} LIMIT {SHOWN + 1}"
+        )
+
+    def _stop(self, first: pd.DataFrame, cause: str, remedy: str) -> NoReturn:
+        lines = [_cited(*row) for row in first.head(SHOWN).itertuples(index=False)]
+        if len(first) > SHOWN:
+            lines.append(f"and {self.ask('SELECT count(*) FROM {rows}').iat[0, 0] - SHOWN:,} more")
+        raise UserError("\n".join([f"{cause}:", *(f"  {line}" for line in lines), remedy]))
+
+
+def _cited(number: float, *cells: object) -> str:
+    *place, cell = cells
+    where = ", ".join(quoted(one)[1:-1] for one in place if pd.notna(one) and one != "")
+    row = f"the row for {where}" if pd.isna(number) else f"row {number:.0f} ({where})"
+    return row.removesuffix(" ()") + ("" if pd.isna(cell) else f": {quoted(cell)}")
+
+
+def warn(message: str) -> None:
+    logging.getLogger("combocast").warning(message)

@@ -1,0 +1,75 @@
+"""Long and wide tables alike as long rows."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from combocast.core.errors import UserError
+from combocast.inputs import sql
+from combocast.inputs.date_text import looks_like_a_date
+from combocast.inputs.headings import find_headings
+from combocast.inputs.rows import Rows, warn
+from combocast.inputs.sources import Raw
+from combocast.inputs.wording import quoted, some
+from combocast.runtime import Runtime
+from combocast.settings import Settings
+
+_UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")  # pandas's names for no name
+
+
+def long_rows(raw: Raw, settings: Settings, runtime: Runtime) -> Rows:
+    """Keys are text, and empty where blank. Dates and amounts are still as written."""
+    rows = Rows(runtime, settings, raw.frame, raw.assumed)
+    found = find_headings(raw.names, settings)
+    roles = rows.keys | {"_date": settings.date_variable, "_target": settings.target_variable}
+    roles |= rows.regressors
+    named = [f"c{found[name]} AS {role}" for role, name in roles.items() if name in found]
+    if settings.input_layout == "long":
+        rows = rows.then(f"SELECT _row, {', '.join(named)} FROM {{rows}}")
+    else:
+        others = {f"c{n}": name for n, name in enumerate(raw.names) if n not in found.values()}
+        rows = _unpivoted(rows, named, _value_columns(others, settings))
+    types = rows.types
+    rows = rows.changing(
+        {key: f"coalesce({sql.as_text(key, types[key])}, '')" for key in rows.keys}
+    )
+    return _without_empty_rows(rows)
+
+
+def _value_columns(others: dict[str, str], settings: Settings) -> dict[str, str]:
+    columns = {column: name for column, name in others.items() if not _UNNAMED.fullmatch(name)}
+    if settings.input_layout == "column_per_period":
+        undated = [name for name in columns.values() if not looks_like_a_date(name, settings)]
+        columns = {column: name for column, name in columns.items() if name not in undated}
+        if undated and columns:
+            names = some([quoted(name) for name in undated], shown=12)
+            warn(f"These columns are left out, being neither keys nor periods: {names}.")
+    if not columns:
+        raise UserError(
+            f"`input_layout` is {settings.input_layout}, but the input has no such columns. "
+            "Check it, and `date_format` if the headings are dates."
+        )
+    return columns
+
+
+def _unpivoted(rows: Rows, named: Sequence[str], columns: dict[str, str]) -> Rows:
+    types = rows.types
+    cast = sql.as_number if all(sql.is_number(types[one]) for one in columns) else sql.as_text
+    values = [f"{cast(column, types[column])} AS {column}" for column in columns]
+    role = "_key0" if rows.settings.input_layout == "column_per_series" else "_date"
+    return rows.then(
+        f"""SELECT * FROM (
+              SELECT * FROM (SELECT _row, {", ".join([*named, *values])} FROM {{rows}})
+              UNPIVOT INCLUDE NULLS (_target FOR _column IN ({", ".join(columns)}))
+            ) AS cells JOIN {{headings}} USING (_column)""",
+        headings=pa.table({"_column": list(columns), role: list(columns.values())}),
+    )
+
+
+def _without_empty_rows(rows: Rows) -> Rows:
+    """Rows with no values and no place, such as spacers and section headings."""
+    no_values = [sql.is_blank(f"CAST({one} AS STRING)") for one in ("_target", *rows.regressors)]
+    no_keys = " AND ".join(sql.is_blank(key) for key in rows.keys)
+    no_date = sql.is_blank("CAST(_date AS STRING)")
+    return rows.where(f"NOT ((({no_keys}) OR {no_date}) AND {' AND '.join(no_values)})")

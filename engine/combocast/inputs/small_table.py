@@ -1,0 +1,67 @@
+"""A short side table, such as a planner's overrides, read by the same rules as the history."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core.errors import UserError
+from combocast.inputs import amount_text, sql
+from combocast.inputs.amounts import Written, decide_mark
+from combocast.inputs.date_order import read_days
+from combocast.inputs.sources import Sought, open_source
+from combocast.inputs.timestamps import day_texts
+from combocast.runtime import Runtime
+from combocast.settings import Settings
+
+MAX_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class SmallTable:
+    cells: pd.DataFrame  # text, or None where blank; the index is the row's number
+    delimiter: str | None
+    settings: Settings
+    runtime: Runtime
+
+    def amounts(self, heading: str) -> pd.Series:
+        """NaN where a cell is blank or not an amount."""
+        texts = self.cells[heading].str.strip()
+        written = Written("cell", heading, Counter(texts.dropna()))
+        mark = self.settings.decimal_mark or decide_mark(written, written.marks, self.delimiter)
+        valid = [one for one in written.filled if mark in amount_text.marks_that_fit(one)]
+        query = f"SELECT cell, {amount_text.amount_sql('cell', valid, mark)} FROM {{cells}}"
+        cells = self.runtime.frame(pa.table({"cell": pa.array(valid, pa.string())}))
+        numbers = self.runtime.collect(self.runtime.sql(query, cells=cells))
+        return texts.map(dict(numbers.to_numpy())).astype(float)
+
+    def dates(self, heading: str) -> pd.Series:
+        """None where a cell is blank or not a date."""
+        texts = day_texts(self.cells[heading].fillna(""), self.settings.time_zone)
+        reading, _ = read_days(
+            set(texts), self.settings.model_copy(update={"date_variable": heading})
+        )
+        return texts.map(reading.get)
+
+
+def read_small_table(
+    source: object, setting: str, headings: Sequence[str], settings: Settings, runtime: Runtime
+) -> SmallTable:
+    """`headings` help to find the header. All columns come back, under their own headings."""
+    saved = (None, settings.encoding, settings.decimal_mark)
+    raw = open_source(
+        source, Sought(setting, headings, *saved, settings.engine == "spark"), runtime
+    )
+    _, *fields = runtime.schema(raw.frame)
+    texts = ", ".join(f"{sql.as_text(one.name, one.type)} AS {one.name}" for one in fields)
+    order = ", ".join(one.name for one in fields)
+    query = f"SELECT _row, {texts} FROM {{raw}} ORDER BY _row, {order} LIMIT {MAX_ROWS + 1}"
+    cells = runtime.collect(runtime.sql(query, raw=raw.frame))
+    if len(cells) > MAX_ROWS:
+        raise UserError(f"`{setting}` has more than {MAX_ROWS:,} rows. Remove some.")
+    numbers = cells.pop("_row")
+    cells.index = cells.index + 1 if numbers.isna().any() else numbers
+    cells = cells.set_axis(raw.names, axis="columns").dropna(how="all")
+    return SmallTable(cells, raw.delimiter, settings, runtime)

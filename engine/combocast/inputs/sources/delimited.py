@@ -1,0 +1,98 @@
+"""CSV files and their kin."""
+
+import csv
+from dataclasses import dataclass, replace
+from io import TextIOWrapper
+from itertools import islice
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from combocast.core.errors import UserError
+from combocast.inputs.sources.files import open_file
+from combocast.inputs.sources.grid import MARGIN, Line, header_position, likeness, table_below
+from combocast.inputs.sources.raw import Raw, Sought
+from combocast.runtime import Runtime
+
+_DELIMITERS = ",;\t|"
+_CELLS_PER_PIECE = 2_000_000
+_QUOTING = "Put double quotes around any value that holds the separator, and close each quote."
+
+
+@dataclass(frozen=True)
+class _Top:
+    """The first lines, as one delimiter splits them."""
+
+    delimiter: str
+    lines: list[list[str]]
+    position: int
+
+    @property
+    def header(self) -> Line:
+        return self.lines[self.position]
+
+    @property
+    def is_spaced(self) -> bool:
+        """Whether the writer put a space after each delimiter, which is then no part of a key."""
+        return all(name.startswith(" ") for name in self.header[1:])
+
+
+def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
+    try:
+        top = _read_top(location, sought)
+        grid = _read_grid(location, top, sought)
+    except UnicodeError:
+        raise UserError(
+            f"{location} is not {sought.encoding} text. Set `encoding` to what it was saved in: "
+            "often cp1252 for a CSV file from Excel on Windows, or utf-16 for its Unicode text."
+        ) from None
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise UserError(f"Cannot read {location}: {str(error).strip()}. {_QUOTING}") from None
+    _refuse_extra_cells(grid, top)
+    header = [name.strip().strip('"') for name in top.header] if top.is_spaced else top.header
+    raw = table_below(header, top.position, grid.select(range(len(header))), runtime)
+    return replace(raw, delimiter=top.delimiter)
+
+
+def _text(location: str, sought: Sought) -> TextIOWrapper:
+    is_utf8 = sought.encoding.lower() in ("utf-8", "utf8")
+    return TextIOWrapper(open_file(location), "utf-8-sig" if is_utf8 else sought.encoding)
+
+
+def _read_top(location: str, sought: Sought) -> _Top:
+    with _text(location, sought) as text:
+        first = list(islice(text, MARGIN))
+    if not "".join(first).strip():
+        raise UserError(f"{location} is empty. Check `{sought.setting}`.")
+    tops = []
+    for delimiter in _DELIMITERS:
+        lines = list(csv.reader(first, delimiter=delimiter))
+        tops.append(_Top(delimiter, lines, header_position(lines, sought)))
+    return max(tops, key=lambda top: likeness(top.header, sought))
+
+
+def _read_grid(location: str, top: _Top, sought: Sought) -> pa.Table:
+    """Every cell as text, with a spare column in which an overlong row shows."""
+    width = max(map(len, top.lines)) + 1
+    schema = pa.schema((str(position), pa.string()) for position in range(width))
+    with _text(location, sought) as text:
+        pieces = pd.read_csv(
+            text,
+            sep=top.delimiter,
+            names=schema.names,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=top.is_spaced,
+            chunksize=_CELLS_PER_PIECE // width + 1,
+            low_memory=False,
+        )
+        return pa.concat_tables(pa.Table.from_pandas(piece, schema, False) for piece in pieces)
+
+
+def _refuse_extra_cells(grid: pa.Table, top: _Top) -> None:
+    for cells in grid.columns[len(top.header) :]:
+        filled = pc.not_equal(pc.utf8_trim_whitespace(cells), "")
+        if (position := pc.index(filled, True, start=top.position).as_py()) >= 0:
+            raise UserError(f"Row {position + 1} has more cells than the header. {_QUOTING}")

@@ -1,0 +1,65 @@
+"""Tell sources apart, and open each with its reader."""
+
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from combocast.core.errors import UserError
+from combocast.inputs.sources.delimited import read_delimited
+from combocast.inputs.sources.frames import from_pandas, from_runtime, from_spark
+from combocast.inputs.sources.raw import Raw, Sought
+from combocast.inputs.sources.workbook import read_workbook
+from combocast.runtime import Runtime
+
+_DELIMITED = (".csv", ".tsv", ".txt", ".tab", ".gz", ".bz2")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+
+
+def open_source(source: object, sought: Sought, runtime: Runtime) -> Raw:
+    if isinstance(source, pd.DataFrame):
+        return from_pandas(source, sought, runtime)
+    if type(source).__module__.startswith("pyspark.sql"):
+        return from_spark(source, sought, runtime)
+    if isinstance(source, str | PathLike):
+        return _open_location(fspath(source), sought, runtime)
+    given = "is not set" if source is None else f"is a {type(source).__name__}"
+    raise UserError(f"{sought.setting} {given}. Give a path, a pandas frame or a Spark frame.")
+
+
+def _open_location(location: str, sought: Sought, runtime: Runtime) -> Raw:
+    if "://" not in location:
+        location = str(Path(location).expanduser().resolve())
+        if not Path(location).exists():
+            raise UserError(f"{location} does not exist. Check `{sought.setting}`.")
+    if form := _table_form(location):
+        return from_runtime(_load(location, form, runtime), runtime)
+    is_workbook = location.lower().endswith(_WORKBOOKS)
+    try:
+        return (read_workbook if is_workbook else read_delimited)(location, sought, runtime)
+    except OSError as error:
+        raise UserError(f"Cannot read {location}: {error}. Check `{sought.setting}`.") from None
+
+
+def _table_form(location: str) -> Literal["parquet", "delta"] | None:
+    name = location.lower().rstrip("/")
+    if Path(location, "_delta_log").is_dir():
+        return "delta"
+    if name.endswith(_PARQUET) or Path(location).is_dir():
+        return "parquet"
+    return "delta" if "://" in name and not name.endswith(_DELIMITED + _WORKBOOKS) else None
+
+
+def _load(location: str, form: Literal["parquet", "delta"], runtime: Runtime) -> object:
+    try:
+        frame = runtime.load(location, form)
+        runtime.schema(frame)
+    except Exception as error:  # each engine and each store has errors of its own
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"Cannot read {location} as {form.title()}: {cause}\n"
+            "Give a CSV file, a workbook, Parquet files or a Delta table."
+        ) from None
+    return frame

@@ -1,0 +1,44 @@
+"""Expressions that mean the same to DuckDB and to Spark."""
+
+import pyarrow as pa
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return any(check(kind) for check in checks)
+
+
+def as_text(column: str, kind: pa.DataType) -> str:
+    """A whole number is written without `.0`, as its owner would."""
+    if not pa.types.is_floating(kind):
+        return f"CAST({column} AS STRING)"
+    return (
+        f"CASE WHEN abs({column}) < 1e18 AND {column} = round({column}) "
+        f"THEN CAST(CAST({column} AS BIGINT) AS STRING) "
+        f"WHEN NOT isnan({column}) THEN CAST({column} AS STRING) END"
+    )
+
+
+def as_number(column: str, kind: pa.DataType) -> str:
+    """Short floats and decimals go by their digits, so that 0.1 is the 0.1 of a CSV file."""
+    by_digits = pa.types.is_float32(kind) or pa.types.is_decimal(kind)
+    number = f"CAST({f'CAST({column} AS STRING)' if by_digits else column} AS DOUBLE)"
+    return f"CASE WHEN NOT isnan({number}) THEN {number} END"
+
+
+def is_blank(text: str) -> str:
+    return f"coalesce(trim({text}), '') = ''"
+
+
+def matches(text: str, pattern: str) -> str:
+    """`pattern` is ours, and has no backslash, brace or quote."""
+    return f"coalesce(regexp_extract({text}, '{pattern}', 0), '') <> ''"
+
+
+def binary_exponent(number: str) -> str:
+    """About log2. The shift keeps powers of two, where the engines round apart, off the edge."""
+    return f"CAST(floor(log2(abs({number})) + 0.31) AS INT)"

@@ -1,0 +1,108 @@
+"""Write a version's forecast to one file."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import pyarrow as pa
+import xlsxwriter
+from pyarrow.parquet import ParquetWriter
+
+from combocast.core.errors import UserError
+from combocast.project.runs import Run, complete_run
+from combocast.runtime import Frame, Runtime
+from combocast.tables.table import TEXT
+
+EXCEL_ROWS = 1_048_575  # below the header
+
+Pieces = Iterable[pd.DataFrame]
+
+# A spreadsheet would run these as formulas. A plain signed number is harmless.
+_FORMULA = r"^(?![-+]\d+(?:\.\d+)?\Z)(?=\s*[-+=@]|[\t\r])"
+
+
+def export_forecast(runtime: Runtime, file: Path, version: int | None = None) -> None:
+    """The newest version by default. An existing file is replaced only by a whole new one."""
+    if (write := _WRITERS.get(file.suffix.lower())) is None:
+        raise UserError(f"Cannot tell the format of {file}: end its name in {', '.join(_WRITERS)}.")
+    run = complete_run(runtime, version)
+    forecast, schema = _forecast(runtime, run)
+    pieces = (piece.set_axis(schema.names, axis="columns") for piece in runtime.stream(forecast))
+    if write is _write_workbook:
+        _refuse_too_long(runtime, forecast)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=file.parent, prefix=".combocast-") as folder:
+            write(draft := Path(folder, file.name), schema, pieces)
+            draft.replace(file)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {file}: {error.strerror}. Close it if it is open, or choose another."
+        ) from None
+
+
+def _forecast(runtime: Runtime, run: Run) -> tuple[Frame, pa.Schema]:
+    """Sorted, and with the user's names for the keys, unless one of our columns has that name."""
+    table, layout = run.forecast_table, run.read_layout()
+    stored = table.schema(layout.stored_keys)
+    columns = ", ".join(f"`{name}`" for name in stored.names)
+    order = ", ".join(
+        f"`{name}`" for name in ("combo", "date", "date_day") if name in table.columns
+    )
+    query = f"SELECT {columns} FROM {{forecast}} ORDER BY {order}"
+    forecast = runtime.sql(query, forecast=runtime.read(table.name, run.agent_version))
+    taken = {name.lower() for name in stored.names}
+    names = {key.stored: key.name for key in layout.keys if key.name.lower() not in taken}
+    return forecast, pa.schema(one.with_name(names.get(one.name, one.name)) for one in stored)
+
+
+def _refuse_too_long(runtime: Runtime, forecast: Frame) -> None:
+    rows = runtime.collect(runtime.sql("SELECT count(*) FROM {rows}", rows=forecast)).iat[0, 0]
+    if rows > EXCEL_ROWS:
+        raise UserError(
+            f"The forecast has {rows:,} rows, and a sheet holds {EXCEL_ROWS:,}. "
+            "Export it as .csv or .parquet."
+        )
+
+
+def _write_csv(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
+    texts = [field.name for field in schema if field.type == TEXT]
+    # Without the byte-order mark, Excel garbles all but ASCII.
+    with file.open("w", encoding="utf-8-sig", newline="") as csv:
+        header = pd.DataFrame(columns=_inert(pd.Series(schema.names)))
+        header.to_csv(csv, index=False, lineterminator="\r\n")
+        for piece in pieces:
+            piece[texts] = piece[texts].apply(_inert)
+            piece.to_csv(csv, index=False, header=False, lineterminator="\r\n")
+
+
+def _inert(texts: pd.Series) -> pd.Series:
+    return texts.str.replace(_FORMULA, "'", regex=True)
+
+
+def _write_parquet(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
+    with ParquetWriter(file, schema) as parquet:
+        for piece in pieces:
+            parquet.write_table(pa.Table.from_pandas(piece, schema, preserve_index=False))
+
+
+def _write_workbook(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd"}
+    with file.open("wb") as stream, xlsxwriter.Workbook(stream, options) as book:
+        sheet = book.add_worksheet("Forecast")
+        # Left alone, the writer turns text into formulas and links.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.set_column(0, len(schema) - 1, 16)
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, schema.names, book.add_format({"bold": True}))
+        rows = (row for piece in pieces for row in piece.to_numpy(object, na_value=None))
+        for number, row in enumerate(rows, 1):
+            sheet.write_row(number, 0, row)
+
+
+_WRITERS: dict[str, Callable[[Path, pa.Schema, Pieces], None]] = {
+    ".csv": _write_csv,
+    ".xlsx": _write_workbook,
+    ".parquet": _write_parquet,
+}

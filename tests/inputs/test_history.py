@@ -1,0 +1,189 @@
+"""Where series start and end, what is unobserved, and what `check` says of it."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from combocast.core.errors import UserError
+from combocast.inputs import combos_from_rows
+from support.inputs import read, refusal, sales, settings_with
+
+NAN = np.nan
+
+
+def ragged():
+    """North is whole, Late starts late, Gappy has a blank and an absent row, and Early stops."""
+    values = {
+        "North": [1, 2, 3, 4, 5, 6],
+        "Late": [NAN, NAN, NAN, 0, -5, 6],
+        "Gappy": [1, NAN, 3, 99, 5, 6],
+        "Early": [1, 2, 3, 4, 99, 99],
+        "Never": [NAN] * 6,
+    }
+    table = pd.DataFrame(values).assign(Date=pd.date_range("2024-01-01", periods=6, freq="MS"))
+    return table.melt("Date", var_name="Region", value_name="Amount").query("Amount != 99")
+
+
+def assert_values(found, **expected):
+    for name, values in expected.items():
+        np.testing.assert_array_equal(found.combos[name].series.values, values)
+
+
+def test_no_history_is_invented():
+    found = read(ragged())
+    assert_values(found, Late=[0, -5, 6], Gappy=[1, NAN, 3, NAN, 5, 6], Never=[])
+    assert_values(found, Early=[1, 2, 3, 4, NAN, NAN])
+    assert {combo.series.end for combo in found.combos.values()} == {found.input.layout.end}
+
+
+def test_absent_rows_may_mean_zero_while_blanks_stay_unknown():
+    found = read(ragged(), absent_rows="zero")
+    assert_values(found, Late=[0, -5, 6], Gappy=[1, NAN, 3, 0, 5, 6], Early=[1, 2, 3, 4, 0, 0])
+
+
+def test_the_profile_names_what_it_found(caplog):
+    found = read(ragged())
+    assert (found.input.profile.combos, found.input.profile.points) == (5, 17)
+    assert found.findings.splitlines() == [
+        "Series: 5, by Region; 1 with no values (Never); 1 starting late (Late); "
+        "1 ending early (Early)",
+        "Span: 2024-01-01 to 2024-06-01, 6 months",
+        "Gaps: 2 in 1 series (Gappy)",
+        "Zeros: 1 of 17 values (6%)",
+        "Negatives: 1 in 1 series (Late)",
+        "Assumed: A blank is unknown, and an absent row is unknown (`absent_rows`).",
+    ]
+    assert "Late has negative values" in caplog.text
+
+
+def test_history_limits_hide_values_but_lose_no_combo():
+    found = read(ragged(), hist_start_date="2024-02-01", hist_end_date="2024-03-01")
+    assert_values(found, North=[2, 3], Gappy=[3], Late=[])
+    assert found.rows.target.max() == 3
+
+
+@pytest.mark.parametrize(
+    ("freq", "date_type", "limit", "end"),
+    [
+        ("ME", "month", "2023-06-01", "2023-06-30"),
+        ("MS", "month", "2023-06-30", "2023-06-01"),
+        ("W-SUN", "week", "2023-02-04", "2023-01-29"),
+        ("YS-JUL", "year", "2030-06-30", "2029-07-01"),
+        ("MS", "month", "2024-05-20", "2024-05-01"),
+    ],
+)
+def test_history_ends_on_the_last_of_the_inputs_dates_within_the_limit(freq, date_type, limit, end):
+    found = read(sales(freq), date_type=date_type, hist_end_date=limit)
+    assert found.input.layout.hist_end_date == date.fromisoformat(end)
+
+
+def test_limits_that_leave_no_history_are_explained():
+    assert "from 2023-01-01 to 2024-02-01" in refusal(sales(), hist_end_date="2020-01-01")
+    assert "`hist_end_date`" in refusal(sales(), hist_end_date="9999-01-01")
+
+
+def test_excluded_periods_are_unobserved_for_the_combos_that_they_pick():
+    periods = [
+        {"start": "2024-01-01"},
+        {"start": "2024-03-15", "end": "2024-04-10", "where": {"Region": "North"}},
+    ]
+    found = read(ragged(), exclude_periods=periods)
+    assert_values(found, North=[2, NAN, NAN, 5, 6], Early=[2, 3, 4, NAN, NAN])
+
+
+def test_a_total_shares_its_leaves_exclusions_but_not_their_end():
+    picked = {"Region": "North"}
+    changes = {
+        "exclude_periods": [{"start": "2024-02-01", "where": picked}],
+        "discontinued": [picked],
+    }
+    found = read(ragged())
+    rows = found.rows.query("combo == 'North'").assign(Region=None)
+    rows["date"] = pd.to_datetime(rows["date"])
+    (total,) = combos_from_rows(rows, found.input.layout, settings_with(**changes))
+    np.testing.assert_array_equal(total.series.values, [1, NAN, 3, 4, 5, 6])
+    assert (total.keys, total.discontinued) == ((None,), False)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"discontinued": [{"Region": "Early"}]}, {"combo_cleanup_date": "2024-05-01"}]
+)
+def test_combos_are_discontinued_by_name_or_by_idleness(setting):
+    combos = read(ragged(), **setting).combos
+    assert [name for name, combo in combos.items() if combo.discontinued] == ["Early"]
+
+
+def test_a_selector_that_picks_nothing_gets_a_warning(caplog):
+    read(ragged(), discontinued=[{"Region": "Nort"}])
+    assert "No combo has the keys {'Region': 'Nort'}" in caplog.text
+
+
+def test_a_horizon_beyond_the_history_is_refused_and_a_long_one_warned_of(caplog):
+    assert "`forecast_horizon` is 15, but the longest history is 14" in refusal(
+        sales(), forecast_horizon=15
+    )
+    read(sales(), forecast_horizon=8)
+    assert "backtests will say little" in caplog.text
+
+
+def test_a_series_past_the_length_limit_is_refused():
+    table = pd.concat([sales("D", "1800-01-01"), sales("D")])
+    assert "50,000 periods" in refusal(table, date_type="day")
+
+
+def test_a_last_period_that_looks_incomplete_gets_a_warning(caplog):
+    table = sales()
+    read(table)
+    assert "incomplete" not in caplog.text
+    read(table.assign(Amount=table.Amount.where(table.Date < "2024-02", table.Amount / 3)))
+    assert (
+        "its total is 34% of the usual. To leave it out, set `hist_end_date: 2024-01-01`"
+        in caplog.text
+    )
+    read(table.head(-1))
+    assert "1 series have a value, against 2" in caplog.text
+
+
+def test_a_seasonal_low_is_not_taken_for_an_incomplete_period(caplog):
+    table = sales()
+    read(table.assign(Amount=table.Amount.where(table.Date.dt.month != 2, 5)))
+    assert "incomplete" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.assign(Amount=np.nextafter(table.Amount, 0)),
+        lambda table: table.assign(Amount=table.Amount[::-1].to_numpy()),
+        lambda table: table.replace("North", "north"),
+        lambda table: table.assign(Date=table.Date + pd.Timedelta(days=1)),
+        lambda table: table.assign(Price=3),
+        lambda table: table.tail(-1),
+    ],
+)
+def test_any_change_of_content_changes_the_fingerprint(change):
+    table = sales().assign(Price=2)
+    before, after = (read(one, external_regressors=["Price"]) for one in (table, change(table)))
+    assert before.input.fingerprint != after.input.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ({"forecast_horizon": 2001}, "less than or equal to 2000"),
+        ({"external_regressors": [f"x{n}" for n in range(201)]}, "at most 200"),
+        ({"external_regressors": ["Amount"]}, "two roles"),
+        ({"categorical_regressors": ["Tier"]}, "add it to external_regressors"),
+        ({"encoding": "ansi-ish"}, "not an encoding"),
+        ({"time_zone": "Berlin"}, "not a time zone"),
+        ({"discontinued": [{"Product": "A"}]}, "'Product' is not one of"),
+        ({"exclude_periods": [{"start": "2024-02-01", "end": "2024-01-01"}]}, "before start"),
+        ({"hist_start_date": "2024-02-01", "hist_end_date": "2024-01-01"}, "swap them"),
+        ({"input_layout": "column_per_series", "combo_variables": ["A", "B"]}, "one name"),
+    ],
+)
+def test_settings_that_cannot_hold_are_refused(setting, expected):
+    with pytest.raises(UserError, match=expected):
+        settings_with(**setting)

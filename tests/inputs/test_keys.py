@@ -1,0 +1,117 @@
+from itertools import product
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from combocast.inputs import combo_name
+from combocast.inputs.names import combo_name_sql
+from combocast.inputs.storing import RESERVED
+from combocast.runtime import open_runtime
+from combocast.tables.catalogue import PUBLIC
+from support.inputs import ODD_KEYS, assert_same, keyed, read, refusal, sales, saved, settings_with
+
+TRICKY = ["a", "b", "a--b", "a-", "-b", "-", "--", '"a', '"a--b"', 'a"--"b', "(all)", '"(all)"']
+
+
+def test_keys_are_kept_as_written_and_never_merged(tmp_path):
+    found = read(saved(tmp_path, keyed(ODD_KEYS)))
+    assert {combo.keys[0] for combo in found.combos.values()} == set(ODD_KEYS)
+
+
+def test_no_two_leaves_or_totals_share_a_name():
+    nodes = list(product([*TRICKY, None], repeat=3))
+    assert len({combo_name(keys) for keys in nodes}) == len(nodes)
+    assert combo_name(["North", "A-1"]) == "North--A-1"
+
+
+def test_sql_names_a_combo_as_python_does():
+    pairs = list(product(TRICKY, repeat=2))
+    table = pa.table(dict(zip("ab", zip(*pairs, strict=True), strict=True)))
+    with open_runtime(settings_with()) as runtime:
+        query = f"SELECT {combo_name_sql(['a', 'b'])} AS combo FROM {{pairs}}"
+        names = runtime.collect(runtime.sql(query, pairs=runtime.frame(table)))
+    assert names.combo.tolist() == [combo_name(pair) for pair in pairs]
+
+
+def test_keys_that_only_look_alike_get_a_warning(caplog):
+    assert len(read(keyed(["North", "north "])).combos) == 2
+    assert "'North' and 'north '" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("Cost Centre", "Cost_Centre"),
+        ("Level", "key_Level"),
+        ("FORECAST", "key_FORECAST"),
+        ("_row", "row"),
+        ("2nd key", "key_2nd_key"),
+        ("地域", "地域"),
+        ('a"; DROP `b` {c}', "a_DROP_b_c"),
+    ],
+)
+def test_any_column_name_is_stored_as_a_word_of_its_own(tmp_path, name, stored):
+    sales().rename(columns={"Region": name}).to_parquet(tmp_path / "sales.parquet")
+    found = read(tmp_path / "sales.parquet", combo_variables=[name])
+    assert list(found.rows) == ["combo", stored, "date", "target"]
+
+
+def test_every_column_of_a_keyed_table_is_reserved():
+    assert {column for table in PUBLIC if table.keyed for column in table.columns} <= RESERVED
+
+
+def test_stored_names_stay_compatible_with_all_earlier_versions():
+    numeric = read(sales().assign(Tier=1), external_regressors=["Tier"]).input.layout
+    without = read(sales(), numeric).input.layout
+    text = read(sales().assign(Tier="A"), without, external_regressors=["Tier"]).input.layout
+    again = read(sales().assign(Tier=2), text, external_regressors=["Tier"]).input.layout
+    assert [one.regressors[0].stored for one in (numeric, text, again)] == [
+        "Tier",
+        "Tier_2",
+        "Tier",
+    ]
+
+
+def test_a_blank_key_is_refused_or_kept_by_the_setting(tmp_path):
+    file = saved(tmp_path, sales().replace("São Paulo", ""))
+    message = refusal(file)
+    assert "'Region' is blank:\n  row 16 (2023-01-01)" in message
+    assert "`blank_keys`" in message
+    assert set(read(file, blank_keys="keep").combos) == {"North", "(blank)"}
+
+
+def test_a_pivot_tables_keys_are_filled_down(tmp_path):
+    table = sales().assign(Region=lambda table: table.Region.mask(table.Region.duplicated()))
+    assert_same(read(saved(tmp_path, table), blank_keys="fill_down"))
+    table.to_parquet(tmp_path / "sales.parquet")
+    assert "rows in order" in refusal(tmp_path / "sales.parquet", blank_keys="fill_down")
+
+
+@pytest.mark.parametrize(
+    "line", ["Total,,9", "Grand Total,,9", ",Total,9", "North Total,,9", ",,9"]
+)
+def test_a_totals_row_is_refused_or_dropped_by_the_setting(tmp_path, line):
+    file = saved(tmp_path, sales().to_csv(index=False) + line)
+    message = refusal(file)
+    assert "row 30" in message
+    assert "`total_rows: drop`" in message
+    assert_same(read(file, total_rows="drop"))
+
+
+def test_a_series_of_totals_is_refused_dropped_or_kept():
+    totals = sales().groupby("Date", as_index=False).Amount.sum().assign(Region="Total")
+    table = pd.concat([sales(), totals])
+    assert "`total_rows: drop`" in refusal(table)
+    assert_same(read(table, total_rows="drop"))
+    assert "Total" in read(table, total_rows="keep").combos
+
+
+def test_a_subtotal_is_told_from_a_product_by_its_sum():
+    keys = {"combo_variables": ["Country", "Region"]}
+    parts = sales().assign(Country="X")
+    sums = parts.groupby(["Country", "Date"], as_index=False).Amount.sum()
+    assert "totals" in refusal(pd.concat([parts, sums.assign(Region="Total")]), **keys)
+    assert "totals" in refusal(pd.concat([parts, sums.assign(Country="X Total")]), **keys)
+    assert len(read(pd.concat([parts, sums.assign(Region="Total", Amount=3)]), **keys).combos) == 3
+    assert len(read(keyed(["Total Care", "Soap"])).combos) == 2

@@ -1,0 +1,66 @@
+import pandas as pd
+import pytest
+
+from support.inputs import assert_same, read, refusal, sales, saved
+
+
+def by_series():
+    return sales().pivot(index="Date", columns="Region", values="Amount").reset_index()
+
+
+def by_period(form="%b %Y"):
+    wide = sales().pivot(index="Region", columns="Date", values="Amount")
+    return wide.rename(columns=lambda day: day.strftime(form)).reset_index()
+
+
+@pytest.mark.parametrize(
+    ("layout", "table"), [("column_per_series", by_series()), ("column_per_period", by_period())]
+)
+def test_a_wide_table_reads_as_the_long_one_once_the_setting_says_so(tmp_path, layout, table):
+    file = saved(tmp_path, "Sales\n\n" + table.to_csv())
+    table.to_parquet(tmp_path / "sales.parquet")
+    assert "`input_layout`" in refusal(file)
+    for source in (file, table, tmp_path / "sales.parquet"):
+        assert_same(read(source, input_layout=layout))
+
+
+def test_period_headings_are_ordered_as_a_whole():
+    assert_same(read(by_period("%d/%m/%Y"), input_layout="column_per_period"))
+
+
+def test_columns_that_are_not_periods_are_left_out_with_a_warning(caplog):
+    table = by_period().assign(Owner="Sales", Total=1.0)
+    assert_same(read(table, input_layout="column_per_period"))
+    assert "'Owner', 'Total'" in caplog.text
+
+
+def test_a_mistyped_period_heading_is_refused():
+    table = by_period("%Y-%m").rename(columns={"2023-12": "2023-13"})
+    assert "2023-13" in refusal(table, input_layout="column_per_period")
+
+
+def test_a_regressor_beside_the_series_is_shared_by_them():
+    settings = {"external_regressors": ["Price"]}
+    found = read(by_series().assign(Price=2.5), input_layout="column_per_series", **settings)
+    assert_same(found, read(sales().assign(Price=2.5), **settings))
+
+
+def test_an_empty_series_column_is_still_a_combo():
+    found = read(by_series().assign(New=None), input_layout="column_per_series")
+    assert len(found.combos["New"].series.values) == 0
+
+
+def test_a_series_with_two_columns_or_a_total_column_is_refused(tmp_path):
+    twice = saved(tmp_path, pd.concat([by_series(), by_series().North], axis="columns"))
+    assert "`repeated_rows: sum`" in refusal(twice, input_layout="column_per_series")
+    assert "`total_rows" in refusal(by_series().assign(Total=9), input_layout="column_per_series")
+
+
+def test_supplygraphs_published_table_matches_its_long_form(shared_data):
+    settings = {"combo_variables": ["SKU"], "target_variable": "Sales_Order", "date_type": "day"}
+    file = shared_data / "supplygraph/Temporal Data/Unit/Sales Order.csv"
+    wide = read(file, input_layout="column_per_series", **settings).combos
+    long = read(shared_data / "supplygraph_long.csv", **settings).combos
+    assert len(wide) == len(long) == 41
+    for name in wide.keys() & long.keys():
+        assert wide[name].series.values == pytest.approx(long[name].series.values, abs=1e-3)

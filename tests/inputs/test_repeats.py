@@ -1,0 +1,64 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.inputs import assert_same, read, refusal, sales, saved
+
+
+def test_repeated_rows_are_refused_with_both_rows_or_summed(tmp_path):
+    halves = sales().assign(Amount=lambda table: table.Amount / 2)
+    file = saved(tmp_path, pd.concat([halves, halves]))
+    message = refusal(file)
+    assert "row 2 (North, 2023-01-01): '600.25'\n  row 30 (North" in message
+    assert "`repeated_rows: sum`" in message
+    assert_same(read(file, repeated_rows="sum"))
+
+
+def test_summing_keeps_the_dating_and_leaves_blanks_blank():
+    table = pd.concat([sales("ME"), sales("ME").assign(Amount=np.nan)])
+    table.loc[table.Date == "2023-02-28", "Amount"] = np.nan
+    rows = read(table, repeated_rows="sum").rows
+    assert rows.date[0] == date(2023, 1, 31)
+    np.testing.assert_array_equal(rows.target[:2], [1200.5, np.nan])
+
+
+def transactions(seed=0):
+    random = np.random.default_rng(seed)
+    times = pd.Timestamp("2023-01-01") + pd.to_timedelta(random.uniform(0, 730.9, 3000), "D")
+    amounts = random.lognormal(3, 2, 3000).round(2)
+    return pd.DataFrame({"Region": "North", "Date": times, "Amount": amounts, "Price": amounts / 7})
+
+
+@pytest.mark.parametrize(
+    ("date_type", "period", "fiscal_year_start"),
+    [
+        ("day", "D", 1),
+        ("week", "W", 1),
+        ("month", "M", 7),
+        ("quarter", "Q-JAN", 2),
+        ("year", "Y-JUN", 7),
+    ],
+)
+def test_transactions_roll_up_to_the_period(date_type, period, fiscal_year_start):
+    table = transactions()
+    settings = {"date_type": date_type, "fiscal_year_start": fiscal_year_start}
+    rows = read(table, repeated_rows="sum", external_regressors=["Price"], **settings).rows
+    expected = table.groupby(table.Date.dt.to_period(period).dt.start_time.dt.date)
+    assert rows.date.tolist() == list(expected.groups)
+    np.testing.assert_allclose(rows.target, expected.Amount.sum(), rtol=1e-9)
+    np.testing.assert_allclose(rows.Price, expected.Price.mean(), rtol=1e-9)
+
+
+def test_sums_do_not_depend_on_row_order_to_the_last_bit():
+    shuffled = transactions().sample(frac=1, random_state=1)
+    assert_same(read(shuffled, repeated_rows="sum"), read(transactions(), repeated_rows="sum"))
+
+
+def test_a_part_period_at_either_end_gets_a_warning(caplog):
+    read(sales("D", "2023-01-01", 365), repeated_rows="sum")
+    assert "incomplete" not in caplog.text
+    read(sales("D", "2023-01-10", 350), repeated_rows="sum")
+    assert "start on 2023-01-10" in caplog.text
+    assert "end on 2023-12-25" in caplog.text
