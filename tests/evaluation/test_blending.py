@@ -10,9 +10,12 @@ from support.combos import series_of
 USUAL, OTHER = Candidate("usual"), Candidate("other")
 
 
-def share_of_other(error, points=24):
+def share_of_other(error, points=24, sides=(1.0, -1.0)):
     actual = np.full((1, points), 100.0)
-    evidence = Evidence(actual, {USUAL: actual + 10, OTHER: actual + error}, sparse=False)
+    sides = np.resize(sides, points)
+    evidence = Evidence(
+        actual, {USUAL: 100 + 10 * sides[None], OTHER: 100 + error * sides[None]}, False
+    )
     weights = weigh(anchor_of({USUAL: 1.0}, [OTHER], evidence), [OTHER], evidence)
     assert sum(weights.values()) == pytest.approx(1)
     return weights[OTHER]
@@ -27,6 +30,10 @@ def test_a_choice_gains_weight_with_its_lead_until_it_stands_alone():
 
 def test_the_same_lead_counts_for_less_on_fewer_points():
     assert share_of_other(8.5, points=2) < share_of_other(8.5, points=24)
+
+
+def test_the_same_lead_counts_for_less_when_it_is_one_miss_repeated():
+    assert share_of_other(7, sides=(1.0,)) < 0.5 < share_of_other(7)
 
 
 def test_members_that_agree_blend_to_exactly_their_value():

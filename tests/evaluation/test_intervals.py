@@ -13,25 +13,28 @@ def walk_errors(rng, folds):
     return rng.normal(size=(folds, 12)).cumsum(axis=1)
 
 
-def coverage(calibration, rng, later=1.0):
-    inside = Counter()
-    for _ in range(600):
-        bounds = calibration.bounds(np.zeros(12), SERIES, walk_errors(rng, 3), True)
-        miss = np.abs(later * walk_errors(rng, 1)[0])
-        inside.update({level: np.mean(miss <= bounds[f"hi_{level}"]) / 600 for level in (80, 95)})
-    return inside[80], inside[95]
+def coverage(draw, calibrated):
+    """Of the 80% and 95% intervals on a fifth fold, given four."""
+    rng = np.random.default_rng(0)
+    panel = [draw(rng, 5) for _ in range(600)]
+    tally = sum((tally_misses(SERIES, one[:3], one[3]) for one in panel), Counter())
+    calibration = Calibration(tally if calibrated else {})
+    bounds = [calibration.bounds(np.zeros(12), SERIES, one[:4], True) for one in panel]
+    misses = np.abs([one[4] for one in panel])
+    return [np.mean(misses <= [one[f"hi_{level}"] for one in bounds]) for level in (80, 95)]
 
 
-def test_the_panel_corrects_backtests_that_were_too_kind():
-    rng, tally = np.random.default_rng(0), Counter()
-    for _ in range(600):
-        tally += tally_misses(SERIES, walk_errors(rng, 3), 2 * walk_errors(rng, 1)[0])
-    assert coverage(Calibration(tally), rng, later=2) == pytest.approx((0.80, 0.95), abs=0.035)
-    assert coverage(Calibration(), rng, later=2)[0] < 0.65
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_intervals_cover_a_random_walk(calibrated):
+    assert coverage(walk_errors, calibrated) == pytest.approx([0.80, 0.95], abs=0.05)
 
 
-def test_the_prior_alone_covers_a_random_walk():
-    assert coverage(Calibration(), np.random.default_rng(1)) == pytest.approx((0.8, 0.95), abs=0.05)
+def test_the_panel_teaches_the_shape_of_its_errors():
+    def never_far(rng, folds):
+        return rng.uniform(0.7, 1.3, (folds, 12))
+
+    assert coverage(never_far, calibrated=False)[0] == 1
+    assert coverage(never_far, calibrated=True)[0] < 0.85
 
 
 @pytest.mark.parametrize("folds", [0, 1, 4])

@@ -18,7 +18,7 @@ an unusual seasonal period, multiplicative growth, holidays, or a regressor that
 several candidates, each a model with recipe options, into one fit_candidate call.
 
 Scores come from backtests. loss is the error as a multiple of default_blend's; lower is better, \
-and a gain under 5% is usually luck. Commit the one to three candidates that clearly win or that \
+and a gain under 10% is usually luck. Commit the one to three candidates that clearly win or that \
 the description makes a case for; otherwise commit default_blend. Commit as soon as nothing \
 promising is left."""
 

@@ -10,7 +10,7 @@ from combocast.evaluation.blending import Weights, anchor_of, weigh
 from combocast.models.fitting import ModelError
 
 DEFAULT_BLEND = "default_blend"
-_CLEAR_GAIN = 0.95  # smaller gains are mostly luck, and do not last
+_CLEAR_GAIN = 0.9  # smaller gains are mostly luck, and do not last
 _NEAR_THE_LEADER = 1.15
 _MOST_LEADERS = 3
 

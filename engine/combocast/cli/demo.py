@@ -43,9 +43,8 @@ def run(arguments: Namespace) -> None:
     settings = load_settings(file, arguments.set)
     print(iterate(settings))
     write_report(settings, folder / "report.html")
-    print(
-        f"\nOpen {folder / 'report.html'}, or try: combocast export {shlex.quote(str(file))} forecast.xlsx"
-    )
+    print(f"Report:         {folder / 'report.html'}")
+    print(f"\nNext, try: combocast export {shlex.quote(str(file))} forecast.xlsx")
 
 
 def _history() -> str:

@@ -12,10 +12,9 @@ from combocast.evaluation.metrics import Score
 
 Weights = dict[Candidate, float]
 
-_MEMBER_POWER = 2.0  # a weight falls with this power of the member's error
 _LEAST_SHARE = 0.1  # the planner may know what the backtests cannot show
 _DECISIVE_SHARE = 0.9  # beyond this the default only adds error
-_SCEPTICISM = 0.5  # log-odds against a choice, which was made on the folds that now judge it
+_SCEPTICISM = 1.5  # log-odds against a choice, which was made on the folds that now judge it
 _MOST_POWER = 12.0
 
 
@@ -35,6 +34,13 @@ class Evidence:
         # Errors at the level of rounding must not tell perfect fits apart.
         rounding = 1e-9 * score.volume / max(score.points, 1) + np.finfo(float).tiny
         return float(np.log(score.loss(self.sparse) + rounding))
+
+    def independent_points(self, weights: Weights) -> float:
+        """A run of errors on one side is one miss repeated, not many."""
+        errors = np.nan_to_num(blend(weights, self.forecasts) - self.actual)
+        neighbours = (errors[:, 1:] * errors[:, :-1]).sum()
+        persistence = np.clip(neighbours / (np.square(errors).sum() or 1), 0, 0.9)
+        return float(self.points * (1 - persistence) / (1 + persistence))
 
     @property
     def points(self) -> int:
@@ -76,14 +82,15 @@ def weigh(default: Weights, chosen: Iterable[Candidate], evidence: Evidence) -> 
 
 
 def _tilted(prior: Weights, evidence: Evidence) -> Weights:
+    """In inverse proportion to error. Any steeper, and the weights follow the folds' luck."""
     if not prior:
         return {}
     losses = np.array([evidence.log_loss({candidate: 1.0}) for candidate in prior])
-    weights = softmax(np.log(list(prior.values())) - _MEMBER_POWER * losses)
+    weights = softmax(np.log(list(prior.values())) - losses)
     return dict(zip(prior, weights.tolist(), strict=True))
 
 
 def _challengers_share(anchor: Weights, challenger: Weights, evidence: Evidence) -> float:
     gain = evidence.log_loss(anchor) - evidence.log_loss(challenger)
-    power = min(1.5 * np.sqrt(evidence.points), _MOST_POWER)
+    power = min(2 * np.sqrt(evidence.independent_points(anchor)), _MOST_POWER)
     return max(float(expit(power * gain - _SCEPTICISM)), _LEAST_SHARE)

@@ -1,7 +1,7 @@
 """Intervals from out-of-sample errors.
 
 A series' own backtest errors give its spread at each step. How many spreads an interval needs is
-learned across the panel, by seeing how far each holdout strayed from the folds before it.
+learned across the panel, by seeing how far each fold strayed from those before it.
 """
 
 from collections import Counter
@@ -22,8 +22,9 @@ Tally = Counter[tuple[Pool, int]]
 
 _EDGES = np.geomspace(0.01, 1000, 501)
 _PRIOR = 2 * stdtr(4, _EDGES / 1.15) - 1  # the share of misses within each edge
-_PRIOR_SERIES = 10  # the prior counts as this many series
-_POINTS_PER_SERIES = 360  # each series casts this many votes, whatever its horizon
+_PRIOR_SERIES = 20  # the prior counts as this many series
+_VOTES = 360  # per series and count, whatever its horizon
+_MORE_HISTORY = 0.92  # the final fit learns from more than any fold did, and errs less
 _USUAL_GROWTH = 0.35
 _UNTESTED_SPREAD = 0.15
 
@@ -60,14 +61,19 @@ def _spread(series: Series, errors: Floats) -> tuple[Pool, Floats]:
 
 
 def tally_misses(past: Series, errors: Floats, later_errors: Floats) -> Tally:
-    """Count one later fold's errors in units of the spread that `past` and `errors` foretold."""
+    """Count one later fold's errors in spreads: those of the earlier folds, and those of all.
+
+    The final spread is of all the folds. Against the earlier ones alone, a hard fold would widen
+    the intervals twice; against all, it would be marking its own work. The truth lies between.
+    """
     tally: Tally = Counter()
     seen = ~np.isnan(later_errors)
     rounding = 1e-9 * np.abs(past.observed).mean()
-    for pool, spread in (_spread(past, errors), _spread(past, errors[:0])):
+    for folds in (errors, np.vstack([errors, later_errors]), errors[:0]):
+        pool, spread = _spread(past, folds)
         if spread[0] > rounding:
             for miss in np.searchsorted(_EDGES, np.abs(later_errors[seen]) / spread[seen]):
-                tally[pool, int(miss)] += max(_POINTS_PER_SERIES // int(seen.sum()), 1)
+                tally[pool, int(miss)] += max(_VOTES // int(seen.sum()), 1)
     return tally
 
 
@@ -82,9 +88,9 @@ class Calibration:
         """How many spreads hold 80% and 95% of the errors."""
         if pool not in self._multiples:
             counts = np.array([self.tally.get((pool, miss), 0) for miss in range(len(_EDGES) + 1)])
-            prior = _PRIOR_SERIES * _POINTS_PER_SERIES
+            prior = _PRIOR_SERIES * _VOTES
             within = (counts.cumsum()[:-1] + prior * _PRIOR) / (counts.sum() + prior)
-            self._multiples[pool] = np.interp([0.80, 0.95], within, _EDGES)
+            self._multiples[pool] = _MORE_HISTORY * np.interp([0.80, 0.95], within, _EDGES)
         return self._multiples[pool]
 
     def bounds(

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -37,12 +37,20 @@ class Request:
 
 def matching_run(runtime: Runtime, request: Request) -> Run | None:
     """The current version, or an unfinished one after it, if it was asked for in the same way."""
-    for run in reversed(all_runs(runtime)):
+    runs = all_runs(runtime)
+    for run in reversed(runs):
         if run.fingerprint == request.fingerprint:
             return run
         if run.is_complete:
-            break
+            return run if _only_reconciled_since(request, run, runs) else None
     return None
+
+
+def _only_reconciled_since(request: Request, current: Run, runs: list[Run]) -> bool:
+    """New overrides that `reconcile` has applied call for no new search."""
+    fitted = [run for run in runs if run.is_complete and run.kind != "reconcile"][-1]
+    as_reconciled = replace(request, kind="reconcile")
+    return fitted.kind == request.kind and current.fingerprint == as_reconciled.fingerprint
 
 
 def begin_run(runtime: Runtime, request: Request, based_on: int | None = None) -> Run:

@@ -1,14 +1,17 @@
-"""Write a version's forecasts, with intervals calibrated on the whole panel's holdouts."""
+"""Write a version's forecasts, with intervals calibrated on the whole panel's backtests."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from combocast.evaluation.intervals import Calibration, tally_misses
+from combocast.evaluation.intervals import Calibration, Tally, tally_misses
 from combocast.evaluation.metrics import errors_at
 from combocast.tables.results import BOUNDS, DAILY_FORECAST, FORECASTS
+from combocast.tables.table import Table
+from combocast.tables.work import OUTCOMES
 from combocast.workflows.batches import Block
 from combocast.workflows.job import Job
 from combocast.workflows.results import Result, derive
@@ -21,10 +24,10 @@ def issue_forecasts(job: Job) -> None:
     job.write(FORECASTS, derive(job, rows, FORECASTS.schema(job.layout.stored_keys), "is_leaf"))
 
 
-def calibrate(job: Job) -> Calibration:
+def calibrate(job: Job, outcomes: Table = OUTCOMES) -> Calibration:
     pooled = job.runtime.sql(
         "SELECT pool, miss, CAST(sum(votes) AS BIGINT) AS votes FROM {misses} GROUP BY pool, miss",
-        misses=derive(job, _misses, _MISSES),
+        misses=derive(job, _misses, _MISSES, outcomes=outcomes),
     )
     rows = job.runtime.collect(pooled).itertuples()
     return Calibration({(row.pool, int(row.miss)): int(row.votes) for row in rows})
@@ -46,16 +49,19 @@ def split_weeks(job: Job) -> None:
 
 
 def _misses(result: Result) -> Iterator[Block]:
-    series, outcome = result.combo.series, result.outcome
-    if outcome.folds.holdout is not None:
-        past = series.until(outcome.folds.holdout)
-        searched = errors_at(past, outcome.backtest, outcome.folds.search, result.horizon)
-        tally = tally_misses(past, searched, result.errors[len(searched)])
-        yield {
-            "pool": [pool for pool, _ in tally],
-            "miss": [miss for _, miss in tally],
-            "votes": list(tally.values()),
-        }
+    """Each fold against those before it: series share their shocks, so one fold is one draw."""
+    backtest, origins = result.outcome.backtest, result.outcome.folds.origins
+    tally: Tally = Counter()
+    for fold, errors in list(enumerate(result.errors))[1:]:
+        past = result.combo.series.until(origins[fold])
+        if len(past.observed) and not np.isnan(errors).all():
+            earlier = errors_at(past, backtest, origins[:fold], result.horizon)
+            tally.update(tally_misses(past, earlier, errors))
+    yield {
+        "pool": [pool for pool, _ in tally],
+        "miss": [miss for _, miss in tally],
+        "votes": list(tally.values()),
+    }
 
 
 def forecast_rows(
