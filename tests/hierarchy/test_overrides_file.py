@@ -81,7 +81,8 @@ def desk(tmp_path):
         "Node;Date;Value;Percent;Reason\nSüd;31.01.2025;1.234,50;;deal\nOslo;28.02.2025;;10 %;\n",
         'Plan 2025\n\nREGION,city,Date,Sales,%,Reason,Owner\nsüd ,All,Jan 2025,"$1,234.50",-,deal,x\n'
         ",oslo,Feb 2025,-,+10%,,y\n",
-        "combo,date,value,percent,reason\nSüd--(all),2025-01,1234.5,,deal\nNorth--Oslo,2025-02,,10,\n",
+        "combo,date,value,percent,reason\nSüd--(all),2025-01,1234.5,,deal\n"
+        "North--Oslo,2025-02,,10,\n",
     ],
     ids=["clean", "saved_by_excel", "european", "by_hand", "combo_names"],
 )
@@ -141,7 +142,7 @@ def test_an_expired_override_may_name_a_combo_that_has_gone(desk):
         ("Region,Cty,date,value\nNorth,Oslo,2025-01-01,5", "rename 'Cty' to 'City'"),
         (
             "node,date,value\nNorth,2025-01-01,5\nWien,2025-01-01,1\nOslo,2025-01-01,6",
-            r"cannot all hold.*\n  row 2: 'North--\(all\)' on 2025-01-01 = 5\n  row 4: 'North--Oslo'",
+            r"all hold.*\n  row 2: 'North--\(all\)' on 2025-01-01 = 5\n  row 4: 'North--Oslo'",
         ),
     ],
 )

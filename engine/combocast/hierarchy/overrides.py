@@ -70,7 +70,7 @@ def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floa
     for step in np.unique(steps[statuses == "applied"]):
         due = np.flatnonzero((steps == step) & (statuses == "applied"))
         before[due] = sums[due] @ model[made, step]
-        targets = np.array([overrides[index].target(before[index]) for index in due])
+        targets = np.array([overrides[index].target(before[index]) for index in due.tolist()])
         spreader = _Spreader(model[made, step], leaves.discontinued[made], leaves.allow_negative)
         adjusted[made, step], conflicting = spreader.meet(sums[due], targets)
         statuses[due[conflicting]] = "conflict"

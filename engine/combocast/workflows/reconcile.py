@@ -65,8 +65,7 @@ def reconcile(settings: Settings, overrides: object = None) -> Summary:
             job.copy(table, run.agent_version)
         issue_forecasts(job)
         reconcile_stage(job, matched)
-        finished = replace(job, run=_in_place_of(job, request, run))
-        return summarise(job, complete(finished), [_origin(run)])
+        return summarise(job, complete(job), [_origin(run)])
 
 
 def _as_forecast(settings: Settings, run: Run) -> Settings:
@@ -108,15 +107,6 @@ def _to_work_on(runtime: Runtime, request: Request, base: Run) -> Run:
     if match and not match.is_complete:
         return match
     return begin_run(runtime, request, based_on=base.agent_version)
-
-
-def _in_place_of(job: Job, request: Request, base: Run) -> Run:
-    """Once complete, it is what the search would now give, so `iterate` need not search again."""
-    if base.read_settings().get("llm") != job.run.read_settings().get("llm"):
-        return job.run
-    while base.kind == "reconcile":
-        base = complete_run(job.runtime, base.based_on)
-    return job.run.model_copy(update={"fingerprint": replace(request, kind=base.kind).fingerprint})
 
 
 def _origin(base: Run) -> str:

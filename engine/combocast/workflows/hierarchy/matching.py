@@ -75,7 +75,7 @@ def _match(
     directory = Directory(leaves, levels)
     overrides, unknown = [], []
     for entry, keys in zip(entries, directory.find([one.node for one in entries]), strict=True):
-        step = int(periods_of(entry.date, layout.date_type)) - layout.end - 1
+        step = int(periods_of(np.datetime64(entry.date), layout.date_type)) - layout.end - 1
         if keys is not None:
             overrides.append(
                 Override(

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
 
+import numpy as np
 import pyarrow as pa
 
 from combocast.core.calendar import Calendar, periods_of
@@ -27,14 +27,15 @@ def write_totals(job: Job, structure: Structure, issued: Frame, errors: Frame) -
     """`issued` is like `reconciled_forecasts`; `errors` has combo, origin, horizon and error."""
     amounts = _amounts(job, structure)
     spans = job.runtime.frame(pa.Table.from_pylist(list(_dated_spans(job, amounts))))
-    floor = "0.0" if not job.settings.negative_forecast else "NULL"
+    # `greatest` skips a null, so the floor is null with no forecast, or with negatives allowed.
+    floor = "NULL" if job.settings.negative_forecast else "0 * forecast"
     totals = job.runtime.sql(
         f"""
         SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
             nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
             actual, forecast, total,
-            actual + greatest(forecast - _outer, forecast * {floor}) AS lo_95,
-            actual + greatest(forecast - _inner, forecast * {floor}) AS lo_80,
+            actual + greatest(forecast - _outer, {floor}) AS lo_95,
+            actual + greatest(forecast - _inner, {floor}) AS lo_80,
             actual + forecast + _inner AS hi_80, actual + forecast + _outer AS hi_95,
             last_year, (total - last_year) / nullif(abs(last_year), 0) AS change,
             missing_actuals, leaves_left_out, left_out
@@ -72,8 +73,8 @@ def _amounts(job: Job, structure: Structure) -> Frame:
 
 def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
     """A row for each date and each span that it counts in, this year or as last year's."""
-    layout, dates_in = job.layout, defaultdict[Calendar, list[date]](list)
-    for day in distinct_dates(job.runtime, amounts).tolist():
+    layout, dates_in = job.layout, defaultdict[Calendar, list[np.datetime64]](list)
+    for day in distinct_dates(job.runtime, amounts):
         dates_in[replace(Calendar.fitting([day], layout.date_type), day=1)].append(day)
     for dates in dates_in.values():
         calendar = Calendar.fitting(dates, layout.date_type)
@@ -89,7 +90,7 @@ def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
             }
             for day, period in zip(dates, periods, strict=True):
                 if period in span.periods or period in span.last_year:
-                    yield {"date": day, "_now": period in span.periods, **facts}
+                    yield {"date": day.item(), "_now": period in span.periods, **facts}
 
 
 def _sums(job: Job, structure: Structure, amounts: Frame, spans: Frame) -> Frame:
