@@ -1,6 +1,6 @@
 """Time reading and checking at 1 and 10 million rows, beside a bare `pandas.read_csv`.
 
-python benchmarks/reading.py [MILLIONS...]
+python benchmarks/reading.py [MILLIONS...]. Formats other than plain CSV run at the least size.
 """
 
 import sys
@@ -61,11 +61,14 @@ def main(sizes: list[float]) -> None:
         with TemporaryDirectory() as name:
             write_files(int(millions * 1e6), folder := Path(name))
             cases = {
-                "Parquet": partial(read_and_check, folder / "clean.parquet"),
-                "CSV": partial(read_and_check, folder / "clean.csv"),
-                "CSV with `31.01.2024;1.200,50 €`": partial(read_and_check, folder / "local.csv"),
                 "`pandas.read_csv` alone, unchecked": partial(pd.read_csv, folder / "clean.csv"),
+                "CSV": partial(read_and_check, folder / "clean.csv"),
             }
+            if millions == min(sizes):
+                cases["Parquet"] = partial(read_and_check, folder / "clean.parquet")
+                cases["CSV with `31.01.2024;1.200,50 €`"] = partial(
+                    read_and_check, folder / "local.csv"
+                )
             for label, work in cases.items():
                 print(f"| {millions:g} | {label} | {timed(work)} |", flush=True)
 

@@ -1,0 +1,40 @@
+"""The checks are SQL, so each of its branches runs here on both engines."""
+
+import pandas as pd
+import pytest
+
+from support.inputs import ODD_KEYS, assert_same, keyed, read, refusal, sales, saved
+
+pytestmark = [pytest.mark.spark, pytest.mark.slow, pytest.mark.usefixtures("spark")]
+
+
+def test_a_messy_file_reads_the_same_on_both_engines(tmp_path):
+    amounts = ["1.200,10 €", "(0,3)", "1'000", "tbd", "-", "1,1E-9"] * len(ODD_KEYS)
+    table = keyed(ODD_KEYS).assign(Amount=amounts, Promo="yes", Tier="a|b", Share="12,5%")
+    table["Date"] = table.Date.dt.strftime("%d.%m.%Y 00:00")
+    repeats = table.head(6).assign(Region=None, Date="15.06.2023", Amount="0,7")
+    file = saved(tmp_path, pd.concat([table, repeats]).to_csv(index=False, sep=";") + "Total;;9")
+    settings = {
+        "external_regressors": ["Promo", "Tier", "Share"],
+        "missing_values": ["tbd"],
+        "repeated_rows": "sum",
+        "total_rows": "drop",
+        "blank_keys": "fill_down",
+    }
+    on_spark, local = read(file, engine="spark", **settings), read(file, **settings)
+    assert_same(on_spark, local)
+    assert on_spark.findings == local.findings
+
+
+def test_a_wide_spark_frame_of_local_midnights_reads_as_the_clean_file(spark):
+    wide = sales().pivot(index="Date", columns="Region", values="Amount")
+    frame = spark.createDataFrame(wide.tz_localize("Asia/Tokyo").reset_index())
+    assert_same(read(frame, engine="spark", input_layout="column_per_series"))
+    assert_same(read(frame, input_layout="column_per_series"))
+
+
+def test_a_fault_in_parquet_is_worded_the_same_on_both_engines(tmp_path):
+    table = sales().astype({"Amount": str}).replace("1200.5", "tbd")
+    table.to_parquet(file := tmp_path / "sales.parquet", coerce_timestamps="us")
+    assert refusal(file, engine="spark") == refusal(file)
+    assert "the row for North, 2023-01-01" in refusal(file)
