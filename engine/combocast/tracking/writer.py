@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 if __name__ == "__main__":
     gc.disable()  # a short life, spent mostly on imports
+    sys.modules["pyspark"] = None  # type: ignore[assignment]  # MLflow would load it for nothing
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
