@@ -174,13 +174,14 @@ def test_overrides_make_a_new_version_with_no_refit_and_leave_the_old_one(
     assert combocast.reconcile_forecast(agent, overrides=overrides[::-1]).agent_version == 2
 
 
-def test_a_changed_method_makes_a_new_version_that_leaves_update_nothing_to_do(awkward, tmp_path):
+def test_a_changed_method_makes_a_new_version_that_other_jobs_accept(awkward, tmp_path):
     agent = copy_of(awkward, tmp_path)
     agent = replace(agent, settings=agent.settings_for(reconciliation_method="bottom_up"))
     combocast.reconcile_forecast(agent)
     leaves = rows_of(agent, "reconciled_forecasts", 2).query("is_leaf")
     np.testing.assert_array_equal(leaves["forecast"], leaves["base_forecast"])
     assert rows_of(agent, "runs", 2)[["kind", "based_on"]].values.tolist() == [["reconcile", 1]]
+    assert combocast.iterate_forecast(agent).agent_version == 2
     assert combocast.update_forecast(agent).agent_version == 2
 
 

@@ -79,7 +79,8 @@ def desk(tmp_path):
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig") + b",,,,,\r\n",
         "Node;Date;Value;Percent;Reason\nSüd;31.01.2025;1.234,50;;deal\nOslo;28.02.2025;;10 %;\n",
-        'Plan 2025\n\nREGION,city,Date,Sales,%,Reason,Owner\nsüd ,All,Jan 2025,"$1,234.50",-,deal,x\n'
+        "Plan 2025\n\nREGION,city,Date,Sales,%,Reason,Owner\n"
+        'süd ,All,Jan 2025,"$1,234.50",-,deal,x\n'
         ",oslo,Feb 2025,-,+10%,,y\n",
         "combo,date,value,percent,reason\nSüd--(all),2025-01,1234.5,,deal\n"
         "North--Oslo,2025-02,,10,\n",

@@ -21,7 +21,6 @@ from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.tables.work import SERIES
 from combocast.workflows.batches import Block, light_batches, map_batches
 from combocast.workflows.hierarchy.findings import write_findings
-from combocast.workflows.hierarchy.intervals import calibrate_reconciled
 from combocast.workflows.hierarchy.matching import match_overrides
 from combocast.workflows.hierarchy.overrides_file import read_overrides
 from combocast.workflows.hierarchy.solving import Settled, solve
@@ -46,7 +45,7 @@ def reconcile_stage(job: Job, overrides: Sequence[Override] | None = None) -> No
     job.progress.stage("Reconciling")
     job.write(RECONCILED, solve(job, overrides))
     write_findings(job, structure)
-    _issue(job, calibrate_reconciled(job) if structure.has_totals else calibrate(job))
+    _issue(job, calibrate(job, RECONCILED))
     errors = derive(job, _errors, _ERRORS, outcomes=RECONCILED)
     write_totals(job, structure, job.read(RECONCILED_FORECASTS), errors)
 
