@@ -103,7 +103,12 @@ def test_new_series_are_limited_to_ten_or_a_fifth(request, tmp_path, project, ex
 
 @pytest.mark.parametrize(
     ("limits", "most"),
-    [({}, 12), ({"max_default_share": 0.1, "max_default_series": 8}, 8)],
+    [
+        ({}, 12),
+        pytest.param(
+            {"max_default_share": 0.1, "max_default_series": 8}, 8, marks=pytest.mark.slow
+        ),
+    ],
 )
 def test_failed_series_are_limited_likewise(sixty, tmp_path, monkeypatch, limits, most):
     def failing(count):

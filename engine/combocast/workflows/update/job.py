@@ -13,7 +13,7 @@ from combocast.workflows.snapshot import snapshot
 from combocast.workflows.summary import Summary, nothing_to_do, summarise
 from combocast.workflows.update import guards
 from combocast.workflows.update.carrying import carry_over, panel_origins
-from combocast.workflows.update.checks import check_refits
+from combocast.workflows.update.checks import Checks, check_refits
 from combocast.workflows.update.fitting import keep_refits, refit_stage, search_again
 from combocast.workflows.update.news import news_lines
 from combocast.workflows.update.scoring import issued_accuracy, score_issued
@@ -34,17 +34,25 @@ def update(settings: Settings, source: object = None) -> Summary:
         run = run or begin_run(runtime, intake.request, based_on=previous.version)
         job = Job(runtime, settings, run, progress)
         snapshot(job, intake.input)
-        origins = panel_origins(job, previous)
-        carry_over(job, previous, origins)
-        refit_stage(job, previous, origins)
-        checks = check_refits(job, previous)
-        guards.limit_failures(job, previous, checks)
-        if checks.is_degraded and settings.allow_iterate_forecast:
-            search_again(job)
-        else:
-            keep_refits(job)
-        write_results(job)
-        score_issued(job)
-        issued = issued_accuracy(job)
-        run = complete(job, checks.metrics | issued, [UPDATE_CHECKS, FORECAST_ACCURACY])
-        return summarise(job, run, news_lines(job, previous, checks, issued))
+        return _publish(job, previous, _forecast(job, previous))
+
+
+def _forecast(job: Job, previous: Job) -> Checks:
+    origins = panel_origins(job, previous)
+    carry_over(job, previous, origins)
+    refit_stage(job, previous, origins)
+    checks = check_refits(job, previous)
+    guards.limit_failures(job, previous, checks)
+    if checks.is_degraded and job.settings.allow_iterate_forecast:
+        search_again(job)
+    else:
+        keep_refits(job)
+    return checks
+
+
+def _publish(job: Job, previous: Job, checks: Checks) -> Summary:
+    write_results(job)
+    score_issued(job)
+    issued = issued_accuracy(job)
+    run = complete(job, checks.metrics | issued, [UPDATE_CHECKS, FORECAST_ACCURACY])
+    return summarise(job, run, news_lines(job, previous, checks, issued))
