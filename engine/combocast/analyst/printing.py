@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Callable
 from datetime import date, time
 from decimal import Decimal
@@ -16,9 +17,9 @@ from rich.text import Text
 
 from combocast.analyst.cells import cell, is_number, rows_of
 from combocast.analyst.database import first_rows
+from combocast.project.export import _FORMULA
 
 _TABLE_ROWS = 200
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def print_table(reader: pa.RecordBatchReader, out: TextIO) -> None:
@@ -54,8 +55,8 @@ def print_json(reader: pa.RecordBatchReader, out: TextIO) -> None:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    """By the rule of `export`, so that a key reads the same in both files."""
+    return re.sub(_FORMULA, "'", value) if isinstance(value, str) else value
 
 
 def _plain(value: object) -> object:
