@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.reconciliation import sparse_panel
 from combocast.hierarchy import reconciliation
 from combocast.hierarchy.backtest import Replay
 from combocast.hierarchy.methods import METHODS
@@ -151,6 +152,12 @@ def test_a_totals_errors_allow_for_a_leaf_with_no_backtest():
     np.testing.assert_allclose(with_starter.errors[0], without.errors[0] * 7 / 6, rtol=0.02)
 
 
+def test_a_total_is_scored_fairly_although_a_leaf_has_no_backtest():
+    panel = panel_of({**usual(), ODD: noisy(9)}, skipped=[ODD])
+    total = reconcile(panel, "bottom_up").findings.accuracy[0]
+    assert total.holdout_wmape == pytest.approx(total.base_holdout_wmape)
+
+
 def test_a_skipped_leaf_has_no_forecast_and_its_totals_name_it():
     panel = panel_of({**usual(), ODD: noisy(9)}, skipped=[ODD])
     assert np.isnan(reconcile(panel).forecast[row_of(panel, *ODD)]).all()
@@ -214,3 +221,10 @@ def test_shrinkage_is_tried_only_where_the_size_allows(monkeypatch, limit, tried
     monkeypatch.setattr(reconciliation, "_LARGEST_SHRINKAGE", limit)
     accuracy = reconcile(panel_of(usual())).findings.accuracy
     assert any(row.method == "mint_shrink" for row in accuracy) == tried
+
+
+def test_a_sparse_crossed_hierarchy_is_improved_and_stays_above_zero():
+    result = reconcile(sparse_panel(200, horizon=4), "mint_structural")
+    leaves = result.findings.accuracy[-1]
+    assert result.forecast.min() == 0
+    assert leaves.holdout_wmape < leaves.base_holdout_wmape

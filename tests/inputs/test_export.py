@@ -16,11 +16,11 @@ def settings(tmp_path_factory):
     table = long_table(
         {key: seasonal(12, seed) for seed, key in enumerate(KEYS)}, "2024-12-31", "ME"
     )
-    table.rename(columns={"id": "Cost Centre"}).assign(Horizon="h").to_excel(folder / "sales.xlsx")
+    table.rename(columns={"id": "Cost Centre"}).assign(Horizon="h").to_csv(folder / "sales.csv")
     values = {
         "project_name": "test",
         "path": "out",
-        "input_data": "sales.xlsx",
+        "input_data": "sales.csv",
         "combo_variables": ["Cost Centre", "Horizon"],
         "target_variable": "value",
         "date_type": "month",
@@ -68,9 +68,9 @@ def test_a_workbook_has_text_dates_and_numbers_as_such(settings, tmp_path):
     ("arguments", "expected"),
     [
         (["forecast.json"], "end its name in .csv"),
-        (["sales.xlsx"], "is the `input_data` file"),
+        (["sales.csv"], "is the `input_data` file"),
         (["long.xlsx"], "a sheet holds 5"),
-        (["sales.xlsx/forecast.csv"], "Cannot write"),
+        (["sales.csv/forecast.csv"], "Cannot write"),
         (["forecast.csv", "--agent-version", "9"], "no complete version 9"),
     ],
 )
@@ -81,4 +81,4 @@ def test_a_mistake_is_explained_and_writes_nothing(
     monkeypatch.setattr(export, "EXCEL_ROWS", 5)
     assert main(["export", str(settings), *arguments]) == 2
     assert expected in capsys.readouterr().err
-    assert {one.name for one in settings.parent.iterdir()} == {"out", "sales.xlsx", "settings.yaml"}
+    assert {one.name for one in settings.parent.iterdir()} == {"out", "sales.csv", "settings.yaml"}

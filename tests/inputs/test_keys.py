@@ -35,7 +35,8 @@ def test_sql_names_a_combo_as_python_does():
 
 
 def test_keys_that_only_look_alike_get_a_warning(caplog):
-    assert len(read(keyed(["North", "north "])).combos) == 2
+    assert len(read(keyed(["North", "north ", "S\u00e3o", "Sa\u0303o"])).combos) == 4
+    assert "'Sa\u0303o' and 'S\u00e3o'" in caplog.text
     assert "'North' and 'north '" in caplog.text
 
 

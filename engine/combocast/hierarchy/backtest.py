@@ -11,7 +11,7 @@ from combocast.evaluation.metrics import Score
 from combocast.hierarchy.levels import Level
 from combocast.hierarchy.methods import Method, Reconciler
 from combocast.hierarchy.panel import Panel, mean_of
-from combocast.hierarchy.trust import IMMATERIAL, capped
+from combocast.hierarchy.trust import capped
 
 _LARGEST_RATIO = 10  # so that no one node decides the choice
 _LEAST_TESTED = 0.5  # of a total's volume, for its leaves' errors to speak for it
@@ -55,14 +55,14 @@ class Replay:
         """The geometric mean over nodes of RMSE after to RMSE before, on the search folds."""
         before, after = (
             mean_of((self._scored - forecasts)[nodes][:, self._is_search] ** 2)
-            for forecasts in (self._base, self._panel.summed(self._leaves[method]))
+            for forecasts in (self._base, self._reconciled(method))
         )
         ratios = np.sqrt(after[before > 0] / before[before > 0])
         ratios = np.clip(ratios, 1 / _LARGEST_RATIO, _LARGEST_RATIO)
         return float(np.exp(np.log(ratios).mean())) if len(ratios) else None
 
     def accuracy(self, method: Method) -> list[Accuracy]:
-        reconciled, report = self._panel.summed(self._leaves[method]), []
+        reconciled, report = self._reconciled(method), []
         for level in dict.fromkeys(self._panel.levels):
             nodes = np.array([one == level for one in self._panel.levels])
             errors = [
@@ -101,16 +101,23 @@ class Replay:
     def _size(self) -> Floats:
         return mean_of(np.abs(self._panel.past(self._panel.end)[self._panel.totals :]))
 
+    def _reconciled(self, method: Method) -> Floats:
+        leaves = self._leaves[method]
+        return self._panel.summed(np.where(np.isnan(leaves), self._stand_ins, leaves))
+
+    @cached_property
+    def _stand_ins(self) -> Floats:
+        """A total's own forecast allows for leaves with no backtest, so their sum must too."""
+        panel = self._panel
+        seasons = [panel.past(origin)[panel.totals :, -panel.season :] for origin in panel.origins]
+        means = self._joined([mean_of(season)[:, None] for season in seasons], panel.totals)
+        return np.repeat(means, panel.task.horizon, axis=1)
+
     @cached_property
     def _scored(self) -> Floats:
-        """The actuals, where a node's own forecast and the sum of its leaves' aim at the same."""
-        panel = self._panel
-        actuals, forecasts = self._actuals[panel.totals :], self._base[panel.totals :]
-        unmatched = np.isnan(actuals) != np.isnan(forecasts)
-        volume = np.nan_to_num(np.fmax(np.abs(actuals), np.abs(forecasts)))
-        alike = panel.summing @ (volume * unmatched) <= IMMATERIAL * (panel.summing @ volume)
-        made = ~np.isnan(self._base + panel.summed(forecasts))
-        return np.where(alike & made, self._actuals, np.nan)
+        """The actuals, where both the node and some leaf under it made a forecast."""
+        made = self._base + self._panel.summed(self._base[self._panel.totals :])
+        return np.where(np.isnan(made), np.nan, self._actuals)
 
     def _joined(self, folds: list[Floats], first_row: int = 0) -> Floats:
         return np.hstack([np.empty((len(self._panel.nodes) - first_row, 0)), *folds])

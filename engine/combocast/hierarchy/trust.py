@@ -8,7 +8,7 @@ from combocast.hierarchy.panel import Panel, mean_of
 
 Flags = NDArray[np.bool_]
 
-IMMATERIAL = 0.01  # of a total's volume
+_IMMATERIAL = 0.01  # of a total's volume
 _FADED = 0.05  # a leaf whose forecast is below this share of its past has ended
 _RUNAWAY = 10  # times the peak of the history
 
@@ -27,7 +27,7 @@ def changed_makeup(panel: Panel, origin: int, base: Floats) -> Flags:
     sums = panel.summing[: panel.totals]
     amiss = sums @ (size[:, None] * (active != lasting[:, None]))
     started = np.maximum.accumulate(~np.isnan(past[: panel.totals]), axis=1)
-    return np.asarray((amiss * started).max(axis=1) > IMMATERIAL * (sums @ (size * lasting)))
+    return np.asarray((amiss * started).max(axis=1) > _IMMATERIAL * (sums @ (size * lasting)))
 
 
 def capped(base: Floats, past: Floats) -> Floats:

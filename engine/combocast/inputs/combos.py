@@ -76,7 +76,8 @@ class _Panel:
         for span in self.settings.exclude_periods:
             # A total that may hold an excluded leaf is as distorted as the leaf.
             if all(key in (wanted, None) for key, wanted in self._pairs(keys, span.where)):
-                first, last = periods_of([span.start, span.end or span.start], calendar.date_type)
+                days = np.array([span.start, span.end or span.start], "datetime64[D]")
+                first, last = periods_of(days, calendar.date_type)
                 excluded |= (periods >= first) & (periods <= last)
         return excluded
 
@@ -89,7 +90,7 @@ class _Panel:
         return marked or (since is not None and self._is_idle(rows, since))
 
     def _is_idle(self, rows: Ints, since: date) -> bool:
-        recent = self.periods[rows] >= periods_of(since, self.layout.date_type)
+        recent = self.periods[rows] >= periods_of(np.datetime64(since), self.layout.date_type)
         target = self.target[rows]
         return not np.isnan(target).all() and not np.nan_to_num(target[recent]).any()
 

@@ -55,7 +55,7 @@ def _end(observed: pd.Series, settings: Settings) -> date:
         return last
     if settings.hist_end_date.year > LAST_YEAR:
         raise UserError(f"`hist_end_date` is after {LAST_YEAR}. The last value is on {last}.")
-    period = periods_of(settings.hist_end_date, settings.date_type)
+    period = periods_of(np.datetime64(settings.hist_end_date), settings.date_type)
     near = Calendar.fitting(observed, settings.date_type).dates([period - 1, period])
     return max([last, *near[_is_inside(near, settings)].tolist()])
 
@@ -91,5 +91,5 @@ def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | N
         )
     if totals["size"][last] < 0.6 * lowest["size"]:
         return f"its total is {totals['size'][last] / usual['size'].mean():.0%} of the usual"
-    is_running = last == periods_of(date.today(), settings.date_type)
+    is_running = last == periods_of(np.datetime64("today"), settings.date_type)
     return "it has not ended yet" if is_running else None

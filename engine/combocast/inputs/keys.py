@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -32,7 +33,7 @@ def _sums(rows: Rows) -> dict[Keys, float]:
     keys = ", ".join(rows.keys)
     sums = rows.ask(f"SELECT {keys}, coalesce(sum(_target), 0) FROM {{rows}} GROUP BY {keys}")
     if sums.empty:
-        raise UserError("The input is empty below its header. Point input_data at the history.")
+        raise UserError("The input is empty below its header. Check `input_data`.")
     return {row[:-1]: row[-1] for row in sums.itertuples(index=False, name=None)}
 
 
@@ -73,10 +74,10 @@ def _warn_of_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
     for position, name in enumerate(rows.keys.values()):
         spellings = defaultdict(list)
         for key in sorted({keys[position] for keys in combos}):
-            spellings[key.strip().casefold()].append(quoted(key))
+            spellings[normalize("NFKC", key).strip().casefold()].append(quoted(key))
         if alike := [" and ".join(keys) for keys in spellings.values() if len(keys) > 1]:
             warn(
-                f"In {quoted(name)}, keys that differ in case or spaces stay apart: {some(alike)}."
+                f"In {quoted(name)}, keys that look alike are kept apart: {some(alike)}."
             )
 
 

@@ -68,7 +68,7 @@ class Rows:
     def _first(self, cell: str | None) -> pd.DataFrame:
         place = ", ".join([*self.keys, "_date"])
         return self.ask(
-            f"SELECT _row, {place}, {cell or 'NULL'} AS _cell FROM {{rows}} "
+            f"SELECT _row, {place}, {cell or 'CAST(NULL AS STRING)'} AS _cell FROM {{rows}} "
             f"ORDER BY _row, {place} LIMIT {SHOWN + 1}"
         )
 

@@ -52,7 +52,7 @@ def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:
 def _aggregated(structure: Structure, settings: Settings, rows: Frame) -> Frame:
     keys, regressors = structure.keys, structure.layout.regressors
     numbers = ["target", *(one.stored for one in regressors if one.kind == "number")]
-    grains = [f"{_grain(one, keys)} AS _grain_{one}" for one in numbers]
+    grains = [f"{_grain(one, keys)} AS `_grain_{one}`" for one in numbers]
     columns = [
         f"{_exact_sum('target')} AS target",
         *(f"{_regressor(one, settings, keys)} AS `{one.stored}`" for one in regressors),
