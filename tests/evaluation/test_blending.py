@@ -52,3 +52,15 @@ def test_a_runaway_is_reined_in_but_a_line_may_continue():
 def test_negative_forecasts_need_permission(allowed, expected):
     task = Task(1, negative_forecast=allowed)
     assert rein_in(np.array([-5.0]), series_of([10, 0]), task) == expected
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e12])
+@pytest.mark.parametrize(
+    ("metric", "best"), [("mape", "low"), ("mae", "median"), ("wmape", "median"), ("rmse", "mean")]
+)
+def test_each_metric_gives_most_weight_to_the_forecast_that_it_favours(metric, best, unit):
+    levels = {"low": 1.0, "median": 10.0, "mean": 37.0}
+    forecasts = {Candidate(name): np.full((1, 3), unit * levels[name]) for name in levels}
+    evidence = Evidence(unit * np.array([[1.0, 10, 100]]), forecasts, False, metric)
+    weights = weigh(dict.fromkeys(forecasts, 1.0), [], evidence)
+    assert max(weights, key=weights.get) == Candidate(best)

@@ -40,3 +40,22 @@ def test_every_length_uses_origins_that_the_panel_shares(horizon):
     task = Task(horizon)
     used = {o for n in range(1, 80) for o in plan_folds(series_of(np.ones(n)), task).origins}
     assert used == set(origin_grid(END, task))
+
+
+@pytest.mark.parametrize(
+    ("holdout", "search", "unseen"),
+    [
+        (0, [9, 6, 3], []),
+        (2, [11, 8, 5], [2]),
+        (6, [15, 12, 9], [6]),
+        (14, [23, 20, 17], [14, 8, 2]),
+    ],
+)
+def test_a_holdout_of_any_length_is_spared_and_forecast_whole(holdout, search, unseen):
+    folds = plan_folds(series_of(np.ones(60)), Task(6, holdout=holdout))
+    assert [END - origin for origin in folds.search] == search
+    assert [END - origin for origin in folds.origins] == search + unseen
+
+
+def test_a_holdout_that_leaves_nothing_to_search_gives_way_to_the_usual_one():
+    assert offsets(60, holdout=50) == offsets(60)

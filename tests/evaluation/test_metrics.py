@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from utilsforecast import losses
 
-from combocast.evaluation.metrics import Score
+from combocast.evaluation.metrics import Score, measure
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -20,6 +20,9 @@ def test_scores_match_utilsforecast_with_negatives_and_gaps(seed):
     assert score.wmape == oracle(losses.nd)
     assert score.loss(sparse=False) == oracle(losses.mae)
     assert score.loss(sparse=True) == oracle(losses.rmse)
+    named = {"wmape": losses.nd, "mape": losses.mape, "mae": losses.mae, "rmse": losses.rmse}
+    for metric, loss in named.items():
+        assert measure(metric, actual, forecast) == oracle(loss)
     assert score.bias * rows["y"].abs().mean() == oracle(losses.bias)
 
 
@@ -30,6 +33,11 @@ def test_wmape_gives_the_figure_in_finnts_own_tests():
 
 def test_wmape_is_null_when_nothing_happened():
     assert Score.of(np.zeros(3), np.zeros(3)).wmape is None
+
+
+def test_mape_leaves_out_zeros():
+    assert measure("mape", np.array([0.0, 10]), np.array([5.0, 12])) == pytest.approx(0.2)
+    assert measure("mape", np.zeros(2), np.ones(2)) is None
 
 
 def test_the_sparse_loss_prefers_the_mean_to_zero():

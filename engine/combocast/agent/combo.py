@@ -116,7 +116,8 @@ def _evidence(
 ) -> Evidence:
     horizon = backtester.task.horizon
     forecasts = {one: forecasts_at(backtests[one], folds.origins, horizon) for one in backtests}
-    return Evidence(actuals_at(backtester.series, folds.origins, horizon), forecasts, sparse)
+    actual = actuals_at(backtester.series, folds.origins, horizon)
+    return Evidence(actual, forecasts, sparse, backtester.task.metric)
 
 
 def _last_resort(backtester: Backtester, folds: Folds) -> Outcome:

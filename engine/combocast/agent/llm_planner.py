@@ -4,7 +4,7 @@ from functools import cache
 
 from combocast.agent.search import Search
 from combocast.agent.toolbox import Toolbox, compact
-from combocast.agent.tools import TOOLS
+from combocast.agent.tools import TOOLS, Result
 from combocast.core.outcome import Step
 from combocast.llm.chat import Chat, Endpoint, ToolSpec, tool_spec
 
@@ -36,7 +36,7 @@ def plan_with_llm(toolbox: Toolbox, endpoint: Endpoint) -> None:
     search = toolbox.search
     chat = endpoint.chat(INSTRUCTIONS, _tool_specs())
     toolbox.transcript.append(Step("system", INSTRUCTIONS))
-    message: str | None = _briefing(search)
+    message: str | None = compact(briefing(search))
     for turns_left in reversed(range(search.bench.task.max_steps)):
         if message:
             chat.say(message)
@@ -47,19 +47,17 @@ def plan_with_llm(toolbox: Toolbox, endpoint: Endpoint) -> None:
         message = _reminder(search, used_tools, turns_left)
 
 
-def _briefing(search: Search) -> str:
+def briefing(search: Search) -> Result:
     bench = search.bench
-    return compact(
-        {
-            "description": bench.task.description,
-            "data": bench.summary(),
-            "models": list(bench.forecasters()),
-            "default_blend": [candidate.name for candidate in bench.default],
-            "scores": search.scores(),
-            "wmape_goal": bench.task.weighted_mape_goal,
-            "rounds_left": search.rounds_left,
-        }
-    )
+    return {
+        "description": bench.task.description,
+        "data": bench.summary(),
+        "models": list(bench.forecasters()),
+        "default_blend": [candidate.name for candidate in bench.default],
+        "scores": search.scores(),
+        "wmape_goal": bench.task.weighted_mape_goal,
+        "rounds_left": search.rounds_left,
+    }
 
 
 def _take_turn(chat: Chat, toolbox: Toolbox) -> bool:

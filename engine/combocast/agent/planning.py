@@ -1,6 +1,6 @@
 """Hand a search to a planner, and see that it ends in a choice whatever the planner does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from combocast.agent.bench import Bench
@@ -22,12 +22,16 @@ class Choice:
 
 
 def choose(
-    bench: Bench, ideas: Ideas, endpoint: Endpoint | None, incumbents: Sequence[Candidate] = ()
+    bench: Bench,
+    ideas: Ideas,
+    endpoint: Endpoint | None,
+    incumbents: Sequence[Candidate] = (),
+    toolbox_for: Callable[[Search], Toolbox] = Toolbox,
 ) -> Choice:
     """`incumbents` are an earlier choice to start from."""
-    if why := _why_not_search(bench):
+    if why := why_not_search(bench):
         return Choice((), Decision(rationale=why))
-    toolbox = Toolbox(Search(bench))
+    toolbox = toolbox_for(Search(bench))
     search = toolbox.search
     _score_incumbents(toolbox, incumbents)
     if not search.rounds_left:
@@ -46,7 +50,7 @@ def choose(
     return _conclude(toolbox, "llm")
 
 
-def _why_not_search(bench: Bench) -> str | None:
+def why_not_search(bench: Bench) -> str | None:
     if not bench.evidence.points or not bench.default:
         return "With nothing to backtest on, the default blend was used."
     if bench.task.effort == "fast":

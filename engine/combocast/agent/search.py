@@ -115,4 +115,6 @@ class Search:
     def _report(self, weights: Weights) -> dict[str, float | None]:
         score = self.bench.evidence.score(weights)
         figures = {"wmape": score.wmape, "bias": score.bias, "loss": self.relative_loss(weights)}
+        if metric := self.bench.evidence.metric:
+            figures[metric] = self.bench.evidence.measure(metric, weights)
         return {name: None if value is None else round(value, 3) for name, value in figures.items()}

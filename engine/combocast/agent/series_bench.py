@@ -30,7 +30,7 @@ class SeriesBench:
         self._keys = keys
         self._forecasts: dict[Candidate, Floats] = {}
         actual = actuals_at(self.history, folds.search, self.task.horizon)
-        self.evidence = Evidence(actual, self._forecasts, self.history.is_sparse)
+        self.evidence = Evidence(actual, self._forecasts, self.history.is_sparse, self.task.metric)
         self.default = self._run_default()
 
     @cached_property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Effort = Literal["fast", "balanced", "thorough"]
+Metric = Literal["wmape", "mape", "mae", "rmse"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Task:
     back_test_scenarios: int | None = None
     back_test_spacing: int | None = None
     max_silent_periods: int | None = None
+    # For a search on one series. A batch shares its folds and measures, so these are no settings.
+    metric: Metric | None = None
+    holdout: int | None = None
 
     models_to_run: tuple[str, ...] | None = None
     models_not_to_run: tuple[str, ...] = ()

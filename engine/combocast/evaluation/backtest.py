@@ -30,6 +30,10 @@ class Backtester:
     def trials(self) -> tuple[Trial, ...]:
         return tuple(self._trials.values())
 
+    def adopt(self, trials: Sequence[Trial]) -> None:
+        """Take on fits to the same history that were made elsewhere."""
+        self._trials |= {trial.candidate: trial for trial in trials}
+
     def backtest(self, candidate: Candidate, origins: Sequence[int]) -> Backtest:
         """The form chosen at the earliest origin is refitted at the later ones."""
         trial = self._trials.get(candidate, Trial(candidate, {}))

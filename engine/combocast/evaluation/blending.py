@@ -8,7 +8,8 @@ from scipy.special import expit, softmax
 
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate
-from combocast.evaluation.metrics import Score
+from combocast.core.task import Metric
+from combocast.evaluation.metrics import Score, measure
 
 Weights = dict[Candidate, float]
 
@@ -25,15 +26,23 @@ class Evidence:
     actual: Floats
     forecasts: Mapping[Candidate, Floats]
     sparse: bool
+    metric: Metric | None = None  # overrules the choice that `sparse` makes
 
     def score(self, weights: Weights) -> Score:
         return Score.of(self.actual, blend(weights, self.forecasts))
 
+    def measure(self, metric: Metric, weights: Weights) -> float | None:
+        return measure(metric, self.actual, blend(weights, self.forecasts))
+
     def log_loss(self, weights: Weights) -> float:
-        score = self.score(weights)
         # Errors at the level of rounding must not tell perfect fits apart.
-        rounding = 1e-9 * score.volume / max(score.points, 1) + np.finfo(float).tiny
-        return float(np.log(score.loss(self.sparse) + rounding))
+        if self.metric:
+            loss = self.measure(self.metric, weights) or 0.0
+            rounding = measure(self.metric, self.actual, self.actual * (1 + 1e-9)) or 0.0
+        else:
+            score = self.score(weights)
+            loss, rounding = score.loss(self.sparse), 1e-9 * score.volume / max(score.points, 1)
+        return float(np.log(loss + rounding + np.finfo(float).tiny))
 
     def independent_points(self, weights: Weights) -> float:
         """A run of errors on one side is one miss repeated, not many."""

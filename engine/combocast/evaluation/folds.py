@@ -24,6 +24,8 @@ def origin_grid(end: int, task: Task) -> list[int]:
 
 def plan_folds(series: Series, task: Task) -> Folds:
     """Spare a holdout if two useful folds remain; otherwise shorten it, then drop it."""
+    if task.holdout is not None and (asked := _sparing(task.holdout, series, task)).search:
+        return asked
     grid = origin_grid(series.end, task)
     wanted = _search_folds(task)
     for holdout in (series.end - task.horizon, grid[0]):
@@ -31,6 +33,15 @@ def plan_folds(series: Series, task: Task) -> Folds:
         if len(search) >= min(2, wanted) and useful_origins(series, [holdout], task):
             return Folds(search, holdout)
     return Folds(useful_origins(series, grid, task)[-wanted:])
+
+
+def _sparing(periods: int, series: Series, task: Task) -> Folds:
+    """A holdout longer than the horizon is forecast a horizon at a time."""
+    start = series.end - periods
+    grid = origin_grid(start + task.horizon, task)
+    search = useful_origins(series.until(start), grid, task)[-_search_folds(task) :]
+    later = range(start + task.horizon, series.end, task.horizon)
+    return Folds(search, start if periods else None, tuple(later))
 
 
 def _search_folds(task: Task) -> int:

@@ -5,7 +5,7 @@ learned across the panel, by seeing how far each fold strayed from those before 
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,13 +13,16 @@ import numpy as np
 from scipy.special import stdtr
 
 from combocast.core.arrays import Floats
+from combocast.core.outcome import Outcome
 from combocast.core.series import Series
+from combocast.evaluation.metrics import errors_at
 
 # `untested` serves series with no backtest: their spread is a share of their level.
 Pool = Literal["smooth", "sparse", "untested"]
 # Misses are counted in bins, since counts add up exactly in any order and on any engine.
 Tally = Counter[tuple[Pool, int]]
 
+_COVERAGES = (0.80, 0.95)
 _EDGES = np.geomspace(0.01, 1000, 501)
 _PRIOR = 2 * stdtr(4, _EDGES / 1.15) - 1  # the share of misses within each edge
 _PRIOR_SERIES = 20  # the prior counts as this many series
@@ -77,28 +80,43 @@ def tally_misses(past: Series, errors: Floats, later_errors: Floats) -> Tally:
     return tally
 
 
+def tally_folds(series: Series, outcome: Outcome, horizon: int) -> Tally:
+    """Each fold against those before it: series share their shocks, so one fold is one draw."""
+    backtest, origins = outcome.backtest, outcome.folds.origins
+    tally: Tally = Counter()
+    for fold, errors in list(enumerate(errors_at(series, backtest, origins, horizon)))[1:]:
+        past = series.until(origins[fold])
+        if len(past.observed) and not np.isnan(errors).all():
+            earlier = errors_at(past, backtest, origins[:fold], horizon)
+            tally.update(tally_misses(past, earlier, errors))
+    return tally
+
+
 @dataclass(frozen=True)
 class Calibration:
     """The panel's misses. With none, intervals rest on the prior alone."""
 
     tally: Mapping[tuple[Pool, int], int] = field(default_factory=dict)
-    _multiples: dict[Pool, Floats] = field(default_factory=dict, repr=False)
+    _within: dict[Pool, Floats] = field(default_factory=dict, repr=False)
 
-    def multiples(self, pool: Pool) -> Floats:
-        """How many spreads hold 80% and 95% of the errors."""
-        if pool not in self._multiples:
+    def multiples(self, pool: Pool, coverages: Sequence[float] = _COVERAGES) -> Floats:
+        """How many spreads hold each share of the errors."""
+        if pool not in self._within:
             counts = np.array([self.tally.get((pool, miss), 0) for miss in range(len(_EDGES) + 1)])
             prior = _PRIOR_SERIES * _VOTES
-            within = (counts.cumsum()[:-1] + prior * _PRIOR) / (counts.sum() + prior)
-            self._multiples[pool] = _MORE_HISTORY * np.interp([0.80, 0.95], within, _EDGES)
-        return self._multiples[pool]
+            self._within[pool] = (counts.cumsum()[:-1] + prior * _PRIOR) / (counts.sum() + prior)
+        return _MORE_HISTORY * np.interp(coverages, self._within[pool], _EDGES)
+
+    def margins(self, series: Series, errors: Floats, coverages: Sequence[float]) -> Floats:
+        """Half the width of each interval, by coverage and step."""
+        pool, spread = _spread(series, errors)
+        return np.outer(self.multiples(pool, coverages), spread)
 
     def bounds(
         self, forecast: Floats, series: Series, errors: Floats, allow_negative: bool
     ) -> dict[str, Floats]:
         """`lo_95`, `lo_80`, `hi_80` and `hi_95`, from errors by fold and step (maybe no folds)."""
-        pool, spread = _spread(series, errors)
-        inner, outer = np.outer(self.multiples(pool), spread)
+        inner, outer = self.margins(series, errors, _COVERAGES)
         floor = -np.inf if allow_negative else 0.0
         return {
             "lo_95": np.maximum(forecast - outer, floor),

@@ -9,6 +9,7 @@ import numpy as np
 from combocast.core.arrays import Floats
 from combocast.core.outcome import Backtest
 from combocast.core.series import Series
+from combocast.core.task import Metric
 
 
 def share(error: float, volume: float) -> float | None:
@@ -51,6 +52,18 @@ class Score:
         """What candidates are ranked by. Absolute error would reward zero on a sparse series."""
         points = max(self.points, 1)
         return float(np.sqrt(self.squared / points)) if sparse else self.absolute / points
+
+
+def measure(metric: Metric, actual: Floats, forecast: Floats) -> float | None:
+    """MAPE leaves out the zeros, of which no error is a percentage."""
+    if metric == "mape":
+        counted = np.nan_to_num(actual) != 0
+        shares = np.abs(forecast[counted] / actual[counted] - 1)
+        return share(float(shares.sum()), len(shares))
+    score = Score.of(actual, forecast)
+    if metric == "wmape" or not score.points:
+        return score.wmape
+    return score.loss(sparse=metric == "rmse")
 
 
 def actuals_at(series: Series, origins: Sequence[int], horizon: int) -> Floats:

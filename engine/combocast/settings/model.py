@@ -23,7 +23,7 @@ class Settings(
 ):
     @property
     def task(self) -> Task:
-        shared = {field.name for field in fields(Task)} - {"horizon"}
+        shared = {field.name for field in fields(Task)} - {"horizon", "metric", "holdout"}
         return Task(self.forecast_horizon, **{name: getattr(self, name) for name in shared})
 
     def decisive(self, with_defaults: bool = False) -> dict[str, Any]:

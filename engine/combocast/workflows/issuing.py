@@ -1,14 +1,12 @@
 """Write a version's forecasts, with intervals calibrated on the whole panel's backtests."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from combocast.evaluation.intervals import Calibration, Tally, tally_misses
-from combocast.evaluation.metrics import errors_at
+from combocast.evaluation.intervals import Calibration, tally_folds
 from combocast.tables.results import BOUNDS, DAILY_FORECAST, FORECASTS
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES
@@ -49,14 +47,7 @@ def split_weeks(job: Job) -> None:
 
 
 def _misses(result: Result) -> Iterator[Block]:
-    """Each fold against those before it: series share their shocks, so one fold is one draw."""
-    backtest, origins = result.outcome.backtest, result.outcome.folds.origins
-    tally: Tally = Counter()
-    for fold, errors in list(enumerate(result.errors))[1:]:
-        past = result.combo.series.until(origins[fold])
-        if len(past.observed) and not np.isnan(errors).all():
-            earlier = errors_at(past, backtest, origins[:fold], result.horizon)
-            tally.update(tally_misses(past, earlier, errors))
+    tally = tally_folds(result.combo.series, result.outcome, result.horizon)
     yield {
         "pool": [pool for pool, _ in tally],
         "miss": [miss for _, miss in tally],
