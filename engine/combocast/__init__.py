@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     )
     from combocast.api.info import set_agent_info, set_project_info
     from combocast.api.iterate import iterate_forecast
+    from combocast.api.models import register_model
     from combocast.api.reconcile import reconcile_forecast
     from combocast.api.update import update_forecast
     from combocast.core.errors import CombocastError, UserError
@@ -29,6 +30,7 @@ __all__ = [
     "get_summarized_models",
     "iterate_forecast",
     "reconcile_forecast",
+    "register_model",
     "set_agent_info",
     "set_project_info",
     "update_forecast",
@@ -46,6 +48,7 @@ _HOMES = {
     "get_summarized_models": "api.getters",
     "iterate_forecast": "api.iterate",
     "reconcile_forecast": "api.reconcile",
+    "register_model": "api.models",
     "set_agent_info": "api.info",
     "set_project_info": "api.info",
     "update_forecast": "api.update",

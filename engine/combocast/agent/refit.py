@@ -11,8 +11,8 @@ from combocast.core.task import Task
 from combocast.diagnostics import Eda, explore
 from combocast.diagnostics.profile import intermittency, missing, profile
 from combocast.evaluation.backtest import Backtester
-from combocast.models.defaults import allowed_models
 from combocast.models.fitting import ModelError
+from combocast.models.offer import allowed_models, models_of
 from combocast.models.panel import GLOBAL_MODEL
 
 _COUNTS = ("profile", "missing", "intermittency")
@@ -68,6 +68,8 @@ def _check_on_offer(candidate: Candidate, backtester: Backtester) -> None:
     if candidate.model == GLOBAL_MODEL:
         if panel is None or panel.candidate != candidate:
             raise ModelError(f"{candidate.name} is turned off, or could not be fitted")
+    elif candidate.model not in models_of(backtester.task):
+        raise ModelError(f"{candidate.model} needs register_model, and naming in the settings")
     elif candidate.model not in allowed_models(backtester.task):
         raise ModelError(f"the settings no longer allow {candidate.model}")
 

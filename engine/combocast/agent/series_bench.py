@@ -12,9 +12,9 @@ from combocast.diagnostics import Eda, explore
 from combocast.evaluation.backtest import Backtester
 from combocast.evaluation.blending import Evidence, Weights, among
 from combocast.evaluation.metrics import Score, actuals_at, forecasts_at
-from combocast.models.catalogue import CATALOGUE
-from combocast.models.defaults import BENCHMARK, allowed_models, default_blend
+from combocast.models.defaults import BENCHMARK, default_blend
 from combocast.models.fitting import ModelError, canonical
+from combocast.models.offer import allowed_models, models_of
 
 _COSTLY_MS = 100
 _HOPELESS = 1.5  # times the error of the worst default model
@@ -49,7 +49,7 @@ class SeriesBench:
         }
 
     def forecasters(self) -> Mapping[str, dict[str, Any]]:
-        models = (CATALOGUE[name] for name in allowed_models(self.task))
+        models = (models_of(self.task)[name] for name in allowed_models(self.task))
         return {
             model.name: {
                 "family": model.family,
@@ -64,7 +64,7 @@ class SeriesBench:
         return canonical(candidate, self.history, self.task)
 
     def run(self, candidate: Candidate) -> Floats:
-        if CATALOGUE[candidate.model].cost_ms >= _COSTLY_MS:
+        if models_of(self.task)[candidate.model].cost_ms >= _COSTLY_MS:
             self._refuse_if_hopeless(candidate)
         return self._backtest(candidate)
 

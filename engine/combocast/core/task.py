@@ -1,7 +1,10 @@
 """What is asked of every combo in a job."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from combocast.models.catalogue import Model
 
 Effort = Literal["fast", "balanced", "thorough"]
 Metric = Literal["wmape", "mape", "mae", "rmse"]
@@ -25,6 +28,8 @@ class Task:
 
     models_to_run: tuple[str, ...] | None = None
     models_not_to_run: tuple[str, ...] = ()
+    extra_models: tuple[str, ...] = ()
+    own_models: "tuple[Model, ...]" = ()  # the registered ones that are named above
     run_local_models: bool = True
 
     description: str = ""

@@ -1,18 +1,19 @@
 """Every per-series model. To add one, write a function from `Problem` to `Forecast` and list it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Literal
 
 from combocast.core.candidate import Forecast
-from combocast.models.problem import Problem
+from combocast.models.needs import Needs
+from combocast.models.problem import Forecaster, Problem
 
 Seasons = Literal["none", "one short", "repeated", "any"]
 
 _CLEANING = frozenset({"missing", "clean_outliers", "level_shift"})
 _SEASONAL = _CLEANING | {"seasonal_periods"}
-_STATISTICAL = _SEASONAL | {"box_cox", "difference", "regressors", "holidays"}
-_LEARNED = _STATISTICAL | {"lags", "rolling_windows", "multistep", "feature_selection", "tune"}
+STATISTICAL = _SEASONAL | {"box_cox", "difference", "regressors", "holidays"}
+LEARNED = STATISTICAL | {"lags", "rolling_windows", "multistep", "feature_selection", "tune"}
 _SPARSE = frozenset({"missing"})
 
 
@@ -23,20 +24,31 @@ class Model:
     about: str
     cost_ms: float  # of a first fit to a monthly series of about 100 points
     options: frozenset[str]  # the Recipe fields that it honours
-    function: str  # `module:name` in `families`, imported on first use as the libraries are slow
+    function: str | Forecaster  # as `module:name` in `families`, it is imported on first use
     fewest_points: int = 1
     most_points: int = 1500  # older history is cut, after any long season has been measured
     seasons: Seasons = "any"  # those that it models itself; the others are adjusted for
+    on_request: bool = False  # offered only where the settings name it
+    needs: Needs = field(default_factory=Needs)
+    definition: str = ""  # of a user's model: a digest, since its name does not say what it does
 
     @property
     def takes_features(self) -> bool:
         """Otherwise a recipe step removes the effects of regressors and holidays for it."""
         return self.family in ("ml", "regression")
 
+    @property
+    def is_literal(self) -> bool:
+        """It gets the whole history, even one that follows an exact pattern."""
+        return self.family in ("baseline", "own")
+
     def forecast(self, problem: Problem) -> Forecast:
-        function = resolve_name(f"combocast.models.families.{self.function}")
-        forecast: Forecast = function(problem.last(self.most_points))
-        return forecast
+        function: Forecaster = (
+            resolve_name(f"combocast.models.families.{self.function}")
+            if isinstance(self.function, str)
+            else self.function
+        )
+        return function(problem.last(self.most_points))
 
 
 # fmt: off
@@ -50,21 +62,21 @@ _MODELS = (
     Model("seasonal_median", "baseline", "The median of recent cycles; suits noisy daily data", 0.2,
           _SEASONAL, "median:seasonal_median"),
     Model("ets", "statistical", "Exponential smoothing; picks its trend, on the adjusted series", 7,
-          _STATISTICAL, "ets:ets", 8, 400, "none"),
+          STATISTICAL, "ets:ets", 8, 400, "none"),
     Model("holt_winters", "statistical", "ETS with an evolving season of its own; slower", 65,
-          _STATISTICAL, "ets:ets", 8, 400, "one short"),
+          STATISTICAL, "ets:ets", 8, 400, "one short"),
     Model("arima", "statistical", "Airline ARIMA; with drift where there is no season", 1.5,
-          _STATISTICAL, "airline:airline", 6, 400, "one short"),
+          STATISTICAL, "airline:airline", 6, 400, "one short"),
     Model("auto_arima", "statistical", "ARIMA with searched orders; slow, for cycles and momentum",
-          400, _STATISTICAL, "auto_arima:auto_arima", 8, 400, "one short"),
+          400, STATISTICAL, "auto_arima:auto_arima", 8, 400, "one short"),
     Model("theta", "statistical", "Dynamic optimised Theta; a robust, cautious trend", 4,
-          _STATISTICAL, "smoothing:theta", 4, 400, "none"),
+          STATISTICAL, "smoothing:theta", 4, 400, "none"),
     Model("ces", "statistical", "Complex exponential smoothing", 4,
-          _STATISTICAL, "smoothing:ces", 6, 400, "one short"),
+          STATISTICAL, "smoothing:ces", 6, 400, "one short"),
     Model("mstl", "statistical", "STL for changing or several seasons, then smoothing", 7,
-          _STATISTICAL, "smoothing:mstl", 8, 1500, "repeated"),
+          STATISTICAL, "smoothing:mstl", 8, 1500, "repeated"),
     Model("tbats", "statistical", "Trigonometric seasons, one or several; slow", 400,
-          _STATISTICAL, "smoothing:tbats", 10, 800, "repeated"),
+          STATISTICAL, "smoothing:tbats", 10, 800, "repeated"),
     Model("croston", "intermittent", "Smooths demand sizes and the gaps between them", 0.2,
           _SPARSE, "intermittent:croston"),
     Model("sba", "intermittent", "Croston, less its upward bias", 0.2, _SPARSE, "intermittent:sba"),
@@ -75,11 +87,14 @@ _MODELS = (
     Model("imapa", "intermittent", "Averages smoothing over several bucket sizes", 0.3,
           _SPARSE, "intermittent:imapa"),
     Model("regression", "regression", "Ridge around a smoothed level; first choice for regressors",
-          2, _STATISTICAL, "regression:regression", 4),
+          2, STATISTICAL, "regression:regression", 4),
     Model("lightgbm", "ml", "Boosted trees on lags, dates and regressors; needs a long history", 60,
-          _LEARNED, "learned:lightgbm", 12),
+          LEARNED, "learned:lightgbm", 12),
     Model("elastic_net", "ml", "A sparse linear model on lags, dates and regressors", 50,
-          _LEARNED, "learned:elastic_net", 12),
+          LEARNED, "learned:elastic_net", 12),
 )
 # fmt: on
 CATALOGUE: dict[str, Model] = {model.name: model for model in _MODELS}
+
+# finnts's names for models that have another here.
+ALIASES = {"meanf": "mean", "stlm-ets": "mstl", "glmnet": "elastic_net"}

@@ -1,10 +1,12 @@
 """The blend that every search starts from."""
 
+from dataclasses import replace
+
 from combocast.core.calendar import DateType
 from combocast.core.candidate import Candidate
 from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.models.catalogue import CATALOGUE
+from combocast.models.offer import allowed_models
 
 BENCHMARK = Candidate("snaive")
 LAST_RESORT = Candidate("naive")
@@ -20,11 +22,6 @@ _SPARSE = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}
 _GLOBAL_SHARE = 0.7
 
 
-def allowed_models(task: Task) -> list[str]:
-    wanted = (task.models_to_run or CATALOGUE) if task.run_local_models else ()
-    return [name for name in wanted if name in CATALOGUE and name not in task.models_not_to_run]
-
-
 def default_blend(series: Series, task: Task, panel: Candidate | None) -> dict[Candidate, float]:
     """Prior weights. `panel` is the global model, where it has a forecast for this series."""
     local = _local_priors(series, task)
@@ -35,7 +32,7 @@ def default_blend(series: Series, task: Task, panel: Candidate | None) -> dict[C
 
 def _local_priors(series: Series, task: Task) -> dict[str, float]:
     """A user who lists models expects all of them to run."""
-    allowed = allowed_models(task)
+    allowed = allowed_models(replace(task, extra_models=()))
     usual = _SPARSE if series.is_sparse else _SMOOTH[series.calendar.date_type]
     kept = {model: weight for model, weight in usual.items() if model in allowed}
     return kept if kept and not task.models_to_run else dict.fromkeys(allowed, 1.0)

@@ -9,7 +9,8 @@ import numpy as np
 from combocast.core.candidate import Candidate, Forecast, Form, Recipe
 from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.models.catalogue import CATALOGUE, Model
+from combocast.models.catalogue import Model
+from combocast.models.offer import models_of
 from combocast.models.problem import DEFAULT_PERIODS, ModelError
 
 __all__ = ["ModelError", "canonical", "fit"]
@@ -17,7 +18,7 @@ __all__ = ["ModelError", "canonical", "fit"]
 
 def canonical(candidate: Candidate, series: Series, task: Task) -> Candidate:
     """The candidate in its one spelling, so that equal fits get equal names."""
-    model, recipe = _model_of(candidate), candidate.recipe
+    model, recipe = _model_of(candidate, task), candidate.recipe
     _check_inputs(recipe, series, task)
     periods = tuple(dict.fromkeys(one for one in recipe.seasonal_periods if one > 1))
     if recipe.seasonal_periods and not periods:
@@ -51,7 +52,7 @@ def fit(
     """
     from combocast.models.recipes.pipeline import cook  # scipy takes a second to import
 
-    model = _model_of(candidate)
+    model = _model_of(candidate, task)
     _check_inputs(candidate.recipe, history, task)
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -65,12 +66,13 @@ def fit(
     return forecast if summarise else replace(forecast, summary=())
 
 
-def _model_of(candidate: Candidate) -> Model:
-    if candidate.model not in CATALOGUE:
-        nearest = get_close_matches(candidate.model, CATALOGUE, 1)
+def _model_of(candidate: Candidate, task: Task) -> Model:
+    models = models_of(task)
+    if candidate.model not in models:
+        nearest = get_close_matches(candidate.model, models, 1)
         hint = f"Did you mean {nearest[0]}? " if nearest else ""
-        raise ModelError(f"Unknown model {candidate.model!r}. {hint}Models: {', '.join(CATALOGUE)}")
-    return CATALOGUE[candidate.model]
+        raise ModelError(f"Unknown model {candidate.model!r}. {hint}Models: {', '.join(models)}")
+    return models[candidate.model]
 
 
 def _check_inputs(recipe: Recipe, series: Series, task: Task) -> None:

@@ -30,4 +30,6 @@ class Settings(
         """The settings that affect results. Without defaults, a new setting changes nothing."""
         ignored = self.marked(Mark.OPERATIONAL) | {"llm"}
         chosen = self.model_dump(mode="json", exclude=ignored, exclude_defaults=not with_defaults)
+        if self.own_models:
+            chosen["own_models"] = {model.name: model.definition for model in self.own_models}
         return {**chosen, "llm": self.llm.identity()} if self.llm else chosen

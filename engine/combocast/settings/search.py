@@ -8,7 +8,8 @@ from pydantic import Field, field_validator, model_validator
 
 from combocast.core.task import Effort
 from combocast.llm.template import Llm
-from combocast.models.catalogue import CATALOGUE
+from combocast.models.catalogue import ALIASES, CATALOGUE, Model
+from combocast.models.offer import USUAL_MODELS, model_names, registered
 from combocast.models.panel import GLOBAL_MODEL
 from combocast.settings.group import Group
 
@@ -28,6 +29,7 @@ class SearchSettings(Group):
 
     models_to_run: tuple[str, ...] | None = Field(None, min_length=1)
     models_not_to_run: tuple[str, ...] = ()
+    extra_models: tuple[str, ...] = Field((), max_length=4)
     run_global_models: bool | None = None
     run_local_models: bool = True
 
@@ -43,15 +45,30 @@ class SearchSettings(Group):
         is_listed = GLOBAL_MODEL in (self.models_to_run or [GLOBAL_MODEL])
         return is_listed and GLOBAL_MODEL not in self.models_not_to_run
 
-    @field_validator("models_to_run", "models_not_to_run")
+    @property
+    def own_models(self) -> tuple[Model, ...]:
+        return registered((*(self.models_to_run or ()), *self.extra_models))
+
+    @field_validator("models_to_run", "models_not_to_run", "extra_models")
     @classmethod
     def _are_models(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        models = [*CATALOGUE, GLOBAL_MODEL]
+        models = model_names()
         for name in names or ():
             if name not in models:
                 nearest = get_close_matches(name, models, 1)
-                hint = f"did you mean {nearest[0]}?" if nearest else f"use {', '.join(models)}"
-                raise ValueError(f"{name} is not a model; {hint}")
+                hint = f"did you mean {nearest[0]}?" if nearest else f"use {', '.join(models)}."
+                raise ValueError(
+                    f"{name} is not a model; {hint} If it is your own, call "
+                    "combocast.register_model first, in the program that runs the job"
+                )
+        return names and tuple(dict.fromkeys(ALIASES.get(name, name) for name in names))
+
+    @field_validator("extra_models")
+    @classmethod
+    def _are_per_series(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in CATALOGUE and not registered((name,)):
+                raise ValueError(f"{name} is not a model of one series; list it in models_to_run")
         return names
 
     @field_validator("holiday_country")
@@ -63,7 +80,7 @@ class SearchSettings(Group):
 
     @model_validator(mode="after")
     def _some_model_runs(self) -> Self:
-        local = set(self.models_to_run or CATALOGUE) - {*self.models_not_to_run, GLOBAL_MODEL}
+        local = set(self.models_to_run or USUAL_MODELS) - {*self.models_not_to_run, GLOBAL_MODEL}
         if not self.uses_global_model and not (self.run_local_models and local):
             raise ValueError(
                 "no model is left to run: see run_global_models, run_local_models, "

@@ -10,6 +10,7 @@ import pyarrow as pa
 from combocast.agent.eligibility import reason_to_skip
 from combocast.core.errors import UserError
 from combocast.inputs import Input, combos_from_rows, read_input
+from combocast.models.offer import require_named
 from combocast.project.runs import Kind, all_runs
 from combocast.project.versions import Request
 from combocast.runtime import Runtime
@@ -33,6 +34,7 @@ def take_in(runtime: Runtime, settings: Settings, source: object, kind: Kind) ->
     """`source` is a frame or a path; without one, the `input_data` setting is read."""
     if source is None and (source := settings.input_data) is None:
         raise UserError("input_data is required: the file or table that holds the history.")
+    require_named(settings.task)
     runs = all_runs(runtime)
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
     skipped = _count_skipped(runtime, settings, data)

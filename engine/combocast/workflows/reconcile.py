@@ -76,9 +76,8 @@ def _as_forecast(settings: Settings, run: Run) -> Settings:
             f"{changed[0]} differs from that of version {run.agent_version}, and new totals need "
             "forecasts of their own. Run `combocast iterate`, or set it back."
         )
-    kept = {
-        name: then[name] for name in then.keys() & now.keys() - {"llm", "reconciliation_method"}
-    }
+    free = {"llm", "own_models", "reconciliation_method"}
+    kept = {name: then[name] for name in then.keys() & now.keys() - free}
     return validate_settings({**dict(settings), **kept})
 
 

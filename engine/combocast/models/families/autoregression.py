@@ -1,6 +1,7 @@
 """Train a learner on a series' own past, and forecast several steps with it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -94,12 +95,17 @@ def _tune(setup: Setup) -> int:
     return int(np.argmin(errors))
 
 
+def _class_of(estimator: Any) -> str:
+    parts = [part for _, part in getattr(estimator, "steps", [("", estimator)])]
+    return " + ".join(type(part).__name__ for part in parts)
+
+
 def _summary(setup: Setup, fitted: Fitted) -> tuple[Fact, ...]:
     names = [setup.table.names[column] for column in setup.columns]
-    facts = list(parameters(type(fitted.estimator).__name__, **setup.settings))
+    facts = list(parameters(_class_of(fitted.estimator), **setup.settings))
     sections = {"importance": fitted.importances}
     if hasattr(fitted.estimator, "coef_"):
-        sections["coefficient"] = fitted.estimator.coef_
+        sections["coefficient"] = np.ravel(fitted.estimator.coef_)
     for section, values in sections.items():
         pairs = zip(names, values.tolist(), strict=False)
         facts += [Fact(section, name, value) for name, value in pairs if value]

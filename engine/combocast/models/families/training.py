@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.inspection import permutation_importance
 
 from combocast.core.arrays import Floats
 from combocast.models.families.learned import Learner
 from combocast.models.features.lags import LagTable
+
+_MOST_ROWS_SHUFFLED = 200
 
 
 @dataclass(frozen=True)
@@ -32,19 +35,31 @@ class Fitted:
         self._spreads[self._spreads < 1e-12] = np.inf
         self._size = changes.std() or 1.0
         self.estimator = setup.learner.build(len(targets), setup.seed, **setup.settings)
-        self.estimator.fit(self._standardised(inputs), changes / self._size)
+        self._examples = self._standardised(inputs), changes / self._size
+        self.estimator.fit(*self._examples)
 
     def predict(self, inputs: Floats) -> Floats:
-        changes: Floats = self.estimator.predict(self._standardised(inputs))
+        changes: Floats = np.ravel(self.estimator.predict(self._standardised(inputs)))
         return self._anchor(inputs) + changes * self._size
 
     @property
     def importances(self) -> Floats:
         """Of the table's kept columns, summing to one unless none matters."""
-        trees = hasattr(self.estimator, "feature_importances_")
-        sizes = self.estimator.feature_importances_ if trees else np.abs(self.estimator.coef_)
-        kept: Floats = sizes[: len(self._setup.columns)]
-        return kept / (kept.sum() or 1)
+        kept = self._influences()[: len(self._setup.columns)]
+        shares: Floats = kept / (kept.sum() or 1)
+        return shares
+
+    def _influences(self) -> Floats:
+        for reported in ("feature_importances_", "coef_"):
+            if hasattr(self.estimator, reported):
+                sizes: Floats = np.abs(np.ravel(getattr(self.estimator, reported)))
+                return sizes
+        inputs, targets = (part[-_MOST_ROWS_SHUFFLED:] for part in self._examples)
+        shuffled = permutation_importance(
+            self.estimator, inputs, targets, n_repeats=1, random_state=self._setup.seed
+        )
+        losses: Floats = shuffled.importances_mean.clip(min=0)
+        return losses
 
     def _anchor(self, inputs: Floats) -> Floats:
         return inputs[:, self._setup.table.past_width - 1]
@@ -56,4 +71,5 @@ class Fitted:
 
     def _standardised(self, inputs: Floats) -> Floats:
         # Rounded, so that a tie between two splits is broken the same way at any scale.
-        return ((self._relative(inputs) - self._centres) / self._spreads).round(7)
+        scores: Floats = (self._relative(inputs) - self._centres) / self._spreads
+        return scores.round(7)

@@ -57,7 +57,8 @@ def _median_season(y: Floats, period: int) -> Floats:
     level = _running_median(y, max(period + 1 - period % 2, 5))
     size = level if level.min() > 0 else np.ones(len(y))
     detrended = (y - level) / size
-    if seasonal_strength(np.argsort(np.argsort(detrended, kind="stable")) * 1.0, period) < 0.15:
+    ranks = np.argsort(np.argsort(detrended, kind="stable")).astype(float)
+    if seasonal_strength(ranks, period) < 0.15:
         return np.zeros(len(y))
     cycles = by_position(detrended, period)
     # Zero gets a vote too, so that a spike in one of two cycles is not taken for the season.

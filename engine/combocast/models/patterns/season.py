@@ -55,7 +55,8 @@ def _repeating(band: Floats, period: float, steps: int) -> Floats:
     _, effects = min((_smooth(table, seen, decay) for decay in _DECAYS), key=lambda fit: fit[0])
     time = np.arange(len(band) + steps)
     cycle = np.searchsorted(starts, time, "right") - 1
-    return effects[cycle, time - starts[cycle]]
+    repeating: Floats = effects[cycle, time - starts[cycle]]
+    return repeating
 
 
 def _smooth(table: Floats, seen: Floats, decay: float) -> tuple[float, Floats]:

@@ -21,7 +21,7 @@ def cook(
     model: Model, recipe: Recipe, history: Series, task: Task, steps: int, form: Form | None
 ) -> Forecast:
     problem = replace(pose(history, task, steps, recipe), form=form)
-    if model.family != "baseline":
+    if not model.is_literal:
         problem = since_launch(problem)
     forecast = run(_steps_for(model), partial(_forecast, model), problem)
     return replace(forecast, values=forecast.values[-steps:] * problem.unit)
@@ -29,7 +29,7 @@ def cook(
 
 def _steps_for(model: Model) -> list[Step]:
     """Effects go before cleaning, so that a promotion's spike is explained and not erased."""
-    extrapolates = model.family != "baseline"
+    extrapolates = not model.is_literal
     wanted: dict[Step, bool] = {
         continue_exactly: extrapolates,
         box_cox: True,

@@ -1,0 +1,78 @@
+"""A user's own model as a catalogue entry."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from combocast.core.candidate import Forecast
+from combocast.core.errors import UserError
+from combocast.models.catalogue import LEARNED, STATISTICAL, Model
+from combocast.models.families.learned import Learner
+from combocast.models.packing import digest, pack
+from combocast.models.problem import ModelError, Problem, parameters
+
+_COST_MS = 50  # unknown; low enough that no fold is skipped for it
+
+
+def own_model(name: str, model: Any, about: str = "") -> Model:
+    """`model` is a scikit-learn regressor, or a callable of `(y, horizon, season)`."""
+    if not _is_regressor(model) and not _is_forecast_function(model):
+        raise UserError(
+            f"The model {name} must be a scikit-learn regressor, such as Ridge(), or a function of "
+            "(y, horizon, season) that returns the forecast."
+        )
+    packed, about = pack(name, model), about or "The user's own model"
+    entry = partial(Model, name, about=about, cost_ms=_COST_MS, on_request=True)
+    entry = partial(entry, definition=digest(model))
+    if _is_regressor(model):
+        learner = Learner(partial(_seeded, packed), ({},))
+        return entry(family="ml", options=LEARNED - {"tune"}, function=learner, fewest_points=12)
+    function = _Function(name, packed)
+    return entry(family="own", options=STATISTICAL, function=function, most_points=sys.maxsize)
+
+
+def _is_regressor(model: Any) -> bool:
+    from sklearn.base import BaseEstimator, is_regressor
+
+    return isinstance(model, BaseEstimator) and is_regressor(model)
+
+
+def _is_forecast_function(model: Any) -> bool:
+    with suppress(TypeError, ValueError):
+        inspect.signature(model).bind("y", "horizon", "season")
+        return not inspect.isclass(model)
+    return False
+
+
+@dataclass(frozen=True)
+class _Function:
+    name: str
+    packed: bytes  # unpacked for each fit, so that none remembers another's history
+
+    def __call__(self, problem: Problem) -> Forecast:
+        function: Callable[..., Any] = cloudpickle.loads(self.packed)
+        dates = pd.DatetimeIndex(problem.dates[: len(problem.y)].astype("datetime64[s]"))
+        y = pd.Series(problem.y * problem.unit, dates)
+        values = np.asarray(function(y, problem.steps, problem.season), dtype=float).ravel()
+        if len(values) != problem.steps:
+            raise ModelError(
+                f"{self.name} returned {len(values)} values for a horizon of {problem.steps}"
+            )
+        fitted_class = getattr(function, "__name__", type(function).__name__)
+        return Forecast(values / problem.unit, summary=parameters(fitted_class))
+
+
+def _seeded(packed: bytes, rows: int, seed: int) -> Any:
+    from sklearn.base import clone
+
+    regressor = clone(cloudpickle.loads(packed))
+    unset = [name for name, value in regressor.get_params().items() if value is None]
+    return regressor.set_params(**{name: seed for name in unset if name.endswith("random_state")})
