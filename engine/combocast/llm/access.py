@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from combocast.core.errors import UserError
-from combocast.llm.redaction import Secrets, bare_url, keys_in
-from combocast.llm.template import KEY_VARIABLES, Llm, is_web_address
+from combocast.core.redaction import Secrets, bare_url, is_web_address, keys_in
+from combocast.llm.template import KEY_VARIABLES, Llm
 
 if TYPE_CHECKING:
     from azure.identity import DefaultAzureCredential

@@ -2,11 +2,10 @@
 
 import os
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_serializer, field_validator
 
-from combocast.llm.redaction import Secrets, bare_url
+from combocast.core.redaction import Secrets, bare_url, is_web_address
 
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure": "AZURE_OPENAI_API_KEY"}
 
@@ -56,11 +55,3 @@ class Llm(BaseModel):
         keys = [os.environ.get(variable, "") for variable in variables]
         keys.append(self.api_key.get_secret_value() if self.api_key else "")
         return url and Secrets.of(*keys).hide(bare_url(url))
-
-
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

@@ -11,7 +11,7 @@ import openai
 from combocast.core.errors import UserError
 from combocast.llm.access import Access
 from combocast.llm.errors import ProviderError
-from combocast.llm.redaction import Secrets, hide_in_logs
+from combocast.core.redaction import Secrets, hide_in_logs
 from combocast.llm.reply import Message, Reply, read_reply
 from combocast.llm.template import Llm
 from combocast.llm.tools import ToolSpec

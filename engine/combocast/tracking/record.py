@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
-from combocast.llm.redaction import bare_url
+from combocast.core.redaction import bare_url
 from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.tables.accuracy import FORECAST_ACCURACY

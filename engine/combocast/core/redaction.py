@@ -1,4 +1,4 @@
-"""Keeps keys out of text that is shown, logged or stored."""
+"""Web addresses, and keeping their keys out of text that is shown, logged or stored."""
 
 import json
 import logging
@@ -51,6 +51,14 @@ def hide_in_logs(secrets: Secrets) -> None:
     """The HTTP libraries log each request's URL."""
     for name in _REQUEST_LOGGERS:
         logging.getLogger(name).addFilter(secrets)
+
+
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def bare_url(url: str) -> str:
