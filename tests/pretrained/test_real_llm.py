@@ -2,24 +2,26 @@
 
 import socket
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import combocast
 from support.projects import agent_for, long_table, seasonal, table_of
-from support.spark import REPOSITORY, require
+from support.spark import require
 
 pytestmark = pytest.mark.slow
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TRANSFORMERS = REPOSITORY / ".venv-llm/bin/transformers"
+TRANSFORMERS = Path(sys.executable).with_name("transformers")
 
 
 @pytest.fixture
 def base_url(tmp_path):
-    require(TRANSFORMERS.exists(), "`make test-all` installs the LLM server")
+    require(TRANSFORMERS.exists(), "`make test-all` runs this in .venv-torch")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         host, port = spare.getsockname()
     options = ["--host", host, "--port", str(port), "--device", "cpu", "--dtype", "float32"]
