@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --constraint constraints.txt
 INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
 DELTA ?= io.delta:delta-spark_4.2_2.13:4.4.1
 JARS ?= jars
-EXTRAS := spark,azure,dev
+EXTRAS := spark,azure,timegpt,dev
 
 .PHONY: demo test test-all lint constraints jars
 
@@ -16,8 +16,9 @@ test: .venv/.installed-dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile -ra
 
 # The slow tests use both cores themselves, so they run one at a time.
-test-all: test .venv-llm/.installed
-	$(BIN)/pytest -m slow -ra --durations 10
+test-all: test .venv-torch/.installed
+	$(BIN)/pytest -m slow --ignore tests/pretrained -ra --durations 10
+	PYTHONDONTWRITEBYTECODE= .venv-torch/bin/pytest tests/pretrained -ra --durations 5
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -51,8 +52,9 @@ $(BIN)/uv:
 	$(INSTALL_HERE) ".[$(EXTRAS)]"
 	@touch $@ .venv/.installed
 
-# A real LLM server for one slow test. It brings PyTorch, gigabytes of it, so it lives apart.
-.venv-llm/.installed: tests/integration/llm-server.txt | $(BIN)/uv
-	$(BIN)/uv venv --quiet --allow-existing --python .venv .venv-llm
-	$(BIN)/uv pip install --quiet --python .venv-llm --requirement $<
+# For the tests of real weights and a real LLM server. PyTorch is gigabytes, so it lives apart, and
+# only the little of it that is imported gets compiled.
+.venv-torch/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python .venv .venv-torch
+	$(INSTALL) --python .venv-torch --editable ".[$(EXTRAS),foundation]" "transformers[serving]"
 	@touch $@

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 import yaml
@@ -33,7 +34,7 @@ def main(argv: list[str] | None = None) -> None:
 def _parser() -> ArgumentParser:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--parts", nargs="+", choices=PARTS, help="default: all but llm, or llm alone with --llm")
+    add("--parts", nargs="+", choices=PARTS, help="default: all but foundation and llm")
     add("--sets", nargs="+", choices=[*competitions.NAMES, *business.SOURCES], help="default: all")
     add("--sample", type=int, metavar="N", help="N series of each set; prints, and stores nothing")
     add(
@@ -47,7 +48,8 @@ def _parser() -> ArgumentParser:
 
 
 def _jobs(options: Namespace) -> list[tuple[str, str]]:
-    parts = options.parts or [part for part in PARTS if (part == "llm") == bool(options.llm)]
+    usual = ["llm"] if options.llm else [one for one in PARTS if one not in ("foundation", "llm")]
+    parts = options.parts or usual
     jobs = [(part, name) for part in parts for name in PARTS[part].sets]
     return [(part, name) for part, name in jobs if name in (options.sets or [name])]
 
@@ -60,6 +62,8 @@ def _problem(options: Namespace, jobs: list[tuple[str, str]]) -> str | None:
     has_llm = isinstance(options.llm, dict) and "model" in options.llm
     if any(part == "llm" for part, _ in jobs) and not has_llm:
         return "the llm part needs an llm setting, such as --llm '{model: my-model}'"
+    if any(part == "foundation" for part, _ in jobs) and not find_spec("chronos"):
+        return 'the foundation part needs PyTorch: pip install "combocast[foundation]"'
     files = [options.data / f"{name}.csv" for _, name in jobs if name in business.SOURCES]
     if missing := [file for file in files if not file.exists()]:
         return f"{missing[0]} is missing: give --data, or leave its set out with --parts or --sets"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import business, competitions, global_model, peers, reference, scores
+from benchmarks import business, competitions, foundation, global_model, peers, reference, scores
 from benchmarks.contest import Contest
 from benchmarks.product import Entry, enter
 
@@ -147,6 +147,11 @@ def llm_against_rules(trial: Trial, name: str) -> Figures:
     }
 
 
+def with_chronos(trial: Trial, name: str) -> Figures:
+    whole = Trial(trial.data).contests(name)
+    return foundation.compare([one.sample(trial.sample or foundation.SERIES) for one in whole])
+
+
 @dataclass(frozen=True)
 class Part:
     measure: Callable[[Trial, str], Figures]
@@ -159,5 +164,6 @@ PARTS = {
     "business": Part(business_files, business.WMAPE_SETS),
     "sparse": Part(sparse, [business.SPARSE_SET]),
     "global": Part(global_alone, competitions.MASE_SETS),
+    "foundation": Part(with_chronos, [*competitions.MASE_SETS, *business.WMAPE_SETS]),
     "llm": Part(llm_against_rules, [*competitions.MASE_SETS, *business.WMAPE_SETS]),
 }

@@ -92,6 +92,15 @@ def global_alone(figures: pd.DataFrame) -> Rows:
     return _rows("Relative MASE", table, ".3f", ".3f", ".1f")
 
 
+def foundation(figures: pd.DataFrame) -> Rows:
+    errors, seconds = _family(figures, "mase"), _family(figures, "seconds")
+    table = _columns(figures, {"series": "Series sampled"})
+    table = table.join([errors.add_prefix("MASE "), seconds.add_prefix("Seconds ")])
+    relative = errors.div(errors["without"], axis=0).add_prefix("MASE ")
+    table.loc["Relative, geometric mean"] = relative.apply(geometric_mean)
+    return _rows("Chronos-2", table, ".0f", *[".3f"] * 3, ".0f")
+
+
 def llm(figures: pd.DataFrame) -> Rows:
     titles = {
         "series": "Series",
@@ -114,6 +123,7 @@ TABLES: dict[str, tuple[str, Callable[[pd.DataFrame], Rows]]] = {
     "business": ("business", business),
     "sparse": ("sparse", sparse),
     "global": ("global", global_alone),
+    "foundation": ("foundation", foundation),
     "llm": ("llm", llm),
 }
 

@@ -3,12 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from support.scripted_forecaster import VARIABLES
 from support.spark import QUICK_JVM, require, require_spark
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_JVM)
-# No test may reach the developer's own tracking server or cluster.
-for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE"):
+# No test may reach the developer's own tracking server, cluster or forecasting service.
+for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE", *VARIABLES, *VARIABLES.values()):
     os.environ.pop(name, None)
 
 

@@ -31,7 +31,9 @@ def test_it_joins_the_backtests_the_blend_and_the_summaries(server, tmp_path):
     assert backtests.forecast.to_numpy() == pytest.approx(at_origin.to_numpy() + backtests.horizon)
     assert backtests.origin.nunique() == 4 == len(server.requests) - 1
 
-    summary = table_of(agent, "model_summaries").query("combo == 'first_shop' and model == 'timesfm'")
+    summary = table_of(agent, "model_summaries").query(
+        "combo == 'first_shop' and model == 'timesfm'"
+    )
     assert {"TimesFMEndpoint", server.url} <= set(summary.text)
     weight, past = summary.weight.iloc[0], values["first_shop"].to_numpy()
     forecast = rows_of(agent, "forecasts", 1).forecast["first_shop"].to_numpy()
@@ -50,7 +52,9 @@ def test_finnts_names_work_in_models_to_run(server, tmp_path):
     assert weights.to_dict() == pytest.approx(dict.fromkeys(names, 0.2))
 
 
-@pytest.mark.parametrize("settings", [{"foundation_models": []}, {"models_not_to_run": ["timesfm"]}])
+@pytest.mark.parametrize(
+    "settings", [{"foundation_models": []}, {"models_not_to_run": ["timesfm"]}]
+)
 def test_a_model_that_could_run_does_not_unless_it_is_asked_for(server, tmp_path, settings):
     agent = run_project(tmp_path, HISTORY, **BLEND | settings)
     assert set(table_of(agent, "model_summaries").model) == {"snaive"}
@@ -99,10 +103,8 @@ def test_an_update_keeps_the_regressors_that_were_chosen(server, tmp_path):
     settings = {"models_to_run": ["chronos2"]}
     run_project(tmp_path, before(data, 1), **settings, external_regressors=["price"])
     agent, _ = run_update(tmp_path, data, **settings, external_regressors=["price", "staff"])
-    best = rows_of(agent, "best_runs", 2)
-    assert set(zip(best.status, best.best_model, strict=True)) == {
-        ("ok", "chronos2(regressors=[price])")
-    }
+    assert set(rows_of(agent, "best_runs", 2).status) == {"ok"}
+    assert set(rows_of(agent, "model_summaries", 2).candidate) == {"chronos2(regressors=[price])"}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from combocast.core.errors import CombocastError
 from combocast.core.series import Regressor
-from combocast.models.foundation import FOUNDATION_MODELS, remote
+from combocast.models.foundation import FOUNDATION_MODELS, find_sources, remote
 from support.foundation import END, forecasts_of, series_of
 from support.scripted_forecaster import TOKEN
 
@@ -105,7 +105,9 @@ def test_a_busy_or_slow_server_is_asked_again(server, model, monkeypatch):
 @pytest.mark.parametrize(("status", "attempts"), [(400, 1), (401, 1), (503, 4)])
 def test_a_refusal_names_the_variables_and_hides_the_token(server, model, status, attempts, caplog):
     server.faults = [status] * 9
-    with pytest.raises(CombocastError, match=rf"answered HTTP {status}.*Check \w+_URL and") as error:
+    with pytest.raises(
+        CombocastError, match=rf"answered HTTP {status}.*Check \w+_URL and"
+    ) as error:
         forecasts_of(model, RISING)
     assert len(server.requests) == attempts
     assert TOKEN not in f"{error.value}{caplog.text}"
@@ -158,3 +160,8 @@ def test_timegpt_prints_nothing_and_leaves_logging_alone(server):
     path = f"import sys; sys.path = {sys.path}"
     done = subprocess.run([sys.executable, "-c", f"{path}; {code}"], capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
+
+
+def test_timegpt_on_azure_takes_only_long_histories(server, monkeypatch):
+    monkeypatch.setenv("NIXTLA_BASE_URL", "http://azure.localhost/")
+    assert find_sources(["timegpt"], None)["timegpt"].fewest_points("month") == 48

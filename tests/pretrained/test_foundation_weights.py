@@ -72,7 +72,10 @@ def test_chronos2_learns_from_known_categorical_and_past_regressors():
 
 @pytest.mark.parametrize(
     ("model", "repository"),
-    [("chronos-bolt-tiny", "amazon/chronos-bolt-tiny"), ("timesfm", "google/timesfm-2.5-200m-pytorch")],
+    [
+        ("chronos-bolt-tiny", "amazon/chronos-bolt-tiny"),
+        ("timesfm", "google/timesfm-2.5-200m-pytorch"),
+    ],
 )
 def test_a_folder_of_weights_gives_the_same_forecast(tmp_path, model, repository):
     from huggingface_hub import hf_hub_download

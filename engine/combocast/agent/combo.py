@@ -31,7 +31,7 @@ class Case:
     """All that is known about a combo when its turn comes."""
 
     combo: Combo
-    panel: PanelForecast | None = None
+    panels: tuple[PanelForecast, ...] = ()
     previous: Outcome | None = None
 
 
@@ -53,7 +53,7 @@ class Agent:
         )
 
     def _search(self, case: Case) -> Outcome:
-        backtester = Backtester(case.combo.series, self.task, case.panel)
+        backtester = Backtester(case.combo.series, self.task, case.panels)
         folds = plan_folds(case.combo.series, self.task)
         keys = dict(zip(self.key_names, case.combo.keys, strict=True))
         bench = SeriesBench(backtester, folds, {name: keys[name] or "(all)" for name in keys})

@@ -12,6 +12,7 @@ from combocast.diagnostics import Eda, explore
 from combocast.diagnostics.profile import intermittency, missing, profile
 from combocast.evaluation.backtest import Backtester
 from combocast.models.fitting import ModelError
+from combocast.models.foundation import FOUNDATION_MODELS
 from combocast.models.offer import allowed_models, models_of
 from combocast.models.panel import GLOBAL_MODEL
 
@@ -35,7 +36,7 @@ class Refit:
         )
 
     def _forecast(self, case: Case, stored: Outcome) -> Outcome:
-        backtester = Backtester(case.combo.series, self.task, case.panel, stored.trials)
+        backtester = Backtester(case.combo.series, self.task, case.panels, stored.trials)
         if not stored.members:
             return _by_default(backtester, stored)
         try:
@@ -62,11 +63,11 @@ def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
 
 
 def _check_on_offer(candidate: Candidate, backtester: Backtester) -> None:
-    declared, panel = backtester.series.regressors, backtester.panel
+    declared = backtester.series.regressors
     if gone := [name for name in candidate.recipe.regressors if name not in declared]:
         raise ModelError(f"it uses {gone[0]}, which is no longer in external_regressors")
-    if candidate.model == GLOBAL_MODEL:
-        if panel is None or panel.candidate != candidate:
+    if candidate.model in (GLOBAL_MODEL, *FOUNDATION_MODELS):
+        if candidate not in backtester.panels:
             raise ModelError(f"{candidate.name} is turned off, or could not be fitted")
     elif candidate.model not in models_of(backtester.task):
         raise ModelError(f"{candidate.model} needs register_model, and naming in the settings")

@@ -74,8 +74,7 @@ class SeriesBench:
         return self._forecasts[candidate]
 
     def _run_default(self) -> Weights:
-        panel = self._backtester.panel
-        prior = default_blend(self.history, self.task, panel.candidate if panel else None)
+        prior = default_blend(self.history, self.task, self._backtester.panels)
         for candidate in (*prior, BENCHMARK):
             with suppress(ModelError):
                 self._backtest(candidate)

@@ -76,7 +76,7 @@ class Forecast:
 
 @dataclass(frozen=True, eq=False)
 class PanelForecast:
-    """One combo's share of a model that was fitted across series, by origin."""
+    """One combo's share of a model that ran on many series at once, by origin."""
 
     candidate: Candidate
     forecasts: dict[int, Floats]

@@ -9,7 +9,6 @@ from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.evaluation.guard import rein_in
 from combocast.models.fitting import ModelError, fit
-from combocast.models.panel import GLOBAL_MODEL
 
 
 class Backtester:
@@ -17,13 +16,13 @@ class Backtester:
         self,
         series: Series,
         task: Task,
-        panel: PanelForecast | None = None,
+        panels: Sequence[PanelForecast] = (),
         trials: Sequence[Trial] = (),
     ) -> None:
         """`trials` are earlier fits to the same history, which need not be repeated."""
         self.series = series
         self.task = task
-        self.panel = panel
+        self.panels = {panel.candidate: panel for panel in panels}
         self._trials = {trial.candidate: trial for trial in trials}
 
     @property
@@ -49,14 +48,15 @@ class Backtester:
 
     def _forecast(self, candidate: Candidate, origin: int, form: Form | None) -> Forecast:
         history = self.series.until(origin)
-        if candidate.model == GLOBAL_MODEL:
-            forecast = self._from_panel(origin)
+        if candidate in self.panels:
+            forecast = _from_panel(self.panels[candidate], origin)
         else:
             is_final = origin == self.series.end
             forecast = fit(candidate, history, self.task, self.task.horizon, form, is_final)
         return replace(forecast, values=rein_in(forecast.values, history, self.task))
 
-    def _from_panel(self, origin: int) -> Forecast:
-        if self.panel is None or origin not in self.panel.forecasts:
-            raise ModelError("the global model had too little to learn from")
-        return Forecast(self.panel.forecasts[origin], summary=self.panel.summary)
+
+def _from_panel(panel: PanelForecast, origin: int) -> Forecast:
+    if origin not in panel.forecasts:
+        raise ModelError(f"{panel.candidate.model} had too little to learn from")
+    return Forecast(panel.forecasts[origin], summary=panel.summary)

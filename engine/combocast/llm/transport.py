@@ -9,9 +9,9 @@ from typing import Any
 import openai
 
 from combocast.core.errors import UserError
+from combocast.core.redaction import Secrets, hide_in_logs
 from combocast.llm.access import Access
 from combocast.llm.errors import ProviderError
-from combocast.core.redaction import Secrets, hide_in_logs
 from combocast.llm.reply import Message, Reply, read_reply
 from combocast.llm.template import Llm
 from combocast.llm.tools import ToolSpec

@@ -1,5 +1,6 @@
 """The blend that every search starts from."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from combocast.core.calendar import DateType
@@ -7,6 +8,7 @@ from combocast.core.candidate import Candidate
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.models.offer import allowed_models
+from combocast.models.panel import GLOBAL_MODEL
 
 BENCHMARK = Candidate("snaive")
 LAST_RESORT = Candidate("naive")
@@ -20,10 +22,20 @@ _SMOOTH: dict[DateType, dict[str, float]] = {
 }
 _SPARSE = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}
 _GLOBAL_SHARE = 0.7
+_FOUNDATION_SHARE = 0.3
 
 
-def default_blend(series: Series, task: Task, panel: Candidate | None) -> dict[Candidate, float]:
-    """Prior weights. `panel` is the global model, where it has a forecast for this series."""
+def default_blend(
+    series: Series, task: Task, panels: Collection[Candidate]
+) -> dict[Candidate, float]:
+    """Prior weights. `panels` are the global and foundation models that forecast this series."""
+    panel = next((one for one in panels if one.model == GLOBAL_MODEL), None)
+    fitted, pretrained = _fitted_blend(series, task, panel), [one for one in panels if one != panel]
+    share = (sum(fitted.values()) or 1) * _FOUNDATION_SHARE / (1 - _FOUNDATION_SHARE)
+    return fitted | {one: share / len(pretrained) for one in pretrained}
+
+
+def _fitted_blend(series: Series, task: Task, panel: Candidate | None) -> dict[Candidate, float]:
     local = _local_priors(series, task)
     share = (1 - _GLOBAL_SHARE) / sum(local.values()) if local else 0
     blend = {Candidate(model): weight * share for model, weight in local.items()}

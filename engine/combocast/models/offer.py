@@ -5,6 +5,7 @@ import re
 from combocast.core.errors import UserError
 from combocast.core.task import Task
 from combocast.models.catalogue import ALIASES, CATALOGUE, Model
+from combocast.models.foundation import FOUNDATION_MODELS
 from combocast.models.panel import GLOBAL_MODEL
 
 USUAL_MODELS = tuple(name for name, model in CATALOGUE.items() if not model.on_request)
@@ -14,7 +15,7 @@ _REGISTERED: dict[str, Model] = {}  # on the driver alone: workers get `Task.own
 
 def model_names() -> list[str]:
     """Those that the settings may name."""
-    return [*CATALOGUE, GLOBAL_MODEL, *ALIASES, *_REGISTERED]
+    return [*CATALOGUE, GLOBAL_MODEL, *FOUNDATION_MODELS, *ALIASES, *_REGISTERED]
 
 
 def register(model: Model) -> None:

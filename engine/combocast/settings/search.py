@@ -1,7 +1,7 @@
 """Settings that steer the search for each combo's forecast."""
 
 from difflib import get_close_matches
-from typing import Self
+from typing import Annotated, Self
 
 import holidays
 from pydantic import Field, field_validator, model_validator
@@ -9,9 +9,10 @@ from pydantic import Field, field_validator, model_validator
 from combocast.core.task import Effort
 from combocast.llm.template import Llm
 from combocast.models.catalogue import ALIASES, CATALOGUE, Model
+from combocast.models.foundation import FOUNDATION_MODELS, Sources, find_sources
 from combocast.models.offer import USUAL_MODELS, model_names, registered
 from combocast.models.panel import GLOBAL_MODEL
-from combocast.settings.group import Group
+from combocast.settings.group import Group, Mark
 
 
 class SearchSettings(Group):
@@ -30,6 +31,8 @@ class SearchSettings(Group):
     models_to_run: tuple[str, ...] | None = Field(None, min_length=1)
     models_not_to_run: tuple[str, ...] = ()
     extra_models: tuple[str, ...] = Field((), max_length=4)
+    foundation_models: tuple[str, ...] = ()
+    foundation_weights: Annotated[str | None, Mark.LOCATION] = None
     run_global_models: bool | None = None
     run_local_models: bool = True
 
@@ -49,6 +52,22 @@ class SearchSettings(Group):
     def own_models(self) -> tuple[Model, ...]:
         return registered((*(self.models_to_run or ()), *self.extra_models))
 
+    @property
+    def named_foundation_models(self) -> list[str]:
+        named = {*self.foundation_models, *(self.models_to_run or ())} - {*self.models_not_to_run}
+        return [name for name in FOUNDATION_MODELS if name in named]
+
+    def foundation_sources(self) -> Sources:
+        return find_sources(self.named_foundation_models, self.foundation_weights)
+
+    @field_validator("foundation_models")
+    @classmethod
+    def _are_foundation_models(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if others := [name for name in names if name not in FOUNDATION_MODELS]:
+            choices = ", ".join(FOUNDATION_MODELS)
+            raise ValueError(f"{others[0]} is not a foundation model; use {choices}")
+        return names
+
     @field_validator("models_to_run", "models_not_to_run", "extra_models")
     @classmethod
     def _are_models(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
@@ -67,6 +86,8 @@ class SearchSettings(Group):
     @classmethod
     def _are_per_series(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
+            if name in FOUNDATION_MODELS:
+                raise ValueError(f"{name} belongs in foundation_models")
             if name not in CATALOGUE and not registered((name,)):
                 raise ValueError(f"{name} is not a model of one series; list it in models_to_run")
         return names
@@ -81,7 +102,8 @@ class SearchSettings(Group):
     @model_validator(mode="after")
     def _some_model_runs(self) -> Self:
         local = set(self.models_to_run or USUAL_MODELS) - {*self.models_not_to_run, GLOBAL_MODEL}
-        if not self.uses_global_model and not (self.run_local_models and local):
+        runs_across = self.uses_global_model or self.named_foundation_models
+        if not runs_across and not (self.run_local_models and local):
             raise ValueError(
                 "no model is left to run: see run_global_models, run_local_models, "
                 "models_to_run and models_not_to_run"

@@ -13,6 +13,11 @@ PANEL = Table(
     "The global model's Forecast per combo and origin.",
     {"combo": TEXT, "origin": WHOLE, "forecast": TEXT},
 )
+FOUNDATION = Table(
+    "_foundation",
+    "A PanelForecast per combo and foundation model.",
+    {"combo": TEXT, "model": TEXT, "forecasts": TEXT},
+)
 OUTCOMES = Table(
     "_outcomes", "An Outcome per combo.", {"combo": TEXT, "status": TEXT, "outcome": TEXT}
 )

@@ -35,6 +35,7 @@ def take_in(runtime: Runtime, settings: Settings, source: object, kind: Kind) ->
     if source is None and (source := settings.input_data) is None:
         raise UserError("input_data is required: the file or table that holds the history.")
     require_named(settings.task)
+    settings.foundation_sources()  # says now what is missing
     runs = all_runs(runtime)
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
     skipped = _count_skipped(runtime, settings, data)

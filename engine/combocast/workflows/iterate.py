@@ -7,7 +7,8 @@ from combocast.project.runs import Run, all_runs
 from combocast.project.versions import Request, begin_run, differences, matching_run
 from combocast.runtime import Frame, Runtime, open_runtime
 from combocast.settings import Settings
-from combocast.tables.work import OUTCOMES, PANEL, PANEL_CHOICE
+from combocast.tables.work import FOUNDATION, OUTCOMES, PANEL, PANEL_CHOICE
+from combocast.workflows.foundation_stage import foundation_stage
 from combocast.workflows.intake import take_in
 from combocast.workflows.job import Job
 from combocast.workflows.panel_stage import panel_stage
@@ -40,6 +41,8 @@ def iterate(
         snapshot(job, intake.input)
         _keep_what_succeeded(job)
         panel_stage(job, endpoint)
+        if not job.count(FOUNDATION):
+            foundation_stage(job)
         search_stage(job, endpoint)
         write_results(job)
         return summarise(job, complete(job))
@@ -87,5 +90,6 @@ def _keep_what_succeeded(job: Job) -> None:
         return
     job.copy(PANEL_CHOICE, earlier)
     job.copy(PANEL, earlier)
+    job.copy(FOUNDATION, earlier)
     query = "SELECT * FROM {outcomes} WHERE status <> 'fallback'"
     job.write(OUTCOMES, job.runtime.sql(query, outcomes=job.read(OUTCOMES, earlier)))

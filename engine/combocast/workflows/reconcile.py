@@ -33,6 +33,7 @@ _CARRIED_OVER = (
     work.SERIES,
     work.PANEL_CHOICE,
     work.PANEL,
+    work.FOUNDATION,
     work.OUTCOMES,
 )
 _SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation")

@@ -13,9 +13,10 @@ from combocast.core.candidate import Candidate, Forecast, PanelForecast
 from combocast.core.codec import decode, encode
 from combocast.core.outcome import Outcome
 from combocast.core.series import Combo
+from combocast.models.foundation import FOUNDATION_MODELS
 from combocast.runtime import Frame
 from combocast.tables.table import Table
-from combocast.tables.work import OUTCOMES, PANEL, SERIES
+from combocast.tables.work import FOUNDATION, OUTCOMES, PANEL, SERIES
 from combocast.workflows.batches import Block, map_batches
 from combocast.workflows.job import Job
 from combocast.workflows.panel_stage import panel_choice
@@ -62,12 +63,15 @@ def series_stage(
 
 
 def _next_cases(job: Job, into: Table, size: int, previous: Frame | None, panel: bool) -> Frame:
-    """Per combo: a row for its series, for each global forecast and for any previous outcome."""
+    """Per combo: rows for its series, the panel models' forecasts and any previous outcome."""
     frames = {"combos": job.read(SERIES)}
     parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {combos}"]
     if panel:
         frames["panel"] = job.read(PANEL)
         parts.append("SELECT combo, 'panel', origin, forecast FROM {panel}")
+    if job.settings.named_foundation_models:
+        frames["foundation"] = job.read(FOUNDATION)
+        parts.append("SELECT combo, model, 0, forecasts FROM {foundation}")
     if previous is not None:
         frames["previous"] = previous
         parts.append("SELECT combo, 'previous', 0, outcome FROM {previous}")
@@ -112,9 +116,12 @@ class _Worker:
     def _case(self, parts: dict[tuple[str, int], str]) -> Case:
         combo = decode(Combo, parts["series", 0])
         fits = {at: decode(Forecast, text) for (part, at), text in parts.items() if part == "panel"}
-        panel = None
+        panels = []
         if self.global_candidate and combo.series.end in fits:
             forecasts = {origin: fit.values for origin, fit in fits.items()}
-            panel = PanelForecast(self.global_candidate, forecasts, fits[combo.series.end].summary)
+            summary = fits[combo.series.end].summary
+            panels.append(PanelForecast(self.global_candidate, forecasts, summary))
+        pretrained = (parts.get((model, 0)) for model in FOUNDATION_MODELS)
+        panels += [decode(PanelForecast, text) for text in pretrained if text]
         previous = parts.get(("previous", 0))
-        return Case(combo, panel, decode(Outcome, previous) if previous else None)
+        return Case(combo, tuple(panels), decode(Outcome, previous) if previous else None)

@@ -50,10 +50,12 @@ def _post(address: Address, request: dict[str, Any]) -> object:
         backoff_factor=remote.FIRST_WAIT_SECONDS,
         raise_on_status=False,
     )
+    adapter = requests.adapters.HTTPAdapter(max_retries=retry)
     headers = {"Authorization": f"Bearer {address.token}"}
     try:
         with requests.Session() as session:
-            session.mount("http", requests.adapters.HTTPAdapter(max_retries=retry))
+            session.mount("http://", adapter)
+            session.mount("https://", adapter)
             response = session.post(
                 address.url, json=request, headers=headers, timeout=remote.TIMEOUT_SECONDS
             )

@@ -14,7 +14,13 @@ from combocast.models.foundation.remote import FREQUENCY, Address, Remote, colum
 
 # Both as in finnts.
 _LONG_HORIZON: dict[DateType, int] = {"day": 14, "week": 104, "month": 24, "quarter": 8, "year": 2}
-_FEWEST_ON_AZURE: dict[DateType, int] = {"day": 300, "week": 64, "month": 48, "quarter": 48, "year": 48}
+_FEWEST_ON_AZURE: dict[DateType, int] = {
+    "day": 300,
+    "week": 64,
+    "month": 48,
+    "quarter": 48,
+    "year": 48,
+}
 
 
 class TimeGPT(Remote):

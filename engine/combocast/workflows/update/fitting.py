@@ -9,7 +9,8 @@ from combocast.core.codec import encode
 from combocast.core.outcome import PanelChoice
 from combocast.models.panel import GLOBAL_MODEL
 from combocast.tables.accuracy import CARRIED, REFITS
-from combocast.tables.work import OUTCOMES, PANEL, PANEL_CHOICE
+from combocast.tables.work import FOUNDATION, OUTCOMES, PANEL, PANEL_CHOICE
+from combocast.workflows.foundation_stage import foundation_stage
 from combocast.workflows.iterate import checked_endpoint, search_stage
 from combocast.workflows.job import Job
 from combocast.workflows.panel_stage import fit_cohorts, panel_choice
@@ -23,6 +24,8 @@ def refit_stage(job: Job, previous: Job, origins: list[int]) -> None:
         choice = PanelChoice(_global_candidate(previous))
         job.write(PANEL_CHOICE, job.runtime.frame(pa.table({"choice": [encode(choice)]})))
         fit_cohorts(job, choice.candidate, [job.layout.end, *_lacking(job, origins)])
+    if not job.count(FOUNDATION):
+        foundation_stage(job, job.read(CARRIED))
     series_stage(job, Refit(job.settings.task), previous=job.read(CARRIED), into=REFITS)
 
 
@@ -33,9 +36,11 @@ def keep_refits(job: Job) -> None:
 def search_again(job: Job) -> None:
     """Every series, so that the panel still shares its folds."""
     endpoint = checked_endpoint(job.settings)
-    if not job.count(OUTCOMES) and (choice := panel_choice(job)):
-        job.progress.stage("Fitting the global model for a new search")
-        fit_cohorts(job, choice.candidate)
+    if not job.count(OUTCOMES):
+        if choice := panel_choice(job):
+            job.progress.stage("Fitting the global model for a new search")
+            fit_cohorts(job, choice.candidate)
+        foundation_stage(job)
     search_stage(job, endpoint, job.read(REFITS))
     mark_searched(job)
 

@@ -1,0 +1,27 @@
+"""The same job without Chronos-2, with it, and with nothing else."""
+
+import numpy as np
+
+from benchmarks import scores
+from benchmarks.contest import Contest
+from benchmarks.product import enter
+
+SERIES = 150
+_JOBS = {
+    "without": {},
+    "with": {"foundation_models": ["chronos2"]},
+    # With one model there is nothing to weigh, so more folds would change only the time.
+    "alone": {"models_to_run": ["chronos2"], "back_test_scenarios": 1},
+}
+
+
+def compare(contests: list[Contest]) -> dict[str, float]:
+    figures: dict[str, float] = {"series": len(contests[0])}
+    for job, settings in _JOBS.items():
+        entries = [enter(contest, **settings) for contest in contests]
+        errors = np.concatenate(
+            [scores.mase(one, entry.forecast) for one, entry in zip(contests, entries, strict=True)]
+        )
+        figures[f"mase {job}"] = errors[np.isfinite(errors)].mean()
+        figures[f"seconds {job}"] = np.mean([entry.seconds for entry in entries])
+    return figures
