@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,7 @@ def with_amounts(cells):
         {"1'200.5": 1200.5, "CHF 1’200": 1200, "1e-9": 1e-9, "1E+15": 1e15, ".5": 0.5},
         {"$1,200.50": 1200.5, "-$5": -5, "$-6": -6, "($7.25)": -7.25, " $ (8.00) ": -8, "$ -": 0},
         {"1.200,50-": -1200.5, "−3": -3, "+4": 4, "EUR 5": 5, "R$ 6,5": 6.5, "7EUR": 7},
-        {"12.3%": 0.123, "-5 %": -0.05, "£3": 3, "¥4": 4},
+        {"12.3%": 0.123, "-5 %": -0.05, "£3": 3, "¥4": 4, "kr. 100": 100},
         {"0,125": 0.125, "1,250": 1.25},
         {"1234,567": 1234.567, "1,250": 1.25},
         {"1.234.567": 1234567, "1.250": 1250},
@@ -26,8 +28,8 @@ def with_amounts(cells):
     ],
     ids=lambda written: " ".join(written)[:30],
 )
-def test_amounts_are_read_as_written(written):
-    found = read(with_amounts(list(written)), forecast_horizon=1).rows.target
+def test_amounts_are_read_as_written(tmp_path, written):
+    found = read(saved(tmp_path, with_amounts(list(written))), forecast_horizon=1).rows.target
     np.testing.assert_array_equal(found, list(written.values()))
 
 
@@ -52,7 +54,7 @@ def test_an_infinite_or_absurd_amount_is_refused(cell):
     assert "2023-02-01" in refusal(with_amounts([1.0, cell, 3.0]))
 
 
-@pytest.mark.parametrize("cells", [["1", "tbd", "-", "-999"], [1, np.inf, -999, -999]])
+@pytest.mark.parametrize("cells", [["1", "tbd", "-", "-999.00"], [1, np.inf, -999, -999]])
 def test_missing_values_become_blanks(cells):
     found = read(
         with_amounts(cells), forecast_horizon=1, missing_values=["tbd", "-", "-999", "inf"]
@@ -72,9 +74,21 @@ def test_a_doubtful_mark_in_a_comma_file_is_a_point_with_a_warning(tmp_path, cap
     assert "`decimal_mark`" in caplog.text
 
 
-def test_another_column_settles_a_doubtful_mark():
+def test_a_doubtful_point_between_tabs_gets_a_warning(tmp_path, caplog):
+    read(saved(tmp_path, with_amounts(["1.200", "2.950"]).to_csv(index=False, sep="\t")))
+    assert "`decimal_mark`" in caplog.text
+
+
+@pytest.mark.parametrize("number", [1.125, Decimal("1.125")])
+def test_a_real_number_is_not_read_by_the_mark_of_the_text_beside_it(number):
+    table = with_amounts([number, "2,5"])
+    assert "`decimal_mark`" in refusal(table)
+    assert read(table, decimal_mark="comma").rows.target.tolist() == [1.125, 2.5]
+
+
+def test_another_column_settles_a_doubtful_mark(tmp_path):
     table = with_amounts(["1.200", "950"]).assign(Price=["2,5", "3"])
-    assert read(table, external_regressors=["Price"]).rows.target[0] == 1200
+    assert read(saved(tmp_path, table), external_regressors=["Price"]).rows.target[0] == 1200
 
 
 def test_mixed_marks_name_the_odd_cell():

@@ -37,6 +37,11 @@ def test_dates_are_read_as_written(date_type, form):
     assert found.rows.date.tolist() == clean.Date.dt.date.tolist()
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "{d.month}/{d.day}/%Y", "%d.%m.%y"])
+def test_month_ends_are_read_in_either_order(form):
+    assert read(written(sales("ME"), form)).rows.date.tolist() == sales("ME").Date.dt.date.tolist()
+
+
 def test_numbers_may_stand_for_dates():
     assert_same(read(sales().assign(Date=lambda t: t.Date.dt.year * 100.0 + t.Date.dt.month)))
 
@@ -72,6 +77,14 @@ def test_noon_or_the_last_second_of_a_day_stays_on_it(clock):
     assert_same(read(written(sales(), f"%Y-%m-%dT{clock}")))
 
 
+def test_midnight_by_the_date_line_needs_the_time_zone(tmp_path, caplog):
+    local = sales().assign(Date=lambda table: table.Date.dt.tz_localize("Pacific/Tongatapu"))
+    local.to_parquet(file := tmp_path / "sales.parquet")
+    read(file)
+    assert "`time_zone`" in caplog.text
+    assert_same(read(file, time_zone="Pacific/Tongatapu"))
+
+
 def test_date_type_decides_between_day_first_and_month_first():
     table = written(sales(periods=9), "%d/%m/%Y")
     assert read(table).rows.date[1] == date(2023, 2, 1)
@@ -88,6 +101,17 @@ def test_dates_that_fit_both_ways_need_the_format():
 
 def test_years_of_monthly_dates_are_not_taken_for_januarys_days():
     assert "date_type" in refusal(written(sales(periods=30), "%d/%m/%Y"), date_type="day")
+
+
+def test_transactions_with_short_years_and_a_pause_are_not_taken_for_year_first():
+    days = sales("D", periods=730).head(730).query("not '2024-03-01' <= Date < '2024-07-01'")
+    assert "`date_format`" in refusal(written(days, "%d/%m/%y"), repeated_rows="sum")
+
+
+def test_months_that_a_spreadsheet_turned_into_januarys_days_are_refused():
+    table = written(sales(), "%Y-%d-%m")
+    assert "`date_format: '%Y-%d-%m'`" in refusal(table, repeated_rows="sum")
+    assert_same(read(table, date_format="%Y-%d-%m"))
 
 
 def test_a_format_reads_weeks_that_look_like_months():
@@ -172,3 +196,9 @@ def test_retail_periods_are_refused_as_months_until_the_setting_maps_them(dated,
     table = sales().assign(Date=[*days, *days])
     assert "4-4-5" in refusal(table)
     assert_same(read(table, retail_periods=dated))
+
+
+def test_retail_quarters_are_not_merged_where_two_end_in_one_calendar_quarter():
+    table, settings = sales("13W-SAT", "2023-04-01", 6), {"date_type": "quarter"}
+    assert "`retail_periods`" in refusal(table, repeated_rows="sum", **settings)
+    assert read(table, retail_periods="end", **settings).rows.target.tolist() == [*table.Amount]

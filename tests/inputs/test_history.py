@@ -146,6 +146,20 @@ def test_a_last_period_that_looks_incomplete_gets_a_warning(caplog):
     assert "1 series have a value, against 2" in caplog.text
 
 
+def test_zeros_in_periods_still_to_come_get_a_warning(caplog):
+    table = sales(periods=24)
+    read(table.assign(Amount=table.Amount.where(table.Date < "2024-07", 0)))
+    assert "set `hist_end_date: 2024-06-01`" in caplog.text
+
+
+def test_many_absent_rows_and_no_zeros_get_a_warning_that_names_the_setting(caplog):
+    table = sales().query("Date.dt.month % 4 != 0")
+    read(table, absent_rows="zero")
+    assert "`absent_rows" not in caplog.text
+    read(table)
+    assert "21% of the periods have no value" in caplog.text
+
+
 def test_a_seasonal_low_is_not_taken_for_an_incomplete_period(caplog):
     table = sales()
     read(table.assign(Amount=table.Amount.where(table.Date.dt.month != 2, 5)))

@@ -11,12 +11,27 @@ from combocast.runtime import open_runtime
 from combocast.tables.catalogue import PUBLIC
 from support.inputs import ODD_KEYS, assert_same, keyed, read, refusal, sales, saved, settings_with
 
+PIVOT = """Region,Product,2024-01,2024-02
+North,Bikes,1,2
+,Cars,3,4
+North Total,,4,6
+
+South,Bikes,5,6
+,Total,5,6
+Grand Total,,9,12
+"""
 TRICKY = ["a", "b", "a--b", "a-", "-b", "-", "--", '"a', '"a--b"', 'a"--"b', "(all)", '"(all)"']
 
 
 def test_keys_are_kept_as_written_and_never_merged(tmp_path):
     found = read(saved(tmp_path, keyed(ODD_KEYS)))
     assert {combo.keys[0] for combo in found.combos.values()} == set(ODD_KEYS)
+
+
+def test_keys_that_name_a_parquet_folders_partitions_stay_as_written(tmp_path):
+    table = keyed(["007", "7", "10"]).rename(columns={"Region": "Store no"})
+    table.to_parquet(folder := tmp_path / "run=1", partition_cols=["Store no"])
+    assert set(read(folder, combo_variables=["Store no"]).combos) == {"007", "7", "10"}
 
 
 def test_no_two_leaves_or_totals_share_a_name():
@@ -35,9 +50,10 @@ def test_sql_names_a_combo_as_python_does():
 
 
 def test_keys_that_only_look_alike_get_a_warning(caplog):
-    assert len(read(keyed(["North", "north ", "S\u00e3o", "Sa\u0303o"])).combos) == 4
+    assert len(read(keyed(["North", "north ", "S\u00e3o", "Sa\u0303o", "A 1", "A1."])).combos) == 6
     assert "'Sa\u0303o' and 'S\u00e3o'" in caplog.text
     assert "'North' and 'north '" in caplog.text
+    assert "'A 1' and 'A1.'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -115,4 +131,23 @@ def test_a_subtotal_is_told_from_a_product_by_its_sum():
     assert "totals" in refusal(pd.concat([parts, sums.assign(Region="Total")]), **keys)
     assert "totals" in refusal(pd.concat([parts, sums.assign(Country="X Total")]), **keys)
     assert len(read(pd.concat([parts, sums.assign(Region="Total", Amount=3)]), **keys).combos) == 3
+
+
+def test_a_series_named_like_a_total_is_refused_if_it_is_one_and_else_warned_of(caplog):
+    totals = sales().groupby("Date", as_index=False).Amount.sum().assign(Region="Total Revenue")
+    assert "`total_rows: drop`" in refusal(pd.concat([sales(), totals]))
     assert len(read(keyed(["Total Care", "Soap"])).combos) == 2
+    assert "not being the sum of any others: Total Care." in caplog.text
+
+
+def test_a_pivot_tables_headings_fill_down_and_its_totals_do_not(tmp_path):
+    settings = {"combo_variables": ["Product", "Region"], "input_layout": "column_per_period"}
+    file = saved(tmp_path, PIVOT)
+    assert "look like totals" in refusal(file, blank_keys="fill_down", **settings)
+    found = read(file, blank_keys="fill_down", total_rows="drop", **settings)
+    sums = found.rows.groupby("combo").target.sum().to_dict()
+    assert sums == {"Bikes--North": 3, "Cars--North": 7, "Bikes--South": 11}
+
+    outline = "Region,Date,Amount\nNorth,2024-01,1\n,2024-02,2\nSouth,,\n,2024-03,3\n,2024-04,4"
+    rows = read(saved(tmp_path, outline), blank_keys="fill_down").rows
+    assert rows.Region.tolist() == ["North", "North", "South", "South"]

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -64,3 +65,31 @@ def test_supplygraphs_published_table_matches_its_long_form(shared_data):
     assert len(wide) == len(long) == 41
     for name in wide.keys() & long.keys():
         assert wide[name].series.values == pytest.approx(long[name].series.values, abs=1e-3)
+
+
+def test_quarters_and_years_among_months_are_totals_and_never_summed_in():
+    table = by_period().assign(**{"Q1 2023": 5.0, "2023": 9.0})
+    settings = {"input_layout": "column_per_period", "repeated_rows": "sum"}
+    assert "`total_rows: drop`" in refusal(table, **settings)
+    found = read(table, total_rows="drop", **settings)
+    assert_same(found)
+    assert "left out: 2023, Q1 2023" in found.findings
+
+
+def test_an_empty_cell_is_an_absent_row_and_so_may_be_zero():
+    table = by_series().head(4).assign(North=[None, "1", None, "n/a"], New=None)
+    found = read(table, input_layout="column_per_series", absent_rows="zero").combos
+    np.testing.assert_array_equal(found["North"].series.values, [1, 0, np.nan])
+    assert len(found["New"].series.values) == 0
+
+
+def test_number_columns_keep_their_values_beside_text_with_decimal_commas():
+    table = by_series().assign(North=1.125, South="2,5")
+    found = read(table, input_layout="column_per_series", decimal_mark="comma").combos
+    assert [found[name].series.values[0] for name in ("North", "South")] == [1.125, 2.5]
+
+
+def test_a_column_with_no_heading_is_left_out_with_a_warning(tmp_path, caplog):
+    file = saved(tmp_path, by_series().assign(**{"": 5}).to_csv())
+    assert_same(read(file, input_layout="column_per_series"))
+    assert "no heading, and are left out: E." in caplog.text

@@ -38,3 +38,20 @@ def test_a_fault_in_parquet_is_worded_the_same_on_both_engines(tmp_path):
     table.to_parquet(file := tmp_path / "sales.parquet", coerce_timestamps="us")
     assert refusal(file, engine="spark") == refusal(file)
     assert "the row for North, 2023-01-01" in refusal(file)
+
+
+def test_partitions_and_a_pivot_table_read_the_same_on_both_engines(tmp_path):
+    table = keyed(["007", "7"]).astype(str).rename(columns={"Region": "Store no"})
+    table.to_parquet(folder := tmp_path / "run=1", partition_cols=["Store no"])
+    assert set(read(folder, engine="spark", combo_variables=["Store no"]).combos) == {"007", "7"}
+
+    text = "Region,Product,2024-01,2024-02,2024-03,2024\nN,a,1,,3,4\n,b,1,2,3,6\nTotal,,2,2,6,10"
+    settings = {
+        "combo_variables": ["Region", "Product"],
+        "input_layout": "column_per_period",
+        "blank_keys": "fill_down",
+        "total_rows": "drop",
+        "absent_rows": "zero",
+    }
+    file = saved(tmp_path, text)
+    assert_same(read(file, engine="spark", **settings), read(file, **settings))

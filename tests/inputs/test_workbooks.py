@@ -64,6 +64,12 @@ def test_a_formula_error_is_not_a_silent_blank(tmp_path):
     assert read(file, missing_values=["#DIV/0!"]).rows.target.isna().sum() == 1
 
 
+def test_a_formula_that_was_never_calculated_is_not_a_silent_blank(tmp_path):
+    rows = table_rows()
+    rows[3][2] = "=C3*2"
+    assert "'=C3*2 (never calculated)'" in refusal(workbook(tmp_path, Data=rows))
+
+
 def test_a_column_per_period_may_have_real_dates_for_headings(tmp_path):
     wide = sales().pivot(index="Region", columns="Date", values="Amount").reset_index()
     assert_same(read(workbook(tmp_path, Data=table_rows(wide)), input_layout="column_per_period"))

@@ -13,7 +13,7 @@ _MINUS = "-−–—"
 _CURRENCY = re.compile(
     r"[A-Z]{0,2}[$¢£¤¥\u20a0-\u20bf฿￥]|(?<![A-Za-z])"
     r"(USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|SGD|HKD"
-    r"|KRW|TRY|AED|kr|zł|Kč|Ft|円|元)(?![A-Za-z])"
+    r"|KRW|TRY|AED|kr\.?|zł|Kč|Ft|円|元)(?![A-Za-z])"
 )
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -59,7 +59,7 @@ def amount_sql(text: str, examples: list[str], mark: Mark) -> str:
     if mark == "point" and all(_PLAIN.fullmatch(one) for one in examples):
         return f"CAST({text} AS DOUBLE)"
     gaps = f"'{_SPACES}{',' if mark == 'point' else '.'}' || chr(39)"
-    ungrouped = f"replace(translate({text}, {gaps}, ''), ',', '.')"
+    ungrouped = f"replace(translate(replace({text}, 'kr.', ''), {gaps}, ''), ',', '.')"
     digits = f"regexp_extract({ungrouped}, '[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)?', 0)"
     percent = f"CASE WHEN instr({text}, '%') > 0 THEN 'e-2' ELSE '' END"
     size = f"TRY_CAST({digits} || {percent} AS DOUBLE)"

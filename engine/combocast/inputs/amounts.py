@@ -62,7 +62,8 @@ def read_amounts(rows: Rows, delimiter: str | None) -> Rows:
     truths = [one for one in written if one.column != "_target" and one.is_truth]
     amounts = [one for one in written if one.column == "_target" or not one.is_labels]
     rows = rows.changing({one.column: _truth_sql(one.column) for one in truths})
-    rows = _parsed(rows, amounts, delimiter)
+    # Once more, since `-999` also stands for `-999.00`.
+    rows = _without_missing_values(_parsed(rows, amounts, delimiter), list(names))
     _refuse_unbounded(rows, names)
     return rows
 
@@ -123,18 +124,26 @@ def _parsed(rows: Rows, columns: list[Written], delimiter: str | None) -> Rows:
 
 
 def decide_mark(written: Written, marks: set[Mark], delimiter: str | None) -> Mark:
+    # A workbook's or a frame's real numbers have a point, whatever the text beside them has.
+    typed = [one for one in written.filled if re.fullmatch(r"-?\d+\.\d+", one) and not delimiter]
+    if marks == {"comma"} and typed:
+        raise UserError(f"{_doubt(written, typed[0])} {_SET_THE_MARK}")
     if len(marks) == 1:
         return min(marks)
     marked = [one for one in written.filled if re.search(r"\d[.,]\d", one)]
     if not marks:  # each cell that disagrees with the most is then named
         return max(sorted(_MARKS), key=lambda mark: _support(written, mark))
     if marked:
-        doubt = f"In {quoted(written.name)}, {quoted(marked[0])} may have thousands or decimals."
+        doubt = _doubt(written, marked[0])
         if delimiter == ";":
             raise UserError(f"{doubt} {_SET_THE_MARK}")
-        if len(marked) < len(written.filled) or "," in marked[0]:
+        if len(marked) < len(written.filled) or "," in marked[0] or delimiter in ("\t", "|"):
             warn(f"{doubt} A point is taken as the decimal mark; `decimal_mark` settles it.")
     return "point"
+
+
+def _doubt(written: Written, cell: str) -> str:
+    return f"In {quoted(written.name)}, {quoted(cell)} may have thousands or decimals."
 
 
 def _support(written: Written, mark: Mark) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.inputs.date_text import Order, needs_order, parse_date, parse_formatted
-from combocast.inputs.wording import quoted
+from combocast.inputs.wording import quoted, some
 from combocast.settings import Settings
 
 Reading = dict[str, date | None]
@@ -27,6 +27,7 @@ def read_days(texts: Collection[str], settings: Settings) -> tuple[Reading, list
     doubtful = sorted(filter(needs_order, texts))
     sure = {text: parse_date(text, "ymd") for text in set(texts).difference(doubtful)}
     if not doubtful:
+        _refuse_januarys(sure, settings)
         return sure, []
     readings = {
         order: sure | {text: parse_date(text, order) for text in doubtful}
@@ -50,7 +51,8 @@ def _choose(readings: dict[Order, Reading], doubtful: list[str], settings: Setti
     if failures[best] or not rivals:
         return best
     fit, second = _fit(readings[best], settings), _fit(readings[rivals[0]], settings)
-    if fit >= 0.5 and second < 0.9 * fit:
+    # Rows that may crowd into a period fit a wrong reading far more easily.
+    if fit >= 0.5 and second < (0.5 if settings.repeated_rows == "sum" else 0.9) * fit:
         return best
     one, other = readings[best], readings[rivals[0]]
     text = next(text for text in doubtful if one[text] != other[text])
@@ -68,6 +70,19 @@ def _fit(reading: Reading, settings: Settings) -> float:
         return 0.0
     crowd = 0 if settings.repeated_rows == "sum" else len(days)
     return len(periods) / max(int(periods[-1] - periods[0]) + 1, crowd)
+
+
+def _refuse_januarys(reading: Reading, settings: Settings) -> None:
+    """A spreadsheet in the other convention turns the firsts of the months into January's days."""
+    days = set(filter(None, reading.values()))
+    is_crowded = len(days) > len({day.year for day in days})
+    in_january = all(day.month == 1 and day.day <= 12 for day in days)
+    if settings.date_type in ("month", "quarter") and is_crowded and in_january:
+        raise UserError(
+            f"All dates in {quoted(settings.date_variable)} are in early January "
+            f"({some(sorted(days))}): a spreadsheet has probably swapped their days and months. "
+            "To swap them back, set `date_format: '%Y-%d-%m'`."
+        )
 
 
 def _refuse_half_converted(reading: Reading, doubtful: list[str]) -> None:

@@ -54,6 +54,12 @@ def needs_order(text: str) -> bool:
     return _parts(text)[0] in ("nnY", "nnn")
 
 
+def months_named(text: str) -> int:
+    """12 for a bare year, 3 for a quarter, and 1 for a month or less."""
+    form = _parts(text)[0]
+    return 12 if form == "Y" else 3 if "Q" in form else 1
+
+
 def parse_date(text: str, order: Order) -> date | None:
     form, numbers = _parts(text)
     if re.fullmatch(r"[1-7]\d{4}", text):  # a spreadsheet's date that has lost its format

@@ -5,17 +5,20 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.core.arrays import Dates
-from combocast.core.calendar import periods_of
+from combocast.core.calendar import DateType, periods_of
 from combocast.core.errors import UserError
 from combocast.inputs import spacing
 from combocast.inputs.date_order import read_days
+from combocast.inputs.date_text import months_named
 from combocast.inputs.rows import Rows
 from combocast.inputs.timestamps import day_texts, stamp_sql
-from combocast.inputs.wording import quoted
+from combocast.inputs.totals import without_totals
+from combocast.inputs.wording import quoted, some
 
 FIRST_YEAR, LAST_YEAR = 1700, 2199
 MAX_STAMPS = 5_000_000
 
+_LONG_PERIODS: dict[DateType, int] = {"quarter": 3, "year": 12}  # in months
 _LONG_GAP = np.timedelta64(5 * 365, "D")
 
 
@@ -28,6 +31,9 @@ def read_dates(rows: Rows) -> Rows:
     reading, assumed = read_days(texts.unique().tolist(), settings)
     days = np.array([reading[text] for text in texts], "datetime64[D]")
     _refuse_wrong_dates(rows, stamps, days)
+    if (is_subtotal := _subtotals(texts, days)).any():
+        rows = _without_subtotals(rows, stamps[is_subtotal])
+        stamps, days = stamps[~is_subtotal], days[~is_subtotal]
     if settings.retail_periods:
         days = spacing.nearest_months(days, settings)
     spacing.refuse_other_spacing(days, settings)
@@ -86,6 +92,24 @@ def _strays(days: Dates, rows: Rows) -> list[np.datetime64]:
     early = days[1] - days[0] > far and not rows.settings.hist_start_date
     late = days[-1] - days[-2] > far and not rows.settings.hist_end_date
     return [days[0]] * bool(early) + [days[-1]] * bool(late)
+
+
+def _subtotals(texts: pd.Series, days: Dates) -> np.ndarray:
+    """Years and quarters that stand among shorter periods, as `Q1 2024` does after March."""
+    lengths = texts.map({text: months_named(text) for text in texts.unique()}).to_numpy()
+    is_subtotal = np.zeros(len(days), bool)
+    for date_type, length in _LONG_PERIODS.items():
+        parts = np.unique(days[lengths < length])
+        if len(parts) > len(set(periods_of(parts, date_type))):
+            is_subtotal |= lengths == length
+    return is_subtotal
+
+
+def _without_subtotals(rows: Rows, stamps: pd.Series) -> Rows:
+    marks = pa.table({"_stamp": _arrow(stamps), "_is_total": [True] * len(stamps)})
+    rows = rows.then("SELECT * FROM {rows} LEFT JOIN {marks} USING (_stamp)", marks=marks)
+    assumed = f"These periods are totals, and are left out: {some(sorted(stamps))}."
+    return without_totals(rows, "_is_total IS NOT NULL", assumed)
 
 
 def _arrow(stamps: pd.Series) -> pa.Array:

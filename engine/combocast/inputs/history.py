@@ -14,6 +14,8 @@ from combocast.inputs.rows import Rows, warn
 from combocast.inputs.wording import quoted
 from combocast.settings import Settings
 
+_STEADY_PERIODS = 12  # with no zero total, after which zeros are a surprise
+
 
 def within_history(rows: Rows) -> tuple[Rows, date]:
     """Blank the target outside history. The rows stay, for their regressors and their combos."""
@@ -72,7 +74,14 @@ def _no_history(days: pd.DataFrame, settings: Settings) -> str:
 
 def _warn_of_incomplete_end(observed: pd.DataFrame, settings: Settings) -> None:
     totals = observed.groupby("period")[["points", "size"]].sum()
-    if len(totals) > 3 and (sign := _sign_of_incomplete_end(totals, settings)):
+    filled = np.trim_zeros(totals["size"], "b")
+    if 0 < len(filled) < len(totals) and filled.tail(_STEADY_PERIODS).all():
+        whole = observed.day[observed.period <= filled.index[-1]].iloc[-1]
+        warn(
+            f"Every value after {whole} is zero, so the history looks incomplete. If these "
+            f"periods are still to come, set `hist_end_date: {whole}`."
+        )
+    elif len(totals) > 3 and (sign := _sign_of_incomplete_end(totals, settings)):
         whole = observed.day[observed.period < totals.index[-1]].iloc[-1]
         warn(
             f"The last {settings.date_type}, {observed.day.iloc[-1]}, looks incomplete: {sign}. "
@@ -91,5 +100,5 @@ def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | N
         )
     if totals["size"][last] < 0.6 * lowest["size"]:
         return f"its total is {totals['size'][last] / usual['size'].mean():.0%} of the usual"
-    is_running = last == periods_of(np.datetime64("today"), settings.date_type)
+    is_running = last >= periods_of(np.datetime64("today"), settings.date_type)
     return "it has not ended yet" if is_running else None

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from unicodedata import normalize
 
 import pyarrow as pa
 
 from combocast.core.errors import UserError
-from combocast.inputs import sql, totals
+from combocast.inputs import totals
+from combocast.inputs.headings import folded
 from combocast.inputs.names import combo_name
 from combocast.inputs.rows import Rows, warn
 from combocast.inputs.totals import Keys
@@ -19,10 +19,10 @@ BLANK = "(blank)"
 def name_combos(rows: Rows) -> Rows:
     """Adds `_combo`. The driver sees a row per combo, never the panel."""
     rows = totals.without_undated_totals(rows)
-    if rows.settings.blank_keys == "fill_down":
-        rows = _filled_down(rows)
     sums = _sums(rows)
-    combos = sums.keys() - _totals_to_drop(rows, sums)
+    if dropped := _totals_to_drop(rows, sums):
+        rows = rows.assuming(f"These series are totals, and are left out: {_listed(dropped)}.")
+    combos = sums.keys() - dropped
     _refuse_blanks(rows, combos)
     _warn_of_lookalikes(rows, combos)
     _warn_of_idle_selectors(rows, combos)
@@ -37,25 +37,23 @@ def _sums(rows: Rows) -> dict[Keys, float]:
     return {row[:-1]: row[-1] for row in sums.itertuples(index=False, name=None)}
 
 
-def _filled_down(rows: Rows) -> Rows:
-    """Pivot tables and merged cells write a key only where it changes."""
-    rows.where("_row IS NULL").refuse(
-        "`blank_keys: fill_down` needs rows in order, and Parquet, Delta and Spark have none",
-        "Fill the keys in the source.",
-    )
-    last_filled = {
-        f"_from{key}": f"max(CASE WHEN NOT {sql.is_blank(key)} THEN _row END) OVER (ORDER BY _row)"
-        for key in rows.keys
-    }
-    filled = {key: f"max({key}) OVER (PARTITION BY _from{key})" for key in rows.keys}
-    return rows.changing(last_filled).changing(filled).assuming("A blank key is the one above.")
-
-
 def _totals_to_drop(rows: Rows, sums: dict[Keys, float]) -> set[Keys]:
-    found = set() if rows.settings.total_rows == "keep" else totals.total_series(sums)
+    if rows.settings.total_rows == "keep":
+        return set()
+    found = totals.total_series(sums)
     if found and rows.settings.total_rows == "error":
         _named(rows, found).refuse("These rows look like totals", totals.REMEDY, "_target")
+    doubtful = set(filter(totals.is_named_as_total, sums)) - found
+    if 0 < len(doubtful) < len(sums):
+        warn(
+            "These series are named like totals, but are kept, not being the sum of any others: "
+            f"{_listed(doubtful)}. Remove them if they are totals, or set `total_rows: keep`."
+        )
     return found
+
+
+def _listed(combos: Collection[Keys]) -> str:
+    return some(sorted(combo_name(_shown(keys)) for keys in combos))
 
 
 def _refuse_blanks(rows: Rows, combos: Collection[Keys]) -> None:
@@ -74,11 +72,9 @@ def _warn_of_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
     for position, name in enumerate(rows.keys.values()):
         spellings = defaultdict(list)
         for key in sorted({keys[position] for keys in combos}):
-            spellings[normalize("NFKC", key).strip().casefold()].append(quoted(key))
+            spellings[folded(key).rstrip(".")].append(quoted(key))
         if alike := [" and ".join(keys) for keys in spellings.values() if len(keys) > 1]:
-            warn(
-                f"In {quoted(name)}, keys that look alike are kept apart: {some(alike)}."
-            )
+            warn(f"In {quoted(name)}, keys that look alike are kept apart: {some(alike)}.")
 
 
 def _warn_of_idle_selectors(rows: Rows, combos: Collection[Keys]) -> None:

@@ -48,7 +48,7 @@ def profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     lines = [
         ("Series", _series(combos, layout)),
         ("Span", span),
-        ("Gaps", _spread_over(_gaps(combos))),
+        ("Gaps", _spread_over(gaps(combos))),
         (
             "Zeros",
             f"{combos.zeros.sum():,} of {points:,} values ({combos.zeros.sum() / points:.0%})",
@@ -75,7 +75,7 @@ def _series(combos: pd.DataFrame, layout: Layout) -> str:
     return f"{len(combos):,}, by {keys}{''.join(remarks)}"
 
 
-def _gaps(combos: pd.DataFrame) -> pd.Series:
+def gaps(combos: pd.DataFrame) -> pd.Series:
     return (combos.last_period - combos.first_period + 1 - combos.points).fillna(0).astype(int)
 
 

@@ -13,7 +13,7 @@ from combocast.inputs.headings import required_headings
 from combocast.inputs.history import within_history
 from combocast.inputs.horizon import check_length, warn_of_partial_futures
 from combocast.inputs.keys import name_combos
-from combocast.inputs.profile import Profile, profile_of, survey
+from combocast.inputs.profile import Profile, gaps, profile_of, survey
 from combocast.inputs.repeats import one_row_per_period
 from combocast.inputs.rows import Rows, warn
 from combocast.inputs.shapes import long_rows
@@ -49,6 +49,7 @@ def read_input(
     check_length(profile.longest, settings)
     warn_of_partial_futures(combos, rows, frame, layout)
     _warn_of_negatives(combos, settings)
+    _warn_of_unwritten_zeros(combos, settings)
     return Input(frame, layout, fingerprint(rows), profile)
 
 
@@ -83,4 +84,14 @@ def _warn_of_negatives(combos: pd.DataFrame, settings: Settings) -> None:
         warn(
             f"The history of {some(negative)} has negative values, but no forecast goes below "
             "zero. Set `negative_forecast: true` to allow it."
+        )
+
+
+def _warn_of_unwritten_zeros(combos: pd.DataFrame, settings: Settings) -> None:
+    """Ledgers have no row for a period with no sale, and unknown periods raise the forecast."""
+    share = gaps(combos).sum() / (gaps(combos) + combos.points).sum()
+    if share > 0.1 and not combos.zeros.any() and settings.absent_rows == "unknown":
+        warn(
+            f"{share:.0%} of the periods have no value, and no value is zero. They are taken as "
+            "unknown; if a period with no row had nothing, set `absent_rows: zero`."
         )

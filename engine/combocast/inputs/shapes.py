@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import pyarrow as pa
 
 from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.date_text import looks_like_a_date
+from combocast.inputs.filling import filled_down
 from combocast.inputs.headings import find_headings
 from combocast.inputs.rows import Rows, warn
 from combocast.inputs.sources import Raw
@@ -34,7 +36,12 @@ def long_rows(raw: Raw, settings: Settings, runtime: Runtime) -> Rows:
     rows = rows.changing(
         {key: f"coalesce({sql.as_text(key, types[key])}, '')" for key in rows.keys}
     )
-    return _without_empty_rows(rows)
+    rows = rows.changing({"_is_empty": _is_empty(rows)})
+    if settings.blank_keys == "fill_down" and settings.input_layout != "column_per_series":
+        rows = filled_down(rows, sorted(rows.keys, key=lambda key: found[rows.keys[key]]))
+    rows = rows.where("NOT _is_empty")
+    is_sparse = settings.input_layout != "long" and settings.absent_rows == "zero"
+    return _without_empty_cells(rows) if is_sparse else rows
 
 
 def _value_columns(others: dict[str, str], settings: Settings) -> dict[str, str]:
@@ -55,7 +62,8 @@ def _value_columns(others: dict[str, str], settings: Settings) -> dict[str, str]
 
 def _unpivoted(rows: Rows, named: Sequence[str], columns: dict[str, str]) -> Rows:
     types = rows.types
-    cast = sql.as_number if all(sql.is_number(types[one]) for one in columns) else sql.as_text
+    as_written = partial(sql.as_written, decimal_mark=rows.settings.decimal_mark)
+    cast = sql.as_number if all(sql.is_number(types[one]) for one in columns) else as_written
     values = [f"{cast(column, types[column])} AS {column}" for column in columns]
     role = "_key0" if rows.settings.input_layout == "column_per_series" else "_date"
     return rows.then(
@@ -67,9 +75,20 @@ def _unpivoted(rows: Rows, named: Sequence[str], columns: dict[str, str]) -> Row
     )
 
 
-def _without_empty_rows(rows: Rows) -> Rows:
+def _is_empty(rows: Rows) -> str:
     """Rows with no values and no place, such as spacers and section headings."""
-    no_values = [sql.is_blank(f"CAST({one} AS STRING)") for one in ("_target", *rows.regressors)]
     no_keys = " AND ".join(sql.is_blank(key) for key in rows.keys)
     no_date = sql.is_blank("CAST(_date AS STRING)")
-    return rows.where(f"NOT ((({no_keys}) OR {no_date}) AND {' AND '.join(no_values)})")
+    return f"(({no_keys}) OR {no_date}) AND {_has_no_values(rows)}"
+
+
+def _has_no_values(rows: Rows) -> str:
+    values = ("_target", *rows.regressors)
+    return " AND ".join(sql.is_blank(f"CAST({one} AS STRING)") for one in values)
+
+
+def _without_empty_cells(rows: Rows) -> Rows:
+    """They are a wide table's absent rows. A series with nothing else keeps them, to be listed."""
+    has_values = f"count(_target) OVER (PARTITION BY {', '.join(rows.keys)}) > 0"
+    rows = rows.changing({"_is_empty": f"{_has_no_values(rows)} AND {has_values}"})
+    return rows.where("NOT _is_empty").assuming("An empty cell is an absent row.")

@@ -55,7 +55,10 @@ def read_small_table(
         source, Sought(setting, headings, *saved, settings.engine == "spark"), runtime
     )
     _, *fields = runtime.schema(raw.frame)
-    texts = ", ".join(f"{sql.as_text(one.name, one.type)} AS {one.name}" for one in fields)
+    texts = ", ".join(
+        f"{sql.as_written(one.name, one.type, settings.decimal_mark)} AS {one.name}"
+        for one in fields
+    )
     order = ", ".join(one.name for one in fields)
     query = f"SELECT _row, {texts} FROM {{raw}} ORDER BY _row, {order} LIMIT {MAX_ROWS + 1}"
     cells = runtime.collect(runtime.sql(query, raw=raw.frame))
@@ -63,5 +66,7 @@ def read_small_table(
         raise UserError(f"`{setting}` has more than {MAX_ROWS:,} rows. Remove some.")
     numbers = cells.pop("_row")
     cells.index = cells.index + 1 if numbers.isna().any() else numbers
-    cells = cells.set_axis(raw.names, axis="columns").dropna(how="all")
-    return SmallTable(cells, raw.delimiter, settings, runtime)
+    is_filled = cells.fillna("").map(str.strip).astype(bool).any(axis="columns")
+    return SmallTable(
+        cells[is_filled].set_axis(raw.names, axis="columns"), raw.delimiter, settings, runtime
+    )

@@ -30,10 +30,10 @@ def refuse_other_spacing(days: Dates, settings: Settings) -> None:
     """Dates closer than `date_type` are not refused here: they are repeats, and can be summed."""
     first = f"The dates in {quoted(settings.date_variable)} ({some(np.unique(days))})"
     found = spacing_of(days)
-    if settings.date_type == "month" and _is_retail(days):
+    if settings.date_type not in ("day", "week") and _is_retail(days):
         raise UserError(
-            f"{first} are four or five weeks apart: 4-4-5 periods, not calendar months. To take "
-            "each as its nearest month, set `retail_periods` to start or end, as it is dated."
+            f"{first} are whole weeks apart: 4-4-5 periods, not the calendar's. To move each to "
+            "its nearest month, set `retail_periods` to start or end, as it is dated."
         )
     if found and PERIODS_PER_YEAR[found] < PERIODS_PER_YEAR[settings.date_type]:
         raise UserError(
@@ -44,8 +44,7 @@ def refuse_other_spacing(days: Dates, settings: Settings) -> None:
 
 def _is_retail(days: Dates) -> bool:
     gaps = np.diff(np.unique(days)).astype(int)
-    whole_weeks = len(gaps) >= 3 and not (gaps % 7).any()
-    return bool(whole_weeks and gaps.min() >= 28 and np.median(gaps) <= 42)
+    return bool(len(gaps) >= 3 and not (gaps % 7).any() and gaps.min() >= 28)
 
 
 def nearest_months(days: Dates, settings: Settings) -> Dates:

@@ -23,6 +23,12 @@ def as_text(column: str, kind: pa.DataType) -> str:
     )
 
 
+def as_written(column: str, kind: pa.DataType, decimal_mark: str | None) -> str:
+    """As text, where a number has the user's decimal mark, so that it is read back unchanged."""
+    text = as_text(column, kind)
+    return f"replace({text}, '.', ',')" if decimal_mark == "comma" and is_number(kind) else text
+
+
 def as_number(column: str, kind: pa.DataType) -> str:
     """Short floats and decimals go by their digits, so that 0.1 is the 0.1 of a CSV file."""
     by_digits = pa.types.is_float32(kind) or pa.types.is_decimal(kind)

@@ -45,6 +45,6 @@ def _at_midnight(instants: pd.Series) -> pd.Series:
             "next day, further east. Set `time_zone` to settle it."
         )
         return instants + pd.Timedelta(hours=14)
-    if not is_fixed:
+    if not is_fixed or minutes.min() >= 10 * 60:  # midnight on either side of the date line
         warn("Timestamps are put on their days in UTC. Set `time_zone` if the days are local.")
     return instants

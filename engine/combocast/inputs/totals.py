@@ -21,19 +21,27 @@ def without_undated_totals(rows: Rows) -> Rows:
     date = "CAST(_date AS STRING)"
     keys = f"concat_ws(' ', {', '.join(rows.keys)})"
     is_total = (
-        f"{_says_total(date)} OR ({sql.is_blank(date)} "
-        f"AND ({_says_total(keys)} OR {sql.is_blank(keys)}))"
+        f"{says_total(date)} OR ({sql.is_blank(date)} "
+        f"AND ({says_total(keys)} OR {sql.is_blank(keys)}))"
     )
+    return without_totals(rows, is_total, "Rows of totals are left out.")
+
+
+def without_totals(rows: Rows, is_total: str, assumed: str) -> Rows:
     if rows.settings.total_rows == "drop":
-        return rows.where(f"NOT ({is_total})").assuming("Rows of totals are left out.")
+        return rows.where(f"NOT ({is_total})").assuming(assumed)
     rows.where(is_total).refuse(
         "These rows look like totals", "Set `total_rows: drop` to leave them out.", "_target"
     )
     return rows
 
 
-def _says_total(text: str) -> str:
+def says_total(text: str) -> str:
     return sql.matches(f"lower({text})", f"(^| ){_WORD}($|[ :])")
+
+
+def is_named_as_total(keys: Keys) -> bool:
+    return any(map(_LABEL.search, keys))
 
 
 def total_series(sums: dict[Keys, float]) -> set[Keys]:
@@ -41,15 +49,16 @@ def total_series(sums: dict[Keys, float]) -> set[Keys]:
 
     A name alone does not tell: Total Care may be a product.
     """
-    named = {keys for keys in sums if any(map(_LABEL.search, keys))}
+    named = set(filter(is_named_as_total, sums))
     plain = {keys: amount for keys, amount in sums.items() if keys not in named}
     scopes = {keys: tuple(_LABEL.sub("", key).strip() for key in keys) for keys in named}
     parts = _sums_by_scope(plain, {tuple(map(bool, scope)) for scope in scopes.values()})
+    whole = sum(plain.values()) if len(plain) > 1 else math.nan  # as under `Total Revenue`
     return {
         keys
         for keys, scope in scopes.items()
-        if scope in parts
-        and (not any(scope) or math.isclose(sums[keys], parts[scope], rel_tol=_ROUNDING))
+        if (plain and not any(scope))
+        or math.isclose(sums[keys], parts.get(scope, whole), rel_tol=_ROUNDING)
     }
 
 

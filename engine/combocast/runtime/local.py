@@ -15,6 +15,7 @@ from deltalake import DeltaTable, write_deltalake
 from loky import cpu_count
 
 from combocast.core.errors import CombocastError
+from combocast.runtime.partitions import partition_names
 from combocast.runtime.pool import run_batches
 from combocast.runtime.protocol import Frame, GroupFunction
 from combocast.runtime.worker import run_group
@@ -42,7 +43,9 @@ class LocalRuntime:
         if form == "delta":
             # A scan, since delta-rs's datasets refuse deletion vectors and renamed columns.
             return self.frame(pa.table(DeltaTable(location).scan()))
-        return self._db.from_arrow(pyarrow.dataset.dataset(location, partitioning="hive"))
+        names = partition_names(location, pyarrow.dataset.dataset(location).files)
+        texts = pyarrow.dataset.HivePartitioning(pa.schema((name, pa.string()) for name in names))
+        return self._db.from_arrow(pyarrow.dataset.dataset(location, partitioning=texts))
 
     def schema(self, frame: Frame) -> pa.Schema:
         return frame.limit(0).to_arrow_table().schema

@@ -11,8 +11,10 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import broadcast, spark_partition_id
+from pyspark.sql.types import StringType, StructField, StructType
 
 from combocast.runtime import spark_arrow
+from combocast.runtime.partitions import partition_names
 from combocast.runtime.protocol import Frame, GroupFunction
 from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
@@ -36,9 +38,16 @@ class SparkRuntime:
         return spark_arrow.from_arrow(self._spark, table)
 
     def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
-        if form == "parquet":  # whose reader would take brackets in a name for a pattern
-            location = re.sub(r"[][{}*?]", r"\\\g<0>", location)
-        return self._spark.read.format(form).load(location)
+        if form == "delta":
+            return self._spark.read.format(form).load(location)
+        literal = re.sub(r"[][{}*?]", r"\\\g<0>", location)  # brackets would be a pattern
+        guessed = self._spark.read.parquet(literal)
+        names = partition_names(location, guessed.inputFiles())
+        fields = [
+            StructField(one.name, StringType()) if one.name in names else one
+            for one in guessed.schema
+        ]
+        return self._spark.read.schema(StructType(fields)).parquet(literal)
 
     def schema(self, frame: Frame) -> pa.Schema:
         return spark_arrow.arrow_schema(frame)

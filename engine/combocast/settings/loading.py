@@ -41,14 +41,24 @@ def _read(file: Path) -> dict[str, Any]:
     except OSError as error:
         raise UserError(f"Cannot read the settings file {file}: {error.strerror}.") from None
     except yaml.YAMLError as error:
-        raise UserError(f"{file} is not valid YAML: {error}") from None
+        remedy = "Indent with spaces, and quote a value that has `%`, `#` or `:`."
+        raise UserError(f"{file} is not valid YAML: {error}\n{remedy}") from None
     if not isinstance(values, dict):
         raise UserError(f"{file} must hold lines of `key: value`; `combocast demo` writes one.")
-    return values
+    return {name: value for name, value in values.items() if value is not None}
 
 
 class _TextLoader(yaml.SafeLoader):
     """Leaves typing to the model: YAML's own guesses turn `NO` into false and `007` into 7."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """YAML would keep the last of two equal keys, and say nothing."""
+        node = super().compose_mapping_node(anchor)
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise UserError(f"Line {key.start_mark.line + 1} sets {key.value} again. Keep one.")
+        return node
 
 
 _TextLoader.yaml_implicit_resolvers = {
@@ -90,6 +100,8 @@ def _explain(fault: ErrorDetails) -> str:
         return f"{where}: is required"
     if fault["type"] == "tuple_type":
         return f"{where}: must be a list, such as [a, b]"
+    if fault["type"].startswith("date_"):
+        return f"{where}: must be a date, written as 2025-01-31"
     if fault["type"] == "extra_forbidden" and where in REPLACED:
         return f"{where}: is not a setting; {REPLACED[where]}"
     if fault["type"] == "extra_forbidden":

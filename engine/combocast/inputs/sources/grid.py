@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from xlsxwriter.utility import xl_col_to_name
 
 from combocast.inputs.headings import folded
+from combocast.inputs.rows import warn
 from combocast.inputs.sources.raw import Raw, Sought, raw_frame
-from combocast.inputs.wording import counted
+from combocast.inputs.wording import counted, some
 from combocast.runtime import Runtime
 
 MARGIN = 100  # rows in which to look for the header, and for notes at the end
@@ -31,11 +33,23 @@ def table_below(header: Line, position: int, grid: pa.Table, runtime: Runtime) -
     body = grid.slice(position + 1)
     notes = _notes_at_end(body)
     body = body.slice(0, body.num_rows - notes)
+    _warn_of_unnamed_columns(header, body)
     rows = pa.array(np.arange(body.num_rows) + position + 2)
     columns = [pc.if_else(pc.equal(cells, ""), None, cells) for cells in body.columns]
     assumed = [f"The header is row {position + 1}."] * bool(position)
     assumed += [f"Notes in the last {counted(notes, 'row')} are left out."] * bool(notes)
     return Raw(raw_frame(runtime, rows, columns), header, assumed=tuple(assumed))
+
+
+def _warn_of_unnamed_columns(header: Line, body: pa.Table) -> None:
+    """Those to the left of all headings are row numbers."""
+    unnamed = [
+        xl_col_to_name(position)
+        for position, name in enumerate(header)
+        if not name.strip() and any(header[:position]) and any(body[position].unique().to_pylist())
+    ]
+    if unnamed:
+        warn(f"These columns have values but no heading, and are left out: {some(unnamed)}.")
 
 
 def _notes_at_end(body: pa.Table) -> int:

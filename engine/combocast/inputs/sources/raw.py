@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
+from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 
 from combocast.runtime import Frame, Runtime
@@ -38,8 +40,8 @@ def raw_frame(runtime: Runtime, rows: pa.Array, columns: Sequence[pa.Array]) -> 
 
 def spelled(cell: object, decimal_mark: str | None = None) -> str:
     """A typed cell as a CSV file would hold it."""
-    if isinstance(cell, float):
-        text = str(int(cell)) if cell.is_integer() else str(cell)
+    if isinstance(cell, float | np.floating | Decimal):
+        text = str(int(cell)) if float(cell).is_integer() else str(cell)
         return text.replace(".", ",") if decimal_mark == "comma" else text
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())

@@ -54,8 +54,9 @@ class _Book:
             raise _too_large(f"{quoted(name)} reaches {last}, and the limit is {MAX_CELLS:,} cells")
         cells = self.reader.get_sheet_by_name(name).to_python(skip_empty_area=False)
         lines = [[spelled(cell, sought.decimal_mark) for cell in line] for line in cells]
-        for row, column, text in xlsx.formula_errors(xml):
-            lines[row][column] = text
+        for row, column, text in xlsx.failed_formulas(xml):
+            if row < len(lines) and column < len(lines[row]):
+                lines[row][column] = text
         return _Sheet(name, lines, header_position(lines[:MARGIN], sought)) if lines else None
 
 
@@ -87,12 +88,13 @@ def _choose_sheet(book: _Book, sought: Sought) -> _Sheet:
     sheets = [one for name in _candidates(book.reader, sought) if (one := book.read(name, sought))]
     if not sheets:
         raise UserError(f"The sheet is empty. Check `{sought.setting}` and `sheet`.")
-    wanted = len(sought.headings)
-    fitting = [one.name for one in sheets if likeness(one.header, sought)[0] == wanted]
-    if len(fitting) > 1:
-        names = some([quoted(name) for name in fitting], shown=12)
-        raise UserError(f"Several sheets have these columns: {names}. Set `sheet` to one.")
-    return max(sheets, key=lambda one: likeness(one.header, sought))
+    best = max(sheets, key=lambda one: likeness(one.header, sought))
+    found, _ = likeness(best.header, sought)
+    fitting = [quoted(one.name) for one in sheets if likeness(one.header, sought)[0] == found]
+    if found and len(fitting) > 1:
+        remedy = "Set `sheet` to one" if sought.setting == "input_data" else "Hide all but one"
+        raise UserError(f"Several sheets may hold the table: {some(fitting, shown=12)}. {remedy}.")
+    return best
 
 
 def _candidates(book: CalamineWorkbook, sought: Sought) -> list[str]:

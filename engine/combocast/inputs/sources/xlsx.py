@@ -9,6 +9,10 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+\d+)"')
 _ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>]*(?<!/)>.*?<v>([^<]*)</v>', re.DOTALL)
+# A program that writes a formula leaves its value to the first spreadsheet that saves the file.
+_UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+\d+)"(?: s="\d+")?><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def sheet_xml(archive: ZipFile, name: str) -> bytes:
@@ -30,8 +34,9 @@ def extent(xml: bytes) -> tuple[str, int]:
     return last, (row + 1) * (column + 1)
 
 
-def formula_errors(xml: bytes) -> Iterator[tuple[int, int, str]]:
+def failed_formulas(xml: bytes) -> Iterator[tuple[int, int, str]]:
     """The row, column and text of cells such as `#DIV/0!`, which the reader gives as blanks."""
     for cell, text in _ERROR.findall(xml) if b't="e"' in xml else ():
-        row, column = xl_cell_to_rowcol(cell.decode())
-        yield row, column, text.decode()
+        yield *xl_cell_to_rowcol(cell.decode()), text.decode()
+    for cell, formula in _UNCALCULATED.findall(xml) if b"<f>" in xml else ():
+        yield *xl_cell_to_rowcol(cell.decode()), f"={formula.decode()} (never calculated)"
