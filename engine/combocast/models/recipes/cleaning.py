@@ -9,10 +9,21 @@ from combocast.models.patterns.anomalies import decompose, find_step
 from combocast.models.problem import Forecaster, Problem, parameters
 from combocast.models.recipes.step import revised
 
+_FREAK = 100  # times every other value
+
+
+def clean_freak(problem: Problem, forecaster: Forecaster) -> Forecast:
+    """One such value would outweigh all the rest, so no recipe has to ask for this."""
+    *others, largest = np.sort(np.abs(problem.y))[-2:]
+    is_freak = largest > _FREAK * max(others, default=largest)
+    return _cleaned(problem, forecaster) if is_freak else forecaster(problem)
+
 
 def clean_outliers(problem: Problem, forecaster: Forecaster) -> Forecast:
-    if not problem.recipe.clean_outliers:
-        return forecaster(problem)
+    return _cleaned(problem, forecaster) if problem.recipe.clean_outliers else forecaster(problem)
+
+
+def _cleaned(problem: Problem, forecaster: Forecaster) -> Forecast:
     parts = decompose(problem.y, problem.season)
     forecast = forecaster(replace(problem, y=parts.cleaned))
     return revised(forecast, forecast.values, parameters(outliers_replaced=parts.outliers.sum()))

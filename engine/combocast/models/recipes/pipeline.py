@@ -8,7 +8,7 @@ from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.models.catalogue import Model
 from combocast.models.problem import ModelError, Problem
-from combocast.models.recipes.cleaning import clean_outliers, shift_level
+from combocast.models.recipes.cleaning import clean_freak, clean_outliers, shift_level
 from combocast.models.recipes.effects import remove_effects
 from combocast.models.recipes.exact import continue_exactly
 from combocast.models.recipes.history import pose, since_launch
@@ -34,6 +34,7 @@ def _steps_for(model: Model) -> list[Step]:
         continue_exactly: extrapolates,
         box_cox: True,
         remove_effects: not model.takes_features,
+        clean_freak: extrapolates,
         clean_outliers: True,
         shift_level: True,
         partial(adjust_seasons, model.seasons): True,
