@@ -51,8 +51,10 @@ def test_an_llm_that_gives_no_plan_is_an_error(agent, reply, words):
 
 
 def test_a_question_that_the_data_cannot_answer_says_so(agent):
-    answer, _ = ask(agent, lambda r: call("submit_plan", cannot_answer="It holds no prices."))
-    assert str(answer) == "The data cannot answer this. It holds no prices."
+    reason = "The forecast ends in June 2025, not in May 2031."
+    answer, _ = ask(agent, lambda request: call("submit_plan", cannot_answer=reason))
+    assert answer.answer == f"The data cannot answer this. {reason}"
+    assert answer.untraced == ("May 2031",)  # the tables' own dates may be quoted
 
 
 def test_failed_code_is_repaired_from_its_error(agent):
@@ -83,9 +85,9 @@ def test_an_invented_figure_is_sent_back_and_then_flagged(agent):
 
 
 def test_a_corrected_figure_is_not_flagged(agent):
-    drafts = iter(["It is up 41.7%.", "It is steady."])
+    drafts = iter(["It is up 41.7%.", "It covers the 6 months after December 2024."])
     answer, _ = ask(agent, analyst([TOTAL], lambda shown: next(drafts)))
-    assert str(answer) == "It is steady."
+    assert str(answer) == "It covers the 6 months after December 2024."
 
 
 def test_the_reporter_sees_bounded_results_and_notes_but_no_other_data(agent):
@@ -112,6 +114,14 @@ def test_saved_code_reruns_on_a_later_version_with_no_llm(versions, agent):
     again = combocast.ask_agent(agent, rerun=asked.number)
     assert again.tables["half"].half[0] == pytest.approx(total_of(agent, 2) / 2)
     assert (again.agent_version, again.tokens, again.number) == (2, 0, 3)
+
+
+@pytest.mark.parametrize("file", ["answer.json", "total.parquet"])
+def test_a_damaged_earlier_answer_is_named(agent, file):
+    answer, _ = ask(agent, analyst([TOTAL]))
+    (answer.page.parent / file).write_text("cut sho")
+    with pytest.raises(combocast.UserError, match=f"{file} is damaged"):
+        ask(agent, analyst([TOTAL]))
 
 
 def test_the_page_holds_the_whole_audit_and_keeps_keys_as_text(agent):

@@ -77,6 +77,19 @@ def test_a_constant_typed_into_the_code_is_no_evidence():
     assert untraced("It is 12.3%.", code="SELECT 0.12345 AS wmape FROM best_runs") == ["12.3%"]
 
 
+@pytest.mark.parametrize("condition", ["wmape > 0.2", "wmape_pct>=20"])
+def test_a_threshold_of_the_code_may_be_repeated_but_only_as_a_threshold(condition):
+    code = f"FROM somewhere WHERE {condition}"
+    assert untraced("It is above 20%, or more than 20 percent.", code=code) == []
+    assert untraced("It is 20%, and above 25%.", code=code) == ["20%", "25%"]
+    assert untraced("It is above 20%.", code="SELECT 0.2 AS wmape") == ["20%"]
+
+
+def test_a_features_name_may_be_put_into_words():
+    assert untraced("The value 12 months earlier.", rows=[{"name": "lag12"}]) == []
+    assert untraced("The value 12 months earlier.", rows=[{"name": "lag3"}]) == ["12"]
+
+
 def test_rows_that_the_reporter_never_saw_are_no_evidence():
     rows = [{"value": 1000.5 + n} for n in range(500)]
     assert untraced("1001.5 and 1400.5 of 500", rows=rows) == ["1400.5"]

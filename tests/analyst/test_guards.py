@@ -88,6 +88,9 @@ def plain_python(code, **options):
 
 def test_sql_reads_the_tables_that_its_step_declared():
     assert execute("SELECT sum(units) AS total FROM sales").rows.to_pylist() == [{"total": 6}]
+    undeclared = Step(name="trial", goal="")
+    result = Executor({"sales": SALES}, Ask()).run(undeclared, Program(code="FROM sales"))
+    assert "does not exist" in result.work.failure
 
 
 @pytest.mark.parametrize(
@@ -144,8 +147,10 @@ def test_sql_cannot_reach_a_server(server, tmp_path):
 
 
 def test_sql_cannot_lift_its_own_limits():
-    assert "locked" in execute("EXPLAIN ANALYZE SET memory_limit = '1TB'").work.failure
-    assert "exactly one query" in execute("SELECT 1; SET memory_limit = '1TB'").work.failure
+    lift = "SET memory_limit = '1TiB'"
+    for query, words in ((f"EXPLAIN ANALYZE {lift}", "locked"), (f"SELECT 1; {lift}", "one query")):
+        assert words in execute(query).work.failure
+        assert "1.0 TiB" in plain_sql(f"{query}; SELECT current_setting('memory_limit')")
 
 
 def test_endless_sql_is_stopped_and_the_next_query_runs():
@@ -154,6 +159,9 @@ def test_endless_sql_is_stopped_and_the_next_query_runs():
     )
     assert "time limit of 0.5 s" in execute(count.format(""), timeout_seconds=0.5).work.failure
     assert execute(count.format("WHERE i < 9")).rows[0][0].as_py() == 9
+    with closing(duckdb.connect()) as database, pytest.raises(duckdb.InterruptException):
+        threading.Timer(1, database.interrupt).start()
+        database.execute(count.format(""))
 
 
 def test_sql_is_held_to_its_memory():
@@ -186,8 +194,11 @@ class TestPython:
         plain_python(code)
         assert file.exists()
 
-    def test_cannot_change_its_data(self, sandboxed):
-        assert "Read-only file system" in sandboxed("open('data/sales.txt', 'w')")
+    def test_cannot_change_its_data(self, sandboxed, tmp_path):
+        code = "print(open('data/sales.txt', 'w').write('7'))"
+        assert "Read-only file system" in sandboxed(code)
+        (tmp_path / "data").mkdir()
+        assert plain_python(code, cwd=tmp_path) == "1\n"
 
     def test_cannot_see_the_environment(self, sandboxed, monkeypatch):
         monkeypatch.setenv("PLANTED_KEY", SECRET)
@@ -234,4 +245,12 @@ class TestPython:
 def test_python_is_refused_where_there_is_no_sandbox(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UserError, match=r"bubblewrap .* was not found"):
+        require_sandbox()
+
+
+def test_python_is_refused_where_the_sandbox_cannot_start(monkeypatch, tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho No permissions >&2; exit 1")
+    (tmp_path / "bwrap").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UserError, match="cannot start one here: No permissions"):
         require_sandbox()

@@ -129,6 +129,7 @@ def test_print_drops_the_controls_and_keeps_an_open_combo_alone(show, ledger_rep
 
 def test_script_and_templates_write_numbers_alike(show, ledger_report):
     values = [0, 0.00004, 0.01234, -0.2, 0.9996, 1, 12.34, 999.4, 999.6, -1200, 2.5e7, 3e12, 4e16]
+    values += [-0.00004, 12.25, 1245, 1255]  # the last three are ties
     script = ledger_report.soup.find("script", type="module").string
     formats = script[: script.index("// The only ways")]
     theirs = "[amount, percent, signedPercent].map(write => values.map(write))"

@@ -1,12 +1,17 @@
 """Calendars and histories that are not the usual monthly ones."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import combocast
+from combocast.report.themes import theme_of
 from combocast.report.wording import amount
-from support.projects import long_table, run_project, seasonal, table_of
-from support.reports import CHEAP, report_of
+from combocast.tables.layout import Column, Layout
+from support.projects import agent_for, long_table, run_project, seasonal, table_of
+from support.reports import CHEAP, SHOPS, report_of, shop_rows
 
 NAIVE = CHEAP | {"models_to_run": ["naive"]}
 LEARNED = {"models_to_run": ["lightgbm"]}
@@ -98,6 +103,40 @@ def test_overrides_are_owned_up_to(tmp_path):
 def test_drivers_are_the_features_that_a_model_used_most(tmp_path):
     agent = run_project(tmp_path, long_table({"a": seasonal(60)}), **CHEAP | LEARNED)
     facts = table_of(agent, "model_summaries").query("section == 'importance'")
-    name, share = report_of(agent).nodes["a"]["drivers"][0]
-    assert name == facts.nlargest(1, "value")["name"].item()
-    assert share == pytest.approx(facts["value"].max() / facts["value"].sum(), abs=0.001)
+    earlier = facts["value"][facts["name"].str.match("lag|rolling_mean")]
+    drivers = dict(report_of(agent).nodes["a"]["drivers"])
+    assert len(earlier) > 1
+    assert drivers["Its earlier values"] == pytest.approx(earlier.sum(), abs=0.001)
+    assert sum(drivers.values()) == pytest.approx(1, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("feature", "theme"),
+    [
+        ("sin_2_12", "Seasonal pattern"),
+        ("recent_swing", "Seasonal pattern"),
+        ("cos_1_month", "The calendar"),
+        ("holiday: New Year's Day", "Holidays"),
+        ("medium_slope", "Trend"),
+        ("mean_reversion", "How much it varies"),
+        ("mean_12", "Its earlier values"),
+        ("holiday price_lag3", "holiday price"),
+        ("holiday price=high effect", "holiday price"),
+        ("unheard_of", "unheard_of"),
+    ],
+)
+def test_features_are_gathered_under_plain_words_or_their_regressor(feature, theme):
+    layout = Layout("month", date(2024, 12, 1), (), (Column("holiday price", "holiday_price"),))
+    assert theme_of(feature, layout) == theme
+
+
+def test_reconciling_is_not_blamed_for_months_that_an_update_added(tmp_path):
+    rows = shop_rows().query("Product == 'Tea'")
+    settings = SHOPS | NAIVE | {"combo_variables": ["Country", "City"]}
+    run_project(tmp_path, rows.query("Date < '2024-12-01'"), **settings)
+    agent = agent_for(tmp_path, rows, **settings)
+    combocast.update_forecast(agent)
+    report = report_of(agent)
+    assert "forecast for Sep 2024 to Dec 2024" in report.text("#trust")
+    assert "covers only part of the test" in report.text("#trust")
+    assert "once reconciled" not in (report.text("#error") + report.text("#accuracy")).lower()

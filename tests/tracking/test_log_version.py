@@ -52,6 +52,10 @@ def attached(client, run, name, folder):
     return Path(file).read_text(encoding="utf-8")
 
 
+def test_a_version_has_its_report(client, run, tmp_path):
+    assert "forecast for the next 6 months" in attached(client, run, "report.html", tmp_path)
+
+
 def test_a_version_has_one_finished_run_with_its_settings_and_accuracy(agent, run):
     assert (run.info.run_name, run.info.status) == ("iterate v1", "FINISHED")
     assert run.data.params["forecast_horizon"] == "6"

@@ -60,7 +60,7 @@ class Archive:
         try:
             return decode(Record, file.read_text("utf-8"))
         except (ValidationError, UnicodeError):
-            raise UserError(f"{file} is damaged. Restore it, or remove its folder.") from None
+            raise _damaged(file) from None
 
     def recent_outputs(self) -> Sources:
         recent = self.numbers()[-_REMEMBERED:]
@@ -76,7 +76,7 @@ class Archive:
                     f"From earlier question {number}, on version {record.agent_version}: "
                     f'"{cell(record.question)}" This step\'s goal: {cell(work.step.goal, 400)}'
                 )
-                sources[name] = Source(name, about, pyarrow.dataset.dataset(file))
+                sources[name] = Source(name, about, _scan(file))
         return sources
 
     def save(self, record: Record, results: Results) -> int:
@@ -107,3 +107,14 @@ class Archive:
 
 def output_name(number: int, step: str) -> str:
     return f"q{number}_{step}"
+
+
+def _scan(file: Path) -> pyarrow.dataset.Dataset:
+    try:
+        return pyarrow.dataset.dataset(file)
+    except (pyarrow.ArrowException, OSError):
+        raise _damaged(file) from None
+
+
+def _damaged(file: Path) -> UserError:
+    return UserError(f"{file} is damaged. Restore it, or remove its folder.")

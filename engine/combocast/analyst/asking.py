@@ -14,7 +14,7 @@ from combocast.analyst.context import open_context
 from combocast.analyst.dialogue import Ledger
 from combocast.analyst.evidence import Evidence
 from combocast.analyst.executor import Executor
-from combocast.analyst.planner import make_plan
+from combocast.analyst.planner import make_plan, plan_request
 from combocast.analyst.record import Record, Result, Work
 from combocast.analyst.reporter import Reporter
 from combocast.analyst.sandbox import require_sandbox
@@ -88,10 +88,11 @@ def _investigate(
     ledger, results = reporter.ledger, executor.results
     catalogue = Catalogue(reporter.question, executor.limits)
     progress("Planning")
-    plan = make_plan(ledger, briefing, catalogue, executor.sources, executor.limits)
+    request = plan_request(briefing, catalogue, executor.sources)
+    plan = make_plan(ledger, request, executor.sources, executor.limits)
     if not plan.steps:
         text = f"The data cannot answer this. {plan.cannot_answer}"
-        return text, Evidence.of([], reporter.question).untraced(text)
+        return text, Evidence.of([], request).untraced(text)
     for number, step in enumerate(plan.steps, 1):
         progress(f"Step {number} of {len(plan.steps)}: {step.name}")
         if obstacle := executor.obstacle(step):

@@ -104,7 +104,7 @@ def _samples(database: Database, name: str, question: str) -> str:
 
 def _facts(database: Database) -> list[str]:
     query = """
-        SELECT section, name, min(value), max(value), min(text)
+        SELECT section, name, min(value), max(value), min(text), count(DISTINCT text)
         FROM t GROUP BY section, name ORDER BY section, count(DISTINCT combo) DESC, name"""
     lines = ["Facts, as section: name (range of value, or a sample of text). A combo may lack one."]
     for section, rows in groupby(_fetch(database, query), key=lambda row: row[0]):
@@ -115,9 +115,11 @@ def _facts(database: Database) -> list[str]:
     return lines[:40]
 
 
-def _fact(name: str, least: float | None, most: float | None, text: str | None) -> str:
+def _fact(name: str, least: float | None, most: float | None, text: str | None, texts: int) -> str:
     parts = [] if least is None else [f"{least:.3g}" + (f" to {most:.3g}" if most != least else "")]
-    parts += [] if text is None else [f"text '{cell(text, _SAMPLE_WIDTH)}'"]
+    if text is not None:
+        kind = "text" if texts == 1 else f"{texts} texts, such as"
+        parts.append(f"{kind} '{cell(text, _SAMPLE_WIDTH)}'")
     return f"{cell(name, _SAMPLE_WIDTH)} ({', '.join(parts)})"
 
 

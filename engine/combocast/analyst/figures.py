@@ -23,7 +23,9 @@ _DATES = [
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6}
 _SCALES |= {"b": 1e9, "bn": 1e9, "billion": 1e9, "trillion": 1e12}
 _NUMBER = re.compile(
-    r"""(?P<minus>(?<![\w%)-])[-−])?[$€£¥]?
+    r"""(?P<bound>\b(?i:above|below|over|under|beyond|within|exceed(?:s|ed|ing)?
+            |than|at\ least|at\ most)\ ±?|[<>]=?\ ?)?
+        (?P<minus>(?<![\w%)-])[-−])?[$€£¥]?
         (?:(?<![A-Za-z\d_.])|(?<=USD|EUR|GBP))
         (?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)
         (?:[eE](?P<power>[-+]?\d\d?)\b)?
@@ -44,6 +46,7 @@ class Number:
     value: float  # a percentage as a fraction
     slack: float = 0.0  # what rounding may have hidden
     is_percent: bool = False
+    is_bound: bool = False  # as in "above 20%" or "> 0.2"
 
     @property
     def is_count(self) -> bool:
@@ -89,7 +92,11 @@ def _number(found: re.Match[str]) -> Number:
     unit = _SCALES[found["scale"].strip().lower()] if found["scale"] else 1.0
     unit *= 10.0 ** int(found["power"] or 0) / (100 if found["percent"] else 1)
     value = float(digits) * unit * (-1 if found["minus"] else 1)
-    return Number(found[0], value, _last_place(found["digits"]) * unit / 2, bool(found["percent"]))
+    text, slack = (
+        found[0].removeprefix(found["bound"] or ""),
+        _last_place(found["digits"]) * unit / 2,
+    )
+    return Number(text, value, slack, bool(found["percent"]), bool(found["bound"]))
 
 
 def _last_place(written: str) -> float:

@@ -12,14 +12,15 @@ from combocast.core.errors import CombocastError
 from combocast.settings.analyst import Ask
 
 
-def make_plan(
-    ledger: Ledger, briefing: str, catalogue: Catalogue, sources: Sources, limits: Ask
-) -> Plan:
-    languages = prompt("with_python" if limits.allow_python else "without_python")
-    system = prompt("planner", most_steps=MOST_STEPS, languages=languages)
+def plan_request(briefing: str, catalogue: Catalogue, sources: Sources) -> str:
     listed = (one for name, one in sources.items() if not name.startswith(f"{ALL_VERSIONS}."))
     tables = catalogue.describe(listed)
-    request = f"{briefing}\n\n# Tables\n\n{tables}\n\n# Question\n{catalogue.question}"
+    return f"{briefing}\n\n# Tables\n\n{tables}\n\n# Question\n{catalogue.question}"
+
+
+def make_plan(ledger: Ledger, request: str, sources: Sources, limits: Ask) -> Plan:
+    languages = prompt("with_python" if limits.allow_python else "without_python")
+    system = prompt("planner", most_steps=MOST_STEPS, languages=languages)
     interview = Interview(ledger, "planner", system, "submit_plan", Plan, limits.max_repairs)
     try:
         return interview.until_accepted(

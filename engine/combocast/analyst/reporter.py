@@ -40,7 +40,7 @@ class Reporter:
     def _write(
         self, name: str, task: str, shown: list[Result], results: Results
     ) -> tuple[str, list[str]]:
-        evidence = Evidence.of(list(results.values()), self.question)
+        evidence = Evidence.of(list(results.values()), f"{self.subject}\n{self.question}")
         dialogue = Dialogue(self.ledger, name, prompt("reporter"))
         request = "\n\n".join([self.subject, "# Step results", *map(excerpt, shown), task])
         for _ in range(self.repairs + 1):

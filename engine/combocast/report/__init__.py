@@ -10,7 +10,7 @@ from combocast.report.page import render
 from combocast.report.payload import charts_of, context_of, listing_of
 from combocast.report.points import points_of
 from combocast.report.source import Source
-from combocast.report.trust import overrides_applied, reconciliation_of, record_of
+from combocast.report.trust import overrides_applied, reconciled_error, reconciliation_of, record_of
 from combocast.runtime import Runtime
 
 __all__ = ["build_report"]
@@ -24,13 +24,15 @@ def build_report(runtime: Runtime, run: Run, project_name: str) -> str:
     overview = Overview(source, levels, largest_nodes(source, points), record_of(source))
     listing, charts = listing_of(overview), charts_of(overview, points)
     listed = overview.nodes[: len(listing)]
+    reconciliation = reconciliation_of(source)
     return render(
         project_name=project_name,
         source=source,
         overview=overview,
         coverage=coverage_of(source),
         fiscal=fiscal_periods(source, points),
-        reconciliation=reconciliation_of(source),
+        reconciliation=reconciliation,
+        reconciled=reconciled_error(overview.record, reconciliation),
         overrides=overrides_applied(source),
         context=context_of(overview),
         listed=listed,

@@ -11,6 +11,7 @@ from combocast.inputs.wording import counted, some
 from combocast.report.lines import lines_of
 from combocast.report.nodes import Node
 from combocast.report.source import Row, Source
+from combocast.report.themes import theme_of
 from combocast.report.timeline import Timeline
 from combocast.report.wording import percent
 from combocast.runtime import Frame
@@ -62,8 +63,9 @@ def _facts(source: Source, chosen: Frame) -> dict[str, dict[str, list[Row]]]:
     rows = source.rows(
         f"""
         WITH weighed AS (
-            SELECT combo, name, sum(weight * value) AS weighed FROM {{summaries}}
-            WHERE section = 'importance' GROUP BY combo, name
+            SELECT combo, theme AS name, sum(weight * value) AS weighed
+            FROM {{summaries}} JOIN {{themes}} USING (name)
+            WHERE section = 'importance' GROUP BY combo, theme
         ), drivers AS (
             SELECT combo, name, weighed / sum(weighed) OVER (PARTITION BY combo) AS value,
                 row_number() OVER (PARTITION BY combo ORDER BY weighed DESC, name) AS position
@@ -79,6 +81,7 @@ def _facts(source: Source, chosen: Frame) -> dict[str, dict[str, list[Row]]]:
         ORDER BY value DESC, name, text
         """,
         summaries=source.read(MODEL_SUMMARIES),
+        themes=_themes(source),
         eda=source.read(EDA),
         chosen=chosen,
     )
@@ -86,6 +89,13 @@ def _facts(source: Source, chosen: Frame) -> dict[str, dict[str, list[Row]]]:
     for row in rows:
         facts[row["combo"]][row["section"]].append(row)
     return facts
+
+
+def _themes(source: Source) -> Frame:
+    query = "SELECT DISTINCT name FROM {summaries} WHERE section = 'importance'"
+    names = [row["name"] for row in source.rows(query, summaries=source.read(MODEL_SUMMARIES))]
+    columns = {"name": names, "theme": [theme_of(name, source.layout) for name in names]}
+    return source.runtime.frame(pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
 
 
 def _outliers(facts: dict[str, list[Row]], timeline: Timeline) -> list[int]:

@@ -62,11 +62,10 @@ class Overview:
 
     @cached_property
     def parts(self) -> list[Node]:
-        """The broadest groups that say something about where a change comes from."""
+        """The first level with groups enough to say where a change comes from."""
         totals = [node for node in self.nodes if not node.is_leaf]
         groups = [[node for node in totals if node.level == level] for level in self.levels]
-        telling = [one for one in groups if len(one) >= _FEWEST_GROUPS]
-        return min(telling, key=lambda one: (len(one[0].level), len(one)), default=self.leaves)
+        return next((one for one in groups if len(one) >= _FEWEST_GROUPS), self.leaves)
 
     @property
     def movers_on_last_year(self) -> list[Mover]:

@@ -1,6 +1,7 @@
 """How far to trust the forecast: its record on periods that it had not seen."""
 
 from dataclasses import dataclass
+from math import isclose
 
 from combocast.models.defaults import BENCHMARK
 from combocast.report.source import Row, Source
@@ -13,6 +14,8 @@ class Record:
     """Pooled over the input's own combos, so that large ones count for more."""
 
     is_holdout: bool
+    first_date: str
+    last_date: str
     combos: int
     wins: int  # combos with less error than seasonal naive
     error: float
@@ -30,7 +33,7 @@ def record_of(source: Source) -> Record | None:
     rows = source.rows(
         f"""
         WITH scored AS (
-            SELECT combo, is_holdout,
+            SELECT combo, is_holdout, min(`date`) AS first_date, max(`date`) AS last_date,
                 sum(abs(forecast - actual)) FILTER (WHERE is_best) AS missed,
                 sum(abs(forecast - actual)) FILTER (WHERE NOT is_best) AS naive_missed,
                 sum(forecast - actual) FILTER (WHERE is_best) AS excess,
@@ -41,7 +44,8 @@ def record_of(source: Source) -> Record | None:
                 AND combo IN (SELECT combo FROM {{best}})
             GROUP BY combo, is_holdout
         )
-        SELECT is_holdout, count(*) AS combos,
+        SELECT is_holdout, count(*) AS combos, CAST(min(first_date) AS STRING) AS first_date,
+            CAST(max(last_date) AS STRING) AS last_date,
             count(*) FILTER (WHERE missed < naive_missed) AS wins,
             sum(missed) / nullif(sum(volume), 0) AS error,
             sum(naive_missed) / nullif(sum(naive_volume), 0) AS naive_error,
@@ -63,6 +67,16 @@ def reconciliation_of(source: Source) -> list[Row]:
         """,
         levels=source.read(RECONCILIATION_ACCURACY),
     )
+
+
+def reconciled_error(record: Record | None, levels: list[Row]) -> float | None:
+    """The combos' error after reconciling, if it was measured on the same periods as `record`.
+
+    After an update it was not: the record also counts the forecasts issued since the holdout.
+    """
+    before = levels[-1]["base_holdout_wmape"] if levels else None
+    is_comparable = record and before is not None and isclose(before, record.error, rel_tol=1e-3)
+    return levels[-1]["holdout_wmape"] if is_comparable else None
 
 
 def overrides_applied(source: Source) -> int:

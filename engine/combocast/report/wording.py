@@ -26,7 +26,8 @@ def signed_amount(value: float) -> str:
 def percent(fraction: float | None) -> str:
     if fraction is None:
         return NOTHING
-    return f"{fraction:,.0%}" if abs(fraction) >= 0.9995 else f"{fraction:.1%}"
+    text = f"{fraction:,.0%}" if abs(fraction) >= 0.9995 else f"{fraction:.1%}"
+    return text.replace("-", _MINUS)
 
 
 def signed_percent(fraction: float | None) -> str:

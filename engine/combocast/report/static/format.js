@@ -3,7 +3,7 @@
 const NOTHING = "–";
 
 const numbers = (options) => {
-  const format = new Intl.NumberFormat("en-US", options);
+  const format = new Intl.NumberFormat("en-US", { roundingMode: "halfEven", ...options });
   return (value) => (value == null ? NOTHING : format.format(value).replace("-", "−"));
 };
 
