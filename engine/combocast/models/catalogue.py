@@ -1,6 +1,6 @@
 """Every per-series model. To add one, write a function from `Problem` to `Forecast` and list it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Literal
 
@@ -15,6 +15,7 @@ _SEASONAL = _CLEANING | {"seasonal_periods"}
 STATISTICAL = _SEASONAL | {"box_cox", "difference", "regressors", "holidays"}
 LEARNED = STATISTICAL | {"lags", "rolling_windows", "multistep", "feature_selection", "tune"}
 _SPARSE = frozenset({"missing"})
+_PROPHET = Needs("prophet", ("prophet",))
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,42 @@ _MODELS = (
     Model("elastic_net", "ml", "A sparse linear model on lags, dates and regressors", 50,
           LEARNED, "learned:elastic_net", 12),
 )
+_ON_REQUEST = (
+    Model("stlm-arima", "statistical", "STL for one or several seasons, then ARIMA", 100,
+          STATISTICAL, "smoothing:stl_arima", 8, 1500, "repeated"),
+    Model("arima-boost", "ml", "Searched ARIMA, then boosted trees on its errors", 420,
+          STATISTICAL, "auto_arima:arima_boost", 12, 400, "one short"),
+    Model("prophet", "regression", "A trend with change points, seasons and regressors", 150,
+          STATISTICAL, "prophet:prophet", 8, 1500, "repeated", needs=_PROPHET),
+    Model("prophet-boost", "ml", "Prophet, then boosted trees on its errors", 170,
+          STATISTICAL, "prophet:prophet_boost", 12, 1500, "repeated", needs=_PROPHET),
+    Model("xgboost", "ml", "XGBoost on lags, dates and regressors", 80,
+          LEARNED, "learned_on_request:xgboost", 12, needs=Needs("xgboost", ("xgboost",))),
+    Model("cubist", "ml", "Boosted trees with linear leaves", 80,
+          LEARNED, "learned_on_request:cubist", 12),
+    Model("svm-poly", "ml", "Support vector regression, polynomial kernel", 80,
+          LEARNED, "learned_on_request:svm_poly", 12),
+    Model("svm-rbf", "ml", "Support vector regression, radial kernel", 80,
+          LEARNED, "learned_on_request:svm_rbf", 12),
+    Model("mars", "ml", "A sparse model on piecewise linear splines", 150,
+          LEARNED, "learned_on_request:mars", 12),
+    Model("nnetar", "ml", "The mean of five small neural networks on lags", 250,
+          LEARNED, "learned_on_request:nnetar", 12),
+    Model("ensemble", "statistical", "Six cheap models, stacked on their own backtests", 90,
+          STATISTICAL, "stacking:ensemble", 12),
+)
 # fmt: on
-CATALOGUE: dict[str, Model] = {model.name: model for model in _MODELS}
+CATALOGUE: dict[str, Model] = {
+    **{model.name: model for model in _MODELS},
+    **{model.name: replace(model, on_request=True) for model in _ON_REQUEST},
+}
 
 # finnts's names for models that have another here.
-ALIASES = {"meanf": "mean", "stlm-ets": "mstl", "glmnet": "elastic_net"}
+ALIASES = {
+    "arimax": "auto_arima",
+    "glmnet": "elastic_net",
+    "meanf": "mean",
+    "nnetar-xregs": "nnetar",
+    "prophet-xregs": "prophet",
+    "stlm-ets": "mstl",
+}

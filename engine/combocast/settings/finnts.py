@@ -1,6 +1,7 @@
 """finnts's arguments that have no counterpart of the same name, and what to use in their place."""
 
 _AGENTS_CHOICE = "the agent chooses this per combo, and `description` can steer it"
+_BLENDED = "every forecast is a blend, whose weights come from the backtests"
 _DELTA = "results are Delta tables, and `combocast export` writes .csv, .xlsx or .parquet"
 
 REPLACED = {
@@ -12,6 +13,12 @@ REPLACED = {
     "data_output": _DELTA,
     "object_output": _DELTA,
     "forecast_approach": "use allow_hierarchical_forecast",
+    "run_ensemble_models": "use extra_models: [ensemble]",
+    "average_models": _BLENDED,
+    "max_model_average": _BLENDED,
+    "num_hyperparameters": "use effort",
+    "pca": "the agent can select features per combo",
+    "global_model_recipes": "the agent chooses the global model's recipe",
     **dict.fromkeys(
         [
             "box_cox",

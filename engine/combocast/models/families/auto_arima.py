@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Forecast, Form
+from combocast.models.families.boosting import boosted
 from combocast.models.families.library import SCALE, run
 from combocast.models.problem import Problem, parameters
 
@@ -10,6 +12,15 @@ _AMOUNTS = ("drift", "intercept")  # coefficients in the target's units
 
 
 def auto_arima(problem: Problem) -> Forecast:
+    return _described(problem, *_fit(problem))
+
+
+def arima_boost(problem: Problem) -> Forecast:
+    values, fit = _fit(problem)
+    return boosted(problem, _described(problem, values, fit), fit["residuals"] / SCALE)
+
+
+def _fit(problem: Problem) -> tuple[Floats, Any]:
     season, form = problem.season, problem.form
     if form and form.get("season") == season and isinstance(orders := form.get("orders"), list):
         try:
@@ -17,12 +28,11 @@ def auto_arima(problem: Problem) -> Forecast:
         except (ValueError, RuntimeError):
             pass  # the orders no longer suit the data
     quick = problem.task.effort != "thorough"
-    fitted = run("AutoARIMA", problem.y, problem.steps, season_length=season, approximation=quick)
-    return _described(problem, *fitted)
+    return run("AutoARIMA", problem.y, problem.steps, season_length=season, approximation=quick)
 
 
-def _given(problem: Problem, orders: list[int], constant: bool) -> Forecast:
-    fitted = run(
+def _given(problem: Problem, orders: list[int], constant: bool) -> tuple[Floats, Any]:
+    return run(
         "ARIMA",
         problem.y,
         problem.steps,
@@ -32,10 +42,9 @@ def _given(problem: Problem, orders: list[int], constant: bool) -> Forecast:
         include_constant=constant,
         method="CSS-ML",
     )
-    return _described(problem, *fitted)
 
 
-def _described(problem: Problem, values: Any, fit: Any) -> Forecast:
+def _described(problem: Problem, values: Floats, fit: Any) -> Forecast:
     p, q, seasonal_p, seasonal_q, season, d, seasonal_d = map(int, fit["arma"])
     form: Form = {
         "orders": [p, d, q, seasonal_p, seasonal_d, seasonal_q],

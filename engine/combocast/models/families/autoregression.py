@@ -96,8 +96,10 @@ def _tune(setup: Setup) -> int:
 
 
 def _class_of(estimator: Any) -> str:
-    parts = [part for _, part in getattr(estimator, "steps", [("", estimator)])]
-    return " + ".join(type(part).__name__ for part in parts)
+    if hasattr(estimator, "steps"):
+        return " + ".join(_class_of(step) for _, step in estimator.steps)
+    name, inner = type(estimator).__name__, getattr(estimator, "estimator", None)
+    return name if inner is None else f"{name}({_class_of(inner)})"
 
 
 def _summary(setup: Setup, fitted: Fitted) -> tuple[Fact, ...]:

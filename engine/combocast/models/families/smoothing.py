@@ -20,21 +20,24 @@ def ces(problem: Problem) -> Forecast:
 
 
 def mstl(problem: Problem) -> Forecast:
+    return _after_stl(problem, "ETS", model="AZN")
+
+
+def stl_arima(problem: Problem) -> Forecast:
+    return _after_stl(problem, "ARIMA", approximation=True)
+
+
+def _after_stl(problem: Problem, kind: str, **options: object) -> Forecast:
     """STL takes the periods that the history holds twice; any other is adjusted for."""
-    from statsforecast.models import AutoETS
+    from statsforecast import models
 
     periods = _repeated(problem)
     if not periods:
-        values, _ = run("AutoETS", problem.y, problem.steps, model="AZN")
-        return Forecast(values, summary=parameters("ETS"))
-    values, _ = run(
-        "MSTL",
-        problem.y,
-        problem.steps,
-        season_length=periods,
-        trend_forecaster=AutoETS(model="AZN"),
-    )
-    return Forecast(values, summary=parameters(f"MSTL{periods}"))
+        values, _ = run(f"Auto{kind}", problem.y, problem.steps, **options)
+        return Forecast(values, summary=parameters(kind))
+    rest = getattr(models, f"Auto{kind}")(**options)
+    values, _ = run("MSTL", problem.y, problem.steps, season_length=periods, trend_forecaster=rest)
+    return Forecast(values, summary=parameters(f"MSTL{periods} + {kind}"))
 
 
 def tbats(problem: Problem) -> Forecast:

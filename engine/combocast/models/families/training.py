@@ -35,7 +35,7 @@ class Fitted:
         self._spreads[self._spreads < 1e-12] = np.inf
         self._size = changes.std() or 1.0
         self.estimator = setup.learner.build(len(targets), setup.seed, **setup.settings)
-        self._examples = self._standardised(inputs), changes / self._size
+        self._examples = self._standardised(inputs), (changes / self._size).round(7)
         self.estimator.fit(*self._examples)
 
     def predict(self, inputs: Floats) -> Floats:

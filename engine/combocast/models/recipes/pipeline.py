@@ -23,8 +23,12 @@ def cook(
     problem = replace(pose(history, task, steps, recipe), form=form)
     if not model.is_literal:
         problem = since_launch(problem)
-    forecast = run(_steps_for(model), partial(_forecast, model), problem)
+    forecast = solve(model, problem)
     return replace(forecast, values=forecast.values[-steps:] * problem.unit)
+
+
+def solve(model: Model, problem: Problem) -> Forecast:
+    return run(_steps_for(model), partial(_forecast, model), problem)
 
 
 def _steps_for(model: Model) -> list[Step]:
