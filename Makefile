@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --constraint constraints.txt
 INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
 DELTA ?= io.delta:delta-spark_4.2_2.13:4.4.1
 JARS ?= jars
-EXTRAS := spark,azure,timegpt,dev
+EXTRAS := spark,azure,timegpt,mcp,sktime,prophet,xgboost,dev
 
 .PHONY: demo test test-all lint constraints jars
 

@@ -1,4 +1,4 @@
-"""Batch forecasting with an agent per series. Only the names in `__all__` are public."""
+"""Batch forecasting with an agent per series. Only the names in `_HOMES` are public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from combocast.api.reconcile import reconcile_forecast
     from combocast.api.update import update_forecast
     from combocast.core.errors import CombocastError, UserError
+    from combocast.integrations.sktime.forecaster import AgenticForecaster as AgenticForecaster
     from combocast.llm.template import Llm
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
 
 # Loaded on first use, so that `combocast --help` and the workers import only what they need.
 _HOMES = {
+    "AgenticForecaster": "integrations.sktime.forecaster",  # not in __all__: it needs an extra
     "CombocastError": "core.errors",
     "Llm": "llm.template",
     "UserError": "core.errors",

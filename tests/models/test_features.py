@@ -36,7 +36,9 @@ def test_fiscal_features_agree_with_pandas_for_every_start_month(start, date_typ
     series = dated(pd.date_range("2022-01-01", "2024-06-30", freq=freq), date_type)
     found = table(date_parts, series, Task(8, fiscal_year_start=start))
     last_month = date(2000, (start - 2) % 12 + 1, 1).strftime("%b").upper()
-    assert found.fiscal_quarter.tolist() == found.index.to_period(f"Q-{last_month}").quarter.tolist()
+    assert (
+        found.fiscal_quarter.tolist() == found.index.to_period(f"Q-{last_month}").quarter.tolist()
+    )
     if date_type != "quarter":
         assert set(found.fiscal_month[found.index.month == start]) == {1}
         within = found.fiscal_month - 3 * (found.fiscal_quarter - 1)

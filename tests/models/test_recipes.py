@@ -80,7 +80,12 @@ def test_differences_are_summed_back():
 
 @pytest.mark.parametrize(
     "options",
-    [{"multistep": "direct"}, {"multistep": "stacked"}, {"feature_selection": True}, {"tune": True}],
+    [
+        {"multistep": "direct"},
+        {"multistep": "stacked"},
+        {"feature_selection": True},
+        {"tune": True},
+    ],
     ids=str,
 )
 def test_each_form_of_a_learned_model_is_accurate(options):

@@ -32,5 +32,7 @@ def facts(forecast, section):
 def priced(future_price, date_type="month", length=60):
     """Each unit of price costs 15 of sales."""
     price = np.append(np.random.default_rng(5).uniform(8, 12, length), np.full(6, future_price))
-    sales = seasonal(length, level=200, noise=3, period=12 if date_type == "month" else 1) - 15 * (price[:length] - 10)
+    sales = seasonal(length, level=200, noise=3, period=12 if date_type == "month" else 1) - 15 * (
+        price[:length] - 10
+    )
     return series_of(sales, date_type, price=Regressor(price, known=True))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from combocast.cli import demo
+from combocast.cli import demo, mcp
 from combocast.core.errors import CombocastError, UserError
 
 _COMMANDS = ("check", "iterate", "update", "reconcile", "export", "report", "sql", "ask")
@@ -41,8 +41,8 @@ def launch(command: str) -> None:
 
 
 def _run(arguments: Namespace, defaults: dict[str, Any]) -> None:
-    if arguments.command is demo:
-        demo.run(arguments)
+    if arguments.command in (demo, mcp):
+        arguments.command.run(arguments)
         return
     from combocast.settings import load_settings
 
@@ -56,18 +56,19 @@ def _parser() -> ArgumentParser:
         epilog="New here? Run `combocast demo`.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in ("demo", *_COMMANDS):
+    for name in ("demo", *_COMMANDS, "mcp"):
         module = import_module(f"combocast.cli.{name}")
         command = commands.add_parser(name, help=module.HELP, description=module.HELP)
-        if module is not demo:
+        if name in _COMMANDS:
             command.add_argument("settings", metavar="SETTINGS", help="a YAML file of settings")
-        command.add_argument(
-            "--set",
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="override a setting; dots reach nested keys",
-        )
+        if module is not mcp:
+            command.add_argument(
+                "--set",
+                action="append",
+                default=[],
+                metavar="KEY=VALUE",
+                help="override a setting; dots reach nested keys",
+            )
         module.add_arguments(command)
         command.set_defaults(command=module)
     return parser

@@ -37,7 +37,7 @@ def read_input(
     source: object, settings: Settings, runtime: Runtime, previous: Layout | None = None
 ) -> Input:
     """Read and check a path, a pandas frame or a Spark frame. Nothing is written."""
-    raw = open_source(source, _sought(settings), runtime)
+    raw = open_source(source, sought_by(settings), runtime)
     rows = read_amounts(long_rows(raw, settings, runtime), raw.delimiter)
     rows = one_row_per_period(read_dates(name_combos(rows)))
     rows, end = within_history(rows)
@@ -53,7 +53,7 @@ def read_input(
     return Input(frame, layout, fingerprint(rows), profile)
 
 
-def _sought(settings: Settings) -> Sought:
+def sought_by(settings: Settings) -> Sought:
     saved = (settings.sheet, settings.encoding, settings.decimal_mark)
     return Sought("input_data", required_headings(settings), *saved, settings.engine == "spark")
 

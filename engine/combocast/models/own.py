@@ -18,20 +18,24 @@ from combocast.models.catalogue import LEARNED, STATISTICAL, Model
 from combocast.models.families.learned import Learner
 from combocast.models.packing import digest, pack
 from combocast.models.problem import ModelError, Problem, parameters
+from combocast.models.sktime_model import SktimeModel, is_sktime_forecaster
 
 _COST_MS = 50  # unknown; low enough that no fold is skipped for it
 
 
 def own_model(name: str, model: Any, about: str = "") -> Model:
-    """`model` is a scikit-learn regressor, or a callable of `(y, horizon, season)`."""
+    """`model` is a scikit-learn regressor, an sktime forecaster or `f(y, horizon, season)`."""
+    definition = digest(model)
+    if is_sktime_forecaster(model):
+        model = SktimeModel(model.clone())
     if not _is_regressor(model) and not _is_forecast_function(model):
         raise UserError(
-            f"The model {name} must be a scikit-learn regressor, such as Ridge(), or a function of "
-            "(y, horizon, season) that returns the forecast."
+            f"The model {name} must be a scikit-learn regressor, such as Ridge(), an sktime "
+            "forecaster, or a function of (y, horizon, season) that returns the forecast."
         )
     packed, about = pack(name, model), about or "The user's own model"
     entry = partial(Model, name, about=about, cost_ms=_COST_MS, on_request=True)
-    entry = partial(entry, definition=digest(model))
+    entry = partial(entry, definition=definition)
     if _is_regressor(model):
         learner = Learner(partial(_seeded, packed), ({},))
         return entry(family="ml", options=LEARNED - {"tune"}, function=learner, fewest_points=12)

@@ -19,6 +19,8 @@ _PARQUET = (".parquet", ".pq")
 
 
 def open_source(source: object, sought: Sought, runtime: Runtime) -> Raw:
+    if isinstance(source, Raw):
+        return source
     if isinstance(source, pd.DataFrame):
         return from_pandas(source, sought, runtime)
     if type(source).__module__.startswith("pyspark.sql"):

@@ -1,0 +1,77 @@
+"""A forecaster's parameters, checked, and the task and the LLM that they describe."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from combocast.core.errors import UserError
+from combocast.core.task import Metric, Task
+from combocast.integrations.options import SEARCH_SETTINGS, settings_for, task_for
+from combocast.llm.template import Llm
+
+_BACKENDS: dict[str, dict[str, str]] = {
+    "openai": {"model": "gpt-5.4-mini", "provider": "openai"},
+    "azure": {"provider": "azure"},
+    "anthropic": {
+        "model": "claude-sonnet-5-6",
+        "base_url": "https://api.anthropic.com/v1/",
+        "api_key_env": "ANTHROPIC_API_KEY",
+    },
+    "gemini": {
+        "model": "gemini-flash-latest",
+        "base_url": "https://generativelanguage.googleapis.com/v1beta/openai/",
+        "api_key_env": "GEMINI_API_KEY",
+    },
+}
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    prompt: str = Field(max_length=3800)  # leaves room in the description for a note
+    backend: Literal["openai", "azure", "anthropic", "gemini", "rules", "mock"]
+    llm: Llm | str | None
+    transport: Literal["in-process", "mcp"]
+    holdout: int | None = Field(ge=0)
+    metric: Metric | None
+    max_steps: int = Field(ge=1, le=100)
+    settings: dict[str, Any] | None
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            faults = "\n".join(f"  {one['loc'][0]}: {one['msg']}" for one in error.errors())
+            raise UserError(f"The forecaster's parameters are not valid:\n{faults}") from None
+
+    def task(self, horizon: int, note: str, has_negatives: bool) -> Task:
+        settings = settings_for(
+            {"negative_forecast": has_negatives, **(self.settings or {})},
+            SEARCH_SETTINGS,
+            forecast_horizon=horizon,
+            description=f"{self.prompt} {note}".strip(),
+            max_steps=self.max_steps,
+        )
+        return task_for(settings, self.metric, self.holdout)
+
+    def template(self) -> Llm | None:
+        """The backend fills in what `llm` leaves out. None means the rules."""
+        if self.backend not in _BACKENDS:
+            if self.llm:
+                raise UserError(f"llm is set, so set backend too: {', '.join(_BACKENDS)}.")
+            return None
+        given = dict(self.llm) if isinstance(self.llm, Llm) else {"model": self.llm or None}
+        fields = _BACKENDS[self.backend] | {
+            name: value for name, value in given.items() if value is not None
+        }
+        if "model" not in fields:
+            raise UserError(
+                'Azure has no default model. Name your deployment: llm="my-deployment".'
+            )
+        llm = Llm.model_validate(fields)
+        if llm.api_key_env and not (llm.api_key or os.environ.get(llm.api_key_env)):
+            raise UserError(f"The backend {self.backend} needs a key. Set {llm.api_key_env}.")
+        return llm
