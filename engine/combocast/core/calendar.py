@@ -5,6 +5,7 @@ that count, even if one is dated on Wednesdays and another on Fridays.
 """
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
 _MONTH_END = 31
 
 
-def periods_of(dates: ArrayLike, date_type: DateType) -> Ints:
+def periods_of(dates: ArrayLike | date, date_type: DateType) -> Ints:
     days = np.asarray(dates, dtype="datetime64[D]")
     if date_type == "day":
         return days.astype(np.int64)

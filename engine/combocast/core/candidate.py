@@ -39,7 +39,7 @@ class Recipe(BaseModel):
 @dataclass(frozen=True)
 class Candidate:
     model: str
-    recipe: Recipe = Recipe()
+    recipe: Recipe = Recipe()  # noqa: RUF009  (it is frozen)
 
     @property
     def name(self) -> str:

@@ -37,6 +37,11 @@ def extent(xml: bytes) -> tuple[str, int]:
 def failed_formulas(xml: bytes) -> Iterator[tuple[int, int, str]]:
     """The row, column and text of cells such as `#DIV/0!`, which the reader gives as blanks."""
     for cell, text in _ERROR.findall(xml) if b't="e"' in xml else ():
-        yield *xl_cell_to_rowcol(cell.decode()), text.decode()
+        yield *_place(cell), text.decode()
     for cell, formula in _UNCALCULATED.findall(xml) if b"<f>" in xml else ():
-        yield *xl_cell_to_rowcol(cell.decode()), f"={formula.decode()} (never calculated)"
+        yield *_place(cell), f"={formula.decode()} (never calculated)"
+
+
+def _place(cell: bytes) -> tuple[int, int]:
+    row, column = xl_cell_to_rowcol(cell.decode())
+    return row, column

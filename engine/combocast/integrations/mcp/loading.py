@@ -37,7 +37,7 @@ _ONLY = "series"  # the key of a table that has no key column
 
 
 class LoadSeries(Request):
-    """Start a search on one series, from a file or a table. Gives its search_id and first scores."""
+    """Start a search on one series, from a file or a table. Gives a search_id and scores."""
 
     name = "load_series"
     file: str | None = Field(None, pattern=r"^[^\x00]*$", description="CSV, Excel or Parquet")

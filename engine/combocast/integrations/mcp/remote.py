@@ -39,7 +39,7 @@ def remote_toolboxes(study: Study) -> Iterator[Callable[[Search], Toolbox]]:
 
 
 class _RemoteToolbox(Toolbox):
-    """Planners also read the search itself, so a copy here keeps step, on the server's backtests."""
+    """Planners also read the search, so a copy here keeps step, on the server's backtests."""
 
     def __init__(self, session: Session, cleanup: ExitStack) -> None:
         super().__init__(session.search)

@@ -37,7 +37,7 @@ class _AgentRequest(SearchRequest, Tool):
 
 
 AGENT_REQUESTS: list[type[Request]] = [
-    create_model(tool.__name__, __base__=(tool, _AgentRequest), __doc__=tool.__doc__)  # type: ignore[misc]
+    create_model(tool.__name__, __base__=(tool, _AgentRequest), __doc__=tool.__doc__)  # type: ignore[arg-type]
     for tool in TOOLS.values()
 ]
 

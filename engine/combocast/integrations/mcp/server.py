@@ -54,7 +54,7 @@ def _reply(result: object, is_error: bool = False) -> types.CallToolResult:
 
 def serve_stdio(server: Server[Any]) -> None:
     async def serve() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
 
     anyio.run(serve)

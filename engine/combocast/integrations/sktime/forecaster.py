@@ -1,5 +1,7 @@
 """sktime's interface to a search and its blend."""
 
+# ruff: noqa: N803  (sktime passes X by that name)
+
 import logging
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -67,6 +69,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
     (12, 2)
     """
 
+    _blend: Blend
     _tags: ClassVar[dict[str, Any]] = {
         "authors": "combocast",
         "maintainers": "combocast",
@@ -147,7 +150,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
         return pd.DataFrame(quantiles.T, fh.to_absolute_index(self.cutoff), columns)
 
     def _settle(self, study: Study) -> None:
-        self._blend: Blend = study.blend(self._choice.candidates)
+        self._blend = study.blend(self._choice.candidates)
         self.selected_params_ = self._blend.describe()
         self.holdout_score_ = self._blend.holdout_score
         _warn(self._blend.trouble)
@@ -184,7 +187,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
 
 def _search(study: Study, parameters: Parameters) -> Choice:
     llm = parameters.template()
-    if endpoint := llm and connect(llm):
+    if endpoint := connect(llm) if llm else None:
         endpoint.check()
     if parameters.transport == "in-process":
         return study.choose(endpoint, Toolbox)
