@@ -5,6 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --constraint constraints.txt
 INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
 DELTA ?= io.delta:delta-spark_4.2_2.13:4.4.1
 JARS ?= jars
+AZURITE := azurite@3.37.0
 EXTRAS := spark,azure,timegpt,mcp,sktime,prophet,xgboost,dev
 
 .PHONY: demo test test-all lint constraints jars
@@ -16,8 +17,8 @@ test: .venv/.installed-dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile -ra
 
 # The slow tests use both cores themselves, so they run one at a time.
-test-all: test .venv-torch/.installed
-	$(BIN)/pytest -m slow --ignore tests/pretrained -ra --durations 10
+test-all: test .venv-torch/.installed .venv-spark3/.installed .azurite/.installed
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m slow --ignore tests/pretrained -ra --durations 10
 	PYTHONDONTWRITEBYTECODE= .venv-torch/bin/pytest tests/pretrained -ra --durations 5
 
 lint: .venv/.installed-dev
@@ -57,4 +58,15 @@ $(BIN)/uv:
 .venv-torch/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python .venv .venv-torch
 	$(INSTALL) --python .venv-torch --editable ".[$(EXTRAS),foundation]" "transformers[serving]"
+	@touch $@
+
+.venv-spark3/.installed: tests/deployment/spark3.txt pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python .venv .venv-spark3
+	grep -vE '^(delta-spark|py4j|pyspark)==' constraints.txt > .venv-spark3/constraints.txt
+	$(BIN)/uv pip install --quiet --python .venv-spark3 --constraint .venv-spark3/constraints.txt \
+		--override $< --editable ".[spark]"
+	@touch $@
+
+.azurite/.installed:
+	npm install --silent --no-audit --no-fund --prefix .azurite $(AZURITE)
 	@touch $@

@@ -8,9 +8,11 @@ from support.spark import QUICK_JVM, require, require_spark
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_JVM)
-# No test may reach the developer's own tracking server, cluster or forecasting service.
+# No test may reach the developer's own tracking server, cluster, forecasting service or storage.
 for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE", *VARIABLES, *VARIABLES.values()):
     os.environ.pop(name, None)
+for name in [one for one in os.environ if one.startswith("AZURE_STORAGE_")]:
+    del os.environ[name]
 
 
 @pytest.fixture(scope="session")

@@ -1,25 +1,15 @@
 """Installed into a clean environment outside the checkout, with no extras."""
 
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
+from support.installing import built_wheel, install, run
 from support.jobs import settings_file, stored
 from support.projects import long_table, seasonal
 from support.spark import REPOSITORY
 
 pytestmark = pytest.mark.slow
-
-UV = Path(sys.executable).with_name("uv")
-
-
-def run(*command, folder):
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture(autouse=True)
@@ -29,9 +19,7 @@ def _nothing_of_the_checkout(monkeypatch):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    run(UV, "build", "--wheel", "--out-dir", folder, folder=REPOSITORY)
-    return next(folder.glob("*.whl"))
+    return built_wheel(tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture
@@ -46,14 +34,11 @@ def test_the_wheel_adds_no_top_level_package_but_combocast(wheel):
 
 @pytest.mark.parametrize("source", ["wheel", "git_url"])
 def test_a_clean_installation_runs_the_main_job(source, request, tmp_path):
-    run(UV, "venv", "--python", sys.executable, "env", folder=tmp_path)
-    package = request.getfixturevalue(source)
-    pins = REPOSITORY / "constraints.txt"
-    run(UV, "pip", "install", "--python", "env", "--constraint", pins, package, folder=tmp_path)
+    programs = install(request.getfixturevalue(source), tmp_path)
     history = long_table({f"s{seed}": seasonal(seed=seed) for seed in range(6)})
     settings = settings_file(tmp_path, history, effort="fast", num_cores=1)
 
-    printed = run(tmp_path / "env/bin/combocast", "iterate", settings, folder=tmp_path)
+    printed = run(programs / "combocast", "iterate", settings, folder=tmp_path)
 
     assert "6 ok" in printed
     assert len(stored(tmp_path / "out/test/current_forecast")) == 36

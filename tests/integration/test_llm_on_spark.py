@@ -54,7 +54,9 @@ def job(spark, tmp_path_factory):
         combocast.iterate_forecast(agent)
     forecasts = table_of(agent, "forecasts").pivot(index="date", columns="combo", values="forecast")
     best = table_of(agent, "best_runs").set_index("combo")
-    return SimpleNamespace(requests=server.requests, forecasts=forecasts, best=best)
+    return SimpleNamespace(
+        requests=server.requests, checks=server.checks, forecasts=forecasts, best=best
+    )
 
 
 def test_the_llms_choice_changes_the_forecast(job):
@@ -78,3 +80,18 @@ def test_every_kind_of_trouble_ends_in_a_forecast(job):
     by_the_llm = job.best.query("planner == 'llm' and committed")
     assert set(by_the_llm.index) == {"id_chooses", "id_accepts", "id_garbles"}
     assert set(job.best.status[["id_limited", "id_too_slow", "id_not_json"]]) == {"fallback"}
+
+
+def test_a_worker_checks_the_llm_too(job):
+    assert len(job.checks) == 2
+
+
+def test_an_llm_that_only_the_driver_reaches_stops_the_job_before_it_starts(spark, tmp_path):
+    with ScriptedLlm(None, on_check=lambda _: server.stop() or "OK") as server:
+        history = long_table({"a": seasonal()})
+        agent = agent_for(tmp_path, history, llm=server.llm(max_retries=0), engine="spark")
+        with pytest.raises(
+            combocast.UserError, match=r"a worker does not.*\n.*\n.*classic compute"
+        ):
+            combocast.iterate_forecast(agent)
+    assert not (tmp_path / "test/runs").exists()

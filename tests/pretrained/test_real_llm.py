@@ -1,9 +1,6 @@
 """A real server with a real model, which is weak enough to need the fallback."""
 
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +8,7 @@ import pytest
 
 import combocast
 from support.projects import agent_for, long_table, seasonal, table_of
+from support.servers import HOST, free_port, serving
 from support.spark import require
 
 pytestmark = pytest.mark.slow
@@ -22,28 +20,10 @@ TRANSFORMERS = Path(sys.executable).with_name("transformers")
 @pytest.fixture
 def base_url(tmp_path):
     require(TRANSFORMERS.exists(), "`make test-all` runs this in .venv-torch")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        host, port = spare.getsockname()
-    options = ["--host", host, "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    log = tmp_path / "server.log"
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [TRANSFORMERS, "serve", MODEL, *options], stdout=output, stderr=output
-        )
-    try:
-        deadline = time.monotonic() + 600  # the first start downloads the model
-        while not is_listening(host, port):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(1)
-        yield f"http://{host}:{port}/v1"
-    finally:
-        server.kill()
-        server.wait()
-
-
-def is_listening(*address):
-    with socket.socket() as client:
-        return client.connect_ex(address) == 0
+    port = free_port()
+    options = ["--host", HOST, "--port", port, "--device", "cpu", "--dtype", "float32"]
+    with serving([TRANSFORMERS, "serve", MODEL, *options], port, tmp_path / "server.log"):
+        yield f"http://{HOST}:{port}/v1"
 
 
 def test_the_job_completes_and_says_what_share_the_llm_committed(tmp_path, base_url):

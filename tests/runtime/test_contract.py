@@ -198,3 +198,17 @@ def test_a_users_mistake_found_on_a_worker_reaches_the_driver_as_worded(runtime)
     given = runtime.frame(pa.table({"batch": [0]}))
     with pytest.raises(UserError, match=r"^The cause\.\nThe remedy\.$"):
         runtime.write(runtime.map_groups(given, refuse, EVERY_TYPE.schema, 1), "t", 1)
+
+
+def test_other_versions_are_deleted_and_a_commit_can_be_forbidden(runtime):
+    runtime.write(runtime.frame(pa.table({"agent_version": [1, 2, 3], "x": [1, 2, 3]})), "t")
+    runtime.keep_only("t", [1, 3])
+    runtime.vacuum("t")
+
+    def forbid(table):
+        raise CombocastError(f"not {table}")
+
+    runtime.before_commit = forbid
+    with pytest.raises(CombocastError, match="not t"):
+        runtime.append(version(runtime, 4, x=[4]), "t")
+    assert rows(runtime, runtime.read("t")) == [(1, 1), (3, 3)]

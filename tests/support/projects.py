@@ -6,6 +6,8 @@ from deltalake import DeltaTable
 
 import combocast
 
+IN_PROCESS = {"max_combo_seconds": 0}  # so that the models see a test's patches
+
 
 def seasonal(length=48, seed=0, level=100.0, noise=5.0, period=12):
     steps = np.arange(length)
@@ -27,7 +29,7 @@ def long_table(series, end="2024-12-01", freq="MS"):
 
 
 def agent_for(folder, data, **settings):
-    """In process and without MLflow, unless `settings` say otherwise."""
+    """With one worker and without MLflow, unless `settings` say otherwise."""
     usual = {
         "project_name": "test",
         "combo_variables": ["id"],

@@ -138,8 +138,13 @@ class ScriptedLlm:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
-    def __exit__(self, *_):
+    def stop(self):
+        """A request in progress is still answered."""
         self._server.shutdown()
+        self._server.socket.close()
+
+    def __exit__(self, *_):
+        self.stop()
         self._server.server_close()
         if self._faults:
             raise self._faults[0]

@@ -29,14 +29,21 @@ def require_spark():
     require(works, "Spark tests need Java 17")
 
 
-def spark_submit(job, settings, *arguments):
-    """As typed at the top of the repository, with its environment activated."""
+def activated(programs=None):
+    """The variables of a shell in which a virtual environment, by default this one, is active."""
+    programs = programs or Path(sys.executable).parent
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("PYSPARK_")}
+    return {**kept, "PATH": os.pathsep.join([str(programs), os.environ["PATH"]])}
+
+
+def spark_submit(job, settings, *arguments, environment=None, options=None):
+    """As typed at the top of the repository."""
     require_spark()
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    confs = [f"--conf=spark.{name}={value}" for name, value in (options or {}).items()]
     return subprocess.run(
-        ["spark-submit", f"jobs/{job}.py", str(settings), *arguments],
+        ["spark-submit", *confs, f"jobs/{job}.py", str(settings), *arguments],
         cwd=REPOSITORY,
-        env={**os.environ, "PATH": path},
+        env=activated(environment),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",

@@ -12,7 +12,7 @@ from combocast.agent.refit import Refit
 from combocast.cli import main
 from combocast.workflows import series_stage
 from combocast.workflows.update import job
-from support.projects import agent_for, long_table, run_project, seasonal, table_of
+from support.projects import IN_PROCESS, agent_for, long_table, run_project, seasonal, table_of
 from support.updates import before, copy_of, current_version, rows_of, run_update
 
 QUICK = {"models_to_run": ["theta"]}
@@ -133,7 +133,7 @@ def test_after_a_crash_a_rerun_fits_the_rest_and_ends_the_same(
     def crash(*_):
         raise KeyboardInterrupt
 
-    agent = agent_for(copy_of(searched, tmp_path), before(DATA, 1), **QUICK)
+    agent = agent_for(copy_of(searched, tmp_path), before(DATA, 1), **QUICK, **IN_PROCESS)
     monkeypatch.setattr(series_stage, "_WAVE_PER_WORKER", 2)
     monkeypatch.setattr(Refit, "__call__", crash_at_the_third)
     with monkeypatch.context() as unfinished:

@@ -5,7 +5,7 @@ import pytest
 
 import combocast
 from combocast.agent import refit
-from support.projects import agent_for, long_table, run_project, table_of
+from support.projects import IN_PROCESS, agent_for, long_table, run_project, table_of
 from support.scripted_llm import ScriptedLlm, call
 from support.updates import NAIVE, copy_of, current_version, rows_of, run_update
 
@@ -113,7 +113,7 @@ def test_new_series_are_limited_to_ten_or_a_fifth(request, tmp_path, project, ex
 def test_failed_series_are_limited_likewise(sixty, tmp_path, monkeypatch, limits, most):
     def failing(count):
         data = next_month([666.0] * count + [STEADY] * (60 - count))
-        return agent_for(tmp_path, data, **SETTINGS, **limits)
+        return agent_for(tmp_path, data, **SETTINGS, **limits, **IN_PROCESS)
 
     def refitted(backtester, stored, real=refit._refitted):
         if backtester.series.values[-1] == 666:

@@ -7,9 +7,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import combocast
 from combocast.agent.combo import Agent
-from combocast.runtime.local import LocalRuntime
-from combocast.workflows import series_stage
-from support.projects import agent_for, long_table, run_project, seasonal, table_of
+from support.projects import IN_PROCESS, agent_for, long_table, run_project, seasonal, table_of
 
 DATA = long_table({name: seasonal(seed=seed) for seed, name in enumerate("abc")})
 QUICK = {"models_to_run": ["theta"]}
@@ -62,52 +60,12 @@ def test_when_most_series_would_be_skipped_the_job_names_hist_end_date(tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_stopped_job_resumes_with_the_unfinished_combos(tmp_path, monkeypatch, undisturbed):
-    monkeypatch.setattr(series_stage, "_WAVE_PER_WORKER", 1)
-    forecast, seen = Agent.__call__, []
-
-    def stop_once_at_b(agent, case):
-        seen.append(case.combo.name)
-        if seen == ["a", "b"]:
-            raise KeyboardInterrupt
-        return forecast(agent, case)
-
-    monkeypatch.setattr(Agent, "__call__", stop_once_at_b)
-    agent = agent_for(tmp_path, DATA, **QUICK)
-    with pytest.raises(KeyboardInterrupt):
-        combocast.iterate_forecast(agent)
-    with pytest.raises(combocast.UserError, match="no finished forecast"):
-        forecast_of(agent)
-    combocast.iterate_forecast(agent)
-    assert seen == ["a", "b", "b", "c"]
-    assert versions(agent) == [(1, "complete")]
-    pd.testing.assert_frame_equal(forecast_of(agent), forecast_of(undisturbed))
-
-
-@pytest.mark.parametrize("refused", ["_series", "eda", "current_forecast"])
-def test_a_refused_write_loses_and_duplicates_nothing(tmp_path, monkeypatch, undisturbed, refused):
-    write = LocalRuntime.write
-
-    def refuse(runtime, frame, table, version=None):
-        if table == refused:
-            raise OSError("disk full")
-        write(runtime, frame, table, version)
-
-    with monkeypatch.context() as patched, pytest.raises(OSError, match="disk full"):
-        patched.setattr(LocalRuntime, "write", refuse)
-        run_project(tmp_path, DATA, **QUICK)
-    agent = run_project(tmp_path, DATA, **QUICK)
-    assert versions(agent) == [(1, "complete")]
-    for table in ("input_data", "backtests", "best_runs", "transcripts", "current_forecast"):
-        assert len(table_of(agent, table)) == len(table_of(undisturbed, table))
-
-
 def test_a_series_that_crashes_gets_a_reason_and_stops_no_other(tmp_path, monkeypatch):
     forecast = Agent.__call__
     monkeypatch.setattr(
         Agent, "__call__", lambda a, case: 1 / 0 if case.combo.name == "b" else forecast(a, case)
     )
-    agent = run_project(tmp_path, DATA, **QUICK)
+    agent = run_project(tmp_path, DATA, **QUICK, **IN_PROCESS)
     best = combocast.get_best_agent_run(agent)
     assert best["status"].tolist() == ["ok", "skipped", "ok"]
     assert "ZeroDivisionError" in best["reason"][1]

@@ -42,6 +42,7 @@ class Agent:
     task: Task
     key_names: Sequence[str]
     endpoint: Endpoint | None = None
+    why_no_llm: str = ""  # where one was wanted
 
     def __call__(self, case: Case) -> Outcome:
         combo = case.combo
@@ -58,7 +59,9 @@ class Agent:
         keys = dict(zip(self.key_names, case.combo.keys, strict=True))
         bench = SeriesBench(backtester, folds, {name: keys[name] or "(all)" for name in keys})
         incumbents = [member.candidate for member in case.previous.members] if case.previous else []
-        choice = choose(bench, partial(ideas_for, bench), self.endpoint, incumbents)
+        choice = choose(
+            bench, partial(ideas_for, bench), self.endpoint, incumbents, why_no_llm=self.why_no_llm
+        )
         outcome = finish(backtester, folds, bench, choice.candidates)
         return replace(
             outcome,

@@ -27,6 +27,7 @@ def choose(
     endpoint: Endpoint | None,
     incumbents: Sequence[Candidate] = (),
     toolbox_for: Callable[[Search], Toolbox] = Toolbox,
+    why_no_llm: str = "",
 ) -> Choice:
     """`incumbents` are an earlier choice to start from."""
     if why := why_not_search(bench):
@@ -38,7 +39,7 @@ def choose(
         return _conclude(toolbox, "rules", _why_no_rounds(search))
     if endpoint is None:
         plan_with_rules(toolbox, ideas)
-        return _conclude(toolbox, "rules")
+        return _conclude(toolbox, "rules", trouble=why_no_llm)
     try:
         plan_with_llm(toolbox, endpoint)
     except ProviderError as error:

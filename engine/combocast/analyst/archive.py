@@ -16,6 +16,7 @@ from combocast.analyst.sources import Source, Sources
 from combocast.core.codec import decode, encode
 from combocast.core.errors import UserError
 from combocast.settings import Settings
+from combocast.storage.locations import is_on_disk
 
 PAGE = "answer.html"
 _RECORD = "answer.json"
@@ -33,7 +34,7 @@ class Archive:
             raise UserError("questions_path must be a folder on this machine, not a URL.")
         if settings.questions_path:
             return cls(Path(settings.questions_path))
-        is_remote = "://" in settings.project_root
+        is_remote = not is_on_disk(settings.path)
         return cls(Path(settings.project_name if is_remote else settings.project_root, "questions"))
 
     def prepare(self) -> None:

@@ -1,17 +1,22 @@
 """The project's tables, as lazy scans of its complete versions."""
 
+import atexit
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pyarrow.dataset
-from deltalake import DeltaTable
 
-from combocast.project.runs import Run, complete_run, complete_runs
-from combocast.runtime import open_runtime
+from combocast.project.export import write_parquet
+from combocast.project.runs import Run, all_runs, complete_run
+from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.storage.delta import is_table, open_table
 from combocast.tables.accuracy import FORECAST_ACCURACY
-from combocast.tables.catalogue import PUBLIC
+from combocast.tables.catalogue import PUBLIC, TRACK_RECORD
 from combocast.tables.results import CURRENT_FORECAST, FORECASTS, RUNS
 from combocast.tables.table import Table
 
@@ -49,31 +54,68 @@ class ProjectTables:
 
 
 def open_project(settings: Settings) -> ProjectTables:
-    with open_runtime(settings.model_copy(update={"engine": "local"})) as runtime:
-        run = complete_run(runtime)
-        versions = [one.agent_version for one in complete_runs(runtime)]
-    sources = {
-        source.name: source
-        for table in PUBLIC
-        for source in _views(settings.project_root, table, run.agent_version, versions)
-    }
-    return ProjectTables(run, versions, sources)
+    engine = "spark" if settings.is_in_catalog else "local"
+    with open_runtime(settings.model_copy(update={"engine": engine})) as runtime:
+        run, runs = complete_run(runtime), all_runs(runtime)
+        whole = [one.agent_version for one in runs if one.is_complete]
+        issued = [one.agent_version for one in runs if one.was_issued]
+        scan = _Copies(runtime) if settings.is_in_catalog else _Scans(settings.project_root)
+        sources = {
+            source.name: source
+            for table in PUBLIC
+            for source in _views(scan, table, issued if table in TRACK_RECORD else whole)
+        }
+    return ProjectTables(run, whole, sources)
 
 
-def _views(root: str, table: Table, newest: int, versions: list[int]) -> Iterator[Source]:
+def _views(scan: "_Scans | _Copies", table: Table, versions: list[int]) -> Iterator[Source]:
     # A job replaces current_forecast before it marks its version complete.
-    location = f"{root}/{(FORECASTS if table is CURRENT_FORECAST else table).name}"
-    if not DeltaTable.is_deltatable(location):
+    stored = FORECASTS if table is CURRENT_FORECAST else table
+    if not scan.has(stored):
         return
-    stored = DeltaTable(location)
-    yield Source(
-        table.name, table.about, _scan(stored, versions if table in _HISTORIES else [newest])
-    )
-    if table is not CURRENT_FORECAST:
+    shown = versions if table in _HISTORIES else versions[-1:]
+    yield Source(table.name, table.about, scan.rows(stored, shown))
+    if table in scan.spanning:
         about = f"{table.about} This has every version: filter or group by agent_version."
-        yield Source(f"{ALL_VERSIONS}.{table.name}", about, _scan(stored, versions))
+        yield Source(f"{ALL_VERSIONS}.{table.name}", about, scan.rows(stored, versions))
 
 
-def _scan(table: DeltaTable, versions: list[int]) -> pyarrow.dataset.Dataset:
-    wanted = f"agent_version IN ({', '.join(map(str, versions))})"
-    return table.to_pyarrow_dataset(file_pruning_predicate=wanted)  # tables are partitioned by it
+class _Scans:
+    """Lazy, through delta-rs."""
+
+    spanning = tuple(table for table in PUBLIC if table is not CURRENT_FORECAST)
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+
+    def has(self, table: Table) -> bool:
+        return is_table(f"{self._root}/{table.name}")
+
+    def rows(self, table: Table, versions: list[int]) -> pyarrow.dataset.Dataset:
+        stored = open_table(f"{self._root}/{table.name}")
+        return stored.to_pyarrow_dataset(file_pruning_predicate=_among(versions))
+
+
+class _Copies:
+    """Only Spark can read a catalog's tables, so they are streamed to temporary files."""
+
+    spanning = TRACK_RECORD
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._folder = runtime, Path(mkdtemp(prefix="combocast-"))
+        atexit.register(shutil.rmtree, self._folder, ignore_errors=True)
+
+    def has(self, table: Table) -> bool:
+        return self._runtime.exists(table.name)
+
+    def rows(self, table: Table, versions: list[int]) -> pyarrow.dataset.Dataset:
+        runtime, file = self._runtime, self._folder / f"{table.name}-{len(versions)}.parquet"
+        if not file.exists():
+            query = f"SELECT * FROM {{stored}} WHERE {_among(versions)}"
+            rows = runtime.sql(query, stored=runtime.read(table.name))
+            write_parquet(file, runtime.schema(rows), runtime.stream(rows))
+        return pyarrow.dataset.dataset(file)
+
+
+def _among(versions: list[int]) -> str:
+    return f"agent_version IN ({', '.join(map(str, versions))})"

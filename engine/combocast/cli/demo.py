@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
     _write_new({file: _SETTINGS, folder / "tourism.csv": _history()})
     settings = load_settings(file, arguments.set)
     print(iterate(settings))
-    write_report(settings, folder / "report.html")
+    write_report(settings, str(folder / "report.html"))
     print(f"Report:         {folder / 'report.html'}")
     print(f"\nNext, try: combocast export {shlex.quote(str(file))} forecast.xlsx")
 

@@ -68,6 +68,10 @@ class Decision:
     regressors_kept: tuple[str, ...] = ()
     regressors_dropped: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def tokens(self) -> int:
+        return sum(step.input_tokens + step.output_tokens for step in self.transcript)
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +11,8 @@ from pyarrow.parquet import ParquetWriter
 from combocast.core.errors import UserError
 from combocast.project.runs import Run, complete_run
 from combocast.runtime import Frame, Runtime
+from combocast.storage.files import saving
+from combocast.storage.locations import shown
 from combocast.tables.table import TEXT
 
 EXCEL_ROWS = 1_048_575  # below the header
@@ -22,23 +23,23 @@ Pieces = Iterable[pd.DataFrame]
 _FORMULA = r"^(?![-+]\d+(?:\.\d+)?\Z)(?=\s*[-+=@]|[\t\r])"
 
 
-def export_forecast(runtime: Runtime, file: Path, version: int | None = None) -> None:
+def export_forecast(runtime: Runtime, file: str, version: int | None = None) -> None:
     """The newest version by default. An existing file is replaced only by a whole new one."""
-    if (write := _WRITERS.get(file.suffix.lower())) is None:
-        raise UserError(f"Cannot tell the format of {file}: end its name in {', '.join(_WRITERS)}.")
+    if (write := _WRITERS.get(Path(file).suffix.lower())) is None:
+        raise UserError(
+            f"Cannot tell the format of {shown(file)}: end its name in {', '.join(_WRITERS)}."
+        )
     run = complete_run(runtime, version)
     forecast, schema = _forecast(runtime, run)
     pieces = (piece.set_axis(schema.names, axis="columns") for piece in runtime.stream(forecast))
     if write is _write_workbook:
         _refuse_too_long(runtime, forecast)
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=file.parent, prefix=".combocast-") as folder:
-            write(draft := Path(folder, file.name), schema, pieces)
-            draft.replace(file)
+        with saving(file) as draft:
+            write(draft, schema, pieces)
     except OSError as error:
         raise UserError(
-            f"Cannot write {file}: {error.strerror}. Close it if it is open, or choose another."
+            f"Cannot write {shown(file)}: {error.strerror}. Close it if it is open, or choose another."
         ) from None
 
 
@@ -81,7 +82,7 @@ def _inert(texts: pd.Series) -> pd.Series:
     return texts.str.replace(_FORMULA, "'", regex=True)
 
 
-def _write_parquet(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
+def write_parquet(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
     with ParquetWriter(file, schema) as parquet:
         for piece in pieces:
             parquet.write_table(pa.Table.from_pandas(piece, schema, preserve_index=False))
@@ -104,5 +105,5 @@ def _write_workbook(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
 _WRITERS: dict[str, Callable[[Path, pa.Schema, Pieces], None]] = {
     ".csv": _write_csv,
     ".xlsx": _write_workbook,
-    ".parquet": _write_parquet,
+    ".parquet": write_parquet,
 }

@@ -23,7 +23,7 @@ class Run(BaseModel):
     agent_version: int
     run_id: str
     kind: Kind
-    status: Literal["running", "complete"] = "running"
+    status: Literal["running", "complete", "dropped"] = "running"
     format_version: int = FORMAT_VERSION
     based_on: int | None = None
     settings: str
@@ -46,6 +46,11 @@ class Run(BaseModel):
     @property
     def is_complete(self) -> bool:
         return self.status == "complete"
+
+    @property
+    def was_issued(self) -> bool:
+        """A dropped version keeps its forecasts, so that they can still be scored."""
+        return self.status != "running"
 
     @property
     def forecast_table(self) -> Table:

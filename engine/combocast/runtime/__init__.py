@@ -26,10 +26,12 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
             '(in a checkout, pip install ".[spark]"), or use `engine: local`.'
         )
     from combocast.runtime.spark import SparkRuntime
+    from combocast.runtime.spark_catalog import CatalogRuntime
     from combocast.runtime.spark_session import spark_session
 
+    kind = CatalogRuntime if settings.is_in_catalog else SparkRuntime
     with (
         spark_session(settings.project_root, settings.num_cores, settings.delta_jars) as session,
-        closing(SparkRuntime(session, settings.project_root, settings.num_cores)) as spark,
+        closing(kind(session, settings.project_root, settings.num_cores)) as spark,
     ):
         yield spark

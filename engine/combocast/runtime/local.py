@@ -1,24 +1,27 @@
 """One machine, no Java: DuckDB for queries, a process pool for groups, delta-rs for tables."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
-from deltalake import DeltaTable, write_deltalake
+from deltalake import write_deltalake
 from loky import cpu_count
 
-from combocast.core.errors import CombocastError
+from combocast.core.errors import CombocastError, UserError
 from combocast.runtime.partitions import partition_names
 from combocast.runtime.pool import run_batches
-from combocast.runtime.protocol import Frame, GroupFunction
+from combocast.runtime.protocol import Form, Frame, GroupFunction
 from combocast.runtime.worker import run_group
+from combocast.storage.delta import is_table, open_table, storage_options
+from combocast.storage.files import store_of
+from combocast.storage.locations import cause_of, is_url
 
 _AS_SPARK_DOES = "SET TimeZone = 'UTC'; SET default_null_order = 'nulls_first_on_asc_last_on_desc'"
 _BACKTICKED = re.compile(r"`((?:[^`]|``)*)`")
@@ -31,6 +34,7 @@ class LocalRuntime:
         self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
         self._views = count()
+        self.before_commit: Callable[[str], None] | None = None
 
     @property
     def workers(self) -> int:
@@ -39,13 +43,17 @@ class LocalRuntime:
     def frame(self, table: pa.Table) -> Frame:
         return self._db.from_arrow(table)
 
-    def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
+    def load(self, location: str, form: Form) -> Frame:
+        if form == "table":
+            raise UserError(f"{location} does not exist. If it is a table, set `engine: spark`.")
         if form == "delta":
             # A scan, since delta-rs's datasets refuse deletion vectors and renamed columns.
-            return self.frame(pa.table(DeltaTable(location).scan()))
-        names = partition_names(location, pyarrow.dataset.dataset(location).files)
+            return self.frame(pa.table(open_table(location).scan()))
+        store, path = store_of(location) if is_url(location) else (None, location)
+        dataset = partial(pyarrow.dataset.dataset, path, filesystem=store)
+        names = partition_names(path, dataset().files)
         texts = pyarrow.dataset.HivePartitioning(pa.schema((name, pa.string()) for name in names))
-        return self._db.from_arrow(pyarrow.dataset.dataset(location, partitioning=texts))
+        return self._db.from_arrow(dataset(partitioning=texts))
 
     def schema(self, frame: Frame) -> pa.Schema:
         return frame.limit(0).to_arrow_table().schema
@@ -82,12 +90,12 @@ class LocalRuntime:
 
     def exists(self, table: str) -> bool:
         with self._storage("read", table) as location:
-            return DeltaTable.is_deltatable(location)
+            return is_table(location)
 
     def read(self, table: str, version: int | None = None) -> Frame:
         rows = None if version is None else f"agent_version = {version}"
         with self._storage("read", table) as location:
-            files = DeltaTable(location).to_pyarrow_dataset(file_pruning_predicate=rows)
+            files = open_table(location).to_pyarrow_dataset(file_pruning_predicate=rows)
         return self._db.from_arrow(files)
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
@@ -102,12 +110,25 @@ class LocalRuntime:
 
     def _commit(self, frame: Frame, table: str, **options: Any) -> None:
         rows = frame.to_arrow_table()
+        if self.before_commit:
+            self.before_commit(table)
         with self._storage("write", table) as location:
+            options["storage_options"] = storage_options(location)
             write_deltalake(location, rows, partition_by=["agent_version"], **options)
+
+    def keep_only(self, table: str, versions: Sequence[int]) -> None:
+        if self.before_commit:
+            self.before_commit(table)
+        with self._storage("write", table) as location:
+            open_table(location).delete(f"agent_version NOT IN ({', '.join(map(str, versions))})")
+
+    def vacuum(self, table: str) -> None:
+        with self._storage("write", table) as location:
+            open_table(location).vacuum(dry_run=False)
 
     def delta_version(self, table: str) -> int:
         with self._storage("read", table) as location:
-            return DeltaTable(location).version()
+            return open_table(location).version()
 
     def close(self) -> None:
         self._db.close()
@@ -117,12 +138,14 @@ class LocalRuntime:
         location = f"{self._root}/{table}"
         try:
             yield location
+        except UserError:
+            raise
         except Exception as error:  # delta-rs raises several kinds, plain Exception among them
-            cause = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
+            remedy = "the credentials" if is_url(location) else "its room and permissions"
             raise CombocastError(
-                f"Could not {verb} {location}: {cause}\n"
-                "Check that `path` is a folder that you may write to, with room to spare."
-            ) from error
+                f"Could not {verb} {location}: {cause_of(error)}\n"
+                f"Check `path` and {remedy}. Finished work is kept, and a job resumes from it."
+            ) from None
 
 
 def _double_quoted(name: re.Match[str]) -> str:

@@ -7,11 +7,11 @@ from typing import TypeVar
 from loky import get_reusable_executor
 
 from combocast.core.errors import CombocastError
+from combocast.runtime.worker import ONE_THREAD
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _ATTEMPTS = 3
 
 
@@ -37,7 +37,7 @@ def _attempt(
     function: Callable[[Batch], Result], waiting: dict[int, Batch], workers: int
 ) -> Iterator[tuple[int, Result]]:
     """Takes what it finishes out of `waiting`. One worker's death breaks the whole pool."""
-    pool = get_reusable_executor(workers, timeout=300, env=_ONE_THREAD)
+    pool = get_reusable_executor(workers, timeout=300, env=ONE_THREAD)
     try:
         running = {pool.submit(function, batch): position for position, batch in waiting.items()}
         for finished in as_completed(running):

@@ -1,6 +1,6 @@
 """What a pipeline needs from an engine: read, query, map over groups and commit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Protocol
 
 import pandas as pd
@@ -8,17 +8,20 @@ import pyarrow as pa
 
 # A lazy table that only its own runtime understands.
 Frame = Any
+Form = Literal["parquet", "delta", "table"]  # the last is a name in a catalog
 GroupFunction = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class Runtime(Protocol):
+    before_commit: Callable[[str], None] | None  # given the table; it may raise to forbid it
+
     @property
     def workers(self) -> int:
         """How many groups can run at once."""
 
     def frame(self, table: pa.Table) -> Frame: ...
 
-    def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
+    def load(self, location: str, form: Form) -> Frame:
         """A user's table, read where it lies."""
 
     def schema(self, frame: Frame) -> pa.Schema: ...
@@ -62,6 +65,12 @@ class Runtime(Protocol):
         """In one commit, replace one agent version's rows, or else the whole table."""
 
     def append(self, frame: Frame, table: str) -> None: ...
+
+    def keep_only(self, table: str, versions: Sequence[int]) -> None:
+        """Delete every other agent version's rows."""
+
+    def vacuum(self, table: str) -> None:
+        """Delete the files that fell out of use longer ago than the table's retention."""
 
     def delta_version(self, table: str) -> int:
         """The newest commit, whoever made it."""

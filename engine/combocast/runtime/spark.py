@@ -1,21 +1,20 @@
 """A cluster: Spark SQL for queries, applyInPandas for groups, delta-spark for tables."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
 from pyspark.sql.functions import broadcast, spark_partition_id
 from pyspark.sql.types import StringType, StructField, StructType
 
 from combocast.runtime import spark_arrow
 from combocast.runtime.partitions import partition_names
-from combocast.runtime.protocol import Frame, GroupFunction
+from combocast.runtime.protocol import Form, Frame, GroupFunction
 from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
 
@@ -27,6 +26,7 @@ class SparkRuntime:
         self._workers = workers
         self._views: list[str] = []
         self._seen: dict[str, int] = {}  # Delta versions, since each look-up is a Spark job
+        self.before_commit: Callable[[str], None] | None = None
 
     @cached_property
     def workers(self) -> int:
@@ -37,7 +37,9 @@ class SparkRuntime:
     def frame(self, table: pa.Table) -> Frame:
         return spark_arrow.from_arrow(self._spark, table)
 
-    def load(self, location: str, form: Literal["parquet", "delta"]) -> Frame:
+    def load(self, location: str, form: Form) -> Frame:
+        if form == "table":
+            return self._spark.table(quoted_name(location))
         if form == "delta":
             return self._spark.read.format(form).load(location)
         literal = re.sub(r"[][{}*?]", r"\\\g<0>", location)  # brackets would be a pattern
@@ -108,7 +110,7 @@ class SparkRuntime:
             self.delta_version(table)
         # Pinned, or Spark would show each later commit to a frame that was read before it.
         reader = self._spark.read.option("versionAsOf", self._seen[table])
-        frame = reader.load(self._location(table), "delta")
+        frame = self._open(reader, table)
         return frame if version is None else frame.where(f"agent_version = {version}")
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
@@ -122,14 +124,29 @@ class SparkRuntime:
         self._commit(frame, table, "append", mergeSchema=True)
 
     def _commit(self, frame: DataFrame, table: str, mode: str, **options: str | bool) -> None:
+        if self.before_commit:
+            self.before_commit(table)
+        writer = frame.write.format("delta").mode(mode).partitionBy("agent_version")
         # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
-        writer = frame.write.option("delta.enableDeletionVectors", False)
+        writer = writer.option("delta.enableDeletionVectors", False).options(**options)
         with worded(f"write {self._location(table)}"):
-            writer.save(self._location(table), "delta", mode, "agent_version", **options)
+            self._save(writer, table)
         self._seen.pop(table, None)
 
+    def keep_only(self, table: str, versions: Sequence[int]) -> None:
+        if self.before_commit:
+            self.before_commit(table)
+        others = f"agent_version NOT IN ({', '.join(map(str, versions))})"
+        with worded(f"write {self._location(table)}"):
+            self._spark.sql(f"DELETE FROM {self._in_sql(table)} WHERE {others}")
+        self._seen.pop(table, None)
+
+    def vacuum(self, table: str) -> None:
+        with worded(f"vacuum {self._location(table)}"):
+            self._spark.sql(f"VACUUM {self._in_sql(table)}")
+
     def delta_version(self, table: str) -> int:
-        history = f"DESCRIBE HISTORY delta.{_quoted(self._location(table))} LIMIT 1"
+        history = f"DESCRIBE HISTORY {self._in_sql(table)} LIMIT 1"
         with worded(f"read {self._location(table)}"):
             self._seen[table] = self._spark.sql(history).collect()[0].version
         return self._seen[table]
@@ -140,6 +157,19 @@ class SparkRuntime:
 
     def _location(self, table: str) -> str:
         return f"{self._root}/{table}"
+
+    def _in_sql(self, table: str) -> str:
+        return f"delta.{_quoted(self._location(table))}"
+
+    def _open(self, reader: DataFrameReader, table: str) -> Frame:
+        return reader.load(self._location(table), "delta")
+
+    def _save(self, writer: DataFrameWriter, table: str) -> None:
+        writer.save(self._location(table))
+
+
+def quoted_name(name: str) -> str:
+    return ".".join(map(_quoted, name.split(".")))
 
 
 def _quoted(name: str) -> str:

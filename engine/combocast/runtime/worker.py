@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from combocast.runtime.protocol import GroupFunction
 
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
 
 def run_group(function: GroupFunction, schema: pa.Schema, rows: pd.DataFrame) -> pa.Table:
     with threadpool_limits(1), warnings.catch_warnings():

@@ -13,19 +13,24 @@ from combocast.core.errors import UserError
 from combocast.settings.finnts import REPLACED
 from combocast.settings.group import Mark
 from combocast.settings.model import Settings
+from combocast.storage.files import open_file
+from combocast.storage.locations import is_catalog_name, is_url
+
+_MAY_BE_TABLES = ("input_data", "overrides")
 
 
 def load_settings(file: str | Path, overrides: Sequence[str] = (), **defaults: Any) -> Settings:
     """Read a YAML file. Each override is `key=value`, where dots reach nested keys."""
-    values = {**defaults, **_read(Path(file))}
+    values = {**defaults, **_read(str(file))}
     for override in overrides:
         _override(values, override)
-    return validate_settings(values, Path(file).parent)
+    folder = str(file).rpartition("/")[0] if is_url(str(file)) else Path(file).parent
+    return validate_settings(values, folder)
 
 
-def validate_settings(values: Mapping[str, Any], folder: Path = Path()) -> Settings:
+def validate_settings(values: Mapping[str, Any], folder: Path | str = Path()) -> Settings:
     located = {
-        name: _resolve(values[name], folder)
+        name: _resolve(name, values[name], folder)
         for name in Settings.marked(Mark.LOCATION) & values.keys()
     }
     try:
@@ -35,9 +40,10 @@ def validate_settings(values: Mapping[str, Any], folder: Path = Path()) -> Setti
         raise UserError(f"The settings are not valid:\n{faults}") from None
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _read(file: str) -> dict[str, Any]:
     try:
-        values = _parse(file.read_bytes())
+        with open_file(file) as stream:
+            values = _parse(stream.read())
     except OSError as error:
         raise UserError(f"Cannot read the settings file {file}: {error.strerror}.") from None
     except yaml.YAMLError as error:
@@ -88,10 +94,19 @@ def _override(values: dict[str, Any], override: str) -> None:
         raise UserError(f"The value of --set {key} is not valid YAML: {error}") from None
 
 
-def _resolve(location: Any, folder: Path) -> Any:
-    if not isinstance(location, str | Path) or "://" in str(location):
+def _resolve(name: str, location: Any, folder: Path | str) -> Any:
+    """`folder` is text if it is a URL."""
+    if not isinstance(location, str | Path) or is_url(str(location)):
         return location
-    return str((folder / Path(location).expanduser()).resolve())
+    is_dotted = isinstance(location, str) and is_catalog_name(location)
+    if is_dotted and name == "path":
+        return location
+    if is_dotted and name in _MAY_BE_TABLES and not Path(folder, location).exists():
+        return location
+    path = Path(location).expanduser()
+    if isinstance(folder, str) and not path.is_absolute():
+        return f"{folder}/{path.as_posix()}"
+    return str(Path(folder, path).resolve())
 
 
 def _explain(fault: ErrorDetails) -> str:

@@ -1,6 +1,6 @@
-"""Every table that users may query."""
+"""The tables that users may query, and those that only jobs do."""
 
-from combocast.tables import accuracy, hierarchy, results
+from combocast.tables import accuracy, hierarchy, results, work
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
@@ -21,4 +21,16 @@ PUBLIC: tuple[Table, ...] = (
     hierarchy.OVERRIDES,
     accuracy.FORECAST_ACCURACY,
     accuracy.UPDATE_CHECKS,
+)
+# What was issued and how it fared. These outlive a dropped version.
+TRACK_RECORD = (results.RUNS, results.FORECASTS, accuracy.FORECAST_ACCURACY)
+# Jobs read only the current version's rows of these.
+WORK = (
+    work.SERIES,
+    work.PANEL_CHOICE,
+    work.PANEL,
+    work.FOUNDATION,
+    work.OUTCOMES,
+    accuracy.CARRIED,
+    accuracy.REFITS,
 )

@@ -1,6 +1,6 @@
 """Private tables that carry records between stages, as JSON. Later jobs start from them."""
 
-from combocast.tables.table import FLAG, TEXT, WHOLE, Table
+from combocast.tables.table import FLAG, NUMBER, TEXT, TIME, WHOLE, Table
 
 SERIES = Table(
     "_series",
@@ -19,5 +19,12 @@ FOUNDATION = Table(
     {"combo": TEXT, "model": TEXT, "forecasts": TEXT},
 )
 OUTCOMES = Table(
-    "_outcomes", "An Outcome per combo.", {"combo": TEXT, "status": TEXT, "outcome": TEXT}
+    "_outcomes",
+    "An Outcome per combo.",
+    {"combo": TEXT, "status": TEXT, "tokens": WHOLE, "outcome": TEXT},
+)
+CLAIMS = Table(
+    "_claims",
+    "The job at work on the project. agent_version is a random ticket, so two never clash.",
+    {"kind": TEXT, "host": TEXT, "process": WHOLE, "process_started": NUMBER, "lapses_at": TIME},
 )

@@ -18,6 +18,7 @@ from typing import Self
 
 from combocast.core.errors import CombocastError
 from combocast.settings import Settings
+from combocast.storage.locations import is_on_disk
 from combocast.tracking.record import Record
 
 _WRITER = Path(__file__).with_name("writer.py")
@@ -47,7 +48,7 @@ class Store:
             experiment=chosen.experiment or settings.project_name,
             timeout=chosen.timeout_seconds,
         )
-        if "://" in settings.path:
+        if not is_on_disk(settings.path):
             if not uri:
                 raise CombocastError(
                     "the embedded store needs `path` to be a folder. "
@@ -64,7 +65,12 @@ class Store:
         """Start the writer, which loads MLflow while the caller gathers its record."""
         if self.folder:  # MLflow would take two minutes to give up on a file that it cannot open
             (self.folder / "mlflow.db").open("ab").close()
-        environment = {**_UNLESS_SET, **os.environ, "MLFLOW_TRACKING_URI": self.uri}
+        environment = {
+            **_UNLESS_SET,
+            **os.environ,
+            **self._sign_in(),
+            "MLFLOW_TRACKING_URI": self.uri,
+        }
         command = [sys.executable, "-P", str(_WRITER)]
         with Popen(
             command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self.folder, env=environment
@@ -73,6 +79,14 @@ class Store:
                 yield partial(self._send, writer)
             finally:
                 writer.kill()
+
+    def _sign_in(self) -> dict[str, str]:
+        """On Databricks a job's credentials live in its own process, not in its environment."""
+        if not (self.uri.startswith("databricks") and "DATABRICKS_RUNTIME_VERSION" in os.environ):
+            return {}
+        from mlflow.utils.databricks_utils import get_databricks_env_vars
+
+        return dict(get_databricks_env_vars(self.uri))  # type: ignore[no-untyped-call]
 
     def _send(self, writer: Popen[bytes], record: Record) -> str:
         request = {"experiment": self.experiment, "artifacts": self.artifacts, "record": record}

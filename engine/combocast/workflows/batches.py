@@ -29,14 +29,20 @@ def map_batches(
     schema: pa.Schema,
     batches: int,
     on_batch: Callable[[pd.DataFrame], None] | None = None,
+    cost: str = "count(*)",
 ) -> Frame:
-    """`rows` has a `combo` column. The result has `schema`, less any `agent_version`."""
+    """`rows` has a `combo` column. The result has `schema`, less any `agent_version`.
+
+    Combos are dealt round in order of `cost`, an aggregate of their rows, so batches take as long.
+    """
     dealt = runtime.sql(
         f"""
         SELECT given.*, dealt.batch
         FROM {{given}} AS given JOIN (
-            SELECT combo, CAST((row_number() OVER (ORDER BY combo) - 1) % {batches} AS INT) AS batch
-            FROM (SELECT DISTINCT combo FROM {{given}}) AS names
+            SELECT combo, CAST(
+                (row_number() OVER (ORDER BY cost DESC, combo) - 1) % {batches} AS INT
+            ) AS batch
+            FROM (SELECT combo, {cost} AS cost FROM {{given}} GROUP BY combo) AS costs
         ) AS dealt ON given.combo = dealt.combo
         """,
         given=rows,

@@ -1,22 +1,21 @@
 """The main job: search for each combo's forecast."""
 
-from combocast.agent.combo import Agent
 from combocast.core.errors import UserError
-from combocast.llm.chat import Endpoint, connect
 from combocast.project.runs import Run, all_runs
 from combocast.project.versions import Request, begin_run, differences, matching_run
-from combocast.runtime import Frame, Runtime, open_runtime
+from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.tables.work import FOUNDATION, OUTCOMES, PANEL, PANEL_CHOICE
 from combocast.workflows.foundation_stage import foundation_stage
-from combocast.workflows.intake import take_in
+from combocast.workflows.intake import Intake, take_in
 from combocast.workflows.job import Job
 from combocast.workflows.panel_stage import panel_stage
 from combocast.workflows.progress import Progress
 from combocast.workflows.publish import complete, write_results
-from combocast.workflows.series_stage import series_stage
+from combocast.workflows.search_stage import checked_endpoint, search_stage
 from combocast.workflows.snapshot import snapshot
 from combocast.workflows.summary import Summary, nothing_to_do, summarise
+from combocast.workflows.tenure import tenure
 
 
 def iterate(
@@ -29,38 +28,30 @@ def iterate(
     with open_runtime(settings) as runtime, Progress() as progress:
         progress.stage("Reading the input")
         intake = take_in(runtime, settings, source, "iterate")
-        run = matching_run(runtime, intake.request)
-        if run is None and not overwrite:
-            _refuse_changes(runtime, intake.request)
-        if run and run.is_complete:
-            finished = Job(runtime, settings, run)
-            if not (retry_fallbacks and _has_fallbacks(finished)):
-                return nothing_to_do(finished)
-        endpoint = checked_endpoint(settings)
-        job = Job(runtime, settings, _to_work_on(runtime, intake.request, run), progress)
-        snapshot(job, intake.input)
-        _keep_what_succeeded(job)
-        panel_stage(job, endpoint)
-        if not job.count(FOUNDATION):
-            foundation_stage(job)
-        search_stage(job, endpoint)
-        write_results(job)
-        return summarise(job, complete(job))
+        with tenure(runtime, settings, "iterate"):
+            return _search(runtime, intake, progress, overwrite, retry_fallbacks)
 
 
-def checked_endpoint(settings: Settings) -> Endpoint | None:
-    if settings.llm is None or settings.effort == "fast":
-        return None
-    endpoint = connect(settings.llm)
-    endpoint.check()
-    return endpoint
-
-
-def search_stage(job: Job, endpoint: Endpoint | None, previous: Frame | None = None) -> None:
-    settings = job.settings
-    agent = Agent(settings.task, settings.combo_variables, endpoint)
-    chats = settings.llm.max_concurrency if settings.llm and endpoint else None
-    series_stage(job, agent, chats=chats, previous=previous)
+def _search(
+    runtime: Runtime, intake: Intake, progress: Progress, overwrite: bool, retry_fallbacks: bool
+) -> Summary:
+    settings, run = intake.request.settings, matching_run(runtime, intake.request)
+    if run is None and not overwrite:
+        _refuse_changes(runtime, intake.request)
+    if run and run.is_complete:
+        finished = Job(runtime, settings, run)
+        if not (retry_fallbacks and _has_fallbacks(finished)):
+            return nothing_to_do(finished)
+    endpoint = checked_endpoint(runtime, settings)
+    job = Job(runtime, settings, _to_work_on(runtime, intake.request, run), progress)
+    snapshot(job, intake.input)
+    _keep_what_succeeded(job)
+    panel_stage(job, endpoint)
+    if not job.count(FOUNDATION):
+        foundation_stage(job)
+    search_stage(job, endpoint)
+    write_results(job)
+    return summarise(job, complete(job))
 
 
 def _refuse_changes(runtime: Runtime, request: Request) -> None:

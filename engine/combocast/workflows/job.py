@@ -43,10 +43,12 @@ class Job:
         if self.runtime.exists(table.name):
             self.write(table, self.read(table, version))
 
-    def count(self, table: Table, version: int | None = None) -> int:
+    def count(self, table: Table, version: int | None = None, of: str = "*") -> int:
         if not self.runtime.exists(table.name):
             return 0
-        counted = self.runtime.sql("SELECT count(*) AS n FROM {t}", t=self.read(table, version))
+        counted = self.runtime.sql(
+            f"SELECT count({of}) AS n FROM {{t}}", t=self.read(table, version)
+        )
         return int(self.runtime.collect(counted)["n"].iloc[0])
 
     def _stamped(self, rows: Frame) -> Frame:

@@ -21,6 +21,7 @@ from combocast.workflows.job import Job
 from combocast.workflows.progress import Progress
 from combocast.workflows.publish import complete
 from combocast.workflows.summary import Summary, nothing_to_do, summarise
+from combocast.workflows.tenure import tenure
 
 # Transcripts stay with the version that paid for them, or their tokens would count twice.
 _CARRIED_OVER = (
@@ -42,31 +43,39 @@ _SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation")
 def reconcile(settings: Settings, overrides: object = None) -> Summary:
     """`overrides` is a frame; without one, the `overrides` setting is read."""
     with open_runtime(settings) as runtime, Progress() as progress:
-        progress.stage("Reading the stored forecasts")
-        run = complete_run(runtime)
-        stored = Job(runtime, _as_forecast(settings, run), run)
-        rows = stored.read(results.INPUT_DATA)
-        structure = find_structure(runtime, stored.settings, stored.layout, rows)
-        entries = read_overrides(runtime, stored.settings, overrides)
-        matched = match_overrides(entries, structure, stored.settings, rows)
-        has_new_method = structure.has_totals and _has_new_method(stored)
-        if not (has_new_method or _has_new_overrides(stored, matched)):
-            return nothing_to_do(stored)
-        _refuse_unmet(stored, matched)
-        request = Request(
-            "reconcile",
-            stored.settings,
-            stored.layout,
-            run.input_fingerprint,
-            fingerprint_of(entries),
-            run.combos,
-        )
-        job = Job(runtime, stored.settings, _to_work_on(runtime, request, run), progress)
-        for table in _CARRIED_OVER:
-            job.copy(table, run.agent_version)
-        issue_forecasts(job)
-        reconcile_stage(job, matched)
-        return summarise(job, complete(job), [_origin(run)])
+        complete_run(runtime)  # a mistyped path gets its error, and no claim
+        with tenure(runtime, settings, "reconcile"):
+            return _reconcile(runtime, settings, overrides, progress)
+
+
+def _reconcile(
+    runtime: Runtime, settings: Settings, overrides: object, progress: Progress
+) -> Summary:
+    progress.stage("Reading the stored forecasts")
+    run = complete_run(runtime)
+    stored = Job(runtime, _as_forecast(settings, run), run)
+    rows = stored.read(results.INPUT_DATA)
+    structure = find_structure(runtime, stored.settings, stored.layout, rows)
+    entries = read_overrides(runtime, stored.settings, overrides)
+    matched = match_overrides(entries, structure, stored.settings, rows)
+    has_new_method = structure.has_totals and _has_new_method(stored)
+    if not (has_new_method or _has_new_overrides(stored, matched)):
+        return nothing_to_do(stored)
+    _refuse_unmet(stored, matched)
+    request = Request(
+        "reconcile",
+        stored.settings,
+        stored.layout,
+        run.input_fingerprint,
+        fingerprint_of(entries),
+        run.combos,
+    )
+    job = Job(runtime, stored.settings, _to_work_on(runtime, request, run), progress)
+    for table in _CARRIED_OVER:
+        job.copy(table, run.agent_version)
+    issue_forecasts(job)
+    reconcile_stage(job, matched)
+    return summarise(job, complete(job), [_origin(run)])
 
 
 def _as_forecast(settings: Settings, run: Run) -> Settings:

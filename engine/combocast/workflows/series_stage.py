@@ -9,12 +9,15 @@ from time import perf_counter
 import pandas as pd
 
 from combocast.agent.combo import Case
+from combocast.agent.rescue import rescue
 from combocast.core.candidate import Candidate, Forecast, PanelForecast
 from combocast.core.codec import decode, encode
 from combocast.core.outcome import Outcome
 from combocast.core.series import Combo
+from combocast.core.task import Task
 from combocast.models.foundation import FOUNDATION_MODELS
 from combocast.runtime import Frame
+from combocast.runtime.isolation import map_isolated
 from combocast.tables.table import Table
 from combocast.tables.work import FOUNDATION, OUTCOMES, PANEL, SERIES
 from combocast.workflows.batches import Block, map_batches
@@ -22,6 +25,7 @@ from combocast.workflows.job import Job
 from combocast.workflows.panel_stage import panel_choice
 
 Work = Callable[[Case], Outcome]
+Parts = dict[tuple[str, int], str]  # one combo's records, by kind and origin
 
 # A wave is the most that a crash can cost, and each one costs a commit.
 _WAVE_PER_WORKER = 400
@@ -37,17 +41,29 @@ def series_stage(
     chats: int | None = None,
     previous: Frame | None = None,
     into: Table = OUTCOMES,
+    until: Callable[[], bool] | None = None,
 ) -> None:
-    """`chats` bounds the combos in progress at once. `previous` has `combo` and `outcome`."""
+    """`chats` bounds the combos in progress at once. `previous` has `combo` and `outcome`.
+
+    `until` is asked before each wave, and may end the stage early.
+    """
     workers = job.runtime.workers
     choice = panel_choice(job) if job.count(PANEL) else None
-    worker = _Worker(work, choice.candidate if choice else None, max((chats or 0) // workers, 1))
-    total, done = job.count(SERIES), job.count(into)
+    worker = _Worker(
+        work,
+        job.settings.task,
+        choice.candidate if choice else None,
+        threads=max((chats or 0) // workers, 1),
+        seconds=job.settings.max_combo_seconds,
+    )
+    total, done = job.count(SERIES), job.count(into, of="DISTINCT combo")
     wave = max(_WAVE_PER_CHAT * chats if chats else 0, ceil(total / _MOST_WAVES))
     wave = wave if chats else max(wave, _WAVE_PER_WORKER * workers)
     batches = min(workers, chats) if chats else _BATCHES_PER_WORKER * workers
     job.progress.stage("Forecasting", total, done)
     for start in range(done, total, wave):
+        if until and until():
+            break
         size = min(wave, total - start)
         cases = _next_cases(job, into, size, previous, choice is not None)
         outcomes = map_batches(
@@ -57,9 +73,22 @@ def series_stage(
             into.schema(),
             min(batches, size),
             lambda batch: job.progress.advance(len(batch)),
+            cost="sum(length(record))",  # grows with the history and the regressors
         )
         job.append(into, outcomes)
         job.progress.reach(start + size)
+    if job.count(into) > total:
+        _drop_repeats(job, into)
+
+
+def _drop_repeats(job: Job, table: Table) -> None:
+    """On Spark, a job that lost its claim in mid-wave still commits that wave."""
+    query = f"""
+        SELECT {", ".join(table.columns)} FROM (
+            SELECT *, row_number() OVER (PARTITION BY combo ORDER BY outcome) AS nth FROM {{done}}
+        ) AS numbered WHERE nth = 1
+    """
+    job.write(table, job.runtime.sql(query, done=job.read(table)))
 
 
 def _next_cases(job: Job, into: Table, size: int, previous: Frame | None, panel: bool) -> Frame:
@@ -92,28 +121,46 @@ def _next_cases(job: Job, into: Table, size: int, previous: Frame | None, panel:
 @dataclass(frozen=True)
 class _Worker:
     work: Work
+    task: Task
     global_candidate: Candidate | None
     threads: int  # more than one lets a combo be fitted while another waits for the LLM
+    seconds: float  # for each combo; 0 is no limit, and no child process
 
     def __call__(self, rows: pd.DataFrame) -> Iterator[Block]:
-        parts: dict[str, dict[tuple[str, int], str]] = {}
+        parts: dict[str, Parts] = {}
         for row in rows.itertuples():
             parts.setdefault(row.combo, {})[row.part, int(row.origin)] = row.record
+        if self.seconds:
+            return map_isolated(
+                self._outcome,
+                parts.values(),
+                self._rescue,
+                at_once=self.threads,
+                seconds=self.seconds,
+            )
         if self.threads == 1:
             return map(self._outcome, parts.values())
         with ThreadPoolExecutor(self.threads) as pool:
             return pool.map(self._outcome, parts.values())
 
-    def _outcome(self, parts: dict[tuple[str, int], str]) -> Block:
+    def _rescue(self, parts: Parts, why: str) -> Block:
+        return replace(self, work=lambda case: rescue(self.task, case, why))._outcome(parts)
+
+    def _outcome(self, parts: Parts) -> Block:
         case, started = self._case(parts), perf_counter()
         try:
             outcome = self.work(case)
         except Exception as error:  # no series stops a job
             outcome = Outcome("skipped", f"It failed with {type(error).__name__}: {error}")
         outcome = replace(outcome, seconds=perf_counter() - started)
-        return {"combo": case.combo.name, "status": outcome.status, "outcome": encode(outcome)}
+        return {
+            "combo": case.combo.name,
+            "status": outcome.status,
+            "tokens": outcome.decision.tokens,
+            "outcome": encode(outcome),
+        }
 
-    def _case(self, parts: dict[tuple[str, int], str]) -> Case:
+    def _case(self, parts: Parts) -> Case:
         combo = decode(Combo, parts["series", 0])
         fits = {at: decode(Forecast, text) for (part, at), text in parts.items() if part == "panel"}
         panels = []

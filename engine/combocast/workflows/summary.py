@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from combocast.project.runs import Run
+from combocast.settings import Settings
 from combocast.tables.results import BEST_RUNS
 from combocast.workflows.hierarchy import summary_lines
 from combocast.workflows.job import Job
@@ -45,13 +46,19 @@ def summarise(job: Job, run: Run, more: Sequence[str] = ()) -> Summary:
         ),
         *summary_lines(job),
         *more,
-        _line("Results", f"{job.settings.project_root} (start with current_forecast)"),
+        _line("Results", _where(job.settings)),
     ]
     return Summary(run.agent_version, "\n".join(filter(None, lines)))
 
 
 def nothing_to_do(job: Job) -> Summary:
     return summarise(job, job.run, ["Nothing has changed since it was made, so nothing was run."])
+
+
+def _where(settings: Settings) -> str:
+    prefix = f"{settings.project_name}__" if settings.is_in_catalog else ""
+    place = settings.path if settings.is_in_catalog else settings.project_root
+    return f"{place} (start with {prefix}current_forecast)"
 
 
 def _line(label: str, text: str) -> str:

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from combocast.core.errors import UserError
-from combocast.inputs.sources.files import open_file
 from combocast.inputs.sources.grid import MARGIN, Line, header_position, likeness, table_below
 from combocast.inputs.sources.raw import Raw, Sought
 from combocast.runtime import Runtime
+from combocast.storage.files import open_file
 
 _DELIMITERS = ",;\t|"
 _CELLS_PER_PIECE = 2_000_000

@@ -2,7 +2,6 @@
 
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
@@ -12,10 +11,9 @@ from combocast.inputs.sources.frames import from_pandas, from_runtime, from_spar
 from combocast.inputs.sources.raw import Raw, Sought
 from combocast.inputs.sources.workbook import read_workbook
 from combocast.runtime import Runtime
-
-_DELIMITED = (".csv", ".tsv", ".txt", ".tab", ".gz", ".bz2")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
+from combocast.runtime.protocol import Form
+from combocast.storage import locations
+from combocast.storage.locations import DELIMITED, PARQUET, WORKBOOKS, is_url
 
 
 def open_source(source: object, sought: Sought, runtime: Runtime) -> Raw:
@@ -32,36 +30,43 @@ def open_source(source: object, sought: Sought, runtime: Runtime) -> Raw:
 
 
 def _open_location(location: str, sought: Sought, runtime: Runtime) -> Raw:
-    if "://" not in location:
+    if locations.is_catalog_name(location) and not Path(location).exists():
+        return from_runtime(_load(location, "table", runtime), runtime)
+    if not is_url(location):
         location = str(Path(location).expanduser().resolve())
         if not Path(location).exists():
             raise UserError(f"{location} does not exist. Check `{sought.setting}`.")
     if form := _table_form(location):
         return from_runtime(_load(location, form, runtime), runtime)
-    is_workbook = location.lower().endswith(_WORKBOOKS)
+    is_workbook = locations.shown(location).lower().endswith(WORKBOOKS)
     try:
         return (read_workbook if is_workbook else read_delimited)(location, sought, runtime)
-    except OSError as error:
-        raise UserError(f"Cannot read {location}: {error}. Check `{sought.setting}`.") from None
+    except (OSError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UserError(
+            f"Cannot read {locations.shown(location)}: {cause}. Check `{sought.setting}`."
+        ) from None
 
 
-def _table_form(location: str) -> Literal["parquet", "delta"] | None:
-    name = location.lower().rstrip("/")
+def _table_form(location: str) -> Form | None:
+    name = locations.shown(location).lower().rstrip("/")
     if Path(location, "_delta_log").is_dir():
         return "delta"
-    if name.endswith(_PARQUET) or Path(location).is_dir():
+    if name.endswith(PARQUET) or Path(location).is_dir():
         return "parquet"
-    return "delta" if "://" in name and not name.endswith(_DELIMITED + _WORKBOOKS) else None
+    return "delta" if is_url(name) and not name.endswith(DELIMITED + WORKBOOKS) else None
 
 
-def _load(location: str, form: Literal["parquet", "delta"], runtime: Runtime) -> object:
+def _load(location: str, form: Form, runtime: Runtime) -> object:
     try:
         frame = runtime.load(location, form)
         runtime.schema(frame)
+    except UserError:
+        raise
     except Exception as error:  # each engine and each store has errors of its own
-        cause = str(error).partition("\n")[0]
+        cause = locations.cause_of(str(error).partition("\n")[0])
         raise UserError(
-            f"Cannot read {location} as {form.title()}: {cause}\n"
+            f"Cannot read {locations.shown(location)} as {form.title()}: {cause}\n"
             "Give a CSV file, a workbook, Parquet files or a Delta table."
         ) from None
     return frame

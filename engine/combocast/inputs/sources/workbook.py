@@ -10,11 +10,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from combocast.core.errors import UserError
 from combocast.inputs.headings import folded
 from combocast.inputs.sources import xlsx
-from combocast.inputs.sources.files import open_file
 from combocast.inputs.sources.grid import MARGIN, header_position, likeness, table_below
 from combocast.inputs.sources.raw import Raw, Sought, spelled
 from combocast.inputs.wording import quoted, some
 from combocast.runtime import Runtime
+from combocast.storage.files import open_file
 
 MAX_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000

@@ -11,9 +11,9 @@ from combocast.models.panel import GLOBAL_MODEL
 from combocast.tables.accuracy import CARRIED, REFITS
 from combocast.tables.work import FOUNDATION, OUTCOMES, PANEL, PANEL_CHOICE
 from combocast.workflows.foundation_stage import foundation_stage
-from combocast.workflows.iterate import checked_endpoint, search_stage
 from combocast.workflows.job import Job
 from combocast.workflows.panel_stage import fit_cohorts, panel_choice
+from combocast.workflows.search_stage import checked_endpoint, search_stage
 from combocast.workflows.series_stage import series_stage
 from combocast.workflows.update.checks import mark_searched
 
@@ -35,7 +35,7 @@ def keep_refits(job: Job) -> None:
 
 def search_again(job: Job) -> None:
     """Every series, so that the panel still shares its folds."""
-    endpoint = checked_endpoint(job.settings)
+    endpoint = checked_endpoint(job.runtime, job.settings)
     if not job.count(OUTCOMES):
         if choice := panel_choice(job):
             job.progress.stage("Fitting the global model for a new search")

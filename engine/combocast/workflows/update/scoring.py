@@ -10,7 +10,7 @@ import pyarrow as pa
 from combocast.core.arrays import Ints
 from combocast.core.codec import decode
 from combocast.core.series import Combo
-from combocast.project.runs import Run, complete_runs
+from combocast.project.runs import Run, all_runs
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.results import FORECASTS
@@ -31,7 +31,7 @@ _ROUNDING = "1e-9 * abs(actual)"
 def score_issued(job: Job) -> None:
     """A row whose series or date has left the input keeps the actual that it was scored on."""
     runtime, name = job.runtime, FORECAST_ACCURACY.name
-    runs = complete_runs(runtime)
+    runs = [run for run in all_runs(runtime) if run.was_issued]
     no_rows = FORECAST_ACCURACY.schema().empty_table()
     paired = runtime.sql(
         """

@@ -1,0 +1,18 @@
+# The settings of the three jobs in databricks.yml, which sets `path` and `mlflow` for each target.
+project_name: revenue
+path: main.forecasts
+engine: spark
+input_data: main.finance.revenue
+combo_variables: [Region, Product]
+target_variable: Amount
+date_type: month
+forecast_horizon: 6
+
+allow_hierarchical_forecast: true
+allow_iterate_forecast: true
+# overrides: main.finance.overrides
+keep_versions: 24
+
+# The bundle puts the key in OPENAI_API_KEY.
+# llm: {model: your-model, max_concurrency: 32}
+# token_budget: 20000000

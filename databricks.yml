@@ -1,0 +1,59 @@
+# databricks bundle deploy --var notify=you@example.com. See docs/databricks.md.
+bundle:
+  name: combocast
+
+include:
+  - jobs/databricks/*.yml
+
+artifacts:
+  combocast:
+    type: whl
+    path: .
+    build: python3 -m pip wheel . --no-deps --wheel-dir dist
+
+variables:
+  catalog:
+    description: The catalog of the result tables
+    default: main
+  schema:
+    description: Their schema, which must exist
+    default: forecasts
+  settings:
+    description: The settings file, as the job sees it
+    default: ${workspace.file_path}/conf/databricks.yaml
+  notify:
+    description: The email address that hears of failures
+  secret_scope:
+    description: The secret scope that holds the LLM's key
+    default: combocast
+  secret_key:
+    description: The key's name in that scope
+    default: llm-key
+  node_type:
+    description: The machines of a job's cluster
+    default: Standard_D8ds_v5
+  workers:
+    description: How many of them
+    default: 2
+  update_cron:
+    description: When the update runs, in Quartz syntax and UTC
+    default: 0 0 5 3 * ?
+  reconcile_cron:
+    description: When planners' overrides are applied
+    default: 0 0 19 ? * MON-FRI
+
+targets:
+  # Development mode pauses the schedules, and puts your name before the jobs'.
+  dev:
+    mode: development
+    default: true
+    variables:
+      schema: forecasts_dev
+  prod:
+    mode: production
+    workspace:
+      root_path: /Workspace/Users/${workspace.current_user.userName}/.bundle/${bundle.name}/prod
+  serverless:
+    mode: production
+    workspace:
+      root_path: /Workspace/Users/${workspace.current_user.userName}/.bundle/${bundle.name}/serverless

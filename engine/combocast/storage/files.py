@@ -1,0 +1,74 @@
+"""Read and write files, on this machine or at any fsspec URL. Every failure is an OSError."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+from combocast.core.errors import CombocastError, UserError
+from combocast.storage import azure
+from combocast.storage.locations import cause_of, is_url
+
+
+def store_of(location: str) -> tuple[Any, str]:
+    """The fsspec file system, and the path within it."""
+    import fsspec
+
+    if not is_url(location):
+        return fsspec.filesystem("file"), location
+    is_azure = azure.is_azure(location)
+    options = azure.Account.of(location).file_options() if is_azure else {}
+    try:
+        # A cached one would keep old credentials, and an old listing.
+        store, path = fsspec.core.url_to_fs(location, skip_instance_cache=True, **options)
+    except ImportError as error:
+        raise UserError(azure.INSTALL if is_azure else f"{error}.") from None
+    return store, path
+
+
+def open_file(location: str) -> BinaryIO:
+    """Decompresses by the name's ending."""
+    with _as_os_error():
+        store, path = store_of(location)
+        stream: BinaryIO = store.open(path, "rb", compression="infer")
+    return stream
+
+
+def file_exists(location: str) -> bool:
+    with _as_os_error():
+        store, path = store_of(location)
+        return bool(store.exists(path))
+
+
+@contextmanager
+def saving(location: str) -> Iterator[Path]:
+    """A draft to write. It takes the place of `location` only once it is whole."""
+    beside = None if is_url(location) else Path(location).parent
+    if beside:
+        beside.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=beside, prefix=".combocast-") as folder:
+        yield (draft := Path(folder, "draft"))
+        if beside:
+            draft.replace(location)
+        else:
+            _upload(draft, location)
+
+
+def _upload(draft: Path, url: str) -> None:
+    with _as_os_error():
+        store, path = store_of(url)
+        if not azure.is_azure(url):  # which has no folders, and would try to make a container
+            store.makedirs(str(PurePosixPath(path).parent), exist_ok=True)
+        store.put_file(str(draft), path)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except CombocastError:
+        raise
+    except Exception as error:  # each store has errors of its own
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {cause_of(error)}"
+        raise OSError(None, cause) from None

@@ -1,0 +1,55 @@
+"""Every SQL example, on a project that has every table."""
+
+import re
+
+import pytest
+
+from combocast.cli import main
+from support.hierarchies import keyed_table
+from support.jobs import settings_file
+from support.projects import seasonal
+from support.spark import REPOSITORY
+
+PAGES = "\n".join(
+    page.read_text() for page in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+)
+EXAMPLES = [
+    *re.findall(r"```sql\n(.*?)```", PAGES, re.DOTALL),
+    *re.findall(r'^combocast sql \S+ "(.*?)"', PAGES, re.MULTILINE),
+]
+FOR_SPARK = [one for one in EXAMPLES if "delta.`" in one]
+
+
+@pytest.fixture(scope="module")
+def settings(tmp_path_factory):
+    places = [("North", "Ash"), ("North", "Elm"), ("South", "Fir")]
+    history = keyed_table(
+        {one: seasonal(40, seed) for seed, one in enumerate(places)}, end="2025-12"
+    )
+    file = settings_file(
+        tmp_path_factory.mktemp("docs"),
+        history,
+        project_name="revenue",
+        combo_variables=["Region", "City"],
+        allow_hierarchical_forecast=True,
+        forecast_horizon=12,
+        models_to_run=["snaive"],
+        num_cores=1,
+        mlflow={"enabled": False},
+    )
+    assert main(["iterate", str(file), "--set", "hist_end_date=2025-11-01"]) == 0
+    assert main(["update", str(file)]) == 0
+    return file
+
+
+@pytest.mark.parametrize("query", [one for one in EXAMPLES if one not in FOR_SPARK])
+def test_it_gives_rows(settings, query, capsys):
+    assert main(["sql", str(settings), query, "--format", "csv"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) > 1
+
+
+@pytest.mark.slow
+@pytest.mark.spark
+@pytest.mark.parametrize("query", FOR_SPARK)
+def test_it_gives_rows_on_spark(settings, query, spark):
+    assert spark.sql(query.replace("/data/", f"{settings.parent}/")).count()
