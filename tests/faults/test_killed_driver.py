@@ -8,6 +8,8 @@ from support import doomed
 from support.faults import COMBOS, HISTORY, agent_with, combo_of
 from support.jobs import assert_same_tables, stored
 
+pytestmark = pytest.mark.slow
+
 PUBLISHING = [
     "best_runs",
     "backtests",

@@ -14,6 +14,8 @@ from combocast.models import offer
 from support.faults import agent_with, assert_only_these_fell_back, combo_of, thoughtful
 from support.jobs import assert_same_tables, stored
 
+pytestmark = pytest.mark.slow
+
 
 def hang():
     time.sleep(3600)

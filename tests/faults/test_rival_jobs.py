@@ -61,7 +61,7 @@ def test_the_claim_of_a_job_that_died_on_another_host_lapses(tmp_path, server, u
 
 def test_a_job_whose_claim_was_taken_over_commits_nothing_more(tmp_path):
     silent, rival = (LocalRuntime(str(tmp_path), 1) for _ in range(2))
-    rows = silent.frame(pa.table({"agent_version": [1]}))
+    rows = silent.frame(pa.table({"agent_version": [1], "x": [1]}))
     with claimed(silent, Claiming(lapse_minutes=1e-9), "iterate"):
         silent.write(rows, "before")  # lapsed, but nobody has wanted it
         with claimed(rival, Claiming(), "update"):

@@ -33,7 +33,9 @@ def _no_keys_or_models_of_the_developer(monkeypatch):
 
 
 def planned_by(server, **parameters):
-    return AgenticForecaster(backend="openai", llm=server.llm(max_retries=0), **parameters)
+    return AgenticForecaster(
+        backend="openai", llm=server.llm(max_retries=0, api_key=KEY), **parameters
+    )
 
 
 def tries_logs(request):

@@ -143,7 +143,11 @@ def test_another_model_under_the_same_name_is_a_change_of_settings(tmp_path, mak
 
 
 @pytest.mark.parametrize(
-    "where", [{"num_cores": 2}, pytest.param({"engine": "spark"}, marks=pytest.mark.spark)]
+    "where",
+    [
+        {"num_cores": 2},
+        pytest.param({"engine": "spark"}, marks=[pytest.mark.spark, pytest.mark.slow]),
+    ],
 )
 def test_a_model_from_a_file_that_workers_lack_reaches_them(tmp_path, monkeypatch, request, where):
     if "engine" in where:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from statsforecast.models import ARIMA
+from statsmodels.tsa.arima.model import ARIMA
 
 from combocast.core.candidate import Candidate, Recipe
 from combocast.core.task import Task
@@ -97,7 +97,8 @@ def test_each_form_of_a_learned_model_is_accurate(options):
 def test_lags_and_windows_name_the_features_and_may_not_outrun_the_history():
     series = series_of(seasonal(60), "year")
     forecast = fitted("elastic_net", series, lags=[12], rolling_windows=[5])
-    assert max(shares := facts(forecast, "importance"), key=shares.get) == "lag12"
+    shares = facts(forecast, "importance")
+    assert max(shares, key=shares.get) == "lag12"
     assert set(shares) <= {"lag12", "rolling_mean5"}
     with pytest.raises(ModelError, match="use shorter ones"):
         fitted("elastic_net", series, lags=[58])
@@ -109,9 +110,9 @@ def test_zeros_before_a_launch_are_left_out():
     assert late.values == pytest.approx(plain.values)
 
 
-def test_the_airline_model_agrees_with_statsforecast():
+def test_the_airline_model_agrees_with_statsmodels():
     values = seasonal(96) + 4 * noise(96)[::-1].cumsum()
-    reference = ARIMA((0, 1, 1), 12, (0, 1, 1)).forecast(values, 6)["mean"]
+    reference = ARIMA(values, None, (0, 1, 1), (0, 1, 1, 12)).fit().forecast(6)
     assert fitted("arima", series_of(values)).values == pytest.approx(reference, rel=2e-3)
 
 

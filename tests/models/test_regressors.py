@@ -58,9 +58,10 @@ def test_the_agent_says_why_it_dropped_each():
 
 
 def test_listed_models_get_the_regressors_too():
-    outcome = outcome_of(priced(9), models_to_run=("theta", "ces"))
+    outcome = outcome_of(priced(9), models_to_run=("theta", "ces"), weighted_mape_goal=0)
     assert outcome.decision.regressors_kept == ("price",)
-    assert {one.candidate.model for one in outcome.members} == {"theta", "ces"}
+    tried = {one.candidate.model for one in outcome.trials if one.candidate.recipe.regressors}
+    assert tried == {"theta", "ces"}
 
 
 def test_noise_gets_next_to_no_weight():

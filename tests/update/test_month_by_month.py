@@ -9,7 +9,7 @@ import pytest
 import combocast
 from combocast.evaluation import backtest
 from combocast.workflows import panel_stage
-from support.projects import long_table, run_project, seasonal, table_of
+from support.projects import IN_PROCESS, long_table, run_project, seasonal, table_of
 from support.updates import before, copy_of, rows_of, run_update
 
 SETTINGS = {"models_to_run": ["theta", "ets", "global_lightgbm"], "effort": "fast"}
@@ -118,14 +118,14 @@ def test_intervals_still_widen_and_hold_most_actuals(agent):
 
 
 def test_with_history_unchanged_each_member_is_fitted_once(agent, fits, tmp_path):
-    run_update(copy_of(agent, tmp_path), ALL, **SETTINGS)
+    run_update(copy_of(agent, tmp_path), ALL, **SETTINGS, **IN_PROCESS)
     assert sorted(model for model, _ in fits) == ["ets"] * 6 + ["global"] + ["theta"] * 6
 
 
 def test_a_restatement_refits_only_that_series_later_folds_and_rescores(agent, fits, tmp_path):
     restated = ALL.copy()
     restated.loc[(ALL["id"] == "a") & (ALL["Date"] == "2024-12-01"), "value"] = 200.0
-    updated, summary = run_update(copy_of(agent, tmp_path), restated, **SETTINGS)
+    updated, summary = run_update(copy_of(agent, tmp_path), restated, **SETTINGS, **IN_PROCESS)
     end = max(origin for _, origin in fits)
     again = sorted(fit for fit in fits if fit[1] < end)
     assert again == [("ets", end - 1), ("global", end - 1), ("theta", end - 1)]

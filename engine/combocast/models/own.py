@@ -25,7 +25,7 @@ _COST_MS = 50  # unknown; low enough that no fold is skipped for it
 
 def own_model(name: str, model: Any, about: str = "") -> Model:
     """`model` is a scikit-learn regressor, an sktime forecaster or `f(y, horizon, season)`."""
-    definition = digest(model)
+    given = model
     if is_sktime_forecaster(model):
         model = SktimeModel(model.clone())
     if not _is_regressor(model) and not _is_forecast_function(model):
@@ -35,7 +35,7 @@ def own_model(name: str, model: Any, about: str = "") -> Model:
         )
     packed, about = pack(name, model), about or "The user's own model"
     entry = partial(Model, name, about=about, cost_ms=_COST_MS, on_request=True)
-    entry = partial(entry, definition=definition)
+    entry = partial(entry, definition=digest(given))
     if _is_regressor(model):
         learner = Learner(partial(_seeded, packed), ({},))
         return entry(family="ml", options=LEARNED - {"tune"}, function=learner, fewest_points=12)

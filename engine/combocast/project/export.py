@@ -39,7 +39,8 @@ def export_forecast(runtime: Runtime, file: str, version: int | None = None) -> 
             write(draft, schema, pieces)
     except OSError as error:
         raise UserError(
-            f"Cannot write {shown(file)}: {error.strerror}. Close it if it is open, or choose another."
+            f"Cannot write {shown(file)}: {error.strerror}. "
+            "Close it if it is open, or choose another."
         ) from None
 
 

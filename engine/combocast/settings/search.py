@@ -95,9 +95,13 @@ class SearchSettings(Group):
     @field_validator("holiday_country")
     @classmethod
     def _is_a_country(cls, code: str | None) -> str | None:
-        if code is not None and code.upper() not in holidays.list_supported_countries():
-            raise ValueError(f"{code} is not a country with known holidays; use a code such as US")
-        return code and code.upper()
+        if code is None:
+            return None
+        country, _, region = code.upper().partition("-")
+        regions = holidays.list_supported_countries().get(country)
+        if regions is None or (region and region not in regions):
+            raise ValueError(f"{code} has no known holidays; use a code such as US or DE-BY")
+        return code.upper()
 
     @model_validator(mode="after")
     def _some_model_runs(self) -> Self:

@@ -1,7 +1,7 @@
 """The airline model, ARIMA(0,1,1)(0,1,1), or ARIMA(0,1,1) with drift where there is no season.
 
 Once differenced it is a short moving average, whose exact likelihood is one banded Cholesky
-factorisation. That gives statsforecast's estimates at a twentieth of its Kalman filter's cost.
+factorisation. That takes a twentieth of the time of statsforecast's Kalman filter.
 """
 
 import numpy as np

@@ -98,7 +98,7 @@ def _tune(setup: Setup) -> int:
 def _class_of(estimator: Any) -> str:
     if hasattr(estimator, "steps"):
         return " + ".join(_class_of(step) for _, step in estimator.steps)
-    name, inner = type(estimator).__name__, getattr(estimator, "estimator", None)
+    name, inner = type(estimator).__name__, estimator.get_params(deep=False).get("estimator")
     return name if inner is None else f"{name}({_class_of(inner)})"
 
 

@@ -67,23 +67,24 @@ def holiday_features(problem: Problem) -> list[Feature]:
     if not named:
         return []
     total = np.sum(list(named.values()), axis=0)
-    features = [Feature("holiday", "holiday", total)]
-    features += [Feature(f"holiday: {name}", "named holiday", one) for name, one in named.items()]
+    features = [Feature("holiday", "holiday", total[1:-1])]
+    features += [Feature(f"holiday: {name}", "named holiday", named[name][1:-1]) for name in named]
     if problem.calendar.date_type in ("day", "week"):
         features += [
-            Feature("before_holiday", "near holiday", np.append(total[1:], 0)),
-            Feature("after_holiday", "near holiday", np.append(0, total[:-1])),
+            Feature("before_holiday", "near holiday", total[2:]),
+            Feature("after_holiday", "near holiday", total[:-2]),
         ]
     return varying(features, len(problem.y))
 
 
 def _holiday_counts(problem: Problem) -> dict[str, Floats]:
-    dates, length = problem.dates, len(problem.y) + problem.steps
+    """With one more period at each end, whose holiday has a neighbour inside."""
+    dates, length = problem.dates, len(problem.y) + problem.steps + 2
     first, last = dates[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
     counts: dict[str, Floats] = {}
     for year in range(first - 1, last + 2):
         days, names = public_holidays(problem.task.holiday_country or "", year)
-        positions = periods_of(days, problem.calendar.date_type) - problem.start
+        positions = periods_of(days, problem.calendar.date_type) - (problem.start - 1)
         for position, name in zip(positions, names, strict=True):
             if 0 <= position < length:
                 counts.setdefault(name, np.zeros(length))[position] += 1

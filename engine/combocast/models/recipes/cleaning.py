@@ -7,6 +7,7 @@ import numpy as np
 from combocast.core.candidate import Forecast
 from combocast.models.patterns.anomalies import decompose, find_step
 from combocast.models.problem import Forecaster, Problem, parameters
+from combocast.models.recipes.effects import effect_of
 from combocast.models.recipes.step import revised
 
 _FREAK = 100  # times every other value
@@ -24,8 +25,10 @@ def clean_outliers(problem: Problem, forecaster: Forecaster) -> Forecast:
 
 
 def _cleaned(problem: Problem, forecaster: Forecaster) -> Forecast:
-    parts = decompose(problem.y, problem.season)
-    forecast = forecaster(replace(problem, y=parts.cleaned))
+    """A spike that a promotion or a holiday explains is no outlier."""
+    effect = effect_of(problem)[0][: len(problem.y)]
+    parts = decompose(problem.y - effect, problem.season)
+    forecast = forecaster(replace(problem, y=parts.cleaned + effect))
     return revised(forecast, forecast.values, parameters(outliers_replaced=parts.outliers.sum()))
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Forecast
 from combocast.models.features.calendar import fourier_terms, trend
 from combocast.models.features.feature import Feature
@@ -14,16 +17,21 @@ from combocast.models.recipes.step import revised
 
 def remove_effects(problem: Problem, forecaster: Forecaster) -> Forecast:
     """The model sees the history as if every regressor had stayed at its mean."""
-    features = external_features(problem)
-    if not features:
-        return forecaster(problem)
+    effect, facts = effect_of(problem)
     length = len(problem.y)
+    without = problem.recipe.model_copy(update={"regressors": (), "holidays": False})
+    forecast = forecaster(replace(problem, y=problem.y - effect[:length], recipe=without))
+    return revised(forecast, forecast.values + effect[length:], facts)
+
+
+def effect_of(problem: Problem) -> tuple[Floats, list[Fact]]:
+    """What the recipe's regressors and holidays add to the history, then to the steps."""
+    length, features = len(problem.y), external_features(problem)
+    if not features:
+        return np.zeros(length + problem.steps), []
     ridge = fit_ridge(problem.y, [*features, trend(problem), *fourier_terms(problem)])
     effect = ridge.effect(length + problem.steps, features)
-    effect -= effect[:length].mean()
-    forecast = forecaster(replace(problem, y=problem.y - effect[:length]))
-    facts = coefficients(ridge, features, problem.unit)
-    return revised(forecast, forecast.values + effect[length:], facts)
+    return effect - effect[:length].mean(), coefficients(ridge, features, problem.unit)
 
 
 def coefficients(ridge: Ridge, among: Sequence[Feature], unit: float) -> list[Fact]:

@@ -28,16 +28,16 @@ def cook(
 
 
 def solve(model: Model, problem: Problem) -> Forecast:
-    return run(_steps_for(model), partial(_forecast, model), problem)
+    return run(_steps_for(model, problem.recipe), partial(_forecast, model), problem)
 
 
-def _steps_for(model: Model) -> list[Step]:
-    """Effects go before cleaning, so that a promotion's spike is explained and not erased."""
+def _steps_for(model: Model, recipe: Recipe) -> list[Step]:
     extrapolates = not model.is_literal
     wanted: dict[Step, bool] = {
         continue_exactly: extrapolates,
         box_cox: True,
-        remove_effects: not model.takes_features,
+        # Left to a model of changes, a price would move the slope and not the level.
+        remove_effects: not model.takes_features or recipe.difference,
         clean_freak: extrapolates,
         clean_outliers: True,
         shift_level: True,

@@ -16,7 +16,10 @@ def adjust_seasons(taken: Seasons, problem: Problem, forecaster: Forecaster) -> 
     if not (others := [period for period in problem.periods if period not in kept]):
         return forecaster(problem)
     period = min(others)
-    season = shrunk_season(problem.y, period, problem.steps)
+    y = problem.y
+    for shorter in (one for one in kept if one < period):  # or its swings would leak into this one
+        y = shrunk_season(y, shorter, problem.steps).remove(y)
+    season = shrunk_season(y, period, problem.steps)
     rest = tuple(one for one in problem.periods if one != period)
     adjusted = replace(problem, y=season.remove(problem.y), periods=rest)
     forecast = adjust_seasons(taken, adjusted, forecaster)
