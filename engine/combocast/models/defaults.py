@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from combocast.core.calendar import DateType
 from combocast.core.candidate import Candidate
 from combocast.core.series import Series
 from combocast.core.task import Task
@@ -13,13 +12,8 @@ from combocast.models.panel import GLOBAL_MODEL
 BENCHMARK = Candidate("snaive")
 LAST_RESORT = Candidate("naive")
 
-_SMOOTH: dict[DateType, dict[str, float]] = {
-    "day": {"ets": 1, "arima": 1, "theta": 1, "ces": 1},
-    "week": {"ets": 1, "arima": 1, "theta": 1, "ces": 1},
-    "month": {"ets": 1, "arima": 1, "theta": 1, "ces": 1},
-    "quarter": {"ets": 1, "arima": 1, "theta": 1, "ces": 1},
-    "year": {"ets": 1, "arima": 1, "theta": 1, "ces": 1},
-}
+_SMOOTH = {"ets": 1.0, "arima": 1.0, "theta": 1.0, "ces": 1.0}
+_FAST = {"theta": 1.0, "ces": 1.0}
 _SPARSE = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}
 _GLOBAL_SHARE = 0.7
 _FOUNDATION_SHARE = 0.3
@@ -45,6 +39,7 @@ def _fitted_blend(series: Series, task: Task, panel: Candidate | None) -> dict[C
 def _local_priors(series: Series, task: Task) -> dict[str, float]:
     """A user who lists models expects all of them to run."""
     allowed = allowed_models(replace(task, extra_models=()))
-    usual = _SPARSE if series.is_sparse else _SMOOTH[series.calendar.date_type]
+    smooth = _FAST if task.effort == "fast" else _SMOOTH
+    usual = _SPARSE if series.is_sparse else smooth
     kept = {model: weight for model, weight in usual.items() if model in allowed}
     return kept if kept and not task.models_to_run else dict.fromkeys(allowed, 1.0)
