@@ -212,3 +212,24 @@ def test_other_versions_are_deleted_and_a_commit_can_be_forbidden(runtime):
     with pytest.raises(CombocastError, match="not t"):
         runtime.append(version(runtime, 4, x=[4]), "t")
     assert rows(runtime, runtime.read("t")) == [(1, 1), (3, 3)]
+
+
+@pytest.mark.spark
+@pytest.mark.slow
+def test_tables_in_a_catalog_take_every_kind_of_commit(spark, tmp_path):
+    from combocast.runtime.spark_catalog import CatalogRuntime
+
+    spark.sql(f"CREATE SCHEMA contract LOCATION '{tmp_path}/schema'")
+    runtime = CatalogRuntime(spark, "spark_catalog.contract.project")
+    assert not runtime.exists("t")
+    runtime.write(version(runtime, 1, x=[1]), "t", 1)
+    runtime.append(version(runtime, 2, x=[2]), "t")
+    runtime.write(version(runtime, 2, y=["new"]), "t", 2)
+    assert rows(runtime, runtime.read("t")) == [(1, 1, None), (2, None, "new")]
+    for number in (3, 4):
+        runtime.write(version(runtime, number, z=[0.5]), "t")
+    runtime.keep_only("t", [4])
+    assert rows(runtime, spark.table("contract.project__t")) == [(4, None, None, 0.5)]
+    stored = DeltaTable(tmp_path / "schema/project__t")
+    assert stored.protocol()[:2] == (1, 2)
+    assert stored.metadata().partition_columns == ["agent_version"]

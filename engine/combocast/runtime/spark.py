@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.functions import broadcast, spark_partition_id
 from pyspark.sql.types import StringType, StructField, StructType
 
@@ -98,12 +99,7 @@ class SparkRuntime:
 
     def exists(self, table: str) -> bool:
         with worded(f"read {self._location(table)}"):
-            try:
-                return bool(self.load(self._location(table), "delta").columns)
-            except AnalysisException as error:
-                if is_missing_table(error):
-                    return False
-                raise
+            return table in self._seen or self._is_there(table)
 
     def read(self, table: str, version: int | None = None) -> Frame:
         if table not in self._seen:
@@ -115,31 +111,31 @@ class SparkRuntime:
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
         if version is None:
-            self._commit(frame, table, "overwrite", overwriteSchema=True)
+            self._commit(frame, table, "overwrite", overwriteSchema="true")
         else:
             rows = f"agent_version = {version}"
-            self._commit(frame, table, "overwrite", mergeSchema=True, replaceWhere=rows)
+            self._commit(frame, table, "overwrite", mergeSchema="true", replaceWhere=rows)
 
     def append(self, frame: Frame, table: str) -> None:
-        self._commit(frame, table, "append", mergeSchema=True)
+        self._commit(frame, table, "append", mergeSchema="true")
 
-    def _commit(self, frame: DataFrame, table: str, mode: str, **options: str | bool) -> None:
+    def _commit(self, frame: DataFrame, table: str, mode: str, **options: str) -> None:
+        # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
+        with self._changing(table):
+            self._save(frame, table, mode, {"delta.enableDeletionVectors": "false", **options})
+
+    @contextmanager
+    def _changing(self, table: str) -> Iterator[None]:
         if self.before_commit:
             self.before_commit(table)
-        writer = frame.write.format("delta").mode(mode).partitionBy("agent_version")
-        # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
-        writer = writer.option("delta.enableDeletionVectors", False).options(**options)
         with worded(f"write {self._location(table)}"):
-            self._save(writer, table)
+            yield
         self._seen.pop(table, None)
 
     def keep_only(self, table: str, versions: Sequence[int]) -> None:
-        if self.before_commit:
-            self.before_commit(table)
         others = f"agent_version NOT IN ({', '.join(map(str, versions))})"
-        with worded(f"write {self._location(table)}"):
+        with self._changing(table):
             self._spark.sql(f"DELETE FROM {self._in_sql(table)} WHERE {others}")
-        self._seen.pop(table, None)
 
     def vacuum(self, table: str) -> None:
         with worded(f"vacuum {self._location(table)}"):
@@ -158,14 +154,22 @@ class SparkRuntime:
     def _location(self, table: str) -> str:
         return f"{self._root}/{table}"
 
+    def _is_there(self, table: str) -> bool:
+        try:
+            return bool(self.load(self._location(table), "delta").columns)
+        except AnalysisException as error:
+            if is_missing_table(error):
+                return False
+            raise
+
     def _in_sql(self, table: str) -> str:
         return f"delta.{_quoted(self._location(table))}"
 
     def _open(self, reader: DataFrameReader, table: str) -> Frame:
         return reader.load(self._location(table), "delta")
 
-    def _save(self, writer: DataFrameWriter, table: str) -> None:
-        writer.save(self._location(table))
+    def _save(self, frame: DataFrame, table: str, mode: str, options: dict[str, str]) -> None:
+        frame.write.save(self._location(table), "delta", mode, "agent_version", **options)
 
 
 def quoted_name(name: str) -> str:
