@@ -32,8 +32,9 @@ def to_arrow(frame: DataFrame) -> pa.Table:
 def pieces(frame: DataFrame) -> Iterator[pa.Table]:
     """Spark streams only rows, so each Arrow batch travels as one row of bytes."""
     schema = arrow_schema(frame)
-    for row in frame.mapInArrow(_pack, "piece binary").toLocalIterator():
-        yield pa.ipc.open_stream(row.piece).read_all().cast(schema)
+    plain = frame.toDF(*(f"c{position}" for position in range(len(schema))))  # 3.5 parses names
+    for row in plain.mapInArrow(_pack, "piece binary").toLocalIterator():
+        yield pa.ipc.open_stream(row.piece).read_all().rename_columns(schema.names).cast(schema)
 
 
 def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
