@@ -6,6 +6,7 @@ INSTALL_HERE := $(INSTALL) --python .venv --compile-bytecode --editable
 DELTA ?= io.delta:delta-spark_4.2_2.13:4.4.1
 JARS ?= jars
 AZURITE := azurite@3.37.0
+TWO_AT_A_TIME := --numprocesses 2 --dist loadfile
 EXTRAS := spark,azure,timegpt,mcp,sktime,prophet,xgboost,dev
 
 .PHONY: demo test test-all lint constraints jars
@@ -14,11 +15,10 @@ demo: .venv/.installed
 	$(BIN)/combocast demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile -ra
+	$(BIN)/pytest -m "not slow" $(TWO_AT_A_TIME) -ra
 
-# The slow tests use both cores themselves, so they run one at a time.
 test-all: test .venv-torch/.installed .venv-spark3/.installed .azurite/.installed
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m slow --ignore tests/pretrained -ra --durations 10
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m slow --ignore tests/pretrained $(TWO_AT_A_TIME) -ra --durations 10
 	PYTHONDONTWRITEBYTECODE= .venv-torch/bin/pytest tests/pretrained -ra --durations 5
 
 lint: .venv/.installed-dev

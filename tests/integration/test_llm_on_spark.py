@@ -16,7 +16,7 @@ from support.scripted_llm import ScriptedLlm, call, calls, fail, malformed, refu
 
 pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
-TIMEOUT, STEPS = 5, 3
+TIMEOUT, STEPS = 15, 3
 CHOICE = "theta(seasonal_periods=[7])"
 FIT = call("fit_candidate", candidates=[{"model": "theta", "seasonal_periods": [7]}])
 DEFAULT = call("commit", names=["default_blend"])

@@ -82,7 +82,9 @@ class SparkRuntime:
             return result.to_pandas(integer_object_nulls=True)
 
         batches = self._one_task_per_batch(frame, max(groups, 1)).groupBy("_slot", "batch")
-        return batches.applyInPandas(apply, spark_arrow.spark_schema(schema))
+        mapped = batches.applyInPandas(apply, spark_arrow.spark_schema(schema))
+        # Through Connect this text has a named collation, which delta-rs cannot read in a table.
+        return mapped.selectExpr(*map(_plainly_typed, schema))
 
     def _one_task_per_batch(self, frame: DataFrame, tasks: int) -> DataFrame:
         """Give each batch a `_slot` that hashes to a partition of its own.
@@ -170,6 +172,11 @@ class SparkRuntime:
 
     def _save(self, frame: DataFrame, table: str, mode: str, options: dict[str, str]) -> None:
         frame.write.save(self._location(table), "delta", mode, "agent_version", **options)
+
+
+def _plainly_typed(field: pa.Field) -> str:
+    name = _quoted(field.name)
+    return f"CAST({name} AS STRING) AS {name}" if field.type == pa.string() else name
 
 
 def quoted_name(name: str) -> str:
