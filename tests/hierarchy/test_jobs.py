@@ -13,7 +13,7 @@ from combocast.cli import main
 from combocast.core.errors import UserError
 from combocast.evaluation.backtest import Backtester
 from support.hierarchies import assert_adds_up, keyed_table
-from support.projects import agent_for, run_project, seasonal, table_of
+from support.projects import agent_for, files_of, run_project, seasonal, table_of
 
 KEYS = ["Region", "City"]
 BOUNDS = ["lo_95", "lo_80", "forecast", "hi_80", "hi_95"]
@@ -183,10 +183,6 @@ def test_a_changed_method_makes_a_new_version_that_other_jobs_accept(awkward, tm
     assert rows_of(agent, "runs", 2)[["kind", "based_on"]].values.tolist() == [["reconcile", 1]]
     assert combocast.iterate_forecast(agent).agent_version == 2
     assert combocast.update_forecast(agent).agent_version == 2
-
-
-def files_of(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
 
 
 def test_with_nothing_new_no_file_changes(awkward, tmp_path):

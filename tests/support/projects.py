@@ -53,3 +53,9 @@ def run_project(folder, data, **settings):
 def table_of(agent, name):
     """Every version's rows, read by delta-rs alone."""
     return DeltaTable(f"{agent.settings.project_root}/{name}").to_pandas()
+
+
+def files_of(folder):
+    """When each file was written. Any job takes the claim, so that table is left out."""
+    files = (one for one in folder.rglob("*") if one.is_file() and "_claims" not in one.parts)
+    return {file: file.stat().st_mtime_ns for file in files}

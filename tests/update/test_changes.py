@@ -12,7 +12,15 @@ from combocast.agent.refit import Refit
 from combocast.cli import main
 from combocast.workflows import series_stage
 from combocast.workflows.update import job
-from support.projects import IN_PROCESS, agent_for, long_table, run_project, seasonal, table_of
+from support.projects import (
+    IN_PROCESS,
+    agent_for,
+    files_of,
+    long_table,
+    run_project,
+    seasonal,
+    table_of,
+)
 from support.updates import before, copy_of, current_version, rows_of, run_update
 
 QUICK = {"models_to_run": ["theta"]}
@@ -33,10 +41,10 @@ def updated(searched, tmp_path_factory):
 def test_the_same_data_again_is_nothing_to_do(searched, updated, tmp_path):
     for agent, months, more in ((searched, 2, {"allow_iterate_forecast": True}), (updated, 1, {})):
         folder = copy_of(agent, tmp_path / str(months))
-        files = sorted(folder.rglob("*"))
+        files = files_of(folder)
         again = agent_for(folder, before(DATA, months)[::-1], **QUICK, **more)
         assert "nothing was run" in str(combocast.update_forecast(again))
-        assert sorted(folder.rglob("*")) == files
+        assert files_of(folder) == files
 
 
 def test_without_a_search_the_error_points_to_iterate(tmp_path):

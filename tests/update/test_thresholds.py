@@ -5,7 +5,7 @@ import pytest
 
 import combocast
 from combocast.agent import refit
-from support.projects import IN_PROCESS, agent_for, long_table, run_project, table_of
+from support.projects import IN_PROCESS, agent_for, files_of, long_table, run_project, table_of
 from support.scripted_llm import ScriptedLlm, call
 from support.updates import NAIVE, copy_of, current_version, rows_of, run_update
 
@@ -92,10 +92,10 @@ def test_only_a_new_search_calls_the_llm_even_when_allowed_after_the_warning(ten
 @pytest.mark.parametrize(("project", "existing", "most"), [("ten", 10, 10), ("sixty", 60, 12)])
 def test_new_series_are_limited_to_ten_or_a_fifth(request, tmp_path, project, existing, most):
     folder = copy_of(request.getfixturevalue(project), tmp_path)
-    untouched = sorted(folder.rglob("*"))
+    untouched = files_of(folder)
     with pytest.raises(combocast.UserError, match=rf"{most + 1} series are new.*combocast iterate"):
         run_update(folder, next_month([STEADY] * existing, most + 1), **SETTINGS)
-    assert sorted(folder.rglob("*")) == untouched
+    assert files_of(folder) == untouched
     agent, _ = run_update(folder, next_month([STEADY] * existing, most), **SETTINGS)
     assert rows_of(agent, "update_checks", 2)["action"].eq("new").sum() == most
     assert rows_of(agent, "forecasts", 2).loc[names(most, "new"), "forecast"].eq(5).all()

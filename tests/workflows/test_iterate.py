@@ -54,7 +54,7 @@ def test_bad_input_leaves_stored_results_untouched(tmp_path):
 
 
 def test_when_most_series_would_be_skipped_the_job_names_hist_end_date(tmp_path):
-    stray = long_table({"late": [1.0]}, end="2030-01-01")
+    stray = long_table({"late": [1.0]}, end="2026-06-01")
     with pytest.raises(combocast.UserError, match=r"3 of 4 series.*hist_end_date"):
         run_project(tmp_path, pd.concat([DATA, stray]))
     assert not list(tmp_path.iterdir())

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 import combocast
-from support.projects import agent_for, long_table, run_project, seasonal, table_of
+from support.projects import agent_for, files_of, long_table, run_project, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
 
 NAMES = ["alpha", "bravo", "charlie", "delta"]
@@ -57,7 +57,7 @@ def test_a_wrong_key_stops_the_job_before_anything_is_written(tmp_path):
         with pytest.raises(combocast.UserError, match="key"):
             run_project(tmp_path, DATA, llm=server.llm())
         assert server.requests == []
-    assert not list(tmp_path.iterdir())
+    assert not files_of(tmp_path)
 
 
 def test_a_key_that_the_server_echoes_is_stored_nowhere(tmp_path, monkeypatch, capfd):

@@ -75,7 +75,7 @@ def reconciled_error(record: Record | None, levels: list[Row]) -> float | None:
     After an update it was not: the record also counts the forecasts issued since the holdout.
     """
     before = levels[-1]["base_holdout_wmape"] if levels else None
-    is_comparable = record and before is not None and isclose(before, record.error, rel_tol=1e-3)
+    is_comparable = record and before is not None and isclose(before, record.error, rel_tol=1e-5)
     return levels[-1]["holdout_wmape"] if is_comparable else None
 
 
