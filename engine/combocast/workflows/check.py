@@ -6,7 +6,7 @@ from combocast.settings import Settings
 from combocast.workflows.intake import Intake, take_in
 
 # From the benchmarks: core-seconds for a series of 100 points, and around the whole job.
-_SECONDS_PER_SERIES: dict[Effort, float] = {"fast": 0.08, "balanced": 0.25, "thorough": 4.0}
+_SECONDS_PER_SERIES: dict[Effort, float] = {"fast": 0.07, "balanced": 0.17, "thorough": 4.0}
 _SECONDS_PER_JOB = 15
 _TOKENS_PER_REQUEST = 2500
 
