@@ -220,7 +220,7 @@ def test_history_too_short_for_any_backtest_still_adds_up(method):
 def test_shrinkage_is_tried_only_where_the_size_allows(monkeypatch, limit, tried):
     monkeypatch.setattr(reconciliation, "_LARGEST_SHRINKAGE", limit)
     accuracy = reconcile(panel_of(usual())).findings.accuracy
-    assert any(row.method == "mint_shrink" for row in accuracy) == tried
+    assert any(row.method == "mint_average" for row in accuracy) == tried
 
 
 def test_a_sparse_crossed_hierarchy_is_improved_and_stays_above_zero():

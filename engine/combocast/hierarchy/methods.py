@@ -12,7 +12,7 @@ from combocast.hierarchy.solver import LeastSquares
 from combocast.hierarchy.trust import Flags, capped, changed_makeup, runaways
 from combocast.hierarchy.variance import leaf_variance, total_variance
 
-Method = Literal["bottom_up", "mint_structural", "mint_variance", "mint_shrink"]
+Method = Literal["bottom_up", "mint_structural", "mint_variance", "mint_shrink", "mint_average"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
 _FURTHEST_MOVE = 3  # standard deviations of a leaf's own error
@@ -34,6 +34,8 @@ class Reconciler:
         base = self._base[self._leaves]
         if method == "bottom_up" or not self._panel.totals:
             return base
+        if method == "mint_average":
+            return (self.leaves("mint_variance") + self.leaves("mint_shrink")) / 2
         return np.where(np.isnan(base), np.nan, self._minimum_trace(method))
 
     @cached_property

@@ -59,11 +59,12 @@ def reconcile(
 
 def _candidates(panel: Panel) -> list[Method]:
     """Simplest first, since a tie goes to the first."""
-    methods = list(METHODS)
+    # Correlations rest on few errors, which the folds share, so they get only half a say.
+    methods = [method for method in METHODS if method != "mint_shrink"]
     if not panel.totals:
         return ["bottom_up"]
     if len(panel.nodes) * len(panel.origins) * panel.task.horizon > _LARGEST_SHRINKAGE:
-        methods.remove("mint_shrink")
+        methods.remove("mint_average")
     leaves = panel.base(panel.end)[panel.totals :]
     if (np.abs(capped(leaves, panel.past(panel.end)[panel.totals :])) < np.abs(leaves)).any():
         methods.remove("bottom_up")  # it would pass a runaway forecast up to every total

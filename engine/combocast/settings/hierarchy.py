@@ -8,7 +8,9 @@ from combocast.settings.data import DataSettings
 from combocast.settings.group import Mark
 
 Aggregation = Literal["mean", "sum", "min", "max"]
-MethodChoice = Literal["auto", "bottom_up", "mint_structural", "mint_variance", "mint_shrink"]
+MethodChoice = Literal[
+    "auto", "bottom_up", "mint_structural", "mint_variance", "mint_shrink", "mint_average"
+]
 
 
 class HierarchySettings(DataSettings):
