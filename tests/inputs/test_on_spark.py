@@ -38,6 +38,9 @@ def test_a_fault_in_parquet_is_worded_the_same_on_both_engines(tmp_path):
     table.to_parquet(file := tmp_path / "sales.parquet", coerce_timestamps="us")
     assert refusal(file, engine="spark") == refusal(file)
     assert "the row for North, 2023-01-01" in refusal(file)
+    sales().iloc[[0, 1, 2, 1]].to_parquet(file, coerce_timestamps="us")
+    assert refusal(file, engine="spark") == refusal(file)
+    assert "several rows for one month" in refusal(file)
 
 
 def test_partitions_and_a_pivot_table_read_the_same_on_both_engines(tmp_path):

@@ -25,8 +25,10 @@ def _refuse_repeats(rows: Rows, is_spread: bool) -> None:
     date_type = rows.settings.date_type
     first = rows.then(
         """SELECT * FROM {rows} JOIN (
-             SELECT _combo, _period FROM {rows} GROUP BY _combo, _period HAVING count(*) > 1
-             ORDER BY min(_row), _combo, _period LIMIT 1
+             SELECT _combo, _period FROM (
+               SELECT _combo, _period, min(_row) AS first_row, count(*) AS times
+               FROM {rows} GROUP BY _combo, _period
+             ) AS periods WHERE times > 1 ORDER BY first_row, _combo, _period LIMIT 1
            ) AS repeated USING (_combo, _period)"""
     )
     cause = f"A combo has several rows for one {date_type}, first here"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from urllib.parse import unquote
 from uuid import uuid4
 
 import pandas as pd
@@ -45,7 +46,7 @@ class SparkRuntime:
             return self._spark.read.format(form).load(location)
         literal = re.sub(r"[][{}*?]", r"\\\g<0>", location)  # brackets would be a pattern
         guessed = self._spark.read.parquet(literal)
-        names = partition_names(location, guessed.inputFiles())
+        names = partition_names(location, [unquote(uri) for uri in guessed.inputFiles()])
         fields = [
             StructField(one.name, StringType()) if one.name in names else one
             for one in guessed.schema

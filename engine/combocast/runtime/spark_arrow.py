@@ -1,6 +1,8 @@
 """Arrow tables into and out of Spark, with exact types, on Spark 3.5 as on 4."""
 
 from collections.abc import Iterable, Iterator
+from inspect import signature
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -8,6 +10,9 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 _SPEAKS_ARROW = hasattr(DataFrame, "toArrow")  # since Spark 4
+_IN_UTC: dict[str, Any] = (
+    {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+)
 
 
 def spark_schema(schema: pa.Schema) -> StructType:
@@ -15,7 +20,8 @@ def spark_schema(schema: pa.Schema) -> StructType:
 
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:
-    return pa.schema(field.with_nullable(True) for field in to_arrow_schema(frame.schema))
+    fields = to_arrow_schema(frame.schema, **_IN_UTC)
+    return pa.schema(field.with_nullable(True) for field in fields)
 
 
 def from_arrow(spark: SparkSession, table: pa.Table) -> DataFrame:
