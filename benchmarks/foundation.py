@@ -1,12 +1,14 @@
 """The same job without Chronos-2, with it, and with nothing else."""
 
 import numpy as np
+import psutil
 
 from benchmarks import scores
 from benchmarks.contest import Contest
 from benchmarks.product import enter
 
-SERIES = 150
+SERIES = 100
+_UNTRACKED = {"enabled": False}
 _JOBS = {
     "without": {},
     "with": {"foundation_models": ["chronos2"]},
@@ -18,10 +20,17 @@ _JOBS = {
 def compare(contests: list[Contest]) -> dict[str, float]:
     figures: dict[str, float] = {"series": len(contests[0])}
     for job, settings in _JOBS.items():
-        entries = [enter(contest, **settings) for contest in contests]
+        before = _cpu_seconds()
+        entries = [enter(contest, **settings, mlflow=_UNTRACKED) for contest in contests]
         errors = np.concatenate(
             [scores.mase(one, entry.forecast) for one, entry in zip(contests, entries, strict=True)]
         )
         figures[f"mase {job}"] = errors[np.isfinite(errors)].mean()
-        figures[f"seconds {job}"] = np.mean([entry.seconds for entry in entries])
+        figures[f"seconds {job}"] = (_cpu_seconds() - before) / len(contests)
     return figures
+
+
+def _cpu_seconds() -> float:
+    """Of this process and its workers, the ended ones too."""
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in family)

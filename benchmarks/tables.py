@@ -95,7 +95,7 @@ def global_alone(figures: pd.DataFrame) -> Rows:
 def foundation(figures: pd.DataFrame) -> Rows:
     errors, seconds = _family(figures, "mase"), _family(figures, "seconds")
     table = _columns(figures, {"series": "Series sampled"})
-    table = table.join([errors.add_prefix("MASE "), seconds.add_prefix("Seconds ")])
+    table = table.join([errors.add_prefix("MASE "), seconds.add_prefix("CPU seconds ")])
     relative = errors.div(errors["without"], axis=0).add_prefix("MASE ")
     table.loc["Relative, geometric mean"] = relative.apply(geometric_mean)
     return _rows("Chronos-2", table, ".0f", *[".3f"] * 3, ".0f")

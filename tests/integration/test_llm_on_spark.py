@@ -26,7 +26,7 @@ CHATS = {
     "id_accepts": ([DEFAULT], 1),
     "id_garbles": ([calls(("fit_candidate", "{not json")), DEFAULT], 2),
     "id_dithers": ([say("Let me think.")] * STEPS, STEPS),
-    "id_refuses": ([refuse()], 1),
+    "id_refuses": ([refuse()] * STEPS, STEPS),
     "id_limited": ([fail(429)], 1),
     "id_too_slow": ([DEFAULT.after(TIMEOUT + 1)], 1),
     "id_not_json": ([malformed()], 1),
@@ -60,7 +60,7 @@ def job(spark, tmp_path_factory):
 
 
 def test_the_llms_choice_changes_the_forecast(job):
-    assert job.best.best_model["id_chooses"] == CHOICE
+    assert json.loads(job.best.members["id_chooses"])[0]["candidate"] == CHOICE
     assert not np.allclose(job.forecasts["id_chooses"], job.forecasts["id_accepts"], rtol=0.02)
 
 
