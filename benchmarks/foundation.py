@@ -17,16 +17,13 @@ _JOBS = {
 }
 
 
-def compare(contests: list[Contest]) -> dict[str, float]:
-    figures: dict[str, float] = {"series": len(contests[0])}
+def compare(contest: Contest) -> dict[str, float]:
+    figures: dict[str, float] = {"series": len(contest)}
     for job, settings in _JOBS.items():
         before = _cpu_seconds()
-        entries = [enter(contest, **settings, mlflow=_UNTRACKED) for contest in contests]
-        errors = np.concatenate(
-            [scores.mase(one, entry.forecast) for one, entry in zip(contests, entries, strict=True)]
-        )
+        errors = scores.mase(contest, enter(contest, **settings, mlflow=_UNTRACKED).forecast)
         figures[f"mase {job}"] = errors[np.isfinite(errors)].mean()
-        figures[f"seconds {job}"] = (_cpu_seconds() - before) / len(contests)
+        figures[f"seconds {job}"] = _cpu_seconds() - before
     return figures
 
 

@@ -148,8 +148,8 @@ def llm_against_rules(trial: Trial, name: str) -> Figures:
 
 
 def with_chronos(trial: Trial, name: str) -> Figures:
-    whole = Trial(trial.data).contests(name)
-    return foundation.compare([one.sample(trial.sample or foundation.SERIES) for one in whole])
+    latest = Trial(trial.data).contests(name)[0]
+    return foundation.compare(latest.sample(trial.sample or foundation.SERIES))
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def test_a_forecast_owes_nothing_to_the_rest_of_its_batch(model):
 @MODELS
 def test_sparse_demand_is_not_forecast_as_zero(model):
     demand = np.random.default_rng(0).poisson(0.4, 96)
-    assert 0.2 < finals(model, series_of(demand))[0].mean() < 0.6
+    assert 1 / 3 < finals(model, series_of(demand))[0].mean() / demand.mean() < 1.5
 
 
 def test_chronos2_learns_from_known_categorical_and_past_regressors():

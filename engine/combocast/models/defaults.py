@@ -17,6 +17,7 @@ _FAST = {"theta": 1.0, "ces": 1.0}
 _SPARSE = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}
 _GLOBAL_SHARE = 0.7
 _FOUNDATION_SHARE = 0.3
+_AMPLE_CONTEXT = 200  # periods; on a short history, pretrained models are far behind
 
 
 def default_blend(
@@ -25,7 +26,8 @@ def default_blend(
     """Prior weights. `panels` are the global and foundation models that forecast this series."""
     panel = next((one for one in panels if one.model == GLOBAL_MODEL), None)
     fitted, pretrained = _fitted_blend(series, task, panel), [one for one in panels if one != panel]
-    share = (sum(fitted.values()) or 1) * _FOUNDATION_SHARE / (1 - _FOUNDATION_SHARE)
+    part = _FOUNDATION_SHARE * min(max(len(series.observed), 1) / _AMPLE_CONTEXT, 1)
+    share = (sum(fitted.values()) or 1) * part / (1 - part)
     return fitted | {one: share / len(pretrained) for one in pretrained}
 
 

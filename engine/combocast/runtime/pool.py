@@ -13,6 +13,8 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 _ATTEMPTS = 3
+# loky would take a model's weights for a leak, and restart the worker that had just loaded them.
+_ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e10"}
 
 
 def run_batches(
@@ -37,7 +39,7 @@ def _attempt(
     function: Callable[[Batch], Result], waiting: dict[int, Batch], workers: int
 ) -> Iterator[tuple[int, Result]]:
     """Takes what it finishes out of `waiting`. One worker's death breaks the whole pool."""
-    pool = get_reusable_executor(workers, timeout=300, env=ONE_THREAD)
+    pool = get_reusable_executor(workers, timeout=300, env=_ENVIRONMENT)
     try:
         running = {pool.submit(function, batch): position for position, batch in waiting.items()}
         for finished in as_completed(running):
