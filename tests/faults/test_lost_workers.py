@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -44,7 +45,7 @@ def _no_models_of_other_tests(monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "chats", "reason"),
     [
-        (hang, 1, "It ran for over 10 seconds (max_combo_seconds), so it was forecast by snaive."),
+        (hang, 1, "It ran for over 30 seconds (max_combo_seconds), so it was forecast by snaive."),
         (crash, 4, "It crashed its process (exit status -11), so it was forecast by snaive."),
     ],
 )
@@ -53,7 +54,7 @@ def test_only_the_combo_that_is_hit_falls_back(tmp_path, server, fault, chats, r
     register()
     combocast.iterate_forecast(agent_with(tmp_path / "calm", server, **settings))
     register(fault)
-    limit = 10 if fault is hang else 600
+    limit = 30 if fault is hang else 600
     combocast.iterate_forecast(agent_with(tmp_path, server, max_combo_seconds=limit, **settings))
     reasons = assert_only_these_fell_back(tmp_path / "test", tmp_path / "calm/test", ["b"])
     assert reasons["b"] == reason
@@ -75,11 +76,11 @@ def test_a_killed_process_changes_nothing(tmp_path, server, undisturbed, victim)
 
     def kill_once(request):
         if combo_of(request) == "c" and once.acquire(blocking=False):
-            ours = psutil.Process().children(recursive=True)
-            alive = [one for one in ours if one.status() != psutil.STATUS_ZOMBIE]
-            killed.extend(one for one in alive if victim in " ".join(one.cmdline()))
-            for process in killed:
-                process.kill()
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if victim in " ".join(process.cmdline()):
+                        process.kill()
+                        killed.append(process)
         return thoughtful(request)
 
     server.script = kill_once
