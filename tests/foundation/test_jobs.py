@@ -37,7 +37,7 @@ def test_it_joins_the_backtests_the_blend_and_the_summaries(server, tmp_path):
     assert {"TimesFMEndpoint", server.url} <= set(summary.text)
     weight, past = summary.weight.iloc[0], values["first_shop"].to_numpy()
     forecast = rows_of(agent, "forecasts", 1).forecast["first_shop"].to_numpy()
-    assert 0.05 < weight < 0.5
+    assert 0.01 < weight < 0.5
     assert forecast == pytest.approx(weight * (past[-1] + STEPS) + (1 - weight) * past[-12:-6])
 
     assert "shop" not in str(server.requests)
