@@ -21,7 +21,10 @@ import psutil
 import yaml
 
 from benchmarks import competitions
-from tests.support.scripted_llm import Request, Response, ScriptedLlm, call
+
+# By its folder, since mlforecast installs a package named `tests`.
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.scripted_llm import Request, Response, ScriptedLlm, call
 
 _ROUNDS = [["naive", "drift", "mean"], ["seasonal_median", "regression"], ["sba", "croston"]]
 

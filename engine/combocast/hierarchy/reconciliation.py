@@ -60,7 +60,7 @@ def reconcile(
 def _candidates(panel: Panel) -> list[Method]:
     """Simplest first, since a tie goes to the first."""
     # Correlations rest on few errors, which the folds share, so they get only half a say.
-    methods = [method for method in METHODS if method != "mint_shrink"]
+    methods: list[Method] = [method for method in METHODS if method != "mint_shrink"]
     if not panel.totals:
         return ["bottom_up"]
     if len(panel.nodes) * len(panel.origins) * panel.task.horizon > _LARGEST_SHRINKAGE:
