@@ -37,6 +37,13 @@ def test_each_combo_has_one_chat_of_its_own_within_the_concurrency_limit(tmp_pat
     assert "committed 4 of 4 combos (100%); 880 tokens" in str(summary)
 
 
+def test_workers_share_the_concurrency_limit(tmp_path):
+    many = long_table({f"s{seed}": seasonal(seed=seed, noise=15) for seed in range(24)})
+    with ScriptedLlm(lambda _: COMMIT.after(0.5)) as server:
+        run_project(tmp_path, many, llm=server.llm(max_concurrency=4), num_cores=2, **QUICK)
+    assert 2 <= server.peak_concurrency <= 4
+
+
 def test_retrying_redoes_only_the_fallbacks(tmp_path):
     down = {"bravo"}
     with ScriptedLlm(lambda request: fail(503) if combo_of(request) in down else COMMIT) as server:

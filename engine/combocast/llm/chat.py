@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from combocast.core.errors import UserError
 from combocast.llm.access import Access, resolve
@@ -45,6 +45,11 @@ class Endpoint:
 
     def chat(self, system: str, tools: Sequence[ToolSpec] = ()) -> "Chat":
         return Chat(self, system, tools)
+
+    def shared_among(self, workers: int) -> "Endpoint":
+        """Each process counts its own open requests, so each gets a part of the job's limit."""
+        part = max(self.llm.max_concurrency // workers, 1)
+        return replace(self, llm=self.llm.model_copy(update={"max_concurrency": part}))
 
 
 def connect(llm: Llm) -> Endpoint:

@@ -51,6 +51,7 @@ def search_stage(job: Job, endpoint: Endpoint | None, previous: Frame | None = N
         return
     chats, budget = endpoint.llm.max_concurrency, job.settings.token_budget
     is_spent = None if budget is None else lambda: _tokens_spent(job) >= budget
+    agent = replace(agent, endpoint=endpoint.shared_among(job.runtime.workers))
     series_stage(job, agent, chats=chats, previous=previous, until=is_spent)
     if is_spent and (left := job.count(SERIES) - job.count(OUTCOMES, of="DISTINCT combo")):
         spent = f"The token_budget of {budget:,} was spent"

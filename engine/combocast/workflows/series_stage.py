@@ -32,6 +32,7 @@ _WAVE_PER_WORKER = 400
 _WAVE_PER_CHAT = 12
 _MOST_WAVES = 100
 _BATCHES_PER_WORKER = 12
+_COMBOS_PER_CHAT = 1.5  # a combo that is being fitted leaves its turn at the LLM to another
 
 
 def series_stage(
@@ -43,7 +44,7 @@ def series_stage(
     into: Table = OUTCOMES,
     until: Callable[[], bool] | None = None,
 ) -> None:
-    """`chats` bounds the combos in progress at once. `previous` has `combo` and `outcome`.
+    """`chats` is how many may wait for the LLM at once. `previous` has `combo` and `outcome`.
 
     `until` is asked before each wave, and may end the stage early.
     """
@@ -53,7 +54,7 @@ def series_stage(
         work,
         job.settings.task,
         choice.candidate if choice else None,
-        threads=max((chats or 0) // workers, 1),
+        threads=max(int((chats or 0) // workers * _COMBOS_PER_CHAT), 1),
         seconds=job.settings.max_combo_seconds,
     )
     total, done = job.count(SERIES), job.count(into, of="DISTINCT combo")
