@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from combocast.inputs.wording import counted
 from combocast.project.runs import Run
 from combocast.settings import Settings
 from combocast.tables.results import BEST_RUNS
@@ -77,7 +78,7 @@ def _statuses(counts: pd.DataFrame) -> str:
 def _accuracy(run: Run, held_out: int) -> str:
     if run.holdout_wmape is not None:
         against = _against(run.holdout_wmape, run.holdout_naive_wmape)
-        return f"{against} on the holdout of {held_out:,} combos"
+        return f"{against} on the holdout of {counted(held_out, 'combo')}"
     if run.weighted_mape is not None:
         against = _against(run.weighted_mape, run.naive_wmape)
         return f"{against} on the folds that the search saw; too short for a holdout"
@@ -104,8 +105,8 @@ def _planner(job: Job, run: Run, counts: pd.DataFrame) -> str:
         return "rules (no llm is set), 0 tokens"
     committed = int(counts["combos"][(counts["planner"] == "llm") & counts["committed"]].sum())
     return (
-        f"the LLM committed {committed:,} of {run.combos:,} combos ({committed / run.combos:.0%}); "
-        f"{run.tokens or 0:,} tokens"
+        f"the LLM committed {committed:,} of {counted(run.combos, 'combo')} "
+        f"({committed / run.combos:.0%}); {run.tokens or 0:,} tokens"
     )
 
 
