@@ -46,8 +46,10 @@ def _growth(sizes: Floats, steps: Floats) -> float:
     usable = means > 0
     if usable.sum() < 3:
         return _USUAL_GROWTH
-    own = np.polyfit(np.log(steps[usable]), np.log(means[usable]), 1, w=np.sqrt(counts[usable]))[0]
-    return float(np.clip((own + _USUAL_GROWTH) / 2, 0.05, 1.0))
+    counts, log_steps = counts[usable], np.log(steps[usable])
+    leverage = counts * (log_steps - counts @ log_steps / counts.sum())
+    own = float(leverage @ np.log(means[usable]) / (leverage @ log_steps))  # the weighted slope
+    return min(max((own + _USUAL_GROWTH) / 2, 0.05), 1.0)
 
 
 def _untested_spread(series: Series, horizon: int) -> Floats:
@@ -71,12 +73,14 @@ def tally_misses(past: Series, errors: Floats, later_errors: Floats) -> Tally:
     """
     tally: Tally = Counter()
     seen = ~np.isnan(later_errors)
+    sizes = np.abs(later_errors[seen])
+    votes = max(_VOTES // max(len(sizes), 1), 1)
     rounding = 1e-9 * np.abs(past.observed).mean()
     for folds in (errors, np.vstack([errors, later_errors]), errors[:0]):
         pool, spread = _spread(past, folds)
         if spread[0] > rounding:
-            for miss in np.searchsorted(_EDGES, np.abs(later_errors[seen]) / spread[seen]):
-                tally[pool, int(miss)] += max(_VOTES // int(seen.sum()), 1)
+            for miss in np.searchsorted(_EDGES, sizes / spread[seen]).tolist():
+                tally[pool, miss] += votes
     return tally
 
 

@@ -41,37 +41,48 @@ def shrunk_season(y: Floats, period: float, steps: int) -> Season:
     multiplicative = bool(y.min() > 0 and trend.min() > 0.2 * y.mean())
     detrended = y / trend - 1 if multiplicative else y - trend
     broad = gaussian_filter1d(detrended, max(period / 30, min(period / 12, 1)))
-    effects = _repeating(broad, period, steps) + _repeating(detrended - broad, period, steps)
+    effects = _repeating([broad, detrended - broad], period, steps)
     return Season(np.maximum(effects, -0.95) if multiplicative else effects, multiplicative)
 
 
-def _repeating(band: Floats, period: float, steps: int) -> Floats:
-    """A weighted mean of the same position in every cycle, shrunk by its reliability."""
-    cycles = np.arange(-np.ceil(len(band) / period), np.ceil(steps / period) + 1)
-    starts = len(band) + np.round(cycles * period).astype(int)
+def _repeating(bands: list[Floats], period: float, steps: int) -> Floats:
+    """The sum of each band's weighted mean of the same position in every cycle."""
+    length = len(bands[0])
+    cycles = np.arange(-np.ceil(length / period), np.ceil(steps / period) + 1)
+    starts = length + np.round(cycles * period).astype(int)
     times = starts[:, None] + np.arange(int(np.ceil(period)))
-    seen = ((times >= 0) & (times < len(band))).astype(float)
-    table = band.take(times, mode="clip") * seen
-    _, effects = min((_smooth(table, seen, decay) for decay in _DECAYS), key=lambda fit: fit[0])
-    time = np.arange(len(band) + steps)
+    seen = ((times >= 0) & (times < length)).astype(float)
+    smoothers = [_Smoother(seen, decay) for decay in _DECAYS]
+    effects = np.zeros(times.shape)
+    for band in bands:
+        table = band.take(times, mode="clip") * seen
+        effects += min((smooth(table) for smooth in smoothers), key=lambda fit: fit[0])[1]
+    time = np.arange(length + steps)
     cycle = np.searchsorted(starts, time, "right") - 1
     repeating: Floats = effects[cycle, time - starts[cycle]]
     return repeating
 
 
-def _smooth(table: Floats, seen: Floats, decay: float) -> tuple[float, Floats]:
-    """The error of predicting each value from the other cycles, and the shrunk means."""
-    sums, weights, squares = _around(table, decay), _around(seen, decay), _around(seen, decay**2)
-    testable = (seen > 0) & (weights > 1 + 1e-9)
-    actual, others = table[testable], weights[testable] - 1
-    predicted = (sums[testable] - actual) / others
-    slope = np.clip(predicted @ actual / (predicted @ predicted + 1e-30), 0, 1)
-    peers = np.mean(others**2 / (squares[testable] - 1))
-    # Spearman-Brown: from the reliability of the peers' mean to one cycle's, then to all.
-    single = slope / (peers - (peers - 1) * slope)
-    count = weights**2 / np.maximum(squares, 1e-300)
-    shrunk = sums / weights * count * single / (1 + (count - 1) * single)
-    return float(np.sum((actual - slope * predicted) ** 2)), np.nan_to_num(shrunk)
+class _Smoother:
+    """Means down the columns of a table of cycles, shrunk by their reliability."""
+
+    def __init__(self, seen: Floats, decay: float) -> None:
+        weights, squares = _around(seen, decay), _around(seen, decay**2)
+        self._decay, self._weights = decay, weights
+        self._testable = (seen > 0) & (weights > 1 + 1e-9)
+        self._others = weights[self._testable] - 1
+        self._peers = np.mean(self._others**2 / (squares[self._testable] - 1))
+        self._count = weights**2 / np.maximum(squares, 1e-300)
+
+    def __call__(self, table: Floats) -> tuple[float, Floats]:
+        """The error of predicting each value from the other cycles, and the shrunk means."""
+        sums, actual = _around(table, self._decay), table[self._testable]
+        predicted = (sums[self._testable] - actual) / self._others
+        slope = np.clip(predicted @ actual / (predicted @ predicted + 1e-30), 0, 1)
+        # Spearman-Brown: from the reliability of the peers' mean to one cycle's, then to all.
+        single = slope / (self._peers - (self._peers - 1) * slope)
+        shrunk = sums / self._weights * self._count * single / (1 + (self._count - 1) * single)
+        return float(np.sum((actual - slope * predicted) ** 2)), np.nan_to_num(shrunk)
 
 
 def _around(table: Floats, decay: float) -> Floats:
