@@ -47,15 +47,18 @@ def cluster(tmp_path, monkeypatch):
         yield programs, master, workers
 
 
+def executors_of(worker):
+    """Its JVMs alone, since `spark-class` can leave it a finished shell as a child too."""
+    return [one for one in psutil.Process(worker.pid).children() if one.name() == "java"]
+
+
 def test_it_gives_the_local_pools_tables_though_executors_are_killed(cluster, tmp_path):
     programs, master, workers = cluster
     first_chat, killed = threading.Lock(), []
 
     def kill_the_executors_once(request):
         if "series" in json.loads(request.opening)["data"] and first_chat.acquire(blocking=False):
-            killed.extend(
-                one for worker in workers for one in psutil.Process(worker.pid).children()
-            )
+            killed.extend(one for worker in workers for one in executors_of(worker))
             for executor in killed:
                 executor.kill()
         return COMMIT
