@@ -50,7 +50,9 @@ def tries_logs(request):
 
 
 def servers_left():
-    return [one for one in psutil.Process().children() if "mcp.private" in " ".join(one.cmdline())]
+    """`as_dict`, since `cmdline` raises for another test's finished child."""
+    commands = (one.as_dict(["cmdline"])["cmdline"] or [] for one in psutil.Process().children())
+    return [command for command in commands if "mcp.private" in " ".join(command)]
 
 
 @pytest.mark.parametrize("backend", VARIABLES)
