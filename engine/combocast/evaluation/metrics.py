@@ -82,3 +82,15 @@ def errors_at(series: Series, backtest: Backtest, origins: Sequence[int], horizo
 
 def score_at(series: Series, backtest: Backtest, origins: Sequence[int], horizon: int) -> Score:
     return Score.of(actuals_at(series, origins, horizon), forecasts_at(backtest, origins, horizon))
+
+
+def stake_of(series: Series) -> float:
+    """Size times error, with no fit: the better naive forecast's mean miss over the last year."""
+    values, frequency = series.values, series.frequency
+    misses = (
+        np.abs(values[lag:] - values[:-lag])[-max(frequency.year_lag, 4) :]
+        for lag in {1, frequency.season}
+    )
+    means = [np.nanmean(one) for one in misses if not np.isnan(one).all()]
+    # Single precision, so that the order in which a total was summed does not show.
+    return float(np.float32(min(means, default=np.abs(series.observed).sum())))

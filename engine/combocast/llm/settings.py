@@ -28,10 +28,13 @@ class Llm(BaseModel):
     timeout: float = Field(120, gt=0, allow_inf_nan=False)
     max_retries: int = Field(3, ge=0, le=20)
     max_output_tokens: int | None = Field(None, ge=1)
+    send_values: bool = True
 
     def identity(self) -> dict[str, Any]:
         """What affects results. Where the model is served, and with which key, does not."""
-        return self.model_dump(include={"model", "max_output_tokens"}, exclude_none=True)
+        return self.model_dump(
+            include={"model", "max_output_tokens", "send_values"}, exclude_defaults=True
+        )
 
     @field_validator("base_url")
     @classmethod

@@ -4,8 +4,9 @@ from combocast.tables.table import FLAG, NUMBER, TEXT, TIME, WHOLE, Table
 
 SERIES = Table(
     "_series",
-    "A Combo per row. The digest is of its values, and so orders combos without their keys.",
-    {"combo": TEXT, "is_leaf": FLAG, "digest": WHOLE, "series": TEXT},
+    "A Combo per row. The digest is of its values, and so orders combos without their keys. "
+    "stake is the most that a better forecast could gain.",
+    {"combo": TEXT, "is_leaf": FLAG, "digest": WHOLE, "series": TEXT, "stake": NUMBER},
 )
 POOLED = Table(
     "_pooled_effects",

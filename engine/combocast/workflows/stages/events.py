@@ -117,7 +117,7 @@ def _renamed(runtime: Runtime, layout: Layout, rows: Frame, renames: list[Placem
         others[name] = f"coalesce(max(CASE WHEN _old = _new THEN `{name}` END), max(`{name}`))"
     dated = with_periods(runtime, layout, rows)
     moved = follow(runtime, dated, flows, ["_period"], ["target"], others)
-    return runtime.sql(f"SELECT {_columns(layout)} FROM {{moved}}", moved=moved)
+    return runtime.sql(f"SELECT {input_columns(layout)} FROM {{moved}}", moved=moved)
 
 
 def _with_blank_rows(runtime: Runtime, layout: Layout, rows: Frame, new: list[Keys]) -> Frame:
@@ -126,13 +126,13 @@ def _with_blank_rows(runtime: Runtime, layout: Layout, rows: Frame, new: list[Ke
     added = pa.table({"combo": list(map(combo_name, new)), **keys, "date": dates})
     blanks = ", NULL" * (1 + len(layout.regressors))
     query = f"""
-        SELECT {_columns(layout)} FROM {{given}}
+        SELECT {input_columns(layout)} FROM {{given}}
         UNION ALL SELECT {column_list(added.column_names)}{blanks} FROM {{added}}
     """
     return runtime.sql(query, given=rows, added=runtime.frame(added))
 
 
-def _columns(layout: Layout) -> str:
+def input_columns(layout: Layout) -> str:
     regressors = (one.stored for one in layout.regressors)
     return column_list(["combo", *layout.stored_keys, "date", "target", *regressors])
 
@@ -146,7 +146,7 @@ def with_siblings(job: Job, rows: Frame, events: Events) -> Frame:
     ]
     if not pairs:
         return rows
-    rest = _columns(job.layout).partition(",")[2]
+    rest = input_columns(job.layout).partition(",")[2]
     query = f"""
         SELECT combo, {rest}, CAST(NULL AS STRING) AS {LIKE} FROM {{given}} UNION ALL
         SELECT _launch, {rest}, {LIKE} FROM {{given}} JOIN {{pairs}} ON combo = {LIKE}

@@ -22,7 +22,7 @@ from combocast.llm.chat import Endpoint
 from combocast.models.protocols import PanelForecaster, PanelModel
 from combocast.models.registry import GLOBAL_MODEL, panel_models
 from combocast.runtime import Frame
-from combocast.tables.table import WHOLE
+from combocast.tables.table import WHOLE, Table
 from combocast.tables.work import PANEL, PANEL_CHOICE, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
@@ -40,7 +40,7 @@ def panel_stage(job: Job, endpoint: Endpoint | None = None) -> None:
     _announce(job, models)
     if _lacks_choice(job, models):
         _choose_recipe(job, endpoint)
-    _store_fits(job, models, job.read(SERIES), for_search=True)
+    store_fits(job, job.read(SERIES), for_search=True)
 
 
 def update_panel_stage(job: Job, previous: Job, carried: Frame) -> None:
@@ -51,7 +51,7 @@ def update_panel_stage(job: Job, previous: Job, carried: Frame) -> None:
     if _lacks_choice(job, models):
         _store_choice(job, _carried_recipe(job, previous))
     query = "SELECT combo, digest, series, outcome FROM {_series} JOIN {carried} USING (combo)"
-    _store_fits(job, models, job.sql(query, carried=carried), for_search=False)
+    store_fits(job, job.sql(query, carried=carried), for_search=False)
 
 
 def panel_choice(job: Job) -> PanelChoice | None:
@@ -69,16 +69,17 @@ def _announce(job: Job, models: list[PanelModel]) -> None:
     job.progress.stage(f"Running {', '.join(model.name for model in models)}")
 
 
-def _store_fits(job: Job, models: list[PanelModel], cases: Frame, for_search: bool) -> None:
+def store_fits(job: Job, cases: Frame, for_search: bool, into: Table = PANEL) -> None:
+    """Outside a search, a case with no `outcome` is only there to be learned from."""
     task, choice = job.task, panel_choice(job)
     fits: dict[str, Frame] = {}
-    for model in models:
+    for model in panel_models(task):
         chosen = choice.candidate if choice and choice.candidate.model == model.name else None
         worker = _Worker(model, model.forecaster(task), chosen, task, for_search)
         rows, batches = _cohorts(job, cases, worker) if model.is_trained else _batches(job, cases)
         fits[f"fits{len(fits)}"] = map_dealt(job.runtime, rows, worker, PANEL.schema(), batches)
     query = " UNION ALL ".join(f"SELECT * FROM {{{name}}}" for name in fits)
-    job.write(PANEL, job.sql(query, **fits))
+    job.write(into, job.sql(query, **fits))
 
 
 def _cohorts(job: Job, cases: Frame, worker: "_Worker") -> tuple[Frame, int]:
@@ -134,7 +135,7 @@ class _Worker:
 
     def _needs(self, cases: list[Case]) -> dict[tuple[int, Candidate], list[Combo]]:
         needs = defaultdict(list)
-        for case in cases:
+        for case in (one for one in cases if self.for_search or one.previous):
             usual = self.chosen or self.model.usual_candidate(case.combo.series)
             for need in fits_needed(case, usual, self.task):
                 needs[need].append(case.combo)

@@ -44,13 +44,16 @@ def _check(endpoint: Endpoint, _: pd.DataFrame) -> Iterator[Block]:
     yield {"reached": True}
 
 
-def search_stage(job: Job, endpoint: Endpoint | None, previous: Frame | None = None) -> None:
+def search_stage(
+    job: Job, endpoint: Endpoint | None, previous: Frame | None = None, reserved: int = 0
+) -> None:
+    """`reserved` is the part of the token budget that is kept for notes and reviews."""
     agent = Agent(job.task, job.settings.combo_variables, endpoint)
     if endpoint is None:
         series_stage(job, agent, previous=previous)
         return
     chats, budget = endpoint.llm.max_concurrency, job.settings.token_budget
-    is_spent = None if budget is None else lambda: _tokens_spent(job) >= budget
+    is_spent = None if budget is None else lambda: search_tokens(job) + reserved >= budget
     agent = replace(agent, endpoint=endpoint.shared_among(job.runtime.workers))
     series_stage(job, agent, chats=chats, previous=previous, until=is_spent)
     if is_spent and (left := job.count(SERIES) - job.count(OUTCOMES, of="DISTINCT combo")):
@@ -65,7 +68,7 @@ def search_stage(job: Job, endpoint: Endpoint | None, previous: Frame | None = N
         series_stage(job, by_rules, previous=previous)
 
 
-def _tokens_spent(job: Job) -> int:
+def search_tokens(job: Job) -> int:
     choice = panel_choice(job)
     by_combos = job.query("SELECT coalesce(sum(tokens), 0) FROM {_outcomes}").iat[0, 0]
     return int(by_combos) + (choice.decision.tokens if choice else 0)

@@ -39,6 +39,8 @@ def series_stage(
     *,
     chats: int | None = None,
     previous: Frame | None = None,
+    series: Table = SERIES,
+    fits: Table = PANEL,
     into: Table = OUTCOMES,
     until: Callable[[], bool] | None = None,
 ) -> None:
@@ -47,7 +49,7 @@ def series_stage(
     `until` is asked before each wave, and may end the stage early.
     """
     workers = job.runtime.workers
-    panel = [model.name for model in panel_models(job.settings.task)] if job.count(PANEL) else []
+    panel = [model.name for model in panel_models(job.settings.task)] if job.count(fits) else []
     worker = _Worker(
         work,
         job.task,
@@ -55,7 +57,7 @@ def series_stage(
         threads=max(int((chats or 0) // workers * _COMBOS_PER_CHAT), 1),
         seconds=job.settings.max_combo_seconds,
     )
-    total, done = job.count(SERIES), job.count(into, of="DISTINCT combo")
+    total, done = job.count(series), job.count(into, of="DISTINCT combo")
     wave = max(_WAVE_PER_CHAT * chats if chats else 0, ceil(total / _MOST_WAVES))
     wave = wave if chats else max(wave, _WAVE_PER_WORKER * workers)
     batches = min(workers, chats) if chats else _BATCHES_PER_WORKER * workers
@@ -64,7 +66,7 @@ def series_stage(
         if until and until():
             break
         size = min(wave, total - start)
-        cases = _next_cases(job, into, size, previous, bool(panel))
+        cases = _next_cases(job, size, series, fits if panel else None, previous, into)
         outcomes = map_batches(
             job.runtime,
             cases,
@@ -90,16 +92,19 @@ def _drop_repeats(job: Job, table: Table) -> None:
     job.write(table, job.sql(query, done=job.read(table)))
 
 
-def _next_cases(job: Job, into: Table, size: int, previous: Frame | None, panel: bool) -> Frame:
+def _next_cases(
+    job: Job, size: int, series: Table, fits: Table | None, previous: Frame | None, into: Table
+) -> Frame:
     """Per combo: rows for its series, the panel models' fits and any previous outcome."""
-    parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {_series}"]
-    frames = {"done": job.read(into)}
-    if panel:
-        parts.append("SELECT combo, model, origin, fit FROM {_panel_fits}")
+    parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {series}"]
+    frames = {"series": job.read(series), "done": job.read(into)}
+    if fits:
+        frames["fits"] = job.read(fits)
+        parts.append("SELECT combo, model, origin, fit FROM {fits}")
     if previous is not None:
         frames["previous"] = previous
         parts.append("SELECT combo, 'previous', 0, outcome FROM {previous}")
-    waiting = "SELECT combo FROM {_series} EXCEPT SELECT combo FROM {done}"
+    waiting = "SELECT combo FROM {series} EXCEPT SELECT combo FROM {done}"
     return job.sql(
         f"""
         SELECT parts.* FROM ({" UNION ALL ".join(parts)}) AS parts

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from combocast.core.codec import encode
+from combocast.evaluation.metrics import stake_of
 from combocast.inputs import Input, combos_from_rows
 from combocast.inputs.placed_events import Placed
-from combocast.project.version import column_list
+from combocast.runtime import Frame
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, light_batches, map_batches
-from combocast.workflows.stages.events import Events, store_events, with_siblings
+from combocast.workflows.stages.events import Events, input_columns, store_events, with_siblings
 from combocast.workflows.stages.hierarchy import with_nodes
 
 
@@ -27,12 +28,16 @@ def snapshot(job: Job, data: Input, events: Events) -> None:
     job.progress.stage("Storing the input")
     job.write(INPUT_DATA, data.frame)
     store_events(job, events)
-    columns = column_list(job.runtime.schema(data.frame).names)
-    stored = job.sql(f"SELECT {columns} FROM {{input_data}}")
+    job.write(SERIES, series_with(job, events))
+
+
+def series_with(job: Job, events: Events) -> Frame:
+    """Rows for the table of series, from the stored input."""
+    stored = job.sql(f"SELECT {input_columns(job.layout)} FROM {{input_data}}")
     rows = with_siblings(job, with_nodes(job.runtime, job.settings, job.layout, stored), events)
     build = partial(_series, job.layout, job.settings, events.placed)
     batches = light_batches(job.runtime, job.run.combos)
-    job.write(SERIES, map_batches(job.runtime, rows, build, SERIES.schema(), batches))
+    return map_batches(job.runtime, rows, build, SERIES.schema(), batches)
 
 
 def _series(
@@ -45,5 +50,6 @@ def _series(
             "combo": combo.name,
             "is_leaf": combo.is_leaf,
             "digest": digest,
+            "stake": stake_of(combo.series),
             "series": encode(combo),
         }
