@@ -156,8 +156,8 @@ def test_the_check_names_the_remedy(response, remedy):
 def test_the_check_finds_a_server_that_has_stopped():
     with ScriptedLlm(None) as server:
         endpoint = connect(server.llm(max_retries=0))
-        endpoint.check()
-    assert len(server.checks) == 1
+        endpoint.check([tool_spec("fit", "Fit.", Fit)])
+    assert [check.tools for check in server.checks] == [["fit"]]
     with pytest.raises(UserError, match="cannot be reached"):
         endpoint.check()
 

@@ -30,9 +30,12 @@ class Endpoint:
     llm: Llm
     access: Access
 
-    def check(self) -> None:
-        """Stop for what a user must mend; only warn of what may pass."""
-        chat = self.chat("")
+    def check(self, tools: Sequence[ToolSpec] = ()) -> None:
+        """Stop for what a user must mend; only warn of what may pass.
+
+        Give it the `tools` that the chats will offer, since a provider may refuse just those.
+        """
+        chat = self.chat("", tools)
         chat.say(CHECK_PROMPT)
         try:
             chat.reply()
