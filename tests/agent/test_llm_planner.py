@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from combocast.llm.chat import connect
+from combocast.models.recipes import pipeline
+from combocast.models.recipes.pipeline import apply_recipe
 from support.combos import member_names, outcome_of, series_of
 from support.projects import seasonal
 from support.scripted_llm import ScriptedLlm, call, calls, fail, filtered, malformed, refuse, say
@@ -157,3 +159,35 @@ def test_three_rounds_take_four_requests_whose_size_does_not_grow_with_the_serie
         tokens.append(sum(len(json.dumps(request.body)) for request in requests) / 4)
     assert max(tokens) < 12_000
     assert tokens[1] == pytest.approx(tokens[0], rel=0.1)
+
+
+def test_every_request_starts_alike_so_that_a_provider_can_cache_it():
+    script = in_turn(fit(RIGHT), commit("default_blend"))
+    _, (first, second) = search(script, description="Shops.")
+    _, (other, _) = search(script, series_of(seasonal(40, level=900)), description="Shops.")
+    assert second.messages[:2] == first.messages
+    assert first.body["tools"] == second.body["tools"] == other.body["tools"]
+    assert first.system == other.system
+    shared = first.opening.partition(',"data":')[0]
+    assert other.opening.startswith(shared)
+    assert json.loads(shared + "}").keys() == {"description", "models", "wmape_goal"}
+
+
+@pytest.mark.parametrize("send_values", [True, False])
+def test_with_values_withheld_nothing_that_is_sent_depends_on_the_units(send_values, monkeypatch):
+    def quoting(model, recipe, history, *rest):
+        if model.name == "mean":
+            raise ValueError(f"cannot take {history.values[-1]}")
+        return apply_recipe(model, recipe, history, *rest)
+
+    monkeypatch.setattr(pipeline, "apply_recipe", quoting)
+    values = seasonal(48)
+    values[20] *= 3
+    looking = calls(("summarize_data", {}), ("score", {"names": ["theta"]}))
+    script = in_turn(fit(RIGHT, {"model": "mean"}), looking, commit("default_blend"))
+    small, large = (
+        search(script, series_of(values * unit), send_values=send_values, metric="mae")[1][-1].text
+        for unit in (1, 1024)
+    )
+    assert "mean could not be fitted" in small
+    assert (small == large) is not send_values

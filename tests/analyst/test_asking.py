@@ -144,6 +144,7 @@ def test_the_command_answers_and_reruns_and_stores_no_key(
     with ScriptedLlm(analyst([TOTAL], lambda shown: "[red]planted-key-1234\x1b[2J")) as server:
         llm = f"llm={json.dumps(server.settings())}"
         assert main(["ask", settings_file, "What is the total?", "--set", llm]) == 0
+    assert [check.tools for check in server.checks] == [["submit_plan", "submit_code"]]
     assert capsys.readouterr().out.startswith("[red]*** [2J\n")
     assert not any(b"planted" in file.read_bytes() for file in tmp_path.glob("questions/*/*"))
     assert main(["ask", settings_file, "--rerun", "1"]) == 0
@@ -154,6 +155,7 @@ def test_the_command_answers_and_reruns_and_stores_no_key(
     ("arguments", "words"),
     [
         (["Why?"], r"(?s)need an LLM.*combocast sql.*combocast report"),
+        (["Why?", "--set=llm={model: m, send_values: false}"], "send_values is false"),
         (["--rerun", "7"], "no question 7"),
         (["--rerun", "Why?"], "saved question's number"),
     ],

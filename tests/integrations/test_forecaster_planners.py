@@ -73,6 +73,16 @@ def test_each_backend_plans_with_its_own_key(backend, airline, monkeypatch):
     assert KEY.encode() not in pickle.dumps(forecaster)
 
 
+def test_values_can_be_withheld(airline):
+    with ScriptedLlm(lambda _: call("commit", names=["default_blend"])) as server:
+        llm = server.llm(api_key=KEY, send_values=False)
+        AgenticForecaster(backend="openai", llm=llm, metric="rmse").fit(airline, fh=3)
+    (request,) = server.requests
+    assert server.checks[0].tools == request.tools
+    assert '"wmape"' in request.text
+    assert not any(figure in request.text for figure in ('"std"', '"rmse"'))
+
+
 def test_a_backend_alone_names_its_address_or_what_is_missing(monkeypatch):
     def llm_settings(**given):
         return Parameters.checked(AgenticForecaster(**given).get_params()).llm_settings()

@@ -7,6 +7,8 @@ def script(request):
 
 with ScriptedLlm(script) as server:
     run(llm=server.settings())
+
+One script serves both APIs. With `like`, the server refuses and counts as that provider does.
 """
 
 import json
@@ -19,6 +21,7 @@ from uuid import uuid4
 
 from combocast.llm.chat import CHECK_PROMPT
 from combocast.llm.settings import Llm
+from support.providers import PROVIDERS, Provider, as_messages, as_response
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10  # reported for every completion
 
@@ -31,7 +34,12 @@ class Request:
 
     @property
     def messages(self):
-        return self.body["messages"]
+        """As Chat Completions has them, whichever API was called."""
+        return as_messages(self.body["input"]) if self.api == "responses" else self.body["messages"]
+
+    @property
+    def api(self):
+        return "responses" if self.path.partition("?")[0].endswith("/responses") else "chat"
 
     @property
     def turn(self):
@@ -56,7 +64,11 @@ class Request:
 
     @property
     def tools(self):
-        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+        return [function["name"] for function in self.functions]
+
+    @property
+    def functions(self):
+        return [tool.get("function", tool) for tool in self.body.get("tools", [])]
 
     def _first(self, role):
         return next((one["content"] for one in self.messages if one["role"] == role), "")
@@ -123,8 +135,9 @@ def malformed(body="<html>Bad gateway</html>"):
 class ScriptedLlm:
     """`script` maps a Request to a Response or to text. Checks go to `on_check` instead."""
 
-    def __init__(self, script, on_check=lambda request: "OK"):
+    def __init__(self, script, on_check=lambda request: "OK", like=None):
         self.script, self.on_check = script, on_check
+        self._provider = PROVIDERS[like]() if like else Provider()
         self.requests, self.checks = [], []
         self.peak_concurrency = 0
         self._open = 0
@@ -163,16 +176,26 @@ class ScriptedLlm:
             self._open += 1
             self.peak_concurrency = max(self.peak_concurrency, self._open)
         try:
+            if refusal := self._provider.refusal(request):
+                return fail(*refusal)
             response = (self.on_check if is_check else self.script)(request)
             response = say(response) if isinstance(response, str) else response
             time.sleep(response.delay)
-            return response
+            return self._in_dialect(request, response)
         except Exception as fault:  # a bug in the script must fail the test, not pass as an outage
             self._faults.append(fault)
             return fail(400, repr(fault))
         finally:
             with self._lock:
                 self._open -= 1
+
+    def _in_dialect(self, request, response):
+        if not response.body.startswith('{"choices": [{'):
+            return response
+        body = self._provider.counted(json.loads(response.body))
+        if request.api == "responses":
+            body = as_response(body, request)
+        return replace(response, body=json.dumps(body))
 
 
 class _Server(ThreadingHTTPServer):

@@ -41,7 +41,9 @@ class SeriesExperiment:
         return explore(self.baseline, self.task)
 
     def summary(self) -> dict[str, Any]:
-        calendar = self.history.calendar
+        calendar, eda = self.history.calendar, self.eda
+        if not self.task.send_values:
+            eda = replace(eda, profile=replace(eda.profile, mean=None, std=None))
         return {
             "series": dict(self._keys),
             "period": calendar.date_type,
@@ -49,7 +51,7 @@ class SeriesExperiment:
             "data_ends": str(calendar.dates(self.history.end)),
             "holidays_available": self.task.holiday_country is not None,
             "effects_taken_out": list(dict.fromkeys(one.name for one in self._explanation.effects)),
-            **self.eda.summary(),
+            **eda.summary(),
         }
 
     def forecasters(self) -> Mapping[str, dict[str, Any]]:

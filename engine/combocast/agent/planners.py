@@ -144,14 +144,14 @@ def _rationale(search: Search) -> str:
 
 
 @cache
-def _tool_specs() -> list[ToolSpec]:
+def search_tools() -> list[ToolSpec]:
     return [tool_spec(name, tool.__doc__ or "", tool) for name, tool in TOOLS.items()]
 
 
 def plan_with_llm(toolbox: Toolbox, endpoint: Endpoint) -> None:
     """One chat, until the LLM commits or runs out of turns. A provider's fault passes through."""
     search = toolbox.search
-    chat = endpoint.chat(INSTRUCTIONS, _tool_specs())
+    chat = endpoint.chat(INSTRUCTIONS, search_tools())
     toolbox.transcript.append(Step("system", INSTRUCTIONS))
     message: str | None = compact(briefing(search))
     for turns_left in reversed(range(search.experiment.task.max_steps)):
@@ -165,14 +165,15 @@ def plan_with_llm(toolbox: Toolbox, endpoint: Endpoint) -> None:
 
 
 def briefing(search: Search) -> ToolResult:
+    """What all combos share comes first, since providers cache the start of a prompt."""
     experiment = search.experiment
     return {
         "description": experiment.task.description,
-        "data": experiment.summary(),
         "models": list(experiment.forecasters()),
+        "wmape_goal": experiment.task.weighted_mape_goal,
+        "data": experiment.summary(),
         "default_blend": [candidate.name for candidate in experiment.default],
         "scores": search.scores(),
-        "wmape_goal": experiment.task.weighted_mape_goal,
         "rounds_left": search.rounds_left,
     }
 

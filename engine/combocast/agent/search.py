@@ -12,6 +12,7 @@ from combocast.core.task import Task
 from combocast.evaluation.blending import Evidence, Weights, anchor_of, weigh
 
 DEFAULT_BLEND = "default_blend"
+_IN_UNITS = ("mae", "rmse")
 
 
 class Experiment(Protocol):
@@ -140,6 +141,7 @@ class Search:
     def _report(self, weights: Weights) -> dict[str, float | None]:
         score = self.experiment.evidence.score(weights)
         figures = {"wmape": score.wmape, "bias": score.bias, "loss": self.relative_loss(weights)}
-        if metric := self.experiment.evidence.metric:
+        metric = self.experiment.evidence.metric
+        if metric and (self.experiment.task.send_values or metric not in _IN_UNITS):
             figures[metric] = self.experiment.evidence.measure(metric, weights)
         return {name: None if value is None else round(value, 3) for name, value in figures.items()}

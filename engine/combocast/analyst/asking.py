@@ -12,12 +12,12 @@ from combocast.analyst.archive import Archive, output_name
 from combocast.analyst.catalogue import Catalogue, brief, describe_subject
 from combocast.analyst.coder import Executor, write_and_run
 from combocast.analyst.context import open_context
-from combocast.analyst.dialogue import Chats
+from combocast.analyst.dialogue import Chats, tool_for
 from combocast.analyst.planner import make_plan, plan_request
 from combocast.analyst.reporter import Evidence, Reporter
 from combocast.analyst.sandbox import require_sandbox
 from combocast.analyst.sources import Source, Sources, open_project
-from combocast.analyst.steps import StepResult, StepResults
+from combocast.analyst.steps import Plan, Program, StepResult, StepResults
 from combocast.core.errors import UserError
 from combocast.llm.chat import Endpoint, connect
 from combocast.settings import Settings
@@ -42,7 +42,7 @@ def ask(
     with TemporaryDirectory(prefix="combocast-") as scratch:
         sources = project.sources | archive.recent_outputs()
         sources |= open_context(places, sources, Path(scratch))
-        chats.endpoint.check()
+        chats.endpoint.check([tool_for(Plan), tool_for(Program)])
         executor = Executor(sources, settings.ask)
         catalogue = Catalogue(question, settings.ask, brief(project, settings.description))
         subject = describe_subject(project, settings.description)
@@ -72,6 +72,12 @@ def _endpoint(settings: Settings, question: str, audience: str) -> Endpoint:
             "  llm: {model: my-model, base_url: http://127.0.0.1:8000/v1}\n"
             "or pass llm=combocast.Llm(...) to set_agent_info. Without one, `combocast sql` "
             "queries the same tables and `combocast report` writes a summary."
+        )
+    if not settings.llm.send_values:
+        raise UserError(
+            "llm.send_values is false, and to answer a question the LLM must read your figures. "
+            "Allow that for one question with `--set llm.send_values=true`, or use "
+            "`combocast sql` or `combocast report`, which call no LLM."
         )
     if not question.strip() or len(question) + len(audience) > _LONGEST_QUESTION:
         raise UserError(

@@ -68,6 +68,10 @@ class Dialogue:
         self._chats.transcript.append(Message(self._name, role, content.strip()))
 
 
+def tool_for(form: type[Plan] | type[Program]) -> ToolSpec:
+    return tool_spec(form.tool, "Hand in the work.", form)
+
+
 def request_form(
     chats: Chats,
     name: str,
@@ -77,7 +81,7 @@ def request_form(
     objection: Callable[[Form], str],
 ) -> Form:
     """Have the LLM fill in a form through one tool, and correct it a bounded number of times."""
-    dialogue = Dialogue(chats, name, system, tool_spec(form.tool, "Hand in the work.", form))
+    dialogue = Dialogue(chats, name, system, tool_for(form))
     for _ in range(chats.repairs + 1):
         reply = dialogue.exchange(request)
         try:

@@ -46,3 +46,4 @@ class Task:
     weighted_mape_goal: float = 0.03
     max_iter: int = 3
     max_steps: int = 12
+    send_values: bool = True  # whether a planner may be told figures in the series' own units

@@ -68,7 +68,7 @@ def _compatible(llm: Llm) -> Access:
         url=_root(url),
         key=key or "none",  # local servers need no key, but the SDK needs one
         key_source=source,
-        secrets=Secrets.of(key, *keys_in(url)),
+        secrets=Secrets.of(key, *keys_in(url), *llm.keys_in_parameters),
         query=tuple(parse_qsl(urlsplit(url).query)),
         is_openai_model=is_openai,
     )
@@ -79,7 +79,8 @@ def _azure(llm: Llm) -> Access:
     query = dict(parse_qsl(urlsplit(url).query))
     resource, _, route = f"{_root(url)}/".partition("/openai/")
     if not route.startswith("v1") and (version := _api_version(llm, query)):
-        route, query = f"deployments/{llm.model}", {**query, "api-version": version}
+        route = f"deployments/{llm.model}" if llm.api == "chat" else ""
+        query["api-version"] = version
     else:
         route = "v1"
     key, source = _key(llm, "azure")
@@ -96,7 +97,7 @@ def _azure(llm: Llm) -> Access:
         url=f"{resource.rstrip('/')}/openai/{route}",
         key=key,
         key_source=source,
-        secrets=Secrets.of(key, *keys_in(url)),
+        secrets=Secrets.of(key, *keys_in(url), *llm.keys_in_parameters),
         query=tuple(query.items()),
         key_header=key_header,
         is_openai_model=True,
@@ -117,7 +118,8 @@ def _address(url: str, variable: str) -> str:
 
 def _root(url: str) -> str:
     """Portals show the address of a request; the SDK wants the part before the route."""
-    return url.partition("?")[0].rstrip("/").removesuffix("/chat/completions")
+    address = url.partition("?")[0].rstrip("/")
+    return address.removesuffix("/chat/completions").removesuffix("/responses")
 
 
 def _key(llm: Llm, provider: str) -> tuple[str, str]:

@@ -1,12 +1,13 @@
 """An endpoint, and the separate chats that are held with it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from combocast.core.errors import UserError
 from combocast.llm.access import Access, resolve
-from combocast.llm.protocol import Message, ProviderError, Reply, ToolCall, ToolSpec, tool_spec
+from combocast.llm.protocol import Message, ProviderError, Reply, Request, ToolCall, ToolSpec
+from combocast.llm.schemas import tool_spec
 from combocast.llm.settings import Llm
 
 __all__ = [
@@ -21,6 +22,9 @@ __all__ = [
 ]
 
 CHECK_PROMPT = "This is a connection check. Reply with the word OK."
+
+# Gives the reply, and the message that stands for it in the history.
+Complete = Callable[[Request], tuple[Reply, Message]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,12 @@ class Endpoint:
             logging.getLogger("combocast").warning("%s Going on, as this may pass.", error)
 
     def chat(self, system: str, tools: Sequence[ToolSpec] = ()) -> "Chat":
-        return Chat(self, system, tools)
+        return Chat(self.complete, system, tools)
+
+    def complete(self, request: Request) -> tuple[Reply, Message]:
+        from combocast.llm.transport import complete  # importing the SDK takes a second
+
+        return complete(self.llm, self.access, request)
 
     def shared_among(self, workers: int) -> "Endpoint":
         """Each process counts its own open requests, so each gets a part of the job's limit."""
@@ -61,8 +70,8 @@ def connect(llm: Llm) -> Endpoint:
 class Chat:
     """One conversation. Answer each of a reply's calls before saying or asking anything else."""
 
-    def __init__(self, endpoint: Endpoint, system: str, tools: Sequence[ToolSpec]) -> None:
-        self._endpoint = endpoint
+    def __init__(self, complete: Complete, system: str, tools: Sequence[ToolSpec]) -> None:
+        self._complete = complete
         self._tools = tuple(tools)
         self._messages: list[Message] = [{"role": "system", "content": system}] if system else []
 
@@ -73,9 +82,6 @@ class Chat:
         self._messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
 
     def reply(self) -> Reply:
-        from combocast.llm.transport import complete  # importing the SDK takes a second
-
-        endpoint = self._endpoint
-        reply, message = complete(endpoint.llm, endpoint.access, self._messages, self._tools)
+        reply, message = self._complete(Request(tuple(self._messages), self._tools))
         self._messages.append(message)
         return reply

@@ -1,7 +1,6 @@
 """One request through the openai SDK, and the words for its failure."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import re
 from functools import lru_cache
 from threading import BoundedSemaphore, Lock
 from typing import Any
@@ -10,18 +9,21 @@ import openai
 
 from combocast.core.errors import UserError
 from combocast.core.redaction import Secrets, hide_in_logs
+from combocast.llm import completions, responses
 from combocast.llm.access import Access
-from combocast.llm.protocol import Message, ProviderError, Reply, ToolSpec, read_reply
+from combocast.llm.protocol import Message, ProviderError, Reply, Request
 from combocast.llm.settings import Llm
 
 _CONNECT_SECONDS = 10
 _LONGEST_QUOTE = 300
 _OPENING = Lock()
+_ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls")  # refused in a request that has none
 
 
-def complete(
-    llm: Llm, access: Access, messages: list[Message], tools: Sequence[ToolSpec]
-) -> tuple[Reply, Message]:
+def complete(llm: Llm, access: Access, request: Request) -> tuple[Reply, Message]:
+    send, read = _by_chat, completions.read_reply
+    if llm.api == "responses":
+        send, read = _by_responses, responses.read_reply
     with _OPENING:
         client, slots = _open(llm, access)
     secrets = access.secrets
@@ -29,11 +31,9 @@ def complete(
         key = access.current_key()
         secrets = Secrets.of(key, *secrets.spellings) if key != access.key else secrets
         with slots:
-            response = client.with_options(api_key=key).chat.completions.with_raw_response.create(
-                **_request(llm, access, messages, tools)
-            )
-        return read_reply(secrets.hide(response.text), len(messages))
-    except (openai.OpenAIError, ValueError) as error:
+            body = send(client.with_options(api_key=key), llm, access, request)
+        return read(secrets.hide(body), len(request.messages))
+    except (openai.OpenAIError, ValueError, responses.FailedResponseError) as error:
         failure = _explain(error, llm, access, secrets)
     raise failure  # outside the handler, so that it carries no earlier error that holds a key
 
@@ -53,23 +53,33 @@ def _open(llm: Llm, access: Access) -> tuple[openai.OpenAI, BoundedSemaphore]:
     return client, BoundedSemaphore(llm.max_concurrency)
 
 
-def _request(
-    llm: Llm, access: Access, messages: list[Message], tools: Sequence[ToolSpec]
-) -> dict[str, Any]:
-    request: dict[str, Any] = {"model": llm.model, "messages": messages, "stream": False}
-    if tools:
-        request["tools"] = [{"type": "function", "function": asdict(tool)} for tool in tools]
+def _by_chat(client: openai.OpenAI, llm: Llm, access: Access, request: Request) -> str:
+    # OpenAI's reasoning models refuse the old name, and local servers know no other.
+    limit = "max_completion_tokens" if access.is_openai_model else "max_tokens"
+    arguments = completions.body_of(request) | _settings(llm, request, limit)
+    return str(client.chat.completions.with_raw_response.create(**arguments).text)
+
+
+def _by_responses(client: openai.OpenAI, llm: Llm, access: Access, request: Request) -> str:
+    arguments = responses.body_of(request) | _settings(llm, request, "max_output_tokens")
+    return str(client.responses.with_raw_response.create(**arguments).text)
+
+
+def _settings(llm: Llm, request: Request, limit: str) -> dict[str, Any]:
+    extra = {
+        name: value
+        for name, value in llm.parameters.items()
+        if request.tools or name not in _ABOUT_TOOLS
+    }
     if llm.max_output_tokens:
-        # OpenAI's reasoning models refuse the old name, and local servers know no other.
-        name = "max_completion_tokens" if access.is_openai_model else "max_tokens"
-        request[name] = llm.max_output_tokens
-    return request
+        extra[limit] = llm.max_output_tokens
+    return {"model": llm.model, "stream": False, "extra_body": extra}
 
 
 def _explain(error: Exception, llm: Llm, access: Access, secrets: Secrets) -> ProviderError:
     where = f"The LLM at {access.shown_url}"
     if isinstance(error, openai.APIStatusError):
-        said = " ".join(secrets.hide(error.response.text).split())[:_LONGEST_QUOTE]
+        said = _quote(secrets.hide(error.response.text))
         return _explain_status(error.status_code, said, where, llm, access)
     if isinstance(error, openai.APITimeoutError) and "Connect" not in repr(error.__cause__):
         return ProviderError(f"{where} timed out after {llm.timeout:g} s (llm.timeout).")
@@ -79,8 +89,15 @@ def _explain(error: Exception, llm: Llm, access: Access, secrets: Secrets) -> Pr
         return ProviderError(f"{where} cannot be reached: {cause}", remedy)
     if isinstance(error, UserError):
         return ProviderError(str(error))
+    if isinstance(error, responses.FailedResponseError):
+        return ProviderError(f"{where} failed: {_quote(str(error))}")
+    expected = "a response" if llm.api == "responses" else "a chat completion"
     remedy = "Check llm.base_url: it usually ends in /v1."
-    return ProviderError(f"{where} sent something that is not a chat completion.", remedy)
+    return ProviderError(f"{where} sent something that is not {expected}.", remedy)
+
+
+def _quote(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_QUOTE]
 
 
 def _explain_status(status: int, said: str, where: str, llm: Llm, access: Access) -> ProviderError:
@@ -92,4 +109,22 @@ def _explain_status(status: int, said: str, where: str, llm: Llm, access: Access
         return ProviderError(message, "Add credit to the account, or use another key.")
     if status in (408, 409, 429) or status >= 500:
         return ProviderError(message)
-    return ProviderError(message, f"Check llm.model ({llm.model}), llm.base_url and the key.")
+    return ProviderError(message, _remedy(status, said.lower(), llm))
+
+
+def _remedy(status: int, said: str, llm: Llm) -> str:
+    """For a refused request, going by what the provider said."""
+    usual = f"Check llm.model ({llm.model}), llm.base_url and the key."
+    if llm.api == "chat" and "responses" in said:
+        if "reasoning_effort" not in said:
+            return "Set `llm.api: responses`."
+        return "Set `llm.api: responses`, or else `llm.parameters: {reasoning_effort: none}`."
+    if named := [name for name in llm.parameters if re.search(rf"\b{re.escape(name)}\b", said)]:
+        return f"Change llm.parameters.{named[0]}, or take it out."
+    if llm.api == "responses" and "encrypted" in said:
+        return "This model does not reason, so take out `llm.api`."
+    if llm.api == "responses" and status in (404, 405):
+        return f"{usual} If the server has no Responses API, take out `llm.api`."
+    if re.search(r"tool|function|schema", said):
+        return "Use a model that takes function tools, on a server that has them turned on."
+    return usual

@@ -55,7 +55,8 @@ def fit(
     except (ModelError, ImportError):
         raise
     except Exception as error:  # statsforecast raises bare Exceptions
-        raise ModelError(f"{model.name} could not be fitted: {error}") from error
+        cause = error if task.send_values else type(error).__name__  # its words may quote values
+        raise ModelError(f"{model.name} could not be fitted: {cause}") from error
     if not np.isfinite(prediction.values).all():
         raise ModelError(f"{model.name} gave a forecast that is not finite")
     return Fit(

@@ -1,5 +1,7 @@
 """Read settings, and word their faults for the person who wrote them."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,6 +19,8 @@ from combocast.storage.files import open_file
 from combocast.storage.locations import is_catalog_name, is_url
 
 _MAY_BE_TABLES = ("input_data", "overrides", "events")
+
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 
 # finnts's arguments that have no counterpart of the same name, and what to use in their place.
 _AGENTS_CHOICE = "the agent chooses this per combo, and `description` can steer it"
@@ -95,6 +99,18 @@ def _read(file: str) -> dict[str, Any]:
 class _TextLoader(yaml.SafeLoader):
     """Leaves typing to the model: YAML's own guesses turn `NO` into false and `007` into 7."""
 
+    place: tuple[object, ...] = ()  # the keys that lead to the value being read
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        outer = self.place
+        self.place += () if index is None else (getattr(index, "value", index),)
+        node = super().compose_node(parent, index)
+        is_bare = index is not None and isinstance(node, yaml.ScalarNode) and not node.style
+        if is_bare and _is_typed_parameter(self.place, node.value):
+            node.tag = "!json"
+        self.place = outer
+        return node
+
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """YAML would keep the last of two equal keys, and say nothing."""
         node = super().compose_mapping_node(anchor)
@@ -111,23 +127,36 @@ _TextLoader.yaml_implicit_resolvers = {
 }
 
 
-def _parse(text: str | bytes) -> Any:
-    return yaml.load(text, _TextLoader)
+_TextLoader.add_constructor("!json", lambda _, node: json.loads(node.value.lower()))
+
+
+def _is_typed_parameter(place: Sequence[object], text: str) -> bool:
+    """No model types the LLM's parameters, so there a bare number or `true` is taken as one."""
+    return tuple(place[:2]) == ("llm", "parameters") and bool(_JSON_SCALAR.fullmatch(text))
+
+
+def _parse(text: str | bytes, place: Sequence[str] = ()) -> Any:
+    loader = _TextLoader(text)
+    loader.place = tuple(place)
+    return loader.get_single_data()
 
 
 def _override(values: dict[str, Any], override: str) -> None:
     key, equals, text = override.partition("=")
     if not equals:
         raise UserError(f"--set takes key=value, not {override!r}.")
-    *parents, name = key.strip().split(".")
+    *parents, name = place = key.strip().split(".")
     for parent in parents:
         if not isinstance(values.get(parent), dict):
             values[parent] = {}
         values = values[parent]
     # Only lists, mappings and null are YAML here, so that prose may hold `:` and `#`.
     is_yaml = text.startswith(("[", "{")) or text in ("", "null")
+    if _is_typed_parameter(place, text):
+        values[name] = json.loads(text.lower())
+        return
     try:
-        values[name] = _parse(text) if is_yaml else text
+        values[name] = _parse(text, place) if is_yaml else text
     except yaml.YAMLError as error:
         raise UserError(f"The value of --set {key} is not valid YAML: {error}") from None
 

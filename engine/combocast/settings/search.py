@@ -45,6 +45,10 @@ class SearchSettings(Group):
     weekly_to_daily: bool = False
 
     @property
+    def send_values(self) -> bool:
+        return self.llm is None or self.llm.send_values
+
+    @property
     def own_models(self) -> tuple[LocalModel, ...]:
         return registered((*(self.models_to_run or ()), *self.extra_models))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
-from combocast.agent.planners import Choice
+from combocast.agent.planners import Choice, search_tools
 from combocast.agent.search import DEFAULT_BLEND
 from combocast.agent.tools import Toolbox
 from combocast.core.arrays import Ints
@@ -189,7 +189,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
 def _search(agent: SeriesAgent, parameters: Parameters) -> Choice:
     llm = parameters.llm_settings()
     if endpoint := connect(llm) if llm else None:
-        endpoint.check()
+        endpoint.check(search_tools())
     if parameters.transport == "in-process":
         return agent.choose(endpoint, Toolbox)
     from combocast.integrations.mcp.remote import remote_toolboxes

@@ -54,6 +54,7 @@ class Parameters(BaseModel):
             forecast_horizon=horizon,
             description=f"{self.prompt} {note}".strip(),
             max_steps=self.max_steps,
+            llm=self.llm if isinstance(self.llm, Llm) else None,
         )
         return task_for(settings, self.metric, self.holdout)
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.agent.combo import Agent
+from combocast.agent.planners import search_tools
 from combocast.core.errors import UserError
 from combocast.llm.chat import Endpoint, connect
 from combocast.runtime import Frame, Runtime
@@ -26,7 +27,7 @@ def checked_endpoint(runtime: Runtime, settings: Settings) -> Endpoint | None:
     if settings.llm is None or settings.effort == "fast":
         return None
     endpoint = connect(settings.llm)
-    endpoint.check()
+    endpoint.check(search_tools())
     if settings.engine == "spark":
         one_row = runtime.frame(pa.table({"batch": pa.array([0], pa.int32())}))
         runtime.collect(map_dealt(runtime, one_row, partial(_check, endpoint), _CHECKED, 1))

@@ -1,0 +1,116 @@
+"""The Responses API. The provider stores nothing, so each request carries the whole chat."""
+
+from typing import Any
+
+from combocast.llm.protocol import (
+    EMPTY,
+    FILTERED,
+    Arguments,
+    Message,
+    Part,
+    Reply,
+    Request,
+    ToolCall,
+    ToolSpec,
+    tokens,
+    tool_calls,
+)
+
+
+def body_of(request: Request) -> dict[str, Any]:
+    body: dict[str, Any] = {
+        "input": [item for message in request.messages for item in _items(message)],
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+    }
+    return body | {"tools": list(map(_tool, request.tools))} if request.tools else body
+
+
+def _items(message: Message) -> list[dict[str, Any]]:
+    if message["role"] == "tool":
+        call, output = message["tool_call_id"], message["content"]
+        return [{"type": "function_call_output", "call_id": call, "output": output}]
+    return list(message.get("items", [message]))
+
+
+def _tool(tool: ToolSpec) -> dict[str, Any]:
+    return {
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters if tool.takes_arguments else None,
+        "strict": False,  # otherwise every optional argument becomes required
+    }
+
+
+class _Block(Part):
+    text: str | None = None
+    refusal: str | None = None
+
+
+class _Item(Part):
+    type: str
+    content: list[_Block] | None = None
+    encrypted_content: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: Arguments = None
+
+
+class _Usage(Part):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+
+
+class _Details(Part):
+    reason: str | None = None
+    message: str | None = None
+
+
+class _Response(Part):
+    output: list[_Item]
+    usage: _Usage | None = None
+    error: _Details | None = None
+    incomplete_details: _Details | None = None
+
+
+class FailedResponseError(Exception):
+    """A failure that came with HTTP 200."""
+
+
+def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
+    """The reply, and the message that stands for it in the history. Raises ValueError."""
+    response = _Response.model_validate_json(body)
+    if response.error:
+        raise FailedResponseError(response.error.message)
+    items, usage = response.output, response.usage or _Usage()
+    used = tokens(usage.input_tokens, usage.output_tokens, usage.total_tokens)
+    blocks = [block for one in items if one.type == "message" for block in one.content or ()]
+    refusal = "".join(block.refusal or "" for block in blocks)
+    filtered = (response.incomplete_details or _Details()).reason == "content_filter"
+    text = (
+        refusal or "".join(block.text or "" for block in blocks) or (FILTERED if filtered else "")
+    )
+    written = [one for one in items if one.type == "function_call"]
+    if refusal or filtered or not (text or written):
+        return Reply(text, (), *used), {"role": "assistant", "content": text or EMPTY}
+    calls = tool_calls(((one.call_id, one.name, one.arguments) for one in written), turn)
+    return Reply(text, calls, *used), {"role": "assistant", "items": _replay(items, calls)}
+
+
+def _replay(items: list[_Item], calls: tuple[ToolCall, ...]) -> list[dict[str, Any]]:
+    """Reasoning can go back only encrypted, and ahead of what it led to.
+
+    Where it cannot, the ids go too, since they would make the provider ask for it.
+    """
+    while items[-1].type == "reasoning":
+        items = items[:-1]
+    is_whole = all(one.encrypted_content for one in items if one.type == "reasoning")
+    kept = [one for one in items if is_whole or one.type != "reasoning"]
+    left_out = set() if is_whole else {"id"}
+    replayed = [one.model_dump(exclude_none=True, exclude=left_out) for one in kept]
+    written = (one for one in replayed if one["type"] == "function_call")
+    for item, call in zip(written, calls, strict=True):
+        item.update(call_id=call.id, name=call.name, arguments=call.replayed_arguments)
+    return replayed
