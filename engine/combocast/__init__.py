@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         get_agent_forecast,
         get_best_agent_run,
         get_eda_data,
+        get_proposed_events,
         get_summarized_models,
     )
     from combocast.core.errors import CombocastError, HeldError, UserError
@@ -32,6 +33,7 @@ __all__ = [
     "get_agent_forecast",
     "get_best_agent_run",
     "get_eda_data",
+    "get_proposed_events",
     "get_summarized_models",
     "iterate_forecast",
     "publish_forecast",
@@ -53,6 +55,7 @@ _HOMES = {
     "get_agent_forecast": "api.results",
     "get_best_agent_run": "api.results",
     "get_eda_data": "api.results",
+    "get_proposed_events": "api.results",
     "get_summarized_models": "api.results",
     "iterate_forecast": "api.jobs",
     "publish_forecast": "api.jobs",

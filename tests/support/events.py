@@ -10,7 +10,7 @@ from combocast.agent.combo import Agent, Case
 from combocast.inputs import combos_from_rows, read_input
 from combocast.inputs.events import read_events
 from combocast.runtime import open_runtime
-from combocast.workflows.stages.events import with_events
+from combocast.workflows.stages.events import Ground
 from support.causes import pooled
 from support.inputs import settings_with
 from support.projects import IN_PROCESS
@@ -30,7 +30,7 @@ def told(data, events, **changes):
     settings = settings_with(**usual | {"effort": "fast"} | changes)
     with open_runtime(settings) as runtime:
         rows = read_events(runtime, settings, sheet(events) if isinstance(events, str) else events)
-        given, stated = with_events(runtime, settings, read_input(data, settings, runtime), rows)
+        given, stated = Ground(runtime, settings, read_input(data, settings, runtime)).place(rows)
         combos = combos_from_rows(
             runtime.collect(given.frame), given.layout, settings, stated.placed
         )

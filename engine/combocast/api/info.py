@@ -18,6 +18,7 @@ _ENGINES = {"local": "local", "local_machine": "local", "spark": "spark"}
 class ProjectInfo:
     values: Mapping[str, Any] = field(repr=False)
     events: object = field(default=None, repr=False)
+    notes: object = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class AgentInfo:
     source: object = field(repr=False)  # a frame, or None where `settings.input_data` is a path
     overwrite: bool = False
     events: object = field(default=None, repr=False)  # a frame, likewise
+    notes: object = field(default=None, repr=False)
 
     def settings_for(
         self, parallel_processing: str | None = None, inner_parallel: bool = False, **given: Any
@@ -64,11 +66,12 @@ def set_project_info(
         "fiscal_year_start": fiscal_year_start,
         "weekly_to_daily": weekly_to_daily,
     }
-    events = settings.pop("events", None)  # it may be a frame, which no setting is
+    # These may be frames, which no setting is.
+    events, notes = settings.pop("events", None), settings.pop("notes", None)
     values = _without_none(values | settings)
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
-    return ProjectInfo({**values, "path": checked.path}, events)
+    return ProjectInfo({**values, "path": checked.path}, events, notes)
 
 
 def set_agent_info(
@@ -81,30 +84,33 @@ def set_agent_info(
     *,
     overwrite: bool = False,
     events: object = None,
+    notes: object = None,
     **settings: Any,
 ) -> AgentInfo:
     """Say what to forecast. Any other setting can be given by its name.
 
-    `input_data` and `events` are each a pandas frame, a Spark frame or a path. Without `llm`,
-    rules plan the search. If the data or settings differ from the last version's,
+    `input_data`, `events` and `notes` are each a pandas frame, a Spark frame or a path. Without
+    `llm`, rules plan the search. If the data or settings differ from the last version's,
     `iterate_forecast` needs `overwrite`.
     """
     is_path = isinstance(input_data, str | PathLike)
     events = project_info.events if events is None else events
+    notes = project_info.notes if notes is None else notes
     is_spark = type(input_data).__module__.startswith("pyspark.")
     values = {
         "llm": llm,
         "input_data": input_data if is_path else None,
         "events": _path_alone(events),
+        "notes": _path_alone(notes),
         "engine": "spark" if is_spark else None,
         "forecast_horizon": forecast_horizon,
         "external_regressors": _as_list(external_regressors),
         "hist_end_date": hist_end_date,
     }
-    checked = validate_settings({**project_info.values, **_without_none(values | settings)})
-    return AgentInfo(
-        checked, None if is_path else input_data, overwrite, None if _path_alone(events) else events
-    )
+    usual = {} if notes is None else {"llm_events": "propose"}
+    checked = validate_settings(usual | {**project_info.values, **_without_none(values | settings)})
+    source, events, notes = (None if _path_alone(x) else x for x in (input_data, events, notes))
+    return AgentInfo(checked, source, overwrite, events, notes)
 
 
 def _path_alone(source: object) -> object:

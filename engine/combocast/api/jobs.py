@@ -38,6 +38,7 @@ def iterate_forecast(
         settings,
         agent_info.source,
         events=agent_info.events,
+        notes=agent_info.notes,
         overwrite=agent_info.overwrite,
         retry_fallbacks=retry_fallbacks,
     )
@@ -55,9 +56,9 @@ def update_forecast(
 ) -> Summary:
     """Refit each combo's stored choice on the whole of the new history, as a new version.
 
-    It calls no LLM, unless accuracy has degraded and `allow_iterate_forecast` lets the agent
-    search again; `weighted_mape_goal` and `max_iter` bound that search. It needs no `overwrite`.
-    An argument left as None keeps its setting.
+    It calls the LLM only for notes and reviews, or if accuracy has degraded and
+    `allow_iterate_forecast` lets the agent search again; `weighted_mape_goal` and `max_iter` bound
+    that search. It needs no `overwrite`. An argument left as None keeps its setting.
     """
     settings = agent_info.settings_for(
         parallel_processing,
@@ -68,7 +69,7 @@ def update_forecast(
         num_cores=num_cores,
         seed=seed,
     )
-    return update(settings, agent_info.source, events=agent_info.events)
+    return update(settings, agent_info.source, events=agent_info.events, notes=agent_info.notes)
 
 
 def reconcile_forecast(

@@ -9,6 +9,7 @@ from combocast.analyst import asking
 from combocast.analyst.answer import Answer
 from combocast.api.info import AgentInfo
 from combocast.core.errors import UserError
+from combocast.project.export import open_proposals
 from combocast.project.runs import stored_run
 from combocast.project.version import Version
 from combocast.runtime import open_runtime
@@ -60,6 +61,12 @@ def get_summarized_models(
 ) -> pd.DataFrame:
     """A row per fact about each blend member: recipe, parameters and importances."""
     return _read(agent_info, tables.MODEL_SUMMARIES, agent_version)
+
+
+def get_proposed_events(agent_info: AgentInfo, *, agent_version: int | None = None) -> pd.DataFrame:
+    """The LLM's events that your own do not have yet, as a frame that `events` takes."""
+    with open_runtime(agent_info.settings) as runtime:
+        return open_proposals(runtime, agent_info.settings, agent_version)
 
 
 def _read(agent_info: AgentInfo, table: Table, version: int | None) -> pd.DataFrame:

@@ -52,7 +52,7 @@ def publish(settings: Settings, arguments: Namespace) -> None:
 
 def export(settings: Settings, arguments: Namespace) -> None:
     from combocast.core.errors import UserError
-    from combocast.project.export import export_forecast
+    from combocast.project.export import export_forecast, export_proposals
     from combocast.runtime import open_runtime
     from combocast.settings.group import Mark
     from combocast.storage.locations import expanded
@@ -62,7 +62,10 @@ def export(settings: Settings, arguments: Namespace) -> None:
         if getattr(settings, name) in (file, str(Path(file).resolve())):
             raise UserError(f"{file} is the `{name}` file. Export to another name.")
     with open_runtime(settings) as runtime:
-        export_forecast(runtime, file, arguments.agent_version)
+        if arguments.proposed_events:
+            export_proposals(runtime, settings, file, arguments.agent_version)
+        else:
+            export_forecast(runtime, file, arguments.agent_version)
     print(f"Wrote {file}")
 
 

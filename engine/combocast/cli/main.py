@@ -81,6 +81,8 @@ def _parser() -> ArgumentParser:
     export = add(commands.export, "write the current forecast as .csv, .xlsx or .parquet")
     export.add_argument("file", metavar="FILE", help="a path or URL; its ending chooses the format")
     _add_version(export, "default: the current one")
+    about = "instead, write what the LLM made of the notes, as an events file"
+    export.add_argument("--proposed-events", action="store_true", help=about)
     report = add(commands.report, "write one self-contained HTML page about the forecast")
     report.add_argument("file", metavar="FILE", help="a path or URL, such as report.html")
     _add_version(report, "default: the current one")

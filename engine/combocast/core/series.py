@@ -11,6 +11,8 @@ from combocast.core.calendar import Calendar
 from combocast.core.event import Event
 from combocast.core.frequency import Frequency
 
+Keys = tuple[str | None, ...]  # None where a total sums over that key
+
 
 @dataclass(frozen=True, eq=False)
 class Regressor:
@@ -102,10 +104,10 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class Combo:
-    """A series with the key values that name it. A key is None where a total sums over it."""
+    """A series with the key values that name it."""
 
     name: str
-    keys: tuple[str | None, ...]
+    keys: Keys
     series: Series
     discontinued: bool = False
     notes: tuple[str, ...] = ()

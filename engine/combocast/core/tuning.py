@@ -171,6 +171,10 @@ TREE_SETTINGS = {
     "bin_construct_sample_cnt": 20_000,
 }
 
+# Reviews
+SURPRISE = 3  # Judgement: times the usual miss, which the new periods' mean miss must pass
+LARGEST_STATED_MULTIPLE = 3  # Judgement: a new level further off is an amount, not a percent
+
 # Reconciliation
 LEAST_MEMORY = 24  # Judgement: periods of history that sway a forecast
 IMMATERIAL = 0.01  # Judgement: of a total's volume

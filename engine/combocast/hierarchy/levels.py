@@ -9,9 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from combocast.core.errors import UserError
+from combocast.core.series import Keys
 
 Level = tuple[int, ...]  # the positions of the keys that it keeps; the rest are summed over
-Keys = tuple[str | None, ...]
+
 
 MOST_LEVELS = 64
 

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from combocast.core.arrays import Flags, Floats, Ints
-from combocast.hierarchy.levels import Keys, summing_matrix
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import summing_matrix
 from combocast.hierarchy.solver import LeastSquares
 
 Status = Literal["applied", "expired", "beyond_horizon", "no_forecast", "conflict"]

@@ -12,15 +12,13 @@ import pyarrow as pa
 from combocast.core.arrays import Dates, Floats, Ints
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.event import Event
-from combocast.core.series import Combo, Regressor, Series
+from combocast.core.series import Combo, Keys, Regressor, Series
 from combocast.effects.days import country_code
 from combocast.effects.launches import typical_history
 from combocast.inputs.placed_events import EventIndex, Placed
 from combocast.inputs.wording import some
 from combocast.settings import Settings
 from combocast.tables.layout import Column, Layout
-
-Keys = tuple[str | None, ...]
 
 LIKE = "_like"
 _SUMMED_OVER = "(all)"

@@ -2,22 +2,24 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 import pandas as pd
 
 from combocast.core.errors import UserError
 from combocast.core.event import ALWAYS, KINDS, Event, Kind
-from combocast.hierarchy.levels import Keys
+from combocast.core.series import Keys
 from combocast.inputs.columns import folded
 from combocast.inputs.dates import FIRST_YEAR, LAST_YEAR
 from combocast.inputs.profile import MAX_PERIODS
 from combocast.inputs.sheet import Sheet, When, or_none
-from combocast.inputs.small_table import read_small_table
+from combocast.inputs.small_table import SmallTable, read_small_table
 from combocast.inputs.wording import quoted, some
 from combocast.runtime import Runtime
 from combocast.settings import Settings
+
+NO_ROW = -1  # of an event that the LLM has applied
 
 _COLUMNS = ("kind", "start", "end", "percent", "amount", "to", "from", "reason", "known_on")
 _KINDS = {folded(kind): kind for kind in KINDS}
@@ -33,6 +35,9 @@ class EventRow:
     known_on: When | None
     has_end: bool
     row: int
+    # Where it was the LLM's. Neither changes a forecast, so the fingerprint leaves them out.
+    quote: str = field(default="", repr=False)
+    proposal: str = field(default="", repr=False)
 
 
 def events_fingerprint(rows: Sequence[EventRow]) -> str:
@@ -46,7 +51,10 @@ def read_events(runtime: Runtime, settings: Settings, frame: object = None) -> l
     if (source := settings.events if frame is None else frame) is None:
         return []
     sought = [*settings.combo_variables, *_COLUMNS]
-    table = read_small_table(source, "events", sought, settings, runtime)
+    return events_in(read_small_table(source, "events", sought, settings, runtime))
+
+
+def events_in(table: SmallTable) -> list[EventRow]:
     return _Events(Sheet(table, "events")).rows()
 
 
@@ -66,6 +74,7 @@ class _Events:
         self._to, self._from = sheet.claim("to", "moved_to"), sheet.claim("from", "from_combo")
         self._reason, self._name = sheet.claim("reason"), sheet.claim("name")
         self._known_on = sheet.claim("known_on")
+        self._provenance = {name: sheet.claim(name) for name in ("quote", "proposal")}
         if not (self._kind and self._start):
             found = some([quoted(heading) for heading in sheet.table.cells], shown=12)
             raise UserError(f"The events need the columns kind and start. They have {found}.")
@@ -88,11 +97,21 @@ class _Events:
         cells["reason"] = sheet.texts(self._reason).str.strip()
         title = sheet.texts(self._name).str.strip().where(sheet.is_filled(self._name), cells.reason)
         cells["title"] = title.groupby(title.map(folded)).transform("min")
+        for name, heading in self._provenance.items():
+            cells[name] = sheet.texts(heading).str.strip()
         self._refuse_misplaced(cells)
         nodes = sheet.nodes(self._keys, self._node)
         rows = [
             EventRow(
-                node, self._event(row), row.source, row.reason, row.known_on, row.has_end, row.Index
+                node,
+                self._event(row),
+                row.source,
+                row.reason,
+                row.known_on,
+                row.has_end,
+                row.Index,
+                row.quote,
+                row.proposal,
             )
             for node, row in zip(nodes, cells.itertuples(), strict=True)
         ]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 
-from combocast.hierarchy.levels import Keys, Level, level_of, summing_matrix
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import Level, level_of, summing_matrix
 from combocast.inputs.combos import combo_name
 from combocast.inputs.wording import quoted
 

@@ -8,7 +8,7 @@ from datetime import date
 import pandas as pd
 
 from combocast.core.errors import UserError
-from combocast.hierarchy.levels import Keys
+from combocast.core.series import Keys
 from combocast.inputs.sheet import Sheet, When, or_none
 from combocast.inputs.small_table import read_small_table
 from combocast.inputs.wording import quoted, some, warn

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from combocast.core.calendar import first_and_last
 from combocast.core.event import Event
-from combocast.hierarchy.levels import Keys, level_of
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import level_of
 from combocast.settings import Settings
 from combocast.settings.data import Selector
 

@@ -10,7 +10,8 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.errors import UserError
 from combocast.core.event import Event
-from combocast.hierarchy.levels import Keys, level_of
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import level_of
 from combocast.inputs.combos import combo_name
 from combocast.inputs.events import EventRow
 from combocast.inputs.node_lookup import Directory
@@ -131,7 +132,8 @@ class Placer:
 
     def place(self, rows: Sequence[EventRow]) -> list[Placement]:
         launches = [one for row in rows if row.event.kind == "launch" for one in self._launch(row)]
-        directory = _directory({*self.leaves, *(one.keys for one in launches)})
+        launched = [one.keys for one in launches]
+        directory = _directory({*self.leaves, *launched}) if launched else self._present
         rest = [row for row in rows if row.event.kind not in ("launch", "renamed")]
         keys = [directory.as_keys(row.node) for row in rest]
         members = directory.members(keys)

@@ -13,7 +13,7 @@ import pandas as pd
 from combocast.core.calendar import first_and_last
 from combocast.core.errors import UserError
 from combocast.core.frequency import DateType
-from combocast.hierarchy.levels import Keys
+from combocast.core.series import Keys
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.columns import folded, is_unnamed
 from combocast.inputs.date_text import day_part, months_spanned

@@ -1,9 +1,13 @@
 """Small pieces of the messages about input."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 SHOWN = 3
+
+_IS_MUTED = ContextVar("is_muted", default=False)
 
 
 def some(items: Collection[object], total: int | None = None, shown: int = SHOWN) -> str:
@@ -23,4 +27,15 @@ def quoted(text: object) -> str:
 
 
 def warn(message: str) -> None:
-    logging.getLogger("combocast").warning(message)
+    if not _IS_MUTED.get():
+        logging.getLogger("combocast").warning(message)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For a trial, or a repeat, of work whose warnings the user has had already."""
+    token = _IS_MUTED.set(True)
+    try:
+        yield
+    finally:
+        _IS_MUTED.reset(token)

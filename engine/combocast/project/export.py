@@ -1,4 +1,4 @@
-"""Write a version's forecast to one file."""
+"""Write a version's forecast, or the events that its LLM proposes, to one file."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -9,9 +9,13 @@ import xlsxwriter
 from pyarrow.parquet import ParquetWriter
 
 from combocast.core.errors import UserError
+from combocast.core.notes import standing
+from combocast.inputs.proposals import as_events_file
+from combocast.project.readings import readings_of
 from combocast.project.runs import stored_run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
+from combocast.settings import Settings
 from combocast.storage.files import saving
 from combocast.storage.locations import shown
 from combocast.tables.table import CLOCK, TEXT
@@ -21,19 +25,43 @@ EXCEL_ROWS = 1_048_575  # below the header
 Pieces = Iterable[pd.DataFrame]
 
 # A spreadsheet would run these as formulas. A plain signed number is harmless.
-_FORMULA = r"^(?![-+]\d+(?:\.\d+)?\Z)(?=\s*[-+=@]|[\t\r])"
+_FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
 
 
 def export_forecast(runtime: Runtime, file: str, version: int | None = None) -> None:
     """The current version by default. An existing file is replaced only by a whole new one."""
-    if (write := _WRITERS.get(Path(file).suffix.lower())) is None:
-        raise UserError(
-            f"Cannot tell the format of {shown(file)}: end its name in {', '.join(_WRITERS)}."
-        )
+    write = _writer(file)
     forecast, schema = _forecast(Version(runtime, stored_run(runtime, version)))
     pieces = (piece.set_axis(schema.names, axis="columns") for piece in runtime.stream(forecast))
     if write is _write_workbook:
         _refuse_too_long(runtime, forecast)
+    _save(file, schema, pieces)
+
+
+def export_proposals(runtime: Runtime, settings: Settings, file: str, version: int | None) -> None:
+    rows = open_proposals(runtime, settings, version)
+    _save(file, pa.schema((name, TEXT) for name in rows), [rows] if len(rows) else [])
+
+
+def open_proposals(runtime: Runtime, settings: Settings, version: int | None) -> pd.DataFrame:
+    """As an events file, the newest last."""
+    stored = Version(runtime, stored_run(runtime, version))
+    query = "SELECT proposal FROM {proposed_events} WHERE status IN ('proposed', 'applied')"
+    wanted = set(stored.query(query)["proposal"])
+    proposals = [one for one in standing(readings_of(stored)) if one.id in wanted]
+    return as_events_file(proposals, stored.layout, settings)
+
+
+def _writer(file: str) -> Callable[[Path, pa.Schema, Pieces], None]:
+    if (write := _WRITERS.get(Path(file).suffix.lower())) is None:
+        raise UserError(
+            f"Cannot tell the format of {shown(file)}: end its name in {', '.join(_WRITERS)}."
+        )
+    return write
+
+
+def _save(file: str, schema: pa.Schema, pieces: Pieces) -> None:
+    write = _writer(file)
     try:
         with saving(file) as draft:
             write(draft, schema, pieces)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from combocast.core.series import Keys
 from combocast.evaluation.metrics import share
-from combocast.hierarchy.levels import Keys, Level, level_of
+from combocast.hierarchy.levels import Level, level_of
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
 

@@ -18,7 +18,7 @@ from combocast.settings.model import Settings
 from combocast.storage.files import open_file
 from combocast.storage.locations import is_catalog_name, is_url
 
-_MAY_BE_TABLES = ("input_data", "overrides", "events")
+_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes")
 
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 

@@ -1,9 +1,9 @@
 """Settings that steer the search for each combo's forecast, and say when an update repeats it."""
 
 from difflib import get_close_matches
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from combocast.core.task import Effort
 from combocast.llm.settings import Llm
@@ -83,6 +83,19 @@ class SearchSettings(Group):
             if name not in LOCAL_MODELS and not registered((name,)):
                 raise ValueError(f"{name} is not a model of one series; list it in models_to_run")
         return names
+
+
+class NoteSettings(Group):
+    # It acts through its content, which has its own fingerprint.
+    notes: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    llm_events: Literal["propose", "apply"] | None = None  # with None, nothing is read or reviewed
+
+    @model_validator(mode="before")
+    @classmethod
+    def _notes_are_read(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("notes") and not values.get("llm_events"):
+            return {**values, "llm_events": "propose"}
+        return values
 
 
 class UpdateSettings(Group):

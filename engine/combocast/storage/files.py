@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -51,6 +52,23 @@ def open_file(location: str) -> BinaryIO:
         store, path = store_of(location)
         stream: BinaryIO = store.open(path, "rb", compression="infer")
     return stream
+
+
+def open_text(location: str, encoding: str) -> TextIOWrapper:
+    is_utf8 = encoding.lower() in ("utf-8", "utf8")
+    return TextIOWrapper(open_file(location), "utf-8-sig" if is_utf8 else encoding)
+
+
+def files_under(location: str) -> dict[str, str] | None:
+    """Each one's location, by its path from this folder. None if it is no folder."""
+    with _as_os_error():
+        store, path = store_of(location)
+        if not store.isdir(path):
+            return None
+        root = store._strip_protocol(path).strip("/")
+        names = [one.strip("/").removeprefix(root).strip("/") for one in store.find(path)]
+    folder, mark, query = location.partition("?") if is_url(location) else (location, "", "")
+    return {name: f"{folder.rstrip('/')}/{name}{mark}{query}" for name in names}
 
 
 def file_exists(location: str) -> bool:

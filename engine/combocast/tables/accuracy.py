@@ -12,7 +12,9 @@ FORECAST_ACCURACY = Table(
     "the same before overrides. value_added is seasonal naive's absolute error less the "
     "forecast's. When pooling versions, leave out is_superseded: a later version was issued from "
     "the same origin. event_amount is what the stated events added to the forecast, and "
-    "event_value_added how much smaller they made its error: above zero, they helped.",
+    "event_value_added how much smaller they made its error: above zero, they helped. "
+    "forecast_without_llm is model_forecast without the LLM's events, llm_value_added how much "
+    "smaller those made the error, and llm_tokens the row's share of their cost.",
     {
         "combo": TEXT,
         "origin": DATE,
@@ -31,6 +33,9 @@ FORECAST_ACCURACY = Table(
         "events": TEXT,
         "event_amount": NUMBER,
         "event_value_added": NUMBER,
+        "forecast_without_llm": NUMBER,
+        "llm_value_added": NUMBER,
+        "llm_tokens": NUMBER,
     },
 )
 UPDATE_CHECKS = Table(

@@ -1,6 +1,6 @@
 """The tables that users may query, and those that only jobs do."""
 
-from combocast.tables import accuracy, events, hierarchy, results, work
+from combocast.tables import accuracy, events, hierarchy, notes, results, work
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
@@ -21,15 +21,31 @@ PUBLIC: tuple[Table, ...] = (
     hierarchy.FORECAST_TOTALS,
     hierarchy.OVERRIDES,
     events.EVENTS,
+    notes.NOTES,
+    notes.PROPOSED_EVENTS,
+    notes.LLM_FORECASTS,
     accuracy.FORECAST_ACCURACY,
     accuracy.UPDATE_CHECKS,
 )
 # What was issued and how it fared. These outlive a dropped version.
-TRACK_RECORD = (results.RUNS, results.FORECASTS, events.EVENTS, accuracy.FORECAST_ACCURACY)
+TRACK_RECORD = (
+    results.RUNS,
+    results.FORECASTS,
+    events.EVENTS,
+    notes.LLM_FORECASTS,
+    accuracy.FORECAST_ACCURACY,
+)
 # What later jobs start from. They last as long as the version, so that one can go back to it.
-STATE = (work.SERIES, work.POOLED, work.PANEL_CHOICE, work.OUTCOMES, hierarchy.RECONCILED)
+STATE = (
+    work.SERIES,
+    work.POOLED,
+    work.PANEL_CHOICE,
+    work.OUTCOMES,
+    hierarchy.RECONCILED,
+    notes.READINGS,
+)
 
 # Of use only while a version is being made, or is current.
-SCRATCH = (work.PANEL, accuracy.CARRIED, accuracy.REFITS, *work.RETIRED)
+SCRATCH = (work.PANEL, accuracy.CARRIED, accuracy.REFITS, *notes.REVISIONS, *work.RETIRED)
 
 TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}

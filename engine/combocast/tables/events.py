@@ -7,7 +7,7 @@ EVENTS = Table(
     "The events that a version was told of. combo has (all) for a key that was left blank, and "
     "combos counts the series that it touches. name is its component in forecast_components. "
     "percent is a change for one_off, level_change and recurring, a share for moved and renamed, "
-    "and a scale for launch.",
+    "and a scale for launch. One that the LLM proposed has a proposal, and perhaps a quote.",
     {
         "combo": TEXT,
         "kind": TEXT,
@@ -21,5 +21,7 @@ EVENTS = Table(
         "reason": TEXT,
         "known_on": DATE,
         "combos": WHOLE,
+        "proposal": TEXT,
+        "quote": TEXT,
     },
 )

@@ -120,7 +120,8 @@ MODEL_SUMMARIES = Table(
 )
 TRANSCRIPTS = Table(
     "transcripts",
-    "Each step of each combo's search, tool results included.",
+    "Each step of each chat, tool results included. chat is null for a search, and otherwise "
+    "'review' or, with no combo, the reading of a batch of notes, as in 'notes 1'.",
     {
         "combo": TEXT,
         "step": WHOLE,
@@ -129,6 +130,7 @@ TRANSCRIPTS = Table(
         "content": TEXT,
         "input_tokens": WHOLE,
         "output_tokens": WHOLE,
+        "chat": TEXT,
     },
 )
 NODE_RUNS = Table(

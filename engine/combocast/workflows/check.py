@@ -3,6 +3,7 @@
 import pandas as pd
 
 from combocast.agent.combo import without_fitting
+from combocast.agent.notes.reader import in_batches
 from combocast.core.task import Effort
 from combocast.effects.explaining import explain
 from combocast.effects.suggestions import likely_events
@@ -11,8 +12,9 @@ from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
-from combocast.workflows.intake import Intake, take_in
+from combocast.workflows.intake import Frames, Intake, take_in
 from combocast.workflows.likely_renames import likely_successions
+from combocast.workflows.notebook import TOKENS_PER_CHAT
 from combocast.workflows.stages.events import describe_events
 from combocast.workflows.stages.hierarchy import describe_hierarchy
 from combocast.workflows.suggestions import advice_on_renames, advice_on_stretches
@@ -27,9 +29,10 @@ _SERIES_LOOKED_AT = 100
 def check(settings: Settings) -> list[tuple[str, str]]:
     """Findings, each a label and its text."""
     with open_runtime(settings) as runtime:
-        intake = take_in(runtime, settings, "iterate")
+        intake = take_in(runtime, settings, "iterate", Frames())
         hierarchy = describe_hierarchy(runtime, settings, intake.input.layout, intake.input.frame)
         workers, hints = runtime.workers, _suggestions(runtime, settings, intake)
+        hints["Notes"] = _notes(intake)
     if intake.overrides:
         hierarchy += f"; {counted(intake.overrides, 'override')}"
     return [
@@ -73,6 +76,17 @@ def _suggestions(runtime: Runtime, settings: Settings, intake: Intake) -> dict[s
     }
 
 
+def _notes(intake: Intake) -> str:
+    notebook = intake.notebook
+    if not notebook.settings.llm_events:
+        return ""
+    chats = len(list(in_batches(notebook.for_reader))) + len(notebook.for_reviews)
+    return (
+        f"{len(notebook.notes):,}, of which {len(notebook.unread):,} are new. They take roughly "
+        f"{chats * TOKENS_PER_CHAT:,} tokens, and {TOKENS_PER_CHAT:,} for each further review"
+    )
+
+
 def _time(intake: Intake, settings: Settings, workers: int) -> str:
     profile = intake.input.profile
     length = (profile.points / profile.combos / 100) ** 0.5
@@ -84,7 +98,7 @@ def _time(intake: Intake, settings: Settings, workers: int) -> str:
 
 def _tokens(intake: Intake, settings: Settings) -> str:
     if settings.llm is None or settings.effort == "fast":
-        return "none: no LLM will be called"
+        return "none for the search" if settings.llm_events else "none: no LLM will be called"
     chats = intake.input.profile.combos - intake.skipped + 1
     requests = min(settings.max_iter + 1, settings.max_steps)
     return f"roughly {chats * requests * _TOKENS_PER_REQUEST:,}, if every combo uses all its rounds"

@@ -15,6 +15,7 @@ from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS
+from combocast.tables.notes import LLM_FORECASTS
 from combocast.tables.results import BEST_RUNS, FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 from combocast.tables.table import FLAG, NUMBER, TEXT, Table
 from combocast.tables.work import OUTCOMES, SERIES
@@ -27,6 +28,7 @@ from combocast.workflows.stages.rows import ComboResult, derive
 _ISSUED = {
     FORECASTS.name: (["agent_version", "date", "horizon"], ["forecast", "model_forecast", *BOUNDS]),
     FORECAST_COMPONENTS.name: (["agent_version", "date", "component"], ["amount"]),
+    LLM_FORECASTS.name: (["agent_version", "horizon"], ["with_llm", "without_llm", "tokens"]),
 }
 _TOLD = pa.schema({"combo": TEXT, "is_now": FLAG, "share": NUMBER, "amount": NUMBER})
 _ROOM = 2  # times a stated size
@@ -85,7 +87,12 @@ def newly_told(job: Job, before: Version) -> Frame:
     if not job.count(EVENTS):
         return none
     columns = "name, combo, start_date, end_date, percent, amount, moved_to"
-    query = f"SELECT {columns} FROM {{events}} EXCEPT SELECT {columns} FROM {{earlier}}"
+    # What the LLM made of odd values alone cannot vouch for those values.
+    guesses = "SELECT proposal FROM {proposed_events} WHERE status = 'applied' AND quote IS NULL"
+    query = f"""
+        SELECT {columns} FROM {{events}} WHERE coalesce(proposal, '') NOT IN ({guesses})
+        EXCEPT SELECT {columns} FROM {{earlier}}
+    """
     new = job.query(query, earlier=before.read(EVENTS))
     starts = periods_of(new["start_date"].tolist(), job.layout.date_type).tolist()
     told = partial(_told, set(zip(new["name"], starts, strict=True)), before.layout.end)

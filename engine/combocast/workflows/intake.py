@@ -1,7 +1,7 @@
 """Read the input and find every fault in it, before anything is fitted or written."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
@@ -11,39 +11,56 @@ from combocast.agent.combo import reason_to_skip
 from combocast.core.errors import UserError
 from combocast.inputs import Input, combos_from_rows, read_input
 from combocast.inputs.events import read_events
+from combocast.inputs.notes import notes_fingerprint, read_notes
 from combocast.inputs.overrides import fingerprint_of, read_overrides
 from combocast.inputs.placed_events import Placed
+from combocast.inputs.wording import muted
 from combocast.models.registry import require_named
+from combocast.project.readings import recalled
 from combocast.project.request import Request
-from combocast.project.runs import Kind, all_runs
+from combocast.project.runs import Kind, Run, all_runs
 from combocast.project.version import Version
 from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
 from combocast.tables.work import OUTCOMES
+from combocast.workflows.admission import Admission
+from combocast.workflows.notebook import Notebook
+from combocast.workflows.progress import Progress
 from combocast.workflows.stages.batches import Block, light_batches, map_batches
-from combocast.workflows.stages.events import Events, with_events
+from combocast.workflows.stages.events import Events, Ground, joined
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.overrides import match_overrides
+from combocast.workflows.stages.reading import read_up
 
 _SKIPS = pa.schema([("skipped", pa.int64()), ("example", pa.string())])
+
+
+@dataclass(frozen=True)
+class Frames:
+    """What a program hands over. Where one is None, its setting is read."""
+
+    input_data: object = None
+    events: object = None
+    notes: object = None
 
 
 @dataclass(frozen=True)
 class Intake:
     input: Input
     events: Events
+    notebook: Notebook
     request: Request
     overrides: int
     skipped: int
 
 
-def take_in(
-    runtime: Runtime, settings: Settings, kind: Kind, source: object = None, events: object = None
-) -> Intake:
-    """`source` and `events` are frames or paths. Without one, its setting is read."""
-    if source is None and (source := settings.input_data) is None:
+def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) -> Intake:
+    """With the LLM's events as far as they are known. It is asked nothing."""
+    if (source := frames.input_data) is None and (source := settings.input_data) is None:
         raise UserError("input_data is required: the file or table that holds the history.")
+    if settings.llm_events and settings.llm is None:
+        raise UserError("Only an LLM can read notes. Set `llm`, or take out notes and llm_events.")
     require_named(settings.task)
     runs = all_runs(runtime)
     if runs and runs[-1].read_layout().frequency.has_clock != settings.frequency.has_clock:
@@ -52,14 +69,38 @@ def take_in(
             f"{settings.date_type}. Hours and dates cannot share a table: use another project_name."
         )
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
-    data, stated = with_events(runtime, settings, data, read_events(runtime, settings, events))
-    skipped = _count_skipped(runtime, settings, data, stated)
+    ground, rows = Ground(runtime, settings, data), read_events(runtime, settings, frames.events)
+    data, stated = ground.place(rows)
+    notes = read_notes(runtime, settings, frames.notes)
+    current = next((run for run in reversed(runs) if run.is_complete), None)
+    notebook = Notebook(
+        Admission(ground, rows, stated), notes, recalled(runtime, settings, current)
+    )
+    # What the LLM makes of the notes is a result, and so no part of the request.
+    fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
+    return _checked(runtime, kind, notebook, fingerprint)
+
+
+def with_notes_read(
+    runtime: Runtime, intake: Intake, follows: Run | None, progress: Progress
+) -> Intake:
+    request = intake.request
+    notebook = read_up(runtime, intake.notebook, request, follows, progress)
+    if notebook.applied == intake.notebook.applied:
+        return replace(intake, notebook=notebook)
+    with muted():
+        return _checked(runtime, request.kind, notebook, request.input_fingerprint)
+
+
+def _checked(runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str) -> Intake:
+    settings, (data, events) = notebook.settings, notebook.placed
+    skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
     entries = read_overrides(runtime, settings)
     overrides = match_overrides(entries, structure, settings, data.frame)
-    fingerprints = data.fingerprint, fingerprint_of(entries)
+    fingerprints = fingerprint, fingerprint_of(entries)
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
-    return Intake(data, stated, request, len(overrides), skipped)
+    return Intake(data, events, notebook, request, len(overrides), skipped)
 
 
 def require_fitted_state(version: Version) -> None:

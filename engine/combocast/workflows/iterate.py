@@ -7,12 +7,14 @@ from combocast.project.version import Version
 from combocast.settings import Settings
 from combocast.tables.work import OUTCOMES, PANEL, PANEL_CHOICE, POOLED
 from combocast.workflows.corrections import version_to_follow
-from combocast.workflows.intake import take_in
+from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.stages.panel import panel_stage
 from combocast.workflows.stages.pooling import pooling_stage
+from combocast.workflows.stages.reading import store_readings
 from combocast.workflows.stages.result_tables import write_results
+from combocast.workflows.stages.review import review_stage
 from combocast.workflows.stages.search import checked_endpoint, search_stage
 from combocast.workflows.stages.snapshot import snapshot
 from combocast.workflows.summary import Summary
@@ -23,24 +25,23 @@ def iterate(
     source: object = None,
     *,
     events: object = None,
+    notes: object = None,
     overwrite: bool = True,
     retry_fallbacks: bool = False,
 ) -> Summary:
-    return _Iterate(settings, (source, events), overwrite, retry_fallbacks).run()
+    return _Iterate(settings, Frames(source, events, notes), overwrite, retry_fallbacks).run()
 
 
 class _Iterate(Workflow):
     kind = "iterate"
 
-    def __init__(
-        self, settings: Settings, frames: tuple[object, object], overwrite: bool, retry: bool
-    ) -> None:
+    def __init__(self, settings: Settings, frames: Frames, overwrite: bool, retry: bool) -> None:
         super().__init__(settings)
         self._frames, self._overwrite, self._retry = frames, overwrite, retry
 
     def prepare(self) -> None:
         self.progress.stage("Reading the input")
-        self._intake = take_in(self.runtime, self.settings, self.kind, *self._frames)
+        self._intake = take_in(self.runtime, self.settings, self.kind, self._frames)
 
     def plan(self) -> Work | Run:
         request = self._intake.request
@@ -48,18 +49,25 @@ class _Iterate(Workflow):
         if run is None and not self._overwrite:
             self._refuse_changes()
         done = run if run and run.is_complete else None
-        if done and not (self._retry and _has_fallbacks(Version(self.runtime, done))):
+        retries = done and self._retry and _has_fallbacks(Version(self.runtime, done))
+        if done and not (retries or self._intake.notebook.unread):
             return done
         self._endpoint = checked_endpoint(self.runtime, self.settings)
         follows = version_to_follow(self.runtime, self.settings, self._intake.input)
-        return Work(request, follows, done.agent_version if done else None)
+        before = self._intake
+        self._intake = intake = with_notes_read(self.runtime, before, follows, self.progress)
+        is_alike = intake.notebook.applied == before.notebook.applied
+        return Work(intake.request, follows, done.agent_version if done and is_alike else None)
 
     def run_stages(self, job: Job) -> None:
+        notebook = self._intake.notebook
+        store_readings(job, notebook)
         snapshot(job, self._intake.input, self._intake.events)
         _keep_what_succeeded(job)
         pooling_stage(job)
         panel_stage(job, self._endpoint)
-        search_stage(job, self._endpoint)
+        search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
+        review_stage(job, notebook)
         write_results(job)
 
     def _refuse_changes(self) -> None:

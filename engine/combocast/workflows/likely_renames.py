@@ -11,7 +11,7 @@ import pyarrow as pa
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.calendar import periods_of
-from combocast.hierarchy.levels import Keys
+from combocast.core.series import Keys
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
 from combocast.tables.layout import Layout

@@ -9,7 +9,7 @@ from combocast.inputs.overrides import fingerprint_of, read_overrides
 from combocast.project.request import Request
 from combocast.project.runs import Run, current_run
 from combocast.settings import Settings, validate_settings
-from combocast.tables import results, work
+from combocast.tables import notes, results, work
 from combocast.tables.events import EVENTS
 from combocast.workflows.intake import require_fitted_state
 from combocast.workflows.job import Job
@@ -24,6 +24,10 @@ from combocast.workflows.summary import Summary
 _CARRIED_OVER = (
     results.INPUT_DATA,
     EVENTS,
+    notes.NOTES,
+    notes.PROPOSED_EVENTS,
+    notes.LLM_FORECASTS,
+    notes.READINGS,
     results.BEST_RUNS,
     results.NODE_RUNS,
     results.BACKTESTS,

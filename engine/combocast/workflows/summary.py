@@ -16,6 +16,7 @@ from combocast.project.runs import Run
 from combocast.settings import Settings
 from combocast.tables.events import EVENTS
 from combocast.workflows.job import Job
+from combocast.workflows.stages.note_tables import note_lines
 from combocast.workflows.stages.reconciliation import findings_of
 from combocast.workflows.suggestions import suggestions
 
@@ -79,6 +80,7 @@ def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
         "Skipped": _example(counts, "skipped"),
         **(_reconciliation(job, findings) if (findings := findings_of(job)) else {}),
         "Events": _events(job),
+        **note_lines(job),
     }
     lines = [
         f"Version {job.version} of {job.settings.project_name} is complete.",

@@ -14,13 +14,15 @@ from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.earlier import as_renamed
-from combocast.workflows.intake import require_fitted_state, take_in
+from combocast.workflows.intake import Frames, require_fitted_state, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.likely_renames import likely_successions
 from combocast.workflows.stages.degradation import check_refits, first_failure
+from combocast.workflows.stages.reading import store_readings
 from combocast.workflows.stages.refit import refit_stage, search_again
 from combocast.workflows.stages.result_tables import require_a_forecast, write_results
+from combocast.workflows.stages.review import review_stage
 from combocast.workflows.stages.snapshot import snapshot
 from combocast.workflows.suggestions import advice_on_renames
 from combocast.workflows.summary import Summary
@@ -29,14 +31,16 @@ from combocast.workflows.update_summary import update_lines
 _WHEN_TO_SEARCH = (*UpdateSettings.model_fields, "max_iter", "weighted_mape_goal")
 
 
-def update(settings: Settings, source: object = None, *, events: object = None) -> Summary:
-    return _Update(settings, (source, events)).run()
+def update(
+    settings: Settings, source: object = None, *, events: object = None, notes: object = None
+) -> Summary:
+    return _Update(settings, Frames(source, events, notes)).run()
 
 
 class _Update(Workflow):
     kind = "update"
 
-    def __init__(self, settings: Settings, frames: tuple[object, object]) -> None:
+    def __init__(self, settings: Settings, frames: Frames) -> None:
         super().__init__(settings)
         self._frames = frames
 
@@ -44,28 +48,32 @@ class _Update(Workflow):
         self.progress.stage("Reading the input")
         runtime, settings = self.runtime, self.settings
         _refuse_other_series(Job(runtime, current_run(runtime), settings))
-        intake = take_in(runtime, settings, self.kind, *self._frames)
+        intake = take_in(runtime, settings, self.kind, self._frames)
         follows = version_to_follow(runtime, settings, intake.input)
         assert follows
-        self._intake = intake
-        self._previous = as_renamed(runtime, follows, settings, intake.events.renames)
-        if _is_up_to_date(self._previous, intake.request):
+        previous = Job(runtime, follows, settings)
+        if _is_up_to_date(previous, intake.request) and not intake.notebook.unread:
             return follows
-        _refuse_older_history(self._previous, intake.input)
+        _refuse_older_history(previous, intake.input)
+        require_fitted_state(previous)
+        self._intake = intake = with_notes_read(runtime, intake, follows, self.progress)
+        self._previous = as_renamed(runtime, follows, settings, intake.events.renames)
         _limit_new_series(self._previous, intake.input)
-        require_fitted_state(self._previous)
         return Work(intake.request, follows, follows.agent_version)
 
     def run_stages(self, job: Job) -> None:
+        notebook = self._intake.notebook
+        store_readings(job, notebook)
         snapshot(job, self._intake.input, self._intake.events)
         refit_stage(job, self._previous)
         require_a_forecast(job, REFITS)
         counts = check_refits(job, self._previous)
         _limit_failures(job, self._previous, counts.actions["failed"])
         if counts.is_degraded and job.settings.allow_iterate_forecast:
-            search_again(job)
-        else:
+            search_again(job, notebook.reserved_tokens)
+        elif not job.count(OUTCOMES):  # or a resumed job would undo its reviews
             job.write(OUTCOMES, job.read(REFITS))
+        review_stage(job, notebook)
         write_results(job)
 
     def remarks(self, job: Job) -> list[str]:

@@ -13,6 +13,7 @@ from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import INTERVALS
+from combocast.tables.notes import LLM_FORECASTS
 from combocast.tables.results import FORECASTS
 from combocast.workflows.job import Job
 from combocast.workflows.stages.degradation import UpdateCounts
@@ -49,6 +50,7 @@ def update_lines(job: Job, previous: Version) -> list[str]:
         texts["Outside 95%"] = _surprises(job, previous)
         texts["As issued"] = _track_record(issued_accuracy(job))
         texts["Events scored"] = _events_scored(job)
+        texts["LLM scored"] = _llm_scored(job)
         texts["Moved most"] = _movers(job, previous)
     else:
         texts["Not scored"] = "earlier forecasts were of another target_variable"
@@ -158,6 +160,21 @@ def _events_scored(job: Job) -> str:
         f"{amount(abs(row.gain))}"
         for row in _first(job, gains, "abs(gain) DESC, component", _NAMED).itertuples()
     )
+
+
+def _llm_scored(job: Job) -> str:
+    if not job.runtime.exists(LLM_FORECASTS.name):
+        return ""
+    query = """
+        SELECT sum(llm_value_added), sum(abs(forecast_without_llm - actual)), sum(llm_tokens)
+        FROM {scores} WHERE NOT is_superseded
+    """
+    sums = job.query(query, scores=job.read_all(FORECAST_ACCURACY)).astype(float).fillna(0)
+    gain, error, tokens = sums.iloc[0]
+    if not (gain and error):
+        return ""
+    verb = "cut" if gain > 0 else "raised"
+    return f"its events {verb} the error by {abs(gain) / error:.1%}, for {tokens:,.0f} tokens"
 
 
 def _movers(job: Job, previous: Version) -> str:

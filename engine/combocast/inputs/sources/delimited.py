@@ -2,7 +2,6 @@
 
 import csv
 from dataclasses import dataclass, replace
-from io import TextIOWrapper
 from itertools import islice
 
 import pandas as pd
@@ -13,7 +12,7 @@ from combocast.core.errors import UserError
 from combocast.inputs.sources.grid import MARGIN, Line, header_position, likeness, table_below
 from combocast.inputs.sources.raw import Raw, Sought
 from combocast.runtime import Runtime
-from combocast.storage.files import open_file
+from combocast.storage.files import open_text
 
 _DELIMITERS = ",;\t|"
 _CELLS_PER_PIECE = 2_000_000
@@ -56,14 +55,8 @@ def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
     return replace(raw, delimiter=top.delimiter)
 
 
-def _text(location: str, sought: Sought) -> TextIOWrapper:
-    encoding = sought.settings.encoding
-    is_utf8 = encoding.lower() in ("utf-8", "utf8")
-    return TextIOWrapper(open_file(location), "utf-8-sig" if is_utf8 else encoding)
-
-
 def _read_top(location: str, sought: Sought) -> _Top:
-    with _text(location, sought) as text:
+    with open_text(location, sought.settings.encoding) as text:
         first = list(islice(text, MARGIN))
     if not "".join(first).strip():
         raise UserError(f"{location} is empty. Check `{sought.setting}`.")
@@ -78,7 +71,7 @@ def _read_grid(location: str, top: _Top, sought: Sought) -> pa.Table:
     """Every cell as text, with a spare column in which an overlong row shows."""
     width = max(map(len, top.lines)) + 1
     schema = pa.schema((str(position), pa.string()) for position in range(width))
-    with _text(location, sought) as text:
+    with open_text(location, sought.settings.encoding) as text:
         pieces = pd.read_csv(
             text,
             sep=top.delimiter,

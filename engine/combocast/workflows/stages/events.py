@@ -1,17 +1,18 @@
 """Bring the events to the input: continue renamed series, add launches, and store them all."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 import pyarrow as pa
 
 from combocast.core.calendar import Calendar, periods_of
-from combocast.hierarchy.levels import Keys
+from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
 from combocast.inputs.combos import LIKE
-from combocast.inputs.events import EventRow, events_fingerprint
+from combocast.inputs.events import NO_ROW, EventRow, events_fingerprint
 from combocast.inputs.placed_events import Placed, discontinued, exclusions
 from combocast.inputs.placing import Leaf, Placement, Placer, place_renames, warn_of_old_names
 from combocast.inputs.renames import Rename, flows_of, follow
@@ -42,31 +43,63 @@ class Events:
     def launches(self) -> list[Placement]:
         return [one for one in self.placements if one.event.kind == "launch"]
 
+    def without_llm(self) -> "Events":
+        """But for its renames, which the stored input has already."""
+        kept = [x for x in self.placements if not x.row.proposal or x.event.kind == "renamed"]
+        facts = {(one.keys, one.event) for one in kept}
+        return Events(kept, [one for one in self.placed if (one.keys, one.event) in facts])
 
-def with_events(
-    runtime: Runtime, settings: Settings, data: Input, rows: Sequence[EventRow]
-) -> tuple[Input, Events]:
-    """The input under its new names, with a row for each launch."""
-    if not rows:
-        return data, Events()
-    layout, frame = data.layout, data.frame
-    leaves, earlier = _leaves(runtime, layout, frame), _earlier_leaves(runtime, layout)
-    former = dict.fromkeys(earlier, Leaf()) | leaves
-    if renames := place_renames(rows, leaves, earlier, layout.end):
-        frame = _renamed(runtime, layout, frame, renames)
-        leaves = _leaves(runtime, layout, frame)
-    others = Placer(leaves, former, renames, layout.end).place(rows)
-    closures = discontinued(settings, layout.end)
-    for one in (*closures, *exclusions(settings)):
-        warn_of_old_names(f"What the settings have as {one.event.name}", one.keys, renames)
-    closures += [Placed(one.keys, one.event) for one in others if one.event.kind == "closed"]
-    placed = [one.placed(leaves, closures) for one in others if one.leaves]
-    events = Events([*renames, *others], placed)
-    if new := [one.keys for one in events.launches if one.keys not in leaves]:
-        frame = _with_blank_rows(runtime, layout, frame, new)
-    fingerprint = hashlib.sha256((data.fingerprint + events_fingerprint(rows)).encode()).hexdigest()
-    profile = replace(data.profile, combos=len(leaves) + len(new))
-    return Input(frame, layout, fingerprint, profile), events
+
+class Ground:
+    """The input as it was read. Events can be placed on it time and again, with few queries."""
+
+    def __init__(self, runtime: Runtime, settings: Settings, data: Input) -> None:
+        self.runtime, self.settings, self.data = runtime, settings, data
+        self._by_renames: dict[frozenset[EventRow], tuple[Frame, Placer]] = {}
+
+    def place(self, rows: Sequence[EventRow]) -> tuple[Input, Events]:
+        """The input under its new names, with a row for each launch."""
+        data, layout, settings = self.data, self.data.layout, self.settings
+        if not rows:
+            return data, Events()
+        frame, placer = self._after_renames(rows)
+        leaves, renames, others = placer.leaves, placer.renames, placer.place(rows)
+        closures = discontinued(settings, layout.end)
+        for one in (*closures, *exclusions(settings)):
+            warn_of_old_names(f"What the settings have as {one.event.name}", one.keys, renames)
+        closures += [Placed(one.keys, one.event) for one in others if one.event.kind == "closed"]
+        placed = [one.placed(leaves, closures) for one in others if one.leaves]
+        events = Events([*renames, *others], placed)
+        if new := [one.keys for one in events.launches if one.keys not in leaves]:
+            frame = _with_blank_rows(self.runtime, layout, frame, new)
+        fingerprint = joined(data.fingerprint, events_fingerprint(rows))
+        profile = replace(data.profile, combos=len(leaves) + len(new))
+        return Input(frame, layout, fingerprint, profile), events
+
+    def leaves_after(self, events: Events) -> Mapping[Keys, Leaf]:
+        _, placer = self._after_renames([one.row for one in events.placements])
+        return {one.keys: Leaf() for one in events.launches} | dict(placer.leaves)
+
+    def _after_renames(self, rows: Sequence[EventRow]) -> tuple[Frame, Placer]:
+        renaming = frozenset(row for row in rows if row.event.kind == "renamed")
+        if renaming not in self._by_renames:
+            runtime, layout, frame = self.runtime, self.data.layout, self.data.frame
+            leaves, earlier = self._leaves_now_and_earlier
+            former = dict.fromkeys(earlier, Leaf()) | leaves
+            if renames := place_renames(rows, leaves, earlier, layout.end):
+                frame = _renamed(runtime, layout, frame, renames)
+                leaves = _leaves(runtime, layout, frame)
+            self._by_renames[renaming] = frame, Placer(leaves, former, renames, layout.end)
+        return self._by_renames[renaming]
+
+    @cached_property
+    def _leaves_now_and_earlier(self) -> tuple[dict[Keys, Leaf], set[Keys]]:
+        runtime, layout = self.runtime, self.data.layout
+        return _leaves(runtime, layout, self.data.frame), _earlier_leaves(runtime, layout)
+
+
+def joined(*fingerprints: str) -> str:
+    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
 
 
 def with_periods(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
@@ -155,7 +188,8 @@ def with_siblings(job: Job, rows: Frame, events: Events) -> Frame:
 
 
 def store_events(job: Job, events: Events) -> None:
-    if records := [_record(one, job.layout.calendar) for one in events.placements]:
+    records = [_record(one, job.layout.calendar) for one in events.placements]
+    if records or job.count(EVENTS):
         job.write(EVENTS, pa.Table.from_pylist(records, EVENTS.schema(job.layout)))
 
 
@@ -176,6 +210,8 @@ def _record(placement: Placement, calendar: Calendar) -> dict[str, object]:
         "from_combo": combo_name(placement.sources[0]) if len(placement.sources) == 1 else None,
         "reason": row.reason or None,
         "combos": len(placement.leaves),
+        "proposal": row.proposal or None,
+        "quote": row.quote or None,
     }
 
 
@@ -192,4 +228,5 @@ def describe_events(events: Events, layout: Layout) -> Iterator[str]:
         touched = f"{len(one.leaves):,} series ({some(list(map(combo_name, one.leaves)))})"
         link = "continuing" if event.kind == "renamed" else "like"
         touched += f", {link} {some(list(map(combo_name, one.sources)))}" * bool(one.sources)
-        yield f"row {one.row.row}, {event.name}:{size}{',' * bool(size)} {when}; {touched}"
+        source = "the LLM's" if one.row.row == NO_ROW else f"row {one.row.row}"
+        yield f"{source}, {event.name}:{size}{',' * bool(size)} {when}; {touched}"

@@ -12,7 +12,8 @@ import pyarrow as pa
 from combocast.core.calendar import first_and_last
 from combocast.core.codec import decode, encode
 from combocast.core.errors import UserError
-from combocast.hierarchy.levels import Keys, Level
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import Level
 from combocast.hierarchy.overrides import Leaves, Override, Verdict, apply_overrides
 from combocast.inputs import combo_name
 from combocast.inputs.node_lookup import Directory

@@ -32,11 +32,11 @@ def refit_stage(job: Job, previous: Job) -> None:
     series_stage(job, Refit(job.task), previous=job.read(CARRIED), into=REFITS)
 
 
-def search_again(job: Job) -> None:
+def search_again(job: Job, reserved_tokens: int) -> None:
     """Every series, so that the panel still shares its folds."""
     endpoint = checked_endpoint(job.runtime, job.settings)
     panel_stage(job)
-    search_stage(job, endpoint, job.read(REFITS))
+    search_stage(job, endpoint, job.read(REFITS), reserved_tokens)
     changed = {
         "searched_again": "action <> 'vanished'",
         "plan": "CASE WHEN plan <> 'none' THEN 'search' ELSE plan END",

@@ -11,6 +11,7 @@ from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages import rows
 from combocast.workflows.stages.issuing import issue_forecasts
+from combocast.workflows.stages.note_tables import append_transcripts
 from combocast.workflows.stages.panel import panel_choice
 from combocast.workflows.stages.reconciliation import reconcile_stage
 from combocast.workflows.stages.rows import RowsOf, derive
@@ -30,6 +31,7 @@ def write_results(job: Job) -> None:
     choice = panel_choice(job)
     if choice and (steps := list(rows.steps_of(choice.decision))):
         job.append(tables.TRANSCRIPTS, pa.Table.from_pylist(steps, tables.TRANSCRIPTS.schema()))
+    append_transcripts(job)
     issue_forecasts(job)
     reconcile_stage(job)
 

@@ -16,6 +16,7 @@ from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS, INTERVALS
+from combocast.tables.notes import LLM_FORECASTS
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS
 from combocast.tables.table import FLAG, NUMBER, TEXT, WHOLE, date_column
 from combocast.workflows.earlier import issued_as_renamed
@@ -42,7 +43,9 @@ def score_issued(job: Job, runs: list[Run]) -> None:
                 WHEN issued.`date` <= {literal(known_until)} THEN scored.actual END AS actual,
             coalesce(now.naive_forecast, scored.naive_forecast) AS naive_forecast,
             coalesce(told.events, scored.events) AS events,
-            coalesce(told.event_amount, scored.event_amount) AS event_amount
+            coalesce(told.event_amount, scored.event_amount) AS event_amount,
+            issued.model_forecast - llm.with_llm + llm.without_llm AS forecast_without_llm,
+            llm.tokens AS llm_tokens
         FROM (
             SELECT agent_version, combo, `date`, horizon, forecast, model_forecast,
                 {column_list(BOUNDS)}
@@ -60,9 +63,12 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             FROM {{parts}} GROUP BY agent_version, combo, `date`
         ) AS told ON told.agent_version = issued.agent_version
             AND told.combo = issued.combo AND told.`date` = issued.`date`
+        LEFT JOIN {{llm}} AS llm ON llm.agent_version = issued.agent_version
+            AND llm.combo = issued.combo AND llm.horizon = issued.horizon
         """,
         issued=issued_as_renamed(job, FORECASTS, runs),
         parts=event_components(job, runs),
+        llm=issued_as_renamed(job, LLM_FORECASTS, runs),
         versions=_versions(job, runs),
         now=_actuals(job, [run for run in runs if run.has_same_subject(job.run)]),
         scored=job.read_all(FORECAST_ACCURACY),
@@ -81,7 +87,9 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             abs(naive_forecast - actual) - abs(forecast - actual) AS value_added,
             {within}, is_superseded, events, event_amount,
             abs(model_forecast - event_amount - actual) - abs(model_forecast - actual)
-                AS event_value_added
+                AS event_value_added,
+            forecast_without_llm, llm_tokens,
+            abs(forecast_without_llm - actual) - abs(model_forecast - actual) AS llm_value_added
         FROM {{paired}} WHERE actual IS NOT NULL
         """,
         paired=paired,

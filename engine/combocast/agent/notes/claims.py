@@ -1,0 +1,211 @@
+"""What the LLM says happened, in a note's own days and units, and the same in whole periods."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+
+from combocast.agent.notes import evidence
+from combocast.agent.search import ToolError
+from combocast.core.calendar import Calendar, periods_of
+from combocast.core.frequency import FREQUENCIES, DateType
+from combocast.core.notes import Note, Proposal, identifier
+from combocast.core.series import Keys
+
+_MOMENT = re.compile(r"(19|2[01])\d\d(-\d\d(-\d\d([ T]\d\d:\d\d)?)?)?")
+_LASTING = ("level_change", "launch", "renamed")
+_NEARLY_WHOLE = 0.75  # of a period: a lasting change that covers this much starts with it
+
+
+class Claim(BaseModel):
+    """One fact about the world."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    kind: Literal["one_off", "level_change", "moved", "closed", "constrained", "recurring"]
+    start: str = Field(description="First day as YYYY-MM-DD, or a whole month as YYYY-MM")
+    end: str | None = Field(None, description="Last day or month, inclusive; or never")
+    percent: float | None = Field(None, description="-20 is 20% lower")
+    amount: float | None = Field(None, description="Added, in the series' units; may be negative")
+    per: Literal["total", "hour", "day", "week", "month", "quarter", "year"] | None = Field(
+        None, description="What the amount is for"
+    )
+    to: str | None = Field(None, description="For moved: the day or month in which it lands")
+    week_dated_by: Literal["first_day", "last_day"] | None = Field(
+        None, description="Only if the description contradicts `period`"
+    )
+    reason: str = Field(min_length=1, max_length=120, description="A few words, as its name")
+    note: int | None = Field(None, description="The number of the note that it rests on")
+    quote: str = Field("", max_length=1000, description="That note's exact words")
+
+    @property
+    def is_sized(self) -> bool:
+        return self.percent is not None or self.amount is not None
+
+
+def require_evidence(claim: Claim, note: Note | None, calendar: Calendar, end: int) -> None:
+    """`end` is the history's last period."""
+    stretch = Stretch.of(claim, calendar)
+    if note is None:
+        if claim.kind not in ("one_off", "level_change") or claim.is_sized or stretch.last > end:
+            raise ToolError(
+                "Without a note, only a past one_off or level_change can be stated, with no size."
+            )
+        return
+    if not evidence.is_quoted(claim.quote, note.text):
+        raise ToolError("The quote is not in that note. Copy a phrase or more, untranslated.")
+    texts = (one for one in (claim.start, claim.end, claim.to) if one and one != "never")
+    hours = (hour for text in texts for hour in (_hours(text)[0], _hours(text)[1] - 1))
+    days = [hour.astype("datetime64[D]").item() for hour in hours]
+    written = note.written or pd.Timestamp(str(calendar.dates(end))).date()
+    if doubt := evidence.doubt_about_dates(days, claim.quote, note.text, written):
+        raise ToolError(doubt)
+    is_all = claim.percent == 100 and claim.kind in ("moved", "renamed", "launch")
+    has_percent = not claim.percent or is_all or evidence.has_percent(claim.quote, claim.percent)
+    if not (has_percent and (not claim.amount or evidence.has_amount(claim.quote, claim.amount))):
+        raise ToolError(
+            "The size does not follow from the figures in the quote. Give the note's own figure, "
+            "and quote it. If it has none, give no size."
+        )
+
+
+def proposals_from(
+    claim: Claim, note: Note | None, keys: Keys, calendar: Calendar, end: int, like: str = ""
+) -> list[Proposal]:
+    """Several where it covers a part of its first or last period."""
+    stretch, date_type = Stretch.of(claim, calendar), calendar.date_type
+    lands = claim.to and _hours(claim.to)[0] + _shift(claim, calendar)
+    whole = Proposal(
+        id=identifier(claim.model_dump_json(), keys, note and note.id, end),
+        keys=keys,
+        kind=claim.kind,
+        first=stretch.first,
+        last=stretch.last,
+        percent=claim.percent,
+        amount=None if claim.amount is None else _per_period(claim, stretch, date_type),
+        to=int(periods_of(lands, date_type)) if claim.to else None,
+        like=like,
+        reason=" ".join(claim.reason.split()),
+        quote=" ".join(claim.quote.split()) if note else "",
+        note=note.id if note else "",
+        known_from=end,
+    )
+    if claim.end == "never" and claim.kind not in ("closed", *_LASTING):
+        raise ToolError("Only closed can have no end. A lasting change is a level_change.")
+    if claim.kind == "closed":
+        if not claim.end:
+            raise ToolError("A closure needs an end: its last day, or never.")
+        return list(_closure(whole, stretch, claim.end == "never", end))
+    if claim.kind in ("level_change", "launch") and whole.first == whole.last:
+        return [_stepped(whole, stretch.head)]
+    if claim.kind in ("one_off", "recurring") and claim.is_sized:
+        return [_part(whole, *part) for part in stretch.parts()]
+    return [whole]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Periods, with the share of the first and of the last that is covered."""
+
+    first: int
+    last: int
+    head: float
+    tail: float
+
+    @classmethod
+    def of(cls, claim: Claim, calendar: Calendar) -> "Stretch":
+        is_open, date_type = not claim.end or claim.end == "never", calendar.date_type
+        start, stop = _hours(claim.start)[0], _hours(claim.start if is_open else str(claim.end))[1]
+        start, stop = start + _shift(claim, calendar), stop + _shift(claim, calendar)
+        if stop <= start:
+            raise ToolError("It ends before it starts.")
+        if is_open and (claim.kind in _LASTING or claim.end):
+            stop = start + 1
+        first, last = periods_of([start, stop - 1], date_type).tolist()
+        edges = Calendar(date_type).dates([first, first + 1, last, last + 1]).astype(start.dtype)
+        head = float((edges[1] - start) / (edges[1] - edges[0]))
+        tail = 1.0 if is_open else float((stop - edges[2]) / (edges[3] - edges[2]))
+        is_one_period = not claim.end and claim.kind not in _LASTING
+        return cls(first, last, 1.0 if is_one_period else head, tail)
+
+    def parts(self) -> list[tuple[int, int, float]]:
+        """Runs of periods, each with its share."""
+        if self.first == self.last:
+            return [(self.first, self.last, self.head + self.tail - 1)]
+        first, last = self.first + (self.head < 1), self.last - (self.tail < 1)
+        return [
+            *[(self.first, self.first, self.head)] * (self.head < 1),
+            *[(first, last, 1.0)] * (first <= last),
+            *[(self.last, self.last, self.tail)] * (self.tail < 1),
+        ]
+
+    @property
+    def length(self) -> float:
+        return self.last - self.first - 1 + self.head + self.tail
+
+
+def week_dated_by(calendar: Calendar) -> str:
+    """No history says. A week that is dated on a Friday or a Saturday usually ends then."""
+    return "last_day" if calendar.offset in (4, 5) else "first_day"
+
+
+def _shift(claim: Claim, calendar: Calendar) -> np.timedelta64:
+    """From the user's week to the period that holds its date, which runs from Monday to Sunday."""
+    is_last = (claim.week_dated_by or week_dated_by(calendar)) == "last_day"
+    return np.timedelta64((6 * is_last - calendar.offset) * (calendar.date_type == "week"), "D")
+
+
+def _hours(text: str) -> tuple[np.datetime64, np.datetime64]:
+    """The first hour of a year, month, day or hour, and the first after it."""
+    try:
+        moment = np.datetime64(text[:13].replace(" ", "T") if _MOMENT.fullmatch(text) else "?")
+    except ValueError:
+        raise ToolError(f"{text[:30]!r} is no date. Write 2025-01-31 or 2025-01.") from None
+    return moment.astype("datetime64[h]"), (moment + 1).astype("datetime64[h]")
+
+
+def amount_per_period(amount: float, claim: Claim, calendar: Calendar) -> float:
+    stated = claim.model_copy(update={"amount": amount})
+    return _per_period(stated, Stretch.of(claim, calendar), calendar.date_type)
+
+
+def _per_period(claim: Claim, stretch: Stretch, date_type: DateType) -> float:
+    assert claim.amount is not None
+    if claim.per is None or (claim.per == "total" and claim.kind in _LASTING):
+        raise ToolError("Say under `per` what the amount is for. A lasting one has no total.")
+    if claim.per != "total":
+        periods = FREQUENCIES[date_type].per_year / FREQUENCIES[claim.per].per_year
+    else:
+        periods = stretch.last - stretch.first + 1 if claim.kind == "moved" else stretch.length
+    return rounded(claim.amount / periods)
+
+
+def _closure(whole: Proposal, stretch: Stretch, is_for_good: bool, end: int) -> Iterator[Proposal]:
+    """A period that is closed in part is low, by as much as the history shows if it can."""
+    if is_for_good:
+        stretch = replace(stretch, last=stretch.first + 1)
+    for first, last, share in stretch.parts():
+        if share == 1:
+            yield replace(whole, first=first, last=None if is_for_good else last)
+        else:
+            percent = None if first <= end else rounded(-100 * share)
+            yield replace(whole, kind="one_off", first=first, last=last, percent=percent)
+
+
+def _stepped(whole: Proposal, share: float) -> Proposal:
+    """One that starts in the middle of a period has half its size there."""
+    first, last = whole.first + (share <= 1 - _NEARLY_WHOLE), whole.first + (share < _NEARLY_WHOLE)
+    return replace(whole, first=first, last=last)
+
+
+def _part(whole: Proposal, first: int, last: int, share: float) -> Proposal:
+    percent, amount = (size and rounded(size * share) for size in (whole.percent, whole.amount))
+    return replace(whole, first=first, last=last, percent=percent, amount=amount)
+
+
+def rounded(size: float, digits: int = 6) -> float:
+    return float(f"{size:.{digits}g}")

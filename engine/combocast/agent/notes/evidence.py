@@ -1,0 +1,123 @@
+"""Whether a note bears out what the LLM took from it: the words, the dates and the size."""
+
+import calendar
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from datetime import date
+from itertools import permutations
+from math import isclose
+
+_LEAST_QUOTED = 8  # bytes, so that a few Chinese characters count as the words that they are
+_FURTHEST_DAYS = 731
+_TOLERANCE = 0.02
+_NUMBER = re.compile(r"\d+(?:[.,'’]\d+| \d{3}(?!\d))*")
+_ISO_MONTH = re.compile(r"\d{4}-(\d\d)")
+_MONTHS = {
+    name: number
+    for names in (calendar.month_name, calendar.month_abbr)
+    for number, name in enumerate(names)
+    if name
+}
+# Thousands, millions and billions; lakh and crore; 万 and 億. The history may be kept in any.
+_POWERS = (0, 3, 4, 5, 6, 7, 8, 9, -3, -6)
+_COUNTED = """
+    one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty
+"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
+_WORDS = {
+    **{word: at + 1.0 for at, word in enumerate(_COUNTED.split())},
+    **{word: 10.0 * (at + 2) for at, word in enumerate(_TENS.split())},
+    **dict.fromkeys(("thousand", "million", "billion"), 1.0),
+    "dozen": 12.0,
+}
+# By the start of a word, in the commonest languages of business.
+_SHARES = {
+    1 / 2: "half halv hälfte halb moitié mitad metade metà 半",
+    1 / 3: "third drittel tiers tercio terço terzo 三分",
+    1 / 4: "quarter viertel quart cuart 四分",
+    1 / 5: "fifth fünftel cinquième quint 五分",
+    1 / 10: "tenth zehntel dixième décim 成 割",
+    1: "doubl twice doppel verdoppel dobl dobr dupli raddoppi 倍 翻",
+    2: "tripl trebl dreifach verdreifach",
+}
+
+
+def is_quoted(quote: str, text: str) -> bool:
+    """Whatever the case, spacing and marks. An ellipsis may stand for words left out."""
+    pieces, whole = [_bare(one) for one in re.split(r"\.{3}|…", quote)], _bare(text)
+    is_long = max(len(one.encode()) for one in pieces) >= _LEAST_QUOTED
+    return is_long and all(one in whole for one in pieces)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def doubt_about_dates(dates: Collection[date], quote: str, text: str, written: date) -> str | None:
+    """Words such as "next spring" cannot be checked, but a slip of the year or month can."""
+    if not any(
+        abs((one - written).days) <= _FURTHEST_DAYS or str(one.year) in text for one in dates
+    ):
+        return (
+            "Its dates are over two years from the note's, in a year that the note does not name."
+        )
+    named = {_MONTHS[word] for word in re.findall(r"\w+", quote) if word in _MONTHS}
+    named |= set(map(int, _ISO_MONTH.findall(quote)))
+    if named and not any(
+        (one.month - month) % 12 in (0, 1, 11) for one in dates for month in named
+    ):
+        return "Its dates are not in or next to a month that the quote names."
+    return None
+
+
+def has_percent(quote: str, percent: float) -> bool:
+    """As written, as what is left, as a multiple, or from two figures such as two prices."""
+    figures, shares = _figures(quote), _shares(quote)
+    found = [*figures, *shares]
+    found += [abs(100 - one) for one in found]
+    found += [100 * abs(one - 1) for one in figures]
+    found += [count * share for count in figures for share in shares]
+    for first, second in permutations(filter(None, figures), 2):
+        found += [100 * first / second, 100 * abs(first / second - 1), (first + second) / 2]
+    return _is_among(abs(percent), found)
+
+
+def has_amount(quote: str, amount: float) -> bool:
+    """As written, or from two figures: their sum, difference, product or midpoint."""
+    found = [*(figures := _figures(quote))]
+    for first, second in permutations(figures, 2):
+        found += [first + second, first - second, first * second, (first + second) / 2]
+    return any(_is_among(abs(amount) / 10**power, found) for power in _POWERS)
+
+
+def _is_among(size: float, found: list[float]) -> bool:
+    return any(isclose(size, one, rel_tol=_TOLERANCE) for one in found)
+
+
+def _figures(quote: str) -> list[float]:
+    text = unicodedata.normalize("NFKC", quote).casefold()
+    written = [one for digits in _NUMBER.findall(text) for one in _readings(digits)]
+    spelt = [_WORDS[word] for word in re.findall(r"\w+", text) if word in _WORDS]
+    numerals = [unicodedata.numeric(one, 0.0) for one in quote if not one.isdecimal()]
+    return [*written, *spelt, *filter(None, numerals)]
+
+
+def _readings(digits: str) -> Iterator[float]:
+    """Its last mark may group thousands, or start the decimals."""
+    *whole, last = re.split(r"\D", digits)
+    if not whole or len(last) == 3:
+        yield float("".join([*whole, last]))
+    if whole:
+        yield float(f"{''.join(whole)}.{last}")
+
+
+def _shares(quote: str) -> list[float]:
+    """As percentages."""
+    text = quote.casefold()
+    return [
+        100 * share
+        for share, stems in _SHARES.items()
+        if any(re.search(rf"(?<![a-z]){stem}", text) for stem in stems.split())
+    ]

@@ -1,0 +1,239 @@
+"""One chat about notes. It ends on a conclusion, and the engine keeps the parts that are sound."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from combocast.agent.notes.claims import Claim, rounded, week_dated_by
+from combocast.agent.search import ToolError
+from combocast.agent.tools import ToolResult, compact, parse_call
+from combocast.core.calendar import Calendar
+from combocast.core.notes import Note, Proposal, Reading
+from combocast.core.outcome import Step
+from combocast.llm.chat import Chat, Endpoint, ProviderError, ToolSpec, tool_spec
+
+MOST_EVENTS = 100  # in one conclusion, and in what a chat is told
+
+_MOST_ATTEMPTS = 3
+_MOST_CALLS_PER_TURN = 20
+
+
+class Arguments(BaseModel):
+    """The docstring of each tool is what the LLM reads."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Conclusion(Arguments):
+    events: Sequence[Claim] = ()
+    withdraw: list[str] = Field([], description="Ids of known events that a new note corrects")
+    remark: str = Field("", max_length=1000, description="One sentence for the planner")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all of a job's chats share."""
+
+    endpoint: Endpoint
+    measure: str
+    description: str
+    key_names: Sequence[str]
+    calendar: Calendar
+    end: int
+    # Why these cannot join the known events, once those with the given ids are withdrawn.
+    objection: Callable[[Sequence[Proposal], Sequence[Proposal], Sequence[str]], str | None]
+
+    @property
+    def sends_values(self) -> bool:
+        return self.endpoint.llm.send_values
+
+    @property
+    def about(self) -> ToolResult:
+        """The same in every chat, so it comes first, where a provider can cache it."""
+        facts = {"measure": self.measure, "description": self.description}
+        period = self.calendar.date_type
+        dated = f", dated by its {week_dated_by(self.calendar)}" * (period == "week")
+        return {**facts, "period": period + dated, "history_ends": self.label(self.end)}
+
+    def label(self, period: int) -> str:
+        """Months, quarters and years by their first month, and others by their date."""
+        if self.calendar.frequency.months:
+            return str(Calendar(self.calendar.date_type).dates(period))[:7]
+        return str(self.calendar.dates(period)).replace("T", " ")[:16]
+
+    def describe(self, event: Proposal) -> ToolResult:
+        """A known event. Its size may have come from the values, so it is withheld with them."""
+        sizes = {"percent": event.percent, "amount": event.amount} if self.sends_values else {}
+        facts = {
+            "id": event.id,
+            "kind": event.kind,
+            "start": self.label(event.first),
+            "end": "never" if event.last is None else self.label(event.last),
+            **{name: rounded(size, 4) for name, size in sizes.items() if size is not None},
+            "to": None if event.to is None else self.label(event.to),
+            "from": event.like,
+            "reason": event.reason,
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+
+@dataclass(frozen=True)
+class Minutes:
+    reading: Reading
+    transcript: tuple[Step, ...]
+    trouble: str = ""  # why nothing was concluded, so that the notes are still unread
+
+    @property
+    def tokens(self) -> int:
+        return sum(step.input_tokens + step.output_tokens for step in self.transcript)
+
+
+class Sitting(ABC):
+    """`known` are the events that the LLM is shown. It may withdraw those that have an id."""
+
+    prompt: ClassVar[str]
+    most_turns: ClassVar[int]
+
+    def __init__(
+        self, context: Context, combo: str | None, notes: Sequence[Note], known: Sequence[Proposal]
+    ) -> None:
+        self.context, self.notes, self.known = context, notes, known
+        self._combo = combo
+        self._transcript: list[Step] = []
+        self._attempts: list[Reading] = []
+        self._faults: list[str] = []
+
+    @classmethod
+    @abstractmethod
+    def tools(cls, sends_values: bool) -> Mapping[str, type[Arguments]]: ...
+
+    @classmethod
+    def tool_specs(cls, sends_values: bool) -> list[ToolSpec]:
+        tools = cls.tools(sends_values).items()
+        return [tool_spec(name, tool.__doc__ or "", tool) for name, tool in tools]
+
+    @abstractmethod
+    def briefing(self) -> ToolResult: ...
+
+    @abstractmethod
+    def look_up(self, request: Any) -> ToolResult:
+        """Answer the tool that is not `conclude`."""
+
+    @abstractmethod
+    def proposals_of(self, claim: Any, note: Note | None) -> list[Proposal]:
+        """Raises a ToolError for a claim that the evidence does not bear out."""
+
+    def hold(self) -> Minutes:
+        trouble = f"The LLM concluded nothing in {self.most_turns} turns."
+        try:
+            self._converse()
+        except ProviderError as error:
+            trouble = str(error)
+        if not self._attempts:
+            return Minutes(Reading(self._combo), tuple(self._transcript), trouble)
+        last = self._attempts[-1]
+        remark = " ".join([last.remark, *(f"Refused: {one}" for one in self._faults)]).strip()
+        return Minutes(replace(last, remark=remark), tuple(self._transcript))
+
+    def _converse(self) -> None:
+        instructions, context = _instructions(self.prompt), self.context
+        chat = context.endpoint.chat(instructions, self.tool_specs(context.sends_values))
+        self._transcript.append(Step("system", instructions))
+        message: str | None = compact(self.briefing())
+        for turns_left in reversed(range(self.most_turns)):
+            if message:
+                chat.say(message)
+                self._transcript.append(Step("user", message))
+            used_tools = self._take_turn(chat)
+            if self._attempts and (not self._faults or len(self._attempts) >= _MOST_ATTEMPTS):
+                return
+            message = None if used_tools and turns_left > 1 else "Call conclude now."
+
+    def _take_turn(self, chat: Chat) -> bool:
+        reply = chat.reply()
+        tokens = reply.input_tokens, reply.output_tokens
+        self._transcript.append(Step("assistant", reply.text, None, *tokens))
+        is_split = sum(call.name == "conclude" for call in reply.calls) > 1
+        for position, call in enumerate(reply.calls):
+            try:
+                if position >= _MOST_CALLS_PER_TURN or (is_split and call.name == "conclude"):
+                    raise ToolError("Too many calls. Put all your findings in one conclude.")
+                result = self._carry_out(call.name, call.arguments)
+            except ToolError as error:
+                result = {"error": str(error)}
+            chat.answer(call, answer := compact(result))
+            self._transcript += [
+                Step("call", call.arguments, call.name),
+                Step("tool", answer, call.name),
+            ]
+        return bool(reply.calls)
+
+    def _carry_out(self, name: str, arguments: str) -> ToolResult:
+        request = parse_call(self.tools(self.context.sends_values), name, arguments)
+        if not isinstance(request, Conclusion):
+            return self.look_up(request)
+        self._faults = []
+        self._attempts.append(self.judge(request))
+        if not self._faults:
+            return {"accepted": True}
+        advice = "Call conclude again with all that should stand. Mend these or leave them out."
+        return {"refused": self._faults, "advice": advice}
+
+    def judge(self, conclusion: Conclusion) -> Reading:
+        withdrawn: list[str] = []
+        for name in conclusion.withdraw:
+            with self.checking(f"withdraw {name[:20]}"):
+                if not self.notes or not any(name and one.id == name for one in self.known):
+                    raise ToolError("It takes a new note, and the id of a known event.")
+                withdrawn.append(name)
+        proposals: list[Proposal] = []
+        # Other events may name the series that these bring in.
+        for claim in sorted(conclusion.events, key=lambda x: x.kind not in ("renamed", "launch")):
+            with self.checking(f"{claim.kind} {claim.reason!r}"):
+                note = None if claim.note is None else self.note(claim.note)
+                made = self.proposals_of(claim, note)
+                if objection := self.context.objection(made, proposals, withdrawn):
+                    raise ToolError(objection)
+                proposals += made
+        read = tuple(note.id for note in self.notes)
+        return Reading(self._combo, read, (), (*proposals,), (*withdrawn,), conclusion.remark)
+
+    @contextmanager
+    def checking(self, subject: str) -> Iterator[None]:
+        """A fault spoils only its own part of a conclusion."""
+        try:
+            yield
+        except ToolError as error:
+            self._faults.append(f"{subject}: {error}")
+
+    def note(self, number: int) -> Note:
+        if not 1 <= number <= len(self.notes):
+            raise ToolError(f"There is no note {number}.")
+        return self.notes[number - 1]
+
+    def numbered_notes(self) -> list[ToolResult]:
+        return [
+            {"note": number, **self.describe(note)} for number, note in enumerate(self.notes, 1)
+        ]
+
+    def describe(self, note: Note) -> ToolResult:
+        keys = zip(self.context.key_names, note.keys, strict=True)
+        facts = {
+            "written": note.written and str(note.written),
+            "file": None if note.source.startswith("row ") else note.source,
+            "filed_under": {name: label for name, label in keys if label},
+            "text": note.text,
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+
+@cache
+def _instructions(role: str) -> str:
+    folder = files("combocast.agent.notes").joinpath("prompts")
+    return "\n".join(folder.joinpath(f"{one}.md").read_text("utf-8") for one in ("events", role))

@@ -1,0 +1,79 @@
+"""What people wrote down, and what the LLM has made of it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from combocast.core.event import Kind
+from combocast.core.series import Keys
+
+
+def identifier(*content: object) -> str:
+    """It starts with letters, so that no spreadsheet takes it for a number."""
+    return "id" + hashlib.sha256(repr(content).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    written: date | None
+    keys: Keys  # None for a key that it leaves blank
+    source: str  # its row or its file
+
+    @cached_property
+    def id(self) -> str:
+        """The same wherever it is moved to, and however its lines are broken."""
+        return identifier(self.text.split(), str(self.written), self.keys)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """A row of an events file, in periods. The rows of one fact share their `id`."""
+
+    id: str
+    keys: Keys
+    kind: Kind
+    first: int
+    last: int | None  # None for a closure that never ends
+    percent: float | None = None
+    amount: float | None = None
+    to: int | None = None
+    like: str = ""  # the series that a rename continues, or that a launch is like
+    reason: str
+    quote: str = ""
+    note: str = ""  # the id of the note that is quoted
+    known_from: int  # where the history ended, so that no fold has the benefit of hindsight
+
+
+@dataclass(frozen=True)
+class Route:
+    """Sends a note to the reviews of some series."""
+
+    note: str
+    keys: Keys
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one chat concluded: a combo's review or, with no combo, a batch of notes."""
+
+    combo: str | None
+    notes: tuple[str, ...] = ()
+    routes: tuple[Route, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    withdrawn: tuple[str, ...] = ()
+    remark: str = ""
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        return bool(self.notes or self.proposals)
+
+
+def standing(readings: Sequence[Reading]) -> list[Proposal]:
+    """Those that no later note has taken back, in an order that the chats' timing cannot sway."""
+    withdrawn = {one for reading in readings for one in reading.withdrawn}
+    made = dict.fromkeys(one for reading in readings for one in reading.proposals)
+    kept = (one for one in made if one.id not in withdrawn)
+    return sorted(kept, key=lambda one: (one.known_from, one.first, one.id))

@@ -1,0 +1,74 @@
+"""The tables about notes, and the events that the LLM makes of them."""
+
+from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
+from combocast.tables.work import OUTCOMES, PANEL, SERIES
+
+NOTES = Table(
+    "notes",
+    "The notes that a version was given. source is a row or a file. combo has (all) for a key that "
+    "was left blank. routed_to names the series that the LLM sent it to, and remark is what the "
+    "LLM made of it. One that is not is_read is left for the next job.",
+    {
+        "note": TEXT,
+        "source": TEXT,
+        "combo": TEXT,
+        "written_on": TEXT,
+        "text": TEXT,
+        "is_read": FLAG,
+        "routed_to": TEXT,
+        "remark": TEXT,
+    },
+)
+PROPOSED_EVENTS = Table(
+    "proposed_events",
+    "Every event that the LLM has proposed up to this version, with the quote that it rests on. "
+    "status is 'proposed' (waiting for a person), 'applied', 'stated' (the user's own events have "
+    "it), 'withdrawn' (by a later note) or 'refused', for the cause in objection.",
+    {
+        "proposal": TEXT,
+        "status": TEXT,
+        "combo": TEXT,
+        "kind": TEXT,
+        "start_date": DATE,
+        "end_date": DATE,
+        "percent": NUMBER,
+        "amount": NUMBER,
+        "moved_to": DATE,
+        "from_combo": TEXT,
+        "reason": TEXT,
+        "known_on": DATE,
+        "quote": TEXT,
+        "note": TEXT,
+        "objection": TEXT,
+    },
+)
+LLM_FORECASTS = Table(
+    "llm_forecasts",
+    "Each combo's own forecast with and without the LLM's events, before reconciliation and "
+    "overrides. tokens is the row's share of what the version spent on notes and reviews.",
+    {
+        "combo": TEXT,
+        "date": DATE,
+        "horizon": WHOLE,
+        "with_llm": NUMBER,
+        "without_llm": NUMBER,
+        "tokens": NUMBER,
+    },
+)
+
+READINGS = Table(
+    "_readings",
+    "A Reading per chat. One that is carried on from an earlier version has no chat.",
+    {
+        "combo": TEXT,
+        "chat": TEXT,
+        "is_kept": FLAG,
+        "reading": TEXT,
+        "tokens": WHOLE,
+        "transcript": TEXT,
+    },
+)
+REVISED_SERIES = Table("_revised_series", "Those that other events change.", SERIES.columns)
+REVISED_FITS = Table("_revised_fits", "Their panel models' fits.", PANEL.columns)
+REVISED = Table("_revised", "Their outcomes.", OUTCOMES.columns)
+REVISIONS = (REVISED_SERIES, REVISED_FITS, REVISED)

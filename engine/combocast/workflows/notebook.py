@@ -1,0 +1,148 @@
+"""A job's notes, and all that the LLM has made of notes in the versions that led to it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from combocast.agent.notes.sitting import Context, Minutes
+from combocast.core.notes import Note, Proposal, Reading, standing
+from combocast.core.series import Keys
+from combocast.inputs import Input, combo_name
+from combocast.inputs.series_index import SeriesIndex
+from combocast.llm.chat import Endpoint
+from combocast.settings import Settings
+from combocast.workflows.admission import Admission
+from combocast.workflows.stages.events import Events
+
+Status = Literal["proposed", "applied", "stated", "withdrawn", "refused"]
+
+TOKENS_PER_CHAT = 3000  # about what the benchmark's chats take
+
+
+@dataclass(frozen=True)
+class Notebook:
+    admission: Admission
+    notes: Sequence[Note]
+    readings: Sequence[Reading]
+    fresh: Sequence[Minutes] = ()  # of the chats that this job held before its version began
+    endpoint: Endpoint | None = None  # once it is checked
+
+    @property
+    def settings(self) -> Settings:
+        return self.admission.ground.settings
+
+    def with_readings(self, readings: Sequence[Reading]) -> "Notebook":
+        return self if list(readings) == list(self.readings) else replace(self, readings=readings)
+
+    @cached_property
+    def refusals(self) -> dict[str, str]:
+        return self.admission.refusals(self._unstated)
+
+    @cached_property
+    def admitted(self) -> list[Proposal]:
+        return [one for one in self._unstated if one.id not in self.refusals]
+
+    @property
+    def applied(self) -> list[Proposal]:
+        return self.admitted if self.settings.llm_events == "apply" else []
+
+    @cached_property
+    def placed(self) -> tuple[Input, Events]:
+        """The input with people's events, and those of the LLM that apply."""
+        return self.admission.with_proposals(self.applied)
+
+    def statuses(self) -> dict[Proposal, Status]:
+        statuses: dict[Proposal, Status] = {
+            one: "withdrawn" for reading in self.readings for one in reading.proposals
+        }
+        statuses |= dict.fromkeys(standing(self.readings), "stated")
+        statuses |= dict.fromkeys(self._unstated, "refused")
+        statuses |= dict.fromkeys(self.admitted, "proposed")
+        return statuses | dict.fromkeys(self.applied, "applied")
+
+    @cached_property
+    def _unstated(self) -> list[Proposal]:
+        proposals = standing(self.readings)
+        stated = {one.id for one in proposals if self.admission.is_stated(one)}
+        return [one for one in proposals if one.id not in stated]
+
+    @property
+    def known(self) -> list[Proposal]:
+        return sorted([*self.admission.stated, *self.admitted], key=lambda one: one.first)
+
+    @cached_property
+    def index(self) -> SeriesIndex:
+        data, events = self.placed
+        return SeriesIndex(self.admission.ground.leaves_after(events), data.layout)
+
+    @cached_property
+    def filed(self) -> dict[Note, Keys]:
+        """Notes whose keys name one series. Those that may tell of a rename are the reader's."""
+        keyed = [note for note in self.notes if any(note.keys)]
+        if not keyed:
+            return {}
+        data, events = self.placed
+        leaves, end = self.admission.ground.leaves_after(events), data.layout.end
+        lately = end - data.layout.frequency.spans.spike
+        new = {keys for keys, leaf in leaves.items() if leaf.span.start > lately}
+        named = self.index.leaves_named([note.keys for note in keyed])
+        alone = {note: found[0] for note in keyed if len(found := named[note.keys]) == 1}
+        return {
+            note: keys
+            for note, keys in alone.items()
+            if keys not in new and not (new and leaves[keys].span.stop <= end)
+        }
+
+    @cached_property
+    def for_reader(self) -> list[Note]:
+        read = {one for reading in self.readings for one in reading.notes}
+        return [note for note in self.notes if note.id not in read and note not in self.filed]
+
+    @cached_property
+    def for_reviews(self) -> dict[str, list[Note]]:
+        """By combo, those that it has yet to read."""
+        read = {(one.combo, note) for one in self.readings for note in one.notes}
+        read_at_all = {note for _, note in read}
+        routed = defaultdict(list)
+        for route in (route for reading in self.readings for route in reading.routes):
+            routed[route.note].append(route.keys)
+        due: dict[str, list[Note]] = defaultdict(list)
+        for note in self.notes:
+            own = [self.filed[note]] if note in self.filed and note.id not in read_at_all else []
+            for keys in dict.fromkeys([*own, *routed[note.id]]):
+                if (combo_name(keys), note.id) not in read and keys in self.index:
+                    due[combo_name(keys)].append(note)
+        return dict(due)
+
+    @property
+    def unread(self) -> list[Note]:
+        due = (note for notes in self.for_reviews.values() for note in notes)
+        return list(dict.fromkeys([*self.for_reader, *due]))
+
+    @property
+    def reserved_tokens(self) -> int:
+        """Of the budget, since a note is worth more than a search."""
+        return sum(one.tokens for one in self.fresh) + TOKENS_PER_CHAT * len(self.for_reviews)
+
+    def context(self) -> Context:
+        assert self.endpoint
+        settings, layout = self.settings, self.admission.ground.data.layout
+        admitted = self.admitted
+
+        def objection(
+            new: Sequence[Proposal], others: Sequence[Proposal], withdrawn: Sequence[str]
+        ) -> str | None:
+            kept = [one for one in admitted if one.id not in withdrawn]
+            return self.admission.objection(new, [*kept, *others])
+
+        return Context(
+            self.endpoint,
+            settings.target_variable,
+            settings.description,
+            settings.combo_variables,
+            layout.calendar,
+            layout.end,
+            objection,
+        )

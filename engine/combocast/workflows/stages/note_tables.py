@@ -1,0 +1,122 @@
+"""Show what became of each note and each proposal, in tables and in the job's summary."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core.calendar import Calendar
+from combocast.core.codec import decode
+from combocast.core.notes import Proposal
+from combocast.core.outcome import Decision
+from combocast.inputs import combo_name
+from combocast.inputs.wording import counted, quoted, some
+from combocast.tables.notes import NOTES, PROPOSED_EVENTS, READINGS
+from combocast.tables.results import TRANSCRIPTS
+from combocast.workflows.job import Job
+from combocast.workflows.notebook import Notebook
+from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.rows import steps_of
+
+
+def write_note_tables(job: Job, notebook: Notebook) -> None:
+    proposals = [
+        {"status": status, "objection": notebook.refusals.get(one.id)}
+        | _proposal(one, job.layout.calendar)
+        for one, status in notebook.statuses().items()
+    ]
+    for table, rows in ((PROPOSED_EVENTS, proposals), (NOTES, list(_notes(notebook)))):
+        job.write(table, pa.Table.from_pylist(rows, table.schema(job.layout)))
+
+
+def _proposal(one: Proposal, calendar: Calendar) -> dict[str, object]:
+    periods = {
+        "start_date": one.first,
+        "end_date": one.last,
+        "moved_to": one.to,
+        "known_on": one.known_from,
+    }
+    return {
+        "proposal": one.id,
+        "combo": combo_name(one.keys),
+        "kind": one.kind,
+        **{name: None if at is None else calendar.dates(at).item() for name, at in periods.items()},
+        "percent": one.percent,
+        "amount": one.amount,
+        "from_combo": one.like or None,
+        "reason": one.reason,
+        "quote": one.quote or None,
+        "note": one.note or None,
+    }
+
+
+def _notes(notebook: Notebook) -> Iterator[dict[str, object]]:
+    remarks, routes, unread = defaultdict(list), defaultdict(list), set(notebook.unread)
+    for reading in sorted(notebook.readings, key=lambda one: one.combo or ""):
+        for route in reading.routes:
+            routes[route.note].append(combo_name(route.keys))
+        for note_id in reading.notes if reading.remark else ():
+            remarks[note_id].append(reading.remark)
+    for note in notebook.notes:
+        yield {
+            "note": note.id,
+            "source": note.source,
+            "combo": combo_name(note.keys),
+            "written_on": note.written and note.written.isoformat(),
+            "text": note.text,
+            "is_read": note not in unread,
+            "routed_to": ", ".join(routes[note.id]) or None,
+            "remark": "\n".join(dict.fromkeys(remarks[note.id])) or None,
+        }
+
+
+def append_transcripts(job: Job) -> None:
+    if chats := job.count(READINGS, of="chat"):
+        query = """
+            SELECT coalesce(combo, chat) AS combo, chat, transcript FROM {_readings}
+            WHERE chat IS NOT NULL
+        """
+        batches = light_batches(job.runtime, chats)
+        steps = map_batches(job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), batches)
+        job.append(TRANSCRIPTS, steps)
+
+
+def _steps(rows: pd.DataFrame) -> Iterator[Block]:
+    for row in rows.itertuples():
+        for step in steps_of(decode(Decision, row.transcript)):
+            yield {**step, "combo": row.combo if row.chat == "review" else None, "chat": row.chat}
+
+
+def note_lines(job: Job) -> dict[str, str]:
+    """For the summary, by label."""
+    if not (job.settings.llm_events and job.runtime.exists(NOTES.name)):
+        return {}
+    notes = job.query("SELECT count(*), count(CASE WHEN is_read THEN 1 END) FROM {notes}")
+    chats = job.query(
+        "SELECT count(CASE WHEN chat = 'review' THEN 1 END), coalesce(sum(tokens), 0) "
+        "FROM {_readings}"
+    )
+    (given, read), (reviews, tokens) = map(int, notes.iloc[0]), map(int, chats.iloc[0])
+    cost = f"; {counted(reviews, 'review')} and {tokens:,} tokens in this job"
+    reasons = job.query(
+        """
+        SELECT status, min(reason) AS reason FROM {proposed_events} GROUP BY status, proposal
+        ORDER BY max(known_on) DESC, reason
+        """
+    )
+
+    def listed(status: str, advice: str = "") -> str:
+        named = reasons["reason"][reasons["status"] == status]
+        return f"{counted(len(named), 'event')} ({some(named.map(quoted))}){advice}" * bool(
+            len(named)
+        )
+
+    return {
+        "Notes": f"{read:,} of {given:,} read" + cost * (job.run.kind != "reconcile"),
+        "LLM applied": listed("applied"),
+        "LLM proposes": listed(
+            "proposed", "; see them with `combocast export SETTINGS FILE --proposed-events`"
+        ),
+        "LLM refused": listed("refused", "; proposed_events has the objections"),
+    }
