@@ -52,7 +52,13 @@ def is_quoted(quote: str, text: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+    """Letters, and each number whole, so that neither 45 nor 5 is found in 4.5."""
+    pieces = re.findall(rf"({_NUMBER.pattern})|([^\W\d_]+)", _folded(text))
+    return "".join(letters or f"<{number}>" for number, letters in pieces)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def doubt_about_dates(dates: Collection[date], quote: str, text: str, written: date) -> str | None:
@@ -97,7 +103,7 @@ def _is_among(size: float, found: list[float]) -> bool:
 
 
 def _figures(quote: str) -> list[float]:
-    text = unicodedata.normalize("NFKC", quote).casefold()
+    text = _folded(quote)
     written = [one for digits in _NUMBER.findall(text) for one in _readings(digits)]
     spelt = [_WORDS[word] for word in re.findall(r"\w+", text) if word in _WORDS]
     numerals = [unicodedata.numeric(one, 0.0) for one in quote if not one.isdecimal()]
@@ -115,7 +121,7 @@ def _readings(digits: str) -> Iterator[float]:
 
 def _shares(quote: str) -> list[float]:
     """As percentages."""
-    text = quote.casefold()
+    text = _folded(quote)
     return [
         100 * share
         for share, stems in _SHARES.items()
