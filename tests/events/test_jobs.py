@@ -5,11 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import combocast
+from combocast.cli.main import main
 from support.events import QUICK, forecasts_of, sheet, steady
 from support.jobs import assert_same_tables
+from support.notes import claim, concluding, notes_of
 from support.projects import agent_for, long_table, table_of
+from support.scripted_llm import ScriptedLlm
 from support.updates import before, copy_of, rows_of
 
 X = np.nan
@@ -81,11 +85,26 @@ def test_every_series_gets_its_right_forecast(updated):
 
 @pytest.mark.slow
 @pytest.mark.spark
-def test_spark_gives_the_same(searched, updated, spark, tmp_path):
-    agent, _ = updated_in(copy_of(searched, tmp_path), engine="spark")
+def test_spark_gives_the_same_from_the_command_line_and_reads_a_note(searched, spark, tmp_path):
+    text = "An order for 60 ships in February."
+    order = claim("one_off", "2025-02", text, amount=60, per="total")
+    files = {"input_data": DATA, "events": sheet(LATER), "overrides": sheet(OVERRIDES)}
+    for name, rows in (files | {"notes": notes_of((None, text))}).items():
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    route = {"routes": [{"note": 1, "series": ["plain"]}]}
+    with ScriptedLlm(concluding(reader=route, plain={"events": [order]})) as server:
+        settings = searched.settings.model_dump(mode="json", exclude_defaults=True)
+        settings |= {name: f"{name}.csv" for name in (*files, "notes")}
+        settings |= {"llm": server.settings(), "llm_events": "apply"}
+        for engine in ("local", "spark"):
+            place = {"path": str(copy_of(searched, tmp_path / engine)), "engine": engine}
+            (tmp_path / "settings.yaml").write_text(yaml.safe_dump(settings | place))
+            assert main(["update", str(tmp_path / "settings.yaml")]) == 0
+    agent = agent_for(tmp_path / "spark", DATA, **SETTINGS)
     assert_right(agent)
-    expected = copy_of(updated[0], tmp_path / "local") / "test"
-    assert {"events", "forecast_accuracy"} <= assert_same_tables(tmp_path / "test", expected)
+    assert forecasts_of(agent).loc["plain", 2] == pytest.approx(360, rel=0.02)
+    same = assert_same_tables(tmp_path / "spark/test", tmp_path / "local/test")
+    assert {"events", "forecast_accuracy", "proposed_events", "llm_forecasts"} <= same
 
 
 def test_a_total_neither_takes_an_event_back_nor_spreads_it(searched):
