@@ -78,7 +78,7 @@ def proposals_from(
 ) -> list[Proposal]:
     """Several where it covers a part of its first or last period."""
     stretch, date_type = Stretch.of(claim, calendar), calendar.date_type
-    lands = claim.to and _hours(claim.to)[0] + _shift(claim, calendar)
+    lands = _hours(claim.to or claim.start)[0] + _shift(claim, calendar)
     whole = Proposal(
         id=identifier(claim.model_dump_json(), keys, note and note.id, end),
         keys=keys,
@@ -100,11 +100,12 @@ def proposals_from(
         if not claim.end:
             raise ToolError("A closure needs an end: its last day, or never.")
         return list(_closure(whole, stretch, claim.end == "never", end))
-    if claim.kind in ("level_change", "launch") and whole.first == whole.last:
-        return [_stepped(whole, stretch.head)]
-    if claim.kind in ("one_off", "recurring") and claim.is_sized:
-        return [_part(whole, *part) for part in stretch.parts()]
-    return [whole]
+    parts = [(whole.first, stretch.last, 1.0)]
+    if claim.kind in ("level_change", "launch") and stretch.first == stretch.last:
+        parts = [(*stretch.step(), 1.0)]
+    elif claim.kind in ("one_off", "recurring") and claim.is_sized:
+        parts = stretch.parts()
+    return [_part(whole, *part) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,11 @@ class Stretch:
             *[(first, last, 1.0)] * (first <= last),
             *[(self.last, self.last, self.tail)] * (self.tail < 1),
         ]
+
+    def step(self) -> tuple[int, int]:
+        """The ramp of a lasting change. One that starts mid-period has half its size there."""
+        is_late, is_early = self.head <= 1 - _NEARLY_WHOLE, self.head >= _NEARLY_WHOLE
+        return self.first + is_late, self.first + (not is_early)
 
     @property
     def length(self) -> float:
@@ -181,7 +187,7 @@ def _per_period(claim: Claim, stretch: Stretch, date_type: DateType) -> float:
         periods = FREQUENCIES[date_type].per_year / FREQUENCIES[claim.per].per_year
     else:
         periods = stretch.last - stretch.first + 1 if claim.kind == "moved" else stretch.length
-    return rounded(claim.amount / periods)
+    return claim.amount / periods
 
 
 def _closure(whole: Proposal, stretch: Stretch, is_for_good: bool, end: int) -> Iterator[Proposal]:
@@ -196,16 +202,10 @@ def _closure(whole: Proposal, stretch: Stretch, is_for_good: bool, end: int) -> 
             yield replace(whole, kind="one_off", first=first, last=last, percent=percent)
 
 
-def _stepped(whole: Proposal, share: float) -> Proposal:
-    """One that starts in the middle of a period has half its size there."""
-    first, last = whole.first + (share <= 1 - _NEARLY_WHOLE), whole.first + (share < _NEARLY_WHOLE)
-    return replace(whole, first=first, last=last)
-
-
 def _part(whole: Proposal, first: int, last: int, share: float) -> Proposal:
     percent, amount = (size and rounded(size * share) for size in (whole.percent, whole.amount))
     return replace(whole, first=first, last=last, percent=percent, amount=amount)
 
 
-def rounded(size: float, digits: int = 6) -> float:
+def rounded(size: float, digits: int = 7) -> float:
     return float(f"{size:.{digits}g}")
