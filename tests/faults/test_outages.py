@@ -1,5 +1,6 @@
 """The LLM, the storage and MLflow fail; and the token budget runs out."""
 
+import re
 import socket
 from collections import Counter
 
@@ -9,7 +10,7 @@ import combocast
 from combocast.workflows.stages import series as series_stage
 from support.faults import COMBOS, agent_with, assert_only_these_fell_back, combo_of, thoughtful
 from support.jobs import assert_same_tables, stored
-from support.scripted_llm import INPUT_TOKENS, OUTPUT_TOKENS
+from support.scripted_llm import INPUT_TOKENS, OUTPUT_TOKENS, fail
 
 pytestmark = pytest.mark.slow
 
@@ -55,15 +56,27 @@ def test_mlflow_is_down(tmp_path, server, undisturbed, caplog):
     assert "forecasts" in assert_same_tables(tmp_path / "test", undisturbed)
 
 
-@pytest.mark.parametrize(("budget", "left"), [(2 * PER_COMBO, "cd"), (2 * PER_COMBO + 1, "d")])
-def test_a_spent_budget_hands_over_to_the_rules(
-    tmp_path, server, undisturbed, caplog, budget, left
+@pytest.mark.parametrize(
+    ("budget", "paid", "chats_on"),
+    [(2 * PER_COMBO - 1, 1, "workers"), (3 * PER_COMBO, 3, "driver")],
+)
+def test_a_budget_goes_to_the_most_at_stake_and_the_rules_plan_the_rest(
+    tmp_path, server, undisturbed, caplog, budget, paid, chats_on
 ):
-    combocast.iterate_forecast(agent_with(tmp_path, server, token_budget=budget))
-    reasons = assert_only_these_fell_back(tmp_path / "test", undisturbed, list(left))
-    assert reasons["d"] == f"The token_budget of {budget} was spent, so the rules chose."
-    assert f"the rules plan the other {len(left)} combos" in caplog.text
+    ranked = stored(undisturbed / "_series").sort_values("stake", ascending=False).combo.tolist()
+    assert ranked != COMBOS
+    llm = server.settings(chats_on=chats_on)  # with room for all four in a wave
+    combocast.iterate_forecast(agent_with(tmp_path, server, llm=llm, token_budget=budget))
+    reasons = assert_only_these_fell_back(tmp_path / "test", undisturbed, sorted(ranked[paid:]))
+    assert reasons[ranked[-1]] == f"The token_budget of {budget} was spent, so the rules chose."
+    assert f"the rules plan the other {4 - paid} combos" in caplog.text
 
     combocast.iterate_forecast(agent_with(tmp_path, server), retry_fallbacks=True)
     assert set(stored(tmp_path / "test/best_runs").query("agent_version == 2").planner) == {"llm"}
     assert Counter(map(combo_of, server.requests)) == dict.fromkeys(COMBOS, 2)
+
+
+def test_waves_that_cost_nothing_grow_however_small_the_budget(tmp_path, server, capsys):
+    server.script = lambda _: fail(503)
+    combocast.iterate_forecast(agent_with(tmp_path, server, chats=8, token_budget=1))
+    assert re.findall(r"(\d) of 4\b", capsys.readouterr().err) == ["1", "3"]

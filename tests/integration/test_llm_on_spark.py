@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 import combocast
+from combocast.runtime import open_runtime
+from combocast.workflows.stages.search import checked_endpoint
 from support.projects import agent_for, long_table, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, calls, fail, malformed, refuse, say
 
@@ -86,12 +88,11 @@ def test_a_worker_checks_the_llm_too(job):
     assert len(job.checks) == 2
 
 
-def test_an_llm_that_only_the_driver_reaches_stops_the_job_before_it_starts(spark, tmp_path):
+def test_an_llm_that_only_the_driver_reaches_has_its_chats_held_there(spark, tmp_path, caplog):
     with ScriptedLlm(None, on_check=lambda _: server.stop() or "OK") as server:
         history = long_table({"a": seasonal()})
         agent = agent_for(tmp_path, history, llm=server.llm(max_retries=0), engine="spark")
-        with pytest.raises(
-            combocast.UserError, match=r"a worker does not.*\n.*\n.*classic compute"
-        ):
-            combocast.iterate_forecast(agent)
-    assert not (tmp_path / "test/runs").exists()
+        with open_runtime(agent.settings) as runtime:
+            assert checked_endpoint(runtime, agent.settings).is_on_driver
+    assert "the driver will hold the chats" in caplog.text
+    assert "cannot be reached" in caplog.text

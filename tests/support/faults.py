@@ -25,7 +25,7 @@ def combo_of(request):
 
 def agent_with(folder, server, chats=1, **settings):
     llm = server.settings(max_concurrency=chats, max_retries=0)
-    return agent_for(folder, HISTORY, llm=llm, **SETTINGS | settings)
+    return agent_for(folder, HISTORY, **{"llm": llm} | SETTINGS | settings)
 
 
 def assert_only_these_fell_back(found, expected, hit):

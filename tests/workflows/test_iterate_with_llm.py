@@ -1,11 +1,16 @@
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import combocast
+from combocast.agent import panel
+from combocast.evaluation.backtest import fit_panel
+from support.jobs import assert_same_tables
 from support.projects import agent_for, files_of, long_table, run_project, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
+from support.varied_chats import SEVENS, VARIED_LLM, VARIED_SETTINGS, WEEKLY_TREES, varied
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +24,15 @@ def combo_of(request):
     return json.loads(request.opening)["data"].get("series", {}).get("id")
 
 
+@pytest.fixture(scope="module")
+def held_by_workers(tmp_path_factory):
+    """A project, the requests that it made, and its server, whose address a reason may quote."""
+    folder = tmp_path_factory.mktemp("workers")
+    with ScriptedLlm(varied, like="openai") as server:
+        agent = run_project(folder, SEVENS, llm=server.llm(**VARIED_LLM), **VARIED_SETTINGS)
+        yield agent, tuple(server.requests), server
+
+
 def test_each_combo_has_one_chat_of_its_own_within_the_concurrency_limit(tmp_path):
     def script(request):
         if request.turn == 0:
@@ -30,6 +44,7 @@ def test_each_combo_has_one_chat_of_its_own_within_the_concurrency_limit(tmp_pat
         summary = combocast.iterate_forecast(agent)
         combocast.iterate_forecast(agent)
     assert Counter(map(combo_of, server.requests)) == dict.fromkeys(NAMES, 2)
+    assert server.checks[0].body["tools"] == server.requests[0].body["tools"]
     for request in server.requests:
         assert [name for name in NAMES if name in request.text] == [combo_of(request)]
     assert server.peak_concurrency <= 2
@@ -82,17 +97,30 @@ def test_a_key_that_the_server_echoes_is_stored_nowhere(tmp_path, monkeypatch, c
     assert key not in stored + "".join(capfd.readouterr())
 
 
-def test_one_extra_chat_chooses_the_global_recipe(tmp_path):
-    def script(request):
-        if request.turn == 0:
-            recipe = {"model": "global_lightgbm", "seasonal_periods": [7]}
-            return call("fit_candidate", candidates=[recipe])
-        return call("commit", names=["global_lightgbm(seasonal_periods=[7])"])
-
-    panel = {f"s{n}": seasonal(72, n, noise=3, period=7) for n in range(8)}
-    with ScriptedLlm(lambda request: COMMIT if combo_of(request) else script(request)) as server:
-        agent = run_project(tmp_path, long_table(panel), llm=server.llm(), run_local_models=False)
-    assert [request.turn for request in server.requests if not combo_of(request)] == [0, 1]
+def test_one_extra_chat_chooses_the_global_recipe(held_by_workers):
+    agent, requests, _ = held_by_workers
+    assert [request.turn for request in requests if not combo_of(request)] == [0, 1, 2]
     candidates = set(combocast.get_summarized_models(agent)["candidate"])
-    assert candidates == {"global_lightgbm(seasonal_periods=[7])"}
-    assert table_of(agent, "transcripts").query("combo.isna()")["input_tokens"].sum() == 200
+    assert {one for one in candidates if "global" in one} == {WEEKLY_TREES}
+    assert table_of(agent, "transcripts").query("combo.isna()")["input_tokens"].sum() == 300
+
+
+def test_with_values_withheld_no_chat_is_told_a_mean(held_by_workers):
+    for request in held_by_workers[1]:
+        assert not {"mean", "std"} & json.loads(request.opening)["data"].get("profile", {}).keys()
+
+
+def test_chats_that_the_driver_holds_give_the_same_tables(held_by_workers, tmp_path, monkeypatch):
+    agent, requests, server = held_by_workers
+    server.requests, server.peak_concurrency, panel_fits = [], 0, []
+    monkeypatch.setattr(
+        panel, "fit_panel", lambda *given: panel_fits.append(given[1].name) or fit_panel(*given)
+    )
+    llm = server.llm(**VARIED_LLM, chats_on="driver", max_concurrency=3)
+    run_project(tmp_path, SEVENS, llm=llm, **VARIED_SETTINGS)
+    compared = assert_same_tables(tmp_path / "test", Path(agent.settings.project_root))
+    assert {"forecasts", "transcripts", "best_runs"} <= compared
+    assert set(table_of(agent, "best_runs").status) == {"ok", "fallback"}
+    assert sorted(one.text for one in server.requests) == sorted(one.text for one in requests)
+    assert 2 <= server.peak_concurrency <= 3
+    assert panel_fits == ["global_lightgbm", WEEKLY_TREES]

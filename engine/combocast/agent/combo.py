@@ -9,6 +9,7 @@ import numpy as np
 
 from combocast.agent.experiment import SeriesExperiment, with_verdicts
 from combocast.agent.planners import choose
+from combocast.agent.replay import Checkpoint, Replay
 from combocast.agent.rules import candidate_rounds
 from combocast.core.candidate import Candidate, Fit, PanelFits
 from combocast.core.errors import ModelError
@@ -37,6 +38,7 @@ class Case:
     combo: Combo
     panels: PanelFits = field(default_factory=dict)
     previous: Outcome | None = None
+    checkpoint: Checkpoint | None = None  # where its chat is held elsewhere
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Agent:
 
     def _search(self, case: Case) -> Outcome:
         backtester = Backtester(case.combo.series, self.task, case.panels)
+        if case.checkpoint:
+            backtester.resume(case.checkpoint.workings)
         folds = plan_folds(case.combo.series, self.task)
         keys = dict(zip(self.key_names, case.combo.keys, strict=True))
         experiment = SeriesExperiment(
@@ -68,7 +72,7 @@ class Agent:
         choice = choose(
             experiment,
             partial(candidate_rounds, experiment),
-            self.endpoint,
+            Replay(case.checkpoint, backtester.workings) if case.checkpoint else self.endpoint,
             incumbents,
             why_no_llm=self.why_no_llm,
         )

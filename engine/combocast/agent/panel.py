@@ -9,15 +9,16 @@ import numpy as np
 
 from combocast.agent.combo import Case
 from combocast.agent.planners import choose
+from combocast.agent.replay import Checkpoint, Replay
 from combocast.agent.search import Search
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate, Recipe
 from combocast.core.errors import ModelError
-from combocast.core.outcome import Outcome, PanelChoice
+from combocast.core.outcome import Outcome, PanelChoice, Trial
 from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.effects.explaining import explain
-from combocast.evaluation.backtest import fit_panel
+from combocast.evaluation.backtest import Workings, fit_panel
 from combocast.evaluation.blending import Evidence
 from combocast.evaluation.folds import plan_folds
 from combocast.llm.chat import Endpoint
@@ -52,13 +53,17 @@ def may_gain_from_search(task: Task, endpoint: Endpoint | None) -> bool:
 
 
 def choose_global_recipe(
-    combos: Sequence[Combo], task: Task, endpoint: Endpoint | None
+    combos: Sequence[Combo],
+    task: Task,
+    endpoint: Endpoint | None,
+    checkpoint: Checkpoint | None = None,
 ) -> PanelChoice:
     try:
-        experiment = PanelExperiment(combos, task)
+        experiment = PanelExperiment(combos, task, checkpoint.workings.trials if checkpoint else ())
     except ModelError:
         return PanelChoice(USUAL)
-    choice = choose(experiment, partial(_recipe_rounds, experiment), endpoint)
+    replay = Replay(checkpoint, experiment.workings) if checkpoint else None
+    choice = choose(experiment, partial(_recipe_rounds, experiment), replay or endpoint)
     # Every combo gets the one recipe, so it has to beat the usual one.
     best = min(
         [USUAL, *choice.candidates], key=lambda one: experiment.evidence.log_loss({one: 1.0})
@@ -69,7 +74,7 @@ def choose_global_recipe(
 class PanelExperiment:
     """Scores on the window before the holdout, each series in units of its own size."""
 
-    def __init__(self, combos: Sequence[Combo], task: Task) -> None:
+    def __init__(self, combos: Sequence[Combo], task: Task, trials: Sequence[Trial] = ()) -> None:
         if not combos:
             raise ModelError("there are no series to learn from")
         holdout = combos[0].series.end - task.horizon
@@ -81,6 +86,7 @@ class PanelExperiment:
         self._combos.sort(key=lambda one: one.series.values.tobytes())
         self._sizes = np.array([[np.abs(one.series.observed).mean()] for one in self._combos])
         self._explanations = [explain(one.series.until(self._origin), task) for one in self._combos]
+        self._fitted = {trial.candidate: trial.backtest[self._origin] for trial in trials}
         self._forecasts: dict[Candidate, Floats] = {}
         actual = np.array([one.series.after(self._origin, task.horizon) for one in self._combos])
         actual = np.where(np.isnan(self.run(USUAL)), np.nan, actual / self._sizes)
@@ -123,7 +129,20 @@ class PanelExperiment:
         regressors = tuple(sorted(set(recipe.regressors)))
         return Candidate(GLOBAL_MODEL, recipe.model_copy(update={"regressors": regressors}))
 
+    def workings(self) -> Workings:
+        """Each trial has a row of forecasts for each series."""
+        fitted = self._fitted.items()
+        return Workings(tuple(Trial(one, {self._origin: values}) for one, values in fitted))
+
     def run(self, candidate: Candidate) -> Floats:
+        if candidate not in self._fitted:
+            self._fitted[candidate] = self._fit(candidate)
+        values = self._fitted[candidate]
+        usual = self._forecasts.get(USUAL, values)
+        self._forecasts[candidate] = np.where(np.isnan(values), usual, values)
+        return self._forecasts[candidate]
+
+    def _fit(self, candidate: Candidate) -> Floats:
         forecaster = PANEL_MODELS[GLOBAL_MODEL].forecaster(self.task)
         fits = fit_panel(forecaster, candidate, self._combos, self._origin, self.task)
         if not any(fits):
@@ -131,10 +150,8 @@ class PanelExperiment:
         missing = np.full(self.task.horizon, np.nan)
         explained = zip(self._explanations, fits, strict=True)
         forecasts = [how.put_back(one.forecast) if one else missing for how, one in explained]
-        values = np.array(forecasts) / self._sizes
-        usual = self._forecasts.get(USUAL, values)
-        self._forecasts[candidate] = np.where(np.isnan(values), usual, values)
-        return self._forecasts[candidate]
+        scaled: Floats = np.array(forecasts) / self._sizes
+        return scaled
 
 
 def _recipe_rounds(experiment: PanelExperiment, search: Search) -> Iterator[list[Candidate]]:

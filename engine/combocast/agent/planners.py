@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from combocast.agent.replay import Replay
 from combocast.agent.search import Experiment, Search, ToolError
 from combocast.agent.tools import (
     TOOLS,
@@ -19,6 +20,7 @@ from combocast.agent.tools import (
 from combocast.core.candidate import Candidate
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Decision, PlannerKind, Step
+from combocast.core.task import Task
 from combocast.llm.chat import Chat, Endpoint, ProviderError, ToolSpec, tool_spec
 
 # Yields a round at a time, so that a later round can build on the scores of an earlier one.
@@ -39,6 +41,7 @@ promising is left."""
 
 _LAST_TURNS = 3
 _MOST_CALLS_PER_TURN = 8
+_TOKENS_PER_REQUEST = 2500  # from the benchmarks
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Choice:
 def choose(
     experiment: Experiment,
     rules: Rules,
-    endpoint: Endpoint | None,
+    endpoint: Endpoint | Replay | None,
     incumbents: Sequence[Candidate] = (),
     toolbox_for: Callable[[Search], Toolbox] = Toolbox,
     why_no_llm: str = "",
@@ -148,7 +151,12 @@ def search_tools() -> list[ToolSpec]:
     return [tool_spec(name, tool.__doc__ or "", tool) for name, tool in TOOLS.items()]
 
 
-def plan_with_llm(toolbox: Toolbox, endpoint: Endpoint) -> None:
+def usual_tokens(task: Task) -> int:
+    """Of a chat that uses all its rounds."""
+    return min(task.max_iter + 1, task.max_steps) * _TOKENS_PER_REQUEST
+
+
+def plan_with_llm(toolbox: Toolbox, endpoint: Endpoint | Replay) -> None:
     """One chat, until the LLM commits or runs out of turns. A provider's fault passes through."""
     search = toolbox.search
     chat = endpoint.chat(INSTRUCTIONS, search_tools())

@@ -5,7 +5,7 @@ and `fit_panel` for a model of a panel. Both take the effects out, and `_fit` pu
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,15 @@ from combocast.models.protocols import PanelForecaster
 from combocast.models.registry import known_models
 
 
+@dataclass(frozen=True)
+class Workings:
+    """What a search has fitted so far, from which another process can take it up."""
+
+    trials: tuple[Trial, ...] = ()
+    failures: tuple[tuple[Candidate, int, str], ...] = ()  # each with its origin and cause
+    explained: tuple[int, ...] = ()  # origins
+
+
 class Backtester:
     """For one series. It never makes the same fit twice."""
 
@@ -39,6 +48,7 @@ class Backtester:
         self.task = task
         self.panels = panels or {}
         self._trials = {trial.candidate: trial for trial in trials}
+        self._failures: dict[tuple[Candidate, int], str] = {}
         self._explanations: dict[int, Explanation] = {}
         self._baselines: dict[Candidate, Floats] = {}  # of the final fits
 
@@ -50,11 +60,28 @@ class Backtester:
         """Take on fits to the same history that were made elsewhere."""
         self._trials |= {trial.candidate: trial for trial in trials}
 
+    def workings(self) -> Workings:
+        failures = tuple((*where, cause) for where, cause in self._failures.items())
+        return Workings(self.trials, failures, tuple(self._explanations))
+
+    def resume(self, workings: Workings) -> None:
+        """Explanations are as long as the history, so they are made again and not carried."""
+        self.adopt(workings.trials)
+        self._failures |= {(one, origin): cause for one, origin, cause in workings.failures}
+        for origin in workings.explained:
+            self.explanation(origin)
+
     def backtest(self, candidate: Candidate, origins: Sequence[int]) -> Backtest:
         """The form chosen at the earliest origin is refitted at the later ones."""
         trial = self._trials.get(candidate, Trial(candidate, {}))
         for origin in sorted(set(origins) - trial.backtest.keys()):
-            fitted = self._fit(candidate, origin, trial.form)
+            if (candidate, origin) in self._failures:
+                raise ModelError(self._failures[candidate, origin])
+            try:
+                fitted = self._fit(candidate, origin, trial.form)
+            except ModelError as error:
+                self._failures[candidate, origin] = str(error)
+                raise
             trial = Trial(candidate, {**trial.backtest, origin: fitted.forecast}, fitted.form)
             self._trials[candidate] = trial
         return {origin: trial.backtest[origin] for origin in origins}

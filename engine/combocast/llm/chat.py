@@ -58,8 +58,17 @@ class Endpoint:
 
     def shared_among(self, workers: int) -> "Endpoint":
         """Each process counts its own open requests, so each gets a part of the job's limit."""
-        part = max(self.llm.max_concurrency // workers, 1)
-        return replace(self, llm=self.llm.model_copy(update={"max_concurrency": part}))
+        return self._with(max_concurrency=max(self.llm.max_concurrency // workers, 1))
+
+    def kept_on_driver(self) -> "Endpoint":
+        return self._with(chats_on="driver")
+
+    @property
+    def is_on_driver(self) -> bool:
+        return self.llm.chats_on == "driver"
+
+    def _with(self, **settings: object) -> "Endpoint":
+        return replace(self, llm=self.llm.model_copy(update=settings))
 
 
 def connect(llm: Llm) -> Endpoint:

@@ -51,6 +51,7 @@ class Llm(BaseModel):
     send_values: bool = True
     api: Literal["chat", "responses"] = "chat"
     parameters: dict[str, JsonValue] = Field({}, repr=False)
+    chats_on: Literal["workers", "driver"] = "workers"
 
     def __hash__(self) -> int:
         return hash((self.model, self.base_url))  # `parameters` has no hash

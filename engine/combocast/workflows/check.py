@@ -4,6 +4,7 @@ import pandas as pd
 
 from combocast.agent.combo import without_fitting
 from combocast.agent.notes.reader import in_batches
+from combocast.agent.planners import usual_tokens
 from combocast.core.task import Effort
 from combocast.effects.explaining import explain
 from combocast.effects.suggestions import likely_events
@@ -22,7 +23,6 @@ from combocast.workflows.suggestions import advice_on_renames, advice_on_stretch
 # From the benchmarks: core-seconds for a series of 100 points, and around the whole job.
 _SECONDS_PER_SERIES: dict[Effort, float] = {"fast": 0.07, "balanced": 0.17, "thorough": 4.0}
 _SECONDS_PER_JOB = 15
-_TOKENS_PER_REQUEST = 2500
 _SERIES_LOOKED_AT = 100
 
 
@@ -100,5 +100,7 @@ def _tokens(intake: Intake, settings: Settings) -> str:
     if settings.llm is None or settings.effort == "fast":
         return "none for the search" if settings.llm_events else "none: no LLM will be called"
     chats = intake.input.profile.combos - intake.skipped + 1
-    requests = min(settings.max_iter + 1, settings.max_steps)
-    return f"roughly {chats * requests * _TOKENS_PER_REQUEST:,}, if every combo uses all its rounds"
+    tokens, budget = chats * usual_tokens(settings.task), settings.token_budget
+    if budget is not None and budget < tokens:
+        return f"about {budget:,}, the token_budget; every combo would need roughly {tokens:,}"
+    return f"roughly {tokens:,}, if every combo uses all its rounds"

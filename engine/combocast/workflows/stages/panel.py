@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from combocast.agent.combo import Case, without_fitting
 from combocast.agent.panel import USUAL, choose_global_recipe, fits_needed, may_gain_from_search
+from combocast.agent.replay import Checkpoint, PausedError
 from combocast.core.candidate import Candidate
 from combocast.core.codec import decode, encode
 from combocast.core.outcome import Outcome, PanelChoice
@@ -26,11 +27,13 @@ from combocast.tables.table import WHOLE, Table
 from combocast.tables.work import PANEL, PANEL_CHOICE, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
+from combocast.workflows.stages.relay import relay
 
 # The data alone makes up the batches, so the number of workers changes no forecast.
 _COHORT = 2000  # combos that a global model learns from together
 _PRETRAINED_BATCH = 64
 _SAMPLE = 300  # combos on which recipes are compared
+_ALL = "(all)"  # the name of that search, in a relay
 
 
 def panel_stage(job: Job, endpoint: Endpoint | None = None) -> None:
@@ -172,19 +175,37 @@ def _lacks_choice(job: Job, models: list[PanelModel]) -> bool:
 
 
 def _choose_recipe(job: Job, endpoint: Endpoint | None) -> None:
+    if job.settings.token_budget == 0:  # any other budget pays for this chat first
+        endpoint = None
     if not may_gain_from_search(job.settings.task, endpoint):
         _store_choice(job, USUAL)
         return
     sample = job.sql(
         f"SELECT series, 0 AS batch FROM {{_series}} ORDER BY digest, combo LIMIT {_SAMPLE}",
     )
-    search = partial(_search, job.task, endpoint)
-    job.write(PANEL_CHOICE, map_dealt(job.runtime, sample, search, PANEL_CHOICE.schema(), 1))
+
+    def run_round(checkpoints: pa.Table, schema: pa.Schema) -> Frame:
+        checkpoint = decode(Checkpoint, checkpoints["checkpoint"][0].as_py())
+        return map_dealt(
+            job.runtime, sample, partial(_search, job.task, None, checkpoint), schema, 1
+        )
+
+    if endpoint and endpoint.is_on_driver:
+        choice = relay(job.runtime, endpoint, [_ALL], run_round, PANEL_CHOICE)
+    else:
+        search = partial(_search, job.task, endpoint, None)
+        choice = map_dealt(job.runtime, sample, search, PANEL_CHOICE.schema(), 1)
+    job.write(PANEL_CHOICE, choice)
 
 
-def _search(task: Task, endpoint: Endpoint | None, rows: pd.DataFrame) -> Iterator[Block]:
+def _search(
+    task: Task, endpoint: Endpoint | None, checkpoint: Checkpoint | None, rows: pd.DataFrame
+) -> Iterator[Block]:
     combos = [case.combo for case in _live_cases(rows, task)]
-    yield {"choice": encode(choose_global_recipe(combos, task, endpoint))}
+    try:
+        yield {"choice": encode(choose_global_recipe(combos, task, endpoint, checkpoint))}
+    except PausedError as paused:
+        yield {"combo": _ALL, "checkpoint": encode(paused.checkpoint)}
 
 
 def _carried_recipe(job: Job, previous: Job) -> Candidate:

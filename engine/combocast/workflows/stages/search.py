@@ -17,10 +17,12 @@ from combocast.settings import Settings
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.budget import Budget
 from combocast.workflows.stages.panel import panel_choice
 from combocast.workflows.stages.series import series_stage
 
-_CHECKED = pa.schema([("reached", pa.bool_())])
+_CHECKED = pa.schema([("fault", pa.string())])
+_LOG = logging.getLogger("combocast")
 
 
 def checked_endpoint(runtime: Runtime, settings: Settings) -> Endpoint | None:
@@ -28,48 +30,64 @@ def checked_endpoint(runtime: Runtime, settings: Settings) -> Endpoint | None:
         return None
     endpoint = connect(settings.llm)
     endpoint.check(search_tools())
-    if settings.engine == "spark":
-        one_row = runtime.frame(pa.table({"batch": pa.array([0], pa.int32())}))
-        runtime.collect(map_dealt(runtime, one_row, partial(_check, endpoint), _CHECKED, 1))
-    return endpoint
+    if settings.engine != "spark" or endpoint.is_on_driver:
+        return endpoint
+    one_row = runtime.frame(pa.table({"batch": pa.array([0], pa.int32())}))
+    faults = runtime.collect(map_dealt(runtime, one_row, partial(_check, endpoint), _CHECKED, 1))
+    if faults.empty:
+        return endpoint
+    _LOG.warning(
+        "The driver reaches the LLM, but a worker does not, so the driver will hold the chats. "
+        "Set `llm.chats_on: driver` to skip this check. The worker said: %s",
+        faults["fault"].iloc[0].partition("\n")[0],
+    )
+    return endpoint.kept_on_driver()
 
 
 def _check(endpoint: Endpoint, _: pd.DataFrame) -> Iterator[Block]:
     try:
         endpoint.check()
     except UserError as error:
-        raise UserError(
-            f"The driver reaches the LLM, but a worker does not. {error}\n"
-            "Serverless workers have no internet: use classic compute, or take out `llm`."
-        ) from None
-    yield {"reached": True}
+        yield {"fault": str(error)}
 
 
 def search_stage(
     job: Job, endpoint: Endpoint | None, previous: Frame | None = None, reserved: int = 0
 ) -> None:
     """`reserved` is the part of the token budget that is kept for notes and reviews."""
-    agent = Agent(job.task, job.settings.combo_variables, endpoint)
+    by_rules = Agent(job.task, job.settings.combo_variables)
     if endpoint is None:
-        series_stage(job, agent, previous=previous)
+        series_stage(job, by_rules, previous=previous)
         return
-    chats, budget = endpoint.llm.max_concurrency, job.settings.token_budget
-    is_spent = None if budget is None else lambda: search_tokens(job) + reserved >= budget
-    agent = replace(agent, endpoint=endpoint.shared_among(job.runtime.workers))
-    series_stage(job, agent, chats=chats, previous=previous, until=is_spent)
-    if is_spent and (left := job.count(SERIES) - job.count(OUTCOMES, of="DISTINCT combo")):
-        spent = f"The token_budget of {budget:,} was spent"
-        logging.getLogger("combocast").warning(
-            "%s, so the rules plan the other %s combos. To give them to the LLM, raise it and "
-            "run with --retry-fallbacks.",
+    tokens = job.settings.token_budget
+    budget = None if tokens is None else Budget(job, tokens - reserved - _panel_tokens(job))
+    shared = None if endpoint.is_on_driver else endpoint.shared_among(job.runtime.workers)
+    series_stage(
+        job,
+        replace(by_rules, endpoint=shared),
+        chats=endpoint.llm.max_concurrency,
+        previous=previous,
+        until=budget.is_spent if budget else None,
+        ration=budget.next_wave if budget else None,
+        relay_to=endpoint if endpoint.is_on_driver else None,
+    )
+    if budget and (left := job.count(SERIES) - job.count(OUTCOMES, of="DISTINCT combo")):
+        spent = f"The token_budget of {tokens:,} was spent"
+        _LOG.warning(
+            "%s, so the rules plan the other %s combos, which have the least to gain. To give "
+            "them to the LLM, raise it and run with --retry-fallbacks.",
             spent,
             f"{left:,}",
         )
-        by_rules = replace(agent, endpoint=None, why_no_llm=f"{spent}, so the rules chose.")
+        by_rules = replace(by_rules, why_no_llm=f"{spent}, so the rules chose.")
         series_stage(job, by_rules, previous=previous)
 
 
 def search_tokens(job: Job) -> int:
-    choice = panel_choice(job)
     by_combos = job.query("SELECT coalesce(sum(tokens), 0) FROM {_outcomes}").iat[0, 0]
-    return int(by_combos) + (choice.decision.tokens if choice else 0)
+    return int(by_combos) + _panel_tokens(job)
+
+
+def _panel_tokens(job: Job) -> int:
+    choice = panel_choice(job)
+    return choice.decision.tokens if choice else 0

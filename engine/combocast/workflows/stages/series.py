@@ -7,13 +7,16 @@ from math import ceil
 from time import perf_counter
 
 import pandas as pd
+import pyarrow as pa
 
 from combocast.agent.combo import Case, rescue
+from combocast.agent.replay import Checkpoint, PausedError
 from combocast.core.candidate import Fit, PanelFits
 from combocast.core.codec import decode, encode
 from combocast.core.outcome import Outcome
 from combocast.core.series import Combo
 from combocast.core.task import Task
+from combocast.llm.chat import Endpoint
 from combocast.models.registry import panel_models
 from combocast.runtime import Frame
 from combocast.runtime.isolation import map_isolated
@@ -21,6 +24,7 @@ from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, PANEL, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_batches
+from combocast.workflows.stages.relay import MOST_RELAYED, relay
 
 Work = Callable[[Case], Outcome]
 Parts = dict[tuple[str, int], str]  # one combo's records, by kind or panel model, and by origin
@@ -43,41 +47,37 @@ def series_stage(
     fits: Table = PANEL,
     into: Table = OUTCOMES,
     until: Callable[[], bool] | None = None,
+    ration: Callable[[], int] | None = None,
+    relay_to: Endpoint | None = None,
 ) -> None:
     """`chats` is how many may wait for the LLM at once. `previous` has `combo` and `outcome`.
 
-    `until` is asked before each wave, and may end the stage early.
+    `until` is asked before each wave, and may end the stage early. `ration` says how many combos
+    the next wave may have, and they are then those with the most at stake. With `relay_to`, the
+    driver holds the chats.
     """
     workers = job.runtime.workers
     panel = [model.name for model in panel_models(job.settings.task)] if job.count(fits) else []
+    waiting_chats = 0 if relay_to else chats or 0  # on the workers
     worker = _Worker(
         work,
         job.task,
         panel,
-        threads=max(int((chats or 0) // workers * _COMBOS_PER_CHAT), 1),
+        threads=max(int(waiting_chats // workers * _COMBOS_PER_CHAT), 1),
         seconds=job.settings.max_combo_seconds,
     )
+    batches = min(workers, waiting_chats) or _BATCHES_PER_WORKER * workers
+    waves = _Waves(job, worker, batches, series, fits if panel else None, previous, into)
     total, done = job.count(series), job.count(into, of="DISTINCT combo")
-    wave = max(_WAVE_PER_CHAT * chats if chats else 0, ceil(total / _MOST_WAVES))
-    wave = wave if chats else max(wave, _WAVE_PER_WORKER * workers)
-    batches = min(workers, chats) if chats else _BATCHES_PER_WORKER * workers
+    usual = _WAVE_PER_CHAT * chats if chats else _WAVE_PER_WORKER * workers
+    longest = min(max(usual, ceil(total / _MOST_WAVES)), MOST_RELAYED if relay_to else total)
     job.progress.stage("Forecasting", total, done)
-    for start in range(done, total, wave):
-        if until and until():
-            break
-        size = min(wave, total - start)
-        cases = _next_cases(job, size, series, fits if panel else None, previous, into)
-        outcomes = map_batches(
-            job.runtime,
-            cases,
-            worker,
-            into.schema(),
-            min(batches, size),
-            lambda batch: job.progress.advance(len(batch)),
-            cost="sum(length(record))",  # grows with the history and the regressors
-        )
-        job.append(into, outcomes)
-        job.progress.reach(start + size)
+    while done < total and not (until and until()):
+        size = min(longest, total - done, ration() if ration else total)
+        wave = waves.next(size, by_stake=ration is not None)
+        job.append(into, waves.relayed(wave, relay_to) if relay_to else waves.outcomes(wave, size))
+        done += size
+        job.progress.reach(done)
     if job.count(into) > total:
         _drop_repeats(job, into)
 
@@ -92,27 +92,66 @@ def _drop_repeats(job: Job, table: Table) -> None:
     job.write(table, job.sql(query, done=job.read(table)))
 
 
-def _next_cases(
-    job: Job, size: int, series: Table, fits: Table | None, previous: Frame | None, into: Table
-) -> Frame:
-    """Per combo: rows for its series, the panel models' fits and any previous outcome."""
-    parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {series}"]
-    frames = {"series": job.read(series), "done": job.read(into)}
-    if fits:
-        frames["fits"] = job.read(fits)
-        parts.append("SELECT combo, model, origin, fit FROM {fits}")
-    if previous is not None:
-        frames["previous"] = previous
-        parts.append("SELECT combo, 'previous', 0, outcome FROM {previous}")
-    waiting = "SELECT combo FROM {series} EXCEPT SELECT combo FROM {done}"
-    return job.sql(
-        f"""
-        SELECT parts.* FROM ({" UNION ALL ".join(parts)}) AS parts
-        JOIN (SELECT combo FROM ({waiting}) AS waiting ORDER BY combo LIMIT {size}) AS wave
-        ON parts.combo = wave.combo
-        """,
-        **frames,
-    )
+@dataclass(frozen=True)
+class _Waves:
+    """A wave is a frame of combos' names."""
+
+    job: Job
+    worker: "_Worker"
+    batches: int
+    series: Table
+    fits: Table | None
+    previous: Frame | None
+    into: Table
+
+    def next(self, size: int, by_stake: bool) -> Frame:
+        order = "stake DESC, digest, combo" if by_stake else "combo"
+        query = f"""
+            SELECT combo FROM {{series}} AS waiting
+            WHERE NOT EXISTS (SELECT 1 FROM {{done}} AS done WHERE done.combo = waiting.combo)
+            ORDER BY {order} LIMIT {size}
+        """
+        return self.job.sql(query, series=self.job.read(self.series), done=self.job.read(self.into))
+
+    def outcomes(self, wave: Frame, size: int) -> Frame:
+        return self._work_on(self._cases(wave), size, self.into.schema())
+
+    def relayed(self, wave: Frame, endpoint: Endpoint) -> pa.Table:
+        def run_round(checkpoints: pa.Table, schema: pa.Schema) -> Frame:
+            cases = self._cases(runtime.frame(checkpoints), has_checkpoints=True)
+            return self._work_on(cases, len(checkpoints), schema)
+
+        runtime = self.job.runtime
+        return relay(runtime, endpoint, runtime.collect(wave)["combo"], run_round, self.into)
+
+    def _work_on(self, cases: Frame, size: int, schema: pa.Schema) -> Frame:
+        return map_batches(
+            self.job.runtime,
+            cases,
+            self.worker,
+            schema,
+            min(self.batches, size),
+            lambda batch: self.job.progress.advance(batch["outcome"].count()),
+            cost="sum(length(record))",  # grows with the history and the regressors
+        )
+
+    def _cases(self, wave: Frame, has_checkpoints: bool = False) -> Frame:
+        """Per combo: rows for its series, the panel models' fits and any previous outcome."""
+        parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {series}"]
+        frames = {"series": self.job.read(self.series), "wave": wave}
+        if self.fits:
+            frames["fits"] = self.job.read(self.fits)
+            parts.append("SELECT combo, model, origin, fit FROM {fits}")
+        if self.previous is not None:
+            frames["previous"] = self.previous
+            parts.append("SELECT combo, 'previous', 0, outcome FROM {previous}")
+        if has_checkpoints:
+            parts.append("SELECT combo, 'checkpoint', 0, checkpoint FROM {wave}")
+        query = f"""
+            SELECT parts.* FROM ({" UNION ALL ".join(parts)}) AS parts
+            JOIN {{wave}} AS wave ON parts.combo = wave.combo
+        """
+        return self.job.sql(query, **frames)
 
 
 @dataclass(frozen=True)
@@ -144,9 +183,13 @@ class _Worker:
         return replace(self, work=lambda case: rescue(self.task, case, why))._outcome(parts)
 
     def _outcome(self, parts: Parts) -> Block:
-        case, started = self._case(parts), perf_counter()
+        case = self._case(parts)
+        started = perf_counter() - (case.checkpoint.seconds if case.checkpoint else 0)
         try:
             outcome = self.work(case)
+        except PausedError as paused:
+            checkpoint = replace(paused.checkpoint, seconds=perf_counter() - started)
+            return {"combo": case.combo.name, "checkpoint": encode(checkpoint)}
         except Exception as error:  # no series stops a job
             outcome = Outcome("skipped", f"It failed with {type(error).__name__}: {error}")
         outcome = replace(outcome, seconds=perf_counter() - started)
@@ -164,5 +207,10 @@ class _Worker:
             fits = {at: decode(Fit, text) for (part, at), text in parts.items() if part == model}
             if combo.series.end in fits:
                 panels[fits[combo.series.end].candidate] = fits
-        previous = parts.get(("previous", 0))
-        return Case(combo, panels, decode(Outcome, previous) if previous else None)
+        previous, checkpoint = parts.get(("previous", 0)), parts.get(("checkpoint", 0))
+        return Case(
+            combo,
+            panels,
+            decode(Outcome, previous) if previous else None,
+            decode(Checkpoint, checkpoint) if checkpoint else None,
+        )
