@@ -1,6 +1,7 @@
-"""The bundle's three tasks, with their declared parameters, as clients of a Spark Connect server.
+"""Jobs as clients of a Spark Connect server.
 
-They read a table by name, and write to a schema of Spark's own catalog.
+The bundle's three tasks run with their declared parameters. They read a table by name, and write
+to a schema of Spark's own catalog.
 """
 
 import os
@@ -14,8 +15,10 @@ from support.bundle import jobs_of
 from support.hierarchies import keyed_table
 from support.jobs import assert_same_tables, settings_file, stored
 from support.projects import seasonal
+from support.scripted_llm import ScriptedLlm
 from support.servers import HOST, free_port, serving
 from support.spark import activated, require_spark
+from support.varied_chats import SEVENS, VARIED_LLM, VARIED_SETTINGS, varied
 
 pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
@@ -119,3 +122,26 @@ spark.read.parquet("{tmp_path}/history.parquet").write.saveAsTable("plans.histor
     compared = assert_same_tables(tmp_path / "by_name", tmp_path / "out/test")
     assert {"reconciled_forecasts", "forecast_accuracy", "overrides"} <= compared
     assert "promotion" in set(stored(tmp_path / "by_name/forecast_components").component)
+
+
+def test_the_driver_holds_the_chats_and_gets_the_local_engines_tables(
+    remote, tmp_path, monkeypatch
+):
+    settings = {
+        **VARIED_SETTINGS,
+        "token_budget": 10**6,
+        "num_cores": 1,
+        "mlflow": {"enabled": False},
+    }
+    with ScriptedLlm(varied, like="openai") as server:
+        file = settings_file(tmp_path, SEVENS, **settings, llm=server.settings(**VARIED_LLM))
+        assert main(["iterate", str(file)]) == 0
+        by_workers, server.requests = server.requests, []
+        # The SDK sends this as a header. The Spark server started without it.
+        monkeypatch.setenv("OPENAI_ORG_ID", "the-driver")
+        changes = ["--set=engine=spark", "--set=path=connect", "--set=llm.chats_on=driver"]
+        command = "import sys; from combocast.cli import main; sys.exit(main(sys.argv[1:]))"
+        run_python(remote, command, "iterate", file, *changes)
+    assert {one.headers.get("openai-organization") for one in server.requests} == {"the-driver"}
+    assert sorted(one.text for one in server.requests) == sorted(one.text for one in by_workers)
+    assert "transcripts" in assert_same_tables(tmp_path / "connect/test", tmp_path / "out/test")
