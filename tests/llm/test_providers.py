@@ -5,6 +5,8 @@ import json
 import pytest
 from pydantic import ValidationError
 
+from combocast.agent.notes.reader import Reader
+from combocast.agent.notes.review import Review
 from combocast.agent.planners import search_tools
 from combocast.analyst.dialogue import tool_for
 from combocast.analyst.steps import Plan, Program
@@ -53,9 +55,10 @@ def tool_taking(schema):
 def test_each_provider_takes_all_our_tools_or_none(like, settings):
     with ScriptedLlm(None, like=like) as server:
         endpoint = connect(server.llm(**settings))
-        endpoint.check(OUR_TOOLS)
-        endpoint.check()
-    assert [len(check.tools) for check in server.checks] == [8, 0]
+        offers = [OUR_TOOLS, Reader.tool_specs(True), Review.tool_specs(True), []]
+        for tools in offers:
+            endpoint.check(tools)
+    assert [len(check.tools) for check in server.checks] == list(map(len, offers))
 
 
 @pytest.mark.parametrize(
