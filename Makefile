@@ -7,7 +7,7 @@ DELTA ?= io.delta:delta-spark_4.2_2.13:4.4.1
 JARS ?= jars
 AT_A_TIME ?= 2
 AZURITE := azurite@3.37.0
-TWO_AT_A_TIME := --numprocesses 2 --dist loadfile
+ON_TWO_CORES := --numprocesses 2 --dist loadfile
 EXTRAS := spark,azure,graphs,timegpt,mcp,sharepoint,sktime,prophet,xgboost,dev
 
 .PHONY: demo test test-all test-platforms lint constraints jars
@@ -16,11 +16,11 @@ demo: .venv/.installed
 	$(BIN)/combocast demo
 
 test: .venv/.installed-dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m "not slow" $(TWO_AT_A_TIME) -ra
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m "not slow" $(ON_TWO_CORES) -ra
 
 test-all: test .venv-torch/.installed .azurite/.installed
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -m slow --ignore tests/pretrained --ignore tests/platforms \
-		$(TWO_AT_A_TIME) -ra --durations 10
+		$(ON_TWO_CORES) -ra --durations 10
 	PYTHONDONTWRITEBYTECODE= .venv-torch/bin/pytest tests/pretrained -ra --durations 5
 
 # Every job under each platform's own packages, through Spark Connect and on a standalone cluster.
