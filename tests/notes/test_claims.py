@@ -15,7 +15,6 @@ NOTE = Note(
     "Memo.\nPrices **rise** by 4.5% from 1 March.\nWe are shut next spring.",
     date(2024, 12, 10),
     (None,),
-    "row 2",
 )
 RISE = {"kind": "level_change", "start": "2025-03", "percent": 4.5, "reason": "Prices"}
 
@@ -44,6 +43,8 @@ def rows(calendar=MONTHS, **stated):
         ({"percent": None, "amount": 700}, "does not follow"),
         ({"start": "2025-06"}, "month that the quote names"),
         ({"start": "2028-03"}, "over two years"),
+        ({"start": "2015-03", "end": "2025-03"}, "over two years"),
+        ({"quote": "from 1 March", "percent": 1}, "does not follow"),
         ({"start": "2025-02-30"}, "is no date"),
         ({"start": "March"}, "is no date"),
         ({"end": "2025-01"}, "ends before it starts"),
@@ -109,6 +110,16 @@ def test_the_engine_spreads_an_amount_and_allows_for_part_periods():
     assert rows(kind="one_off", start="2025-04-01", end="2025-04-03", percent=50)[0][3] == 5
     with pytest.raises(ToolError, match="under `per`"):
         rows(kind="one_off", start="2025-04", amount=300)
+
+
+def test_a_day_is_never_taken_for_its_month():
+    with pytest.raises(ToolError, match="Give its end"):
+        rows(kind="one_off", start="2025-03-15", percent=-50)
+    slips = {"kind": "moved", "to": "2025-05"}
+    assert rows(**slips, start="2025-04-28", end="2025-04-30")[0][3] == 10
+    assert rows(**slips, start="2025-04-15") == [("moved", "2025-04-01", "2025-04-01", None)]
+    with pytest.raises(ToolError, match="within one day"):
+        rows(Calendar("day"), **slips, start="2025-04-28")
 
 
 @pytest.mark.parametrize(

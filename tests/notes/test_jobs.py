@@ -130,17 +130,29 @@ def test_a_later_note_withdraws_an_event(applied, tmp_path):
 def test_a_persons_event_wins_and_one_that_no_longer_fits_stops_no_job(applied, tmp_path):
     events = sheet("""
         id,kind,start,percent
-        ,level_change,2025-03,20
+        north,level_change,2025-03,20
         north,closed,2025-02,
+        south,closed,2025-04,
     """)
     with ScriptedLlm(concluding()) as server:
         settings = {"llm": server.settings(), "notes": NOTES, "events": events, **PLAIN}
         agent, lines = run_update(copy_of(applied[0], tmp_path), shops(), **settings)
-    np.testing.assert_allclose(forecasts_of(agent).loc["north", :3], [100, 0, 120], atol=2)
+    np.testing.assert_allclose(forecasts_of(agent).loc[:, 2:3], [[0, 120], [100, 110]], atol=2)
     proposed = rows_of(agent, "proposed_events", 2)
-    assert proposed["status"].tolist() == ["stated", "refused", "applied"]
+    assert proposed["status"].tolist() == ["applied", "refused", "stated"]
     assert "periods that are closed" in proposed.loc["north", "objection"]
     assert lines["LLM refused"].startswith("1 event")
+
+
+def test_an_event_follows_a_rename_and_is_not_applied_beside_a_persons(applied, tmp_path):
+    events = sheet(
+        "id,kind,start,amount,from\nnord,renamed,2025-01,,north\nnord,one_off,2025-02,50,"
+    )
+    with ScriptedLlm(concluding()) as server:
+        settings = {"llm": server.settings(), "notes": NOTES[:1], "events": events, **PLAIN}
+        agent, _ = run_update(copy_of(applied[0], tmp_path), shops(), **settings)
+    assert forecasts_of(agent).loc["nord", 2] == pytest.approx(150, abs=2)
+    assert rows_of(agent, "proposed_events", 2).loc["north", "status"] == "stated"
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx"])

@@ -14,9 +14,9 @@ from combocast.runtime import open_runtime
 from combocast.tables.layout import Column, Layout
 from support.events import forecasts_of
 from support.inputs import settings_with
-from support.notes import PLAIN, briefing, claim, notes_of, shops
+from support.notes import PLAIN, briefing, claim, concluding, notes_of, shops
 from support.projects import run_project, table_of
-from support.scripted_llm import ScriptedLlm, call
+from support.scripted_llm import ScriptedLlm, call, fail
 
 
 def read(source, **changes):
@@ -38,11 +38,12 @@ def test_a_table_is_read_as_it_was_typed(tmp_path, caplog):
 def test_a_folder_gives_a_note_for_each_file_dated_by_its_name(tmp_path, caplog):
     (tmp_path / "memos").mkdir()
     (tmp_path / "memos/2025-03-04 prices.MD").write_bytes("Up\r\n5 €\r\n".encode("utf-8-sig"))
-    files = {"budget_2025-02.txt": "Flat", "copy_2025-02.txt": "Flat\n", "a.md": "Undated"}
+    files = {"budget_2025-02.txt": "Flat", "costs 20250203.txt": "Flat\n", "a.md": "Undated"}
     for name, text in (files | {"empty.txt": " ", ".DS_Store": "x", "plan.docx": "x"}).items():
         (tmp_path / name).write_text(text)
     assert read(tmp_path) == [
         ((None,), date(2025, 2, 1), "Flat"),
+        ((None,), date(2025, 2, 3), "Flat"),
         ((None,), date(2025, 3, 4), "Up\n5 €"),
         ((None,), None, "Undated"),
     ]
@@ -126,3 +127,63 @@ def test_many_notes_are_read_in_order_and_see_what_earlier_ones_gave(tmp_path, c
     assert (len(server.requests), written) == (2, list(days.strftime("%F")))
     assert forecasts_of(agent)[3].tolist() == pytest.approx([110, 110], abs=2)
     assert "No series has the keys of the notes in row 24 ('west')" in caplog.text
+
+
+def test_a_new_level_starts_from_the_events_that_stand_before_it(tmp_path):
+    text = (
+        "150 a month from February, then 200 from April. Or 120 from February. Back at 80 in March."
+    )
+
+    def becomes(start, level):
+        return claim("level_change", start, text, becomes=level, per="month", reason=f"To {level}")
+
+    def corrects(request):
+        ids = [one["id"] for one in briefing(request)["known_events"]]
+        return call("conclude", withdraw=ids, events=[becomes("2025-02", 120)])
+
+    data = shops(["north", "south", "west"]).query("id != 'south' or Date < '2023-06'")
+    pause = claim("closed", "2023-06", text, end="2025-02")
+    script = concluding(
+        north={"events": [becomes("2025-04", 200), becomes("2025-02", 150)]},
+        south={"events": [becomes("2025-03", 80), pause]},
+    )
+    with ScriptedLlm(script) as server:
+        settings = {"llm": server.settings(), "gate": "off", "overwrite": True, **PLAIN}
+        made = forecasts_of(
+            run_project(
+                tmp_path, data, notes=notes_of(("north", text), ("south", text)), **settings
+            )
+        )
+        assert made.loc["north", 1:4].tolist() == pytest.approx([100, 150, 150, 200], abs=2)
+        assert made.loc["south", 1:4].tolist() == pytest.approx([0, 0, 80, 80], abs=2)
+        server.script = corrects
+        agent = run_project(tmp_path, data, notes=notes_of(("north", f"{text} So.")), **settings)
+    assert forecasts_of(agent).loc["north", 2:].tolist() == pytest.approx([120] * 5, abs=2)
+
+
+def test_a_note_that_a_filter_blocks_holds_up_no_other_and_makes_no_more_versions(tmp_path):
+    def script(request):
+        return fail(400, code="content_filter") if "Note 2" in request.text else call("conclude")
+
+    notes = notes_of(*((None, f"Note {number}") for number in range(5)))
+    with ScriptedLlm(script) as server:
+        agent = run_project(tmp_path, shops(), llm=server.settings(), notes=notes, **PLAIN)
+        assert combocast.iterate_forecast(agent).agent_version == 1
+    assert table_of(agent, "notes").query("not is_read")["text"].tolist() == ["Note 2"]
+
+
+def test_a_job_that_stops_after_reading_pays_once_and_a_route_follows_a_rename(tmp_path):
+    text = "North trades as Nord from January. It has an order for 60 in February."
+    rename = claim("renamed", "2025-01", text, series=["nord"], **{"from": "north"})
+    script = concluding(
+        reader={"events": [rename], "routes": [{"note": 1, "series": ["north"]}]},
+        nord={"events": [claim("one_off", "2025-02", text, amount=60, per="total")]},
+    )
+    (tmp_path / "overrides.csv").write_text("id,date,percent\nnorth,2025-03-01,5")
+    with ScriptedLlm(script) as server:
+        settings = {"llm": server.settings(), "notes": notes_of((None, text)), **PLAIN}
+        with pytest.raises(combocast.UserError, match="the LLM has renamed north"):
+            run_project(tmp_path, shops(), overrides=tmp_path / "overrides.csv", **settings)
+        agent = run_project(tmp_path, shops(), **settings)
+    assert (len(server.requests), table_of(agent, "runs")["tokens"].item()) == (2, 220)
+    assert forecasts_of(agent).loc["nord", 2] == pytest.approx(160, abs=2)

@@ -41,6 +41,12 @@ class Event:
             return self.first, last
         return min(self.first, self.to), max(last, self.to)
 
+    def is_like(self, other: "Event") -> bool:
+        """Of the same kind, and in some of the same periods."""
+        pairs = (self, other), (other, self)
+        is_apart = any(one.last is not None and one.last < next_.first for one, next_ in pairs)
+        return self.kind == other.kind and not is_apart
+
     def covers(self, periods: Ints) -> Flags:
         return (periods >= self.first) & (periods <= (np.inf if self.last is None else self.last))
 

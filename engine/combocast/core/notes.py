@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from combocast.core.event import Kind
+from combocast.core.event import Event, Kind
 from combocast.core.series import Keys
 
 
@@ -20,12 +20,17 @@ class Note:
     text: str
     written: date | None
     keys: Keys  # None for a key that it leaves blank
-    source: str  # its row or its file
+    row: int | None = None
+    file: str = ""  # whose name may be all that says what it is about
+
+    @property
+    def source(self) -> str:
+        return self.file or f"row {self.row}"
 
     @cached_property
     def id(self) -> str:
-        """The same wherever it is moved to, and however its lines are broken."""
-        return identifier(self.text.split(), str(self.written), self.keys)
+        """The same in any row, and however its lines are broken."""
+        return identifier(self.text.split(), str(self.written), self.keys, self.file)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +51,10 @@ class Proposal:
     note: str = ""  # the id of the note that is quoted
     known_from: int  # where the history ended, so that no fold has the benefit of hindsight
 
+    @property
+    def event(self) -> Event:
+        return Event(self.kind, self.reason, self.first, self.last, self.percent, self.amount)
+
 
 @dataclass(frozen=True)
 class Route:
@@ -65,6 +74,7 @@ class Reading:
     proposals: tuple[Proposal, ...] = ()
     withdrawn: tuple[str, ...] = ()
     remark: str = ""
+    refused: tuple[str, ...] = ()  # what the engine did not accept, and why
 
     @property
     def is_worth_keeping(self) -> bool:

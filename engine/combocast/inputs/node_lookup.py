@@ -94,4 +94,4 @@ class Directory:
 
 
 def _loosely(label: str) -> str:
-    return label.strip().casefold()
+    return label.strip().removeprefix("'").casefold()  # as an export guards against formulas

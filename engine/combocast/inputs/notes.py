@@ -21,7 +21,7 @@ from combocast.storage.locations import DELIMITED, PARQUET, WORKBOOKS, is_catalo
 MAX_CHARACTERS = 20_000
 
 _MARKDOWN = (".md", ".markdown")
-_DATED = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)(?:[-_.](\d\d))?(?!\d)")
+_DATED = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-_.]|(?=\d{4}))(\d\d)(?:[-_.]?(\d\d))?(?!\d)")
 _TOO_LONG = f"more than {MAX_CHARACTERS:,} characters"
 
 
@@ -80,7 +80,7 @@ def _read(files: dict[str, str], settings: Settings) -> list[Note]:
         if len(text) > MAX_CHARACTERS:
             raise UserError(f"The note {name} has {_TOO_LONG}. Split it into several files.")
         if text.strip():
-            notes.append(Note(text.strip(), _date_in(name), no_keys, name))
+            notes.append(Note(text.strip(), _date_in(name), no_keys, file=name))
     return notes
 
 
@@ -118,7 +118,7 @@ def _from_table(source: object, settings: Settings, runtime: Runtime) -> list[No
     sheet.refuse(sheet.is_filled(day) & dates.isna(), "have no readable date; try 2025-01-31", day)
     nodes = sheet.nodes(keys, None)
     return [
-        Note(words, when and date.fromordinal(when.first.toordinal()), _trimmed(node), f"row {row}")
+        Note(words, when and date.fromordinal(when.first.toordinal()), _trimmed(node), row)
         for (row, words), when, node in zip(texts.items(), dates, nodes, strict=True)
         if words
     ]

@@ -18,6 +18,7 @@ class Placed:
     event: Event
     leaves: int = 1  # that it covers
     volume: float = 0.0  # of those leaves in the last year, by which an amount is shared out
+    but: tuple[Keys, ...] = ()  # for the LLM's: those of which a person has said otherwise
 
 
 class EventIndex:
@@ -36,6 +37,7 @@ class EventIndex:
             replace(one.event, share=volume / one.volume if one.volume else 1 / one.leaves)
             for one in self._covering(keys)
             if None not in keys or (one.event.amount is None and one.event.kind != "launch")
+            if not any(share_a_leaf(keys, other) for other in one.but)
         ]
         # A total that may hold an excluded leaf is as distorted as the leaf.
         events += [one.event for one in self._excluded if share_a_leaf(keys, one.keys)]

@@ -69,6 +69,7 @@ def as_event_rows(
     proposals: Sequence[Proposal], layout: Layout, settings: Settings, runtime: Runtime
 ) -> list[EventRow]:
     """Raises a UserError for what no events file could say."""
+    settings = settings.model_copy(update={"date_format": None})
     cells = as_events_file(proposals, layout, settings)
     rows = events_in(SmallTable(cells, None, settings, runtime)) if proposals else []
     return [replace(row, row=NO_ROW) for row in rows]

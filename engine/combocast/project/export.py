@@ -8,6 +8,7 @@ import pyarrow as pa
 import xlsxwriter
 from pyarrow.parquet import ParquetWriter
 
+from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.notes import standing
 from combocast.inputs.proposals import as_events_file
@@ -46,9 +47,10 @@ def export_proposals(runtime: Runtime, settings: Settings, file: str, version: i
 def open_proposals(runtime: Runtime, settings: Settings, version: int | None) -> pd.DataFrame:
     """As an events file, the newest last."""
     stored = Version(runtime, stored_run(runtime, version))
-    query = "SELECT proposal FROM {proposed_events} WHERE status IN ('proposed', 'applied')"
-    wanted = set(stored.query(query)["proposal"])
-    proposals = [one for one in standing(readings_of(stored)) if one.id in wanted]
+    rows = stored.query("SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')")
+    starts = periods_of(rows["start_date"].tolist(), stored.layout.date_type).tolist()
+    wanted = set(zip(rows["proposal"], starts, strict=True))
+    proposals = [one for one in standing(readings_of(stored)) if (one.id, one.first) in wanted]
     return as_events_file(proposals, stored.layout, settings)
 
 

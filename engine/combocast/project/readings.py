@@ -14,6 +14,8 @@ from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.tables.notes import READINGS
 
+_NO_VERSION_YET = -1
+
 
 def readings_of(version: Version, where: str = "true") -> list[Reading]:
     if not version.runtime.exists(READINGS.name):
@@ -37,6 +39,32 @@ def recalled(runtime: Runtime, settings: Settings, follows: Run | None) -> list[
         )
     )
     return list(dict.fromkeys(readings))
+
+
+def set_aside(runtime: Runtime, settings: Settings, minutes: Minutes) -> None:
+    """The reader works before a version begins, and the job may yet stop."""
+    rows = reading_rows({"notes": [minutes]}).to_pylist()
+    stamp = {"agent_version": _NO_VERSION_YET, "subject": _subject(settings)}
+    stamped = pa.Table.from_pylist([row | stamp for row in rows], READINGS.schema())
+    runtime.append(runtime.frame(stamped), READINGS.name)
+
+
+def those_set_aside(runtime: Runtime, settings: Settings) -> list[Minutes]:
+    if not runtime.exists(READINGS.name):
+        return []
+    rows = runtime.collect(runtime.read(READINGS.name, _NO_VERSION_YET)).sort_values("reading")
+    return [
+        Minutes(decode(Reading, row.reading), decode(Decision, row.transcript).transcript)
+        for row in rows[rows["subject"] == _subject(settings)].itertuples()
+    ]
+
+
+def clear_set_aside(runtime: Runtime) -> None:
+    runtime.write(runtime.frame(READINGS.schema().empty_table()), READINGS.name, _NO_VERSION_YET)
+
+
+def _subject(settings: Settings) -> str:
+    return repr([getattr(settings, name) for name in SUBJECT])
 
 
 def reading_rows(held: dict[str, list[Minutes]], carried: Sequence[Reading] = ()) -> pa.Table:

@@ -58,7 +58,8 @@ LLM_FORECASTS = Table(
 
 READINGS = Table(
     "_readings",
-    "A Reading per chat. One that is carried on from an earlier version has no chat.",
+    "A Reading per chat. One that is carried on from an earlier version has no chat. One that "
+    "waits for its version has a subject instead.",
     {
         "combo": TEXT,
         "chat": TEXT,
@@ -66,6 +67,7 @@ READINGS = Table(
         "reading": TEXT,
         "tokens": WHOLE,
         "transcript": TEXT,
+        "subject": TEXT,
     },
 )
 REVISED_SERIES = Table("_revised_series", "Those that other events change.", SERIES.columns)

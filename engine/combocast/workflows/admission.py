@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
 
 from combocast.core.errors import UserError
 from combocast.core.notes import Proposal
+from combocast.core.series import Keys
 from combocast.inputs import Input
 from combocast.inputs.events import EventRow
 from combocast.inputs.placed_events import share_a_leaf
@@ -38,8 +39,11 @@ class Admission:
         ]
 
     def is_stated(self, proposal: Proposal) -> bool:
-        """A person has kept it, however edited, or has said something of its kind themselves."""
-        return proposal.id in self._kept or any(_overlap(proposal, one) for one in self.stated)
+        """A person has kept it, however edited, or has said the like of all of its series."""
+        alike = [one.keys for one in self.stated if _is_like(proposal, one)]
+        heirs = self.events.heirs_of(proposal.keys)
+        is_covered = all(any(_includes(keys, heir) for keys in alike) for heir in heirs)
+        return proposal.id in self._kept or is_covered
 
     def with_proposals(self, proposals: Sequence[Proposal]) -> tuple[Input, Events]:
         ground = self.ground
@@ -48,10 +52,11 @@ class Admission:
             return ground.place([*self.rows, *rows])
 
     def objection(self, new: Sequence[Proposal], accepted: Sequence[Proposal]) -> str | None:
-        if any(map(self.is_stated, new)):
+        if not (new := [one for one in new if not self.is_stated(one)]):
             return "A person has stated this already."
         for one in accepted:
-            if any(_repeats(proposal, one) for proposal in new):
+            heirs = (replace(one, keys=keys) for keys in self.events.heirs_of(one.keys))
+            if any(_repeats(proposal, heir) for heir in heirs for proposal in new):
                 return f"It repeats {one.reason!r}. To replace a known event, withdraw it."
         return self._fault([*accepted, *new])
 
@@ -90,13 +95,17 @@ class Admission:
 _SHARED = ("kind", "first", "last", "percent", "amount", "to", "known_from")
 
 
-def _overlap(one: Proposal, other: Proposal) -> bool:
-    is_apart = any(x.last is not None and x.last < y.first for x, y in ((one, other), (other, one)))
-    is_alike = (one.kind, one.like) == (other.kind, other.like)
-    return is_alike and not is_apart and share_a_leaf(one.keys, other.keys)
+def _is_like(one: Proposal, other: Proposal) -> bool:
+    """A merger has a rename from each of its series."""
+    return one.event.is_like(other.event) and (one.kind != "renamed" or one.like == other.like)
+
+
+def _includes(keys: Keys, others: Keys) -> bool:
+    return all(key in (None, other) for key, other in zip(keys, others, strict=True))
 
 
 def _repeats(one: Proposal, other: Proposal) -> bool:
     """Two orders of different sizes may well fall in one month."""
     sizes = {(x.percent, x.amount) for x in (one, other)}
-    return _overlap(one, other) and (len(sizes) == 1 or (None, None) in sizes)
+    overlaps = _is_like(one, other) and share_a_leaf(one.keys, other.keys)
+    return overlaps and (len(sizes) == 1 or (None, None) in sizes)

@@ -14,7 +14,7 @@ from combocast.inputs.events import read_events
 from combocast.inputs.notes import notes_fingerprint, read_notes
 from combocast.inputs.overrides import fingerprint_of, read_overrides
 from combocast.inputs.placed_events import Placed
-from combocast.inputs.wording import muted
+from combocast.inputs.wording import muted, some
 from combocast.models.registry import require_named
 from combocast.project.readings import recalled
 from combocast.project.request import Request
@@ -97,7 +97,14 @@ def _checked(runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str)
     skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
     entries = read_overrides(runtime, settings)
-    overrides = match_overrides(entries, structure, settings, data.frame)
+    try:
+        overrides = match_overrides(entries, structure, settings, data.frame)
+    except UserError as error:
+        if renamed := [one.like for one in notebook.applied if one.kind == "renamed"]:
+            raise UserError(
+                f"{error}\nFrom the notes, the LLM has renamed {some(renamed)}."
+            ) from None
+        raise
     fingerprints = fingerprint, fingerprint_of(entries)
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
     return Intake(data, events, notebook, request, len(overrides), skipped)

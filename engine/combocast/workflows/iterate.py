@@ -56,6 +56,8 @@ class _Iterate(Workflow):
         follows = version_to_follow(self.runtime, self.settings, self._intake.input)
         before = self._intake
         self._intake = intake = with_notes_read(self.runtime, before, follows, self.progress)
+        if done and not (retries or intake.notebook.has_news_since(before.notebook)):
+            return done
         is_alike = intake.notebook.applied == before.notebook.applied
         return Work(intake.request, follows, done.agent_version if done and is_alike else None)
 

@@ -36,6 +36,14 @@ class Notebook:
     def with_readings(self, readings: Sequence[Reading]) -> "Notebook":
         return self if list(readings) == list(self.readings) else replace(self, readings=readings)
 
+    def with_minutes(self, held: Sequence[Minutes]) -> "Notebook":
+        readings = [*self.readings, *(one.reading for one in held)]
+        return replace(self, readings=readings, fresh=[*self.fresh, *held]) if held else self
+
+    def has_news_since(self, before: "Notebook") -> bool:
+        """Notes that the reader could not read are no cause for another version."""
+        return bool(self.for_reviews) or len(self.for_reader) < len(before.for_reader)
+
     @cached_property
     def refusals(self) -> dict[str, str]:
         return self.admission.refusals(self._unstated)
@@ -64,13 +72,14 @@ class Notebook:
 
     @cached_property
     def _unstated(self) -> list[Proposal]:
-        proposals = standing(self.readings)
-        stated = {one.id for one in proposals if self.admission.is_stated(one)}
-        return [one for one in proposals if one.id not in stated]
+        return [one for one in standing(self.readings) if not self.admission.is_stated(one)]
 
     @property
     def known(self) -> list[Proposal]:
-        return sorted([*self.admission.stated, *self.admitted], key=lambda one: one.first)
+        """Under the names that their series have now."""
+        heirs_of = self.placed[1].heirs_of
+        own = [replace(one, keys=keys) for one in self.admitted for keys in heirs_of(one.keys)]
+        return sorted([*self.admission.stated, *own], key=lambda one: one.first)
 
     @cached_property
     def index(self) -> SeriesIndex:
@@ -105,9 +114,10 @@ class Notebook:
         """By combo, those that it has yet to read."""
         read = {(one.combo, note) for one in self.readings for note in one.notes}
         read_at_all = {note for _, note in read}
-        routed = defaultdict(list)
+        routed: dict[str, list[Keys]] = defaultdict(list)
         for route in (route for reading in self.readings for route in reading.routes):
-            routed[route.note].append(route.keys)
+            if (combo_name(route.keys), route.note) not in read:
+                routed[route.note] += self.placed[1].heirs_of(route.keys)
         due: dict[str, list[Note]] = defaultdict(list)
         for note in self.notes:
             own = [self.filed[note]] if note in self.filed and note.id not in read_at_all else []

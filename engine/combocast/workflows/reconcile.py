@@ -26,7 +26,6 @@ _CARRIED_OVER = (
     EVENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,
-    notes.LLM_FORECASTS,
     notes.READINGS,
     results.BEST_RUNS,
     results.NODE_RUNS,
@@ -78,11 +77,20 @@ class _Reconcile(Workflow):
         assert job.run.based_on
         for table in _CARRIED_OVER:
             job.copy(table, job.run.based_on)
+        _carry_llm_forecasts(job, job.run.based_on)
         issue_forecasts(job)
         reconcile_stage(job, self._overrides)
 
     def remarks(self, job: Job) -> list[str]:
         return [f"It reconciles the forecasts of version {job.run.based_on}; nothing was refitted."]
+
+
+def _carry_llm_forecasts(job: Job, version: int) -> None:
+    if job.runtime.exists(notes.LLM_FORECASTS.name):
+        query = """
+            SELECT combo, `date`, horizon, with_llm, without_llm, 0 * tokens AS tokens FROM {paid}
+        """
+        job.write(notes.LLM_FORECASTS, job.sql(query, paid=job.read(notes.LLM_FORECASTS, version)))
 
 
 def as_forecast(settings: Settings, run: Run, but: str = "") -> Settings:

@@ -52,11 +52,14 @@ class _Update(Workflow):
         follows = version_to_follow(runtime, settings, intake.input)
         assert follows
         previous = Job(runtime, follows, settings)
-        if _is_up_to_date(previous, intake.request) and not intake.notebook.unread:
+        is_up_to_date, before = _is_up_to_date(previous, intake.request), intake.notebook
+        if is_up_to_date and not before.unread:
             return follows
         _refuse_older_history(previous, intake.input)
         require_fitted_state(previous)
         self._intake = intake = with_notes_read(runtime, intake, follows, self.progress)
+        if is_up_to_date and not intake.notebook.has_news_since(before):
+            return follows
         self._previous = as_renamed(runtime, follows, settings, intake.events.renames)
         _limit_new_series(self._previous, intake.input)
         return Work(intake.request, follows, follows.agent_version)

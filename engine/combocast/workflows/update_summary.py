@@ -163,11 +163,14 @@ def _events_scored(job: Job) -> str:
 
 
 def _llm_scored(job: Job) -> str:
+    """A superseded version may have paid for the events that a later one applied."""
     if not job.runtime.exists(LLM_FORECASTS.name):
         return ""
     query = """
-        SELECT sum(llm_value_added), sum(abs(forecast_without_llm - actual)), sum(llm_tokens)
-        FROM {scores} WHERE NOT is_superseded
+        SELECT sum(CASE WHEN NOT is_superseded THEN llm_value_added END),
+            sum(CASE WHEN NOT is_superseded THEN abs(forecast_without_llm - actual) END),
+            sum(llm_tokens)
+        FROM {scores}
     """
     sums = job.query(query, scores=job.read_all(FORECAST_ACCURACY)).astype(float).fillna(0)
     gain, error, tokens = sums.iloc[0]

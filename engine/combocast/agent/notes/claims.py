@@ -58,7 +58,10 @@ def require_evidence(claim: Claim, note: Note | None, calendar: Calendar, end: i
         return
     if not evidence.is_quoted(claim.quote, note.text):
         raise ToolError("The quote is not in that note. Copy a phrase or more, untranslated.")
-    texts = (one for one in (claim.start, claim.end, claim.to) if one and one != "never")
+    # A note about a reopening need not say when the closure began.
+    has_ended = claim.kind == "closed" and stretch.first <= end and claim.end not in (None, "never")
+    stated = (None if has_ended else claim.start, claim.end, claim.to)
+    texts = (one for one in stated if one and one != "never")
     hours = (hour for text in texts for hour in (_hours(text)[0], _hours(text)[1] - 1))
     days = [hour.astype("datetime64[D]").item() for hour in hours]
     written = note.written or pd.Timestamp(str(calendar.dates(end))).date()
@@ -78,7 +81,6 @@ def proposals_from(
 ) -> list[Proposal]:
     """Several where it covers a part of its first or last period."""
     stretch, date_type = Stretch.of(claim, calendar), calendar.date_type
-    lands = _hours(claim.to or claim.start)[0] + _shift(claim, calendar)
     whole = Proposal(
         id=identifier(claim.model_dump_json(), keys, note and note.id, end),
         keys=keys,
@@ -87,7 +89,7 @@ def proposals_from(
         last=stretch.last,
         percent=claim.percent,
         amount=None if claim.amount is None else _per_period(claim, stretch, date_type),
-        to=int(periods_of(lands, date_type)) if claim.to else None,
+        to=_landing(claim, calendar),
         like=like,
         reason=" ".join(claim.reason.split()),
         quote=" ".join(claim.quote.split()) if note else "",
@@ -105,7 +107,26 @@ def proposals_from(
         parts = [(*stretch.step(), 1.0)]
     elif claim.kind in ("one_off", "recurring") and claim.is_sized:
         parts = stretch.parts()
+        if not claim.end and claim.per != "total" and (stretch.head, stretch.tail) != (1, 1):
+            raise ToolError("Give its end too: the same day, if it lasts only for that.")
+    elif claim.kind == "moved" and claim.amount is None and _is_some_days(claim, stretch):
+        whole, parts = replace(whole, percent=claim.percent or 100), stretch.parts()
     return [_part(whole, *part) for part in parts]
+
+
+def _is_some_days(claim: Claim, stretch: "Stretch") -> bool:
+    """A single day is a due date, on which all of its period's amount falls."""
+    is_one_day = claim.end in (None, claim.start) and len(claim.start) > len("2025-01")
+    return not is_one_day and (stretch.head, stretch.tail) != (1, 1)
+
+
+def _landing(claim: Claim, calendar: Calendar) -> int | None:
+    if not claim.to:
+        return None
+    lands = Stretch.of(claim.model_copy(update={"start": claim.to, "end": None}), calendar)
+    if lands.last > lands.first:
+        raise ToolError(f"`to` must be within one {calendar.date_type}. Give a day.")
+    return lands.first
 
 
 @dataclass(frozen=True)
@@ -124,14 +145,14 @@ class Stretch:
         start, stop = start + _shift(claim, calendar), stop + _shift(claim, calendar)
         if stop <= start:
             raise ToolError("It ends before it starts.")
-        if is_open and (claim.kind in _LASTING or claim.end):
+        is_lasting = is_open and (claim.kind in _LASTING or bool(claim.end))
+        if is_lasting:
             stop = start + 1
         first, last = periods_of([start, stop - 1], date_type).tolist()
         edges = Calendar(date_type).dates([first, first + 1, last, last + 1]).astype(start.dtype)
         head = float((edges[1] - start) / (edges[1] - edges[0]))
-        tail = 1.0 if is_open else float((stop - edges[2]) / (edges[3] - edges[2]))
-        is_one_period = not claim.end and claim.kind not in _LASTING
-        return cls(first, last, 1.0 if is_one_period else head, tail)
+        tail = 1.0 if is_lasting else float((stop - edges[2]) / (edges[3] - edges[2]))
+        return cls(first, last, head, tail)
 
     def parts(self) -> list[tuple[int, int, float]]:
         """Runs of periods, each with its share."""

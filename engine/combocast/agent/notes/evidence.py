@@ -19,6 +19,11 @@ _MONTHS = {
     for number, name in enumerate(names)
     if name
 }
+_MONTH = rf"\b(?:{'|'.join(_MONTHS)})\b"
+_DAY = r"\b\d\d?(?:st|nd|rd|th)?\b(?![.,]\d| ?%)"
+_DATE = re.compile(
+    rf"\d{{4}}-\d\d(?:-\d\d)?|(?:{_DAY} {_MONTH}|{_MONTH}(?: {_DAY})?)(?:,? (?:19|20)\d\d\b)?"
+)
 # Thousands, millions and billions; lakh and crore; 万 and 億. The history may be kept in any.
 _POWERS = (0, 3, 4, 5, 6, 7, 8, 9, -3, -6)
 _COUNTED = """
@@ -63,12 +68,10 @@ def _folded(text: str) -> str:
 
 def doubt_about_dates(dates: Collection[date], quote: str, text: str, written: date) -> str | None:
     """Words such as "next spring" cannot be checked, but a slip of the year or month can."""
-    if not any(
+    if not all(
         abs((one - written).days) <= _FURTHEST_DAYS or str(one.year) in text for one in dates
     ):
-        return (
-            "Its dates are over two years from the note's, in a year that the note does not name."
-        )
+        return "A date is over two years from the note's, in a year that the note does not name."
     named = {_MONTHS[word] for word in re.findall(r"\w+", quote) if word in _MONTHS}
     named |= set(map(int, _ISO_MONTH.findall(quote)))
     if named and not any(
@@ -103,7 +106,7 @@ def _is_among(size: float, found: list[float]) -> bool:
 
 
 def _figures(quote: str) -> list[float]:
-    text = _folded(quote)
+    text = _folded(_DATE.sub("", quote))
     written = [one for digits in _NUMBER.findall(text) for one in _readings(digits)]
     spelt = [_WORDS[word] for word in re.findall(r"\w+", text) if word in _WORDS]
     numerals = [unicodedata.numeric(one, 0.0) for one in quote if not one.isdecimal()]

@@ -116,18 +116,20 @@ class Reader(Sitting):
         return [Route(self.note(routing.note).id, keys) for keys in leaves]
 
     def _keys(self, name: str) -> Keys:
-        if not (keys := self._index.keys_of(name)):
+        if not (keys := self._index.keys_of(name)) or "" in keys:
             example = "--".join(self.context.key_names)
             raise ToolError(f"{name[:100]!r} names no series. Write it as {example}.")
         return keys
 
 
-def in_batches(notes: Sequence[Note]) -> Iterator[list[Note]]:
+def in_batches(
+    notes: Sequence[Note], most: int = _MOST_NOTES, characters: int = _MOST_CHARACTERS
+) -> Iterator[list[Note]]:
     """In their order, each as much as one chat takes."""
     batch: list[Note] = []
     for note in notes:
         length = sum(len(one.text) for one in (*batch, note))
-        if len(batch) == _MOST_NOTES or (batch and length > _MOST_CHARACTERS):
+        if len(batch) == most or (batch and length > characters):
             yield batch
             batch = []
         batch.append(note)

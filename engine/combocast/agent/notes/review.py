@@ -26,6 +26,8 @@ from combocast.core.outcome import Outcome
 from combocast.core.series import Combo, Series
 from combocast.effects.suggestions import LIKELY_EVENTS
 
+MOST_NOTES, MOST_CHARACTERS = 200, 100_000  # any more wait for the next job
+
 _MOST_ROWS = 42  # of history, and again of forecast
 _YEARS_BESIDE = 2
 _MOST_COMPONENTS = 8
@@ -125,6 +127,12 @@ class Review(Sitting):
     def proposals_of(self, claim: OwnClaim, note: Note | None) -> list[Proposal]:
         calendar, end = self.context.calendar, self.context.end
         require_evidence(claim, note, calendar, end)
+        is_resumed = claim.kind == "closed" or any(_is_a_pause(x, end) for x in self._standing)
+        if self._outcome.forecast is None and not is_resumed:
+            raise ToolError(
+                "This series has been silent too long to have a forecast. If it starts again, "
+                "also state that it was closed from its last value until then."
+            )
         if claim.becomes is not None:
             if note is None or not evidence.has_amount(claim.quote, claim.becomes):
                 raise ToolError("`becomes` must be a figure in the quote.")
@@ -132,23 +140,48 @@ class Review(Sitting):
         return proposals_from(claim, note, self._keys, calendar, end)
 
     def _as_a_change(self, claim: OwnClaim, becomes: float) -> OwnClaim:
-        """From the forecast or, once it has begun, from the values before it."""
         if claim.is_sized or claim.kind not in ("level_change", "one_off"):
             raise ToolError("`becomes` is for a level_change or one_off with no other size.")
-        series, forecast = self._series, self._outcome.forecast
         calendar = self.context.calendar
         stretch, level = Stretch.of(claim, calendar), amount_per_period(becomes, claim, calendar)
-        span = series.frequency.spans.level
-        usual = series.after(min(stretch.first - 1, series.end) - span, span)
-        if stretch.first > series.end and forecast is not None:
-            stop = stretch.last - series.end if claim.kind == "one_off" else None
-            usual = (
-                ahead if len(ahead := forecast[stretch.first - series.end - 1 : stop]) else usual
-            )
-        was = float(np.nan_to_num(_mean(usual)))
+        was = self._level_without(stretch.first, stretch.last if claim.kind == "one_off" else None)
         if 0 < level < tuning.LARGEST_STATED_MULTIPLE * was:
             return claim.model_copy(update={"percent": rounded(100 * (level / was - 1), 4)})
         return claim.model_copy(update={"amount": level - was, "per": calendar.date_type})
+
+    def _level_without(self, first: int, last: int | None) -> float:
+        """What these periods would hold but for a new event, with the lasting ones before it."""
+        series, forecast = self._series, self._outcome.forecast
+        earlier = [
+            one for one in self._standing if one.kind == "level_change" and one.first < first
+        ]
+        pause = [one.first for one in self._standing if _is_a_pause(one, series.end)]
+        if forecast is None or pause or first <= series.end:
+            since, span = min(first, series.end + 1, *pause), series.frequency.spans.level
+            before = series.until(since - 1).observed[-span:]
+            level = float(before.mean()) if len(before) else 0.0
+            pending = [one for one in earlier if one.first >= since]
+        else:
+            lasting = {one.first for one in earlier}
+            shown = [x for x in series.events if x.kind == "level_change" and x.first in lasting]
+            others = {one.name for one in series.events if one not in shown}
+            parts = self._outcome.components
+            ahead = forecast - sum(parts[name] for name in others & parts.keys())
+            covered = ahead[first - series.end - 1 : None if last is None else last - series.end]
+            level = float(np.mean(covered if len(covered) else ahead))
+            pending = [one for one in earlier if one.first not in {x.first for x in shown}]
+        for one in sorted(pending, key=lambda one: one.first):
+            level = level * (1 + (one.percent or 0) / 100) + (one.amount or 0)
+        return level
+
+    @property
+    def _standing(self) -> list[Proposal]:
+        return [one for one in self.known if one.id not in self.withdrawn] + self.accepted
+
+
+def _is_a_pause(event: Proposal, end: int) -> bool:
+    """A closure that the history ends in, and after which the series goes on."""
+    return event.kind == "closed" and event.last is not None and event.first <= end <= event.last
 
 
 def surprise_in(series: Series, outcome: Outcome, since: int) -> float:

@@ -88,6 +88,7 @@ class Minutes:
     reading: Reading
     transcript: tuple[Step, ...]
     trouble: str = ""  # why nothing was concluded, so that the notes are still unread
+    is_outage: bool = False
 
     @property
     def tokens(self) -> int:
@@ -108,6 +109,9 @@ class Sitting(ABC):
         self._transcript: list[Step] = []
         self._attempts: list[Reading] = []
         self._faults: list[str] = []
+        # Of the conclusion that is being judged, so far.
+        self.withdrawn: list[str] = []
+        self.accepted: list[Proposal] = []
 
     @classmethod
     @abstractmethod
@@ -130,16 +134,16 @@ class Sitting(ABC):
         """Raises a ToolError for a claim that the evidence does not bear out."""
 
     def hold(self) -> Minutes:
-        trouble = f"The LLM concluded nothing in {self.most_turns} turns."
+        nothing = Reading(self._combo)
         try:
             self._converse()
         except ProviderError as error:
-            trouble = str(error)
+            return Minutes(nothing, tuple(self._transcript), str(error), error.remedy is None)
         if not self._attempts:
-            return Minutes(Reading(self._combo), tuple(self._transcript), trouble)
-        last = self._attempts[-1]
-        remark = " ".join([last.remark, *(f"Refused: {one}" for one in self._faults)]).strip()
-        return Minutes(replace(last, remark=remark), tuple(self._transcript))
+            trouble = f"The LLM concluded nothing in {self.most_turns} turns."
+            return Minutes(nothing, tuple(self._transcript), trouble)
+        reading = replace(self._attempts[-1], refused=tuple(self._faults))
+        return Minutes(reading, tuple(self._transcript))
 
     def _converse(self) -> None:
         instructions, context = _instructions(self.prompt), self.context
@@ -186,23 +190,22 @@ class Sitting(ABC):
         return {"refused": self._faults, "advice": advice}
 
     def judge(self, conclusion: Conclusion) -> Reading:
-        withdrawn: list[str] = []
+        self.withdrawn, self.accepted = [], []
         for name in conclusion.withdraw:
             with self.checking(f"withdraw {name[:20]}"):
                 if not self.notes or not any(name and one.id == name for one in self.known):
                     raise ToolError("It takes a new note, and the id of a known event.")
-                withdrawn.append(name)
-        proposals: list[Proposal] = []
-        # Other events may name the series that these bring in.
-        for claim in sorted(conclusion.events, key=lambda x: x.kind not in ("renamed", "launch")):
+                self.withdrawn.append(name)
+        for claim in sorted(conclusion.events, key=_place_of):
             with self.checking(f"{claim.kind} {claim.reason!r}"):
                 note = None if claim.note is None else self.note(claim.note)
                 made = self.proposals_of(claim, note)
-                if objection := self.context.objection(made, proposals, withdrawn):
+                if objection := self.context.objection(made, self.accepted, self.withdrawn):
                     raise ToolError(objection)
-                proposals += made
+                self.accepted += made
         read = tuple(note.id for note in self.notes)
-        return Reading(self._combo, read, (), (*proposals,), (*withdrawn,), conclusion.remark)
+        found = tuple(self.accepted), tuple(self.withdrawn)
+        return Reading(self._combo, read, (), *found, conclusion.remark)
 
     @contextmanager
     def checking(self, subject: str) -> Iterator[None]:
@@ -226,11 +229,16 @@ class Sitting(ABC):
         keys = zip(self.context.key_names, note.keys, strict=True)
         facts = {
             "written": note.written and str(note.written),
-            "file": None if note.source.startswith("row ") else note.source,
+            "file": note.file,
             "filed_under": {name: label for name, label in keys if label},
             "text": note.text,
         }
         return {name: fact for name, fact in facts.items() if fact}
+
+
+def _place_of(claim: Claim) -> tuple[bool, str]:
+    """An event may name a series that another brings in, or start from the level that one sets."""
+    return claim.kind not in ("renamed", "launch"), claim.start
 
 
 @cache

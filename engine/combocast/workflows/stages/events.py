@@ -43,6 +43,16 @@ class Events:
     def launches(self) -> list[Placement]:
         return [one for one in self.placements if one.event.kind == "launch"]
 
+    def heirs_of(self, keys: Keys) -> list[Keys]:
+        """The series that carry on its history: itself, unless it was wholly renamed."""
+        heirs = [keys]
+        renames = (one for one in self.placements if one.event.kind == "renamed")
+        for one in sorted(renames, key=lambda one: one.event.first):
+            if one.sources[0] in heirs:
+                gone = one.sources if one.rename.share == 1 else ()
+                heirs = [*(heir for heir in heirs if heir not in gone), one.keys]
+        return heirs
+
     def without_llm(self) -> "Events":
         """But for its renames, which the stored input has already."""
         kept = [x for x in self.placements if not x.row.proposal or x.event.kind == "renamed"]
@@ -68,7 +78,12 @@ class Ground:
         for one in (*closures, *exclusions(settings)):
             warn_of_old_names(f"What the settings have as {one.event.name}", one.keys, renames)
         closures += [Placed(one.keys, one.event) for one in others if one.event.kind == "closed"]
-        placed = [one.placed(leaves, closures) for one in others if one.leaves]
+        peoples = [one for one in others if one.row.row != NO_ROW]
+        placed = [
+            replace(one.placed(leaves, closures), but=_overruled(one, peoples))
+            for one in others
+            if one.leaves
+        ]
         events = Events([*renames, *others], placed)
         if new := [one.keys for one in events.launches if one.keys not in leaves]:
             frame = _with_blank_rows(self.runtime, layout, frame, new)
@@ -96,6 +111,11 @@ class Ground:
     def _leaves_now_and_earlier(self) -> tuple[dict[Keys, Leaf], set[Keys]]:
         runtime, layout = self.runtime, self.data.layout
         return _leaves(runtime, layout, self.data.frame), _earlier_leaves(runtime, layout)
+
+
+def _overruled(placement: Placement, peoples: Sequence[Placement]) -> tuple[Keys, ...]:
+    rivals = peoples if placement.row.row == NO_ROW else ()
+    return tuple(one.keys for one in rivals if one.event.is_like(placement.event))
 
 
 def joined(*fingerprints: str) -> str:

@@ -52,12 +52,13 @@ def _proposal(one: Proposal, calendar: Calendar) -> dict[str, object]:
 
 
 def _notes(notebook: Notebook) -> Iterator[dict[str, object]]:
-    remarks, routes, unread = defaultdict(list), defaultdict(list), set(notebook.unread)
+    remarks: dict[str, list[str]] = defaultdict(list)
+    routes, unread = defaultdict(list), set(notebook.unread)
     for reading in sorted(notebook.readings, key=lambda one: one.combo or ""):
         for route in reading.routes:
             routes[route.note].append(combo_name(route.keys))
-        for note_id in reading.notes if reading.remark else ():
-            remarks[note_id].append(reading.remark)
+        for note_id in reading.notes:
+            remarks[note_id] += [reading.remark, *(f"Refused: {one}" for one in reading.refused)]
     for note in notebook.notes:
         yield {
             "note": note.id,
@@ -67,7 +68,7 @@ def _notes(notebook: Notebook) -> Iterator[dict[str, object]]:
             "text": note.text,
             "is_read": note not in unread,
             "routed_to": ", ".join(routes[note.id]) or None,
-            "remark": "\n".join(dict.fromkeys(remarks[note.id])) or None,
+            "remark": "\n".join(filter(None, dict.fromkeys(remarks[note.id]))) or None,
         }
 
 

@@ -11,7 +11,7 @@ from functools import partial
 import pyarrow as pa
 
 from combocast.agent.notes.reader import in_batches
-from combocast.agent.notes.review import Review, surprise_in
+from combocast.agent.notes.review import MOST_CHARACTERS, MOST_NOTES, Review, surprise_in
 from combocast.agent.notes.sitting import Minutes
 from combocast.core.codec import decode
 from combocast.core.notes import Note
@@ -27,6 +27,7 @@ from combocast.workflows.job import Job
 from combocast.workflows.notebook import TOKENS_PER_CHAT, Notebook
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.note_tables import write_note_tables
+from combocast.workflows.stages.reading import warn_of_refusals
 from combocast.workflows.stages.revision import compare_without_llm, revise
 from combocast.workflows.stages.rows import ComboResult, derive
 from combocast.workflows.stages.search import search_tokens
@@ -70,15 +71,16 @@ def _hold_reviews(job: Job, notebook: Notebook) -> None:
         job.append(READINGS, reading_rows({"review": held}))
         job.progress.advance(len(wave))
         left -= sum(one.tokens for one in held)
+        warn_of_refusals(held)
         if _warn_of_failures(held) and len(held) > 1:
             return
 
 
 def _warn_of_failures(held: Sequence[Minutes]) -> bool:
-    """Whether all failed."""
+    """Whether the provider seems to be down."""
     if failed := [one for one in held if one.trouble]:
         warn(f"The LLM did not finish {counted(len(failed), 'review')}: {failed[0].trouble}")
-    return len(failed) == len(held)
+    return all(one.is_outage for one in held)
 
 
 def _due(job: Job, notebook: Notebook) -> list[str]:
@@ -134,8 +136,8 @@ def _reviews(job: Job, notebook: Notebook, wave: Sequence[str]) -> Iterator[Revi
     context, known, earlier = notebook.context(), notebook.known, _read_before(notebook)
     for series, outcome in rows.itertuples(index=False):
         combo = decode(Combo, series)
-        # Any that one chat has no room for are left to the next job.
-        notes = next(in_batches(notebook.for_reviews.get(combo.name, [])), [])
+        due = notebook.for_reviews.get(combo.name, [])
+        notes = next(in_batches(due, MOST_NOTES, MOST_CHARACTERS), [])
         own = [one for one in known if share_a_leaf(one.keys, combo.keys)]
         yield Review(context, combo, decode(Outcome, outcome), notes, earlier[combo.name], own)
 
