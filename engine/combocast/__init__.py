@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         iterate_forecast,
         publish_forecast,
         reconcile_forecast,
+        run_scenarios,
         update_forecast,
     )
     from combocast.api.models import register_model
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         get_best_agent_run,
         get_eda_data,
         get_proposed_events,
+        get_scenario_forecasts,
         get_summarized_models,
     )
     from combocast.core.errors import CombocastError, HeldError, UserError
@@ -34,11 +36,13 @@ __all__ = [
     "get_best_agent_run",
     "get_eda_data",
     "get_proposed_events",
+    "get_scenario_forecasts",
     "get_summarized_models",
     "iterate_forecast",
     "publish_forecast",
     "reconcile_forecast",
     "register_model",
+    "run_scenarios",
     "set_agent_info",
     "set_project_info",
     "update_forecast",
@@ -56,11 +60,13 @@ _HOMES = {
     "get_best_agent_run": "api.results",
     "get_eda_data": "api.results",
     "get_proposed_events": "api.results",
+    "get_scenario_forecasts": "api.results",
     "get_summarized_models": "api.results",
     "iterate_forecast": "api.jobs",
     "publish_forecast": "api.jobs",
     "reconcile_forecast": "api.jobs",
     "register_model": "api.models",
+    "run_scenarios": "api.jobs",
     "set_agent_info": "api.info",
     "set_project_info": "api.info",
     "update_forecast": "api.jobs",

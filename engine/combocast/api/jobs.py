@@ -1,11 +1,14 @@
 """The jobs, from Python."""
 
+from collections.abc import Mapping
 from os import PathLike
 
 from combocast.api.info import AgentInfo
+from combocast.settings.loading import validate_scenarios
 from combocast.workflows.iterate import iterate
 from combocast.workflows.publish import publish
 from combocast.workflows.reconcile import reconcile
+from combocast.workflows.scenarios import work_out_scenarios
 from combocast.workflows.summary import Summary
 from combocast.workflows.update import update
 
@@ -93,6 +96,22 @@ def reconcile_forecast(
         reconciliation_method=reconciliation_method,
     )
     return reconcile(settings, None if is_path else overrides)
+
+
+def run_scenarios(
+    agent_info: AgentInfo,
+    scenarios: Mapping[str, Mapping[str, object]] | None = None,
+    *,
+    agent_version: int | str | None = None,
+) -> Summary:
+    """Set other futures beside a version, the current one by default, in `scenario_forecasts`.
+
+    `scenarios` is like the setting that it replaces, and also takes frames. Nothing is refitted, no
+    LLM is called, and the current forecast stays as it is.
+    """
+    settings = agent_info.settings
+    named = settings.scenarios if scenarios is None else validate_scenarios(scenarios)
+    return work_out_scenarios(settings, named, agent_version)
 
 
 def publish_forecast(agent_info: AgentInfo, agent_version: int | None = None) -> Summary:

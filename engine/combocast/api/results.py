@@ -14,6 +14,7 @@ from combocast.project.runs import stored_run
 from combocast.project.version import Version
 from combocast.runtime import open_runtime
 from combocast.tables import results as tables
+from combocast.tables.scenarios import SCENARIO_FORECASTS
 from combocast.tables.table import Table
 
 
@@ -34,6 +35,14 @@ def get_agent_forecast(
     past = keys.merge(past.drop(columns=["candidate", "is_best"]), on="combo")
     past["run_type"] = past.pop("is_holdout").map({True: "holdout", False: "backtest"})
     return pd.concat([future.assign(run_type="future"), past], ignore_index=True)
+
+
+def get_scenario_forecasts(
+    agent_info: AgentInfo, *, agent_version: int | str | None = None
+) -> pd.DataFrame:
+    """A row per scenario, combo and future date."""
+    rows = _read(agent_info, SCENARIO_FORECASTS, agent_version)
+    return rows.sort_values("scenario", kind="stable", ignore_index=True)
 
 
 def get_best_agent_run(

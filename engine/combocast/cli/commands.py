@@ -50,6 +50,12 @@ def publish(settings: Settings, arguments: Namespace) -> None:
     print(publish(settings, arguments.agent_version))
 
 
+def scenarios(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.scenarios import work_out_scenarios
+
+    print(work_out_scenarios(settings, settings.scenarios, arguments.agent_version))
+
+
 def export(settings: Settings, arguments: Namespace) -> None:
     from combocast.core.errors import UserError
     from combocast.project.export import export_forecast, export_proposals

@@ -78,6 +78,10 @@ def _parser() -> ArgumentParser:
     add(commands.reconcile, "apply new overrides or another reconciliation method, with no refit")
     publish = add(commands.publish, "accept a version that was held, or go back to an earlier one")
     _add_version(publish, "default: the newest that is held")
+    scenarios = add(
+        commands.scenarios, "set the settings' scenarios beside a version; refit nothing"
+    )
+    _add_version(scenarios, "default: the current one")
     export = add(commands.export, "write the current forecast as .csv, .xlsx or .parquet")
     export.add_argument("file", metavar="FILE", help="a path or URL; its ending chooses the format")
     _add_version(export, "default: the current one")

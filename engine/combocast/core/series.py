@@ -57,6 +57,11 @@ class Series:
         return len(self.values) - 1 - int(seen[-1]) if len(seen) else len(self.values)
 
     @property
+    def volume(self) -> float:
+        """Over the last year."""
+        return float(np.nansum(np.abs(self.values[-self.frequency.year_lag :])))
+
+    @property
     def is_sparse(self) -> bool:
         """Zero so often that absolute error would reward a forecast of zero."""
         observed = self.observed

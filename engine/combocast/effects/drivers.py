@@ -31,6 +31,14 @@ def laid_out(regressor: Regressor, length: int, steps: int) -> Floats:
     return np.append(given, np.full(length + steps - len(given), np.nan))
 
 
+def with_a_future(regressor: Regressor, length: int, steps: int) -> Regressor:
+    """For one whose future is not given: its recent mean, or for a category no label."""
+    values = laid_out(regressor, length, steps)
+    if not regressor.labels and not np.isnan(values).all():
+        values[length:] = _filled(values, length, known=False)[length:]
+    return Regressor(values, True, regressor.labels)
+
+
 def _rows(
     name: str, regressor: Regressor, history: Series, steps: int, as_amounts: bool
 ) -> Iterator[Row]:

@@ -102,7 +102,7 @@ class _Panel:
         start = int(self.periods[seen].min(initial=end + 1))
         absent = 0.0 if self.settings.absent_rows == "zero" else np.nan
         values = _spread(self.target[past], self.periods[past] - start, end + 1 - start, absent)
-        volume = float(np.abs(np.nan_to_num(values[-self.layout.frequency.year_lag :])).sum())
+        volume = Series(calendar, start, values).volume
         events = (*self.events.of(keys, volume), *self._flagged(past, keys))
         periods = np.arange(start, end + 1)
         for closed in (one for one in events if one.kind == "closed"):

@@ -129,6 +129,7 @@ class Placer:
     former: Mapping[Keys, Leaf]
     renames: Sequence[Placement]
     end: int
+    begun: Collection[str] = ()  # the names of events in the history that were placed before
 
     def place(self, rows: Sequence[EventRow]) -> list[Placement]:
         launches = [one for row in rows if row.event.kind == "launch" for one in self._launch(row)]
@@ -238,6 +239,7 @@ class Placer:
 
     def _refuse_unsized(self, placements: list[Placement]) -> None:
         seen = {one.event.name for one in placements if one.event.first <= self.end}
+        seen.update(self.begun)
         _refuse(
             "need a percent or an amount, since no history shows their size",
             (

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from combocast.core.errors import UserError
 from combocast.settings.group import Mark
 from combocast.settings.model import Settings
+from combocast.settings.scenarios import Scenario, Scenarios, as_changes
 from combocast.storage.files import open_file
 from combocast.storage.locations import is_catalog_name, is_url
 
@@ -75,11 +76,31 @@ def validate_settings(values: Mapping[str, Any], folder: Path | str = Path()) ->
         name: _resolve(name, values[name], folder)
         for name in Settings.marked(Mark.LOCATION) & values.keys()
     }
+    if isinstance(scenarios := values.get("scenarios"), Mapping):
+        located["scenarios"] = {name: _locate(one, folder) for name, one in scenarios.items()}
     try:
         return Settings.model_validate({**values, **located})
     except ValidationError as error:
         faults = "".join(dict.fromkeys(f"\n  {_explain(fault)}" for fault in error.errors()))
         raise UserError(f"The settings are not valid:{faults}") from None
+
+
+def validate_scenarios(given: object) -> dict[str, Scenario]:
+    """As the setting takes them, but with frames too."""
+    try:
+        return TypeAdapter(Scenarios).validate_python(given)
+    except ValidationError as error:
+        faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
+        raise UserError(f"The scenarios are not valid:{faults}") from None
+
+
+def _locate(scenario: Any, folder: Path | str) -> Any:
+    if not isinstance(scenario, Mapping):
+        return scenario
+    return {
+        part: given if as_changes(given) else _resolve("events", given, folder)
+        for part, given in scenario.items()
+    }
 
 
 def _read(file: str) -> dict[str, Any]:

@@ -13,12 +13,14 @@ from combocast.settings.data import DataSettings, HierarchySettings
 from combocast.settings.gate import GateSettings
 from combocast.settings.group import Mark
 from combocast.settings.platform import PlatformSettings
+from combocast.settings.scenarios import ScenarioSettings
 from combocast.settings.search import NoteSettings, SearchSettings, UpdateSettings
 
 
 class Settings(
     AnalystSettings,
     GateSettings,
+    ScenarioSettings,
     UpdateSettings,
     NoteSettings,
     HierarchySettings,

@@ -1,6 +1,6 @@
 """The tables that users may query, and those that only jobs do."""
 
-from combocast.tables import accuracy, events, hierarchy, notes, results, work
+from combocast.tables import accuracy, events, hierarchy, notes, results, scenarios, work
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
@@ -20,6 +20,8 @@ PUBLIC: tuple[Table, ...] = (
     hierarchy.RECONCILIATION_ACCURACY,
     hierarchy.FORECAST_TOTALS,
     hierarchy.OVERRIDES,
+    scenarios.SCENARIO_FORECASTS,
+    scenarios.SCENARIO_COMPONENTS,
     events.EVENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,
@@ -46,6 +48,14 @@ STATE = (
 )
 
 # Of use only while a version is being made, or is current.
-SCRATCH = (work.PANEL, accuracy.CARRIED, accuracy.REFITS, *notes.REVISIONS, *work.RETIRED)
+SCRATCH = (
+    work.PANEL,
+    accuracy.CARRIED,
+    accuracy.REFITS,
+    *notes.REVISIONS,
+    scenarios.SCENARIO_CHANGES,
+    scenarios.SCENARIO_OVERRIDES,
+    *work.RETIRED,
+)
 
 TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}

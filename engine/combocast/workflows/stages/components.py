@@ -30,6 +30,10 @@ def write_components(job: Job) -> None:
     job.write(FORECAST_COMPONENTS, job.sql(query, own=own))
 
 
+def component_name(effect: str) -> str:
+    return f"{effect} (driver)" if effect in (BASELINE, RECONCILIATION, OVERRIDES) else effect
+
+
 def _rows(result: ComboResult) -> Iterator[Block]:
     forecast, effects = result.outcome.forecast, result.outcome.components
     if forecast is None:
@@ -37,5 +41,5 @@ def _rows(result: ComboResult) -> Iterator[Block]:
     dates = result.combo.series.dates_ahead(len(forecast))
     yield {"date": dates, "component": BASELINE, "amount": forecast - sum(effects.values())}
     for name, amounts in effects.items():
-        component = f"{name} (driver)" if name in (BASELINE, RECONCILIATION, OVERRIDES) else name
+        component = component_name(name)
         yield {"date": dates[amounts != 0], "component": component, "amount": amounts[amounts != 0]}

@@ -103,14 +103,14 @@ class Ground:
             former = dict.fromkeys(earlier, Leaf()) | leaves
             if renames := place_renames(rows, leaves, earlier, layout.end):
                 frame = _renamed(runtime, layout, frame, renames)
-                leaves = _leaves(runtime, layout, frame)
+                leaves = leaves_of(runtime, layout, frame)
             self._by_renames[renaming] = frame, Placer(leaves, former, renames, layout.end)
         return self._by_renames[renaming]
 
     @cached_property
     def _leaves_now_and_earlier(self) -> tuple[dict[Keys, Leaf], set[Keys]]:
         runtime, layout = self.runtime, self.data.layout
-        return _leaves(runtime, layout, self.data.frame), _earlier_leaves(runtime, layout)
+        return leaves_of(runtime, layout, self.data.frame), _earlier_leaves(runtime, layout)
 
 
 def _overruled(placement: Placement, peoples: Sequence[Placement]) -> tuple[Keys, ...]:
@@ -130,7 +130,7 @@ def with_periods(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
     return runtime.sql(query, given=rows, periods=runtime.frame(periods))
 
 
-def _leaves(runtime: Runtime, layout: Layout, rows: Frame) -> dict[Keys, Leaf]:
+def leaves_of(runtime: Runtime, layout: Layout, rows: Frame) -> dict[Keys, Leaf]:
     keys = column_list(layout.stored_keys)
     since = Calendar(layout.date_type).dates(layout.end + 1 - layout.frequency.year_lag)
     query = f"""

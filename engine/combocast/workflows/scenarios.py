@@ -1,0 +1,144 @@
+"""The scenarios job: other futures beside a stored version, which stays as it is."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from combocast.core.errors import UserError
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import level_of
+from combocast.hierarchy.overrides import Override
+from combocast.inputs.driver_changes import read_driver_changes
+from combocast.inputs.events import read_events
+from combocast.inputs.node_lookup import Directory
+from combocast.inputs.overrides import read_overrides
+from combocast.inputs.placed_events import EventIndex, Placed
+from combocast.inputs.placing import Leaf, Placer
+from combocast.inputs.sheet import listed
+from combocast.inputs.wording import warn
+from combocast.project.runs import current_run, stored_run
+from combocast.runtime import open_runtime
+from combocast.settings import Settings
+from combocast.settings.scenarios import Scenario
+from combocast.tables.results import INPUT_DATA
+from combocast.workflows.intake import require_fitted_state
+from combocast.workflows.job import Job
+from combocast.workflows.lifecycle import working_on
+from combocast.workflows.progress import Progress
+from combocast.workflows.reconcile import as_forecast
+from combocast.workflows.stages.events import leaves_of
+from combocast.workflows.stages.hierarchy import find_structure
+from combocast.workflows.stages.overrides import match_overrides
+from combocast.workflows.stages.reconciliation import findings_of
+from combocast.workflows.stages.scenarios import Future, scenario_stage
+from combocast.workflows.summary import Summary, amount
+
+_DOUBTS = {
+    "far": "goes far outside the history of {:,} series, where its effect is a guess and is capped",
+    "no_effect": "has no effect in the model of {:,} series, so it changes nothing there",
+}
+
+
+def work_out_scenarios(
+    settings: Settings, scenarios: Mapping[str, Scenario], version: int | str | None = None
+) -> Summary:
+    """They replace any that the version has."""
+    if not scenarios:
+        raise UserError("Name some, as in `scenarios: {cheaper: {regressors: {price: -10%}}}`.")
+    with open_runtime(settings) as runtime, Progress() as progress:
+        current_run(runtime)  # a mistyped path gets its error, and no claim
+        with working_on(runtime, settings, "scenarios"):
+            run = stored_run(runtime, version)
+            job = Job(runtime, run, as_forecast(settings, run), progress)
+            require_fitted_state(job)
+            reader = _Reader(job)
+            futures = [reader.read(name, one) for name, one in scenarios.items()]
+            progress.stage("Working out the scenarios")
+            scenario_stage(job, futures)
+            _warn_of_doubts(job)
+            return Summary(job.version, "\n".join(_lines(job, list(scenarios))))
+
+
+class _Reader:
+    def __init__(self, job: Job) -> None:
+        self._job, self._rows = job, job.read(INPUT_DATA)
+
+    def read(self, name: str, scenario: Scenario) -> Future:
+        job = self._job
+        try:
+            drivers = read_driver_changes(
+                scenario.regressors, self._directory, job.layout, job.settings, job.runtime
+            )
+            return Future(name, drivers, self._events(scenario), self._overrides(scenario))
+        except UserError as error:
+            raise UserError(f"In the scenario {name}: {error}") from None
+
+    def _events(self, scenario: Scenario) -> EventIndex | None:
+        if scenario.events is None:
+            return None
+        job, end = self._job, self._job.layout.end
+        rows = read_events(job.runtime, job.settings, scenario.events)
+        needs_a_fit = ("launch", "renamed", "constrained")
+        if past := [x for x in rows if x.event.reach[0] <= end or x.event.kind in needs_a_fit]:
+            heading = (
+                "These events change the history or the series, which takes a new fit. A "
+                "scenario's are added to the version's own, so put these in `events`"
+            )
+            raise UserError(listed(heading, (f"row {one.row}" for one in past), len(past)))
+        begun = job.query(f"SELECT name FROM {{events}} WHERE start_date < {job.start_of(end + 1)}")
+        placements = Placer(self._leaves, self._leaves, (), end, set(begun["name"])).place(rows)
+        closures = [Placed(x.keys, x.event) for x in placements if x.event.kind == "closed"]
+        placed = [one.placed(self._leaves, closures) for one in placements]
+        return EventIndex(placed, job.settings, end)
+
+    def _overrides(self, scenario: Scenario) -> list[Override]:
+        """One of the version's gives way where the scenario has its own for that figure."""
+        if scenario.overrides is None:
+            return list(self._stored_overrides)
+        job = self._job
+        structure = find_structure(job.runtime, job.settings, job.layout, self._rows)
+        entries = read_overrides(job.runtime, job.settings, scenario.overrides)
+        own = match_overrides(entries, structure, job.settings, self._rows)
+        figures = {(one.keys, one.step, one.steps) for one in own}
+        return [x for x in self._stored_overrides if (x.keys, x.step, x.steps) not in figures] + own
+
+    @cached_property
+    def _stored_overrides(self) -> Sequence[Override]:
+        findings = findings_of(self._job)
+        return [x.override for x in findings.verdicts if x.status == "applied"] if findings else []
+
+    @cached_property
+    def _leaves(self) -> dict[Keys, Leaf]:
+        return leaves_of(self._job.runtime, self._job.layout, self._rows)
+
+    @cached_property
+    def _directory(self) -> Directory:
+        ordered = sorted(self._leaves)
+        return Directory(ordered, [level_of(ordered[0])])
+
+
+def _warn_of_doubts(job: Job) -> None:
+    query = """
+        SELECT scenario, component, doubt, count(*) AS combos, min(combo) AS example
+        FROM {_scenario_changes} WHERE doubt IS NOT NULL
+        GROUP BY scenario, component, doubt ORDER BY scenario, component, doubt
+    """
+    for row in job.query(query).itertuples():
+        doubt = _DOUBTS[row.doubt].format(row.combos)
+        warn(f"In the scenario {row.scenario}, {row.component} {doubt}. One is {row.example}.")
+
+
+def _lines(job: Job, names: Sequence[str]) -> list[str]:
+    totals = job.query(
+        """
+        SELECT scenario, sum(other.forecast - base.forecast) AS gain, sum(base.forecast) AS total,
+            count(DISTINCT CASE WHEN other.forecast <> base.forecast THEN combo END) AS combos
+        FROM {scenario_forecasts} AS other JOIN {forecasts} AS base USING (combo, horizon)
+        GROUP BY scenario
+        """
+    ).set_index("scenario")
+    lines = [f"Beside version {job.version} of {job.settings.project_name}, over its horizon:"]
+    for row in totals.loc[names].itertuples():
+        share = f" ({row.gain / abs(row.total):+.1%})" if row.total else ""
+        change = f"{amount(row.gain, '+')}{share}, in {row.combos:,} series"
+        lines.append(f"  {row.Index}: {change if row.combos else 'no change'}")
+    return [*lines, "They are in scenario_forecasts. The current forecast is as it was."]
