@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from combocast.api.info import set_agent_info, set_project_info
     from combocast.api.jobs import (
         iterate_forecast,
+        label_forecast,
         publish_forecast,
         reconcile_forecast,
         run_scenarios,
@@ -39,6 +40,7 @@ __all__ = [
     "get_scenario_forecasts",
     "get_summarized_models",
     "iterate_forecast",
+    "label_forecast",
     "publish_forecast",
     "reconcile_forecast",
     "register_model",
@@ -63,6 +65,7 @@ _HOMES = {
     "get_scenario_forecasts": "api.results",
     "get_summarized_models": "api.results",
     "iterate_forecast": "api.jobs",
+    "label_forecast": "api.jobs",
     "publish_forecast": "api.jobs",
     "reconcile_forecast": "api.jobs",
     "register_model": "api.models",

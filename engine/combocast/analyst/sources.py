@@ -18,11 +18,12 @@ from combocast.settings import Settings
 from combocast.storage.delta import is_table, open_dataset
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.catalogue import PUBLIC, TRACK_RECORD
+from combocast.tables.comparing import LABELS
 from combocast.tables.results import CURRENT_FORECAST, FORECASTS, RUNS
 from combocast.tables.table import Table
 
 ALL_VERSIONS = "all_versions"
-_HISTORIES = (RUNS, FORECAST_ACCURACY)  # their whole point is to span versions
+_HISTORIES = (RUNS, LABELS, FORECAST_ACCURACY)  # their whole point is to span versions
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def open_project(settings: Settings) -> ProjectTables:
 
 
 def _shown_versions(table: Table, runs: list[Run]) -> list[int]:
-    """Only `runs`, where its status says what it is, shows a version that is not published."""
-    if table is RUNS:
+    """Only `runs`, which has its status, and `labels` show a version that is not published."""
+    if table in (RUNS, LABELS):
         return [run.agent_version for run in runs if run.status != "running"]
     keeps_dropped = table in TRACK_RECORD
     return [

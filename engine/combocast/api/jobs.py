@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from os import PathLike
 
+import pandas as pd
+
 from combocast.api.info import AgentInfo
 from combocast.settings.loading import validate_scenarios
+from combocast.workflows import label as labelling
 from combocast.workflows.iterate import iterate
 from combocast.workflows.publish import publish
 from combocast.workflows.reconcile import reconcile
@@ -114,10 +117,26 @@ def run_scenarios(
     return work_out_scenarios(settings, named, agent_version)
 
 
-def publish_forecast(agent_info: AgentInfo, agent_version: int | None = None) -> Summary:
+def publish_forecast(agent_info: AgentInfo, agent_version: int | str | None = None) -> Summary:
     """Make a stored version the current forecast: by default, the newest that is held.
 
     Naming an earlier version goes back to it. Later ones are withdrawn, not deleted, and can be
     published again.
     """
     return publish(agent_info.settings, agent_version)
+
+
+def label_forecast(
+    agent_info: AgentInfo,
+    label: str | None = None,
+    *,
+    agent_version: int | str | None = None,
+    move: bool = False,
+    remove: bool = False,
+) -> pd.DataFrame:
+    """Name a version, by default the current one, and return every label with its version.
+
+    Any `agent_version` then takes the label, and `keep_versions` never drops that version. A
+    label that another version has needs `move`. Without `label`, it only lists them.
+    """
+    return labelling.label(agent_info.settings, label, agent_version, move=move, remove=remove)

@@ -19,7 +19,10 @@ from combocast.tables.table import Table
 
 
 def get_agent_forecast(
-    agent_info: AgentInfo, *, include_backtests: bool = False, agent_version: int | None = None
+    agent_info: AgentInfo,
+    *,
+    include_backtests: bool = False,
+    agent_version: int | str | None = None,
 ) -> pd.DataFrame:
     """A row per combo and future date, or per day with `weekly_to_daily`.
 
@@ -46,7 +49,7 @@ def get_scenario_forecasts(
 
 
 def get_best_agent_run(
-    agent_info: AgentInfo, full_run_info: bool = False, *, agent_version: int | None = None
+    agent_info: AgentInfo, full_run_info: bool = False, *, agent_version: int | str | None = None
 ) -> pd.DataFrame:
     """A row per combo. `full_run_info` adds the run's identity, times and settings."""
     with open_runtime(agent_info.settings) as runtime:
@@ -60,25 +63,27 @@ def get_best_agent_run(
     return best.merge(added, how="cross")
 
 
-def get_eda_data(agent_info: AgentInfo, *, agent_version: int | None = None) -> pd.DataFrame:
+def get_eda_data(agent_info: AgentInfo, *, agent_version: int | str | None = None) -> pd.DataFrame:
     """A row per fact about each combo's history."""
     return _read(agent_info, tables.EDA, agent_version)
 
 
 def get_summarized_models(
-    agent_info: AgentInfo, *, agent_version: int | None = None
+    agent_info: AgentInfo, *, agent_version: int | str | None = None
 ) -> pd.DataFrame:
     """A row per fact about each blend member: recipe, parameters and importances."""
     return _read(agent_info, tables.MODEL_SUMMARIES, agent_version)
 
 
-def get_proposed_events(agent_info: AgentInfo, *, agent_version: int | None = None) -> pd.DataFrame:
+def get_proposed_events(
+    agent_info: AgentInfo, *, agent_version: int | str | None = None
+) -> pd.DataFrame:
     """The LLM's events that your own do not have yet, as a frame that `events` takes."""
     with open_runtime(agent_info.settings) as runtime:
         return open_proposals(runtime, agent_info.settings, agent_version)
 
 
-def _read(agent_info: AgentInfo, table: Table, version: int | None) -> pd.DataFrame:
+def _read(agent_info: AgentInfo, table: Table, version: int | str | None) -> pd.DataFrame:
     with open_runtime(agent_info.settings) as runtime:
         return Version(runtime, stored_run(runtime, version)).to_pandas(table)
 

@@ -56,6 +56,18 @@ def scenarios(settings: Settings, arguments: Namespace) -> None:
     print(work_out_scenarios(settings, settings.scenarios, arguments.agent_version))
 
 
+def label(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.label import label
+
+    name, version = arguments.label, arguments.agent_version
+    labels = label(settings, name, version, move=arguments.move, remove=arguments.remove)
+    for one in labels.itertuples():
+        about = f"{one.kind}, {one.status}, history to {one.hist_end_date}"
+        print(f"{one.label}: version {one.agent_version} ({about})")
+    if labels.empty:
+        print("No version has a label.")
+
+
 def export(settings: Settings, arguments: Namespace) -> None:
     from combocast.core.errors import UserError
     from combocast.project.export import export_forecast, export_proposals
@@ -80,7 +92,7 @@ def report(settings: Settings, arguments: Namespace) -> None:
     print(f"Wrote {arguments.file}. Open it in a browser.")
 
 
-def write_report(settings: Settings, file: str, version: int | None = None) -> None:
+def write_report(settings: Settings, file: str, version: str | None = None) -> None:
     from combocast.project.runs import stored_run
     from combocast.report import build_report
     from combocast.runtime import open_runtime

@@ -48,13 +48,30 @@ def _run(arguments: Namespace, defaults: dict[str, Any]) -> None:
     arguments.run(load_settings(arguments.settings, arguments.set, **defaults), arguments)
 
 
+class _Command(ArgumentParser):
+    """Takes flags anywhere, which argparse does not before an argument that may be left out."""
+
+    _is_mixing = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._is_mixing or "--" in args:
+            return super().parse_known_args(args, namespace)
+        self._is_mixing = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_mixing = False
+
+
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         "combocast",
         description="Backtested forecasts for many series, with an agent for each.",
         epilog="New here? Run `combocast demo`.",
     )
-    parsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parsers = parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, parser_class=_Command
+    )
 
     def add(run: Callable[..., None], about: str, name: str = "") -> ArgumentParser:
         """A command that is given a `name` takes no settings file."""
@@ -82,6 +99,7 @@ def _parser() -> ArgumentParser:
         commands.scenarios, "set the settings' scenarios beside a version; refit nothing"
     )
     _add_version(scenarios, "default: the current one")
+    _add_label(add(commands.label, "name a version, or list the names"))
     export = add(commands.export, "write the current forecast as .csv, .xlsx or .parquet")
     export.add_argument("file", metavar="FILE", help="a path or URL; its ending chooses the format")
     _add_version(export, "default: the current one")
@@ -97,7 +115,14 @@ def _parser() -> ArgumentParser:
 
 
 def _add_version(parser: ArgumentParser, about: str) -> None:
-    parser.add_argument("--agent-version", type=int, metavar="N", help=about)
+    parser.add_argument("--agent-version", metavar="VERSION", help=f"a number or label; {about}")
+
+
+def _add_label(parser: ArgumentParser) -> None:
+    parser.add_argument("label", metavar="LABEL", nargs="?", help="such as 'Board, March'")
+    _add_version(parser, "default: the current one")
+    parser.add_argument("--move", action="store_true", help="take it from the version that has it")
+    parser.add_argument("--remove", action="store_true", help="remove the label")
 
 
 def _add_sql(parser: ArgumentParser) -> None:

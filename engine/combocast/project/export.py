@@ -12,6 +12,7 @@ from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.notes import standing
 from combocast.inputs.proposals import as_events_file
+from combocast.project.labels import VersionName
 from combocast.project.readings import readings_of
 from combocast.project.runs import stored_run
 from combocast.project.version import Version, column_list
@@ -29,7 +30,7 @@ Pieces = Iterable[pd.DataFrame]
 _FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
 
 
-def export_forecast(runtime: Runtime, file: str, version: int | None = None) -> None:
+def export_forecast(runtime: Runtime, file: str, version: VersionName | None = None) -> None:
     """The current version by default. An existing file is replaced only by a whole new one."""
     write = _writer(file)
     forecast, schema = _forecast(Version(runtime, stored_run(runtime, version)))
@@ -39,12 +40,16 @@ def export_forecast(runtime: Runtime, file: str, version: int | None = None) -> 
     _save(file, schema, pieces)
 
 
-def export_proposals(runtime: Runtime, settings: Settings, file: str, version: int | None) -> None:
+def export_proposals(
+    runtime: Runtime, settings: Settings, file: str, version: VersionName | None
+) -> None:
     rows = open_proposals(runtime, settings, version)
     _save(file, pa.schema((name, TEXT) for name in rows), [rows] if len(rows) else [])
 
 
-def open_proposals(runtime: Runtime, settings: Settings, version: int | None) -> pd.DataFrame:
+def open_proposals(
+    runtime: Runtime, settings: Settings, version: VersionName | None
+) -> pd.DataFrame:
     """As an events file, the newest last."""
     stored = Version(runtime, stored_run(runtime, version))
     rows = stored.query("SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')")

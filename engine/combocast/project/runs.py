@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from combocast.core.codec import decode
 from combocast.core.errors import CombocastError, UserError
+from combocast.project.labels import VersionName, number_of
 from combocast.runtime import Runtime
 from combocast.settings.gate import GateAction
 from combocast.tables.layout import Layout
@@ -119,15 +120,16 @@ def current_run(runtime: Runtime) -> Run:
     return runs[-1]
 
 
-def stored_run(runtime: Runtime, version: int | None = None) -> Run:
-    """The version asked for, published or not, or else the current one."""
+def stored_run(runtime: Runtime, version: VersionName | None = None) -> Run:
+    """The version with this number or label, published or not, or else the current one."""
     if version is None:
         return current_run(runtime)
     runs = {run.agent_version: run for run in all_runs(runtime) if run.is_whole}
-    if version not in runs:
+    if not runs:
         current_run(runtime)
-        raise UserError(f"There is no complete version {version}. Choose from {list(runs)}.")
-    return runs[version]
+    if (number := number_of(runtime, version)) not in runs:
+        raise UserError(f"There is no complete version {number}. Choose from {list(runs)}.")
+    return runs[number]
 
 
 def earlier_runs(runtime: Runtime, run: Run) -> list[Run]:

@@ -1,5 +1,6 @@
 """Drop old versions' rows, and delete the files that no reader needs any more."""
 
+from combocast.project.labels import all_labels
 from combocast.project.runs import Run, all_runs, newest_fit, save_runs
 from combocast.runtime import Runtime
 from combocast.tables.catalogue import PUBLIC, SCRATCH, STATE, TRACK_RECORD
@@ -10,10 +11,11 @@ _TIDY_EVERY = 10  # versions; on Spark it takes a minute or two
 
 
 def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
-    """`keep` is how many of the newest complete versions stay whole."""
+    """`keep` is how many of the newest complete versions stay whole. So do labelled ones."""
     runs = all_runs(runtime)
     current = max(run.agent_version for run in runs if run.is_complete)
-    surplus = _surplus(runs, keep)
+    labelled = {one.agent_version for one in all_labels(runtime)} if keep else set()
+    surplus = [run for run in _surplus(runs, keep) if run.agent_version not in labelled]
     if not surplus and not (is_new_version and current % _TIDY_EVERY == 0):
         return
     if surplus:  # first, so that no reader trusts a version that is half gone
@@ -42,5 +44,6 @@ def _surplus(runs: list[Run], keep: int | None) -> list[Run]:
     if not keep:
         return []
     complete = [run for run in runs if run.is_complete]
-    oldest, fit = complete[-keep:][0].agent_version, newest_fit(complete)
+    oldest = complete[-keep:][0].agent_version
+    fit = newest_fit(run for run in runs if run.was_issued)  # after going back, it may be gone
     return [run for run in runs if run.is_whole and run.agent_version < oldest and run is not fit]

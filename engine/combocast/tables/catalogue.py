@@ -1,10 +1,11 @@
 """The tables that users may query, and those that only jobs do."""
 
-from combocast.tables import accuracy, events, hierarchy, notes, results, scenarios, work
+from combocast.tables import accuracy, comparing, events, hierarchy, notes, results, scenarios, work
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
     results.RUNS,
+    comparing.LABELS,
     results.INPUT_DATA,
     results.CURRENT_FORECAST,
     results.FORECASTS,

@@ -1,5 +1,6 @@
 """The publish job: accept a held version, or go back to an earlier one."""
 
+from combocast.project.labels import VersionName
 from combocast.project.runs import Run, all_runs, current_run, stored_run
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
@@ -11,7 +12,7 @@ from combocast.workflows.reconcile import as_forecast
 from combocast.workflows.summary import Summary, summarise
 
 
-def publish(settings: Settings, version: int | None = None) -> Summary:
+def publish(settings: Settings, version: VersionName | None = None) -> Summary:
     """By default, the newest version that has been held since the current one."""
     with open_runtime(settings) as runtime, Progress() as progress:
         current_run(runtime)  # a mistyped path gets its error, and no claim
