@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from itertools import chain, count
 from typing import Literal
 
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.frequency import FREQUENCIES, DateType, Frequency
+from combocast.planning.measures import Measures
 
 # A stored name must last, so this covers the columns that later tables are likely to have too.
 # Adding to it would rename somebody's key, so a query's working columns start with `_` instead.
@@ -42,6 +43,7 @@ class Layout:
     keys: tuple[Column, ...]
     regressors: tuple[Column, ...] = ()
     retired: tuple[Column, ...] = ()  # earlier versions' columns, which the tables still have
+    measures: Measures = field(default_factory=Measures)
 
     @property
     def frequency(self) -> Frequency:

@@ -59,11 +59,6 @@ class Structure:
     def at_each_level(self, rows: Frame, columns: Sequence[str]) -> Frame:
         """Each row once per level, with `level`, `is_leaf`, that level's keys and `columns`."""
         keys = _quoted_keys(self.layout)
-        levels = {
-            "level": [self.name_of(level) for level in self.levels],
-            "is_leaf": [len(level) == len(keys) for level in self.levels],
-            **{f"_keeps_{at}": [at in level for level in self.levels] for at in range(len(keys))},
-        }
         kept = [f"CASE WHEN _keeps_{at} THEN {key} END AS {key}" for at, key in enumerate(keys)]
         return self.runtime.sql(
             f"""
@@ -71,8 +66,30 @@ class Structure:
             FROM {{given}} CROSS JOIN {{levels}}
             """,
             given=rows,
-            levels=self.runtime.frame(pa.table(levels)),
+            levels=self._level_rows(),
         )
+
+    def with_names(self, nodes: Frame, columns: Sequence[str]) -> Frame:
+        """`combo`, the keys, `level`, `is_leaf` and `columns`, from rows whose keys may be null."""
+        keys = enumerate(_quoted_keys(self.layout))
+        is_its_level = " AND ".join(f"_keeps_{at} = ({key} IS NOT NULL)" for at, key in keys)
+        return self.runtime.sql(
+            f"""
+            SELECT {self.node_name} AS combo, {self.keys}, level, is_leaf, {column_list(columns)}
+            FROM {{given}} JOIN {{levels}} ON {is_its_level}
+            """,
+            given=nodes,
+            levels=self._level_rows(),
+        )
+
+    def _level_rows(self) -> Frame:
+        count = len(self.layout.keys)
+        levels = {
+            "level": [self.name_of(level) for level in self.levels],
+            "is_leaf": [len(level) == count for level in self.levels],
+            **{f"_keeps_{at}": [at in level for level in self.levels] for at in range(count)},
+        }
+        return self.runtime.frame(pa.table(levels))
 
     def describe(self, rows: Frame) -> str:
         nodes = self.runtime.sql(

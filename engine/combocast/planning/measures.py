@@ -1,0 +1,97 @@
+"""What each series measures, and so how it adds up over time and over series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, Self
+
+from combocast.core.series import Keys
+from combocast.planning.formulas import Formula, parse_formula
+
+Kind = Literal["flow", "balance", "rate"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    kind: Kind = "flow"
+    weight: str | None = None  # for a rate: the measure that its means are weighted by
+    formula: str | None = None
+
+    @property
+    def parsed(self) -> Formula:
+        assert self.formula
+        return parse_formula(self.formula)
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether its totals are its formula of the others' totals."""
+        return self.kind == "rate" and self.formula is not None
+
+
+@dataclass(frozen=True)
+class Measures:
+    """A project's. It is false where every series is a flow of the same thing."""
+
+    listed: tuple[Measure, ...] = ()  # the first one leads; those not listed are flows
+    key: int | None = None  # the position of the key that names them, if there are several
+
+    def __bool__(self) -> bool:
+        return bool(self.listed)
+
+    @classmethod
+    def checked(cls, listed: Sequence[Measure], key: int | None, untyped: Sequence[str]) -> Self:
+        """The formulas in `untyped` take their kind from their operands."""
+        measures = cls(tuple(listed), key)
+        for name in (one.name for one in measures.formulas if one.name in untyped):
+            typed = replace(measures.named(name), kind=measures._kind_of(name))
+            measures = cls(tuple(typed if x.name == name else x for x in measures.listed), key)
+        for one in measures.listed:
+            measures._check_weights(one)
+        return measures
+
+    @property
+    def lead(self) -> Measure:
+        return self.listed[0] if self.listed else Measure("")
+
+    @cached_property
+    def formulas(self) -> list[Measure]:
+        """Each after those that it uses."""
+        uses = {one.name: one.parsed.operands for one in self.listed if one.formula}
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as error:
+            circle = " > ".join(error.args[1])
+            raise ValueError(f"the formulas go round in a circle: {circle}") from None
+        return [self.named(name) for name in order if name in uses]
+
+    def named(self, name: str | None) -> Measure:
+        return next((one for one in self.listed if one.name == name), Measure(name or ""))
+
+    def of(self, keys: Keys) -> Measure:
+        return self.lead if self.key is None else self.named(keys[self.key])
+
+    def sibling(self, keys: Keys, name: str) -> Keys:
+        """The keys of another measure of the same thing."""
+        return tuple(name if at == self.key else label for at, label in enumerate(keys))
+
+    def _kind_of(self, name: str) -> Kind:
+        formula = self.named(name).parsed
+        if any(self.named(one).kind != "rate" for one in formula.divisors):
+            return "rate"
+        kinds = {self.named(one).kind for one in formula.operands}
+        return kinds.pop() if len(kinds) == 1 else "flow"
+
+    def _check_weights(self, one: Measure) -> None:
+        if one.weight is not None and (one.kind != "rate" or one.formula):
+            raise ValueError(f"{one.name} has a weight, which is for a rate that has no formula")
+        if one.weight is not None and self.named(one.weight).kind == "rate":
+            raise ValueError(f"weight {one.name} by a flow or a balance: {one.weight} is a rate")
+        if one.formula and not one.is_ratio:
+            for used in map(self.named, one.parsed.operands):
+                if used.kind == "rate" and not (used.weight or used.formula):
+                    raise ValueError(
+                        f"the totals of {one.name} agree with its formula only if {used.name} "
+                        "has a weight: give it the measure that it is multiplied by"
+                    )

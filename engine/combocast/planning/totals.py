@@ -1,0 +1,203 @@
+"""Formulas and totals over a frame of any size, by each series' measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from combocast.hierarchy.levels import Level
+from combocast.planning.measures import Measure, Measures
+
+if TYPE_CHECKING:
+    from combocast.runtime import Runtime
+
+Frame = Any
+
+_SPECS = pa.schema(dict.fromkeys(["_measure", "_kind", "_weight"], pa.string()))
+_PLACES = pa.schema({"_measure": pa.string(), "_place": pa.int32()})
+
+
+@dataclass(frozen=True)
+class Totaller:
+    """`values` are columns of amounts. A series has one row for each value of the columns `by`."""
+
+    runtime: "Runtime"
+    measures: Measures
+    keys: Sequence[str]
+
+    def with_kinds(self, rows: Frame) -> Frame:
+        """Adds `_kind`, and `_weight`, the name of the measure that a rate is weighted by."""
+        if self.measures.key is None:
+            kind = f"'{self.measures.lead.kind}' AS _kind, CAST(NULL AS STRING) AS _weight"
+            return self.runtime.sql(f"SELECT *, {kind} FROM {{given}}", given=rows)
+        specs = [(one.name, one.kind, one.weight) for one in self.measures.listed]
+        return self.runtime.sql(
+            f"""
+            SELECT given.*, coalesce(_kind, 'flow') AS _kind, _weight
+            FROM {{given}} AS given LEFT JOIN {{specs}} AS specs ON `{self._key}` = _measure
+            """,
+            given=rows,
+            specs=self._frame(specs, _SPECS),
+        )
+
+    def with_weights(self, rows: Frame, values: Sequence[str], by: Sequence[str]) -> Frame:
+        """Adds `_kind`, and a weight for each of `values`: `_weight0`, `_weight1` and so on."""
+        rows = self.with_kinds(rows)
+        if not any(one.weight for one in self.measures.listed):
+            ones = ", ".join(f"1e0 AS _weight{at}" for at in range(len(values)))
+            return self.runtime.sql(f"SELECT *, {ones} FROM {{given}}", given=rows)
+        weights = ", ".join(f"other.`{one}` AS _weight{at}" for at, one in enumerate(values))
+        return self.runtime.sql(
+            f"""
+            SELECT own.*, {weights} FROM {{given}} AS own LEFT JOIN {{given}} AS other
+            ON own._weight = other.`{self._key}` AND {_alike([*self._other_keys, *by])}
+            """,
+            given=rows,
+        )
+
+    def with_formulas(
+        self, rows: Frame, values: Sequence[str], by: Sequence[str], only_ratios: bool = False
+    ) -> Frame:
+        """A formula's rows are replaced or added, wherever it can be worked out."""
+        for measure in self.measures.formulas:
+            if measure.is_ratio or not only_ratios:
+                worked = self.worked_out(measure, rows, values, by)
+                rows = self.merged(rows, worked, values, by)
+        return rows
+
+    def worked_out(
+        self,
+        measure: Measure,
+        rows: Frame,
+        values: Sequence[str],
+        by: Sequence[str],
+        absent_is_zero: bool = False,
+    ) -> Frame:
+        """The keys, `by` and `values` of one formula."""
+        operands = measure.parsed.operands
+
+        def operand(place: int, value: str) -> str:
+            found = f"max(CASE WHEN _place = {place} THEN `{value}` END)"
+            if absent_is_zero and self.measures.named(operands[place]).kind != "rate":
+                return f"CASE WHEN bool_or(_place = {place}) THEN {found} ELSE 0e0 END"
+            return found
+
+        def formula(value: str) -> str:
+            columns = {name: operand(place, value) for place, name in enumerate(operands)}
+            return f"{measure.parsed.sql(columns)} AS `{value}`"
+
+        groups = _listed([*self._other_keys, *by, "_name"])
+        return self.runtime.sql(
+            f"""
+            SELECT {_listed([*self._other_keys, *by, *values])}, _name AS `{self._key}` FROM (
+                SELECT {groups}, {", ".join(map(formula, values))}
+                FROM {{given}} JOIN {{places}} ON `{self._key}` = _measure CROSS JOIN {{name}}
+                GROUP BY {groups}
+            ) AS worked WHERE {" OR ".join(f"`{one}` IS NOT NULL" for one in values)}
+            """,
+            given=rows,
+            places=self._frame([(name, at) for at, name in enumerate(operands)], _PLACES),
+            name=self.runtime.frame(pa.table({"_name": [measure.name]})),
+        )
+
+    def merged(
+        self,
+        rows: Frame,
+        worked: Frame,
+        values: Sequence[str],
+        by: Sequence[str],
+        keep: bool = False,
+    ) -> Frame:
+        """With `keep`, only blanks are filled. An added row's other columns are null."""
+        first, second = ("own", "other") if keep else ("other", "own")
+        shared = {*self.keys, *by, *values}
+        columns = [
+            f"coalesce({first}.`{one}`, {second}.`{one}`) AS `{one}`"
+            if one in shared
+            else f"own.`{one}`"
+            for one in self.runtime.schema(rows).names
+        ]
+        return self.runtime.sql(
+            f"""
+            SELECT {", ".join(columns)} FROM {{given}} AS own FULL JOIN {{worked}} AS other
+            ON {_alike([*self.keys, *by])}
+            """,
+            given=rows,
+            worked=worked,
+        )
+
+    def totals(
+        self,
+        rows: Frame,
+        values: Sequence[str],
+        levels: Sequence[Level],
+        by: Sequence[str],
+        time: str | None = None,
+    ) -> Frame:
+        """The keys (null where summed over), `by` and `values`, for each node of `levels`.
+
+        `time` is a column that orders the periods to be totalled. Without it there is just one.
+        """
+        sums = [f"sum(`{one}`)" for one in values]
+        if self.measures:
+            rows = self.with_weights(rows, values, [*by, *filter(None, [time])])
+            rows = self._with_closings(rows, values, by, time)
+            sums = [_by_kind(one, at) for at, one in enumerate(values)]
+        keeps = {f"_keeps{at}": [at in one for one in levels] for at in range(len(self.keys))}
+        kept = [f"CASE WHEN _keeps{at} THEN `{key}` END" for at, key in enumerate(self.keys)]
+        groups = [*kept, *(f"`{one}`" for one in by)]
+        names = [*self.keys, *by, *values]
+        columns = (f"{one} AS `{name}`" for one, name in zip([*groups, *sums], names, strict=True))
+        totals = self.runtime.sql(
+            f"""
+            SELECT {", ".join(columns)} FROM {{given}} CROSS JOIN {{levels}}
+            GROUP BY {", ".join(str(at + 1) for at in range(len(groups)))}
+            """,
+            given=rows,
+            levels=self.runtime.frame(pa.table(keeps)),
+        )
+        return self.with_formulas(totals, values, by, only_ratios=True)
+
+    def _with_closings(
+        self, rows: Frame, values: Sequence[str], by: Sequence[str], time: str | None
+    ) -> Frame:
+        """All of a balance's series close together, so one that has ended is not carried on."""
+        together = _listed([*by, "_kind" if self.measures.key is None else self._key])
+        last = "`{0}` = max(CASE WHEN `{1}` IS NOT NULL THEN `{0}` END) OVER (PARTITION BY {2})"
+        flags = ", ".join(
+            f"{last.format(time, one, together) if time else 'true'} AS _closes{at}"
+            for at, one in enumerate(values)
+        )
+        return self.runtime.sql(f"SELECT *, {flags} FROM {{given}}", given=rows)
+
+    @property
+    def _key(self) -> str:
+        assert self.measures.key is not None
+        return self.keys[self.measures.key]
+
+    @property
+    def _other_keys(self) -> list[str]:
+        return [key for key in self.keys if key != self._key]
+
+    def _frame(self, rows: Sequence[Sequence[object]], schema: pa.Schema) -> Frame:
+        records = [dict(zip(schema.names, row, strict=True)) for row in rows]
+        return self.runtime.frame(pa.Table.from_pylist(records, schema))
+
+
+def _by_kind(value: str, at: int) -> str:
+    """A rate whose weights are missing, or come to nothing, is a plain mean."""
+    weight = f"CASE WHEN `{value}` IS NOT NULL THEN _weight{at} END"
+    return f"""CASE min(_kind)
+        WHEN 'flow' THEN sum(`{value}`)
+        WHEN 'balance' THEN sum(CASE WHEN _closes{at} THEN `{value}` END)
+        ELSE coalesce(sum(`{value}` * {weight}) / nullif(sum({weight}), 0), avg(`{value}`)) END"""
+
+
+def _listed(columns: Sequence[str]) -> str:
+    return ", ".join(f"`{one}`" for one in columns)
+
+
+def _alike(columns: Sequence[str]) -> str:
+    pairs = (f"(own.`{one}` IS NOT DISTINCT FROM other.`{one}`)" for one in columns)
+    return " AND ".join(pairs) or "true"
