@@ -19,6 +19,7 @@ class ProjectInfo:
     values: Mapping[str, Any] = field(repr=False)
     events: object = field(default=None, repr=False)
     notes: object = field(default=None, repr=False)
+    budget: object = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class AgentInfo:
     overwrite: bool = False
     events: object = field(default=None, repr=False)  # a frame, likewise
     notes: object = field(default=None, repr=False)
+    budget: object = field(default=None, repr=False)
 
     def settings_for(
         self, parallel_processing: str | None = None, inner_parallel: bool = False, **given: Any
@@ -67,11 +69,11 @@ def set_project_info(
         "weekly_to_daily": weekly_to_daily,
     }
     # These may be frames, which no setting is.
-    events, notes = settings.pop("events", None), settings.pop("notes", None)
+    sources = [settings.pop(name, None) for name in ("events", "notes", "budget")]
     values = _without_none(values | settings)
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
-    return ProjectInfo({**values, "path": checked.path}, events, notes)
+    return ProjectInfo({**values, "path": checked.path}, *sources)
 
 
 def set_agent_info(
@@ -85,23 +87,26 @@ def set_agent_info(
     overwrite: bool = False,
     events: object = None,
     notes: object = None,
+    budget: object = None,
     **settings: Any,
 ) -> AgentInfo:
     """Say what to forecast. Any other setting can be given by its name.
 
-    `input_data`, `events` and `notes` are each a pandas frame, a Spark frame or a path. Without
-    `llm`, rules plan the search. If the data or settings differ from the last version's,
+    `input_data`, `events`, `notes` and `budget` are each a pandas frame, a Spark frame or a path.
+    Without `llm`, rules plan the search. If the data or settings differ from the last version's,
     `iterate_forecast` needs `overwrite`.
     """
     is_path = isinstance(input_data, str | PathLike)
     events = project_info.events if events is None else events
     notes = project_info.notes if notes is None else notes
+    budget = project_info.budget if budget is None else budget
     is_spark = type(input_data).__module__.startswith("pyspark.")
     values = {
         "llm": llm,
         "input_data": input_data if is_path else None,
         "events": _path_alone(events),
         "notes": _path_alone(notes),
+        "budget": _path_alone(budget),
         "engine": "spark" if is_spark else None,
         "forecast_horizon": forecast_horizon,
         "external_regressors": _as_list(external_regressors),
@@ -109,8 +114,8 @@ def set_agent_info(
     }
     usual = {} if notes is None else {"llm_events": "propose"}
     checked = validate_settings(usual | {**project_info.values, **_without_none(values | settings)})
-    source, events, notes = (None if _path_alone(x) else x for x in (input_data, events, notes))
-    return AgentInfo(checked, source, overwrite, events, notes)
+    source, *frames = (None if _path_alone(x) else x for x in (input_data, events, notes, budget))
+    return AgentInfo(checked, source, overwrite, *frames)
 
 
 def _path_alone(source: object) -> object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from typing import Any
 
 import pandas as pd
 
@@ -45,6 +46,7 @@ def iterate_forecast(
         agent_info.source,
         events=agent_info.events,
         notes=agent_info.notes,
+        budget=agent_info.budget,
         overwrite=agent_info.overwrite,
         retry_fallbacks=retry_fallbacks,
     )
@@ -75,7 +77,13 @@ def update_forecast(
         num_cores=num_cores,
         seed=seed,
     )
-    return update(settings, agent_info.source, events=agent_info.events, notes=agent_info.notes)
+    return update(
+        settings,
+        agent_info.source,
+        events=agent_info.events,
+        notes=agent_info.notes,
+        budget=agent_info.budget,
+    )
 
 
 def reconcile_forecast(
@@ -84,21 +92,26 @@ def reconcile_forecast(
     num_cores: int | None = None,
     *,
     overrides: object = None,
+    budget: object = None,
     reconciliation_method: str | None = None,
 ) -> Summary:
-    """Apply new overrides or another method to the stored forecasts, as a new version.
+    """Apply new overrides, a budget or another method to the stored forecasts, as a new version.
 
-    Nothing is refitted and no LLM is called; with nothing new, nothing is written. `overrides` is
-    a path or a frame, and replaces the earlier ones. An argument left as None keeps its setting.
+    Nothing is refitted and no LLM is called; with nothing new, nothing is written. `overrides` and
+    `budget` are each a path or a frame, and replace the earlier ones. An argument left as None
+    keeps its setting.
     """
-    is_path = isinstance(overrides, str | PathLike)
+    given = {"overrides": overrides, "budget": agent_info.budget if budget is None else budget}
+    paths: dict[str, Any] = {
+        name: one for name, one in given.items() if isinstance(one, str | PathLike)
+    }
     settings = agent_info.settings_for(
         parallel_processing,
         num_cores=num_cores,
-        overrides=overrides if is_path else None,
         reconciliation_method=reconciliation_method,
+        **paths,
     )
-    return reconcile(settings, None if is_path else overrides)
+    return reconcile(settings, **{name: given[name] for name in given.keys() - paths})
 
 
 def run_scenarios(

@@ -97,10 +97,7 @@ class _Overrides:
 
     def _dates(self) -> tuple[list[date], list[When | None]]:
         sheet, date_type = self._sheet, self._sheet.settings.date_type
-        year, quarter = (sheet.texts(one).str.strip() for one in (self._year, self._quarter))
-        label = "FY" + year.str.replace(r"(?i)^fy|\.0$", "", regex=True)
-        label += quarter.str.replace(r"(?i)^q?(.+?)(\.0)?$", r"Q\1", regex=True)
-        texts = sheet.texts(self._date).where(sheet.is_filled(self._date), label)
+        texts = sheet.dates_or_fiscal(self._date, self._year, self._quarter)
         starts, ends = sheet.whens(texts, sheet.texts(self._end))
         sheet.refuse(starts.isna(), "have no date that can be read; try 2025-01-31", self._date)
         unread = ends.isna() & sheet.is_filled(self._end)

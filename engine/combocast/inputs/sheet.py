@@ -46,28 +46,28 @@ class Sheet:
 
     def __init__(self, table: SmallTable, noun: str) -> None:
         self.table, self.settings, self._noun = table, table.settings, noun
-        self._unclaimed = list(table.cells.columns)
+        self.unclaimed = list(table.cells.columns)
 
     @property
     def unused(self) -> list[str]:
         filled = self.table.cells.dropna(axis="columns", how="all")
-        return [one for one in self._unclaimed if one in filled and not is_unnamed(one)]
+        return [one for one in self.unclaimed if one in filled and not is_unnamed(one)]
 
     def claim(self, *names: str) -> str | None:
         """The first of these that there is. Letter case counts only where it must."""
         for name in names:
-            alike = [one for one in self._unclaimed if folded(one) == folded(name)]
+            alike = [one for one in self.unclaimed if folded(one) == folded(name)]
             if len(alike) > 1 and alike.count(name) != 1:
                 raise UserError(f"The {self._noun} have two columns {quoted(name)}. Remove one.")
             if alike:
-                self._unclaimed.remove(heading := name if len(alike) > 1 else alike[0])
+                self.unclaimed.remove(heading := name if len(alike) > 1 else alike[0])
                 return str(heading)
         return None
 
     def refuse_misspelt_keys(self, headings: list[str | None]) -> None:
         for key, heading in zip(self.settings.combo_variables, headings, strict=True):
             # Left unread, it would spread each row over all of that key's values.
-            if not heading and (near := get_close_matches(key, self._unclaimed, 1, 0.75)):
+            if not heading and (near := get_close_matches(key, self.unclaimed, 1, 0.75)):
                 raise UserError(f"In the {self._noun}, rename {quoted(near[0])} to {quoted(key)}.")
 
     def texts(self, heading: str | None) -> pd.Series:
@@ -114,6 +114,13 @@ class Sheet:
             self.refuse(percents < -100, fault, heading)
         return percents
 
+    def dates_or_fiscal(self, date: str | None, year: str | None, quarter: str | None) -> pd.Series:
+        """The text of each row's date, or else of its fiscal year and quarter."""
+        years, quarters = (self.texts(one).str.strip() for one in (year, quarter))
+        label = "FY" + years.str.replace(r"(?i)^fy|\.0$", "", regex=True)
+        label += quarters.str.replace(r"(?i)^q?(.+?)(\.0)?$", r"Q\1", regex=True)
+        return self.texts(date).where(self.is_filled(date), label)
+
     def whens(self, *columns: pd.Series) -> list[pd.Series]:
         """None where a cell is no date. They are read together, which may settle their order."""
         texts = pd.concat(columns, ignore_index=True).str.strip()
@@ -139,7 +146,7 @@ class Sheet:
         if isinstance(day, datetime) and day.time() == time():  # midnight stands for its day
             day = day.date() if ":" not in text else day
         months = 0 if day.year > 9000 else months_spanned(day_part(text))
-        return When(day, _last_day(day, months) if months else day)
+        return When(day, last_day(day, months) if months else day)
 
     def _fiscal(self, text: str) -> When | None:
         """Named, as in `forecast_totals`, for the year in which it ends."""
@@ -150,13 +157,13 @@ class Sheet:
         first = np.datetime64(month + 3 * max(quarter - 1, 0), "M").item()
         label = f"FY{year}" + (f" Q{quarter}" if quarter else "")
         is_sane = isinstance(first, date) and year < 9000
-        return When(first, _last_day(first, 3 if quarter else 12), label) if is_sane else None
+        return When(first, last_day(first, 3 if quarter else 12), label) if is_sane else None
 
 
 def or_none(numbers: pd.Series) -> pd.Series:
     return numbers.astype(object).where(numbers.notna(), None)
 
 
-def _last_day(first: date, months: int) -> date:
+def last_day(first: date, months: int) -> date:
     after: date = (np.datetime64(first, "M") + months).item()
     return after - timedelta(1)

@@ -170,8 +170,9 @@ class HierarchySettings(DataSettings):
     hierarchy: tuple[str, ...] | None = Field(None, min_length=1)
     reconciliation_method: MethodChoice = "auto"
     regressor_aggregation: dict[str, Aggregation] = Field(default_factory=dict)
-    # It acts through its content, which has its own fingerprint.
+    # Each acts through its content, which has its own fingerprint.
     overrides: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    budget: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
 
     @property
     def chains(self) -> list[list[str]]:

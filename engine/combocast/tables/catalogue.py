@@ -1,6 +1,16 @@
 """The tables that users may query, and those that only jobs do."""
 
-from combocast.tables import accuracy, comparing, events, hierarchy, notes, results, scenarios, work
+from combocast.tables import (
+    accuracy,
+    budget,
+    comparing,
+    events,
+    hierarchy,
+    notes,
+    results,
+    scenarios,
+    work,
+)
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
@@ -23,6 +33,7 @@ PUBLIC: tuple[Table, ...] = (
     hierarchy.OVERRIDES,
     scenarios.SCENARIO_FORECASTS,
     scenarios.SCENARIO_COMPONENTS,
+    budget.BUDGET,
     events.EVENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,

@@ -5,6 +5,7 @@ from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
 
 _NODE = {"combo": TEXT, "level": TEXT, "is_leaf": FLAG}
 _LEFT_OUT = {"leaves_left_out": WHOLE, "left_out": TEXT}
+AGAINST_BUDGET = {"budget_amount": NUMBER, "budget_variance": NUMBER}
 
 RECONCILED_FORECASTS = Table(
     "reconciled_forecasts",
@@ -44,7 +45,8 @@ FORECAST_TOTALS = Table(
     "forecast_totals",
     "Actuals to date plus forecast, per combo or node and fiscal period ('quarter' or 'year'; "
     "filter on period and level before summing). Where the horizon stops inside the period, "
-    "is_complete is false and last_year is cut to match. change is a fraction of last_year.",
+    "is_complete is false and last_year is cut to match. change is a fraction of last_year. "
+    "budget_variance is total less budget_amount.",
     {
         **_NODE,
         "period": TEXT,
@@ -60,6 +62,7 @@ FORECAST_TOTALS = Table(
         "change": NUMBER,
         "missing_actuals": WHOLE,
         **_LEFT_OUT,
+        **AGAINST_BUDGET,
     },
     keyed=True,
 )

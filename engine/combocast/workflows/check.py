@@ -32,6 +32,7 @@ def check(settings: Settings) -> list[tuple[str, str]]:
         intake = take_in(runtime, settings, "iterate", Frames())
         hierarchy = describe_hierarchy(runtime, settings, intake.input.layout, intake.input.frame)
         workers, hints = runtime.workers, _suggestions(runtime, settings, intake)
+        hints["Budget"] = intake.budget.describe()
         hints["Notes"] = _notes(intake)
     if intake.overrides:
         hierarchy += f"; {counted(intake.overrides, 'override')}"

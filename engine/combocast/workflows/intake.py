@@ -28,6 +28,7 @@ from combocast.workflows.admission import Admission
 from combocast.workflows.notebook import Notebook
 from combocast.workflows.progress import Progress
 from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.budget_lines import BudgetLines, checked_budget
 from combocast.workflows.stages.events import Events, Ground, joined
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.overrides import match_overrides
@@ -43,6 +44,7 @@ class Frames:
     input_data: object = None
     events: object = None
     notes: object = None
+    budget: object = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Intake:
     request: Request
     overrides: int
     skipped: int
+    budget: BudgetLines
+    frames: Frames
 
 
 def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) -> Intake:
@@ -78,7 +82,7 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     )
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
-    return _checked(runtime, kind, notebook, fingerprint)
+    return _checked(runtime, kind, notebook, fingerprint, frames)
 
 
 def with_notes_read(
@@ -89,10 +93,12 @@ def with_notes_read(
     if notebook.applied == intake.notebook.applied:
         return replace(intake, notebook=notebook)
     with muted():
-        return _checked(runtime, request.kind, notebook, request.input_fingerprint)
+        return _checked(runtime, request.kind, notebook, request.input_fingerprint, intake.frames)
 
 
-def _checked(runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str) -> Intake:
+def _checked(
+    runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str, frames: Frames
+) -> Intake:
     settings, (data, events) = notebook.settings, notebook.placed
     skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
@@ -105,9 +111,10 @@ def _checked(runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str)
                 f"{error}\nFrom the notes, the LLM has renamed {some(renamed)}."
             ) from None
         raise
-    fingerprints = fingerprint, fingerprint_of(entries)
+    budget = checked_budget(structure, settings, data.frame, frames.budget)
+    fingerprints = fingerprint, fingerprint_of(entries) + budget.fingerprint
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
-    return Intake(data, events, notebook, request, len(overrides), skipped)
+    return Intake(data, events, notebook, request, len(overrides), skipped, budget, frames)
 
 
 def require_fitted_state(version: Version) -> None:

@@ -26,10 +26,12 @@ def iterate(
     *,
     events: object = None,
     notes: object = None,
+    budget: object = None,
     overwrite: bool = True,
     retry_fallbacks: bool = False,
 ) -> Summary:
-    return _Iterate(settings, Frames(source, events, notes), overwrite, retry_fallbacks).run()
+    frames = Frames(source, events, notes, budget)
+    return _Iterate(settings, frames, overwrite, retry_fallbacks).run()
 
 
 class _Iterate(Workflow):
@@ -70,6 +72,7 @@ class _Iterate(Workflow):
         panel_stage(job, self._endpoint)
         search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
         review_stage(job, notebook)
+        self._intake.budget.store(job)
         write_results(job)
 
     def _refuse_changes(self) -> None:

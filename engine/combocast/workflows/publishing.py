@@ -4,8 +4,10 @@ import logging
 
 from combocast.inputs.wording import counted, some
 from combocast.project.runs import Run, all_runs, earlier_runs, save_runs
+from combocast.project.version import Version
 from combocast.report import build_report
 from combocast.tables.accuracy import FORECAST_ACCURACY, UPDATE_CHECKS
+from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS
 from combocast.tables.hierarchy import OVERRIDES
 from combocast.tables.results import BACKTESTS, BEST_RUNS, CURRENT_FORECAST, FORECASTS
@@ -47,6 +49,7 @@ def make_current(job: Job) -> tuple[Job, list[str]]:
     changes = {
         "Withdrawn": versions and f"{versions}; `combocast publish` can bring any back",
         "Dropped": _dropped_overrides(job, published[-1]) if published else "",
+        "No budget": _dropped_budget(job, published[-1]) if published else "",
         "No longer told": _dropped_events(job, published[-1]) if published else "",
     }
     return Job(runtime, run, job.settings, job.progress), labelled(changes)
@@ -94,6 +97,14 @@ def _dropped_events(job: Job, replaced: Run) -> str:
     text += some(dropped["name"], shown=10)
     if not job.count(EVENTS):
         _log.warning("Dropped %s. To keep them, name their file in the `events` setting.", text)
+    return text
+
+
+def _dropped_budget(job: Job, replaced: Run) -> str:
+    if job.count(BUDGET) or not Version(job.runtime, replaced).count(BUDGET):
+        return ""
+    text = f"version {replaced.agent_version} had one"
+    _log.warning("This version has no budget, and %s. Name its file in `budget`.", text)
     return text
 
 

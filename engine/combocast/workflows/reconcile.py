@@ -14,6 +14,7 @@ from combocast.tables.events import EVENTS
 from combocast.workflows.intake import require_fitted_state
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
+from combocast.workflows.stages.budget_lines import checked_budget
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.issuing import issue_forecasts
 from combocast.workflows.stages.overrides import match_overrides, unmet
@@ -41,17 +42,17 @@ _CARRIED_OVER = (
 _SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation")
 
 
-def reconcile(settings: Settings, overrides: object = None) -> Summary:
-    """`overrides` is a frame; without one, the `overrides` setting is read."""
-    return _Reconcile(settings, overrides).run()
+def reconcile(settings: Settings, overrides: object = None, budget: object = None) -> Summary:
+    """`overrides` and `budget` are frames; without one, its setting is read."""
+    return _Reconcile(settings, overrides, budget).run()
 
 
 class _Reconcile(Workflow):
     kind = "reconcile"
 
-    def __init__(self, settings: Settings, overrides: object) -> None:
+    def __init__(self, settings: Settings, overrides: object, budget: object) -> None:
         super().__init__(settings)
-        self._source = overrides
+        self._source, self._budget_source = overrides, budget
 
     def plan(self) -> Work | Run:
         self.progress.stage("Reading the stored forecasts")
@@ -63,13 +64,15 @@ class _Reconcile(Workflow):
         structure = find_structure(runtime, settings, stored.layout, rows)
         entries = read_overrides(runtime, settings, self._source)
         self._overrides = match_overrides(entries, structure, settings, rows)
+        self._budget = checked_budget(structure, settings, rows, self._budget_source)
         method = run.read_settings().get("reconciliation_method")
         has_new_method = structure.has_totals and method != settings.reconciliation_method
-        if not (has_new_method or _has_new_overrides(stored, self._overrides)):
+        is_new = has_new_method or self._budget.differ_from(stored)
+        if not (is_new or _has_new_overrides(stored, self._overrides)):
             return run
         require_fitted_state(stored)
         _refuse_unmet(stored, self._overrides)
-        fingerprints = run.input_fingerprint, fingerprint_of(entries)
+        fingerprints = run.input_fingerprint, fingerprint_of(entries) + self._budget.fingerprint
         request = Request(self.kind, settings, stored.layout, *fingerprints, run.combos)
         return Work(request, run, run.agent_version)
 
@@ -78,6 +81,7 @@ class _Reconcile(Workflow):
         for table in _CARRIED_OVER:
             job.copy(table, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
+        self._budget.store(job)
         issue_forecasts(job)
         reconcile_stage(job, self._overrides)
 

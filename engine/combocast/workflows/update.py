@@ -32,9 +32,14 @@ _WHEN_TO_SEARCH = (*UpdateSettings.model_fields, "max_iter", "weighted_mape_goal
 
 
 def update(
-    settings: Settings, source: object = None, *, events: object = None, notes: object = None
+    settings: Settings,
+    source: object = None,
+    *,
+    events: object = None,
+    notes: object = None,
+    budget: object = None,
 ) -> Summary:
-    return _Update(settings, Frames(source, events, notes)).run()
+    return _Update(settings, Frames(source, events, notes, budget)).run()
 
 
 class _Update(Workflow):
@@ -77,6 +82,7 @@ class _Update(Workflow):
         elif not job.count(OUTCOMES):  # or a resumed job would undo its reviews
             job.write(OUTCOMES, job.read(REFITS))
         review_stage(job, notebook)
+        self._intake.budget.store(job)
         write_results(job)
 
     def remarks(self, job: Job) -> list[str]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from combocast.core.calendar import Calendar, periods_of
 from combocast.hierarchy.fiscal import fiscal_spans
+from combocast.project.version import with_added_columns
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import FORECAST_TOTALS
 from combocast.tables.intervals import INTERVALS, Interval
@@ -50,7 +51,7 @@ def write_totals(job: Job, structure: Structure, issued: Frame, errors: Frame) -
         margins=_margins(job, issued, errors, spans),
         issued=issued,
     )
-    job.write(FORECAST_TOTALS, totals)
+    job.write(FORECAST_TOTALS, with_added_columns(job.runtime, totals, FORECAST_TOTALS))
 
 
 def _margin(interval: Interval) -> str:

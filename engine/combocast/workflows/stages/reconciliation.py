@@ -35,6 +35,7 @@ from combocast.tables.layout import Layout
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, INPUT_DATA
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
 from combocast.workflows.job import Job
+from combocast.workflows.stages.against_budget import compare_with_budget
 from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
 from combocast.workflows.stages.components import write_components
 from combocast.workflows.stages.fiscal_totals import write_totals
@@ -71,6 +72,7 @@ def reconcile_stage(job: Job, overrides: Sequence[Override] | None = None) -> No
         )
     write_components(job)
     write_totals(job, structure, issued, errors)
+    compare_with_budget(job, structure)
     if job.run.forecast_table is DAILY_FORECAST:
         split_weeks(job)
 
