@@ -115,3 +115,14 @@ def test_a_group_is_summed_up_over_its_own_cases():
     expected = [0.5, 0.2, 0.4, 0.5, 1, 1, 0, 700]
     assert figures.loc["both", "relevant"].tolist() == pytest.approx(expected)
     assert figures.loc[("tuning", "none"), "worse"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("parking_rate", 0.3, 0.6), ("pharmacies_roll_out", 0, 0.3), ("orders_in_a_comment", 1, 1)],
+)
+def test_the_recorded_replies_still_have_their_effect(shared_data, name, low, high):
+    rules, llm = cases.replay(name, shared_data)
+    assert low <= llm.wmape / rules.wmape <= high
+    assert llm.tokens > 0

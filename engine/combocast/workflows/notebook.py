@@ -18,7 +18,7 @@ from combocast.workflows.stages.events import Events
 
 Status = Literal["proposed", "applied", "stated", "withdrawn", "refused"]
 
-TOKENS_PER_CHAT = 3000  # about what the benchmark's chats take
+TOKENS_PER_CHAT = 3000  # the benchmark's take 1,900, with short notes and one turn
 
 
 @dataclass(frozen=True)
