@@ -39,6 +39,8 @@ def settings(tmp_path_factory):
     )
     assert main(["iterate", str(file), "--set", "hist_end_date=2025-11-01"]) == 0
     assert main(["update", str(file)]) == 0
+    (file.parent / "more.csv").write_text("node,date,percent\nTotal,2026-01-01,5")
+    assert main(["scenarios", str(file), "--set", "scenarios.more.overrides=more.csv"]) == 0
     return file
 
 
