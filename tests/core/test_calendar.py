@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from combocast.core.calendar import Calendar, fiscal_months, fiscal_years, periods_of
+from combocast.core.calendar import Calendar, periods_of
+from combocast.core.fiscal import FiscalCalendar
 from combocast.core.frequency import FREQUENCIES, DateType
 
 
@@ -34,8 +35,8 @@ def test_fiscal_calendar_agrees_with_pandas_for_every_start_month(start):
     dates = pd.date_range("2023-01-01", periods=24, freq="MS")
     last_month = pd.Timestamp(2000, (start - 2) % 12 + 1, 1).strftime("%b").upper()
     periods = dates.to_period(f"Q-{last_month}")
-    assert fiscal_years(dates, start).tolist() == periods.qyear.tolist()
-    assert ((fiscal_months(dates, start) + 2) // 3).tolist() == periods.quarter.tolist()
+    years, quarters, _ = FiscalCalendar(start).place(dates)
+    assert (years.tolist(), quarters.tolist()) == (periods.qyear.tolist(), periods.quarter.tolist())
 
 
 def test_every_date_type_has_a_record():

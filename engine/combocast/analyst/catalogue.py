@@ -14,7 +14,7 @@ from combocast.analyst.sources import ProjectTables, Source
 from combocast.analyst.worker import StepError, run_limited
 from combocast.inputs.wording import counted
 from combocast.settings.analyst import Ask
-from combocast.tables.layout import Column
+from combocast.tables.layout import Column, Layout
 from combocast.tables.results import NODE_RUNS
 
 _LEADING_COLUMNS, _PROFILED_COLUMNS, _NAMED_COLUMNS = 8, 30, 100
@@ -47,10 +47,22 @@ def brief(project: ProjectTables, description: str) -> str:
         regressors=_columns(layout.regressors) or "none",
         absent_rows="is zero" if stored["absent_rows"] == "zero" else "is unknown, not zero",
         hierarchy=f"{prompt('hierarchy')}\n" if _has_hierarchy(project) else "",
-        fiscal_year_start=stored["fiscal_year_start"],
+        fiscal=_fiscal(layout),
         version=project.version,
         versions=", ".join(map(str, project.versions[-12:])),
     )
+
+
+def _fiscal(layout: Layout) -> str:
+    fiscal = layout.fiscal
+    if fiscal.has_months and not fiscal.is_named_for_start:
+        return f"The fiscal year starts in month {fiscal.first_month}."
+    now = int(fiscal.place(layout.hist_end_date).year)
+    firsts = (
+        f"FY{year}: {', '.join(str(fiscal.days_of(year, one)[0]) for one in (1, 2, 3, 4))}"
+        for year in (now - 1, now, now + 1)
+    )
+    return f"Fiscal quarters start on these days. {'; '.join(firsts)}."
 
 
 def _has_hierarchy(project: ProjectTables) -> bool:

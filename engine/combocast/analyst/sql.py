@@ -33,9 +33,9 @@ def print_query(settings: Settings, query: str, form: str, out: TextIO) -> None:
             PRINTERS[form](select(database, query), out)
     except QueryError as error:
         tables = ", ".join(name for name in project.sources if "." not in name)
-        raise UserError(
-            f"{error}\nThe tables are {tables}. `DESCRIBE table` lists one's columns."
-        ) from None
+        where = f"The tables are {tables}. `DESCRIBE table` lists one's columns."
+        lines = [str(error), *project.run.read_layout().other_names(), where]
+        raise UserError("\n".join(lines)) from None
     if _may_expect_history(query.lower(), project):
         logging.getLogger("combocast").warning(
             "Plain table names show version %d alone. For every version, use %s.TABLE.",

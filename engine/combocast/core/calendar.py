@@ -12,14 +12,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from combocast.core.arrays import Dates, Ints
-from combocast.core.frequency import FREQUENCIES, DatePart, DateType, Frequency
+from combocast.core.fiscal import FiscalCalendar
+from combocast.core.frequency import FREQUENCIES, DatePart, DateType, Frequency, frequency_of
 
 _MONTH_END = 31
 
 
-def periods_of(dates: ArrayLike | date, date_type: DateType) -> Ints:
-    frequency = FREQUENCIES[date_type]
+def periods_of(dates: ArrayLike | date, frequency: Frequency | DateType) -> Ints:
+    """Give a project's `frequency`, since a name alone means the plain calendar's periods."""
+    frequency = _record(frequency)
+    if frequency.fiscal:
+        return frequency.fiscal.count(dates, frequency.months)
     return _units(dates, frequency) // frequency.length
+
+
+def _record(frequency: Frequency | DateType) -> Frequency:
+    return FREQUENCIES[frequency] if isinstance(frequency, str) else frequency
 
 
 def _units(dates: ArrayLike | date, frequency: Frequency) -> Ints:
@@ -35,11 +43,19 @@ class Calendar:
     date_type: DateType
     offset: int = 0  # the minute, the weekday from Monday, or the month within a quarter or year
     day: int = 1  # of the month, cut to the month's length: 31 means month ends
+    fiscal: FiscalCalendar | None = None  # its periods are dated by their first or last days
 
     @classmethod
-    def fitting(cls, dates: ArrayLike, date_type: DateType) -> Self:
-        frequency = FREQUENCIES[date_type]
-        days = np.sort(np.asarray(dates, dtype=frequency.date_dtype))
+    def of_starts(cls, frequency: Frequency) -> Self:
+        return cls(frequency.name, fiscal=frequency.fiscal)
+
+    @classmethod
+    def fitting(cls, dates: ArrayLike, frequency: Frequency | DateType) -> Self:
+        frequency = _record(frequency)
+        days, date_type = np.sort(np.asarray(dates, dtype=frequency.date_dtype)), frequency.name
+        if frequency.fiscal:
+            is_end = np.ptp(periods_of(days[-1] + np.arange(2), frequency))
+            return cls(date_type, day=_MONTH_END if is_end else 1, fiscal=frequency.fiscal)
         if not frequency.months and frequency.length == 1:
             return cls(date_type)
         offset = int(_units(days[-1], frequency)) % frequency.length
@@ -52,7 +68,7 @@ class Calendar:
 
     @property
     def frequency(self) -> Frequency:
-        return FREQUENCIES[self.date_type]
+        return frequency_of(self.date_type, self.fiscal)
 
     @property
     def season(self) -> int:
@@ -60,6 +76,9 @@ class Calendar:
 
     def dates(self, periods: ArrayLike) -> Dates:
         frequency = self.frequency
+        if self.fiscal:
+            late = int(self.day == _MONTH_END)
+            return self.fiscal.first_days(np.add(periods, late), frequency.months) - late
         units = np.asarray(periods, dtype=np.int64) * frequency.length - frequency.phase
         dates: Dates = (units + self.offset).astype(f"datetime64[{frequency.unit}]")
         if frequency.months:
@@ -67,11 +86,21 @@ class Calendar:
             dates = np.minimum(wanted, (dates + 1).astype("datetime64[D]") - 1)
         return dates.astype(frequency.date_dtype, copy=False)
 
+    def dated_within(self, first: date, last: date) -> tuple[int, int]:
+        """The first and the last period whose dates are among these days."""
+        start, stop = (
+            first_and_last(first, self.frequency)[0],
+            first_and_last(last, self.frequency)[1],
+        )
+        days = self.dates([start, stop]).astype("datetime64[D]").tolist()
+        start += days[0] < first
+        return start, max(stop - (days[1] > last), start)
 
-def first_and_last(moment: date, date_type: DateType) -> tuple[int, int]:
+
+def first_and_last(moment: date, frequency: Frequency | DateType) -> tuple[int, int]:
     """The periods that a user means by it: a day without a time has all of its hours."""
-    first = int(periods_of(moment, date_type))
-    periods = 1 if isinstance(moment, datetime) else FREQUENCIES[date_type].per_day
+    first = int(periods_of(moment, frequency))
+    periods = 1 if isinstance(moment, datetime) else _record(frequency).per_day
     return first, first + periods - 1
 
 
@@ -79,8 +108,11 @@ def date_parts(calendar: Calendar, periods: Ints, fiscal_year_start: int) -> dic
     """Each counted from 0."""
     dates = calendar.dates(periods)
     days, month = dates.astype("datetime64[D]"), fiscal_months(dates, fiscal_year_start) - 1
+    quarter = month // 3
+    if calendar.fiscal:
+        _, quarter, month = (part - 1 for part in calendar.fiscal.place(dates))
     parts: dict[DatePart, Ints] = {
-        "fiscal_quarter": month // 3,
+        "fiscal_quarter": quarter,
         "fiscal_month": month,
         "day_of_month": (days - days.astype("datetime64[M]")).astype(int),
         "weekday": (days.astype(int) + 3) % 7,
@@ -90,12 +122,6 @@ def date_parts(calendar: Calendar, periods: Ints, fiscal_year_start: int) -> dic
 
 
 def fiscal_months(dates: ArrayLike, fiscal_year_start: int) -> Ints:
-    """The month of the fiscal year, from 1."""
+    """The calendar month's place in the fiscal year, from 1."""
     months = np.asarray(dates, dtype="datetime64[M]").astype(np.int64)
     return (months - (fiscal_year_start - 1)) % 12 + 1
-
-
-def fiscal_years(dates: ArrayLike, fiscal_year_start: int) -> Ints:
-    """The fiscal year, named for the calendar year in which it ends."""
-    months = np.asarray(dates, dtype="datetime64[M]").astype(np.int64)
-    return (months + (13 - fiscal_year_start) % 12) // 12 + 1970

@@ -3,8 +3,11 @@
 To add a frequency, add its name to `DateType` and its record to `FREQUENCIES`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
+
+from combocast.core.fiscal import FiscalCalendar
 
 DateType = Literal["hour", "day", "week", "month", "quarter", "year"]
 DatePart = Literal["fiscal_quarter", "fiscal_month", "day_of_month", "weekday", "hour"]
@@ -36,9 +39,10 @@ class Frequency:
     seasons: tuple[int, ...]  # in periods, the main one first
     year_lag: int  # periods back to the like period of last year
     date_parts: tuple[DatePart, ...]  # those that differ between periods
+    fiscal: FiscalCalendar | None = None  # whose periods stand in for the months
 
     # As others write it.
-    label: str  # a period for people: a format that takes its `date` and fiscal `quarter`
+    label: str  # a period for people: a format that takes its `date`, `quarter` or `period`
     pandas_period: str
     pandas_offset: str
     pandas_position: int = 0  # where that offset dates a period, as `Calendar.offset`
@@ -225,3 +229,25 @@ _RECORDS = (
     ),
 )
 FREQUENCIES: dict[DateType, Frequency] = {one.name: one for one in _RECORDS}  # shortest first
+
+
+@lru_cache(maxsize=32)
+def frequency_of(date_type: DateType, fiscal: FiscalCalendar | None = None) -> Frequency:
+    """Months, quarters and years are those of the fiscal calendar, where it has its own."""
+    plain = FREQUENCIES[date_type]
+    if fiscal is None or fiscal.has_months or not plain.months:
+        return plain
+    if date_type != "month":
+        return replace(plain, fiscal=fiscal)
+    year = fiscal.per_year
+    return replace(
+        plain,
+        fiscal=fiscal,
+        label="{period}",
+        per_year=year,
+        seasons=(year,),
+        year_lag=year,
+        least_fold_history=year + 2,
+        panel_recent=year,
+        spans=replace(plain.spans, cycle=year),
+    )

@@ -37,6 +37,7 @@ class Series:
     country: str | None = None  # whose holidays it keeps, if not the whole panel's
     events: tuple[Event, ...] = ()
     like: Floats | None = None  # for a launch: a typical sibling's values, up to the same end
+    is_flow: bool = True  # or else it is a balance or a rate, which does not add up over time
 
     @property
     def frequency(self) -> Frequency:

@@ -48,7 +48,8 @@ def _running_totals(
     almanac: Almanac, frequency: Frequency, fiscal_year_start: int
 ) -> tuple[tuple[Term, ...], Floats]:
     rows = list(holiday_rows(almanac, frequency)) if almanac.named else []
-    if frequency.months == 1:  # quarters differ too little in their days to show it
+    # Quarters differ too little in their days to show it, and fiscal periods have their lengths.
+    if frequency.months == 1 and not frequency.fiscal:
         rows += _trading_days(almanac)
     elif not frequency.months:
         rows += _month_rhythm(almanac, frequency, fiscal_year_start)

@@ -36,8 +36,8 @@ def day_bounds(calendar: Calendar, periods: Ints) -> tuple[Dates, Dates]:
     """The first day of each period and the day after its last. An hour has its whole day."""
     frequency = calendar.frequency
     if frequency.months:
-        months = (periods * frequency.months).astype("datetime64[M]")
-        return months.astype("datetime64[D]"), (months + frequency.months).astype("datetime64[D]")
+        starts = Calendar.of_starts(frequency)
+        return starts.dates(periods), starts.dates(periods + 1)
     days, length = calendar.dates(periods).astype("datetime64[D]"), max(round(frequency.days), 1)
     # A week that is dated from Friday to Sunday is nearly always named for its end.
     first = days - (length - 1) * (calendar.offset >= 4)

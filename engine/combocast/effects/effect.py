@@ -10,7 +10,7 @@ import numpy as np
 from combocast.core.arrays import Floats
 from combocast.core.series import Series
 
-Source = Literal["calendar", "holiday", "driver", "closure", "shock", "event"]
+Source = Literal["calendar", "holiday", "driver", "closure", "shock", "event", "length"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +83,8 @@ class Explanation:
 
     @cached_property
     def as_stated(self) -> "Explanation":
-        """With the events alone."""
-        effects = tuple(one for one in self.effects if one.source == "event")
+        """With nothing that was estimated: only the events, and the lengths of fiscal periods."""
+        effects = tuple(one for one in self.effects if one.source in ("event", "length"))
         return Explanation(self.history, effects, launch_doubt=self.launch_doubt)
 
     def put_back(self, forecast: Floats) -> Floats:

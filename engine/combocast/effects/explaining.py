@@ -12,6 +12,7 @@ from combocast.effects.effect import Effect, Explanation, without
 from combocast.effects.estimation import estimated_effects, own_sums
 from combocast.effects.events import Stated
 from combocast.effects.launches import with_borrowed_past
+from combocast.effects.lengths import period_lengths
 from combocast.effects.pooling import Sums, sums_of
 from combocast.effects.shocks import Jump, Shocks, outages
 
@@ -60,7 +61,7 @@ def _without_given_effects(history: Series, task: Task) -> tuple[Series, list[Ef
     shut = closures(rest, task.horizon, history.country or task.holiday_country, stated.hidden)
     shut += skipped_hours(history, task.horizon, task.time_zone)
     rest = without(shut, rest)
-    inner = [*stated.lasting, *outages(rest, task.horizon)]
+    inner = [*period_lengths(rest, task.horizon), *stated.lasting, *outages(rest, task.horizon)]
     busy = replace(without(inner, rest), regressors=history.regressors | stated.campaigns)
     return busy, [*inner, *shut, *stated.passing]
 

@@ -141,7 +141,7 @@ class Backtester:
     def _fit(self, candidate: Candidate, origin: int, form: Form | None) -> Fit:
         if not self._is_literal(candidate):
             explanation = self.explanation(origin)
-        elif self.series.events:
+        elif self.series.events or self.series.frequency.fiscal:
             explanation = self.explanation(origin).as_stated
         else:
             explanation = Explanation(self.series.until(origin))

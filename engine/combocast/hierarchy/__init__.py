@@ -1,1 +1,1 @@
-"""The arithmetic of hierarchies: levels, reconciliation, overrides and fiscal totals."""
+"""The arithmetic of hierarchies: levels, reconciliation and overrides."""

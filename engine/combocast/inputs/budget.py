@@ -131,6 +131,12 @@ def _as_spaced(whens: list[When], settings: Settings) -> list[When]:
     months = FREQUENCIES[spacing].months if spacing else 0
     if months <= settings.frequency.months:
         return whens
-    starts = period_starts(days, settings.model_copy(update={"date_type": spacing})).tolist()
-    whole = {one: When(day, last_day(day, months)) for one, day in zip(dated, starts, strict=True)}
+    spaced = settings.model_copy(update={"date_type": spacing})
+    if spaced.frequency.fiscal and (days == days.astype("datetime64[M]")).all():
+        days = days + 14  # each month stands for the fiscal period that covers most of it
+    starts = period_starts(days, spaced).tolist()
+    ends = [last_day(day, months) for day in starts]
+    if fiscal := spaced.frequency.fiscal:
+        ends = (fiscal.first_days(fiscal.count(days, months) + 1, months) - 1).tolist()
+    whole = dict(zip(dated, map(When, starts, ends), strict=True))
     return [whole.get(one, one) for one in whens]

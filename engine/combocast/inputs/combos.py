@@ -70,7 +70,7 @@ class _Panel:
             settings,
             rows[layout.stored_keys].to_numpy(object, na_value=None),
             dates,
-            periods_of(dates, layout.date_type),
+            periods_of(dates, layout.frequency),
             rows["target"].to_numpy(float, na_value=np.nan),
             columns,
             flags[0] if flags else None,
@@ -98,7 +98,7 @@ class _Panel:
         end, keys = self.layout.end, tuple(self.keys[rows[0]])
         past = rows[self.periods[rows] <= end]
         seen = past[~np.isnan(self.target[past])]
-        calendar = Calendar.fitting(self.dates[seen if len(seen) else rows], self.layout.date_type)
+        calendar = Calendar.fitting(self.dates[seen if len(seen) else rows], self.layout.frequency)
         start = int(self.periods[seen].min(initial=end + 1))
         absent = 0.0 if self.settings.absent_rows == "zero" else np.nan
         values = _spread(self.target[past], self.periods[past] - start, end + 1 - start, absent)
@@ -123,7 +123,7 @@ class _Panel:
         ]
 
     def _is_idle(self, rows: Ints, since: date) -> bool:
-        recent = self.periods[rows] >= periods_of(np.datetime64(since), self.layout.date_type)
+        recent = self.periods[rows] >= periods_of(np.datetime64(since), self.layout.frequency)
         target = self.target[rows]
         return not np.isnan(target).all() and not np.nan_to_num(target[recent]).any()
 

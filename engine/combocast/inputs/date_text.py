@@ -104,7 +104,7 @@ def _choose(readings: dict[Order, Reading], doubtful: list[str], settings: Setti
 def _fit(reading: Reading, settings: Settings) -> float:
     """1 if the dates fill consecutive periods, one date to each."""
     days = np.array(sorted(set(filter(None, reading.values()))), "datetime64[D]")
-    periods = np.unique(periods_of(days, settings.date_type))
+    periods = np.unique(periods_of(days, settings.frequency))
     if len(periods) < 2:
         return 0.0
     crowd = 0 if settings.repeated_rows == "sum" else len(days)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.errors import UserError
-from combocast.core.frequency import FREQUENCIES, DateType
+from combocast.core.frequency import FREQUENCIES, DateType, frequency_of
 from combocast.inputs import sql
 from combocast.inputs.clock import as_texts, clock_changes, clock_sql, local_times
 from combocast.inputs.date_text import day_part, months_named, read_days
@@ -20,6 +20,7 @@ FIRST_YEAR, LAST_YEAR = 1700, 2199
 MAX_STAMPS = 5_000_000
 
 _LONG_GAP = np.timedelta64(5 * 365, "D")
+_SHORTEST_PERIOD = 20  # days
 
 _UTC = "(Z|UTC|GMT|[+]00:?(00)?)$"
 
@@ -38,10 +39,11 @@ def read_dates(rows: Rows) -> Rows:
     if settings.retail_periods:
         days = _nearest_months(days, settings)
     _refuse_other_spacing(days, settings)
+    _refuse_other_periods(days, settings)
     calendar = {
         "_stamp": _arrow(stamps),
         "_day": days,
-        "_period": periods_of(days, settings.date_type),
+        "_period": periods_of(days, settings.frequency),
         "_start": period_starts(days, settings),
     }
     if has_clock:
@@ -186,15 +188,34 @@ def _refuse_other_spacing(days: Dates, settings: Settings) -> None:
     """Dates closer than `date_type` are not refused here: they are repeats, and can be summed."""
     first = f"The dates in {quoted(settings.date_variable)} ({some(np.unique(days))})"
     found = spacing_of(days)
-    if settings.frequency.months and _is_retail(days):
+    if settings.frequency.months and not settings.frequency.fiscal and _is_retail(days):
         raise UserError(
-            f"{first} are whole weeks apart: 4-4-5 periods, not the calendar's. To move each to "
-            "its nearest month, set `retail_periods` to start or end, as it is dated."
+            f"{first} are whole weeks apart: 4-4-5 periods, not the calendar's. Set "
+            "`fiscal_calendar`. Or, to move each to its nearest month, set `retail_periods` to "
+            "start or end, as it is dated."
         )
-    if found and FREQUENCIES[found].per_year < settings.frequency.per_year:
+    if found and FREQUENCIES[found].per_year < FREQUENCIES[settings.date_type].per_year:
         raise UserError(
             f"{first} are a {found} apart, but `date_type` is {settings.date_type}. "
             f"Set `date_type: {found}`."
+        )
+
+
+def _refuse_other_periods(days: Dates, settings: Settings) -> None:
+    """Data by period shows whether the calendar is the right one."""
+    days, frequency = np.unique(days), settings.frequency
+    if not frequency.fiscal or (np.diff(days).astype(int) < _SHORTEST_PERIOD).any():
+        return
+    if len(set(periods_of(days, frequency))) < len(days):  # periods that are to be added up
+        frequency = frequency_of("month", frequency.fiscal)
+    periods, starts = periods_of(days, frequency), Calendar.of_starts(frequency)
+    firsts, lasts = starts.dates(periods), starts.dates(periods + 1) - 1
+    if (wrong := min(days != firsts, days != lasts, key=np.count_nonzero)).any():
+        at = np.flatnonzero(wrong)[-1]
+        raise UserError(
+            f"{quoted(settings.date_variable)} has {days[at]}, and by `fiscal_calendar` that "
+            f"period runs from {firsts[at]} to {lasts[at]}. Date all periods by their first days, "
+            "or all by their last; or else check `fiscal_year_start` and `fiscal_year_end`."
         )
 
 
@@ -210,8 +231,12 @@ def _nearest_months(days: Dates, settings: Settings) -> Dates:
 
 
 def period_starts(days: Dates, settings: Settings) -> Dates:
-    """Weeks start on Monday. Quarters and years are the fiscal ones."""
-    date_type = settings.date_type
+    """Weeks start on Monday, but fiscal ones go by their ends. Quarters and years are fiscal."""
+    date_type, frequency = settings.date_type, settings.frequency
+    if date_type == "week" and settings.fiscal.has_weeks:
+        return settings.fiscal.week_ends(days)
+    if frequency.fiscal:
+        return Calendar.of_starts(frequency).dates(periods_of(days, frequency))
     offset = (settings.fiscal_year_start - 1) % (settings.frequency.months or 1)
     shifted = days.astype("datetime64[M]") - offset if offset else days
     return Calendar(date_type, offset).dates(periods_of(shifted, date_type))

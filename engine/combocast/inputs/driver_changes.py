@@ -65,15 +65,15 @@ def _nodes(sheet: Sheet, written: list[Keys | str], directory: Directory) -> dic
 
 def _steps(sheet: Sheet, start: str | None, end: str | None, last: int) -> dict[int, range]:
     """With no date, the whole horizon."""
-    horizon, date_type = sheet.settings.forecast_horizon, sheet.settings.date_type
+    horizon, frequency = sheet.settings.forecast_horizon, sheet.settings.frequency
     firsts, lasts = sheet.whens(sheet.texts(start), sheet.texts(end))
     for heading, whens in ((start, firsts), (end, lasts)):
         unread = sheet.is_filled(heading) & whens.isna()
         sheet.refuse(unread, "have a date that cannot be read; try 2025-01-31", heading)
     steps = {}
     for (row, first), until in zip(firsts.items(), lasts, strict=True):
-        since = first.periods(date_type)[0] - last - 1 if first else 0
-        stop = (until or first).periods(date_type)[1] - last if until or first else horizon
+        since = first.periods(frequency)[0] - last - 1 if first else 0
+        stop = (until or first).periods(frequency)[1] - last if until or first else horizon
         steps[row] = range(max(since, 0), min(stop, horizon))
     sheet.refuse(pd.Series(steps).map(len) == 0, "have no period within the horizon", start)
     return steps

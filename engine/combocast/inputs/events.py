@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
 from combocast.core.event import ALWAYS, KINDS, Event, Kind
 from combocast.core.series import Keys
@@ -46,20 +47,26 @@ def events_fingerprint(rows: Sequence[EventRow]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
-def read_events(runtime: Runtime, settings: Settings, frame: object = None) -> list[EventRow]:
-    """Those in `frame`, or else in the file or table that the `events` setting names."""
+def read_events(
+    runtime: Runtime, settings: Settings, frame: object = None, calendar: Calendar | None = None
+) -> list[EventRow]:
+    """Those in `frame`, or else in the file or table that the `events` setting names.
+
+    `calendar` is the history's: it says which weeks a fiscal period holds.
+    """
     if (source := settings.events if frame is None else frame) is None:
         return []
     sought = [*settings.combo_variables, *_COLUMNS]
-    return events_in(read_small_table(source, "events", sought, settings, runtime))
+    return events_in(read_small_table(source, "events", sought, settings, runtime), calendar)
 
 
-def events_in(table: SmallTable) -> list[EventRow]:
-    return _Events(Sheet(table, "events")).rows()
+def events_in(table: SmallTable, calendar: Calendar | None = None) -> list[EventRow]:
+    return _Events(Sheet(table, "events"), calendar).rows()
 
 
 class _Events:
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Sheet, calendar: Calendar | None) -> None:
+        self._calendar = calendar
         self._sheet, keys = sheet, sheet.settings.combo_variables
 
         def ours(*names: str) -> str | None:
@@ -199,7 +206,9 @@ class _Events:
         )
 
     def _periods(self, when: When) -> tuple[int, int]:
-        return when.periods(self._sheet.settings.date_type)
+        if when.fiscal and self._calendar and self._sheet.settings.fiscal_calendar:
+            return self._calendar.dated_within(when.first, when.last)
+        return when.periods(self._sheet.settings.frequency)
 
     def _event(self, row: pd.Series) -> Event:
         kind, periods = row.kind, self._periods

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from combocast.core.calendar import Calendar, first_and_last, periods_of
 from combocast.core.errors import UserError
-from combocast.core.frequency import DateType
+from combocast.core.frequency import DateType, frequency_of
 from combocast.inputs.dates import LAST_YEAR
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import quoted, warn
@@ -25,7 +25,7 @@ def within_history(rows: Rows) -> tuple[Rows, date]:
         "SELECT _day AS day, count(_target) AS points, sum(abs(_target)) AS size "
         "FROM {rows} GROUP BY _day ORDER BY _day"
     )
-    days["period"] = periods_of(days.day.tolist(), settings.date_type)
+    days["period"] = periods_of(days.day.tolist(), settings.frequency)
     days["inside"] = _is_inside(days.day, settings)
     observed = days[days.inside & (days.points > 0)]
     if observed.empty:
@@ -44,8 +44,8 @@ def within_history(rows: Rows) -> tuple[Rows, date]:
 
 def _is_inside(days: ArrayLike, settings: Settings) -> np.ndarray:
     """Longer periods go by the month, so that 2025-06-01 keeps a June that is dated the 30th."""
-    by: DateType = "month" if settings.frequency.months else "day"
-    by = "hour" if settings.frequency.has_clock else by
+    unit: DateType = "month" if settings.frequency.months else "day"
+    by = frequency_of("hour" if settings.frequency.has_clock else unit, settings.fiscal)
     first, _ = first_and_last(settings.hist_start_date or date.min, by)
     _, last = first_and_last(settings.hist_end_date or date.max, by)
     dated = periods_of(days, by)
@@ -59,8 +59,8 @@ def _end(observed: pd.Series, settings: Settings) -> date:
         return last
     if settings.hist_end_date.year > LAST_YEAR:
         raise UserError(f"`hist_end_date` is after {LAST_YEAR}. The last value is on {last}.")
-    _, period = first_and_last(settings.hist_end_date, settings.date_type)
-    near = Calendar.fitting(observed, settings.date_type).dates([period - 1, period])
+    _, period = first_and_last(settings.hist_end_date, settings.frequency)
+    near = Calendar.fitting(observed, settings.frequency).dates([period - 1, period])
     return max([last, *near[_is_inside(near, settings)].tolist()])
 
 
@@ -104,5 +104,5 @@ def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | N
         return f"its total is {totals['size'][last] / usual['size'].mean():.0%} of the usual"
     if settings.frequency.has_clock:  # the time where the data is from is not known
         return None
-    is_running = last >= periods_of(np.datetime64("today"), settings.date_type)
+    is_running = last >= periods_of(np.datetime64("today"), settings.frequency)
     return "it has not ended yet" if is_running else None

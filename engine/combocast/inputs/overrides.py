@@ -108,7 +108,7 @@ class _Overrides:
         ]
 
         def length(when: When | None) -> int:
-            first, last = when.periods(date_type) if when else (0, 0)
+            first, last = when.periods(sheet.settings.frequency) if when else (0, 0)
             return last - first + 1
 
         backwards = pd.Series([length(one) < 1 for one in spans], starts.index)

@@ -57,8 +57,8 @@ def discontinued(settings: Settings, end: int) -> list[Placed]:
 
 def exclusions(settings: Settings) -> Iterator[Placed]:
     for span in settings.exclude_periods:
-        first, _ = first_and_last(span.start, settings.date_type)
-        _, last = first_and_last(span.end or span.start, settings.date_type)
+        first, _ = first_and_last(span.start, settings.frequency)
+        _, last = first_and_last(span.end or span.start, settings.frequency)
         yield Placed(_keys(span.where, settings), Event("constrained", "excluded", first, last))
 
 

@@ -82,6 +82,8 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     lines = [
         ("Series", _series(combos, layout)),
         ("Span", span),
+        *(("Fiscal year", text) for text in _fiscal_year(layout)),
+        *(("Column", text) for text in layout.other_names()),
         ("Gaps", _spread_over(_gaps(combos))),
         (
             "Zeros",
@@ -92,6 +94,14 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
         *(("Assumed", statement) for statement in (*rows.assumed, absent)),
     ]
     return Profile(len(combos), points, first, longest, tuple(lines))
+
+
+def _fiscal_year(layout: Layout) -> list[str]:
+    if layout.fiscal.has_months and not layout.fiscal.is_named_for_start:
+        return []
+    year, quarter, period = map(int, layout.fiscal.place(layout.hist_end_date))
+    first, last = layout.fiscal.days_of(year)
+    return [f"FY{year} runs from {first} to {last}. History ends in its Q{quarter}, P{period}"]
 
 
 def _series(combos: pd.DataFrame, layout: Layout) -> str:

@@ -10,6 +10,7 @@ from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts
 from combocast.inputs.columns import long_rows, required_headings
 from combocast.inputs.dates import read_dates
+from combocast.inputs.fiscal_table import require_covered
 from combocast.inputs.history import within_history
 from combocast.inputs.keys import name_combos
 from combocast.inputs.profile import (
@@ -48,6 +49,7 @@ def read_input(
     layout = _layout(rows, end, previous)
     frame = _stored(rows, layout)
     profile = checked_profile(rows, frame, layout)
+    require_covered(layout, profile.first_day, settings.forecast_horizon)
     return Input(frame, layout, _fingerprint(rows), profile)
 
 
@@ -56,7 +58,7 @@ def sought_by(settings: Settings) -> Sought:
 
 
 def _layout(rows: Rows, end: date, previous: Layout | None) -> Layout:
-    types = rows.types
+    types, settings = rows.types, rows.settings
     wanted = [
         Column(name, "", "text" if column in rows.keys or sql.is_text(types[column]) else "number")
         for column, name in (rows.keys | rows.regressors).items()
@@ -70,7 +72,7 @@ def _layout(rows: Rows, end: date, previous: Layout | None) -> Layout:
     columns = tuple(stored_columns(wanted, earlier))
     keys, regressors = columns[: len(rows.keys)], columns[len(rows.keys) :]
     retired = tuple(column for column in earlier if column not in columns)
-    return Layout(rows.settings.date_type, end, keys, regressors, retired)
+    return Layout(settings.date_type, end, keys, regressors, retired, fiscal=settings.fiscal)
 
 
 def _stored(rows: Rows, layout: Layout) -> Frame:

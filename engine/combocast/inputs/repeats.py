@@ -98,7 +98,9 @@ def _days(rows: Rows) -> np.ndarray:
 
 def _rolled_up(rows: Rows) -> Rows:
     _warn_of_part_periods(rows)
-    said = f"Each {rows.settings.date_type} is dated by its first day."
+    date_type = rows.settings.date_type
+    edge = "last" if date_type == "week" and rows.settings.fiscal.has_weeks else "first"
+    said = f"Each {date_type} is dated by its {edge} day."
     return _summed(rows, "_start").assuming(said)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from combocast.core.calendar import first_and_last
 from combocast.core.errors import UserError
-from combocast.core.frequency import DateType
+from combocast.core.frequency import Frequency
 from combocast.core.series import Keys
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.columns import folded, is_unnamed
@@ -21,7 +21,9 @@ from combocast.inputs.small_table import SmallTable
 from combocast.inputs.wording import quoted
 
 _LINES_SHOWN = 10
-_FISCAL = re.compile(r"(?:q([1-4]))?(?:fy|fiscalyear)(\d{4}|\d{2})(?:q([1-4]))?")
+_HALF = timedelta(14)  # of a month
+_PART = r"(q[1-4]|p0?[1-9]|p1[0-3])?"
+_FISCAL = re.compile(rf"{_PART}(?:fy|fiscalyear)(\d{{4}}|\d{{2}}){_PART}")
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,10 @@ class When:
 
     first: date
     last: date
-    fiscal: str | None = None  # its label, if it is a fiscal quarter or year
+    fiscal: str | None = None  # its label, if it is a fiscal period, quarter or year
 
-    def periods(self, date_type: DateType) -> tuple[int, int]:
-        return first_and_last(self.first, date_type)[0], first_and_last(self.last, date_type)[1]
+    def periods(self, frequency: Frequency) -> tuple[int, int]:
+        return first_and_last(self.first, frequency)[0], first_and_last(self.last, frequency)[1]
 
 
 def listed(heading: str, lines: Iterable[str], count: int) -> str:
@@ -146,18 +148,23 @@ class Sheet:
         if isinstance(day, datetime) and day.time() == time():  # midnight stands for its day
             day = day.date() if ":" not in text else day
         months = 0 if day.year > 9000 else months_spanned(day_part(text))
+        if months and (fiscal := self.settings.frequency.fiscal):  # those that mostly cover it
+            first, last = fiscal.count(np.array([day + _HALF, last_day(day, months) - _HALF]), 1)
+            start, after = fiscal.first_days([first, last + 1], 1)
+            return When(start.item(), (after - 1).item())
         return When(day, last_day(day, months) if months else day)
 
     def _fiscal(self, text: str) -> When | None:
-        """Named, as in `forecast_totals`, for the year in which it ends."""
+        """Named as in `forecast_totals`."""
         if not (parts := _FISCAL.fullmatch(re.sub(r"\W|_", "", text.casefold()))):
             return None
-        year, quarter = int(parts[2]) + 2000 * (len(parts[2]) == 2), int(parts[1] or parts[3] or 0)
-        month = 12 * (year - 1970) - (13 - self.settings.fiscal_year_start) % 12
-        first = np.datetime64(month + 3 * max(quarter - 1, 0), "M").item()
-        label = f"FY{year}" + (f" Q{quarter}" if quarter else "")
-        is_sane = isinstance(first, date) and year < 9000
-        return When(first, last_day(first, 3 if quarter else 12), label) if is_sane else None
+        fiscal, part = self.settings.fiscal, parts[1] or parts[3] or ""
+        year, number = int(parts[2]) + 2000 * (len(parts[2]) == 2), int(part[1:] or 0)
+        if not (1000 < year < 9000 and number <= fiscal.per_year):
+            return None
+        is_period = part.startswith("p")
+        days = fiscal.days_of(year, period=number) if is_period else fiscal.days_of(year, number)
+        return When(*days, f"FY{year}" + f" {part[:1].upper()}{number}" * bool(part))
 
 
 def or_none(numbers: pd.Series) -> pd.Series:

@@ -11,7 +11,7 @@ import numpy as np
 from combocast.core.arrays import Dates, Floats
 from combocast.core.calendar import Calendar
 from combocast.core.candidate import Candidate, Fact, Form, Recipe
-from combocast.core.frequency import FREQUENCIES, DateType
+from combocast.core.frequency import Frequency
 from combocast.core.series import Combo, Regressor, Series
 from combocast.core.task import Task
 from combocast.models.needs import Needs
@@ -140,10 +140,10 @@ def _imported(function: str | _Function) -> _Function:
     return found
 
 
-def seasonal_periods(date_type: DateType, chosen: tuple[int, ...] = ()) -> tuple[float, ...]:
+def seasonal_periods(frequency: Frequency, chosen: tuple[int, ...] = ()) -> tuple[float, ...]:
     """The chosen periods or the calendar's, with a year at its true length."""
-    year = FREQUENCIES[date_type].per_year
-    wanted = chosen or FREQUENCIES[date_type].seasons
+    year = frequency.per_year
+    wanted = chosen or frequency.seasons
     return tuple(year if period == round(year) else period for period in wanted if period > 1)
 
 

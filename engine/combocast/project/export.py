@@ -53,7 +53,7 @@ def open_proposals(
     """As an events file, the newest last."""
     stored = Version(runtime, stored_run(runtime, version))
     rows = stored.query("SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')")
-    starts = periods_of(rows["start_date"].tolist(), stored.layout.date_type).tolist()
+    starts = periods_of(rows["start_date"].tolist(), stored.layout.frequency).tolist()
     wanted = set(zip(rows["proposal"], starts, strict=True))
     proposals = [one for one in standing(readings_of(stored)) if (one.id, one.first) in wanted]
     return as_events_file(proposals, stored.layout, settings)

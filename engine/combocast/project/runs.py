@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from combocast.core.codec import decode
 from combocast.core.errors import CombocastError, UserError
+from combocast.core.fiscal import FiscalCalendar
 from combocast.project.labels import VersionName, number_of
 from combocast.runtime import Runtime
 from combocast.settings.gate import GateAction
@@ -85,10 +87,14 @@ class Run(BaseModel):
     def has_same_subject(self, other: "Run") -> bool:
         """Whether both forecast the same measure, for the same kind of series."""
         ours, theirs = self.read_settings(), other.read_settings()
-        return all(ours[name] == theirs[name] for name in SUBJECT)
+        is_alike = all(ours[name] == theirs[name] for name in SUBJECT)
+        return is_alike and self.read_layout().has_periods_of(other.read_layout())
 
     def read_layout(self) -> Layout:
-        return decode(Layout, self.layout)
+        layout = decode(Layout, self.layout)
+        if "fiscal" in json.loads(self.layout):
+            return layout
+        return replace(layout, fiscal=FiscalCalendar(self.read_settings()["fiscal_year_start"]))
 
     def read_settings(self) -> dict[str, Any]:
         return dict(json.loads(self.settings))

@@ -33,7 +33,7 @@ class Version:
 
     def start_of(self, period: int) -> str:
         """For a query: the earliest date that a period can have."""
-        return literal(Calendar(self.layout.date_type).dates(period))
+        return literal(Calendar.of_starts(self.layout.frequency).dates(period))
 
     def read(self, table: Table, version: int | None = None) -> Frame:
         """This version's rows, or another's. A table that the project lacks is empty."""

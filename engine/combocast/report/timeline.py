@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pyarrow as pa
 
-from combocast.core.calendar import Calendar, fiscal_months, fiscal_years, periods_of
+from combocast.core.calendar import periods_of
 from combocast.core.frequency import Frequency
 from combocast.tables.layout import Layout
 
@@ -16,7 +16,6 @@ from combocast.tables.layout import Layout
 class Timeline:
     layout: Layout
     horizon: int
-    fiscal_year_start: int
 
     @property
     def frequency(self) -> Frequency:
@@ -38,7 +37,7 @@ class Timeline:
         return min(self.steps.start, -self.frequency.year_lag - 1)
 
     def step_of(self, day: str) -> int:
-        return int(periods_of(day, self.layout.date_type)) - self.layout.end
+        return int(periods_of(day, self.layout.frequency)) - self.layout.end
 
     def days(self) -> pa.Table:
         """Each day's step. Combos may date a period differently, so tables meet on the step."""
@@ -48,26 +47,26 @@ class Timeline:
         reach = np.arange(int((first - 2) * days_per_step), int((self.horizon + 2) * days_per_step))
         days = np.datetime64(self.layout.hist_end_date) + reach * np.timedelta64(24 // per_day, "h")
         days = days.astype(self.frequency.date_dtype)
-        steps = periods_of(days, self.layout.date_type) - self.layout.end
+        steps = periods_of(days, self.layout.frequency) - self.layout.end
         within = (steps >= first) & (steps <= self.horizon)
         return pa.table({"date": days[within], "step": steps[within]})
 
     def label(self, step: int) -> str:
         quarter = self.fiscal_label(*self.fiscal_quarter(step))
-        return self.frequency.label.format(date=self._date(step), quarter=quarter)
+        year, _, number = self.layout.fiscal.place(day := self._date(step))
+        return self.frequency.label.format(date=day, quarter=quarter, period=f"P{number} FY{year}")
 
     def span(self, first: int, last: int) -> str:
         return self.label(first) + (f" to {self.label(last)}" if last > first else "")
 
     def fiscal_quarter(self, step: int) -> tuple[int, int]:
         """The fiscal year, and the quarter of it."""
-        day, start = str(self._date(step)), self.fiscal_year_start
-        return int(fiscal_years(day, start)), (int(fiscal_months(day, start)) + 2) // 3
+        year, quarter, _ = self.layout.fiscal.place(self._date(step))
+        return int(year), int(quarter)
 
     def fiscal_label(self, year: int, quarter: int | None) -> str:
-        named = str(year) if self.fiscal_year_start == 1 else f"FY{year}"
+        named = str(year) if self.layout.fiscal.is_calendar_year else f"FY{year}"
         return f"Q{quarter} {named}" if quarter else named
 
     def _date(self, step: int) -> date:
-        calendar = Calendar.fitting([str(self.layout.hist_end_date)], self.layout.date_type)
-        return cast(date, calendar.dates(self.layout.end + step).item())
+        return cast(date, self.layout.calendar.dates(self.layout.end + step).item())

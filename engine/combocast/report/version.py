@@ -23,8 +23,7 @@ class ReportedVersion(Version):
 
     @cached_property
     def timeline(self) -> Timeline:
-        settings = self.settings
-        return Timeline(self.layout, settings["forecast_horizon"], settings["fiscal_year_start"])
+        return Timeline(self.layout, self.settings["forecast_horizon"])
 
     @cached_property
     def days(self) -> Frame:

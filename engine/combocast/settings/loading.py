@@ -13,13 +13,14 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from combocast.core.errors import UserError
+from combocast.settings.fiscal import PATTERNS
 from combocast.settings.group import Mark
 from combocast.settings.model import Settings
 from combocast.settings.scenarios import Scenario, Scenarios, as_changes
 from combocast.storage.files import open_file
 from combocast.storage.locations import is_catalog_name, is_url
 
-_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes")
+_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar")
 
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 
@@ -185,6 +186,8 @@ def _override(values: dict[str, Any], override: str) -> None:
 def _resolve(name: str, location: Any, folder: Path | str) -> Any:
     """`folder` is text if it is a URL."""
     if not isinstance(location, str | Path) or is_url(str(location)):
+        return location
+    if name == "fiscal_calendar" and str(location) in PATTERNS:
         return location
     is_dotted = isinstance(location, str) and is_catalog_name(location)
     if is_dotted and name == "path":

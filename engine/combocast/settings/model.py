@@ -10,6 +10,7 @@ from combocast.effects.days import country_code
 from combocast.models.registry import allowed_models, panel_models
 from combocast.settings.analyst import AnalystSettings
 from combocast.settings.data import DataSettings, HierarchySettings
+from combocast.settings.fiscal import FiscalSettings
 from combocast.settings.gate import GateSettings
 from combocast.settings.group import Mark
 from combocast.settings.platform import PlatformSettings
@@ -24,6 +25,7 @@ class Settings(
     UpdateSettings,
     NoteSettings,
     HierarchySettings,
+    FiscalSettings,
     SearchSettings,
     DataSettings,
     PlatformSettings,

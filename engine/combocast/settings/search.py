@@ -40,7 +40,6 @@ class SearchSettings(Group):
     run_local_models: bool = True
 
     negative_forecast: bool = False
-    fiscal_year_start: int = Field(1, ge=1, le=12)
     holiday_country: str | None = None
     weekly_to_daily: bool = False
 

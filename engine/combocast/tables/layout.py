@@ -8,8 +8,11 @@ from datetime import date, datetime
 from itertools import chain, count
 from typing import Literal
 
+import numpy as np
+
 from combocast.core.calendar import Calendar, periods_of
-from combocast.core.frequency import FREQUENCIES, DateType, Frequency
+from combocast.core.fiscal import FiscalCalendar
+from combocast.core.frequency import DateType, Frequency, frequency_of
 from combocast.planning.measures import Measures
 
 # A stored name must last, so this covers the columns that later tables are likely to have too.
@@ -44,15 +47,16 @@ class Layout:
     regressors: tuple[Column, ...] = ()
     retired: tuple[Column, ...] = ()  # earlier versions' columns, which the tables still have
     measures: Measures = field(default_factory=Measures)
+    fiscal: FiscalCalendar = field(default_factory=FiscalCalendar)
 
     @property
     def frequency(self) -> Frequency:
-        return FREQUENCIES[self.date_type]
+        return frequency_of(self.date_type, self.fiscal)
 
     @property
     def calendar(self) -> Calendar:
         """Dates each period as the end of history is dated."""
-        return Calendar.fitting([self.hist_end_date.isoformat()], self.date_type)
+        return Calendar.fitting([self.hist_end_date.isoformat()], self.frequency)
 
     @property
     def stored_keys(self) -> list[str]:
@@ -61,7 +65,21 @@ class Layout:
     @property
     def end(self) -> int:
         """The last period of history."""
-        return int(periods_of(self.hist_end_date, self.date_type))
+        return int(periods_of(self.hist_end_date, self.frequency))
+
+    def other_names(self) -> list[str]:
+        """A sentence for each of the user's columns that the tables do not call as they do."""
+        return [
+            f"{one.name} is called {one.stored} in the tables and in SQL."
+            for one in (*self.keys, *self.regressors)
+            if one.name != one.stored
+        ]
+
+    def has_periods_of(self, other: "Layout") -> bool:
+        """Of one `date_type`: whether a period's number means the same days in both."""
+        year = min(self.end, other.end) - np.arange(13)
+        ours, theirs = (Calendar.of_starts(one.frequency).dates(year) for one in (self, other))
+        return bool((ours == theirs).all())
 
 
 def stored_columns(columns: Sequence[Column], earlier: Iterable[Column]) -> list[Column]:

@@ -9,6 +9,7 @@ from combocast.core.task import Effort
 from combocast.effects.explaining import explain
 from combocast.effects.suggestions import likely_events
 from combocast.inputs import combos_from_rows
+from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
 from combocast.runtime import Runtime, open_runtime
@@ -29,6 +30,7 @@ _SERIES_LOOKED_AT = 100
 def check(settings: Settings) -> list[tuple[str, str]]:
     """Findings, each a label and its text."""
     with open_runtime(settings) as runtime:
+        settings = with_fiscal_table(runtime, settings)
         intake = take_in(runtime, settings, "iterate", Frames())
         hierarchy = describe_hierarchy(runtime, settings, intake.input.layout, intake.input.frame)
         workers, hints = runtime.workers, _suggestions(runtime, settings, intake)

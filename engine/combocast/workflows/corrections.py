@@ -95,7 +95,7 @@ class HistoryChange:
             """,
             given=self.rows,
         )
-        dates["period"] = periods_of(dates["date"].tolist(), self.layout.date_type)
+        dates["period"] = periods_of(dates["date"].tolist(), self.layout.frequency)
         first = max(dates.groupby("is_new")["period"].min())
         shared = dates[dates["period"].between(first, min(before.layout.end, self.layout.end))]
         calendar = pa.schema({"_day": date_column(self.layout), "_period": pa.int64()})

@@ -48,7 +48,7 @@ def renames_by_version(version: Version) -> dict[int, list[Rename]]:
         query = "SELECT * FROM {stated} WHERE kind = 'renamed'"
         rows = version.query(query, stated=version.read_all(EVENTS)).fillna({"percent": 100})
         for row in rows.itertuples():
-            start = int(periods_of(row.start_date, version.layout.date_type))
+            start = int(periods_of(row.start_date, version.layout.frequency))
             found[row.agent_version].append(
                 Rename(row.from_combo, row.combo, start, row.percent / 100)
             )
@@ -94,7 +94,7 @@ def newly_told(job: Job, before: Version) -> Frame:
         EXCEPT SELECT {columns} FROM {{earlier}}
     """
     new = job.query(query, earlier=before.read(EVENTS))
-    starts = periods_of(new["start_date"].tolist(), job.layout.date_type).tolist()
+    starts = periods_of(new["start_date"].tolist(), job.layout.frequency).tolist()
     told = partial(_told, set(zip(new["name"], starts, strict=True)), before.layout.end)
     rows = job.runtime.collect(derive(job, told, _TOLD, "is_leaf")) if len(new) else []
     return job.runtime.frame(pa.Table.from_pandas(rows, _TOLD, False)) if len(rows) else none

@@ -334,7 +334,7 @@ class _Comparison:
         return ", ".join(map(quoted, found["combo"])) + (f" and {more:,} more" if more else "")
 
     def _periods(self, rows: pd.DataFrame) -> np.ndarray:
-        return periods_of(rows["date"].tolist(), self._job.layout.date_type)
+        return periods_of(rows["date"].tolist(), self._job.layout.frequency)
 
     def _day(self, period: int) -> str:
         return str(self._job.layout.calendar.dates(period))

@@ -73,7 +73,8 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
             f"{settings.date_type}. Hours and dates cannot share a table: use another project_name."
         )
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
-    ground, rows = Ground(runtime, settings, data), read_events(runtime, settings, frames.events)
+    ground = Ground(runtime, settings, data)
+    rows = read_events(runtime, settings, frames.events, data.layout.calendar)
     data, stated = ground.place(rows)
     notes = read_notes(runtime, settings, frames.notes)
     current = next((run for run in reversed(runs) if run.is_complete), None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import ClassVar
 
+from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.project.claim import claimed
 from combocast.project.request import Request, begin_run, gate_action, matching_run
 from combocast.project.runs import Kind, Run, all_runs, current_run, save_runs
@@ -58,6 +59,7 @@ class Workflow(ABC):
 
     def run(self) -> Summary:
         with open_runtime(self.settings) as self.runtime, Progress() as self.progress:
+            self.settings = with_fiscal_table(self.runtime, self.settings)
             self.prepare()
             with working_on(self.runtime, self.settings, self.kind):
                 work = self.plan()

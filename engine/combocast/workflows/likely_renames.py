@@ -74,7 +74,7 @@ def _candidates(runtime: Runtime, layout: Layout, rows: Frame) -> tuple[list[str
     """
     spans = runtime.collect(runtime.sql(query, given=rows))
     spans = spans.sort_values(["size", "combo"], ascending=False)
-    first, last = (periods_of(spans[one].tolist(), layout.date_type) for one in ("began", "ended"))
+    first, last = (periods_of(spans[one].tolist(), layout.frequency) for one in ("began", "ended"))
     gaps = np.arange(layout.frequency.spans.patience + 1)[:, None]
     has_ended = (last < layout.end) & (last >= layout.end - layout.frequency.most_silence)
     is_new = np.isin(first, np.unique(last[has_ended]) + gaps)
@@ -93,7 +93,7 @@ def _lives(runtime: Runtime, layout: Layout, rows: Frame, names: list[str]) -> d
     for name, own in runtime.collect(runtime.sql(query, given=rows, wanted=wanted)).groupby(
         "combo"
     ):
-        periods = periods_of(own["date"].tolist(), layout.date_type)
+        periods = periods_of(own["date"].tolist(), layout.frequency)
         values = np.bincount(periods - periods.min(), own["target"].abs())
         keys = tuple(own[layout.stored_keys].iloc[0])
         lives[name] = _Life(name, keys, int(periods.min()), np.asarray(values, float))

@@ -39,7 +39,7 @@ _CARRIED_OVER = (
     work.PANEL,
     work.OUTCOMES,
 )
-_SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation")
+_SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation", "fiscal_calendar")
 
 
 def reconcile(settings: Settings, overrides: object = None, budget: object = None) -> Summary:

@@ -76,7 +76,7 @@ class _Reader:
         if scenario.events is None:
             return None
         job, end = self._job, self._job.layout.end
-        rows = read_events(job.runtime, job.settings, scenario.events)
+        rows = read_events(job.runtime, job.settings, scenario.events, job.layout.calendar)
         needs_a_fit = ("launch", "renamed", "constrained")
         if past := [x for x in rows if x.event.reach[0] <= end or x.event.kind in needs_a_fit]:
             heading = (

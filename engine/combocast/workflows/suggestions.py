@@ -34,7 +34,7 @@ def double_counts(job: Job) -> list[Succession]:
 
 def advice_on_renames(found: Sequence[Succession], layout: Layout) -> str:
     olds, news = ({quoted(getattr(one, side)): None for one in found} for side in ("old", "new"))
-    dates = Calendar(layout.date_type).dates
+    dates = Calendar.of_starts(layout.frequency).dates
     rows = (
         [*one.keys, "renamed", dates(one.start), one.percent and f"{one.percent:g}%", one.old]
         for one in found[:_MOST_RENAMES]

@@ -111,6 +111,9 @@ def _refuse_other_series(previous: Job) -> None:
         if before != now:
             cause = f"{name} was {before} and is {now}, so the stored choices are for other series."
             raise _stop(previous, cause, f"Change {name} back")
+    if not layout.has_periods_of(replace(layout, fiscal=settings.fiscal)):
+        cause = "The fiscal calendar has changed, so the stored choices are for other periods."
+        raise _stop(previous, cause, "Change it back")
 
 
 def _refuse_older_history(previous: Job, data: Input) -> None:

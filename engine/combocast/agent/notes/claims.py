@@ -140,7 +140,7 @@ class Stretch:
 
     @classmethod
     def of(cls, claim: Claim, calendar: Calendar) -> "Stretch":
-        is_open, date_type = not claim.end or claim.end == "never", calendar.date_type
+        is_open, frequency = not claim.end or claim.end == "never", calendar.frequency
         start, stop = _hours(claim.start)[0], _hours(claim.start if is_open else str(claim.end))[1]
         start, stop = start + _shift(claim, calendar), stop + _shift(claim, calendar)
         if stop <= start:
@@ -148,8 +148,9 @@ class Stretch:
         is_lasting = is_open and (claim.kind in _LASTING or bool(claim.end))
         if is_lasting:
             stop = start + 1
-        first, last = periods_of([start, stop - 1], date_type).tolist()
-        edges = Calendar(date_type).dates([first, first + 1, last, last + 1]).astype(start.dtype)
+        first, last = periods_of([start, stop - 1], frequency).tolist()
+        starts = Calendar.of_starts(frequency)
+        edges = starts.dates([first, first + 1, last, last + 1]).astype(start.dtype)
         head = float((edges[1] - start) / (edges[1] - edges[0]))
         tail = 1.0 if is_lasting else float((stop - edges[2]) / (edges[3] - edges[2]))
         return cls(first, last, head, tail)

@@ -198,7 +198,7 @@ def surprise_in(series: Series, outcome: Outcome, since: int) -> float:
     if told or not new or not usual:
         return 0.0
     ends = [str(one.text).split("/")[1] for one in outcome.eda if one.section == LIKELY_EVENTS]
-    is_flagged = outcome.doubt or (periods_of(ends, series.calendar.date_type) > since).any()
+    is_flagged = outcome.doubt or (periods_of(ends, series.calendar.frequency) > since).any()
     is_far = abs(np.mean(new)) > tuning.SURPRISE * np.mean(usual)
     return float(np.abs(new).mean()) if is_flagged or is_far else 0.0
 

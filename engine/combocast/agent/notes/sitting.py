@@ -63,7 +63,7 @@ class Context:
 
     def label(self, period: int) -> str:
         """Months, quarters and years by their first month, and others by their date."""
-        if self.calendar.frequency.months:
+        if self.calendar.frequency.months and not self.calendar.fiscal:
             return str(Calendar(self.calendar.date_type).dates(period))[:7]
         return str(self.calendar.dates(period)).replace("T", " ")[:16]
 

@@ -79,7 +79,7 @@ def _holiday_counts(problem: Problem) -> dict[str, Floats]:
     per_day = problem.calendar.frequency.per_day
     for year in range(first - 1, last + 2):
         days, names = public_holidays(problem.task.holiday_country or "", year)
-        positions = periods_of(days, problem.calendar.date_type) - (problem.start - 1)
+        positions = periods_of(days, problem.calendar.frequency) - (problem.start - 1)
         for position, name in zip(positions, names, strict=True):
             if -per_day < position < length:
                 day = slice(max(position, 0), position + per_day)

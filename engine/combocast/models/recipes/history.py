@@ -26,7 +26,7 @@ def prepare_problem(history: Series, task: Task, steps: int, recipe: Recipe) -> 
         steps=steps + history.silence,
         calendar=history.calendar,
         start=history.start,
-        periods=seasonal_periods(history.calendar.date_type, recipe.seasonal_periods),
+        periods=seasonal_periods(history.frequency, recipe.seasonal_periods),
         task=task,
         recipe=recipe,
         regressors=history.regressors,

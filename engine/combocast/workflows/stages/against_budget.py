@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from combocast.core.calendar import periods_of
 from combocast.core.series import Keys
-from combocast.hierarchy.fiscal import Span, fiscal_spans
 from combocast.hierarchy.levels import Level
 from combocast.inputs import combo_name
 from combocast.inputs.wording import some, warn
 from combocast.planning.budgets import Figures, Tree, over
+from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.settings import Settings
@@ -81,7 +81,9 @@ def _each_span(
     figures = _figures(given)
     is_sparse = settings.absent_rows == "zero"
     zeros = range(given["first"].min(), given["last"].max() + 1) if is_sparse else ()
-    spans = list(fiscal_spans(layout.calendar, layout.end, settings.task))
+    spans = list(
+        fiscal_spans(layout.calendar, layout.end, settings.forecast_horizon, layout.fiscal)
+    )
     for year in (one for one in spans if one.period == "year"):
         of_year = nodes[nodes["fiscal_year"] == year.fiscal_year]
         tree = Tree(of_year["node"].tolist(), levels)
@@ -103,7 +105,7 @@ def _each_span(
 def _periods(dates: pd.Series, layout: Layout) -> list[int]:
     """A blank is the first period of the horizon."""
     known = dates.dropna().unique().tolist()
-    period_of = dict(zip(known, periods_of(known, layout.date_type).tolist(), strict=True))
+    period_of = dict(zip(known, periods_of(known, layout.frequency).tolist(), strict=True))
     return [period_of.get(day, layout.end + 1) for day in dates.tolist()]
 
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
-from combocast.hierarchy.fiscal import fiscal_spans
 from combocast.hierarchy.levels import Level, level_name, level_of
 from combocast.inputs import combo_name
 from combocast.inputs.budget import Figure, budget_fingerprint, read_budget
 from combocast.inputs.node_lookup import Directory
 from combocast.inputs.sheet import When, listed
 from combocast.inputs.wording import counted, quoted, some, warn
+from combocast.planning.fiscal import fiscal_spans
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.settings import Settings
@@ -87,7 +87,10 @@ def _match(
     directory = Directory(sorted(map(tuple, leaves[layout.stored_keys].to_numpy(object))), levels)
     periods_in = cache(partial(_periods_in, layout))
     this_year = min(
-        one.periods[0] for one in fiscal_spans(layout.calendar, layout.end, settings.task)
+        one.periods[0]
+        for one in fiscal_spans(
+            layout.calendar, layout.end, settings.forecast_horizon, layout.fiscal
+        )
     )
     placed = defaultdict[tuple[Keys, int, int], list[Figure]](list)
     unknown: dict[Keys | str, int] = {}
@@ -123,7 +126,7 @@ def _match(
 
 def _periods_in(layout: Layout, when: When) -> tuple[int, int]:
     """The first and last. A period counts wholly where its date is, as in `forecast_totals`."""
-    first, last = when.periods(layout.date_type)
+    first, last = when.periods(layout.frequency)
     if first == last:
         return first, last
     start, end = layout.calendar.dates([first, last]).astype("datetime64[D]").tolist()

@@ -125,14 +125,14 @@ def joined(*fingerprints: str) -> str:
 def with_periods(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
     """Adds `_period`, for rows that have a `date`."""
     dates = distinct_dates(runtime, layout, rows)
-    periods = pa.table({"_day": dates, "_period": periods_of(dates, layout.date_type)})
+    periods = pa.table({"_day": dates, "_period": periods_of(dates, layout.frequency)})
     query = "SELECT given.*, _period FROM {given} AS given JOIN {periods} ON `date` = _day"
     return runtime.sql(query, given=rows, periods=runtime.frame(periods))
 
 
 def leaves_of(runtime: Runtime, layout: Layout, rows: Frame) -> dict[Keys, Leaf]:
     keys = column_list(layout.stored_keys)
-    since = Calendar(layout.date_type).dates(layout.end + 1 - layout.frequency.year_lag)
+    since = Calendar.of_starts(layout.frequency).dates(layout.end + 1 - layout.frequency.year_lag)
     query = f"""
         SELECT {keys}, sum(CASE WHEN `date` >= {literal(since)} THEN abs(target) END) AS _volume,
             min(CASE WHEN target <> 0 THEN `date` END) AS _first,
@@ -142,7 +142,7 @@ def leaves_of(runtime: Runtime, layout: Layout, rows: Frame) -> dict[Keys, Leaf]
     found = runtime.collect(runtime.sql(query, given=rows)).fillna({"_volume": 0})
     leaves = {}
     for *labels, volume, first, last in found.itertuples(index=False):
-        start, end = (0, -1) if pd.isna(first) else periods_of([first, last], layout.date_type)
+        start, end = (0, -1) if pd.isna(first) else periods_of([first, last], layout.frequency)
         leaves[tuple(labels)] = Leaf(volume, range(start, end + 1))
     return leaves
 

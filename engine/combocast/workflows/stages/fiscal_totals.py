@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from combocast.core.calendar import Calendar, periods_of
-from combocast.hierarchy.fiscal import fiscal_spans
+from combocast.planning.fiscal import fiscal_spans
 from combocast.project.version import with_added_columns
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import FORECAST_TOTALS
@@ -82,11 +82,13 @@ def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
     """A row for each date and each span that it counts in, this year or as last year's."""
     layout, dates_in = job.layout, defaultdict[Calendar, list[np.datetime64]](list)
     for day in distinct_dates(job.runtime, layout, amounts):
-        dates_in[replace(Calendar.fitting([day], layout.date_type), day=1)].append(day)
+        dates_in[replace(Calendar.fitting([day], layout.frequency), day=1)].append(day)
     for dates in dates_in.values():
-        calendar = Calendar.fitting(dates, layout.date_type)
-        periods = periods_of(dates, layout.date_type).tolist()
-        for span in fiscal_spans(calendar, layout.end, job.settings.task):
+        calendar = Calendar.fitting(dates, layout.frequency)
+        periods = periods_of(dates, layout.frequency).tolist()
+        for span in fiscal_spans(
+            calendar, layout.end, job.settings.forecast_horizon, layout.fiscal
+        ):
             facts = {
                 "period": span.period,
                 "fiscal_year": span.fiscal_year,

@@ -175,8 +175,8 @@ def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:
     """Leaves may date a period differently, as when weeks end on different days."""
     runtime, layout = structure.runtime, structure.layout
     dates = distinct_dates(runtime, layout, rows)
-    periods = periods_of(dates, layout.date_type)
-    shared = Calendar.fitting(dates, layout.date_type).dates(periods)
+    periods = periods_of(dates, layout.frequency)
+    shared = Calendar.fitting(dates, layout.frequency).dates(periods)
     calendar = pa.table({"_own": dates, "_shared": shared, "_ahead": periods - layout.end})
     dated = runtime.sql(
         "SELECT * FROM {given} JOIN {calendar} ON `date` = _own",

@@ -50,7 +50,7 @@ def totalled(
     if spans is None:
         rows = runtime.sql(f"SELECT {columns}, `date` FROM {{given}}", given=rows)
     else:
-        periods = pa.array(periods_of(spans["date"].to_pylist(), layout.date_type))
+        periods = pa.array(periods_of(spans["date"].to_pylist(), layout.frequency))
         rows = runtime.sql(
             f"""
             SELECT {columns}, {column_list(named)}, _period

@@ -141,11 +141,10 @@ def _match(
 
 
 def _steps(entry: Entry, layout: Layout) -> range:
-    first, _ = first_and_last(entry.date, layout.date_type)
-    last = first_and_last(entry.span.last, layout.date_type)[1] if entry.span else first
+    first, _ = first_and_last(entry.date, layout.frequency)
+    last = first_and_last(entry.span.last, layout.frequency)[1] if entry.span else first
     if entry.span and entry.span.fiscal:  # a period counts wholly where its date is
-        days = layout.calendar.dates([first, last]).astype("datetime64[D]").tolist()
-        last = max(last - (days[1] > entry.span.last), first := first + (days[0] < entry.date))
+        first, last = layout.calendar.dated_within(entry.date, entry.span.last)
     return range(first - layout.end - 1, last - layout.end)
 
 

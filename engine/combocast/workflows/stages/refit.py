@@ -50,7 +50,7 @@ def search_again(job: Job, reserved_tokens: int) -> None:
 def _panel_origins(job: Job, previous: Job) -> list[int]:
     """Shared by all combos, as reconciliation needs."""
     dates = previous.query("SELECT DISTINCT origin FROM {backtests} WHERE is_best")
-    stored = periods_of(list(dates["origin"]), job.layout.date_type).tolist()
+    stored = periods_of(list(dates["origin"]), job.layout.frequency).tolist()
     return roll_origins(stored, previous.layout.end, job.layout.end, job.settings.task)
 
 

@@ -90,7 +90,7 @@ def _holidays(stacked: StackedSeries, country: str) -> Driver:
     calendar, first = stacked.series[0].calendar, min(one.start for one in stacked.series)
     years = calendar.dates([first, stacked.last_period]).astype("datetime64[Y]").astype(int) + 1970
     days = [public_holidays(country, year)[0] for year in range(years[0], years[1] + 2)]
-    places = periods_of(np.concatenate(days), calendar.date_type) - first
+    places = periods_of(np.concatenate(days), calendar.frequency) - first
     places = np.add.outer(places, np.arange(calendar.frequency.per_day)).ravel()
     counts = np.bincount(places[places >= 0], minlength=stacked.last_period - first + 1).astype(
         float

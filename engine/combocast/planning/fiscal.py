@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from combocast.core.arrays import Ints
-from combocast.core.calendar import Calendar, fiscal_months, fiscal_years
-from combocast.core.task import Task
+from combocast.core.calendar import Calendar
+from combocast.core.fiscal import FiscalCalendar
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +23,13 @@ class Span:
     is_complete: bool
 
 
-def fiscal_spans(calendar: Calendar, end: int, task: Task) -> Iterator[Span]:
+def fiscal_spans(
+    calendar: Calendar, end: int, horizon: int, fiscal: FiscalCalendar
+) -> Iterator[Span]:
     """Each fiscal year that the horizon touches, and its quarters."""
-    margin, last = int(calendar.frequency.per_year) + 2, end + task.horizon
+    margin, last = int(calendar.frequency.per_year) + 2, end + horizon
     periods = np.arange(end - 2 * margin, last + margin)
-    dates = calendar.dates(periods)
-    years = fiscal_years(dates, task.fiscal_year_start)
-    quarters = (fiscal_months(dates, task.fiscal_year_start) + 2) // 3
+    years, quarters, _ = fiscal.place(calendar.dates(periods))
     quarters_named = [1, 2, 3, 4] if "fiscal_quarter" in calendar.frequency.date_parts else []
     for year in np.unique(years[(periods > end) & (periods <= last)]).tolist():
         for quarter in [*quarters_named, None]:

@@ -3,13 +3,13 @@ from datetime import date
 import pytest
 
 from combocast.core.calendar import Calendar, periods_of
-from combocast.core.task import Task
-from combocast.hierarchy.fiscal import fiscal_spans
+from combocast.core.fiscal import FiscalCalendar
+from combocast.planning.fiscal import fiscal_spans
 
 
 def spans(last_date, date_type, horizon, fiscal_year_start=1):
     calendar, end = Calendar.fitting([last_date], date_type), int(periods_of(last_date, date_type))
-    found = fiscal_spans(calendar, end, Task(horizon, fiscal_year_start=fiscal_year_start))
+    found = fiscal_spans(calendar, end, horizon, FiscalCalendar(fiscal_year_start))
     return calendar, {(span.fiscal_year, span.fiscal_quarter): span for span in found}
 
 
