@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         get_proposed_events,
         get_scenario_forecasts,
         get_summarized_models,
+        write_workbook,
     )
     from combocast.core.errors import CombocastError, HeldError, UserError
     from combocast.integrations.sktime.forecaster import AgenticForecaster as AgenticForecaster
@@ -48,6 +49,7 @@ __all__ = [
     "set_agent_info",
     "set_project_info",
     "update_forecast",
+    "write_workbook",
 ]
 
 # Loaded on first use, so that `combocast --help` and the workers import only what they need.
@@ -73,6 +75,7 @@ _HOMES = {
     "set_agent_info": "api.info",
     "set_project_info": "api.info",
     "update_forecast": "api.jobs",
+    "write_workbook": "api.results",
 }
 
 

@@ -1,6 +1,7 @@
 """Results as pandas frames, the current version's or `agent_version`'s, and questions."""
 
 from collections.abc import Sequence
+from os import PathLike, fspath
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ from combocast.runtime import open_runtime
 from combocast.tables import results as tables
 from combocast.tables.scenarios import SCENARIO_FORECASTS
 from combocast.tables.table import Table
+from combocast.workflows.workbook import writing
 
 
 def get_agent_forecast(
@@ -81,6 +83,13 @@ def get_proposed_events(
     """The LLM's events that your own do not have yet, as a frame that `events` takes."""
     with open_runtime(agent_info.settings) as runtime:
         return open_proposals(runtime, agent_info.settings, agent_version)
+
+
+def write_workbook(
+    agent_info: AgentInfo, file: str | PathLike[str], *, agent_version: int | str | None = None
+) -> None:
+    """Save the planning workbook as an .xlsx file. It can be read back as `overrides`."""
+    writing.write_workbook(agent_info.settings, fspath(file), agent_version)
 
 
 def _read(agent_info: AgentInfo, table: Table, version: int | str | None) -> pd.DataFrame:

@@ -69,22 +69,25 @@ def label(settings: Settings, arguments: Namespace) -> None:
 
 
 def export(settings: Settings, arguments: Namespace) -> None:
-    from combocast.core.errors import UserError
-    from combocast.project.export import export_forecast, export_proposals
+    from combocast.project.export import export_forecast, export_proposals, refuse_an_input
     from combocast.runtime import open_runtime
-    from combocast.settings.group import Mark
     from combocast.storage.locations import expanded
 
     file = expanded(arguments.file)
-    for name in settings.marked(Mark.LOCATION):
-        if getattr(settings, name) in (file, str(Path(file).resolve())):
-            raise UserError(f"{file} is the `{name}` file. Export to another name.")
+    refuse_an_input(settings, file)
     with open_runtime(settings) as runtime:
         if arguments.proposed_events:
             export_proposals(runtime, settings, file, arguments.agent_version)
         else:
             export_forecast(runtime, file, arguments.agent_version)
     print(f"Wrote {file}")
+
+
+def workbook(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.workbook.writing import write_workbook
+
+    write_workbook(settings, arguments.file, arguments.agent_version)
+    print(f"Wrote {arguments.file}")
 
 
 def report(settings: Settings, arguments: Namespace) -> None:

@@ -105,6 +105,9 @@ def _parser() -> ArgumentParser:
     _add_version(export, "default: the current one")
     about = "instead, write what the LLM made of the notes, as an events file"
     export.add_argument("--proposed-events", action="store_true", help=about)
+    workbook = add(commands.workbook, "write the planning workbook, with subtotals and variances")
+    workbook.add_argument("file", metavar="FILE", help="a path or URL, such as plan.xlsx")
+    _add_version(workbook, "default: the current one")
     report = add(commands.report, "write one self-contained HTML page about the forecast")
     report.add_argument("file", metavar="FILE", help="a path or URL, such as report.html")
     _add_version(report, "default: the current one")

@@ -91,6 +91,14 @@ def level_name(level: Level, names: Sequence[str]) -> str:
     return " / ".join(names[position] for position in level) or "Total"
 
 
+def grouped(nodes: Sequence[Keys], level: Level) -> dict[Keys, list[Keys]]:
+    """By the node of `level` that each falls under."""
+    parts = defaultdict(list)
+    for keys in nodes:
+        parts[tuple(label if at in level else None for at, label in enumerate(keys))].append(keys)
+    return parts
+
+
 def summing_matrix(nodes: Sequence[Keys], leaves: Sequence[Keys]) -> csr_array:
     """A row per node and a column per leaf, with a one where the node includes the leaf."""
     cells = []

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
 
@@ -36,6 +36,7 @@ class Override:
     steps: int = 1  # for a value: those of that period which are still open
     actual: float = 0.0  # of those which are not
     spread: tuple[int, int] | None = None  # for an amount: the range of steps that share it
+    written: str = field(default="", compare=False)  # the range that it is a part of, if any
 
     def target(self, model_forecast: float) -> float:
         if self.value is not None:

@@ -72,7 +72,7 @@ class _Overrides:
         self._value = sheet.claim("value", settings.target_variable)
         self._percent = sheet.claim("percent", "%")
         self._amount = sheet.claim("amount", "adjustment")
-        self._reason = sheet.claim("reason")
+        self._reason = sheet.claim("reason", "why")
         self._refuse_missing_columns()
         if not quietly:
             self._warn_of_doubts()

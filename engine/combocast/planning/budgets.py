@@ -1,36 +1,45 @@
-"""What a budget comes to for each combo and total, over a fiscal quarter or year."""
+"""Which of a budget's figures make up that of each combo and total, for a quarter or year."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from math import fsum
+from typing import NamedTuple
 
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import Level, level_of
-
-# One node's figures, by their first period and then their last.
-Figures = Mapping[int, Mapping[int, float]]
+from combocast.hierarchy.levels import Level, grouped, level_of
+from combocast.planning.measures import Kind
 
 
-def over(figures: Figures, periods: range, zeros: Collection[int] = ()) -> float | None:
-    """None unless figures cover just these periods. One for a year goes before its months'.
+class Part(NamedTuple):
+    """A node's figure for a range of periods."""
 
-    Among `zeros`, a period that has no figure counts as nothing.
+    keys: Keys
+    first: int
+    last: int
+    value: float
+
+
+def covering(
+    parts: Sequence[Part], kind: Kind, periods: range, zeros: Collection[int] = ()
+) -> list[Part]:
+    """Those of one node that cover just these periods, or none. A year goes before its months.
+
+    A balance needs only its closing figure. Among `zeros`, a flow with no figure is nothing.
     """
-    parts, at = [], periods.start
+    within = sorted(one for one in parts if one.last in periods)
+    if kind == "balance":
+        return [one for one in within if one.last == periods[-1]][:1]
+    longest = {one.first: one for one in within}
+    found, at = [], periods.start
     while at < periods.stop:
-        if ends := [last for last in figures.get(at, ()) if last < periods.stop]:
-            parts.append(figures[at][max(ends)])
-            at = max(ends) + 1
-        elif at in zeros and not _is_within_a_figure(at, figures):
-            at += 1
+        if at in longest:
+            found.append(longest[at])
+        elif kind == "flow" and at in zeros and not any(x.first <= at <= x.last for x in parts):
+            found.append(Part(parts[0].keys, at, at, 0.0))
         else:
-            return None
-    return fsum(parts)
-
-
-def _is_within_a_figure(period: int, figures: Figures) -> bool:
-    return any(first <= period <= max(lasts) for first, lasts in figures.items())
+            return []
+        at = found[-1].last + 1
+    return found
 
 
 @dataclass(frozen=True)
@@ -40,22 +49,17 @@ class Tree:
     nodes: Sequence[Keys]
     levels: Sequence[Level]
 
-    def rolled_up(self, own: Mapping[Keys, float], excused: Collection[Keys]) -> dict[Keys, float]:
-        """A total with no budget of its own has its parts', if each has one or is `excused`."""
-        found, at_level = dict(own), defaultdict(list)
+    def rolled_up(
+        self, own: Mapping[Keys, list[Part]], excused: Collection[Keys]
+    ) -> dict[Keys, list[Part]]:
+        """A total with no budget of its own has its members', if each has one or is `excused`."""
+        found, at_level = {keys: own[keys] for keys in own if own[keys]}, defaultdict(list)
         for keys in self.nodes:
             at_level[level_of(keys)].append(keys)
         for level in reversed(self.levels):
             for finer in (one for one in self.levels if set(level) < set(one)):
-                for total, parts in _grouped(at_level[finer], level).items():
-                    planned = [found[one] for one in parts if one in found]
-                    if planned and all(one in found or one in excused for one in parts):
-                        found.setdefault(total, fsum(planned))
+                for total, members in grouped(at_level[finer], level).items():
+                    parts = [part for one in members for part in found.get(one, ())]
+                    if parts and all(one in found or one in excused for one in members):
+                        found.setdefault(total, parts)
         return found
-
-
-def _grouped(nodes: Sequence[Keys], level: Level) -> dict[Keys, list[Keys]]:
-    parts = defaultdict(list)
-    for keys in nodes:
-        parts[tuple(label if at in level else None for at, label in enumerate(keys))].append(keys)
-    return parts

@@ -1,6 +1,7 @@
 """Write a version's forecast, or the events that its LLM proposes, to one file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from combocast.project.runs import stored_run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.settings.group import Mark
 from combocast.storage.files import saving
 from combocast.storage.locations import shown
 from combocast.tables.table import CLOCK, TEXT
@@ -69,9 +71,21 @@ def _writer(file: str) -> Callable[[Path, pa.Schema, Pieces], None]:
 
 def _save(file: str, schema: pa.Schema, pieces: Pieces) -> None:
     write = _writer(file)
+    with saved(file) as draft:
+        write(draft, schema, pieces)
+
+
+def refuse_an_input(settings: Settings, file: str) -> None:
+    for name in settings.marked(Mark.LOCATION):
+        if getattr(settings, name) in (file, str(Path(file).resolve())):
+            raise UserError(f"{file} is the `{name}` file. Export to another name.")
+
+
+@contextmanager
+def saved(file: str) -> Iterator[Path]:
     try:
         with saving(file) as draft:
-            write(draft, schema, pieces)
+            yield draft
     except OSError as error:
         raise UserError(
             f"Cannot write {shown(file)}: {error.strerror}. "

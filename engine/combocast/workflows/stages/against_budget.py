@@ -1,7 +1,7 @@
 """Set the budget beside each fiscal quarter and year of `forecast_totals`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import pandas as pd
@@ -10,10 +10,10 @@ import pyarrow as pa
 from combocast.core.calendar import periods_of
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level
-from combocast.inputs import combo_name
 from combocast.inputs.wording import some, warn
-from combocast.planning.budgets import Figures, Tree, over
-from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.planning.budgets import Part, Tree, covering
+from combocast.planning.fiscal import fiscal_spans
+from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.settings import Settings
@@ -25,7 +25,8 @@ from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.hierarchy import Structure
 
-_AMOUNTS = pa.schema({"combo": TEXT, "fiscal_year": WHOLE, "_quarter": WHOLE, "_budget": NUMBER})
+_SPAN = ["fiscal_year", "_quarter"]
+_PARTS = {**dict.fromkeys([*_SPAN, "_last"], WHOLE), "_part": TEXT, "_budget": NUMBER}
 
 
 def compare_with_budget(job: Job, structure: Structure) -> None:
@@ -47,6 +48,19 @@ def compare_with_budget(job: Job, structure: Structure) -> None:
 
 
 def _amounts(job: Job, structure: Structure) -> Frame:
+    """Each node's parts, totalled as suits its measure. A formula fills in where it has none."""
+    keys, measures = job.layout.stored_keys, job.layout.measures
+    by_part = Totaller(job.runtime, measures, [*keys, "_part"])
+    whole = tuple(range(len(keys)))
+    amounts = by_part.totals(_parts(job, structure), ["_budget"], [whole], _SPAN, "_last")
+    for formula in measures.formulas:
+        worked = by_part.worked_out(formula, amounts, ["_budget"], _SPAN)
+        amounts = by_part.merged(amounts, worked, ["_budget"], _SPAN, keep=True)
+    query = f"SELECT {structure.node_name} AS combo, fiscal_year, _quarter, _budget FROM {{given}}"
+    return job.sql(query, given=amounts)
+
+
+def _parts(job: Job, structure: Structure) -> Frame:
     """One worker has the budget's rows, and a row for each node and year with its first actual."""
     keys = structure.keys
     since = f"SELECT {keys}, min(`date`) AS _since FROM {{input_data}} WHERE target <> 0"
@@ -65,40 +79,41 @@ def _amounts(job: Job, structure: Structure) -> Frame:
         nodes=structure.at_each_level(leaves, ["_since"]),
     )
     work = partial(_each_span, structure.levels, job.layout, job.settings)
-    return map_dealt(job.runtime, rows, work, _AMOUNTS, 1)
+    schema = pa.schema(dict.fromkeys(job.layout.stored_keys, TEXT) | _PARTS)
+    return map_dealt(job.runtime, rows, work, schema, 1)
 
 
 def _each_span(
     levels: Sequence[Level], layout: Layout, settings: Settings, rows: pd.DataFrame
 ) -> Iterator[Block]:
-    labels = rows[layout.stored_keys].astype(object)
-    rows = rows.assign(
-        node=list(map(tuple, labels.where(labels.notna(), None).to_numpy())),
-        first=_periods(rows["date"], layout),
-        last=_periods(rows["last_date"], layout),
-    )[["node", "first", "last", "value", "fiscal_year"]]
-    given, nodes = rows[rows["fiscal_year"].isna()], rows[rows["fiscal_year"].notna()]
-    figures = _figures(given)
-    is_sparse = settings.absent_rows == "zero"
-    zeros = range(given["first"].min(), given["last"].max() + 1) if is_sparse else ()
+    labels = rows[layout.stored_keys].to_numpy(object, na_value=None)
+    first, last = (_periods(rows[one], layout) for one in ("date", "last_date"))
+    parts = list(map(Part, map(tuple, labels), first, last, rows["value"]))
+    given, outlooks = defaultdict[Keys, list[Part]](list), defaultdict[int, list[Part]](list)
+    for part, year in zip(parts, rows["fiscal_year"], strict=True):
+        (given[part.keys] if pd.isna(year) else outlooks[int(year)]).append(part)
+    zeros = _reach(given.values()) if settings.absent_rows == "zero" else ()
     spans = list(
         fiscal_spans(layout.calendar, layout.end, settings.forecast_horizon, layout.fiscal)
     )
-    for year in (one for one in spans if one.period == "year"):
-        of_year = nodes[nodes["fiscal_year"] == year.fiscal_year]
-        tree = Tree(of_year["node"].tolist(), levels)
+    starts = {span.fiscal_year: span.periods[0] for span in spans if span.period == "year"}
+    for span in spans:
+        nodes, periods = outlooks[span.fiscal_year], range(span.periods[0], span.periods[-1] + 1)
         # Nobody could budget for a series that began this year, and nobody need for an empty one.
-        excused = set(
-            of_year["node"][(of_year["first"] >= year.periods[0]) | (of_year["value"] == 0)]
-        )
-        for span in (one for one in spans if one.fiscal_year == year.fiscal_year):
-            own = {keys: over(one, _range(span), zeros) for keys, one in figures.items()}
-            found = tree.rolled_up({k: v for k, v in own.items() if v is not None}, excused)
+        excused = {x.keys for x in nodes if x.first >= starts[span.fiscal_year] or x.value == 0}
+        own = {
+            keys: covering(lines, layout.measures.of(keys).kind, periods, zeros)
+            for keys, lines in given.items()
+        }
+        for keys, found in Tree([x.keys for x in nodes], levels).rolled_up(own, excused).items():
             yield {
-                "combo": list(map(combo_name, found)),
+                **dict(zip(layout.stored_keys, keys, strict=True)),
                 "fiscal_year": span.fiscal_year,
                 "_quarter": span.fiscal_quarter or 0,
-                "_budget": list(found.values()),
+                # The same for each measure of one thing, so that a rate finds its weight.
+                "_part": [repr((layout.measures.sibling(x.keys, ""), x.first)) for x in found],
+                "_last": [x.last for x in found],
+                "_budget": [x.value for x in found],
             }
 
 
@@ -109,15 +124,9 @@ def _periods(dates: pd.Series, layout: Layout) -> list[int]:
     return [period_of.get(day, layout.end + 1) for day in dates.tolist()]
 
 
-def _figures(rows: pd.DataFrame) -> dict[Keys, Figures]:
-    figures: dict[Keys, dict[int, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-    for row in rows.itertuples():
-        figures[row.node][row.first][row.last] = row.value
-    return dict(figures)
-
-
-def _range(span: Span) -> range:
-    return range(span.periods[0], span.periods[-1] + 1)
+def _reach(parts: Iterable[list[Part]]) -> range:
+    ends = [end for lines in parts for one in lines for end in (one.first, one.last)]
+    return range(min(ends), max(ends) + 1)
 
 
 def _warn_of_gaps(job: Job, structure: Structure) -> None:

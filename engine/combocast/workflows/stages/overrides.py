@@ -156,6 +156,7 @@ def _by_period(
     whole = Override(keys, entry.date, steps[0], *figures, entry.reason, entry.row, entry.amount)
     if not entry.span:
         return [whole]
+    whole = replace(whole, written=entry.span.fiscal or f"{entry.date} to {entry.span.last}")
 
     def at(step: int) -> Override:
         (day,) = layout.calendar.dates([layout.end + 1 + step]).tolist()

@@ -1,0 +1,1 @@
+"""The planning workbook: one version, laid out as a finance team reads it."""

@@ -1,0 +1,173 @@
+"""A version's figures for each line of the outline, brought to the driver."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core.calendar import periods_of
+from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.planning.outline import Line, by_each_key, one_path, outline
+from combocast.project.runs import earlier_runs
+from combocast.runtime import Frame
+from combocast.tables.accuracy import FORECAST_ACCURACY
+from combocast.tables.results import INPUT_DATA
+from combocast.tables.table import WHOLE, date_column
+from combocast.workflows.job import Job
+from combocast.workflows.stages.hierarchy import Structure, distinct_dates, find_structure
+from combocast.workflows.stages.measures import totalled
+
+_SPAN = ["fiscal_year", "fiscal_quarter"]
+_SUMMED = ["actual", "forecast", "total", "last_year", "budget_amount"]
+
+
+@dataclass(frozen=True)
+class Figures:
+    job: Job
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        layout, horizon = self.job.layout, self.job.settings.forecast_horizon
+        return list(fiscal_spans(layout.calendar, layout.end, horizon, layout.fiscal))
+
+    @property
+    def years(self) -> list[Span]:
+        return [span for span in self.spans if span.period == "year"]
+
+    @cached_property
+    def structure(self) -> Structure:
+        """With just the levels of the outline."""
+        layout, own = self.job.layout, self._own_structure
+        flat = by_each_key(len(layout.keys), layout.measures.key)
+        return replace(own, levels=one_path(own.levels) if own.has_totals else flat)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        leaves = self.job.query(f"SELECT DISTINCT {self.structure.keys} FROM {{input_data}}")
+        return list(outline(list(map(tuple, leaves.to_numpy(object))), self.structure.levels))
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        """`forecast_totals`, and sums of it for the subtotals of a project with no hierarchy."""
+        stored = self.job.query("SELECT * FROM {forecast_totals}")
+        if self._own_structure.has_totals:
+            return stored
+        return pd.concat([stored, self._subtotals()], ignore_index=True)
+
+    def by_column(self, first_period: Callable[[int], int]) -> pd.DataFrame:
+        """A row per combo, and a column for each stretch of periods, named for its first."""
+        job = self.job
+        rows = job.sql(
+            "SELECT * FROM {past} UNION ALL "
+            f"SELECT {self.structure.keys}, `date`, forecast FROM {{forecasts}}",
+            past=self._actuals,
+        )
+        columns = self._placed(rows, lambda period: [first_period(period)])
+        sums = job.runtime.collect(totalled(self.structure, rows, ["_amount"], columns))
+        return sums.pivot(index="combo", columns="_place", values="_amount")
+
+    def scenarios(self) -> pd.DataFrame:
+        """`combo`, `_scenario`, `_place` (a fiscal year) and `_amount`."""
+        job, keys = self.job, self.structure.keys
+        rows = job.sql(
+            f"""
+            SELECT {keys}, `date`, _amount, _scenario FROM {{past}} CROSS JOIN (
+                SELECT DISTINCT scenario AS _scenario FROM {{scenario_forecasts}}
+            ) AS named
+            UNION ALL SELECT {keys}, `date`, forecast, scenario FROM {{scenario_forecasts}}
+            """,
+            past=self._actuals,
+        )
+        years = self._placed(rows, self._years_holding)
+        sums = totalled(self.structure, rows, ["_amount"], years, ["_scenario"])
+        return job.runtime.collect(sums)
+
+    def as_issued(self) -> pd.DataFrame:
+        """By combo: the errors of the earlier versions, on the actuals that this one has."""
+        job, keys = self.job, self.structure.keys
+        earlier = {run.hist_end_date: run for run in earlier_runs(job.runtime, job.run)}
+        rows = job.sql(
+            f"""
+            SELECT {keys}, agent_version, `date`, actual, forecast
+            FROM {{scored}} JOIN {{versions}} USING (agent_version)
+            JOIN (SELECT DISTINCT combo, {keys} FROM {{input_data}}) AS leaves USING (combo)
+            WHERE `date` < {job.start_of(job.layout.end + 1)} AND actual IS NOT NULL
+            """,
+            scored=job.read_all(FORECAST_ACCURACY),
+            versions=pa.table(
+                {"agent_version": pa.array([one.agent_version for one in earlier.values()], WHOLE)}
+            ),
+        )
+        query = """
+            SELECT combo, sum(abs(forecast - actual)) / nullif(sum(abs(actual)), 0) AS wmape,
+                sum(forecast - actual) / nullif(sum(abs(actual)), 0) AS bias
+            FROM {nodes} GROUP BY combo
+        """
+        nodes = totalled(self.structure, rows, ["actual", "forecast"], by=["agent_version"])
+        return job.query(query, nodes=nodes).set_index("combo")
+
+    @cached_property
+    def _own_structure(self) -> Structure:
+        job = self.job
+        return find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
+
+    @cached_property
+    def _actuals(self) -> Frame:
+        job = self.job
+        return job.sql(
+            f"""
+            SELECT {self.structure.keys}, `date`, target AS _amount FROM {{input_data}}
+            WHERE `date` >= {job.start_of(self.years[0].periods[0])}
+                AND `date` < {job.start_of(job.layout.end + 1)}
+            """
+        )
+
+    def _years_holding(self, period: int) -> list[int]:
+        return [one.fiscal_year for one in self.years if period in one.periods]
+
+    def _placed(self, rows: Frame, places_of: Callable[[int], list[int]]) -> pa.Table:
+        layout = self.job.layout
+        dates = distinct_dates(self.job.runtime, layout, rows)
+        periods = periods_of(dates, layout.frequency).tolist()
+
+        def placed() -> Iterator[dict[str, object]]:
+            for day, period in zip(dates.tolist(), periods, strict=True):
+                yield from ({"date": day, "_place": place} for place in places_of(period))
+
+        schema = pa.schema({"date": date_column(layout), "_place": WHOLE})
+        return pa.Table.from_pylist(list(placed()), schema)
+
+    def _subtotals(self) -> pd.DataFrame:
+        """One has a budget only if each of its series that comes to anything has."""
+        job, structure = self.job, self.structure
+        leaves = job.sql(
+            f"""
+            SELECT {structure.keys}, {", ".join([*_SPAN, *_SUMMED])}, 0 AS `date`,
+                budget_amount IS NULL AND total <> 0 AS _lacks
+            FROM {{forecast_totals}}
+            """
+        )
+        spans = ", ".join(_SPAN)
+        sums = job.query(
+            f"""
+            SELECT * FROM {{sums}} AS sums JOIN (
+                SELECT {structure.node_name} AS _combo, fiscal_year AS _year,
+                    fiscal_quarter AS _quarter, bool_or(_lacks) AS _lacks
+                FROM {{nodes}} GROUP BY {structure.keys}, {spans}
+            ) AS gaps ON combo = _combo AND fiscal_year = _year
+                AND (fiscal_quarter IS NOT DISTINCT FROM _quarter)
+            WHERE NOT is_leaf
+            """,
+            sums=totalled(structure, leaves, _SUMMED, by=_SPAN),
+            nodes=structure.at_each_level(leaves, [*_SPAN, "_lacks"]),
+        )
+        sums["budget_amount"] = sums["budget_amount"].mask(sums["_lacks"].astype(bool))
+        return sums[["combo", *_SPAN, *_SUMMED]].dropna(axis="columns", how="all")
+
+
+def of_span(rows: pd.DataFrame, span: Span) -> pd.DataFrame:
+    """By combo."""
+    is_quarter = rows["fiscal_quarter"].astype(float).fillna(0) == (span.fiscal_quarter or 0)
+    return rows[is_quarter & (rows["fiscal_year"] == span.fiscal_year)].set_index("combo")

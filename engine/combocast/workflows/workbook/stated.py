@@ -1,0 +1,184 @@
+"""The sheets of what people have stated: events, and overrides in a form that reads back."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+
+from combocast.hierarchy.overrides import Override, Verdict
+from combocast.inputs import combo_name
+from combocast.inputs.columns import folded
+from combocast.settings import Settings
+from combocast.workflows.job import Job
+from combocast.workflows.stages.reconciliation import findings_of
+from combocast.workflows.workbook.page import FIRST_ROW, HEADING, PROSE, Book, Page, Style
+
+_TEXT: Style = {"num_format": "@", "valign": "top"}
+_DATE: Style = {"num_format": "yyyy-mm-dd", "align": "left", "valign": "top"}
+_NUMBER: Style = {"num_format": "#,##0.00", "valign": "top"}
+_REASON = PROSE | {"align": "left", "indent": 1, "num_format": "@"}
+_REASON_WIDTH = 50
+_RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
+_SPARE_ROWS = 10
+
+Columns = Mapping[str, tuple[float, Style]]  # each one's width and style, by its heading
+
+
+def write_adjustments(book: Book, job: Job) -> None:
+    rows = [*_events(job), *map(_verdict, _by_row(job))]
+    note = book.subject + "." if rows else "This version has none."
+    page = Page(book, "Events", "Events and overrides, with their reasons", note)
+    columns = {
+        "Series": (34, PROSE),
+        "What": (22, PROSE),
+        "From": (17, _DATE),
+        "To": (17, _DATE),
+        "Size": (24, PROSE),
+        "Added to the forecast": (18, _NUMBER | {"num_format": '+#,##0.00;-#,##0.00;"–"'}),
+        "Why": (_REASON_WIDTH, _REASON),
+    }
+    if rows:
+        _write_list(page, columns, rows)
+        page.sheet.autofilter(FIRST_ROW, 0, FIRST_ROW + len(rows), len(columns) - 1)
+
+
+def write_overrides(book: Book, job: Job) -> None:
+    """Keys and percentages are text cells, or 007 would become 7, and 150% would become 1.5."""
+    settings = job.settings
+    note = (
+        "Add a row with a value, a percent or an amount. A blank key is summed over. Save this "
+        "file, name it in the overrides setting, and run reconcile."
+    )
+    page = Page(book, "Overrides", "Overrides", note)
+    start, end, value, percent, amount, reason = _override_headings(settings)
+    columns = {
+        **dict.fromkeys(settings.combo_variables, (24, _TEXT)),
+        **dict.fromkeys([start, end], (17, _DATE)),
+        value: (18, _NUMBER),
+        percent: (10, _TEXT | {"align": "right"}),
+        amount: (18, _NUMBER),
+        reason: (_REASON_WIDTH, _REASON),
+    }
+    rows = [
+        [*one.keys, *_dates(one), one.value, _percent(one, settings), one.amount, one.reason]
+        for one in (verdicts[0].override for verdicts in _by_row(job))
+    ]
+    _write_list(page, columns, [*rows, *[[None] * len(columns)] * _SPARE_ROWS])
+
+
+def _override_headings(settings: Settings) -> Iterator[str]:
+    """Each has a second name, for when a key has taken its first."""
+    keys = set(map(folded, settings.combo_variables))
+    for usual, other in {
+        "date": "start_date",
+        "end_date": "end",
+        "value": settings.target_variable,
+        "percent": "%",
+        "amount": "adjustment",
+        "reason": "why",
+    }.items():
+        yield other if folded(usual) in keys else usual
+
+
+def _write_list(page: Page, columns: Columns, rows: Iterable[Sequence[object]]) -> None:
+    widths, styles = zip(*columns.values(), strict=True)
+    page.set_widths(widths, styles)
+    for at, (heading, style) in enumerate(zip(columns, styles, strict=True)):
+        is_number = "#" in style.get("num_format", "") or style.get("align") == "right"
+        placed = {"align": "right" if is_number else "left", "indent": style.get("indent", 0)}
+        page.put(FIRST_ROW, at, heading, HEADING | placed)
+    page.set_lines(FIRST_ROW, 2)
+    page.keep_in_view(FIRST_ROW + 1)
+    for row, cells in enumerate(rows, FIRST_ROW + 1):
+        lines = [1]
+        for at, (cell, width, style) in enumerate(zip(cells, widths, styles, strict=True)):
+            page.put(row, at, None if cell == "" else cell, style | _RULED)
+            if isinstance(cell, str) and style.get("text_wrap"):
+                lines.append(sum(1 + int(len(one) / width) for one in cell.splitlines()))
+        page.set_lines(row, max(lines))
+
+
+def _events(job: Job) -> Iterator[list[object]]:
+    events = job.query(
+        """
+        SELECT * FROM {events} LEFT JOIN (
+            SELECT component AS name, sum(amount) AS _added FROM {forecast_components}
+            GROUP BY component
+        ) AS effects USING (name) ORDER BY start_date, combo, name
+        """
+    )
+    # Events that share a name share a component, so its sum belongs to none of them.
+    events["_added"] = events["_added"].mask(events["name"].duplicated(keep=False))
+    for one in events.astype(object).where(events.notna(), None).to_dict("records"):
+        sign = "" if one["kind"] in ("moved", "renamed", "launch") else "+"
+        size = [
+            None if one["percent"] is None else f"{one['percent']:{sign}g}%",
+            None if one["amount"] is None else f"{one['amount']:{sign},.10g}",
+            one["moved_to"] and f"to {one['moved_to']}",
+            one["from_combo"] and f"from {one['from_combo']}",
+        ]
+        kind = one["kind"].replace("_", " ") + ", from the notes" * bool(one["proposal"])
+        start, end, sized = one["start_date"], one["end_date"], " ".join(filter(None, size))
+        yield [
+            one["combo"],
+            kind,
+            start,
+            None if end == start else end,
+            sized,
+            one["_added"],
+            one["reason"],
+        ]
+
+
+def _by_row(job: Job) -> list[list[Verdict]]:
+    """What became of each row that the planner wrote, period by period."""
+    rows: dict[int, list[Verdict]] = {}
+    for verdict in findings.verdicts if (findings := findings_of(job)) else ():
+        rows.setdefault(verdict.override.row, []).append(verdict)
+    return [
+        part
+        for verdicts in rows.values()
+        for part in ([verdicts] if _is_whole(verdicts[0].override) else [[x] for x in verdicts])
+    ]
+
+
+def _is_whole(override: Override) -> bool:
+    """An earlier release kept each period of a range, and not the range."""
+    return bool(override.written or override.period)
+
+
+def _verdict(verdicts: list[Verdict]) -> list[object]:
+    one, statuses = verdicts[0].override, [verdict.status for verdict in verdicts]
+    status = "applied" if "applied" in statuses and "conflict" not in statuses else min(statuses)
+    if one.value is not None:
+        size = f"set to {one.value:,.10g}"
+    else:
+        size = f"{one.amount:+,.10g}" if one.percent is None else f"{one.percent:+g}%"
+    moves = [
+        verdict.forecast - verdict.model_forecast
+        for verdict in verdicts
+        if verdict.status == "applied"
+        and verdict.forecast is not None
+        and verdict.model_forecast is not None
+    ]
+    what, added = f"override, {status.replace('_', ' ')}", sum(moves) if moves else None
+    return [combo_name(one.keys), what, *_dates(one), size, added, one.reason]
+
+
+def _dates(override: Override) -> list[object]:
+    if not (text := override.written or override.period):
+        return [override.date, None]
+    start, _, end = text.partition(" to ")
+    return [_as_date(start), _as_date(end)]
+
+
+def _as_date(text: str) -> date | str:
+    with suppress(ValueError):
+        return (datetime if ":" in text else date).fromisoformat(text)
+    return text
+
+
+def _percent(override: Override, settings: Settings) -> str | None:
+    if override.percent is None:
+        return None
+    text = f"{override.percent:.10f}".rstrip("0").rstrip(".") + "%"
+    return text.replace(".", ",") if settings.decimal_mark == "comma" else text
