@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from combocast.api.models import register_model
     from combocast.api.results import (
         ask_agent,
+        compare_forecast,
+        explain_forecast,
         get_agent_forecast,
         get_best_agent_run,
         get_eda_data,
@@ -34,6 +36,8 @@ __all__ = [
     "Llm",
     "UserError",
     "ask_agent",
+    "compare_forecast",
+    "explain_forecast",
     "get_agent_forecast",
     "get_best_agent_run",
     "get_eda_data",
@@ -60,6 +64,8 @@ _HOMES = {
     "Llm": "llm.settings",
     "UserError": "core.errors",
     "ask_agent": "api.results",
+    "compare_forecast": "api.results",
+    "explain_forecast": "api.results",
     "get_agent_forecast": "api.results",
     "get_best_agent_run": "api.results",
     "get_eda_data": "api.results",

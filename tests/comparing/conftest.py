@@ -1,8 +1,14 @@
+"""A project in which every cause of a change has a known size."""
+
 import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
+
+from support.closes import SETTINGS, three_versions
+from support.projects import agent_for
+from support.updates import copy_of
 
 RELEASE = Path(__file__).parents[1] / "compatibility/format_1"
 
@@ -14,3 +20,13 @@ def released(tmp_path):
     with tarfile.open(RELEASE / "project.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path / "settings.yaml"
+
+
+@pytest.fixture(scope="session")
+def closed(tmp_path_factory):
+    return three_versions(tmp_path_factory.mktemp("closes"))
+
+
+@pytest.fixture
+def agent(closed, tmp_path):
+    return agent_for(copy_of(closed, tmp_path), None, **SETTINGS)

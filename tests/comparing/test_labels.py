@@ -3,14 +3,8 @@ import pytest
 
 import combocast
 from combocast.cli import main
-from combocast.settings import load_settings
+from support.closes import agent_of
 from support.projects import table_of
-
-
-def agent_of(settings, *changes):
-    return combocast.set_agent_info(
-        combocast.set_project_info(**dict(load_settings(settings, changes)))
-    )
 
 
 def version_called(agent, name):

@@ -7,7 +7,7 @@ from deltalake import DeltaTable
 from combocast.storage.delta import read_table
 from combocast.tables.catalogue import PUBLIC
 
-_NEVER_THE_SAME = ["seconds", "run_id", "mlflow_run_id", "started_at", "finished_at"]
+_NEVER_THE_SAME = ["seconds", "run_id", "mlflow_run_id", "started_at", "finished_at", "labelled_at"]
 
 
 def settings_file(folder, data, **settings):

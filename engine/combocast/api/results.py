@@ -17,6 +17,9 @@ from combocast.runtime import open_runtime
 from combocast.tables import results as tables
 from combocast.tables.scenarios import SCENARIO_FORECASTS
 from combocast.tables.table import Table
+from combocast.workflows.comparing.account import Account
+from combocast.workflows.comparing.compare import compare
+from combocast.workflows.comparing.explain import explain
 from combocast.workflows.workbook import writing
 
 
@@ -95,6 +98,37 @@ def write_workbook(
 def _read(agent_info: AgentInfo, table: Table, version: int | str | None) -> pd.DataFrame:
     with open_runtime(agent_info.settings) as runtime:
         return Version(runtime, stored_run(runtime, version)).to_pandas(table)
+
+
+def compare_forecast(
+    agent_info: AgentInfo,
+    combo: str | None = None,
+    *,
+    against: int | str | None = None,
+    scenario: str | None = None,
+    budget: bool = False,
+    agent_version: int | str | None = None,
+) -> Account:
+    """Why it changed: store the bridge in the table `bridge`, and describe that of `combo`.
+
+    It runs from the version `against`, by default the last from an earlier origin, or from the
+    base to `scenario`, or from the stored budget. Print the result. Its `table` has the rows of
+    `combo`, a series or a total, which by default is that of all series.
+    """
+    if not isinstance(budget, bool):
+        raise UserError("budget is True or False here. `reconcile_forecast` stores a new one.")
+    settings = agent_info.settings
+    return compare(settings, against, agent_version, scenario=scenario, budget=budget, combo=combo)
+
+
+def explain_forecast(
+    agent_info: AgentInfo, combo: str | None = None, *, agent_version: int | str | None = None
+) -> Account:
+    """Why a series or total, by default that of all series, has the forecast that it has.
+
+    Print the result. Its `table` has a row per date and a column per component. No LLM is called.
+    """
+    return explain(agent_info.settings, combo, agent_version)
 
 
 def ask_agent(

@@ -68,6 +68,19 @@ def label(settings: Settings, arguments: Namespace) -> None:
         print("No version has a label.")
 
 
+def compare(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.comparing.compare import compare
+
+    options = {name: getattr(arguments, name) for name in ("scenario", "budget", "combo")}
+    print(compare(settings, arguments.against, arguments.agent_version, **options))
+
+
+def explain(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.comparing.explain import explain
+
+    print(explain(settings, arguments.combo, arguments.agent_version))
+
+
 def export(settings: Settings, arguments: Namespace) -> None:
     from combocast.project.export import export_forecast, export_proposals, refuse_an_input
     from combocast.runtime import open_runtime

@@ -100,6 +100,8 @@ def _parser() -> ArgumentParser:
     )
     _add_version(scenarios, "default: the current one")
     _add_label(add(commands.label, "name a version, or list the names"))
+    _add_compare(add(commands.compare, "why it changed: a bridge whose parts add up"))
+    _add_combo(add(commands.explain, "why a forecast is what it is, in figures and sentences"))
     export = add(commands.export, "write the current forecast as .csv, .xlsx or .parquet")
     export.add_argument("file", metavar="FILE", help="a path or URL; its ending chooses the format")
     _add_version(export, "default: the current one")
@@ -126,6 +128,20 @@ def _add_label(parser: ArgumentParser) -> None:
     _add_version(parser, "default: the current one")
     parser.add_argument("--move", action="store_true", help="take it from the version that has it")
     parser.add_argument("--remove", action="store_true", help="remove the label")
+
+
+def _add_combo(parser: ArgumentParser) -> None:
+    about = "the series or total to show; default: all series"
+    parser.add_argument("combo", metavar="COMBO", nargs="?", help=about)
+    _add_version(parser, "default: the current one")
+
+
+def _add_compare(parser: ArgumentParser) -> None:
+    _add_combo(parser)
+    about = "a number or label; default: the last version from an earlier origin"
+    parser.add_argument("--against", metavar="VERSION", help=about)
+    parser.add_argument("--scenario", metavar="NAME", help="instead, from the base to a scenario")
+    parser.add_argument("--budget", action="store_true", help="instead, from the budget")
 
 
 def _add_sql(parser: ArgumentParser) -> None:

@@ -11,6 +11,8 @@ from combocast.hierarchy.levels import level_of
 from combocast.settings import Settings
 from combocast.settings.data import Selector
 
+DISCONTINUED = "discontinued"
+
 
 @dataclass(frozen=True)
 class Placed:
@@ -51,7 +53,7 @@ class EventIndex:
 
 
 def discontinued(settings: Settings, end: int) -> list[Placed]:
-    closure = Event("closed", "discontinued", end + 1, None)
+    closure = Event("closed", DISCONTINUED, end + 1, None)
     return [Placed(_keys(one, settings), closure) for one in settings.discontinued]
 
 

@@ -149,6 +149,18 @@ def earlier_runs(runtime: Runtime, run: Run) -> list[Run]:
     return [*(one for one in first if one.status != "running"), *line[:-1]]
 
 
+def last_close(runtime: Runtime, run: Run) -> Run | None:
+    """What `run` is compared with: the last version from an earlier origin, or else the last."""
+    layout = run.read_layout()
+
+    def preference(one: Run) -> tuple[bool, bool, int]:
+        is_alike = run.has_same_subject(one)
+        return is_alike, is_alike and one.read_layout().end < layout.end, one.agent_version
+
+    kept = (one for one in earlier_runs(runtime, run) if one.is_complete)
+    return max(kept, key=preference, default=None)
+
+
 def newest_fit(runs: Iterable[Run]) -> Run:
     """A reconciliation only repeats the fit before it."""
     return [run for run in runs if run.kind != "reconcile"][-1]

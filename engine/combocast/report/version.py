@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from combocast.hierarchy.levels import Level, level_of
-from combocast.project.runs import Run, earlier_runs
+from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.report.timeline import Timeline
 from combocast.runtime import Frame
@@ -44,9 +44,9 @@ class ReportedVersion(Version):
         """The published versions that led to this one, oldest first."""
         return [run for run in earlier_runs(self.runtime, self.run) if run.was_issued]
 
-    @property
+    @cached_property
     def previous(self) -> Run | None:
-        return next((run for run in reversed(self.earlier) if run.is_complete), None)
+        return last_close(self.runtime, self.run)
 
     @property
     def comparable(self) -> Run | None:

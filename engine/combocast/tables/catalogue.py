@@ -31,6 +31,7 @@ PUBLIC: tuple[Table, ...] = (
     hierarchy.RECONCILIATION_ACCURACY,
     hierarchy.FORECAST_TOTALS,
     hierarchy.OVERRIDES,
+    comparing.BRIDGE,
     scenarios.SCENARIO_FORECASTS,
     scenarios.SCENARIO_COMPONENTS,
     budget.BUDGET,

@@ -1,9 +1,35 @@
 """The tables that name versions, and say how they differ."""
 
-from combocast.tables.table import TEXT, TIME, Table
+from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, TIME, WHOLE, Table
 
 LABELS = Table(
     "labels",
     "Names that people gave to versions, such as 'Board, March'. A version may have several.",
     {"label": TEXT, "labelled_at": TIME},
+)
+
+COMPARED = {"comparison": TEXT, "against_version": WHOLE, "scenario": TEXT}
+# In the order that a bridge takes them.
+PARTS = (
+    *("restated", "actuals", "baseline", "calendar", "drivers", "events"),
+    *("reconciliation", "overrides", "new_series", "lost_series"),
+)
+BRIDGE = Table(
+    "bridge",
+    "Why a fiscal quarter's or year's total changed: total_before plus the columns from restated "
+    "to lost_series is total_after. comparison is 'version' (from against_version), 'scenario' "
+    "(from the base) or 'budget'. Filter on those three columns, period and level before summing. "
+    "Both totals stop at last_date. actuals is actuals less what was forecast or budgeted.",
+    {
+        **COMPARED,
+        "combo": TEXT,
+        "level": TEXT,
+        "is_leaf": FLAG,
+        "period": TEXT,
+        "fiscal_year": WHOLE,
+        "fiscal_quarter": WHOLE,
+        "last_date": DATE,
+        "is_complete": FLAG,
+        **dict.fromkeys(["total_before", *PARTS, "total_after"], NUMBER),
+    },
 )

@@ -134,7 +134,7 @@ class _Renamed(Job):
             day = {"date": "max(`date`)"}
             moved = follow(self.runtime, dated, self.flows, ["_period"], ["target"], day)
             return self.sql("SELECT combo, `date`, target FROM {moved}", moved=moved)
-        if table is FORECASTS:
+        if table in (FORECASTS, FORECAST_COMPONENTS):
             dated = self.sql(f"SELECT *, {self.layout.end} AS _period FROM {{given}}", given=rows)
             return follow(self.runtime, dated, self.flows, *_ISSUED[table.name])
         return self._inherited(table, rows) if table in (SERIES, OUTCOMES, BEST_RUNS) else rows

@@ -19,6 +19,7 @@ from combocast.project.runs import current_run, stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
+from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
 from combocast.workflows.intake import require_fitted_state
 from combocast.workflows.job import Job
@@ -53,6 +54,7 @@ def work_out_scenarios(
             reader = _Reader(job)
             futures = [reader.read(name, one) for name, one in scenarios.items()]
             progress.stage("Working out the scenarios")
+            _drop_bridges(job)
             scenario_stage(job, futures)
             _warn_of_doubts(job)
             return Summary(job.version, "\n".join(_lines(job, list(scenarios))))
@@ -114,6 +116,12 @@ class _Reader:
     def _directory(self) -> Directory:
         ordered = sorted(self._leaves)
         return Directory(ordered, [level_of(ordered[0])])
+
+
+def _drop_bridges(job: Job) -> None:
+    """Those to the scenarios that are about to be replaced."""
+    if job.count(BRIDGE, of="scenario"):
+        job.write(BRIDGE, job.sql("SELECT * FROM {bridge} WHERE scenario IS NULL"))
 
 
 def _warn_of_doubts(job: Job) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from combocast.inputs.wording import counted, quoted
-from combocast.project.runs import earlier_runs
+from combocast.project.runs import earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
@@ -15,6 +15,7 @@ from combocast.tables.events import EVENTS
 from combocast.tables.intervals import INTERVALS
 from combocast.tables.notes import LLM_FORECASTS
 from combocast.tables.results import FORECASTS
+from combocast.workflows.earlier import as_renamed, renames_by_version
 from combocast.workflows.job import Job
 from combocast.workflows.stages.degradation import UpdateCounts
 from combocast.workflows.stages.scoring import event_components, issued_accuracy
@@ -47,14 +48,21 @@ def update_lines(job: Job, previous: Version) -> list[str]:
         "Degraded": _degradation(job, checks),
     }
     if is_comparable:
-        texts["Outside 95%"] = _surprises(job, previous)
+        close = _last_close(job, previous)
+        texts["Outside 95%"] = _surprises(job, close)
         texts["As issued"] = _track_record(issued_accuracy(job))
         texts["Events scored"] = _events_scored(job)
         texts["LLM scored"] = _llm_scored(job)
-        texts["Moved most"] = _movers(job, previous)
+        texts["Moved most"] = _movers(job, close)
     else:
         texts["Not scored"] = "earlier forecasts were of another target_variable"
     return labelled(texts)
+
+
+def _last_close(job: Job, previous: Version) -> Version:
+    """As `compare` chooses it, so that a second update in a month still says what moved."""
+    run = last_close(job.runtime, job.run) or previous.run
+    return as_renamed(job.runtime, run, job.settings, renames_by_version(job)[job.version])
 
 
 def _unknown_regressors(job: Job) -> str:
@@ -192,11 +200,12 @@ def _movers(job: Job, previous: Version) -> str:
         """,
         earlier=previous.read(FORECASTS),
     )
-    return "; ".join(
+    movers = "; ".join(
         f"{row.combo} {amount(row.move, '+')}"
         + (f" ({row.move / abs(row.was):+.1%})" if row.was else "")
         for row in _first(job, totals, "abs(move) DESC, combo", _RANKED).itertuples()
     )
+    return movers and f"{movers}, since version {previous.version}"
 
 
 def _first(job: Job, rows: Frame, order: str, limit: int) -> pd.DataFrame:

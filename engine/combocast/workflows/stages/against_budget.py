@@ -41,18 +41,21 @@ def compare_with_budget(job: Job, structure: Structure) -> None:
         FROM (SELECT *, coalesce(fiscal_quarter, 0) AS _quarter FROM {{forecast_totals}}) AS totals
         LEFT JOIN {{amounts}} USING (combo, fiscal_year, _quarter)
         """,
-        amounts=_amounts(job, structure),
+        amounts=budget_amounts(job, structure),
     )
     job.write(FORECAST_TOTALS, totals)
     _warn_of_gaps(job, structure)
 
 
-def _amounts(job: Job, structure: Structure) -> Frame:
-    """Each node's parts, totalled as suits its measure. A formula fills in where it has none."""
+def budget_amounts(job: Job, structure: Structure, to_date: bool = False) -> Frame:
+    """Each node's parts, totalled as suits its measure. A formula fills in where it has none.
+
+    With `to_date`, each fiscal span stops at the end of history.
+    """
     keys, measures = job.layout.stored_keys, job.layout.measures
     by_part = Totaller(job.runtime, measures, [*keys, "_part"])
     whole = tuple(range(len(keys)))
-    amounts = by_part.totals(_parts(job, structure), ["_budget"], [whole], _SPAN, "_last")
+    amounts = by_part.totals(_parts(job, structure, to_date), ["_budget"], [whole], _SPAN, "_last")
     for formula in measures.formulas:
         worked = by_part.worked_out(formula, amounts, ["_budget"], _SPAN)
         amounts = by_part.merged(amounts, worked, ["_budget"], _SPAN, keep=True)
@@ -60,7 +63,7 @@ def _amounts(job: Job, structure: Structure) -> Frame:
     return job.sql(query, given=amounts)
 
 
-def _parts(job: Job, structure: Structure) -> Frame:
+def _parts(job: Job, structure: Structure, to_date: bool) -> Frame:
     """One worker has the budget's rows, and a row for each node and year with its first actual."""
     keys = structure.keys
     since = f"SELECT {keys}, min(`date`) AS _since FROM {{input_data}} WHERE target <> 0"
@@ -78,13 +81,13 @@ def _parts(job: Job, structure: Structure) -> Frame:
         """,
         nodes=structure.at_each_level(leaves, ["_since"]),
     )
-    work = partial(_each_span, structure.levels, job.layout, job.settings)
+    work = partial(_each_span, structure.levels, job.layout, job.settings, to_date)
     schema = pa.schema(dict.fromkeys(job.layout.stored_keys, TEXT) | _PARTS)
     return map_dealt(job.runtime, rows, work, schema, 1)
 
 
 def _each_span(
-    levels: Sequence[Level], layout: Layout, settings: Settings, rows: pd.DataFrame
+    levels: Sequence[Level], layout: Layout, settings: Settings, to_date: bool, rows: pd.DataFrame
 ) -> Iterator[Block]:
     labels = rows[layout.stored_keys].to_numpy(object, na_value=None)
     first, last = (_periods(rows[one], layout) for one in ("date", "last_date"))
@@ -98,7 +101,8 @@ def _each_span(
     )
     starts = {span.fiscal_year: span.periods[0] for span in spans if span.period == "year"}
     for span in spans:
-        nodes, periods = outlooks[span.fiscal_year], range(span.periods[0], span.periods[-1] + 1)
+        stop = 1 + (min(span.periods[-1], layout.end) if to_date else span.periods[-1])
+        nodes, periods = outlooks[span.fiscal_year], range(span.periods[0], stop)
         # Nobody could budget for a series that began this year, and nobody need for an empty one.
         excused = {x.keys for x in nodes if x.first >= starts[span.fiscal_year] or x.value == 0}
         own = {

@@ -1,0 +1,1 @@
+"""Why a forecast changed, and why it is what it is."""

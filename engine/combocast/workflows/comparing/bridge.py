@@ -1,0 +1,221 @@
+"""The bridge from one outlook to another, for each node and fiscal quarter and year.
+
+Each leaf's figures are taken from the first outlook to the second, one part at a time. A part is
+how far that step moves a total, so the parts add up whether the total is a sum or not.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import pairwise
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core.calendar import Calendar, periods_of
+from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.project.version import Version, column_list
+from combocast.runtime import Frame
+from combocast.tables.comparing import BRIDGE, PARTS
+from combocast.tables.results import INPUT_DATA
+from combocast.workflows.comparing.nodes import structure_of
+from combocast.workflows.comparing.outlook import EFFECTS, Outlook
+from combocast.workflows.earlier import as_renamed, renames_by_version
+from combocast.workflows.stages.events import with_periods
+from combocast.workflows.stages.hierarchy import Structure, distinct_dates
+from combocast.workflows.stages.measures import totalled
+
+_SPAN = ["period", "fiscal_year", "fiscal_quarter"]
+_STEPS = ["_before", *(f"_{part}" for part in PARTS)]
+_ROUNDING = 1e-12  # of a total
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """Over the periods that both reach. The fiscal calendar and the hierarchy are `after`'s."""
+
+    before: Outlook
+    after: Outlook
+
+    @classmethod
+    def between(cls, before: Outlook, after: Outlook) -> "Bridge":
+        """The older version is read under the newer one's names."""
+        older, newer = sorted((before, after), key=lambda one: one.job.version)
+        job, renames = older.job, renames_by_version(newer.job)[newer.job.version]
+        renamed = replace(older, job=as_renamed(job.runtime, job.run, job.settings, renames))
+        return cls(renamed, after) if older is before else cls(before, renamed)
+
+    @property
+    def last(self) -> int:
+        return min(self.before.last, self.after.last)
+
+    @cached_property
+    def structure(self) -> Structure:
+        return structure_of(self.after.job)
+
+    @cached_property
+    def leaves(self) -> Frame:
+        """`combo` and the keys, of either side."""
+        stored = Version(self.after.job.runtime, self.after.job.run)  # under its own names
+        columns = f"combo, {self.structure.keys}"
+        return stored.sql(
+            f"SELECT {columns} FROM {{input_data}} UNION SELECT {columns} FROM {{earlier}}",
+            earlier=stored.read(INPUT_DATA, self.before.job.version),
+        )
+
+    def rows(self) -> Frame:
+        """Those of the table `bridge`, without the columns that say what was compared."""
+        parts = {
+            part: f"{to} - {start}"
+            for part, (start, to) in zip(PARTS, pairwise(_STEPS), strict=True)
+        }
+        return as_rows(self.after, self._totals(), _STEPS[0], parts, _STEPS[-1])
+
+    def changed_effects(self) -> Frame:
+        """`combo`, `_period`, `part`, `component` and `amount`, where both have a forecast."""
+        return self.after.job.sql(
+            """
+            SELECT combo, _period, part, component, _side * amount AS amount FROM {items} JOIN (
+                SELECT combo, _period FROM {cells} WHERE _cause = 'baseline'
+            ) AS forecast_by_both USING (combo, _period) WHERE part IS NOT NULL
+            """,
+            items=self._items,
+            cells=self._cells,
+        )
+
+    @property
+    def _first_end(self) -> int:
+        return min(self.before.end, self.after.end)
+
+    def _totals(self) -> Frame:
+        """For each node and span, its total once each step has been taken."""
+        job, spans = self.after.job, self._dated_spans()
+        dated = pa.Table.from_pandas(spans[["date", *_SPAN]], preserve_index=False)
+        facts = spans.groupby(_SPAN, as_index=False).agg({"last_date": "max", "is_complete": "min"})
+        types = BRIDGE.schema(job.layout)
+        return job.sql(
+            f"""
+            SELECT combo, level, is_leaf, {column_list(facts)},
+                {", ".join(f"coalesce({step}, 0) AS {step}" for step in _STEPS)}
+            FROM {{totals}} JOIN {{facts}} USING ({column_list(_SPAN)})
+            """,
+            totals=totalled(self.structure, self._stepped(), _STEPS, _typed(dated, types)),
+            facts=_typed(pa.Table.from_pandas(facts, preserve_index=False), types),
+        )
+
+    def _spans(self, calendar: Calendar) -> list[Span]:
+        end = self._first_end
+        return list(fiscal_spans(calendar, end, self.last - end, self.after.job.layout.fiscal))
+
+    def _dated_spans(self) -> pd.DataFrame:
+        """A row for each date and each span that holds it. Series may date their weeks apart."""
+        job, frequency = self.after.job, self.after.job.layout.frequency
+        spans_of = cache(self._spans)
+
+        def rows() -> Iterator[tuple[object, ...]]:
+            for day in distinct_dates(job.runtime, job.layout, self._items):
+                calendar, period = Calendar.fitting([day], frequency), periods_of(day, frequency)
+                for span in spans_of(replace(calendar, day=job.layout.calendar.day)):
+                    if span.periods[0] <= period <= span.periods[-1]:
+                        last = job.layout.calendar.dates(span.periods[-1]).item()
+                        name = span.period, span.fiscal_year, span.fiscal_quarter or 0
+                        yield day.item(), *name, last, span.is_complete
+
+        return pd.DataFrame(rows(), columns=["date", *_SPAN, "last_date", "is_complete"])
+
+    @cached_property
+    def _items(self) -> Frame:
+        """Both sides' figures, which have no `part`, and effects. `_side` is -1 or 1."""
+        job, sides = self.after.job, {"before": self.before, "after": self.after}
+        since = min(span.periods[0] for span in self._spans(job.layout.calendar)) - 1
+        # What only one side can tell from its baseline would look like a change.
+        is_even = self.before.has_components == self.after.has_components
+        told = "true" if is_even else "part IN ('events', 'overrides')"
+        blank = "CAST(NULL AS STRING)"
+        union = " UNION ALL ".join(
+            f"""
+            SELECT {sign} AS _side, combo, `date`, amount, {blank} AS part, {blank} AS component
+            FROM {{{name}}} UNION ALL SELECT {sign}, combo, `date`, amount, part, component
+            FROM {{{name}_effects}} WHERE {told}
+            """
+            for name, sign in zip(sides, (-1, 1), strict=True)
+        )
+        items = job.sql(
+            f"SELECT * FROM ({union}) AS items WHERE `date` < {job.start_of(self.last + 1)}",
+            **{name: side.figures(since) for name, side in sides.items()},
+            **{f"{name}_effects": side.effects for name, side in sides.items()},
+        )
+        return with_periods(job.runtime, job.layout, items)
+
+    @cached_property
+    def _cells(self) -> Frame:
+        """A row per leaf and period, since a file may start to date its periods differently."""
+        changes = ", ".join(
+            f"sum(CASE WHEN part = '{one}' THEN _side * amount ELSE 0 END) AS _by_{one}"
+            for one in EFFECTS
+        )
+        return self.after.job.sql(
+            f"""
+            SELECT *, CASE
+                WHEN count(_was) OVER (PARTITION BY combo) = 0 THEN 'new_series'
+                WHEN count(_now) OVER (PARTITION BY combo) = 0 THEN 'lost_series'
+                WHEN _period <= {self._first_end} THEN 'restated'
+                WHEN _period <= {max(self.before.end, self.after.end)} THEN 'actuals'
+                WHEN _was IS NULL THEN 'new_series'
+                WHEN _now IS NULL THEN 'lost_series' ELSE 'baseline' END AS _cause
+            FROM (
+                SELECT combo, _period, {changes},
+                    coalesce(max(CASE WHEN _side > 0 THEN `date` END), max(`date`)) AS `date`,
+                    sum(CASE WHEN part IS NULL AND _side < 0 THEN amount END) AS _was,
+                    sum(CASE WHEN part IS NULL AND _side > 0 THEN amount END) AS _now
+                FROM {{items}} GROUP BY combo, _period
+            ) AS paired
+            """,
+            items=self._items,
+        )
+
+    def _stepped(self) -> Frame:
+        steps = ", ".join(f"{_figure_after(part)} AS _{part}" for part in PARTS)
+        return self.after.job.sql(
+            f"""
+            SELECT {self.structure.keys}, `date`, _was AS _before, {steps}
+            FROM {{cells}} JOIN {{leaves}} USING (combo)
+            """,
+            cells=self._cells,
+            leaves=self.leaves,
+        )
+
+
+def _figure_after(part: str) -> str:
+    """A figure that both forecast changes by one effect at a time, and any other all at once."""
+    taken = PARTS[: PARTS.index(part) + 1]
+    to_come = " + ".join(["0", *(f"_by_{one}" for one in EFFECTS if one not in taken)])
+    return f"""CASE WHEN _cause NOT IN ({", ".join(f"'{one}'" for one in taken)}) THEN _was
+        WHEN _cause = 'baseline' THEN _now - ({to_come}) ELSE _now END"""
+
+
+def as_rows(
+    outlook: Outlook, totals: Frame, before: str, parts: Mapping[str, str], after: str
+) -> Frame:
+    """The bridge's columns, from expressions over `totals`. Rounding is no part of a change."""
+    dust = f"{_ROUNDING} * (abs({before}) + abs({after}))"
+    amounts = (
+        f"CAST(CASE WHEN abs({parts.get(one, 0)}) <= {dust} THEN 0 "
+        f"ELSE {parts.get(one, 0)} END AS DOUBLE) AS {one}"
+        for one in PARTS
+    )
+    return outlook.job.sql(
+        f"""
+        SELECT combo, level, is_leaf, period, fiscal_year,
+            nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
+            {before} AS total_before, {", ".join(amounts)}, {after} AS total_after
+        FROM {{totals}}
+        """,
+        totals=totals,
+    )
+
+
+def _typed(rows: pa.Table, types: pa.Schema) -> pa.Table:
+    """Pandas has types of its own for times and text."""
+    named = {name: "last_date" if name == "date" else name for name in rows.column_names}
+    return rows.cast(pa.schema({name: types.field(like).type for name, like in named.items()}))
