@@ -70,6 +70,16 @@ def test_actuals_run_into_the_forecast(agent, file):
     assert row["Jun 2025\nForecast"] == pytest.approx(forecast["007", "2025-06-01"])
 
 
+def test_the_bridge_runs_from_the_last_close_to_the_outlook(agent, file):
+    bridge, outlook = (block_of(file, name, "2025") for name in ("Bridge", "Outlook"))
+    last = table_of(agent, "forecast_totals").query("agent_version == 1 and period == 'year'")
+    last = last[last["fiscal_year"] == 2025].set_index("combo")["total"][LINES]
+    np.testing.assert_allclose(outlook["Last forecast"], last)
+    np.testing.assert_allclose(bridge.drop(columns="Outlook").sum(axis=1), outlook["Outlook"])
+    assert bridge.loc["North", "Events"] > 0
+    assert block_of(file, "Outlook", "2026, to Feb 2026")["Last forecast"].isna().all()
+
+
 def test_a_scenario_stands_beside_the_base(file):
     scenarios = block_of(file, "Scenarios", "2025")
     np.testing.assert_allclose(scenarios["+More"] - scenarios["Base"], scenarios["Against base"])

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.core.calendar import Calendar, periods_of
+from combocast.hierarchy.levels import Level
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame
@@ -36,6 +37,7 @@ class Bridge:
 
     before: Outlook
     after: Outlook
+    levels: tuple[Level, ...] = ()  # in place of the hierarchy's
 
     @classmethod
     def between(cls, before: Outlook, after: Outlook) -> "Bridge":
@@ -51,7 +53,8 @@ class Bridge:
 
     @cached_property
     def structure(self) -> Structure:
-        return structure_of(self.after.job)
+        structure = structure_of(self.after.job)
+        return replace(structure, levels=self.levels or structure.levels)
 
     @cached_property
     def leaves(self) -> Frame:

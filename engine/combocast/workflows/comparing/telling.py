@@ -20,7 +20,7 @@ from combocast.workflows.comparing.variance import Variance
 from combocast.workflows.summary import labelled
 
 _NAMED = 3
-_PART_NAMES = {
+PART_NAMES = {
     "restated": "restated history",
     "actuals": "actuals against forecast",
     "new_series": "series that came",
@@ -64,7 +64,7 @@ class Telling:
         return f"version {side.job.version}" + (f" ({named})" if named else "")
 
     def _table(self, before: str, after: str) -> Iterator[list[str]]:
-        years, figures, names = self._years, self._figures, _PART_NAMES
+        years, figures, names = self._years, self._figures, PART_NAMES
         if isinstance(self._bridge, Variance):
             names = {"actuals": "actuals against budget", "baseline": "baseline against budget"}
         yield ["", *(self._year(row) for _, row in years.iterrows())]

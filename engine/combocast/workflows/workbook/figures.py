@@ -10,11 +10,13 @@ import pyarrow as pa
 from combocast.core.calendar import periods_of
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.planning.outline import Line, by_each_key, one_path, outline
-from combocast.project.runs import earlier_runs
+from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
+from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import WHOLE, date_column
+from combocast.workflows.comparing.compare import version_bridge
 from combocast.workflows.job import Job
 from combocast.workflows.stages.hierarchy import Structure, distinct_dates, find_structure
 from combocast.workflows.stages.measures import totalled
@@ -55,6 +57,20 @@ class Figures:
         if self._own_structure.has_totals:
             return stored
         return pd.concat([stored, self._subtotals()], ignore_index=True)
+
+    @cached_property
+    def last_close(self) -> Run | None:
+        run = last_close(self.job.runtime, self.job.run)
+        return run if run and run.has_same_subject(self.job.run) else None
+
+    @cached_property
+    def bridge(self) -> pd.DataFrame:
+        """From the last close, with the `_last` period of each row. It is empty without one."""
+        if self.last_close is None:
+            return pd.DataFrame(columns=[*BRIDGE.columns, "_last"])
+        bridge = replace(version_bridge(self.job), levels=tuple(self.structure.levels))
+        rows = self.job.runtime.collect(bridge.rows())
+        return rows.assign(_last=periods_of(rows["last_date"].tolist(), self.job.layout.frequency))
 
     def by_column(self, first_period: Callable[[int], int]) -> pd.DataFrame:
         """A row per combo, and a column for each stretch of periods, named for its first."""

@@ -9,7 +9,9 @@ import pandas as pd
 from combocast.inputs import combo_name
 from combocast.planning.fiscal import Span
 from combocast.report.version import ReportedVersion
+from combocast.tables.comparing import PARTS
 from combocast.tables.intervals import INTERVALS
+from combocast.workflows.comparing.telling import PART_NAMES
 from combocast.workflows.workbook.figures import Figures, of_span
 from combocast.workflows.workbook.grid import FORECAST, TOTAL, Column, Grid, Units
 from combocast.workflows.workbook.page import Book, Page
@@ -42,6 +44,25 @@ class OutlinedSheets:
         if quarters := [span for span in self._figures.spans if span.period == "quarter"]:
             blocks = {self._name(span): self._against(span) for span in quarters}
             self._grid.write(self._page("Quarters", "the outlook by quarter"), blocks)
+
+    def bridge(self) -> None:
+        if (earlier := self._figures.last_close) is None:
+            self._page("Bridge", "what changed", empty="There is no earlier version.")
+            return
+        years = self._figures.bridge.query("period == 'year'").set_index("combo")
+        moved = [part for part in PARTS if years[part].any()]
+        blocks = {}
+        for year, rows in years.groupby("fiscal_year"):
+            name = self._timeline.fiscal_label(year, None)
+            reach = "" if rows["is_complete"].all() else f", to {self._label(rows['_last'].max())}"
+            blocks[name + reach] = [
+                Column("Last forecast", rows["total_before"], style=TOTAL),
+                *(Column(PART_NAMES.get(x, x).capitalize(), rows[x], "change") for x in moved),
+                Column("Outlook", rows["total_after"], style=TOTAL),
+            ]
+        self._grid.write(
+            self._page("Bridge", f"what changed since version {earlier.agent_version}"), blocks
+        )
 
     def scenarios(self) -> None:
         sums = self._figures.scenarios()
@@ -78,6 +99,8 @@ class OutlinedSheets:
     def _against(self, span: Span) -> list[Column]:
         rows, interval = of_span(self._figures.totals, span), INTERVALS[0]
         total, budget = rows["total"], rows["budget_amount"]
+        bridge = of_span(self._figures.bridge, span)
+        before = bridge["total_before"][bridge["_last"] == span.periods[-1]]
         return [
             Column("Actual", rows["actual"]),
             Column("Forecast", rows["forecast"], style=FORECAST),
@@ -88,6 +111,8 @@ class OutlinedSheets:
             *_differences("budget", total, budget),
             Column("Last year", rows["last_year"], style=TOTAL),
             *_differences("last year", total, rows["last_year"]),
+            Column("Last forecast", before, style=TOTAL),
+            *_differences("last forecast", total, before),
         ]
 
     def _across(self, year: Span) -> Iterator[Column]:

@@ -36,6 +36,7 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
             sheets.outlook()
             sheets.periods()
             sheets.quarters()
+            sheets.bridge()
             sheets.scenarios()
             write_adjustments(book, job)
             write_overrides(book, job)
