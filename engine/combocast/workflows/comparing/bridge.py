@@ -12,6 +12,7 @@ from itertools import pairwise
 import pandas as pd
 import pyarrow as pa
 
+from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
 from combocast.hierarchy.levels import Level
 from combocast.planning.fiscal import Span, fiscal_spans
@@ -22,7 +23,6 @@ from combocast.tables.results import INPUT_DATA
 from combocast.workflows.comparing.nodes import structure_of
 from combocast.workflows.comparing.outlook import EFFECTS, Outlook
 from combocast.workflows.earlier import as_renamed, renames_by_version
-from combocast.workflows.stages.events import with_periods
 from combocast.workflows.stages.hierarchy import Structure, distinct_dates
 from combocast.workflows.stages.measures import totalled
 
@@ -116,7 +116,7 @@ class Bridge:
         spans_of = cache(self._spans)
 
         def rows() -> Iterator[tuple[object, ...]]:
-            for day in distinct_dates(job.runtime, job.layout, self._items):
+            for day in self._dates:
                 calendar, period = Calendar.fitting([day], frequency), periods_of(day, frequency)
                 for span in spans_of(replace(calendar, day=job.layout.calendar.day)):
                     if span.periods[0] <= period <= span.periods[-1]:
@@ -127,12 +127,25 @@ class Bridge:
         return pd.DataFrame(rows(), columns=["date", *_SPAN, "last_date", "is_complete"])
 
     @cached_property
+    def _figures(self) -> dict[str, Frame]:
+        """From a period before the first span, which may start sooner for some series."""
+        since = min(span.periods[0] for span in self._spans(self.after.job.layout.calendar)) - 1
+        return {"before": self.before.figures(since), "after": self.after.figures(since)}
+
+    @cached_property
+    def _dates(self) -> Dates:
+        job = self.after.job
+        both = job.sql("SELECT * FROM {before} UNION ALL SELECT * FROM {after}", **self._figures)
+        dates = distinct_dates(job.runtime, job.layout, both)
+        return dates[periods_of(dates, job.layout.frequency) <= self.last]
+
+    @cached_property
     def _items(self) -> Frame:
         """Both sides' figures, which have no `part`, and effects. `_side` is -1 or 1."""
         job, sides = self.after.job, {"before": self.before, "after": self.after}
-        since = min(span.periods[0] for span in self._spans(job.layout.calendar)) - 1
+        is_one_version = self.before.job.version == job.version
         # What only one side can tell from its baseline would look like a change.
-        is_even = self.before.has_components == self.after.has_components
+        is_even = is_one_version or self.before.has_components == self.after.has_components
         told = "true" if is_even else "part IN ('events', 'overrides')"
         blank = "CAST(NULL AS STRING)"
         union = " UNION ALL ".join(
@@ -143,12 +156,13 @@ class Bridge:
             """
             for name, sign in zip(sides, (-1, 1), strict=True)
         )
-        items = job.sql(
-            f"SELECT * FROM ({union}) AS items WHERE `date` < {job.start_of(self.last + 1)}",
-            **{name: side.figures(since) for name, side in sides.items()},
+        periods = periods_of(self._dates, job.layout.frequency)
+        return job.sql(
+            f"SELECT * FROM ({union}) AS items JOIN {{periods}} USING (`date`)",
+            periods=pa.table({"date": self._dates, "_period": periods}),
+            **self._figures,
             **{f"{name}_effects": side.effects for name, side in sides.items()},
         )
-        return with_periods(job.runtime, job.layout, items)
 
     @cached_property
     def _cells(self) -> Frame:

@@ -123,7 +123,7 @@ class _Explanation:
             effects=self._effects,
             places=pa.table({"component": [*names, ""], "_at": range(len(names) + 1)}),
         )
-        dates = distinct_dates(job.runtime, job.layout, stepped)
+        dates = distinct_dates(job.runtime, job.layout, self._outlook.forecasts)
         ahead = (periods_of(dates, job.layout.frequency) - job.layout.end).tolist()
         spans = pa.table({"date": dates, "horizon": pa.array(ahead, pa.int64())})
         whole = pa.table({"date": dates, "horizon": pa.array([0] * len(dates), pa.int64())})
