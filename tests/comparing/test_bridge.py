@@ -175,6 +175,8 @@ def test_weeks_dated_apart_and_a_second_update_in_one_period(tmp_path):
     agent, lines = run_update(tmp_path, weeks("2024-12-16", late=2), **settings)
     assert lines["Moved most"] == "a +10 (+20.0%), since version 1"
 
+    firsts = [combocast.explain_forecast(agent, one).table["date"][0] for one in "ab"]
+    assert firsts == [pd.Timestamp("2024-12-23"), pd.Timestamp("2024-12-29")]
     combocast.compare_forecast(agent)
     rows = table_of(agent, "bridge")
     assert parts_of(rows, "(all)", least=0) == pytest.approx({"actuals": 2, "baseline": 4})

@@ -4,7 +4,7 @@ import pytest
 
 import combocast
 from combocast.cli import main
-from combocast.workflows.comparing import explain
+from combocast.workflows.comparing import breakdown
 from support.closes import agent_of
 from support.events import QUICK
 from support.projects import run_project, table_of
@@ -37,7 +37,7 @@ def test_a_total_adds_up_even_outside_the_hierarchy(agent, name, where):
 
 
 def test_small_effects_are_shown_together(agent, monkeypatch):
-    monkeypatch.setattr(explain, "_MOST_COLUMNS", 1)
+    monkeypatch.setattr(breakdown, "_MOST_COLUMNS", 1)
     table = combocast.explain_forecast(agent, "South").table.set_index("date")
     assert table.sum().iloc[1:-1].to_dict() == pytest.approx(
         {"one_off: Fleet order": 50, "other effects": 20}

@@ -5,29 +5,23 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import pandas as pd
-import pyarrow as pa
 
-from combocast.core.calendar import periods_of
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import level_of
 from combocast.inputs import combo_name
 from combocast.inputs.wording import counted, quoted, some
 from combocast.project.labels import VersionName
 from combocast.project.runs import stored_run
 from combocast.report.version import ReportedVersion
-from combocast.runtime import Frame, open_runtime
+from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.tables.hierarchy import OVERRIDES, RECONCILED_FORECASTS
 from combocast.tables.results import BEST_RUNS, NODE_RUNS
 from combocast.workflows.comparing.account import Account, Figures, aligned, as_text
-from combocast.workflows.comparing.nodes import find_node, members_of, name_of, rows_named
-from combocast.workflows.comparing.outlook import EFFECTS, Outlook
+from combocast.workflows.comparing.breakdown import OTHERS, Breakdown
+from combocast.workflows.comparing.nodes import find_node, name_of, rows_named
+from combocast.workflows.comparing.outlook import Outlook
 from combocast.workflows.stages.components import BASELINE
-from combocast.workflows.stages.hierarchy import Structure, distinct_dates
-from combocast.workflows.stages.measures import totalled
 
-_MOST_COLUMNS = 8  # of effects; smaller ones are shown together
-_OTHERS = "other effects"
 _MOST_TOLD = 4
 _WIDEST_HEADING = 24
 _SUBJECTS = {
@@ -53,94 +47,27 @@ class _Explanation:
     def __init__(self, outlook: Outlook, node: Keys) -> None:
         self._outlook, self._job, self._node = outlook, outlook.job, node
         self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
-        self._members = members_of(self._job, self._job.read(BEST_RUNS), node)
+        self._breakdown = Breakdown(outlook, node)
         self._name = name_of(node)
-        # A rate's weights, and a ratio's operands, are other measures of the same things.
-        measure = self._job.layout.measures.key
-        self._kin = tuple(None if at == measure else label for at, label in enumerate(node))
-        self._structure = Structure(self._job.runtime, self._job.layout, [level_of(node)])
         self._unit = self._job.layout.date_type
 
     def account(self) -> Account:
         job = self._job
-        ahead = members_of(job, self._outlook.forecasts, self._node)
-        if job.query("SELECT combo FROM {ahead} LIMIT 1", ahead=ahead).empty:
+        if not len(self._breakdown.dates):
             lines = [f"Version {job.version} has no forecast for {self._name}.", *self._left_out()]
             return Account(job.version, as_text(lines), pd.DataFrame(columns=["date", "forecast"]))
         heading = f"{job.settings.target_variable} of {self._name}, in version {job.version}:"
         sentences = (self._level, self._baseline, self._causes, self._trust, self._left_out)
         lines = [heading, "", *self._table(), "", *(x for said in sentences for x in said())]
-        dates = job.layout.calendar.dates(job.layout.end + self._by_step.index.to_numpy())
-        table = self._by_step.reset_index(drop=True)
-        table.insert(0, "date", dates.astype("datetime64[ns]"), allow_duplicates=True)
-        return Account(job.version, as_text(lines), table)
-
-    @cached_property
-    def _effects(self) -> Frame:
-        return self._job.sql(
-            """
-            SELECT * FROM {effects} JOIN (SELECT combo FROM {kin}) AS kin USING (combo)
-            LEFT JOIN (SELECT combo, 1 AS _own FROM {members}) AS members USING (combo)
-            """,
-            effects=self._outlook.effects,
-            kin=members_of(self._job, self._job.read(BEST_RUNS), self._kin),
-            members=self._members,
-        )
-
-    @cached_property
-    def _parts(self) -> dict[str, str]:
-        """The largest components, in the order that they are added, each with its part."""
-        largest = self._job.query(
-            f"""
-            SELECT component, min(part) AS part FROM {{effects}} GROUP BY component
-            ORDER BY max(_own) DESC, sum(abs(amount)) DESC, component LIMIT {_MOST_COLUMNS + 1}
-            """,
-            effects=self._effects,
-        )
-        pairs = list(zip(largest["component"], largest["part"], strict=True))
-        named = sorted(pairs[:_MOST_COLUMNS], key=lambda pair: EFFECTS.index(pair[1]))
-        return dict(named + [(_OTHERS, "")] * (len(pairs) > _MOST_COLUMNS))
-
-    @cached_property
-    def _totals(self) -> pd.DataFrame:
-        """The baseline, each component and the forecast: by step, and as step 0 for all of them."""
-        job, structure, names = self._job, self._structure, list(self._parts)
-        steps = [f"_with{count}" for count in range(len(names) + 1)]
-        figures = (
-            f"max(_figure) - sum(CASE WHEN _place >= {at} THEN _amount ELSE 0 END) AS {step}"
-            for at, step in enumerate(steps)
-        )
-        stepped = job.sql(
-            f"""
-            SELECT {structure.keys}, `date`, {", ".join(figures)} FROM (
-                SELECT combo, {structure.keys}, `date`, forecast AS _figure FROM {{ahead}}
-            ) AS ahead LEFT JOIN (
-                SELECT combo, `date`, amount AS _amount, coalesce(_at, {len(names) - 1}) AS _place
-                FROM {{effects}} LEFT JOIN {{places}} USING (component)
-            ) AS effects USING (combo, `date`) GROUP BY {structure.keys}, `date`
-            """,
-            ahead=members_of(job, self._outlook.forecasts, self._kin),
-            effects=self._effects,
-            places=pa.table({"component": [*names, ""], "_at": range(len(names) + 1)}),
-        )
-        dates = distinct_dates(job.runtime, job.layout, self._outlook.forecasts)
-        ahead = (periods_of(dates, job.layout.frequency) - job.layout.end).tolist()
-        spans = pa.table({"date": dates, "horizon": pa.array(ahead, pa.int64())})
-        whole = pa.table({"date": dates, "horizon": pa.array([0] * len(dates), pa.int64())})
-        totals = totalled(structure, stepped, steps, pa.concat_tables([spans, whole]))
-        found = rows_named(job, totals, combo_name(self._node)).set_index("horizon")[steps]
-        columns = [found[steps[0]], found.diff(axis="columns")[steps[1:]], found[steps[-1]]]
-        table = pd.concat(columns, axis="columns").sort_index()
-        matters = [True, *table.iloc[:, 1:-1].any(), True]
-        return table.set_axis([BASELINE, *names, "forecast"], axis="columns").loc[:, matters]
+        return Account(job.version, as_text(lines), self._breakdown.by_date())
 
     @property
-    def _by_step(self) -> pd.DataFrame:
-        return self._totals.iloc[1:]
+    def _totals(self) -> pd.DataFrame:
+        return self._breakdown.totals
 
     @cached_property
     def _figures(self) -> Figures:
-        return Figures.like(self._by_step.to_numpy().flat)
+        return Figures.like(self._totals.iloc[1:].to_numpy().flat)
 
     @cached_property
     def _run(self) -> pd.Series | None:
@@ -166,9 +93,9 @@ class _Explanation:
         return aligned([heading, *steps, line("overall", totals.iloc[0])])
 
     def _level(self) -> Iterator[str]:
-        total, steps = self._totals.iloc[0, -1], len(self._by_step)
+        total, steps = self._totals.iloc[0, -1], len(self._totals) - 1
         text = f"The forecast is {self._figures.plain(total)} over {counted(steps, self._unit)}"
-        if last_year := self._last_year():
+        if last_year := self._breakdown.last_year():
             change = (total - last_year) / abs(last_year)
             side = "above" if change >= 0 else "below"
             text += (
@@ -182,26 +109,6 @@ class _Explanation:
             low, high = map(self._figures.plain, (row.lo_80, row.hi_80))
             if low != high:
                 yield f"The 80% interval for {self._timeline.label(1)} is {low} to {high}."
-
-    def _last_year(self) -> float | None:
-        """Over the same periods, if all of them are in the history."""
-        job, lag = self._job, self._job.layout.frequency.year_lag
-        first, last = self._outlook.end + 1 - lag, self._outlook.last - lag
-        if last > self._outlook.end:
-            return None
-        query = f"""
-            SELECT {self._structure.keys}, `date`, target FROM {{input_data}}
-            WHERE target IS NOT NULL
-                AND `date` >= {job.start_of(first)} AND `date` < {job.start_of(last + 1)}
-        """
-        rows = members_of(job, job.sql(query), self._kin)
-        dates = distinct_dates(job.runtime, job.layout, rows)
-        seen = set(periods_of(dates, job.layout.frequency).tolist())
-        if not seen or (len(seen) <= last - first and job.settings.absent_rows != "zero"):
-            return None
-        whole = pa.table({"date": dates, "horizon": [0] * len(dates)})
-        totals = totalled(self._structure, rows, ["target"], whole)
-        return float(rows_named(job, totals, combo_name(self._node))["target"].sum())
 
     def _baseline(self) -> Iterator[str]:
         holds = "the trend and the usual seasons"
@@ -226,7 +133,7 @@ class _Explanation:
         figures, totals = self._figures, self._totals
         effects = {str(name): amounts for name, amounts in totals.iloc[:, 1:-1].items()}
         told = [
-            name for name in effects if name != _OTHERS and any(map(figures.shows, effects[name]))
+            name for name in effects if name != OTHERS and any(map(figures.shows, effects[name]))
         ]
         told.sort(key=lambda name: -effects[name].iloc[1:].abs().sum())
         for name in told[:_MOST_TOLD]:
@@ -237,7 +144,7 @@ class _Explanation:
             when = f"in {self._timeline.label(peak)}"
             if sum(map(figures.shows, steps)) > 1:
                 when = f"and is largest {when}, at {figures.signed(steps[peak])}"
-            part = self._parts[name]
+            part = self._breakdown.parts[name]
             reasons = self._reasons() if part == "overrides" else ""
             yield f"{_SUBJECTS[part].format(quoted(name))} {does} {when}.{reasons}"
         if not told and self._outlook.has_components:
@@ -255,7 +162,7 @@ class _Explanation:
             ) AS given ORDER BY reason LIMIT {_MOST_TOLD}
             """,
             told=job.read(OVERRIDES),
-            own=self._members,
+            own=self._breakdown.members,
         )
         if found.empty:
             return ""
@@ -278,7 +185,7 @@ class _Explanation:
             SELECT combo, reason, count(*) OVER () AS combos FROM {{members}}
             WHERE combo NOT IN (SELECT combo FROM {{forecasts}}) ORDER BY combo LIMIT {_MOST_TOLD}
             """,
-            members=self._members,
+            members=self._breakdown.members,
         )
         if len(skipped) and None in self._node:
             names = some(skipped["combo"], int(skipped["combos"].iloc[0]))
