@@ -82,6 +82,11 @@ def test_the_kind_of_hierarchy_is_detected_from_the_keys(runtime, leaves, expect
     assert described(runtime, leaves).startswith(expected)
 
 
+def test_a_catch_all_label_does_not_make_its_key_a_parent(runtime):
+    accounts = ["tax", "tbx", "ncx", "ndx", "tey", "tez"]  # only e is split, and the rest are x
+    assert "A / B (5), A / C (4)" in described(runtime, accounts)
+
+
 def test_tourism_has_425_nodes(runtime, shared_data):
     keys = ["State", "Region", "Purpose"]
     leaves = pd.read_csv(shared_data / "tourism_aus.csv")[keys].to_numpy()

@@ -23,6 +23,7 @@ class Overlap:
 
     labels: int
     under_one: int  # labels that occur with a single label of the other key
+    parents_with_own: int  # the other key's labels that have one of those
 
 
 def detect_levels(overlaps: Mapping[tuple[int, int], Overlap], count: int) -> list[Level]:
@@ -44,8 +45,13 @@ def detect_levels(overlaps: Mapping[tuple[int, int], Overlap], count: int) -> li
 
 
 def _is_nested(child: Overlap, parent_labels: int) -> bool:
-    """A few labels, such as `Other`, may recur under several parents."""
-    mostly = child.labels > parent_labels and child.under_one > child.labels / 2
+    """A few labels, such as `Other`, may recur under several parents.
+
+    Most parents must have a label of their own. One catch-all, such as `all`, may hold most labels
+    of a key that it only crosses.
+    """
+    are_own = child.under_one > child.labels / 2 and child.parents_with_own >= parent_labels / 2
+    mostly = child.labels > parent_labels and are_own
     return mostly or child.under_one == child.labels
 
 

@@ -135,17 +135,19 @@ def _overlaps(runtime: Runtime, layout: Layout, rows: Frame) -> dict[tuple[int, 
     query = " UNION ALL ".join(
         f"""
         SELECT {child} AS child, {parent} AS parent, count(*) AS labels,
-            count(CASE WHEN _lowest = _highest THEN 1 END) AS under_one
+            count(CASE WHEN _lowest = _highest THEN 1 END) AS under_one,
+            count(DISTINCT CASE WHEN _lowest = _highest THEN _lowest END) AS parents
         FROM (
             SELECT min({keys[parent]}) AS _lowest, max({keys[parent]}) AS _highest
             FROM {{leaves}} GROUP BY {keys[child]}
-        ) AS parents
+        ) AS bounds
         """
         for child, parent in permutations(range(len(keys)), 2)
     )
     found = runtime.collect(runtime.sql(query, leaves=leaf_keys(runtime, layout, rows)))
     return {
-        (row.child, row.parent): Overlap(row.labels, row.under_one) for row in found.itertuples()
+        (row.child, row.parent): Overlap(row.labels, row.under_one, row.parents)
+        for row in found.itertuples()
     }
 
 
