@@ -48,6 +48,12 @@ def test_a_runaway_is_reined_in_but_a_line_may_continue():
     assert clamp(line**5, history, task).max() < 2 * line.max()
 
 
+def test_what_rounding_leaves_of_a_zero_is_zero():
+    dust, small = np.array([3.73e-15, 0.001]), series_of([3e-15, 0])
+    assert clamp(dust, series_of([500, 0]), Task(2)).tolist() == [0, 0.001]
+    assert clamp(dust[:1], small, Task(1)) == dust[0]
+
+
 @pytest.mark.parametrize(("allowed", "expected"), [(False, 0), (True, -5)])
 def test_negative_forecasts_need_permission(allowed, expected):
     task = Task(1, negative_forecast=allowed)

@@ -171,6 +171,9 @@ TREE_SETTINGS = {
     "bin_construct_sample_cnt": 20_000,
 }
 
+# Rounding
+DUST = 1e-9  # Judgement: a forecast below this share of the history's peak is zero
+
 # Reviews
 SURPRISE = 3  # Judgement: times the usual miss, which the new periods' mean miss must pass
 LARGEST_STATED_MULTIPLE = 3  # Judgement: a new level further off is an amount, not a percent

@@ -183,6 +183,7 @@ def clamp(forecast: Floats, history: Series, task: Task) -> Floats:
     steps = history.silence + np.arange(1, len(forecast) + 1)
     room = (high - low) * np.maximum(tuning.RANGES_OF_ROOM, 2 * steps / max(len(observed) - 1, 1))
     bounded: Floats = np.clip(forecast, low - room, high + room)
+    bounded[np.abs(bounded) <= tuning.DUST * max(-low, high)] = 0.0
     return bounded if low < 0 else _floored(bounded, task)
 
 
