@@ -79,10 +79,11 @@ def test_the_demo_leaves_a_users_files_alone(settings, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_forecasts_real_series_quietly(tmp_path):
+def test_the_demo_forecasts_a_business_quietly(tmp_path):
     done = python("-m", "combocast", "demo", str(tmp_path))
-    assert "24 ok" in done.stdout
+    assert "12 ok" in done.stdout
     assert "warning" not in done.stderr.lower()
-    assert (tmp_path / "report.html").exists()
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(part in page for part in ('"Discount"', "List prices rise", "Against budget"))
     assert main(["export", str(tmp_path / "settings.yaml"), str(tmp_path / "out.csv")]) == 0
-    assert len(pd.read_csv(tmp_path / "out.csv")) == 24 * 12
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 12 * 12
