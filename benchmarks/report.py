@@ -1,6 +1,6 @@
 """The report's size, and the time to build and open it: python -m benchmarks.report [COMBOS]
 
-The tables are synthetic. They are the demo's real results, copied and rescaled, with rationales
+The tables are synthetic. They are the demo's results, copied and rescaled, with rationales
 as long as an LLM's.
 """
 
@@ -18,9 +18,10 @@ from playwright.sync_api import Browser, sync_playwright
 
 from combocast.cli import main as combocast
 from combocast.project.runs import Run, stored_run
-from combocast.report import build_report
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import load_settings
+from combocast.tables.intervals import BOUNDS
+from combocast.workflows.reporting import report_on
 
 _TABLES = [
     "input_data",
@@ -30,8 +31,10 @@ _TABLES = [
     "eda",
     "model_summaries",
     "forecast_totals",
+    "forecast_components",
+    "scenario_forecasts",
 ]
-_AMOUNTS = ["target", "forecast", "actual", "total", "lo_95", "lo_80", "hi_80", "hi_95"]
+_AMOUNTS = ["target", "forecast", "model_forecast", "actual", "total", "amount", "budget_amount"]
 _RATIONALE = "The season is strong and steady, so the blend leans on models that keep it. " * 5
 _QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 _OPENINGS = 5
@@ -64,12 +67,12 @@ def enlarge(runtime: Runtime, combos: int) -> Run:
         {"combo": originals[n % len(originals)], "suffix": f" {n}", "scale": 1 + n / combos}
         for n in range(combos)
     ]
-    changes = {name: f"{name} * scale" for name in _AMOUNTS} | {
+    changes = {name: f"{name} * scale" for name in (*_AMOUNTS, *BOUNDS)} | {
         "combo": "combo || suffix",
         last_key: f"{last_key} || suffix",
         "rationale": f"'{_RATIONALE}'",
     }
-    for table in _TABLES:
+    for table in filter(runtime.exists, _TABLES):
         rows = runtime.read(table, version)
         columns = (f"{changes.get(name, name)} AS {name}" for name in runtime.schema(rows).names)
         query = f"SELECT {', '.join(columns)} FROM {{rows}} JOIN {{copies}} USING (combo)"
@@ -86,11 +89,13 @@ def seconds_to_open(browser: Browser, file: Path) -> float:
 
 
 def measure(folder: Path, combos: int) -> str:
-    combocast(["demo", str(folder), "--set", "mlflow.enabled=false"])
-    with open_runtime(load_settings(folder / "settings.yaml")) as runtime:
+    # A hierarchy's stored totals would not be those of the copies.
+    combocast(["demo", str(folder), "--set", "mlflow.enabled=false", "--set", "hierarchy=[]"])
+    settings = load_settings(folder / "settings.yaml")
+    with open_runtime(settings) as runtime:
         run = enlarge(runtime, combos)
         wall, cpu = time.perf_counter(), time.process_time()
-        page = build_report(runtime, run, "demo")
+        page = report_on(runtime, settings, run)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     file = folder / "large.html"
     file.write_text(page, "utf-8")

@@ -4,6 +4,7 @@ import combocast
 from benchmarks.report import chromium, find_chromium
 from support.projects import agent_for, run_project
 from support.reports import CHEAP, LEDGER, SHOPS, ledger_rows, report_of, shop_rows
+from support.reviews import reviewed_project
 from support.spark import require
 
 
@@ -20,6 +21,16 @@ def ledger(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shops(tmp_path_factory):
     return run_project(tmp_path_factory.mktemp("shops"), shop_rows(), **SHOPS | CHEAP)
+
+
+@pytest.fixture(scope="session")
+def review(tmp_path_factory):
+    return reviewed_project(tmp_path_factory.mktemp("review"))
+
+
+@pytest.fixture(scope="session")
+def review_report(review):
+    return report_of(review)
 
 
 @pytest.fixture(scope="session")

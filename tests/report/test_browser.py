@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 
 def names(page):
-    return page.locator("#list tbody a")
+    return page.locator("#list a.name")
 
 
 def choose_level(page, name):
@@ -25,6 +25,27 @@ def test_chart_reads_out_the_period_under_the_pointer(show, ledger_report):
     chart.hover(position={"x": chart.bounding_box()["width"] - 5, "y": 100})
     last = ledger_report.total["lines"]["forecast"][1][-1]
     expect(page.locator(".tooltip")).to_contain_text(f"Jun 2025Forecast{last:,.0f}")
+
+
+def test_chart_is_read_by_keyboard_and_by_touch(show, ledger_report):
+    page, values = show(ledger_report, has_touch=True), ledger_report.total["lines"]["forecast"][1]
+    chart, tooltip = page.locator("#total-chart svg"), page.locator(".tooltip")
+    chart.focus()
+    expect(tooltip).to_contain_text(f"Jan 2025Forecast{values[0]:,}")
+    page.keyboard.press("ArrowRight")
+    expect(tooltip).to_contain_text(f"Feb 2025Forecast{values[1]:,}")
+    page.keyboard.press("Home")
+    expect(tooltip).to_contain_text("Jan 2021Actual")
+    chart.tap(position={"x": chart.bounding_box()["width"] - 5, "y": 100})
+    expect(tooltip).to_contain_text(f"Jun 2025Forecast{values[-1]:,}")
+    expect(tooltip).to_be_visible()
+
+
+def test_dark_theme_follows_the_reader_but_is_never_printed(show, ledger_report):
+    page = show(ledger_report, color_scheme="dark")
+    expect(page.locator("html")).to_have_css("background-color", "rgb(18, 23, 30)")
+    page.emulate_media(media="print")
+    expect(page.locator("html")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
 def test_search_ignores_case_accents_and_word_order(show, ledger_report):
@@ -59,11 +80,11 @@ def test_combo_opens_with_its_chart_and_reasons_then_closes(show, ledger_report)
     page.fill("#search", "spiked")
     page.locator("#list tbody td").first.click()
     panel = page.get_by_role("dialog")
-    for mark in (".line.actual", ".line.backtest", ".line.forecast", ".band-95", ".outlier"):
+    for mark in (".line.actual", ".line.backtest", ".line.forecast", ".band", ".outlier"):
         expect(panel.locator(f"svg {mark}").first).to_be_visible()
     expect(panel).to_contain_text(spiked["rationale"])
     expect(panel).to_contain_text(spiked["blend"][0][0])
-    expect(panel.locator("tbody tr")).to_have_count(6)
+    expect(panel.locator(".forecasts tbody tr")).to_have_count(6)
     page.keyboard.press("Escape")
     expect(panel).to_be_hidden()
     names(page).click()
@@ -81,20 +102,63 @@ def test_page_works_inside_a_sandboxed_frame(show, ledger_report):
     page = show(Report(f'<!doctype html><meta charset="utf-8">{frame}')).frame_locator("iframe")
     page.locator("#left-out a").click()
     expect(page.locator("#detail-title")).to_have_text("West · Ended")
+    page.get_by_role("button", name="Close").click()
+    page.locator("#search").fill("small")
+    expect(names(page)).to_have_text(["West · Small"])
 
 
 def test_hierarchy_is_walked_down_and_up(show, shops_report):
     page = show(shops_report)
     expect(names(page)).to_have_text(["Spain", "France"])
-    page.get_by_role("row", name="France").get_by_role("button", name="4 combos").click()
+    page.get_by_role("row", name="France").get_by_role("link", name="4 combos").click()
     expect(names(page)).to_have_text(["France · Lyon", "France · Paris"])
     names(page).first.click()
-    expect(page.locator("dialog svg .band-80")).to_be_visible()
-    page.get_by_role("button", name="Break down").click()
+    expect(page.locator("dialog svg .band").first).to_be_visible()
+    page.get_by_role("link", name="Break down").click()
     expect(names(page)).to_have_text(["France · Lyon · Coffee", "France · Lyon · Tea"])
-    page.locator("#trail").get_by_role("button", name="Total").click()
+    page.locator("#trail").get_by_role("link", name="Total").click()
     choose_level(page, "Product")
     expect(names(page)).to_have_text(["Coffee", "Tea"])
+
+
+def test_place_in_the_list_survives_back_and_a_shared_link(show, shops_report):
+    page = show(shops_report)
+    page.get_by_role("row", name="France").get_by_role("link", name="4 combos").click()
+    choose_level(page, "Country / Product")
+    by_product = ["France · Coffee", "France · Tea"]
+    expect(names(page)).to_have_text(by_product)
+    expect(names(show(shops_report, page.evaluate("location.hash")))).to_have_text(by_product)
+    page.go_back()
+    expect(names(page)).to_have_text(["France · Lyon", "France · Paris"])
+    page.go_back()
+    expect(names(page)).to_have_text(["Spain", "France"])
+
+
+def test_search_leaves_the_group_and_a_printed_list_says_what_it_is(show, shops_report):
+    page = show(shops_report, "#in=France--(all)--(all)")
+    expect(page.locator("#listed")).to_contain_text("By Country / City within France.")
+    page.fill("#search", "vigo tea")
+    expect(names(page)).to_have_text(["Spain · Vigo · Tea"])
+    page.reload()
+    page.emulate_media(media="print")
+    expect(page.get_by_text("Matches for “vigo tea” in the whole project.")).to_be_visible()
+
+
+def test_breadcrumbs_are_whole_and_lead_to_each_parent(show, shops_report):
+    page = show(shops_report, "#in=Spain--Vigo--(all)&combo=Spain--Vigo--Tea")
+    for trail in ("#trail a", "dialog .trail a"):
+        expect(page.locator(trail)).to_have_text(["Total", "Spain", "Vigo"])
+    page.locator("dialog header").get_by_role("link", name="Spain · Tea").click()
+    expect(page.locator("#detail-title")).to_have_text("Spain · Tea")
+
+
+@pytest.mark.parametrize("part", ["combo=", "in=", "by=", ""])
+def test_link_to_nothing_says_so(show, shops_report, part):
+    page = show(shops_report, f"#{part}Atlantis")
+    expect(page.get_by_role("alert")).to_contain_text("has nothing called “Atlantis”")
+    names(page).first.click()
+    page.evaluate("location.hash = '#trust'")
+    expect(page.locator("#unknown")).to_be_hidden()
 
 
 @pytest.mark.parametrize(("key", "region"), [(SCRIPT, "North"), (BREAKOUT, "Süd")])
@@ -109,13 +173,13 @@ def test_markup_in_a_key_stays_text(show, ledger_report, key, region):
     assert page.locator("script").count() == 4
 
 
-def test_nothing_spills_sideways_on_a_phone(show, ledger_report, shops_report):
+def test_nothing_spills_sideways_on_a_phone(show, ledger_report, review_report):
     spills = "element => element.scrollWidth > element.clientWidth"
-    for report in (ledger_report, shops_report):
+    for report in (ledger_report, review_report):
         page = show(report, viewport={"width": 360, "height": 700})
         assert not page.locator("html").evaluate(spills)
         names(page).first.click()
-        expect(page.locator("dialog svg")).to_be_visible()
+        expect(page.locator("dialog svg").first).to_be_visible()
         assert not page.locator("dialog").evaluate(spills)
 
 
@@ -131,7 +195,7 @@ def test_print_drops_the_controls_and_keeps_an_open_combo_alone(show, ledger_rep
 
 def test_script_and_templates_write_numbers_alike(show, ledger_report):
     values = [0, 0.00004, 0.01234, -0.2, 0.9996, 1, 12.34, 999.4, 999.6, -1200, 2.5e7, 3e12, 4e16]
-    values += [-0.00004, 12.25, 1245, 1255]  # the last three are ties
+    values += [-0.00004, 12.25, 1245, 1255, 12.35]  # the last four are ties
     script = ledger_report.soup.find("script", type="module").string
     formats = script[: script.index("// The only ways")]
     theirs = "[amount, percent, signedPercent].map(write => values.map(write))"

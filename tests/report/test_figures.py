@@ -48,7 +48,7 @@ def test_skipped_combo_is_named_and_kept_out_of_the_total(ledger_report, actuals
 def test_without_a_hierarchy_a_sum_of_combos_has_no_interval(ledger_report):
     assert "hi_80" not in ledger_report.total["lines"]
     assert "hi_80" not in ledger_report.nodes["North--(all)"]["lines"]
-    assert "interval" not in ledger_report.text("#fiscal")
+    assert not any("high" in period for period in ledger_report.total["fiscal"])
 
 
 def test_with_a_hierarchy_the_total_has_its_own_interval(shops, shops_report):
@@ -56,7 +56,7 @@ def test_with_a_hierarchy_the_total_has_its_own_interval(shops, shops_report):
     for line in ("forecast", "lo_95", "hi_80"):
         assert shops_report.total["lines"][line][1] == pytest.approx(total[line].tolist(), abs=0.5)
     quarter = rows_of(shops, "forecast_totals", 1).query("level == 'Total' and period == 'quarter'")
-    assert f"to {amount(quarter['hi_80'].item())}" in shops_report.table("#fiscal")[0][2]
+    assert shops_report.total["fiscal"][0]["high"] == pytest.approx(quarter["hi_80"].item())
 
 
 def test_reconciliation_is_judged_at_each_level(shops, shops_report):
@@ -80,12 +80,13 @@ def test_fiscal_year_adds_actuals_to_the_forecast(ledger, ledger_report, actuals
     now = elapsed["actual"].sum() + paired["forecast"].sum()
     before = elapsed["actual_before"].sum() + paired["actual"].sum()
     actual = to_date["actual"].sum()
-    amounts = map(amount, (actual, forecast, actual + forecast))
-    assert ledger_report.table("#fiscal")[-1] == [
-        "FY2025",
-        *amounts,
-        signed_percent(now / before - 1),
-    ]
+    assert ledger_report.context["spans"][-1]["label"] == "FY2025"
+    assert ledger_report.total["fiscal"][-1] == {
+        "actual": pytest.approx(actual),
+        "forecast": pytest.approx(forecast),
+        "total": pytest.approx(actual + forecast),
+        "lastYear": pytest.approx([now, before]),
+    }
 
 
 def test_accuracy_is_that_of_the_holdout(ledger, ledger_report):

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import combocast
-from combocast.report.details import theme_of
+from combocast.inputs.combos import combo_name, keys_named
+from combocast.report.reasons import theme_of
 from combocast.report.wording import amount
 from combocast.tables.layout import Column, Layout
 from support.projects import agent_for, long_table, run_project, seasonal, table_of
@@ -45,7 +46,7 @@ def test_headline_stops_after_a_year(tmp_path):
     report = report_on(tmp_path, rows, date_type="year", forecast_horizon=3)
     assert report.text("h1") == "value: 100 forecast for the next year, level with last year"
     assert "The forecast runs to 2027" in report.text("#caveats")
-    assert [row[-1] for row in report.table("#fiscal")] == ["0.0%", "–", "–"]
+    assert [year.get("lastYear") for year in report.total["fiscal"]] == [[100, 100], None, None]
 
 
 def test_combos_dated_on_different_weekdays_share_a_total(tmp_path):
@@ -142,3 +143,24 @@ def test_reconciling_is_not_blamed_for_months_that_an_update_added(tmp_path):
     assert "forecast for Sep 2024 to Dec 2024" in report.text("#trust")
     assert "covers only part of the test" in report.text("#trust")
     assert "once reconciled" not in (report.text("#error") + report.text("#accuracy")).lower()
+
+
+def test_short_steep_fall_is_told_as_it_happened(tmp_path):
+    rows = long_table({"a": np.repeat([100.0, 10.0], 28)}, freq="D")
+    [trend, *_] = report_on(tmp_path, rows, date_type="day").nodes["a"]["pattern"]
+    assert trend == "Over the last 28 days, 90.0% below the 28 days before"
+
+
+def test_shared_models_importances_are_not_passed_off_as_a_series_own(tmp_path, show):
+    rows = long_table({name: seasonal(60, seed) for seed, name in enumerate("abcdefgh")})
+    report = report_on(tmp_path, rows, models_to_run=["global_lightgbm"])
+    assert report.nodes["a"]["sharedDrivers"] == report.nodes["b"]["sharedDrivers"]
+    headings = show(report, "#combo=a").locator("dialog h3").all_inner_texts()
+    assert [one for one in headings if "rel" in one] == ["What the shared model relies on"]
+
+
+@pytest.mark.parametrize(
+    "keys", [("a", None), ("", "x--y"), ('"q"', "(all)"), ("-", "a-"), ('a"--"b', "\n", None, "")]
+)
+def test_name_gives_back_its_keys(keys):
+    assert keys_named(combo_name(keys)) == keys

@@ -6,8 +6,8 @@ from deltalake import DeltaTable
 
 from combocast.cli import main
 from combocast.project.runs import stored_run
-from combocast.report import build_report
 from combocast.runtime import open_runtime
+from combocast.workflows.reporting import report_on
 from support.reports import LEDGER, SCRIPT, Report, report_of
 
 
@@ -80,14 +80,14 @@ def test_version_may_be_reported_just_before_it_completes(ledger, ledger_report)
     unfinished = dict.fromkeys(["finished_at", "holdout_wmape"]) | {"status": "running"}
     with open_runtime(ledger.settings) as runtime:
         run = stored_run(runtime).model_copy(update=unfinished)
-        assert build_report(runtime, run, "ledger") == ledger_report.html
+        assert report_on(runtime, ledger.settings, run) == ledger_report.html
 
 
 @pytest.mark.slow
 @pytest.mark.spark
-@pytest.mark.parametrize("project", ["ledger", "shops"])
+@pytest.mark.parametrize("project", ["ledger", "review"])
 def test_spark_writes_the_same_page(spark, request, project):
     agent = request.getfixturevalue(project)
     with open_runtime(agent.settings.model_copy(update={"engine": "spark"})) as runtime:
-        page = build_report(runtime, stored_run(runtime), agent.settings.project_name)
+        page = report_on(runtime, agent.settings, stored_run(runtime))
     assert page == report_of(agent).html

@@ -9,8 +9,8 @@ import pandas as pd
 from bs4 import BeautifulSoup
 
 from combocast.project.runs import stored_run
-from combocast.report import build_report
 from combocast.runtime import open_runtime
+from combocast.workflows.reporting import report_on
 from support.projects import long_table, seasonal
 
 SCRIPT = "<script>alert(1)</script>"
@@ -62,7 +62,7 @@ def _keyed(series, settings):
 def report_of(agent, version=None):
     with open_runtime(agent.settings) as runtime:
         run = stored_run(runtime, version)
-        return Report(build_report(runtime, run, agent.settings.project_name))
+        return Report(report_on(runtime, agent.settings, run))
 
 
 @dataclass
@@ -87,6 +87,10 @@ class Report:
         pairs = zip(*lines, strict=True)
         nodes = (json.loads(entry) | json.loads(detail or "{}") for entry, detail in pairs)
         return {node["name"]: node for node in nodes}
+
+    @cached_property
+    def context(self):
+        return json.loads(self.soup.find(id="context").string)
 
     @property
     def total(self):

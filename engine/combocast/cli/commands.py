@@ -110,15 +110,15 @@ def report(settings: Settings, arguments: Namespace) -> None:
 
 def write_report(settings: Settings, file: str, version: str | None = None) -> None:
     from combocast.project.runs import stored_run
-    from combocast.report import build_report
     from combocast.runtime import open_runtime
     from combocast.storage.files import saving
     from combocast.storage.locations import expanded
+    from combocast.workflows.reporting import report_on
 
     if Path(file).suffix.lower() not in (".html", ".htm"):
         raise UserError(f"A report is a web page: end {file} in .html, as in report.html.")
     with open_runtime(settings) as runtime:
-        page = build_report(runtime, stored_run(runtime, version), settings.project_name)
+        page = report_on(runtime, settings, stored_run(runtime, version))
     try:
         with saving(expanded(file)) as draft:
             draft.write_text(page, "utf-8")

@@ -1,5 +1,6 @@
 """Stored rows as combos, which is done on the workers, and the names of combos."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -180,6 +181,15 @@ def _spread(values: Floats, positions: Ints, length: int, absent: float) -> Floa
 def combo_name(keys: Sequence[str | None]) -> str:
     """Distinct keys never share a name, and a total never shares a leaf's."""
     return "--".join(_SUMMED_OVER if key is None else _quoted(key) for key in keys)
+
+
+def keys_named(name: str) -> Keys:
+    """The reverse of `combo_name`."""
+    parts = re.findall(r'("(?:[^"]|"")*"|.*?)--', f"{name}--", re.DOTALL)
+    return tuple(
+        None if part == _SUMMED_OVER else part[1:-1].replace('""', '"') if part[:1] == '"' else part
+        for part in parts
+    )
 
 
 def _quoted(key: str) -> str:

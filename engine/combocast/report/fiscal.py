@@ -1,80 +1,141 @@
-"""The total by fiscal quarter and year: actuals to date plus forecast."""
+"""Each node by fiscal quarter and year, beside last year, the budget and labelled versions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from combocast.report.nodes import Comparison
+import pyarrow as pa
+
+from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
+from combocast.tables.hierarchy import FORECAST_TOTALS
 from combocast.tables.intervals import INTERVALS
+
+_SPAN = "fiscal_year, quarter"
+_QUARTER = "coalesce(fiscal_quarter, 0) AS quarter"
 
 
 @dataclass(frozen=True)
-class FiscalPeriod:
+class FiscalSpan:
+    year: int
+    quarter: int  # 0 for the whole year
     label: str
-    is_year: bool
-    cut_at: str | None  # where the horizon stops inside it
-    actual: float | None
-    forecast: float | None
-    total: float
-    low: float | None  # of the narrowest interval
-    high: float | None
-    on_last_year: Comparison | None
+    is_complete: bool  # or else the horizon stops inside it
+    steps: Sequence[int]
+
+    @property
+    def is_ahead(self) -> bool:
+        return any(step > 0 for step in self.steps)
 
 
-def fiscal_periods(version: ReportedVersion, points: Frame) -> list[FiscalPeriod]:
-    spans = _spans(version)
-    pairs = _pairs_by_step(version, points) if spans else []
-    return [_period(version, span, pairs) for span in spans]
-
-
-def _spans(version: ReportedVersion) -> list[Row]:
-    """Bounds do not add up: they are the hierarchy's own for its total, or a lone combo's."""
-    has_bounds = "is_leaf" if version.run.combos == 1 else "level = 'Total' AND NOT is_leaf"
-    return version.rows(
+def fiscal_spans(version: ReportedVersion) -> list[FiscalSpan]:
+    timeline = version.timeline
+    rows = version.rows(
         f"""
-        SELECT fiscal_year, coalesce(fiscal_quarter, 0) AS quarter,
-            bool_and(is_complete) AS is_complete,
-            sum(actual) FILTER (WHERE is_leaf) AS actual,
-            sum(forecast) FILTER (WHERE is_leaf) AS forecast,
-            sum(total) FILTER (WHERE is_leaf) AS total,
-            min({INTERVALS[0].low}) FILTER (WHERE {has_bounds}) AS low,
-            min({INTERVALS[0].high}) FILTER (WHERE {has_bounds}) AS high
+        SELECT fiscal_year, {_QUARTER}, bool_and(is_complete) AS is_complete
         FROM {{forecast_totals}} GROUP BY fiscal_year, fiscal_quarter
         ORDER BY fiscal_year, fiscal_quarter NULLS LAST
         """
     )
+    compared = range(timeline.first_compared, timeline.horizon + 1)
+    quarters = {step: timeline.fiscal_quarter(step) for step in compared}
+
+    def span(year: int, quarter: int, is_complete: bool) -> FiscalSpan:
+        wanted = {(year, one) for one in ([quarter] if quarter else range(1, 5))}
+        steps = [step for step in compared if quarters[step] in wanted]
+        return FiscalSpan(year, quarter, timeline.fiscal_label(year, quarter), is_complete, steps)
+
+    return [span(*row.values()) for row in rows]
 
 
-def _pairs_by_step(version: ReportedVersion, points: Frame) -> list[Row]:
-    is_total = " AND ".join(f"{key} IS NULL" for key in version.keys)
-    pairs = version.rows(
-        f"SELECT step, compared, last_year FROM {{points}} WHERE {is_total} ORDER BY step",
+def fiscal_totals(
+    selection: Selection, points: Frame, spans: Sequence[FiscalSpan]
+) -> list[list[dict[str, Any]]]:
+    """For each node, its figures in each of `spans`."""
+    if not spans:
+        return [[] for _ in selection.nodes]
+    totals, pairs = _totals(selection), _against_last_year(selection, points, spans)
+    return [
+        [_figures(selection.version, span, totals[place], pairs[place]) for span in spans]
+        for place in range(len(selection.nodes))
+    ]
+
+
+def _figures(
+    version: ReportedVersion, span: FiscalSpan, totals: Sequence[Row], pairs: Sequence[Row]
+) -> dict[str, Any]:
+    def is_in_span(row: Row) -> bool:
+        return (row["fiscal_year"], row["quarter"]) == (span.year, span.quarter)
+
+    by_version = {row["agent_version"]: row for row in filter(is_in_span, totals)}
+    if not (own := by_version.get(version.version)):
+        return {}
+    pair = next(filter(is_in_span, pairs), None)
+    labelled = (by_version.get(run.agent_version) for _, run in version.labelled)
+    figures = {
+        "actual": own["actual"] or None,
+        "total": own["total"],
+        **{name: own[name] for name in ("forecast", "low", "high") if span.is_ahead},
+        "budget": own["budget"],
+        # Neither may be cut short, since a part would pass for the whole.
+        "lastYear": [pair["compared"], pair["last_year"]]
+        if pair and pair["steps"] == len(span.steps)
+        else None,
+        "labelled": [
+            row["total"] if row and row["last_date"] == own["last_date"] else None
+            for row in labelled
+        ],
+    }
+    return {name: value for name, value in figures.items() if value not in (None, [])}
+
+
+def _totals(selection: Selection) -> dict[int, list[Row]]:
+    """A node's own rows of `forecast_totals` where it has them, and otherwise its combos' sums."""
+    version, interval = selection.version, INTERVALS[0]
+    versions = {version.version, *(run.agent_version for _, run in version.labelled)}
+    amounts = (f"coalesce(own.{x}, summed.{x}) AS {x}" for x in ("actual", "forecast", "total"))
+    lone = "CASE WHEN count(*) = 1 THEN min({}) END"
+    return selection.by_place(
+        f"""
+        WITH totals AS (
+            SELECT agent_version, combo, is_leaf, fiscal_year, {_QUARTER}, last_date, actual,
+                forecast, total, {interval.low} AS low, {interval.high} AS high, budget_amount
+            FROM {{stored}} WHERE agent_version IN ({", ".join(map(str, sorted(versions)))})
+        ), summed AS (
+            SELECT place, agent_version, {_SPAN}, max(last_date) AS last_date,
+                sum(actual) AS actual, sum(forecast) AS forecast, sum(total) AS total,
+                {lone.format("low")} AS low, {lone.format("high")} AS high,
+                CASE WHEN bool_and(budget_amount IS NOT NULL OR total = 0)
+                    THEN sum(budget_amount) END AS budget_amount
+            FROM totals JOIN {{members}} USING (combo) WHERE is_leaf
+            GROUP BY place, agent_version, {_SPAN}
+        ), own AS (SELECT * FROM totals JOIN {{chosen}} USING (combo))
+        SELECT place, agent_version, {_SPAN}, summed.last_date, {", ".join(amounts)},
+            coalesce(own.low, summed.low) AS low, coalesce(own.high, summed.high) AS high,
+            CASE WHEN own.combo IS NULL THEN summed.budget_amount ELSE own.budget_amount END
+                AS budget
+        FROM summed LEFT JOIN own USING (place, agent_version, {_SPAN})
+        """,
+        stored=version.read_all(FORECAST_TOTALS),
+    )
+
+
+def _against_last_year(
+    selection: Selection, points: Frame, spans: Sequence[FiscalSpan]
+) -> dict[int, list[Row]]:
+    steps = [
+        {"step": step, "fiscal_year": span.year, "quarter": span.quarter}
+        for span in spans
+        for step in span.steps
+    ]
+    return selection.by_place(
+        f"""
+        SELECT place, {_SPAN}, sum(compared) AS compared, sum(last_year) AS last_year,
+            count(last_year) AS steps
+        FROM {{points}} JOIN {{chosen}} USING (combo) JOIN {{spans}} USING (step)
+        GROUP BY place, {_SPAN}
+        """,
         points=points,
+        spans=pa.Table.from_pylist(steps),
     )
-    return [{**pair, "quarter": version.timeline.fiscal_quarter(pair["step"])} for pair in pairs]
-
-
-def _period(version: ReportedVersion, span: Row, pairs: Sequence[Row]) -> FiscalPeriod:
-    timeline, year, quarter = version.timeline, span["fiscal_year"], span["quarter"]
-    wanted = {(year, one) for one in ([quarter] if quarter else range(1, 5))}
-    within = [pair for pair in pairs if pair["quarter"] in wanted]
-    is_ahead = any(pair["step"] > 0 for pair in within)
-    return FiscalPeriod(
-        timeline.fiscal_label(year, quarter),
-        is_year=not quarter,
-        cut_at=None if span["is_complete"] else timeline.label(timeline.horizon),
-        actual=span["actual"] or None,
-        forecast=span["forecast"] if is_ahead else None,
-        total=span["total"],
-        low=span["low"] if is_ahead else None,
-        high=span["high"] if is_ahead else None,
-        on_last_year=_summed(within),
-    )
-
-
-def _summed(pairs: Sequence[Row]) -> Comparison | None:
-    """None unless each period can be compared, since a part would pass for the whole."""
-    if not pairs or any(pair["last_year"] is None for pair in pairs):
-        return None
-    return Comparison(*(sum(pair[side] for pair in pairs) for side in ("compared", "last_year")))

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from combocast.core import tuning
 from combocast.core.series import Keys
 from combocast.evaluation.metrics import share
 from combocast.hierarchy.levels import Level, level_of
 from combocast.report.version import ReportedVersion, Row
+from combocast.report.wording import label_of
 from combocast.runtime import Frame
 
 MOST_COMBOS = 10_000
@@ -27,7 +29,8 @@ class Comparison:
 
     @property
     def difference(self) -> float:
-        return self.now - self.before
+        difference = self.now - self.before
+        return difference if abs(difference) > tuning.DUST * abs(self.before) else 0.0
 
     @property
     def change(self) -> float | None:
@@ -53,6 +56,8 @@ class Node:
     size: float
     forecast: float | None
     year_ago: float | None
+    recent: float | None  # the size of its actuals, over as many periods as the outlook
+    is_backtested: bool
     on_last_year: Comparison | None
     on_previous: Comparison | None  # over the periods still ahead
     since_previous: Comparison | None  # over those that have met their actuals
@@ -69,7 +74,12 @@ class Node:
 
     @property
     def label(self) -> str:
-        return " · ".join(key or "(blank)" for key in self.keys if key is not None) or "Total"
+        return label_of(self.keys)
+
+    @property
+    def is_dormant(self) -> bool:
+        """Nothing in its latest periods, and nothing to come."""
+        return self.forecast == 0 and not self.recent
 
 
 def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
@@ -85,6 +95,8 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
                 max(combos) AS combos, max(skipped) AS skipped,
                 greatest(sum(abs(forecast)) {within}, sum(abs(year_ago)) {ahead}, 0) AS size,
                 sum(forecast) {within} AS forecast, sum(year_ago) {ahead} AS year_ago,
+                sum(abs(actual)) FILTER (WHERE step > -{version.timeline.outlook}) AS recent,
+                count(backtest) AS backtested,
                 sum(compared) {ahead} AS compared, sum(last_year) {ahead} AS last_year,
                 sum(revised) {ahead} AS revised, sum(previous) {ahead} AS previous,
                 sum(revised) {behind} AS arrived, sum(previous) {behind} AS expected,
@@ -118,6 +130,8 @@ def _node(row: Row, keys: Keys) -> Node:
         row["size"],
         row["forecast"],
         row["year_ago"],
+        row["recent"],
+        row["backtested"] > 0,
         _comparison(row["compared"], row["last_year"]),
         _comparison(row["revised"], row["previous"]),
         _comparison(row["arrived"], row["expected"]),

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from combocast.hierarchy.levels import Level, level_name
+from combocast.report.alternatives import Alternative, alternatives_of, scenario_names
 from combocast.report.attention import Concern, Thresholds, concerns_by_combo
+from combocast.report.bridges import Bridge
+from combocast.report.fiscal import FiscalSpan, fiscal_spans
 from combocast.report.nodes import Comparison, Node
+from combocast.report.statements import Statements, statements_of
 from combocast.report.trust import PooledAccuracy
-from combocast.report.version import ReportedVersion
+from combocast.report.version import ReportedVersion, Row
 
 _MOST_MOVERS = 6
 _NEARLY_ALL = 0.0005
@@ -30,6 +34,7 @@ class Overview:
     version: ReportedVersion
     nodes: Sequence[Node]  # the grand total first
     pooled: PooledAccuracy | None
+    bridges: Sequence[Bridge]
 
     @property
     def total(self) -> Node:
@@ -43,9 +48,26 @@ class Overview:
     def skipped(self) -> list[Node]:
         return [node for node in self.leaves if node.skipped]
 
+    @cached_property
+    def spans(self) -> list[FiscalSpan]:
+        return fiscal_spans(self.version)
+
+    @cached_property
+    def statements(self) -> Statements:
+        return statements_of(self.version)
+
+    @cached_property
+    def scenarios(self) -> list[str]:
+        return scenario_names(self.version)
+
+    @cached_property
+    def alternatives(self) -> list[Alternative]:
+        return alternatives_of(self.version, self.scenarios)
+
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds(self.pooled.error if self.pooled else 0.0)
+        size = sum(node.size for node in self.leaves)
+        return Thresholds(self.pooled.error if self.pooled else 0.0, size)
 
     @cached_property
     def concerns(self) -> dict[str, list[Concern]]:
@@ -85,11 +107,24 @@ class Overview:
         return _movers_of(self.total, self.leaves, lambda node: node.on_previous)
 
     @property
+    def misses(self) -> list[Mover]:
+        return _movers_of(self.total, self.leaves, lambda node: node.since_previous)
+
+    @property
     def changed_settings(self) -> list[str]:
         previous, now = self.version.previous, self.version.settings
         before = previous.read_settings() if previous else now
         shared = before.keys() & now.keys() | {"llm"}
         return sorted(name for name in shared if before.get(name) != now.get(name))
+
+    def against_budget(self, figures: Sequence[Row]) -> tuple[FiscalSpan, Comparison] | None:
+        """From the total's figures in `spans`: the first open year with a budget, or quarter."""
+        pairs = zip(self.spans, figures, strict=False)
+        found = [(span, row) for span, row in pairs if span.is_ahead and "budget" in row]
+        if not found:
+            return None
+        span, row = min(found, key=lambda pair: pair[0].quarter > 0)
+        return span, Comparison(row["total"], row["budget"])
 
     def level_name(self, level: Level) -> str:
         return level_name(level, [key.name for key in self.version.layout.keys])

@@ -1,5 +1,6 @@
 """Fill the templates, and put the styles, scripts and data inside the page."""
 
+import json
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -8,37 +9,38 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from combocast.inputs.combos import keys_named
 from combocast.inputs.wording import counted
 from combocast.project.runs import Run
 from combocast.report import wording
-from combocast.report.fiscal import fiscal_periods
+from combocast.report.bridges import BridgeFrom, bridges_to
 from combocast.report.nodes import largest_nodes
 from combocast.report.overview import Overview
-from combocast.report.payload import charts_of, context_of, listing_of
+from combocast.report.payload import context_of, details_by_name, listing_of
 from combocast.report.points import points_of
-from combocast.report.trust import (
-    coverage_of,
-    overrides_applied,
-    pooled_accuracy,
-    reconciled_error,
-    reconciliation_of,
-)
+from combocast.report.record import coverage_of, vanished_combos
+from combocast.report.trust import pooled_accuracy, reconciled_error, reconciliation_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Runtime
 from combocast.tables.intervals import INTERVALS
 
-_STYLES = ("page", "tables", "chart", "explorer", "print")
+_STYLES = ("page", "tables", "chart", "views", "explorer", "print")
 # They become one module, in this order.
-_SCRIPTS = ("format", "dom", "data", "chart", "tooltip", "detail", "explorer", "main")
+_SCRIPTS = (
+    *("format", "dom", "data", "address", "chart", "tooltip", "statements", "fiscal"),
+    *("waterfall", "views", "reasons", "detail", "explorer", "main"),
+)
 
 
-def build_report(runtime: Runtime, run: Run, project_name: str) -> str:
+def build_report(runtime: Runtime, run: Run, project_name: str, bridge_from: BridgeFrom) -> str:
     """`run` need not be complete, but its tables must be written."""
     version = ReportedVersion(runtime, run)
     points = points_of(version)
-    overview = Overview(version, largest_nodes(version, points), pooled_accuracy(version))
-    listing, charts = listing_of(overview), charts_of(overview, points)
+    nodes, bridges = largest_nodes(version, points), bridges_to(version, bridge_from)
+    overview = Overview(version, nodes, pooled_accuracy(version), bridges)
+    listing, charts = listing_of(overview), details_by_name(overview, points)
     listed = overview.nodes[: len(listing)]
+    views = json.loads(charts.get(overview.total.name, "{}"))
     reconciliation = reconciliation_of(version)
     script = _joined(_SCRIPTS, "js")
     return _template().render(
@@ -47,10 +49,11 @@ def build_report(runtime: Runtime, run: Run, project_name: str) -> str:
         overview=overview,
         coverage=coverage_of(version),
         interval_percents=[one.percent for one in INTERVALS],
-        fiscal=fiscal_periods(version, points),
+        views=views,
+        budget=overview.against_budget(views.get("fiscal", [])),
+        vanished=vanished_combos(version),
         reconciliation=reconciliation,
         reconciled=reconciled_error(overview.pooled, reconciliation),
-        overrides=overrides_applied(version),
         context=context_of(overview),
         listed=listed,
         listing=listing,
@@ -76,6 +79,7 @@ def _template() -> Template:
         signed_percent=wording.signed_percent,
         relative=wording.relative,
         shortened=wording.shortened,
+        label=lambda name: wording.label_of(keys_named(name)),
         counted=counted,
         thousands="{:,}".format,
         link=lambda name: f"#combo={quote(name, safe='')}",

@@ -6,9 +6,13 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 
 from combocast.report.attention import Concern
+from combocast.report.bridges import PART_NAMES
 from combocast.report.details import details_of
+from combocast.report.lines import Line, shortest
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
+from combocast.report.selection import Selection
+from combocast.report.wording import brief
 from combocast.runtime import Frame
 
 LIST_BYTES = 5_000_000
@@ -23,28 +27,42 @@ def listing_of(overview: Overview) -> list[str]:
     return list(_within(LIST_BYTES, entries))
 
 
-def charts_of(overview: Overview, points: Frame) -> dict[str, str]:
+def details_by_name(overview: Overview, points: Frame) -> dict[str, str]:
     """By name: the total, the combos that most need attention, then all others by size."""
     by_size = sorted(overview.nodes, key=lambda node: -node.size)
     wanted = {
         one.name: one for one in [overview.total, *overview.flagged[:_FIRST_FLAGGED], *by_size]
     }
-    room = _MOST_POINTS // len(overview.version.timeline.steps)
-    chosen = list(wanted.values())[:room]
-    details = _within(DETAIL_BYTES, details_of(overview.version, points, chosen))
+    timeline = overview.version.timeline
+    room = _MOST_POINTS // (len(timeline.steps) + timeline.horizon * len(overview.alternatives))
+    selection = Selection(overview.version, list(wanted.values())[: max(room, 1)])
+    details = _within(DETAIL_BYTES, details_of(overview, points, selection))
     return dict(zip(wanted, details, strict=False))
 
 
 def context_of(overview: Overview) -> str:
-    timeline, layout = overview.version.timeline, overview.version.layout
+    version = overview.version
+    timeline, layout = version.timeline, version.layout
+    spans = [
+        {"label": one.label, "isYear": not one.quarter, "isCut": not one.is_complete}
+        for one in overview.spans
+    ]
     return _encoded(
         {
             "keys": [key.name for key in layout.keys],
-            "levels": overview.version.levels[1:],
+            "levels": version.levels[1:],
             "unit": layout.date_type,
             "outlook": timeline.span(1, timeline.outlook),
             "firstStep": timeline.steps.start,
             "labels": [timeline.label(step) for step in timeline.steps],
+            "spans": spans,
+            "isFiscal": not layout.fiscal.is_calendar_year,
+            "previous": version.comparable and version.comparable.agent_version,
+            "labelled": [label for label, _ in version.labelled],
+            "bridges": [one.name for one in overview.bridges],
+            "bridgeParts": PART_NAMES,
+            "alternatives": [(one.name, one.is_scenario) for one in overview.alternatives],
+            "statements": [vars(one) for one in overview.statements.listed],
         }
     )
 
@@ -59,18 +77,24 @@ def _entry(node: Node, concerns: Sequence[Concern]) -> dict[str, Any]:
         "forecast": node.forecast,
         "change": node.on_last_year and node.on_last_year.change,
         "revision": node.on_previous and node.on_previous.change,
+        "miss": node.since_previous and node.since_previous.change,
         "error": accuracy and accuracy.error,
         "naive": accuracy and accuracy.naive_error,
         "searched": accuracy and (not accuracy.is_holdout or None),
+        "dormant": node.is_dormant or None,
         "model": node.choice["best_model"],
         "note": (node.choice["reason"] or "")[:_LONGEST_NOTE] if status == "ok" else None,
         "concerns": [[one.title, one.text[:_LONGEST_NOTE]] for one in concerns] or None,
     }
-    return {name: _brief(value) for name, value in entry.items() if value not in (None, "")}
+    return {name: value for name, value in entry.items() if value not in (None, "")}
 
 
 def _brief(value: object) -> object:
-    return float(f"{value:.7g}") if isinstance(value, float) else value
+    if isinstance(value, dict):
+        return {name: _brief(one) for name, one in value.items()}
+    if isinstance(value, list | tuple) and not isinstance(value, Line):
+        return [_brief(one) for one in value]
+    return shortest(brief(value)) if isinstance(value, float) else value
 
 
 def _within(budget: int, records: Iterable[dict[str, Any]]) -> Iterator[str]:
@@ -82,4 +106,4 @@ def _within(budget: int, records: Iterable[dict[str, Any]]) -> Iterator[str]:
 
 
 def _encoded(record: dict[str, Any]) -> str:
-    return str(htmlsafe_json_dumps(record, ensure_ascii=False, separators=(",", ":")))
+    return str(htmlsafe_json_dumps(_brief(record), ensure_ascii=False, separators=(",", ":")))

@@ -8,8 +8,7 @@ then like for like at every level:
     held_out and tested      the holdout's forecast, and its actual
 """
 
-from combocast.inputs import combo_name
-from combocast.inputs.combos import combo_name_sql
+from combocast.core import tuning
 from combocast.models.defaults import BENCHMARK
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -17,7 +16,7 @@ from combocast.tables.intervals import BOUNDS
 from combocast.tables.results import FORECASTS
 
 _AMOUNTS = (
-    *("actual", "forecast", "backtest", "year_ago", "last_year", "compared"),
+    *("actual", "forecast", "overridden", "backtest", "year_ago", "last_year", "compared"),
     *("previous", "revised", "held_out", "held_out_naive", "tested"),
 )
 
@@ -29,9 +28,6 @@ def points_of(version: ReportedVersion) -> Frame:
         f"({', '.join(['step', *(version.keys[position] for position in level)])})"
         for level in version.levels
     )
-    name = " || '--' || ".join(
-        f"coalesce({combo_name_sql([key])}, '{combo_name([None])}')" for key in version.keys
-    )
     is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in version.keys)
     counted = "FILTER (WHERE NOT skipped)"
     sums = ", ".join(
@@ -41,8 +37,7 @@ def points_of(version: ReportedVersion) -> Frame:
     bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
     return version.sql(
         f"""
-        SELECT CASE WHEN {is_leaf} THEN min(combo) ELSE {name} END AS combo, {keys}, step,
-            {is_leaf} AS is_leaf, {sums}, {bounds},
+        SELECT {version.node_name} AS combo, {keys}, step, {is_leaf} AS is_leaf, {sums}, {bounds},
             count(*) AS combos, count(*) FILTER (WHERE skipped) AS skipped
         FROM {{leaves}} GROUP BY GROUPING SETS ({groups})
         """,
@@ -56,18 +51,24 @@ def _leaf_points(version: ReportedVersion) -> Frame:
     return version.sql(
         f"""
         WITH spine AS (
-            SELECT combo, {version.renamed_keys}, status = 'skipped' AS skipped, step
-            FROM {{best_runs}} CROSS JOIN (SELECT DISTINCT step FROM {{days}}) AS steps
+            SELECT combo, {version.renamed_keys}, _issued IS NULL AS skipped, step
+            FROM {{best_runs}}
+                LEFT JOIN (SELECT DISTINCT combo, 1 AS _issued FROM {{forecasts}}) AS forecast
+                    USING (combo)
+                CROSS JOIN (SELECT DISTINCT step FROM {{days}}) AS steps
             WHERE step >= {timeline.first_compared}
         ), actuals AS (SELECT * FROM {{actuals}}
+        ), peaks AS (SELECT combo, max(abs(target)) AS _peak FROM {{input_data}} GROUP BY combo
         ), ahead AS (
-            SELECT combo, horizon AS step, forecast, {", ".join(BOUNDS)} FROM {{forecasts}}
+            SELECT combo, horizon AS step, forecast - model_forecast AS overridden,
+                {", ".join(f"{_without_dust(one)} AS {one}" for one in ("forecast", *BOUNDS))}
+            FROM {{forecasts}} LEFT JOIN peaks USING (combo)
         ), year_ago AS (
             SELECT combo, step + {timeline.frequency.year_lag} AS step, actual AS year_ago
             FROM actuals
         ), earlier AS (
-            SELECT combo, days.step, forecast AS earlier
-            FROM {{earlier}} AS issued JOIN {{days}} AS days ON issued.`date` = days.`date`
+            SELECT combo, step, {_without_dust("forecast")} AS earlier
+            FROM {{earlier}} JOIN {{days}} USING (`date`) LEFT JOIN peaks USING (combo)
         )
         SELECT *,
             CASE WHEN coalesce(forecast, actual) IS NOT NULL THEN year_ago END AS last_year,
@@ -84,6 +85,11 @@ def _leaf_points(version: ReportedVersion) -> Frame:
         earlier=version.read(FORECASTS, comparable.agent_version) if comparable else nothing,
         folds=_backtest(version),
     )
+
+
+def _without_dust(column: str) -> str:
+    """Earlier releases stored what rounding left of a zero."""
+    return f"CASE WHEN abs({column}) <= {tuning.DUST} * _peak THEN 0 ELSE {column} END"
 
 
 def _actuals(version: ReportedVersion) -> Frame:

@@ -5,8 +5,6 @@ from math import isclose
 
 from combocast.models.defaults import BENCHMARK
 from combocast.report.version import ReportedVersion, Row
-from combocast.tables.accuracy import FORECAST_ACCURACY
-from combocast.tables.intervals import INTERVALS
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,8 @@ class PooledAccuracy:
     first_date: str
     last_date: str
     combos: int
-    wins: int  # combos with less error than seasonal naive
+    scored: int  # those whose actuals were not all zero, and so have an error of their own
+    wins: int  # of those, with less error than seasonal naive
     error: float
     naive_error: float | None
     bias: float  # above zero where the forecast ran high
@@ -46,7 +45,8 @@ def pooled_accuracy(version: ReportedVersion) -> PooledAccuracy | None:
         )
         SELECT is_holdout, count(*) AS combos, CAST(min(first_date) AS STRING) AS first_date,
             CAST(max(last_date) AS STRING) AS last_date,
-            count(*) FILTER (WHERE missed < naive_missed) AS wins,
+            count(*) FILTER (WHERE volume > 0) AS scored,
+            count(*) FILTER (WHERE volume > 0 AND missed < naive_missed) AS wins,
             sum(missed) / nullif(sum(volume), 0) AS error,
             sum(naive_missed) / nullif(sum(naive_volume), 0) AS naive_error,
             sum(excess) / nullif(sum(volume), 0) AS bias
@@ -75,27 +75,3 @@ def reconciled_error(pooled: PooledAccuracy | None, levels: list[Row]) -> float 
     before = levels[-1]["base_holdout_wmape"] if levels else None
     is_comparable = pooled and before is not None and isclose(before, pooled.error, rel_tol=1e-5)
     return levels[-1]["holdout_wmape"] if is_comparable else None
-
-
-def overrides_applied(version: ReportedVersion) -> int:
-    """No backtest vouches for these, so the page owns up to them."""
-    query = "SELECT count(*) AS applied FROM {overrides} WHERE status = 'applied'"
-    return int(version.rows(query)[0]["applied"])
-
-
-def coverage_of(version: ReportedVersion) -> Row | None:
-    """How often the intervals of earlier versions held the actuals that this one has seen."""
-    if not version.earlier:
-        return None
-    issued = ", ".join(str(run.agent_version) for run in version.earlier)
-    flags = [one.within for one in INTERVALS]
-    shares = ", ".join(f"avg(CAST({flag} AS INT)) AS {flag}" for flag in flags)
-    [coverage] = version.rows(
-        f"""
-        SELECT count({flags[0]}) AS points, {shares} FROM {{scored}}
-        WHERE NOT is_superseded AND agent_version IN ({issued})
-            AND `date` < {version.start_of(version.layout.end + 1)}
-        """,
-        scored=version.read_all(FORECAST_ACCURACY),
-    )
-    return coverage if coverage["points"] else None

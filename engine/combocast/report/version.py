@@ -6,13 +6,17 @@ from typing import Any
 import pyarrow as pa
 
 from combocast.hierarchy.levels import Level, level_of
-from combocast.project.runs import Run, earlier_runs, last_close
+from combocast.inputs.combos import combo_name, combo_name_sql
+from combocast.project.labels import all_labels
+from combocast.project.runs import Run, all_runs, earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.report.timeline import Timeline
 from combocast.runtime import Frame
+from combocast.tables.table import Table
 
 Row = dict[str, Any]
 
+MOST_LABELLED = 4
 _MOST_GROUPS = 500
 
 
@@ -40,6 +44,36 @@ class ReportedVersion(Version):
         return ", ".join(f"`{stored}` AS {key}" for stored, key in pairs)
 
     @cached_property
+    def node_name(self) -> str:
+        """For a query: the `combo` of a row whose `keys` are null where they are summed over."""
+        names = (f"coalesce({combo_name_sql([key])}, '{combo_name([None])}')" for key in self.keys)
+        return " || '--' || ".join(names)
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        """By version."""
+        found: dict[int, list[str]] = {}
+        for one in all_labels(self.runtime):
+            found.setdefault(one.agent_version, []).append(one.label)
+        return {number: "; ".join(labels) for number, labels in found.items()}
+
+    @cached_property
+    def all_labelled(self) -> list[tuple[str, Run]]:
+        """The other versions of the same thing that have a label, newest first."""
+        runs = reversed(all_runs(self.runtime)) if self.labels.keys() - {self.version} else []
+        return [
+            (self.labels[run.agent_version], run)
+            for run in runs
+            if run.agent_version in self.labels and run.agent_version != self.version
+            if run.is_whole and self.run.has_same_subject(run)
+        ]
+
+    @property
+    def labelled(self) -> list[tuple[str, Run]]:
+        """Those that the page compares with."""
+        return self.all_labelled[:MOST_LABELLED]
+
+    @cached_property
     def earlier(self) -> list[Run]:
         """The published versions that led to this one, oldest first."""
         return [run for run in earlier_runs(self.runtime, self.run) if run.was_issued]
@@ -55,10 +89,14 @@ class ReportedVersion(Version):
 
     @cached_property
     def levels(self) -> list[Level]:
-        """From the total to the combos: the hierarchy's, or one for each key that groups them."""
+        """From the total to the combos: the hierarchy's, or those in which keys group them."""
         between = (self._hierarchy_levels() or self._key_levels()) if len(self.keys) > 1 else []
         totals = sorted({(), *between}, key=lambda level: (len(level), level))
         return [*totals, tuple(range(len(self.keys)))]
+
+    def has(self, table: Table) -> bool:
+        """Whether any version has written it. If not, no query is needed."""
+        return self.runtime.exists(table.name)
 
     def rows(self, query: str, **frames: Frame | pa.Table) -> list[Row]:
         """A bounded result, with None for null."""
@@ -71,7 +109,18 @@ class ReportedVersion(Version):
         return [level for keys in self.rows(query) if (level := level_of(tuple(keys.values())))]
 
     def _key_levels(self) -> list[Level]:
-        counts = ", ".join(f"count(DISTINCT `{key}`) AS `{key}`" for key in self.layout.stored_keys)
-        [labels] = self.rows(f"SELECT {counts} FROM {{best_runs}}")
+        """Each key, and the first few together. Of two that group alike, the fuller is kept."""
+        positions = range(len(self.keys))
+        levels = sorted({*((at,) for at in positions), *(tuple(range(n)) for n in positions[1:])})
+        names = (combo_name_sql([self.keys[at] for at in level]) for level in levels)
+        counts = ", ".join(f"count(DISTINCT {name}) AS _{at}" for at, name in enumerate(names))
+        leaves = f"SELECT {self.renamed_keys} FROM {{best_runs}}"
+        [found] = self.rows(f"SELECT {counts} FROM ({leaves}) AS leaves")
+        groups = dict(zip(levels, found.values(), strict=True))
         most = min(_MOST_GROUPS, self.run.combos - 1)
-        return [(position,) for position, count in enumerate(labels.values()) if 1 < count <= most]
+        return [
+            level
+            for level, count in groups.items()
+            if 1 < count <= most
+            if not any(set(level) < set(other) and groups[other] == count for other in groups)
+        ]

@@ -1,18 +1,29 @@
 """Numbers as a reader expects them. `static/format.js` writes numbers the same way."""
 
+import re
+from decimal import Decimal
 from math import floor, log10
+
+from combocast.core.event import KINDS
+from combocast.core.series import Keys
 
 NOTHING = "–"
 _MINUS = "−"
 _SCALES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K"), (0, ""))
 _LONGEST_LABEL = 80
+_SPELLINGS = {"one_off": "One-off", "level_change": "Level change"}
+
+
+def brief(value: float) -> float:
+    """As the page's data holds it."""
+    return float(f"{value:.9g}")
 
 
 def amount(value: float | None) -> str:
     """Three significant digits, as in 1.20M."""
     if value is None:
         return NOTHING
-    size = float(f"{abs(value):.3g}")
+    size = float(f"{Decimal(str(brief(abs(value)))):.3g}")  # a tie goes as it does in the script
     scale, suffix = next(one for one in _SCALES if size >= one[0])
     size /= scale or 1
     digits = f"{size:,.{max(2 - floor(log10(size)), 0)}f}" if size else "0"
@@ -43,8 +54,18 @@ def relative(fraction: float) -> str:
     return f"{percent(abs(fraction))} {'above' if fraction > 0 else 'below'}"
 
 
-def shortened(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+def component(name: str) -> str:
+    """Our own words are made plain, and a user's are left as they are."""
+    ours = rf"^(baseline|reconciliation|overrides|skew)$|^({'|'.join(KINDS)})(?=$|: | on )"
+    return re.sub(ours, lambda word: _SPELLINGS.get(word[0], word[0].capitalize()), name)
+
+
+def label_of(keys: Keys) -> str:
+    return " · ".join(key or "(blank)" for key in keys if key is not None) or "Total"
+
+
+def shortened(text: str, longest: int = _LONGEST_LABEL) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _sign(value: float) -> str:

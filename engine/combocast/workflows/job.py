@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from combocast.core.task import Task
 from combocast.effects.pooling import SUMS, Sums, prior_of
+from combocast.project.runs import Run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame
-from combocast.settings import Settings
+from combocast.settings import Settings, validate_settings
 from combocast.tables.table import Table
 from combocast.workflows.progress import Progress
 
@@ -47,3 +48,10 @@ class Job(Version):
         columns = column_list(name for name in schema.names if name != "agent_version")
         stamp = f"CAST({self.version} AS BIGINT) AS agent_version"
         return self.sql(f"SELECT {stamp}, {columns} FROM {{given}}", given=rows)
+
+
+def as_forecast(settings: Settings, run: Run, but: str = "") -> Settings:
+    """The settings that a version's forecasts were made with, and today's way to run a job."""
+    then, now = run.read_settings(), settings.decisive(with_defaults=True)
+    kept = {name: then[name] for name in then.keys() & now.keys() - {"llm", "own_models", but}}
+    return validate_settings({**dict(settings), **kept})

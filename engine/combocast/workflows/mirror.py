@@ -3,7 +3,6 @@
 from combocast.core.errors import CombocastError
 from combocast.project.export import export_forecast, write_parquet
 from combocast.project.runs import Run
-from combocast.report import build_report
 from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.storage.files import file_exists, saving
@@ -11,6 +10,7 @@ from combocast.storage.locations import shown
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.catalogue import PUBLIC
 from combocast.tables.results import CURRENT_FORECAST, INPUT_DATA, RUNS
+from combocast.workflows.reporting import report_on
 
 # `runs` comes last, so its file marks a whole copy.
 _TABLES = [*(one for one in PUBLIC if one not in (RUNS, CURRENT_FORECAST, INPUT_DATA)), RUNS]
@@ -22,7 +22,7 @@ def mirror(runtime: Runtime, settings: Settings, run: Run) -> None:
     folder = f"{settings.mirror_to.rstrip('/')}/{settings.project_name}/version_{run.agent_version}"
     try:
         if not file_exists(f"{folder}/{RUNS.name}.parquet"):
-            _copy(runtime, run, settings.project_name, folder)
+            _copy(runtime, settings, run, folder)
     except (OSError, CombocastError) as error:
         raise CombocastError(
             f"Version {run.agent_version} is complete, but could not be copied to {shown(folder)}: "
@@ -31,10 +31,10 @@ def mirror(runtime: Runtime, settings: Settings, run: Run) -> None:
         ) from None
 
 
-def _copy(runtime: Runtime, run: Run, project_name: str, folder: str) -> None:
+def _copy(runtime: Runtime, settings: Settings, run: Run, folder: str) -> None:
     export_forecast(runtime, f"{folder}/forecast.csv", run.agent_version)
     with saving(f"{folder}/report.html") as draft:
-        draft.write_text(build_report(runtime, run, project_name), "utf-8")
+        draft.write_text(report_on(runtime, settings, run), "utf-8")
     for table in _TABLES:
         if runtime.exists(table.name):
             # Accuracy is filed under the earlier versions that issued the forecasts.

@@ -5,7 +5,6 @@ import logging
 from combocast.inputs.wording import counted, some
 from combocast.project.runs import Run, all_runs, earlier_runs, save_runs
 from combocast.project.version import Version
-from combocast.report import build_report
 from combocast.tables.accuracy import FORECAST_ACCURACY, UPDATE_CHECKS
 from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS
@@ -13,6 +12,7 @@ from combocast.tables.hierarchy import OVERRIDES
 from combocast.tables.results import BACKTESTS, BEST_RUNS, CURRENT_FORECAST, FORECASTS
 from combocast.tracking import log_version
 from combocast.workflows.job import Job
+from combocast.workflows.reporting import report_on
 from combocast.workflows.stages.degradation import UpdateCounts
 from combocast.workflows.stages.scoring import issued_accuracy, score_issued
 from combocast.workflows.summary import ACCURACY_AND_TOKENS, labelled
@@ -78,7 +78,7 @@ def _track(job: Job) -> str | None:
 def _report(job: Job) -> dict[str, str]:
     try:
         run = job.run.marked("complete")
-        return {"report.html": build_report(job.runtime, run, job.settings.project_name)}
+        return {"report.html": report_on(job.runtime, job.settings, run)}
     except Exception as error:  # like all of tracking, it must not cost the forecast
         _log.warning("MLflow gets no report of this version: %s", error)
         return {}

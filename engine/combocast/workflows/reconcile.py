@@ -8,11 +8,11 @@ from combocast.hierarchy.overrides import Override
 from combocast.inputs.overrides import fingerprint_of, read_overrides
 from combocast.project.request import Request
 from combocast.project.runs import Run, current_run
-from combocast.settings import Settings, validate_settings
+from combocast.settings import Settings
 from combocast.tables import notes, results, work
 from combocast.tables.events import EVENTS
 from combocast.workflows.intake import require_fitted_state
-from combocast.workflows.job import Job
+from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.stages.budget_lines import checked_budget
 from combocast.workflows.stages.hierarchy import find_structure
@@ -95,13 +95,6 @@ def _carry_llm_forecasts(job: Job, version: int) -> None:
             SELECT combo, `date`, horizon, with_llm, without_llm, 0 * tokens AS tokens FROM {paid}
         """
         job.write(notes.LLM_FORECASTS, job.sql(query, paid=job.read(notes.LLM_FORECASTS, version)))
-
-
-def as_forecast(settings: Settings, run: Run, but: str = "") -> Settings:
-    """The settings that a version's forecasts were made with, and today's way to run a job."""
-    then, now = run.read_settings(), settings.decisive(with_defaults=True)
-    kept = {name: then[name] for name in then.keys() & now.keys() - {"llm", "own_models", but}}
-    return validate_settings({**dict(settings), **kept})
 
 
 def _refuse_other_totals(settings: Settings, run: Run) -> None:

@@ -22,10 +22,9 @@ from combocast.settings.scenarios import Scenario
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
 from combocast.workflows.intake import require_fitted_state
-from combocast.workflows.job import Job
+from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
 from combocast.workflows.progress import Progress
-from combocast.workflows.reconcile import as_forecast
 from combocast.workflows.stages.events import leaves_of
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.overrides import match_overrides

@@ -1,13 +1,13 @@
-// History, backtest, forecast and intervals, as SVG.
+// Lines, bands and marks over time, as SVG.
 
 const LINE_NAMES = {
   actual: "Actual",
   forecast: "Forecast",
+  model: "Before overrides",
   year_ago: "Last year",
-  previous: "Previous version",
+  previous: `Version ${context.previous}`,
   backtest: "Backtest",
 };
-const BANDS = [95, 80];
 const MARGIN = { top: 28, right: 12, bottom: 26, left: 50 };
 const TICK_STRIDES = {
   hour: [24, 48, 96, 168, 336, 672],
@@ -18,55 +18,80 @@ const TICK_STRIDES = {
   year: [1, 2, 5, 10, 20],
 };
 
-/** Draws into `figure`, and again whenever its width changes. */
-function showChart(figure, { lines = {}, outliers = [] }, title) {
-  if (!lines.actual && !lines.forecast) {
-    refill(figure, html("p", { class: "note" }, "There are no recent values to draw."));
-    return;
-  }
+const strokesOf = (lines) =>
+  Object.entries(LINE_NAMES)
+    .filter(([kind]) => lines[kind])
+    .map(([kind, name]) => ({ kind, name, line: lines[kind] }));
+
+const intervalsOf = (lines) =>
+  [80, 95]
+    .filter((level) => lines[`hi_${level}`])
+    .map((level) => ({
+      name: `${level}% interval`,
+      low: lines[`lo_${level}`],
+      high: lines[`hi_${level}`],
+    }));
+
+/** It is drawn once it has a width, and again whenever that changes. Bands go narrowest first. */
+function chart(given) {
+  const content = { bands: [], outliers: [], stated: [], ...given };
   const plot = html("div", { class: "plot" });
-  refill(figure, legend(lines, outliers), plot);
   let drawnAt = 0;
   new ResizeObserver(() => {
-    const width = figure.clientWidth;
+    const width = plot.clientWidth;
     if (!width || width === drawnAt) return;
     drawnAt = width;
-    requestAnimationFrame(() => refill(plot, drawing(lines, outliers, width, title)));
-  }).observe(figure);
+    requestAnimationFrame(() => refill(plot, drawing(content, width)));
+  }).observe(plot);
+  return html("figure", {}, legend(content), plot);
 }
 
-function legend(lines, outliers) {
-  const entry = (kind, name) => html("span", {}, html("i", { class: kind }), name);
+function legend({ strokes, bands, outliers, stated }) {
+  const entry = (kind, name, style) =>
+    html("span", {}, html("i", { class: `key ${kind}`, style }), name);
+  // Each band lies on all the wider ones.
+  const shade = (at) => `opacity: ${1 - 0.87 ** (bands.length - at)}`;
   return html(
     "figcaption",
     { class: "legend" },
-    Object.entries(LINE_NAMES).map(([kind, name]) => lines[kind] && entry(kind, name)),
-    lines.hi_80 && [entry("band-80", "80% interval"), entry("band-95", "95% interval")],
+    strokes.map(({ kind, name }) => entry(kind, name)),
+    bands.map(({ name }, at) => entry("band", name, shade(at))),
     outliers.length > 0 && entry("outlier", "Outlier"),
+    Object.entries(STATEMENT_NAMES).map(
+      ([kind, name]) => stated.some((one) => one.kind === kind && one.mark) && entry(kind, name),
+    ),
   );
 }
 
-function drawing(lines, outliers, width, title) {
+function drawing(content, width) {
+  const { title, strokes, bands, outliers, stated } = content;
   const height = Math.round(Math.min(Math.max(width * 0.42, 220), 320));
+  const lines = [...strokes.map(({ line }) => line), ...bands.flatMap((x) => [x.low, x.high])];
   const frame = frameFor(lines, width, height);
+  const actual = strokes.find(({ kind }) => kind === "actual")?.line;
+  const onward = (line) => joined(line, valueAt(actual, 0));
   const picture = svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
+    {
+      viewBox: `0 0 ${width} ${height}`,
+      role: "application",
+      tabindex: 0,
+      "aria-label": `${title}. The arrow keys read its values.`,
+    },
     future(frame),
     axes(frame),
-    lines.hi_80 && BANDS.map((level) => band(lines, level, frame)),
-    Object.keys(LINE_NAMES)
+    bands.map(({ low, high }) => band(onward(low), onward(high), frame)),
+    marks(stated, frame),
+    [...strokes]
       .reverse()
-      .map((kind) => lines[kind] && stroke(kind, joined(lines, kind), frame)),
-    outliers.map((step) => dot("outlier", step, valueAt(lines.actual, step), frame, 5)),
+      .map(({ kind, line }) => stroke(kind, kind === "year_ago" ? line : onward(line), frame)),
+    outliers.map((step) => dot("outlier", step, valueAt(actual, step), frame, 5)),
   );
-  return [picture, tooltip(picture, lines, frame)];
+  return [picture, tooltip(picture, content, frame)];
 }
 
-function frameFor(lines, width, height) {
-  const all = Object.values(lines);
-  const first = Math.min(0, ...all.map(([start]) => start));
-  const last = context.firstStep + context.labels.length - 1;
+function frameFor(all, width, height) {
+  const [first, last] = [Math.min(0, ...all.map(([start]) => start)), lastStep];
   const ticks = valueTicks(all.flatMap(([, values]) => values).filter((value) => value !== null));
   const [left, right] = [MARGIN.left, width - MARGIN.right];
   const [top, bottom] = [MARGIN.top, height - MARGIN.bottom];
@@ -115,20 +140,13 @@ function future({ right, top, bottom, x }) {
   ];
 }
 
-/** The forecast and its bounds set out from the last actual. */
-function joined(lines, kind) {
-  const last = valueAt(lines.actual, 0);
-  const isAhead = kind === "forecast" || !(kind in LINE_NAMES);
-  return isAhead && last !== null ? [0, [last, ...lines[kind][1]]] : lines[kind];
-}
+/** A line that begins just after the last actual sets out from it. */
+const joined = (line, last) => (line[0] === 1 && last !== null ? [0, [last, ...line[1]]] : line);
 
-function band(lines, level, { x, y }) {
-  const edge = (kind) => {
-    const line = joined(lines, kind);
-    return stepsOf(line).map((step) => `${x(step)},${y(valueAt(line, step))}`);
-  };
-  const points = [...edge(`hi_${level}`), ...edge(`lo_${level}`).reverse()].join(" ");
-  return svg("polygon", { class: `band-${level}`, points });
+function band(low, high, { x, y }) {
+  const edge = (line) => stepsOf(line).map((step) => `${x(step)},${y(valueAt(line, step))}`);
+  const points = [...edge(high), ...edge(low).reverse()].join(" ");
+  return svg("polygon", { class: "band", points });
 }
 
 /** Gaps stay gaps, and a value with no neighbour becomes a dot. */
@@ -153,12 +171,11 @@ const dot = (kind, step, value, { x, y }, r) =>
 /** The last few seasons and the forecast, as small as a word. */
 function sparkline({ actual, forecast } = {}) {
   const [width, height] = [110, 26];
-  const last = context.firstStep + context.labels.length - 1;
-  const first = Math.max(context.firstStep, -Math.max(2 * last, 24));
+  const first = Math.max(context.firstStep, -Math.max(2 * lastStep, 24));
   const shown = (line) => stepsOf(line).filter((at) => at >= first && valueAt(line, at) !== null);
   const values = [actual, forecast].flatMap((line) => shown(line).map((at) => valueAt(line, at)));
   const frame = {
-    x: scale(first, last, 1, width - 1),
+    x: scale(first, lastStep, 1, width - 1),
     y: scale(Math.min(...values), Math.max(...values), height - 2, 2),
   };
   const path = (kind, line) =>
@@ -167,6 +184,6 @@ function sparkline({ actual, forecast } = {}) {
     "svg",
     { class: "spark", width, height, "aria-hidden": true },
     actual && path("actual", actual),
-    forecast && path("forecast", joined({ actual, forecast }, "forecast")),
+    forecast && path("forecast", joined(forecast, valueAt(actual, 0))),
   );
 }

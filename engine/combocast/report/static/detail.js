@@ -4,7 +4,7 @@ const panel = byId("detail");
 
 function openDetail(node) {
   const detail = detailOf(node);
-  const figure = html("figure", {});
+  const views = [...Object.values(VIEWS), reasonsView];
   refill(
     panel,
     html(
@@ -13,30 +13,40 @@ function openDetail(node) {
       detailHeader(node),
       detailTiles(node),
       detailNotices(node),
-      detail ? [figure, explanation(node, detail), forecastTable(detail.lines)] : noRoom(),
+      detail
+        ? views.map((show) => show(node, detail))
+        : [noRoom(), statementTable(statementsAbout(node))],
     ),
   );
   if (!panel.open) panel.showModal();
+  panel.querySelector("h2").focus();
   panel.scrollTop = 0;
-  if (detail) showChart(figure, detail, `History and forecast of ${node.label}`);
 }
 
 function detailHeader(node) {
-  const breakDown = () => {
-    panel.close();
-    drillInto(node);
-  };
+  const trail = trailOf(node).slice(0, -1);
+  const others = parentsOf(node).filter((parent) => !trail.includes(parent));
+  const link = (total) => [" ", html("a", { href: linkTo(total) }, total.label)];
   return html(
     "header",
     {},
     html(
       "div",
       {},
-      html("p", { class: "note" }, levelName(node.level)),
-      html("h2", { id: "detail-title" }, node.label),
+      html("nav", { class: "trail note", "aria-label": "Totals above" }, crumbs(trail, linkTo)),
+      html("h2", { id: "detail-title", tabindex: -1 }, node.label),
+      others.length > 0 && note("Also part of", others.map(link)),
     ),
-    !node.isLeaf && button({ click: breakDown }, "Break down"),
+    !node.isLeaf && html("a", { class: "button", href: linkInto(node) }, "Break down"),
     button({ click: () => panel.close() }, "Close"),
+  );
+}
+
+/** Each names only the keys that it adds to the one before. */
+function crumbs(trail, linkOf) {
+  const added = (total, at) => total.level.filter((key) => !trail[at - 1]?.level.includes(key));
+  return trail.map((total, at) =>
+    html("span", {}, html("a", { href: linkOf(total) }, labelOf(total, added(total, at)))),
   );
 }
 
@@ -53,24 +63,33 @@ function detailTiles(node) {
         html("span", { class: "aside" }, aside),
       ),
     );
-  const errorLabel = node.searched ? "Error, not held out" : "Error";
+  const ownError = node.searched ? "Error, not held out" : "Error";
   return html(
     "dl",
     { class: "tiles" },
     tile("Forecast", amount(node.forecast), context.outlook),
     tile("Against last year", signedPercent(node.change), "Like for like"),
-    node.revision != null && tile("Revised by", signedPercent(node.revision), "Since last version"),
-    tile(errorLabel, percent(node.error), `Seasonal naive ${percent(node.naive)}`),
+    node.revision != null &&
+      tile("Revised by", signedPercent(node.revision), `Since version ${context.previous}`),
+    node.miss != null &&
+      tile("New actuals", signedPercent(node.miss), `Against version ${context.previous}`),
+    tile(
+      node.isLeaf ? ownError : "Error of the sum",
+      percent(node.error),
+      `Seasonal naive ${percent(node.naive)}`,
+    ),
   );
 }
 
 function detailNotices(node) {
   const notices = [
-    ...node.concerns.map(([title, text]) => [html("span", { class: "flag" }, title), " ", text]),
+    ...node.concerns.map(([title, text]) => [flag(title), " ", text]),
     node.note,
+    node.dormant && "It is dormant: its latest actuals and its forecast are all zero.",
     node.leftOut && `Leaves out ${counted(node.leftOut, "combo")} with no forecast.`,
     !node.isLeaf &&
-      `The sum of ${counted(node.combos - (node.leftOut ?? 0), "combo")}, as is its backtest.`,
+      `It is the sum of ${counted(node.combos - (node.leftOut ?? 0), "combo")}. Its error is that ` +
+        "of their backtests added up, before any reconciling, so their misses partly cancel.",
   ];
   return html(
     "ul",
@@ -85,76 +104,3 @@ const noRoom = () =>
     { class: "caveats" },
     "To keep this page small, its chart and models were left out. The project’s tables have them.",
   );
-
-function explanation(node, { blend, drivers, pattern = [], rationale, planner }) {
-  const part = (title, ...content) => html("div", {}, html("h3", {}, title), content);
-  return [
-    rationale &&
-      part(
-        planner === "llm" ? "Why, in the LLM’s words" : "Why the rules chose this",
-        html("blockquote", {}, rationale),
-      ),
-    html(
-      "div",
-      { class: "columns" },
-      blend && part(node.isLeaf ? "The blend" : "Its own blend, before reconciling", shares(blend)),
-      (drivers || pattern.length > 0) &&
-        part(
-          "Drivers",
-          html(
-            "ul",
-            { class: "facts" },
-            pattern.map((fact) => html("li", {}, fact)),
-          ),
-          drivers && [
-            html("p", { class: "note" }, "What its machine-learning models rely on most:"),
-            shares(drivers),
-          ],
-        ),
-    ),
-  ];
-}
-
-function shares(pairs) {
-  const row = ([name, share]) =>
-    html(
-      "li",
-      {},
-      html("span", {}, name),
-      html(
-        "span",
-        { class: "track" },
-        html("span", { class: "ours", style: `width: ${100 * share}%` }),
-      ),
-      html("span", { class: "number" }, percent(share)),
-    );
-  return html("ul", { class: "bars" }, pairs.map(row));
-}
-
-function forecastTable(lines = {}) {
-  if (!lines.forecast) return null;
-  const format = columnFormat(lines.forecast[1]);
-  const single = (kind) => (step) => format(valueAt(lines[kind], step));
-  const range = (level) => (step) =>
-    `${single(`lo_${level}`)(step)} to ${single(`hi_${level}`)(step)}`;
-  const columns = [
-    ["Forecast", single("forecast"), "number"],
-    lines.hi_80 && ["80% interval", range(80), "number"],
-    lines.hi_95 && ["95% interval", range(95), "number minor"],
-    lines.year_ago && ["Last year", single("year_ago"), "number minor"],
-  ].filter(Boolean);
-  const heads = columns.map(([name, , kind]) => html("th", { class: kind }, name));
-  const row = (step) =>
-    html(
-      "tr",
-      {},
-      html("th", {}, periodLabel(step)),
-      columns.map(([, text, kind]) => html("td", { class: kind }, text(step))),
-    );
-  return html(
-    "table",
-    { class: "values" },
-    html("thead", {}, html("tr", {}, html("th", {}, "Period"), heads)),
-    html("tbody", {}, stepsOf(lines.forecast).map(row)),
-  );
-}

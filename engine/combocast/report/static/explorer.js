@@ -1,7 +1,6 @@
 // The list: search it, sort it, and walk down its levels.
 
 const PAGE = 25;
-const collator = new Intl.Collator("en", { numeric: true });
 
 const COLUMNS = [
   { field: "label", cell: nameCell },
@@ -15,8 +14,10 @@ const COLUMNS = [
 ];
 
 const view = {
-  trail: [grandTotal],
+  scope: grandTotal,
   level: context.levels[0],
+  query: "",
+  onlyFlagged: false,
   sort: { field: "forecast", descending: true },
   shown: PAGE,
 };
@@ -28,36 +29,62 @@ function change(update) {
   if (focused) document.querySelector(`[data-control="${focused}"]`)?.focus();
 }
 
-function drillInto(total) {
-  const above = view.trail.filter((one) => one !== total && isWithin(total, one));
-  byId("search").value = "";
-  change({ trail: [...above, total], level: levelsBelow(total)[0] });
-  byId("combos").scrollIntoView();
+/** Shows what the address names, and says whether that is another part of the list. */
+function placeList(address) {
+  const named = nodesByName.get(address.get("in"));
+  const scope = named && !named.isLeaf ? named : grandTotal;
+  const [below, wanted] = [levelsBelow(scope), levelNamed(address.get("by"))];
+  const place = {
+    scope,
+    level: below.includes(wanted) ? wanted : below[0],
+    query: address.get("q") ?? "",
+    onlyFlagged: address.has("flagged"),
+  };
+  const hasMoved = Object.entries(place).some(([name, value]) => view[name] !== value);
+  if (byId("search").value !== place.query) byId("search").value = place.query;
+  byId("only-flagged").checked = place.onlyFlagged;
+  if (hasMoved || !byId("list").firstChild) change(place);
+  return hasMoved;
 }
 
-/** A search looks through every level, since a reader need not know where a name belongs. */
+const searchWords = () => searchable(view.query).split(/\s+/).filter(Boolean);
+
+/** A search looks through the whole project, since a reader need not know where a name belongs. */
 function matching() {
-  const words = searchable(byId("search").value).split(/\s+/).filter(Boolean);
-  const onlyFlagged = byId("only-flagged").checked;
-  const [scope, level] = [view.trail.at(-1), view.level.join()];
-  const isAtLevel = (node) => words.length > 0 || onlyFlagged || node.level.join() === level;
+  const words = searchWords();
+  const scope = words.length > 0 ? grandTotal : view.scope;
+  const level = view.level.join();
+  const isAtLevel = (node) => words.length > 0 || view.onlyFlagged || node.level.join() === level;
   return nodes.filter(
     (node) =>
       node !== scope &&
       isWithin(node, scope) &&
       isAtLevel(node) &&
-      (!onlyFlagged || node.concerns.length > 0) &&
+      (!view.onlyFlagged || node.concerns.length > 0) &&
       words.every((word) => textOf(node).includes(word)),
   );
 }
 
+/** In words, since a printed list has no controls. */
+function caption(found) {
+  const hasTotals = found.some((node) => !node.isLeaf);
+  const where = view.scope === grandTotal ? "" : ` within ${view.scope.label}`;
+  const kind = view.onlyFlagged ? "Those that need attention" : `By ${levelName(view.level)}`;
+  const among = view.onlyFlagged ? "among all that need attention" : "in the whole project";
+  return [
+    searchWords().length > 0 ? `Matches for “${view.query.trim()}” ${among}.` : `${kind}${where}.`,
+    hasTotals && " A total’s error is that of the sum of its combos.",
+  ];
+}
+
 function textOf(node) {
-  const titles = node.concerns.map(([title]) => title);
+  const titles = node.dormant ? ["dormant"] : node.concerns.map(([title]) => title);
   return (node.text ??= searchable([node.label, node.name, node.model, ...titles].join(" ")));
 }
 
-/** Rows without a value come last in either direction. */
+/** Dormant rows, and those without a value, come last in either direction. */
 function inOrder(one, other) {
+  if (one.dormant !== other.dormant) return one.dormant ? 1 : -1;
   const { field, descending } = view.sort;
   const [a, b] = [one[field], other[field]];
   if (a == null || b == null) return (a == null) - (b == null);
@@ -68,7 +95,7 @@ function inOrder(one, other) {
 function showList() {
   const found = matching().sort(inOrder);
   const shown = found.slice(0, view.shown);
-  const isFiltered = byId("search").value.trim() !== "" || byId("only-flagged").checked;
+  const isFiltered = searchWords().length > 0 || view.onlyFlagged;
   const columns = COLUMNS.filter(({ field }) => !field || found.some((node) => field in node));
   refill(
     byId("list"),
@@ -90,34 +117,25 @@ function showList() {
   byId("count").textContent = found.length
     ? `Showing ${exact(shown.length)} of ${exact(found.length)}`
     : "Nothing matches.";
+  refill(byId("listed"), caption(found));
   byId("list").hidden = found.length === 0;
   byId("more").hidden = shown.length === found.length;
   if (context.levels.length > 1) showPlace(isFiltered);
 }
 
 function showPlace(isFiltered) {
-  const crumb = (total) =>
-    total === view.trail.at(-1)
-      ? html("strong", {}, total.label)
-      : button({ click: () => drillInto(total) }, total.label);
   const tab = (level) =>
     button(
       {
         "aria-pressed": !isFiltered && level === view.level,
         "data-control": `level-${level}`,
-        click: () => {
-          byId("search").value = "";
-          byId("only-flagged").checked = false;
-          change({ level });
-        },
+        click: () => go({ by: levelName(level), q: "", flagged: "" }),
       },
       levelName(level),
     );
-  refill(
-    byId("trail"),
-    view.trail.length > 1 && view.trail.map((one) => html("span", {}, crumb(one))),
-  );
-  refill(byId("levels"), levelsBelow(view.trail.at(-1)).map(tab));
+  const isInside = view.scope !== grandTotal && searchWords().length === 0;
+  refill(byId("trail"), isInside && crumbs(trailOf(view.scope), linkInto));
+  refill(byId("levels"), levelsBelow(view.scope).map(tab));
 }
 
 function heading({ title, field, kind }, isFiltered) {
@@ -135,7 +153,7 @@ function heading({ title, field, kind }, isFiltered) {
 
 function row(node, columns) {
   const open = (event) => {
-    if (!event.target.closest("a, button")) location.hash = linkTo(node);
+    if (!event.target.closest("a, button")) go({ combo: node.name });
   };
   const cell = ({ field, kind, format, cell }) =>
     html(field === "label" ? "th" : "td", { class: kind }, cell ? cell(node) : format(node[field]));
@@ -143,14 +161,12 @@ function row(node, columns) {
 }
 
 function nameCell(node) {
-  const drill = { class: "drill", click: () => drillInto(node) };
+  const drill = { class: "button drill", href: linkInto(node) };
   return [
-    html("a", { href: linkTo(node) }, node.label),
-    node.concerns.map(([title, text]) => [
-      " ",
-      html("span", { class: "flag", title: text }, title),
-    ]),
-    !node.isLeaf && [" ", button(drill, counted(node.combos, "combo"))],
+    html("a", { class: "name", href: linkTo(node) }, node.label),
+    node.concerns.map(([title, text]) => [" ", flag(title, text)]),
+    node.dormant && [" ", html("span", { class: "flag quiet" }, "Dormant")],
+    !node.isLeaf && [" ", html("a", drill, counted(node.combos, "combo"))],
   ];
 }
 

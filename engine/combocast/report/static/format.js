@@ -8,6 +8,7 @@ const numbers = (options) => {
 };
 
 const amount = (value) => (value === 0 ? "0" : threeDigits(value));
+const signedAmount = (value) => (value > 0 ? "+" : "") + amount(value);
 const threeDigits = numbers({
   notation: "compact",
   minimumSignificantDigits: 3,
@@ -32,13 +33,8 @@ const signedPercent = percents("exceptZero");
 
 const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Writes every one of `values` with the same decimals, so that a column lines up. */
-function columnFormat(values) {
-  const largest = Math.max(...values.map(Math.abs)) || 1000;
-  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(largest)), 0), 12);
-  return numbers({
-    minimumFractionDigits: digits,
-    maximumFractionDigits: digits,
-    signDisplay: "negative",
-  });
-}
+const changeOf = (now, before) => (before ? (now - before) / Math.abs(before) : null);
+
+/** A node's values have the decimals that lines.py rounded them to, wherever they stand. */
+const withDecimals = (digits = 0) =>
+  numbers({ minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" });

@@ -14,8 +14,7 @@ from combocast.settings import Settings
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 from combocast.tables.scenarios import SCENARIO_COMPONENTS, SCENARIO_FORECASTS
 from combocast.tables.table import TEXT, Table
-from combocast.workflows.job import Job
-from combocast.workflows.reconcile import as_forecast
+from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.stages.components import (
     BASELINE,
     OVERRIDES,

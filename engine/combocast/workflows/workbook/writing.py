@@ -11,8 +11,7 @@ from combocast.project.runs import stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.storage.locations import expanded, shown
-from combocast.workflows.job import Job
-from combocast.workflows.reconcile import as_forecast
+from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.workbook.figures import Figures
 from combocast.workflows.workbook.outlook import OutlinedSheets
 from combocast.workflows.workbook.page import Book

@@ -1,0 +1,61 @@
+"""Why each node's fiscal years changed, since the last close and since each labelled version."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from combocast.hierarchy.levels import Level
+from combocast.project.runs import Run
+from combocast.report.selection import Selection
+from combocast.report.timeline import Timeline
+from combocast.report.version import ReportedVersion, Row
+from combocast.runtime import Frame
+from combocast.tables.comparing import PARTS
+
+# Rows like those of the table `bridge`, from a version to the reported one, at these levels.
+BridgeFrom = Callable[[Run, Sequence[Level]], Frame]
+
+_PART_NAMES = {
+    "restated": "Restated history",
+    "actuals": "Actuals against forecast",
+    "new_series": "Combos that came",
+    "lost_series": "Combos that went",
+}
+PART_NAMES = [_PART_NAMES.get(part, part.capitalize()) for part in PARTS]
+
+
+@dataclass(frozen=True)
+class Bridge:
+    name: str  # of the version that it starts from
+    rows: Frame
+
+
+def bridges_to(version: ReportedVersion, bridge_from: BridgeFrom) -> list[Bridge]:
+    runs = [version.comparable, *(run for _, run in version.labelled)]
+    starts = {run.agent_version: run for run in runs if run}
+    return [
+        Bridge(version.labels.get(number, f"Version {number}"), bridge_from(run, version.levels))
+        for number, run in starts.items()
+    ]
+
+
+def bridged_years(selection: Selection, bridges: Sequence[Bridge]) -> dict[int, list[Row]]:
+    """By node. `nth` says which bridge a year belongs to, and `parts` follows `PART_NAMES`."""
+    query = """
+        SELECT * FROM {given} JOIN {chosen} USING (combo) WHERE period = 'year'
+        ORDER BY place, fiscal_year
+    """
+    years: dict[int, list[Row]] = defaultdict(list)
+    for nth, bridge in enumerate(bridges):
+        for place, rows in selection.by_place(query, given=bridge.rows).items():
+            years[place] += [{"nth": nth, **_year(x, selection.version.timeline)} for x in rows]
+    return years
+
+
+def _year(row: Row, timeline: Timeline) -> dict[str, Any]:
+    name = timeline.fiscal_label(row["fiscal_year"], None)
+    if not row["is_complete"]:
+        name += f", to {timeline.label(timeline.step_of(str(row['last_date'])))}"
+    ends = row["total_before"], row["total_after"]
+    return {"name": name, "ends": ends, "parts": [row[part] for part in PARTS]}

@@ -1,0 +1,59 @@
+"""What each node's forecast is made of: a baseline, and the amounts that are added to it."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from combocast.report.lines import Chart
+from combocast.report.selection import Selection
+from combocast.report.version import Row
+from combocast.report.wording import component, shortened
+from combocast.tables.results import FORECAST_COMPONENTS
+
+_MOST_EFFECTS = 6
+_FIRST, _LAST = "baseline", ("reconciliation", "overrides")
+
+
+def component_rows(selection: Selection) -> dict[int, list[Row]]:
+    """By node, in the order in which they act. The smallest effects share the name null."""
+    version = selection.version
+    if not version.has(FORECAST_COMPONENTS):
+        return {}
+    stages = " ".join(f"WHEN '{name}' THEN {at}" for at, name in enumerate(_LAST, 2))
+    return selection.by_place(
+        f"""
+        WITH summed AS (
+            SELECT place, component, step, sum(amount) AS value,
+                CASE component WHEN '{_FIRST}' THEN 0 {stages} ELSE 1 END AS stage
+            FROM {{forecast_components}} JOIN {{members}} USING (combo) JOIN {{days}} USING (`date`)
+            GROUP BY place, component, step
+        ), ranked AS (
+            SELECT place, component, count(*) OVER (PARTITION BY place) AS components,
+                row_number() OVER (
+                    PARTITION BY place, stage ORDER BY sum(abs(value)) DESC, component
+                ) AS nth
+            FROM summed GROUP BY place, stage, component
+        ), named AS (
+            SELECT place, stage, least(nth, {_MOST_EFFECTS + 1}) AS nth, step, value,
+                CASE WHEN nth <= {_MOST_EFFECTS} THEN component END AS name
+            FROM summed JOIN ranked USING (place, component) WHERE components > 1
+        )
+        SELECT place, name, step, sum(value) AS value FROM named
+        GROUP BY place, stage, nth, name, step ORDER BY place, stage, nth, step
+        """,
+        days=version.days,
+    )
+
+
+def components_of(rows: Sequence[Row], chart: Chart, outlook: int) -> list[dict[str, Any]]:
+    """Each with its line, and its sum over the outlook. Empty if the baseline is all there is."""
+    components = []
+    for name, group in groupby(rows, itemgetter("name")):
+        steps = list(group)
+        line = chart.line_of(steps)
+        if line and (name == _FIRST or any(line[1])):
+            total = sum(row["value"] for row in steps if row["step"] <= outlook)
+            title = shortened(component(name)) if name else "Other effects"
+            components.append({"name": title, "total": total, "line": line})
+    return components if len(components) > 1 else []
