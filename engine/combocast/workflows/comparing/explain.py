@@ -12,6 +12,7 @@ from combocast.inputs.wording import counted, quoted, some
 from combocast.project.labels import VersionName
 from combocast.project.runs import stored_run
 from combocast.report.version import ReportedVersion
+from combocast.report.wording import relative
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.tables.hierarchy import OVERRIDES, RECONCILED_FORECASTS
@@ -24,6 +25,7 @@ from combocast.workflows.stages.components import BASELINE
 
 _MOST_TOLD = 4
 _WIDEST_HEADING = 24
+_OVER = {"flow": "over", "balance": "at the end of", "rate": "on average over"}
 _SUBJECTS = {
     "calendar": "The calendar effect {}",
     "drivers": "The driver {}, against its usual value,",
@@ -49,6 +51,7 @@ class _Explanation:
         self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
         self._breakdown = Breakdown(outlook, node)
         self._name = name_of(node)
+        self._measure = self._job.layout.measures.of(node)
         self._unit = self._job.layout.date_type
 
     def account(self) -> Account:
@@ -71,7 +74,9 @@ class _Explanation:
 
     @cached_property
     def _run(self) -> pd.Series | None:
-        """The node's own search, which a total outside the hierarchy never had."""
+        """Its own search. A formula ignores that, and a total outside the hierarchy has none."""
+        if self._measure.formula:
+            return None
         table = NODE_RUNS if None in self._node else BEST_RUNS
         rows = rows_named(self._job, self._job.read(table), combo_name(self._node))
         return rows.iloc[0] if len(rows) else None
@@ -94,13 +99,11 @@ class _Explanation:
 
     def _level(self) -> Iterator[str]:
         total, steps = self._totals.iloc[0, -1], len(self._totals) - 1
-        text = f"The forecast is {self._figures.plain(total)} over {counted(steps, self._unit)}"
+        span = f"{_OVER[self._measure.kind]} {counted(steps, self._unit)}"
+        text = f"The forecast is {self._figures.plain(total)} {span}"
         if last_year := self._breakdown.last_year():
-            change = (total - last_year) / abs(last_year)
-            side = "above" if change >= 0 else "below"
-            text += (
-                f", {abs(change):.1%} {side} the {self._figures.plain(last_year)} of a year earlier"
-            )
+            change = relative((total - last_year) / abs(last_year))
+            text += f", {change} the {self._figures.plain(last_year)} of a year earlier"
         yield f"{text}."
         job, is_leaf = self._job, None not in self._node
         issued = self._outlook.forecasts if is_leaf else job.read(RECONCILED_FORECASTS)
@@ -115,6 +118,8 @@ class _Explanation:
         if not self._outlook.has_components:
             holds = "all but the overrides, since this version stored no components"
         yield f"The baseline is {self._figures.plain(self._totals.iloc[0, 0])}. It holds {holds}."
+        if self._measure.formula:
+            yield f"It is worked out as {self._measure.formula}."
         if None in self._node or (run := self._run) is None:
             return
         weights: dict[str, float] = {}
@@ -139,11 +144,11 @@ class _Explanation:
         for name in told[:_MOST_TOLD]:
             whole, steps = effects[name].iloc[0], effects[name].iloc[1:]
             peak = int(steps.abs().idxmax())
-            does = f"{'adds' if whole > 0 else 'takes away'} {figures.plain(abs(whole))}"
-            does = does if figures.shows(whole) else "comes to nothing overall"
-            when = f"in {self._timeline.label(peak)}"
+            size, when = steps[peak], f"in {self._timeline.label(peak)}"
             if sum(map(figures.shows, steps)) > 1:
-                when = f"and is largest {when}, at {figures.signed(steps[peak])}"
+                size, when = whole, f"overall, and is largest {when}, at {figures.signed(size)}"
+            does = f"{'adds' if size > 0 else 'takes away'} {figures.plain(abs(size))}"
+            does = does if figures.shows(size) else "comes to nothing"
             part = self._breakdown.parts[name]
             reasons = self._reasons() if part == "overrides" else ""
             yield f"{_SUBJECTS[part].format(quoted(name))} {does} {when}.{reasons}"
