@@ -96,9 +96,8 @@ class Grid:
                 if isinstance(value, str):
                     lengths.append(len(value))
                 elif pd.notna(value):
-                    lengths.append(
-                        units.length(1e4 * value if column.shown in _PERCENTS else value)
-                    )
+                    is_share = column.shown in _PERCENTS
+                    lengths.append(len(f"{value:+.1%}") if is_share else units.length(value))
         return min(max(lengths) + 2, 40)
 
     def _write_headings(self, page: Page, columns: Sequence[Column], widths: list[int]) -> None:

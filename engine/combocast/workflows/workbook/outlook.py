@@ -17,6 +17,7 @@ from combocast.workflows.workbook.grid import FORECAST, TOTAL, Column, Grid, Uni
 from combocast.workflows.workbook.page import Book, Page
 
 _YEAR = TOTAL | {"bold": True}
+_MEANINGLESS = 10  # a change of 1,000% says only that its base was tiny
 _ROUNDING = 1e-12  # of a total
 
 
@@ -204,7 +205,8 @@ def _differences(name: str, total: pd.Series, other: pd.Series) -> list[Column]:
     other = other.reindex(total.index).astype(float)
     change = total - other
     change = change.mask(change.abs() <= _ROUNDING * other.abs(), 0)
+    share = change / other.abs()
     return [
         Column(f"Against {name}", change, "change"),
-        Column("%", change / other.abs().where(other != 0), "percent change"),
+        Column("%", share.where(share.abs() < _MEANINGLESS), "percent change"),
     ]
