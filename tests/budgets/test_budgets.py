@@ -6,6 +6,7 @@ import pytest
 
 import combocast
 from combocast.inputs.budget import read_budget
+from combocast.inputs.node_lookup import Directory
 from combocast.runtime import open_runtime
 from support.hierarchies import keyed_table
 from support.projects import IN_PROCESS, agent_for, long_table, seasonal, table_of
@@ -130,7 +131,7 @@ def test_a_column_per_period_reads_as_a_row_per_figure(agent, tmp_path):
 
 def test_figures_are_read_as_a_ledger_writes_them(agent, tmp_path):
     (file := tmp_path / "budget.csv").write_text(
-        "node;Jan-25;Feb-25;Mar-25;FY25 Q2;Owner\nAsh;1.200;-;;(2.000,50);Kim\n"
+        "node;Jan-25;Feb-25;Mar-25;FY25 Q2;Jul-25;Owner\nAsh;1.200;-;;(2.000,50);n/a;Sales\n"
     )
     assert figures_of(agent, file) == [
         ("Ash", "2025-01-01", "2025-01-31", 1200),
@@ -147,3 +148,7 @@ def test_a_project_of_weeks_takes_a_budget_by_month(tmp_path):
     )
     combocast.iterate_forecast(agent)
     assert totals_of(agent, 1)["budget_amount"].tolist() == [4800, 1200, 1200, 1200, 1200]
+
+
+def test_a_name_is_found_however_its_accents_are_stored():
+    assert Directory([("\u00c5sh",)], [(0,)]).find(["A\u030ash"]) == [("\u00c5sh",)]

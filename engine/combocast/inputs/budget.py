@@ -10,6 +10,7 @@ import pandas as pd
 from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES
 from combocast.core.series import Keys
+from combocast.inputs.amount_text import is_blank
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.dates import period_starts, spacing_of
 from combocast.inputs.sheet import Sheet, When, last_day
@@ -95,7 +96,7 @@ class _Budget:
         """By row and heading. They are read together, so that all have one decimal mark."""
         table = self._sheet.table
         texts = pd.concat({one: table.cells[one] for one in headings}).swaplevel().str.strip()
-        texts = texts[texts.notna() & ~texts.isin(["", *table.settings.missing_values])]
+        texts = texts[~(texts.fillna("").map(is_blank) | texts.isin(table.settings.missing_values))]
         if len(texts) > MAX_FIGURES:
             raise UserError(
                 f"The budget has more than {MAX_FIGURES:,} figures. Give it by quarter or year."

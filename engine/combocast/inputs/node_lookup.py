@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from unicodedata import normalize
 
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, level_of, summing_matrix
@@ -94,4 +95,5 @@ class Directory:
 
 
 def _loosely(label: str) -> str:
-    return label.strip().removeprefix("'").casefold()  # as an export guards against formulas
+    text = label.strip().removeprefix("'")  # as an export guards against formulas
+    return normalize("NFKC", text).casefold()
