@@ -90,7 +90,7 @@ def seconds_to_open(browser: Browser, file: Path) -> float:
 
 def measure(folder: Path, combos: int) -> str:
     # A hierarchy's stored totals would not be those of the copies.
-    combocast(["demo", str(folder), "--set", "mlflow.enabled=false", "--set", "hierarchy=[]"])
+    combocast(["demo", str(folder), "--set", "mlflow.enabled=false", "--set", "hierarchy=null"])
     settings = load_settings(folder / "settings.yaml")
     with open_runtime(settings) as runtime:
         run = enlarge(runtime, combos)

@@ -97,7 +97,7 @@ def test_proposed_event_awaits_approval_with_its_quote(review, view):
             "Feb 2025",
             "North · Bikes",
             f"Not yet approved One-off {signed_amount(proposal.amount)}News",
-            f"The LLM, from {note.source}: “{ORDER}”",
+            f"The LLM, from the note in {note.source}: “{ORDER}”",
         ]
     ]
     expect(view("North--Bikes").locator("svg .mark.proposal")).to_be_visible()
@@ -110,6 +110,11 @@ def test_changes_are_since_the_last_close_with_its_misses_and_lost_series(review
     expect(page.locator("#arrived")).to_contain_text(f"came to {amount(met['actual'].sum())}")
     sums = met.groupby("combo")[["forecast", "actual"]].sum().loc["North--Bikes"]
     assert cells(page, "#misses")[0][:3] == ["North · Bikes", *map(amount, sums)]
+    worst = met.loc[met["error"].abs().idxmax()]
+    expect(page.locator("#worst li").first).to_have_text(
+        f"In Nov 2024, North · Bikes came to {amount(worst.actual)}, "
+        f"against {amount(worst.forecast)}."
+    )
     gone = under(stored(review, "forecasts", 1), "South--Scooters")["forecast"].sum()
     expect(page.locator("#vanished")).to_contain_text(
         f"South · Scooters (it was forecast at {amount(gone)})"
@@ -134,6 +139,12 @@ def test_dormant_series_is_zero_tested_and_out_of_the_way(review, review_report,
     expect(page.locator("#attention")).not_to_contain_text("South · Helmets")
     expect(page.locator("#trust")).to_contain_text("As a test, 4 combos were forecast")
     expect(page.locator("#accuracy")).to_contain_text("of 3 combos. The other 1 had only zeros")
+
+
+@pytest.mark.parametrize("node", [TOTAL, "South--Helmets"])
+def test_no_figure_is_what_rounding_left_of_zero(view, node):
+    expect(view(node).locator(".fiscal")).to_be_visible()
+    assert "0.0000" not in view(node).text_content()
 
 
 def test_attention_is_ranked_by_the_amount_at_stake(review_report):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from combocast.report.nodes import Comparison, Node
 from combocast.report.wording import amount, percent, relative
 
-_WORSE_THAN_NAIVE = 1.5  # times its error
+_WORSE = 1.5  # times seasonal naive's error, or the panel's
 _LEAST_MARGIN = 0.1
 _MATERIAL = 0.02  # of all combos' size
 _NEGLIGIBLE = 0.01  # of the average combo's size
@@ -34,8 +34,13 @@ class Thresholds:
     def large(self) -> float:
         return 2 * self.ordinary
 
+    def largest_error(self, stake: float) -> float:
+        """However noisy the panel, an error that moves its total is flagged sooner."""
+        is_material = stake > _MATERIAL * self.size
+        return max(2 * _LEAST_MARGIN, _WORSE * self.usual) if is_material else self.large
+
     def are_passed_by(self, sums: Comparison, margins: int) -> bool:
-        """However noisy the panel, a change that moves its total has the narrowest margin."""
+        """Likewise, a change that moves the total has the narrowest margin."""
         is_material = abs(sums.difference) > _MATERIAL * self.size
         return abs(sums.change or 0) > margins * (_LEAST_MARGIN if is_material else self.ordinary)
 
@@ -75,10 +80,10 @@ def _about_accuracy(node: Node, thresholds: Thresholds) -> Iterator[Concern]:
         return
     error, naive = node.accuracy.error, node.accuracy.naive_error
     stake = min(error, 1) * node.size
-    if naive is not None and error > max(_WORSE_THAN_NAIVE * naive, thresholds.ordinary / 2):
+    if naive is not None and error > max(_WORSE * naive, thresholds.ordinary / 2):
         text = f"Its error was {percent(error)}, and seasonal naive’s only {percent(naive)}."
         yield Concern("Behind naive", text, stake)
-    elif error > thresholds.large:
+    elif error > thresholds.largest_error(stake):
         text = f"Its error was {percent(error)}, against {percent(thresholds.usual)} overall."
         yield Concern("Large error", text, stake)
 

@@ -23,14 +23,17 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
     parts, others = component_rows(selection), alternative_rows(selection, overview.alternatives)
     for place, chart in enumerate(charts_of(selection, points)):
         node = selection.nodes[place]
-        detail = {
-            "lines": chart.lines,
-            "decimals": chart.decimals,
+        amounts = {
             "fiscal": fiscal[place],
             "bridges": bridged.get(place),
             "components": components_of(parts.get(place, []), chart, timeline.outlook),
             "alternatives": compared_with(others.get(place, []), chart, timeline.outlook),
             "valueAdded": added.get(place),
+        }
+        detail = {
+            "lines": chart.lines,
+            "decimals": chart.decimals,
+            **chart.without_dust(amounts),
             **reasons_of(node, facts[node.name], chart, timeline),
         }
         yield {name: value for name, value in detail.items() if value}

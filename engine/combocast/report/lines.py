@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import floor, isfinite, log10
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.report.selection import Selection
 from combocast.report.version import Row
@@ -35,6 +37,19 @@ class Chart:
     def lines(self) -> dict[str, Line]:
         lines = {name: self._line(values) for name, values in self.values.items()}
         return {name: line for name, line in lines.items() if line}
+
+    def without_dust(self, amounts: Any) -> Any:
+        """Wherever they are nested, amounts that are far too small for this node become zero."""
+        if isinstance(amounts, dict):
+            return {name: self.without_dust(one) for name, one in amounts.items()}
+        if isinstance(amounts, list | tuple) and not isinstance(amounts, Line):
+            return [self.without_dust(one) for one in amounts]
+        return 0.0 if isinstance(amounts, float) and abs(amounts) < self._dust else amounts
+
+    @cached_property
+    def _dust(self) -> float:
+        largest = np.nan_to_num(np.abs(self.values["actual"])).max()
+        return max(10.0 ** -(self.decimals + _DIGITS), tuning.DUST * float(largest))
 
     def line_of(self, rows: Iterable[Row]) -> Line | None:
         """From each row's `step` and `value`."""

@@ -1,5 +1,6 @@
 """The figures of each combo and total."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,12 +30,20 @@ class Comparison:
 
     @property
     def difference(self) -> float:
-        difference = self.now - self.before
-        return difference if abs(difference) > tuning.DUST * abs(self.before) else 0.0
+        return _less(self.now, self.before)
 
     @property
     def change(self) -> float | None:
         return share(self.difference, abs(self.before))
+
+    def without(self, parts: Sequence["Comparison"]) -> "Comparison":
+        now, before = sum(one.now for one in parts), sum(one.before for one in parts)
+        return Comparison(_less(self.now, now), _less(self.before, before))
+
+
+def _less(whole: float, part: float) -> float:
+    """Zero where they differ only by rounding."""
+    return whole - part if abs(whole - part) > tuning.DUST * abs(whole) else 0.0
 
 
 @dataclass(frozen=True)

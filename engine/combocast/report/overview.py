@@ -142,8 +142,7 @@ def _movers_of(
         return []
     rows: list[tuple[Node | None, Comparison]] = [*largest]
     if len(compared) > len(largest):
-        now, before = (sum(getattr(sums, one) for _, sums in largest) for one in ("now", "before"))
-        rows.append((None, Comparison(whole.now - now, whole.before - before)))
+        rows.append((None, whole.without([sums for _, sums in largest])))
     ends = [0, *(sums.difference for _, sums in rows)]
     low, space = min(ends), max(ends) - min(ends)
     return [

@@ -18,7 +18,7 @@ from combocast.report.nodes import largest_nodes
 from combocast.report.overview import Overview
 from combocast.report.payload import context_of, details_by_name, listing_of
 from combocast.report.points import points_of
-from combocast.report.record import coverage_of, vanished_combos
+from combocast.report.record import coverage_of, largest_misses, vanished_combos
 from combocast.report.trust import pooled_accuracy, reconciled_error, reconciliation_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Runtime
@@ -51,6 +51,7 @@ def build_report(runtime: Runtime, run: Run, project_name: str, bridge_from: Bri
         interval_percents=[one.percent for one in INTERVALS],
         views=views,
         budget=overview.against_budget(views.get("fiscal", [])),
+        misses=largest_misses(version),
         vanished=vanished_combos(version),
         reconciliation=reconciliation,
         reconciled=reconciled_error(overview.pooled, reconciliation),

@@ -62,7 +62,7 @@ def _choice(choice: Row) -> dict[str, Any]:
     members = json.loads(choice["members"] or "[]")
     rationale = choice["rationale"] or ""
     return {
-        "blend": [[member["candidate"], round(member["weight"], 3)] for member in members],
+        "blend": [[x["candidate"], weight] for x in members if (weight := round(x["weight"], 3))],
         "planner": choice["planner"],
         "rationale": shortened(rationale, _LONGEST_RATIONALE),
     }

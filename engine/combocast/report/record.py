@@ -8,6 +8,7 @@ from combocast.tables.intervals import INTERVALS
 from combocast.tables.results import FORECASTS
 
 _MOST_VANISHED = 8
+_MOST_MISSES = 3
 _UNAIDED = "abs(model_error) + coalesce(event_value_added, 0)"
 # The values that each one touched, and their absolute error without it and with it.
 _HANDS = {
@@ -57,6 +58,20 @@ def vanished_combos(version: ReportedVersion) -> list[Row]:
         ORDER BY abs(forecast) DESC, combo LIMIT {_MOST_VANISHED}
         """,
         earlier=version.read(FORECASTS, version.comparable.agent_version),
+    )
+
+
+def largest_misses(version: ReportedVersion) -> list[Row]:
+    """The single values that the compared version got most wrong."""
+    if not version.comparable:
+        return []
+    return version.rows(
+        f"""
+        SELECT combo, step, actual, forecast FROM {{scored}} JOIN {{days}} USING (`date`)
+        WHERE step <= 0 AND error <> 0 ORDER BY abs(error) DESC, combo, step LIMIT {_MOST_MISSES}
+        """,
+        scored=version.read(FORECAST_ACCURACY, version.comparable.agent_version),
+        days=version.days,
     )
 
 

@@ -116,7 +116,7 @@ def _source(row: Row) -> str:
         return "Stated in the events file"
     if not row["quote"]:
         return "The LLM, from the figures alone"
-    note = shortened(row["source"] or "a note")
+    note = f"the note in {shortened(row['source'])}" if row["source"] else "a note"
     return f"The LLM, from {note}: “{shortened(row['quote'], _LONGEST_TEXT)}”"
 
 

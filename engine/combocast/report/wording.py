@@ -4,7 +4,6 @@ import re
 from decimal import Decimal
 from math import floor, log10
 
-from combocast.core.event import KINDS
 from combocast.core.series import Keys
 
 NOTHING = "–"
@@ -55,9 +54,9 @@ def relative(fraction: float) -> str:
 
 
 def component(name: str) -> str:
-    """Our own words are made plain, and a user's are left as they are."""
-    ours = rf"^(baseline|reconciliation|overrides|skew)$|^({'|'.join(KINDS)})(?=$|: | on )"
-    return re.sub(ours, lambda word: _SPELLINGS.get(word[0], word[0].capitalize()), name)
+    """An event's kind is put in plain words. A name with capitals of its own keeps them."""
+    kind, rest = re.split(r"(?=: | on |$)", name, maxsplit=1)
+    return _SPELLINGS.get(kind, kind.capitalize() if kind.islower() else kind) + rest
 
 
 def label_of(keys: Keys) -> str:
