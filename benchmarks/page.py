@@ -34,7 +34,7 @@ class Results:
     def tables(self) -> dict[str, str]:
         """As Markdown, for the parts that have been run."""
         tables = {
-            name: _markdown(make(self._figures(part)))
+            name: markdown(make(self._figures(part)))
             for name, (part, make) in TABLES.items()
             if part in self._parts
         }
@@ -50,7 +50,7 @@ class Results:
             for one in sets.values():
                 parts_by_setup.setdefault(one["setup"], {})[f"`{part}`"] = None
         rows = [[", ".join(parts), setup] for setup, parts in parts_by_setup.items()]
-        return _markdown([["Parts", "Measured"], *rows], align="---")
+        return markdown([["Parts", "Measured"], *rows], align="---")
 
 
 def rewrite(page: Path, tables: dict[str, str]) -> None:
@@ -67,7 +67,7 @@ def rewrite(page: Path, tables: dict[str, str]) -> None:
     page.write_text(text, encoding="utf-8")
 
 
-def _markdown(rows: Rows, align: str = "--:") -> str:
+def markdown(rows: Rows, align: str = "--:") -> str:
     heading, *body = (f"| {' | '.join(row)} |" for row in rows)
     return "\n".join([heading, "|---|" + f"{align}|" * (len(rows[0]) - 1), *body])
 

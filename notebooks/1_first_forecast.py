@@ -38,8 +38,8 @@ print(combocast.iterate_forecast(agent))
 # COMMAND ----------
 
 # MAGIC %md
-# MAGIC `holdout_wmape` is the error on a last year that the search never saw, so it is the error
-# MAGIC to expect. Compare it with repeating the year before, `holdout_naive_wmape`.
+# MAGIC `holdout_wmape` is the error on a last year that the search never saw.
+# MAGIC Compare it with repeating the year before, `holdout_naive_wmape`.
 
 # COMMAND ----------
 

@@ -85,7 +85,7 @@ def test_a_last_spike_is_no_level_but_is_flagged_and_widens_the_interval(dates, 
     assert miss(outcomes[1].forecast, np.full(horizon, 100)) < 0.08
     assert [JUMP_NOTE in one.reason for one in outcomes] == [False, True]
     usual, wide = (
-        Calibration().forecast_of(outcome, series, False).distribution.margin(0.8)[0]
+        Calibration().forecast_of(outcome, series, False).distribution.spread[0]
         for outcome, series in zip(outcomes, (calm, spiky), strict=True)
     )
     assert wide > 2 * usual

@@ -89,13 +89,14 @@ def test_spark_gives_the_same_from_the_command_line_and_reads_a_note(searched, s
     text = "An order for 60 ships in February."
     order = claim("one_off", "2025-02", text, amount=60, per="total")
     files = {"input_data": DATA, "events": sheet(LATER), "overrides": sheet(OVERRIDES)}
+    files["lead_time"] = sheet("id,lead_time\nplain,2\nnovel,1.5")
     for name, rows in (files | {"notes": notes_of((None, text))}).items():
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
     route = {"routes": [{"note": 1, "series": ["plain"]}]}
     with ScriptedLlm(concluding(reader=route, plain={"events": [order]})) as server:
         settings = searched.settings.model_dump(mode="json", exclude_defaults=True)
         settings |= {name: f"{name}.csv" for name in (*files, "notes")}
-        settings |= {"llm": server.settings(), "llm_events": "apply"}
+        settings |= {"llm": server.settings(), "llm_events": "apply", "quantiles": [0.9]}
         for engine in ("local", "spark"):
             place = {"path": str(copy_of(searched, tmp_path / engine)), "engine": engine}
             (tmp_path / "settings.yaml").write_text(yaml.safe_dump(settings | place))
@@ -105,6 +106,7 @@ def test_spark_gives_the_same_from_the_command_line_and_reads_a_note(searched, s
     assert forecasts_of(agent).loc["plain", 2] == pytest.approx(360, rel=0.02)
     same = assert_same_tables(tmp_path / "spark/test", tmp_path / "local/test")
     assert {"events", "forecast_accuracy", "proposed_events", "llm_forecasts"} <= same
+    assert {"forecast_quantiles", "lead_time_demand"} <= same
 
 
 def test_a_total_neither_takes_an_event_back_nor_spreads_it(searched):

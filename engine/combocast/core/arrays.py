@@ -1,4 +1,4 @@
-"""Arrays as fields of stored records."""
+"""The kinds of array. Floats can be fields of stored records."""
 
 from typing import Annotated
 
@@ -15,3 +15,9 @@ Floats = Annotated[
 Ints = NDArray[np.int64]
 Dates = NDArray[np.datetime64]
 Flags = NDArray[np.bool_]
+
+
+def mean_of(values: Floats) -> Floats:
+    """Each row's mean without its NaN; zero if there is nothing else."""
+    counts = np.count_nonzero(~np.isnan(values), axis=1)
+    return np.asarray(np.nansum(values, axis=1) / np.maximum(counts, 1))

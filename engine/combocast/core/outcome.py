@@ -87,6 +87,19 @@ class Outcome:
     guessed: Floats | None = None  # by step: the standard deviation of what events add
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Settled(Outcome):
+    """A node's outcome once reconciled: `forecast` and `backtest` are the coherent blend's."""
+
+    base_forecast: Floats | None  # its own figure
+    model_forecast: Floats  # reconciled
+    issued: Floats  # and with the overrides
+    model_expected: Floats  # the mean, before the overrides
+    expected: Floats  # and after them
+    left_out: tuple[str, ...] = ()
+    leaves_left_out: int = 0
+
+
 @dataclass(frozen=True)
 class PanelChoice:
     """The global model's recipe, and the search that chose it."""

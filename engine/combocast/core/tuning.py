@@ -5,6 +5,8 @@ and Tourism, and the business files were consulted (docs/benchmarks.md). No sear
 itself is recorded.
 Panels: set by judgement, then checked on generated cases and on the windows of the business panels
 that come before those that are reported.
+Tails: fitted or chosen for quantile loss and coverage, on the tuning half of M3 and Tourism and on
+the windows of the business data that come before those that are reported.
 Judgement: no tuning of it is recorded.
 
 Those that differ by frequency are in `frequency`. Tolerances and limits on memory stay with their
@@ -36,12 +38,58 @@ SCEPTICISM = 1.5  # Design: log-odds against a choice made on the folds that jud
 MOST_EVIDENCE = 12.0  # Judgement: the most by which a lead in log error is multiplied
 RANGES_OF_ROOM = 3  # Judgement: how far beyond its history a forecast may go
 
-# Intervals
-PRIOR_SERIES = 20  # Design: the prior counts as this many series; was 10
-PRIOR_FREEDOM, PRIOR_SCALE = 4, 1.15  # Judgement: of that prior, a Student's t in spreads
-MORE_HISTORY = 0.92  # Design: the final fit learns from more than any fold did, and errs less
-USUAL_ERROR_GROWTH = 0.35  # Judgement: the power of the step
-UNTESTED_SPREAD = 0.15  # Judgement: of the level, for a series with no backtest
+# Distributions: a history's roughness. Tails.
+SHORTEST_MEMORY = 4  # periods, where a season is shorter: the unit in which age is counted
+LEVEL_FADING, CHANGE_FADING = 3.0, 1.0  # the powers with which weight falls with age
+LEAST_LEVEL = 0.1  # of the mean forecast
+USUAL_CUSHION = 0.15  # in levels
+CUSHION_EVIDENCE = 0.5  # what a change counts for, since neighbouring ones are alike
+UNTESTED_SPREAD = 0.15  # Judgement: of the level, for a history too short to show any change
+
+# Distributions: the spread of an amount. Tails.
+SPREAD_PER_CHANGE = 0.395
+ROUGHNESS_POWER = 0.82  # a calm history is less safe than it looks
+GROWTH_BY_YEARS = 0.72  # the power of one plus the years ahead
+GROWTH_BY_HISTORY = 0.55  # the power of one plus the steps ahead over the length of the history
+LEVEL_DAMPING = 0.45
+LIFT_DOUBT = 0.5  # the power of a lift by which errors outgrow the forecast
+HISTORY_EVIDENCE = 15  # against the root of the number of backtest errors
+OWN_GROWTH = 0.12  # the part that counts of the growth in a series' own errors
+
+# Distributions: the shape of an amount. Tails.
+MISS_FREEDOM = 4.6  # of a Student's t
+UPSIDE = 0.1  # by which misses above are the larger
+ROOT_OFFSET = 0.5  # in spreads
+LEAST_TAIL = 0.3  # Judgement: of the usual
+
+# Distributions: intermittent demand. Tails.
+INTERMITTENT_SHARE = 0.1  # of zeros
+INTERMITTENT_FLIPS = 0.25  # unforetold changes between nothing and something, for each order
+REVIVAL = 0.35  # the least rate, as a share of the history's mean
+RATE_DOUBT, RATE_DRIFT = 0.15, 0.2  # the rate's squared relative error: now, and more each year
+USUAL_SIZE_VARIATION, PRIOR_ORDERS = 0.6, 6  # and the orders that this guess counts as
+MOST_VARIANCE_RATIO = 4  # so that one freak order does not widen the panel
+
+# Distributions: what luck accounts for, in logs. Tails. The first number holds however much
+# evidence there is, and the second shrinks with the root of the number of errors or of series.
+SERIES_LUCK = (0.7, 3.0)
+SIZE_LUCK = (0.2, 0.6)
+LONG_TAIL_LUCK, SHORT_TAIL_LUCK = (0.06, 0.6), (0.25, 0.6)
+BIAS_LUCK = (0.25, 1.0)  # in spreads
+GROWTH_LUCK = (0.1, 0.2)
+ORDER_LUCK = (0.1, 0.5)
+
+# Distributions: sums. Tails.
+ERROR_FADING = 0.25  # lasting errors are correlated by the ratio of their steps to this power
+USUAL_PERSISTENCE, USUAL_ORDER_PERSISTENCE = 0.5, 0.1  # the share of the variance that lasts
+PRIOR_SERIES = 3  # that guess counts as this many series
+PRIOR_FOLDS = 1.5  # and the panel's figure as this many folds
+LEAST_PERSISTENCE, PERSISTENCE_POWER = 0.005, 0.55  # a few folds show less of it than there is
+
+# Distributions: learning from issued forecasts. Judgement, checked on generated cases.
+WIDENING_GAIN, MOST_WIDENING_GAIN = 0.12, 0.6  # by the root of the number of actuals, and at most
+MOST_WIDENING_STEP = 0.1  # in logs, at one update
+WIDENING_RANGE = (0.5, 2.5)
 
 # The search
 CLEAR_GAIN = 0.9  # Design: smaller gains are mostly luck, and do not last; was 0.95

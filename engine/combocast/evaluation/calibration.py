@@ -1,13 +1,13 @@
-"""Intervals from out-of-sample errors.
+"""Distributions from out-of-sample errors.
 
-A series' own backtest errors give its spread at each step. How many spreads an interval needs is
-learned across the panel, by seeing how far each fold strayed from those before it.
+Each series has its own spread. The panel's misses, measured in spreads, then correct what one
+series has too few errors to show: the shape, the growth with the step, and how errors last.
 """
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,132 +18,181 @@ from combocast.core.arrays import Floats
 from combocast.core.distribution import Distribution, Forecast
 from combocast.core.outcome import Outcome
 from combocast.core.series import Series
-from combocast.evaluation.metrics import errors_at
+from combocast.core.shapes import TAILS, Continuous, Intermittent, Shape, usual_misses
+from combocast.evaluation.spread import Luck, Record, believed
 
-# `untested` serves series with no backtest: their spread is a share of their level.
-Pool = Literal["smooth", "sparse", "untested"]
-# Misses are counted in bins, since counts add up exactly in any order and on any engine.
-Tally = Counter[tuple[Pool, int]]
+Measure = Literal["miss", "growth", "persistence", "order_variance", "order_persistence"]
+# Measures are counted in bins, since counts add up exactly in any order and on any engine.
+Tally = Counter[tuple[Measure, int]]
 
-_EDGES = np.geomspace(0.01, 1000, 501)
-# The share of misses within each edge.
-_PRIOR = 2 * stdtr(tuning.PRIOR_FREEDOM, _EDGES / tuning.PRIOR_SCALE) - 1
-_VOTES = 360  # per series and count, whatever its horizon
+_BINS = 100  # to a unit of a measure's inverse hyperbolic sine
+_VOTES = 360  # per series and measure, whatever its horizon
 
 
-def spread_of(errors: Floats) -> Floats:
-    """The typical size of error at each step, from errors by fold and step. It never shrinks."""
-    steps = np.arange(1.0, errors.shape[1] + 1)
-    growth = steps ** _growth(np.abs(errors), steps)
-    return np.asarray(np.nanmean(np.abs(errors) / growth) * growth)
-
-
-def _growth(sizes: Floats, steps: Floats) -> float:
-    """The power of the step with which errors grow: the series' own, pulled to the usual."""
-    counts = np.count_nonzero(~np.isnan(sizes), axis=0)
-    means = np.nansum(sizes, axis=0) / np.maximum(counts, 1)
-    usable = means > 0
-    if usable.sum() < 3:
-        return tuning.USUAL_ERROR_GROWTH
-    counts, log_steps = counts[usable], np.log(steps[usable])
-    leverage = counts * (log_steps - counts @ log_steps / counts.sum())
-    own = float(leverage @ np.log(means[usable]) / (leverage @ log_steps))  # the weighted slope
-    return min(max((own + tuning.USUAL_ERROR_GROWTH) / 2, 0.05), 1.0)
-
-
-def _untested_spread(series: Series, horizon: int) -> Floats:
-    observed = series.observed
-    is_constant = len(observed) > 2 and np.ptp(observed) == 0
-    level = 0.0 if is_constant or not len(observed) else np.abs(observed).mean()
-    return np.asarray(
-        tuning.UNTESTED_SPREAD * level * np.arange(1, horizon + 1) ** tuning.USUAL_ERROR_GROWTH
+def tally_folds(series: Series, outcome: Outcome) -> Tally:
+    """What one series' backtests add to the panel's calibration."""
+    tally: Tally = Counter()
+    if outcome.forecast is None or not outcome.folds.origins:
+        return tally
+    record = Record.of(outcome, series)
+    scored = ~np.isnan(record.actuals) & (record.spreads[:-1] > 0)
+    if not scored.any():
+        return tally
+    actual, centre, spread = (
+        one[scored] for one in (record.actuals, record.forecasts[:-1], record.spreads[:-1])
     )
-
-
-def _spread(series: Series, errors: Floats) -> tuple[Pool, Floats]:
-    if np.isnan(errors).all():
-        return "untested", _untested_spread(series, errors.shape[1])
-    return "sparse" if series.is_sparse else "smooth", spread_of(errors)
-
-
-def tally_misses(past: Series, errors: Floats, later_errors: Floats) -> Tally:
-    """Count one later fold's errors in spreads: those of the earlier folds, and those of all.
-
-    The final spread is of all the folds. Against the earlier ones alone, a hard fold would widen
-    the intervals twice; against all, it would be marking its own work. The truth lies between.
-    """
-    tally: Tally = Counter()
-    seen = ~np.isnan(later_errors)
-    sizes = np.abs(later_errors[seen])
-    votes = max(_VOTES // max(len(sizes), 1), 1)
-    rounding = 1e-9 * np.abs(past.observed).mean()
-    for folds in (errors, np.vstack([errors, later_errors]), errors[:0]):
-        pool, spread = _spread(past, folds)
-        if spread[0] > rounding:
-            for miss in np.searchsorted(_EDGES, sizes / spread[seen]).tolist():
-                tally[pool, miss] += votes
+    if record.is_intermittent:
+        variance = np.sum((actual - centre) ** 2) / np.sum(spread**2)
+        _vote(tally, "order_variance", [min(variance, tuning.MOST_VARIANCE_RATIO)])
+    else:
+        _vote(tally, "miss", _misses(series, actual, centre, spread))
+    if record.growth is not None:
+        _vote(tally, "growth", [record.growth])
+    persistence, folds = record.persistence
+    if folds:
+        _vote(tally, _persistence_measure(record), [persistence])
     return tally
 
 
-def tally_folds(series: Series, outcome: Outcome, horizon: int) -> Tally:
-    """Each fold against those before it: series share their shocks, so one fold is one draw."""
-    origins = outcome.folds.origins
-    tally: Tally = Counter()
-    for fold, errors in list(enumerate(plain_errors(series, outcome, horizon)))[1:]:
-        past = series.until(origins[fold])
-        if len(past.observed) and not np.isnan(errors).all():
-            tally.update(tally_misses(past, plain_errors(past, outcome, horizon)[:fold], errors))
-    return tally
+def _vote(tally: Tally, measure: Measure, values: Floats | list[float]) -> None:
+    votes = max(_VOTES // len(values), 1)
+    for place, count in Counter(np.rint(_BINS * np.arcsinh(values)).astype(int).tolist()).items():
+        tally[measure, place] += votes * count
 
 
-def plain_errors(series: Series, outcome: Outcome, horizon: int) -> Floats:
-    """By fold and step, as they would have been in periods with no effect."""
-    origins = outcome.folds.origins
-    stretch = np.reshape([_stretch(outcome, one, horizon) for one in origins], (-1, horizon))
-    errors = errors_at(series, outcome.backtest, origins, horizon)
-    return errors / np.where(stretch == 0, np.nan, stretch)
+def _misses(series: Series, actual: Floats, centre: Floats, spread: Floats) -> Floats:
+    """A zero stands for all that the floor cut off, so it counts as the middle of that."""
+    shape = Continuous(is_skewed=_is_never_negative(series))
+    misses = shape.misses(actual, centre, spread)
+    if shape.is_skewed and (is_cut := actual == 0).any():
+        cut_off = stdtr(tuning.MISS_FREEDOM, misses[is_cut])
+        misses[is_cut] = usual_misses(np.maximum(cut_off / 2, 1e-9))
+    return misses
 
 
-def _stretch(outcome: Outcome, origin: int, horizon: int) -> Floats:
-    """Errors grow with a lift and vanish in a closure. A dip's size is in doubt, so they stay."""
-    factors = outcome.factors.get(origin, np.ones(horizon))
-    return np.where(factors == 0, 0, np.maximum(factors, 1))
+def _is_never_negative(series: Series) -> bool:
+    return not (series.values < 0).any()
+
+
+def _persistence_measure(record: Record) -> Measure:
+    return "order_persistence" if record.is_intermittent else "persistence"
+
+
+@dataclass(frozen=True)
+class _Votes:
+    """One measure's values over the panel, from the lowest."""
+
+    values: Floats
+    votes: Floats
+
+    @cached_property
+    def series(self) -> float:
+        return float(self.votes.sum() / _VOTES)
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.values @ self.votes / max(self.votes.sum(), 1))
+
+    def quantiles(self, levels: tuple[float, ...]) -> Floats:
+        below = (self.votes.cumsum() - self.votes / 2) / self.votes.sum()
+        return np.asarray(np.interp(levels, below, self.values))
+
+    def believed(self, difference: float, luck: Luck) -> float:
+        return believed(difference, self.series, luck)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The panel's misses. With none, intervals rest on the prior alone."""
+    """The panel's tally. With none, a distribution rests on its own series alone."""
 
-    tally: Mapping[tuple[Pool, int], int] = field(default_factory=dict)
-    _within: dict[Pool, Floats] = field(default_factory=dict, repr=False)
-
-    def multiple(self, pool: Pool, coverage: float) -> float:
-        """How many spreads hold that share of the errors."""
-        if pool not in self._within:
-            counts = np.array([self.tally.get((pool, miss), 0) for miss in range(len(_EDGES) + 1)])
-            prior = tuning.PRIOR_SERIES * _VOTES
-            self._within[pool] = (counts.cumsum()[:-1] + prior * _PRIOR) / (counts.sum() + prior)
-        return tuning.MORE_HISTORY * float(np.interp(coverage, self._within[pool], _EDGES))
-
-    def forecast(
-        self, mean: Floats, series: Series, errors: Floats, allow_negative: bool
-    ) -> Forecast:
-        """The periods after `series`, from backtest errors by fold and step (maybe no folds)."""
-        pool, spread = _spread(series, errors)
-        floor = -np.inf if allow_negative else 0.0
-        distribution = Distribution(mean, spread, partial(self.multiple, pool), floor)
-        return Forecast(series.dates_ahead(len(mean)), distribution)
+    tally: Mapping[tuple[Measure, int], int] = field(default_factory=dict)
+    widening: float = 1.0  # what the record of issued forecasts calls for
+    _votes: dict[Measure, _Votes] = field(default_factory=dict, repr=False)
 
     def forecast_of(self, outcome: Outcome, series: Series, allow_negative: bool) -> Forecast:
-        """With the effects' bearing on the spread. It may run on beyond the backtests' horizon."""
-        assert outcome.forecast is not None
-        steps = len(outcome.forecast)
-        tested = min(map(len, outcome.backtest.values()), default=steps)
-        errors = plain_errors(series, outcome, tested)
-        errors = np.pad(errors, ((0, 0), (0, steps - tested)), constant_values=np.nan)
-        plain = self.forecast(outcome.forecast, series, errors, allow_negative)
-        spread = np.hypot(plain.distribution.spread, outcome.doubt)
-        spread *= _stretch(outcome, series.end, steps)
+        record = Record.of(outcome, series)
+        shape = self._shape(record, allow_negative)
+        spread = self.widening * record.spreads[-1] * self._correction(record)
+        # A doubt about the level, or about an event's size, is the same one at every step.
+        doubts = outcome.doubt * np.maximum(record.factors[-1], 1) * (record.factors[-1] != 0)
         if outcome.guessed is not None:
-            spread = np.hypot(spread, outcome.guessed)
-        return replace(plain, distribution=replace(plain.distribution, spread=spread))
+            doubts = np.hypot(doubts, outcome.guessed)
+        distribution = Distribution(
+            record.centres[-1],
+            np.hypot(spread, doubts),
+            np.hypot(spread * np.sqrt(self._persistence(record)), doubts),
+            shape,
+            _is_whole(series),
+        )
+        dates = series.dates_ahead(len(spread))
+        return Forecast(dates, distribution, record.forecasts[-1])
+
+    def _shape(self, record: Record, allow_negative: bool) -> Shape:
+        series = record.series
+        is_positive = _is_never_negative(series) and record.forecasts[-1].min() >= 0
+        if record.is_intermittent and (is_positive or not allow_negative):
+            return Intermittent(_size_variation(series), float(_is_whole(series)))
+        return Continuous(self._tails, is_positive, -np.inf if allow_negative else 0.0)
+
+    @cached_property
+    def _tails(self) -> tuple[float, ...]:
+        """A hard year or a good one moves all the misses, so their form is surer than their size.
+
+        A few folds seldom show the worst, so a short tail is believed less than a long one.
+        """
+        misses, usual = self._of("miss"), usual_misses(np.array(TAILS))
+        if not misses.series:
+            return Continuous().tails
+        (middle,) = misses.quantiles((0.5,))
+        ratios = np.log(np.maximum((misses.quantiles(TAILS) - middle) / usual, tuning.LEAST_TAIL))
+        size = ratios[1:3].mean()
+        forms = [
+            misses.believed(one, tuning.LONG_TAIL_LUCK if one > 0 else tuning.SHORT_TAIL_LUCK)
+            for one in ratios - size
+        ]
+        tails = usual * np.exp(misses.believed(size, tuning.SIZE_LUCK) + np.array(forms))
+        shifts = misses.believed(middle, tuning.BIAS_LUCK) / tails
+        lowest, low, high, highest = tails * np.maximum(1 + shifts, tuning.LEAST_TAIL)
+        return min(lowest, 1.1 * low), low, high, max(highest, 1.1 * high)
+
+    def _correction(self, record: Record) -> Floats:
+        """By step, what the spread is multiplied by."""
+        if record.is_intermittent:
+            variance = self._of("order_variance")
+            change = variance.believed(np.log(variance.mean or 1) / 2, tuning.ORDER_LUCK)
+            return np.full(len(record.steps), np.exp(change))
+        growths = self._of("growth")
+        power = growths.believed(growths.mean, tuning.GROWTH_LUCK)
+        if record.growth is not None:
+            power += tuning.OWN_GROWTH * (record.growth - power)
+        tested = np.log(record.steps[~np.isnan(record.actuals).all(axis=0)])
+        return np.asarray((record.steps / np.exp(tested.mean() if len(tested) else 0)) ** power)
+
+    def _persistence(self, record: Record) -> float:
+        panel = self._of(_persistence_measure(record))
+        usual = tuning.USUAL_PERSISTENCE
+        if record.is_intermittent:
+            usual = tuning.USUAL_ORDER_PERSISTENCE
+        usual += (panel.mean - usual) * panel.series / (panel.series + tuning.PRIOR_SERIES)
+        own, folds = record.persistence
+        shown = usual + (own - usual) * folds / (folds + tuning.PRIOR_FOLDS)
+        return float(np.clip(shown, tuning.LEAST_PERSISTENCE, 1) ** tuning.PERSISTENCE_POWER)
+
+    def _of(self, measure: Measure) -> _Votes:
+        if measure not in self._votes:
+            places = sorted(place for one, place in self.tally if one == measure)
+            votes = np.array([self.tally[measure, place] for place in places], dtype=float)
+            self._votes[measure] = _Votes(np.sinh(np.array(places) / _BINS), votes)
+        return self._votes[measure]
+
+
+def _is_whole(series: Series) -> bool:
+    observed = series.observed
+    return bool(len(observed) and (observed == observed.round()).all())
+
+
+def _size_variation(series: Series) -> float:
+    sizes = series.values[series.values > 0]
+    own = len(sizes) * sizes.var() / sizes.mean() ** 2
+    usual = tuning.PRIOR_ORDERS * tuning.USUAL_SIZE_VARIATION
+    return float((own + usual) / (len(sizes) - 1 + tuning.PRIOR_ORDERS))

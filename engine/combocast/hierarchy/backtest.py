@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, mean_of
 from combocast.evaluation.metrics import Score
 from combocast.hierarchy.levels import Level
 from combocast.hierarchy.methods import Method, Reconciler
-from combocast.hierarchy.panel import Panel, mean_of
+from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.reliability import capped
 
 

@@ -11,8 +11,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats
-from combocast.hierarchy.panel import Panel, mean_of
+from combocast.core.arrays import Flags, Floats, mean_of
+from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.reliability import (
     capped,
     changed_makeup,
@@ -32,11 +32,13 @@ _LEAST_INTENSITY = 0.01  # some diagonal must remain, for the solver to work wit
 class Reconciler:
     """`errors` has a row per node: the backtest errors from which weights may be estimated."""
 
-    def __init__(self, panel: Panel, origin: int, errors: Floats) -> None:
+    def __init__(
+        self, panel: Panel, origin: int, errors: Floats, base: Floats | None = None
+    ) -> None:
         self._panel = panel
         self._origin = origin
         self._errors = errors
-        self._base = panel.base(origin)
+        self._base = panel.base(origin) if base is None else base
         self._past = panel.past(origin)
         self._leaves = slice(panel.totals, None)
 

@@ -1,7 +1,7 @@
 """Every node's history and base forecasts as matrices: a row per total, then a row per leaf."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,6 +27,8 @@ class Node:
     factors: Backtest = field(default_factory=dict)
     doubt: float = 0.0
     guessed: Floats | None = None
+    expected: Floats | None = None  # the mean, where that is not `forecast`
+    point: Floats | None = None  # likewise, the figure that is to be issued
 
 
 class Panel:
@@ -63,6 +65,14 @@ class Panel:
             made = node.forecast if origin == self.end else node.backtest.get(origin)
             if made is not None:
                 forecasts[row] = made
+        return forecasts
+
+    def instead(self, figure: Callable[[Node], Floats | None]) -> Floats:
+        """The final forecasts, but with another figure for each node that has one."""
+        forecasts = self.base(self.end)
+        for row, node in enumerate(self.nodes):
+            if (other := figure(node)) is not None:
+                forecasts[row] = other
         return forecasts
 
     def factors(self, origin: int) -> Floats:
@@ -110,9 +120,3 @@ class Panel:
 def _place(node: Node) -> tuple[object, ...]:
     level = level_of(node.combo.keys)
     return len(level), level, node.combo.keys
-
-
-def mean_of(values: Floats) -> Floats:
-    """Each row's mean without its NaN; zero if there is nothing else."""
-    counts = np.count_nonzero(~np.isnan(values), axis=1)
-    return np.asarray(np.nansum(values, axis=1) / np.maximum(counts, 1))

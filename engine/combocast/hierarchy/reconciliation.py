@@ -31,8 +31,11 @@ class Findings:
 class Reconciliation:
     """Arrays have a row per node of the panel, NaN for one with no forecast."""
 
+    blend: Floats  # the figures that the errors are of
     model_forecast: Floats
     forecast: Floats
+    model_expected: Floats
+    expected: Floats
     errors: Floats  # by node, origin and step
     findings: Findings
 
@@ -45,10 +48,20 @@ def reconcile(
     replay = Replay(panel, methods)
     method = min(methods, key=lambda one: round(replay.relative_error(one) or 1.0, 6))
     reconciler = Reconciler(panel, panel.end, replay.base_errors)
-    model = reconciler.leaves(method)
+    blend = reconciler.leaves(method)
+
+    def likewise(base: Floats) -> Floats:
+        if np.array_equal(base, panel.base(panel.end), equal_nan=True):
+            return blend
+        return Reconciler(panel, panel.end, replay.base_errors, base).leaves(method)
+
+    model = likewise(panel.instead(lambda node: node.point))
+    mean = likewise(panel.instead(lambda node: node.expected))
     adjusted, verdicts = apply_overrides(overrides, _as_leaves(panel, model))
     by_hand = np.flatnonzero(np.isnan(model[:, 0]) & ~np.isnan(adjusted[:, 0]))
-    model = np.where(np.isnan(model), 0 * np.abs(adjusted), model)
+    blend, model, mean = (
+        np.where(np.isnan(one), 0 * np.abs(adjusted), one) for one in (blend, model, mean)
+    )
     findings = Findings(
         method,
         tuple(row for one in methods if panel.totals for row in replay.accuracy(one)),
@@ -57,8 +70,17 @@ def reconcile(
         int(reconciler.set_aside.sum()),
         tuple(panel.nodes[panel.totals + column].combo.name for column in by_hand),
     )
+    figures = blend, model, adjusted, mean, _adjusted_mean(mean, model, adjusted)
+    blend, model, adjusted, mean, adjusted_mean = map(panel.summed, figures)
     errors = replay.errors(method)
-    return Reconciliation(panel.summed(model), panel.summed(adjusted), errors, findings)
+    return Reconciliation(blend, model, adjusted, mean, adjusted_mean, errors, findings)
+
+
+def _adjusted_mean(mean: Floats, model: Floats, adjusted: Floats) -> Floats:
+    """A cut takes its share of the skew with it, so that an override to zero leaves nothing."""
+    is_cut = (adjusted >= 0) & (adjusted < model)
+    kept = np.divide(adjusted, model, out=np.ones_like(model), where=is_cut)
+    return np.asarray(adjusted + kept * (mean - model))
 
 
 def _candidates(panel: Panel) -> list[Method]:

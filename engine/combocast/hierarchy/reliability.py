@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats
+from combocast.core.arrays import Flags, Floats, mean_of
 from combocast.core.event import Event
-from combocast.hierarchy.panel import Node, Panel, mean_of
+from combocast.hierarchy.panel import Node, Panel
 
 _ROUNDING = 1e-9
 _LARGEST_RATIO = 1e6

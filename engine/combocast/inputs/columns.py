@@ -167,4 +167,6 @@ def _setting_that_names(name: str, settings: Settings) -> str:
         return "external_regressors"
     if name == settings.constrained_variable:
         return "constrained_variable"
+    if name == settings.lead_time:
+        return "lead_time"
     return "date_variable" if name == settings.date_variable else "target_variable"

@@ -60,7 +60,8 @@ class _Panel:
     def of(
         cls, rows: pd.DataFrame, layout: Layout, settings: Settings, events: EventIndex
     ) -> "_Panel":
-        columns = {one: _values(rows[one.stored], one) for one in layout.regressors}
+        wanted = (one for one in layout.regressors if one.name != settings.lead_time_variable)
+        columns = {one: _values(rows[one.stored], one) for one in wanted}
         flags = [
             columns.pop(one) for one in [*columns] if one.name == settings.constrained_variable
         ]

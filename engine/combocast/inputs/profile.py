@@ -58,8 +58,8 @@ def _survey(rows: Rows, layout: Layout) -> pd.DataFrame:
 
 
 def _drivers(rows: Rows) -> dict[str, str]:
-    flag = rows.settings.constrained_variable
-    return {column: name for column, name in rows.regressors.items() if name != flag}
+    drivers = rows.settings.external_regressors
+    return {column: name for column, name in rows.regressors.items() if name in drivers}
 
 
 def _future_values(column: str, rows: Rows, end: int, future: str) -> str:

@@ -46,7 +46,7 @@ class FittedBlend:
             actuals_at(series, unseen, horizon),
             forecasts_at(outcome.backtest, unseen, horizon),
         )
-        calibration = Calibration(tally_folds(series, outcome, horizon))
+        calibration = Calibration(tally_folds(series, outcome))
         return cls(series, task, outcome, calibration, holdout_score, outcome.reason)
 
     @property

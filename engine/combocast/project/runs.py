@@ -60,6 +60,8 @@ class Run(BaseModel):
     follows: int | None = None
     gate: GateAction | None = None
     findings: str | None = None
+    expected_wmape: float | None = None
+    widening: float | None = None
 
     @property
     def is_complete(self) -> bool:

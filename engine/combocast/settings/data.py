@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from datetime import date, datetime, time
+from numbers import Real
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
@@ -11,6 +12,7 @@ from pydantic import Field, NaiveDatetime, ValidationInfo, field_validator, mode
 from combocast.core.calendar import first_and_last
 from combocast.core.frequency import FREQUENCIES, DateType, Frequency
 from combocast.settings.group import Group, Mark
+from combocast.storage.locations import names_a_table
 
 MAX_HORIZON = 2000
 MAX_REGRESSORS = 200
@@ -53,6 +55,9 @@ class DataSettings(Group):
     external_regressors: tuple[str, ...] = Field((), max_length=MAX_REGRESSORS)
     categorical_regressors: tuple[str, ...] = ()
     constrained_variable: str | None = None
+    lead_time: Annotated[float | str | None, Mark.LOCATION] = Field(
+        None, union_mode="left_to_right"
+    )
     # It acts through its content, which has its own fingerprint.
     events: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
 
@@ -91,7 +96,18 @@ class DataSettings(Group):
     @property
     def side_columns(self) -> tuple[str, ...]:
         """Those with a value beside each of the target's. All are read as regressors are."""
-        return (*self.external_regressors, *filter(None, [self.constrained_variable]))
+        others = filter(None, [self.constrained_variable, self.lead_time_variable])
+        return (*self.external_regressors, *others)
+
+    @property
+    def lead_time_variable(self) -> str | None:
+        """The column that is read for its lead times alone."""
+        is_column = isinstance(self.lead_time, str) and not names_a_table(self.lead_time)
+        return (
+            str(self.lead_time)
+            if is_column and self.lead_time not in self.external_regressors
+            else None
+        )
 
     @property
     def selectors(self) -> list[Selector]:
@@ -107,6 +123,18 @@ class DataSettings(Group):
         if type(moment) is date and info.data.get("date_type") == "hour" and ":" in str(given):
             return datetime.combine(moment, time())
         return moment
+
+    @field_validator("lead_time", mode="wrap")
+    @classmethod
+    def _is_periods_or_a_name(
+        cls, given: object, read: Callable[[object], float | str | None], info: ValidationInfo
+    ) -> float | str | None:
+        if isinstance(given, bool) or not isinstance(given, Real | str | None):
+            raise ValueError("must be a number of periods, a column's name or a table's path")
+        lead_time = read(given)
+        if isinstance(lead_time, float) and not 0 <= lead_time <= MAX_HORIZON:
+            raise ValueError(f"must be a number of periods from 0 to {MAX_HORIZON:,}")
+        return lead_time
 
     @field_validator("encoding")
     @classmethod
@@ -136,7 +164,8 @@ class DataSettings(Group):
             if self.columns.count(name) > 1:
                 raise ValueError(
                     f"the column {name!r} has two roles: name it once among combo_variables, "
-                    "date_variable, target_variable, external_regressors and constrained_variable"
+                    "date_variable, target_variable, external_regressors, constrained_variable "
+                    "and lead_time"
                 )
         return self
 
@@ -160,7 +189,8 @@ class DataSettings(Group):
         if self.input_layout == "column_per_series" and len(self.combo_variables) > 1:
             raise ValueError("with a column per series, combo_variables takes one name")
         if self.input_layout == "column_per_period" and self.side_columns:
-            setting = "external_regressors" if self.external_regressors else "constrained_variable"
+            setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
+            setting = "external_regressors" if self.external_regressors else setting
             raise ValueError(f"a column per period leaves no room for {setting}")
         return self
 

@@ -18,9 +18,9 @@ from combocast.settings.group import Mark
 from combocast.settings.model import Settings
 from combocast.settings.scenarios import Scenario, Scenarios, as_changes
 from combocast.storage.files import open_file
-from combocast.storage.locations import is_catalog_name, is_url
+from combocast.storage.locations import is_catalog_name, is_url, names_a_table
 
-_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar")
+_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar", "lead_time")
 
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 
@@ -188,6 +188,8 @@ def _resolve(name: str, location: Any, folder: Path | str) -> Any:
     if not isinstance(location, str | Path) or is_url(str(location)):
         return location
     if name == "fiscal_calendar" and str(location) in PATTERNS:
+        return location
+    if name == "lead_time" and isinstance(location, str) and not names_a_table(location):
         return location
     is_dotted = isinstance(location, str) and is_catalog_name(location)
     if is_dotted and name == "path":

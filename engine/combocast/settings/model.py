@@ -10,6 +10,7 @@ from combocast.effects.days import country_code
 from combocast.models.registry import allowed_models, panel_models
 from combocast.settings.analyst import AnalystSettings
 from combocast.settings.data import DataSettings, HierarchySettings
+from combocast.settings.distribution import DistributionSettings
 from combocast.settings.fiscal import FiscalSettings
 from combocast.settings.gate import GateSettings
 from combocast.settings.group import Mark
@@ -24,6 +25,7 @@ class Settings(
     ScenarioSettings,
     UpdateSettings,
     NoteSettings,
+    DistributionSettings,
     HierarchySettings,
     FiscalSettings,
     SearchSettings,

@@ -25,6 +25,13 @@ def is_catalog_name(location: str) -> bool:
     return bool(_DOTTED.fullmatch(location)) and not is_file
 
 
+def names_a_table(name: str) -> bool:
+    """Where a column's name could stand too. `Lead.Time` is one, so a catalog's has three parts."""
+    is_file = name.lower().endswith(DELIMITED + WORKBOOKS + PARQUET)
+    is_path = bool(re.search(r"^[.~]*[/\\]|^\w:[/\\]|[/\\]$", name))
+    return is_file or is_path or is_url(name) or (is_catalog_name(name) and name.count(".") == 2)
+
+
 def is_on_disk(location: str) -> bool:
     return not is_url(location) and not is_catalog_name(location)
 

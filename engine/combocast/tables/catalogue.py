@@ -20,6 +20,8 @@ PUBLIC: tuple[Table, ...] = (
     results.CURRENT_FORECAST,
     results.FORECASTS,
     results.FORECAST_COMPONENTS,
+    results.FORECAST_QUANTILES,
+    results.LEAD_TIME_DEMAND,
     results.DAILY_FORECAST,
     results.BEST_RUNS,
     results.NODE_RUNS,

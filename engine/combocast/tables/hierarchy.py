@@ -22,6 +22,7 @@ RECONCILED_FORECASTS = Table(
         "forecast": NUMBER,
         **BOUNDS,
         **_LEFT_OUT,
+        "expected_value": NUMBER,
     },
     keyed=True,
 )
@@ -46,7 +47,8 @@ FORECAST_TOTALS = Table(
     "Actuals to date plus forecast, per combo or node and fiscal period ('quarter' or 'year'; "
     "filter on period and level before summing). Where the horizon stops inside the period, "
     "is_complete is false and last_year is cut to match. change is a fraction of last_year. "
-    "budget_variance is total less budget_amount.",
+    "budget_variance is total less budget_amount. "
+    "expected_value is the mean of the total.",
     {
         **_NODE,
         "period": TEXT,
@@ -62,6 +64,7 @@ FORECAST_TOTALS = Table(
         "change": NUMBER,
         "missing_actuals": WHOLE,
         **_LEFT_OUT,
+        "expected_value": NUMBER,
         **AGAINST_BUDGET,
     },
     keyed=True,

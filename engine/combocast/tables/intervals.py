@@ -16,6 +16,11 @@ class Interval:
         return self.percent / 100
 
     @property
+    def levels(self) -> tuple[float, float]:
+        """Of the quantiles that bound it."""
+        return (100 - self.percent) / 200, (100 + self.percent) / 200
+
+    @property
     def low(self) -> str:
         return f"lo_{self.percent}"
 
@@ -34,11 +39,9 @@ INTERVALS = (Interval(80), Interval(95))  # narrowest first
 BOUNDS = dict.fromkeys(
     [*(one.low for one in reversed(INTERVALS)), *(one.high for one in INTERVALS)], NUMBER
 )
+_LEVELS = sorted(level for one in INTERVALS for level in one.levels)
 
 
 def bound_columns(distribution: Distribution) -> dict[str, Floats]:
     """In the order of `BOUNDS`."""
-    columns = {}
-    for one in INTERVALS:
-        columns[one.low], columns[one.high] = distribution.interval(one.coverage)
-    return {name: columns[name] for name in BOUNDS}
+    return dict(zip(BOUNDS, distribution.quantiles(_LEVELS), strict=True))

@@ -38,6 +38,8 @@ RUNS = Table(
         "follows": WHOLE,
         "gate": TEXT,
         "findings": TEXT,
+        "expected_wmape": NUMBER,
+        "widening": NUMBER,
     },
 )
 INPUT_DATA = Table(
@@ -49,7 +51,8 @@ INPUT_DATA = Table(
 FORECASTS = Table(
     "forecasts",
     "The forecast per combo and future date, with 80% and 95% intervals. "
-    "model_forecast is the value before a planner's overrides.",
+    "model_forecast is the value before a planner's overrides. expected_value is the mean of what "
+    "may happen, and so the figure to add up; forecast is usually the median.",
     {
         "combo": TEXT,
         "date": DATE,
@@ -57,6 +60,7 @@ FORECASTS = Table(
         "forecast": NUMBER,
         **BOUNDS,
         "model_forecast": NUMBER,
+        "expected_value": NUMBER,
     },
     keyed=True,
 )
@@ -69,15 +73,29 @@ CURRENT_FORECAST = Table(
 FORECAST_COMPONENTS = Table(
     "forecast_components",
     "Why each forecast is what it is: for a combo and date, the amounts add up to it. component is "
-    "'baseline', the name of a holiday, regressor or other effect, 'reconciliation' or "
-    "'overrides'.",
+    "'baseline', the name of a holiday, regressor or other effect, 'skew' (with "
+    "point_forecast), 'reconciliation' or 'overrides'.",
     {"combo": TEXT, "date": DATE, "component": TEXT, "amount": NUMBER},
+)
+FORECAST_QUANTILES = Table(
+    "forecast_quantiles",
+    "With the quantiles setting: a row per combo or total, future date and quantile. The actual "
+    "has the chance `quantile` of being at most value. Never add quantiles up.",
+    {"combo": TEXT, "date": DATE, "quantile": NUMBER, "value": NUMBER, "is_leaf": FLAG},
+)
+LEAD_TIME_DEMAND = Table(
+    "lead_time_demand",
+    "With the lead_time setting: each combo's demand over its next lead_time periods. value is "
+    "enough with the chance service_level, and safety_stock is value less mean.",
+    {"combo": TEXT}
+    | dict.fromkeys(("lead_time", "service_level", "mean", "value", "safety_stock"), NUMBER),
 )
 BEST_RUNS = Table(
     "best_runs",
     "One row per combo: what was chosen, why, and how accurate it was. Errors are fractions. "
     "weighted_mape is the score that the search saw; holdout_wmape is from unseen periods; "
     "the naive columns give seasonal naive's error on the same periods. "
+    "expected_wmape is the error to expect of the forecast itself. "
     "best_model is the blend's heaviest member, and members is JSON.",
     {
         "combo": TEXT,
@@ -93,6 +111,7 @@ BEST_RUNS = Table(
         "rationale": TEXT,
         **_TOKENS,
         "seconds": NUMBER,
+        "expected_wmape": NUMBER,
     },
     keyed=True,
 )

@@ -31,6 +31,7 @@ from combocast.workflows.stages.batches import Block, light_batches, map_batches
 from combocast.workflows.stages.budget_lines import BudgetLines, checked_budget
 from combocast.workflows.stages.events import Events, Ground, joined
 from combocast.workflows.stages.hierarchy import find_structure
+from combocast.workflows.stages.lead_times import checked_lead_times
 from combocast.workflows.stages.overrides import match_overrides
 from combocast.workflows.stages.reading import read_up
 
@@ -113,7 +114,8 @@ def _checked(
             ) from None
         raise
     budget = checked_budget(structure, settings, data.frame, frames.budget)
-    fingerprints = fingerprint, fingerprint_of(entries) + budget.fingerprint
+    lead_times = checked_lead_times(runtime, settings, data.layout, data.frame)
+    fingerprints = fingerprint, fingerprint_of(entries) + budget.fingerprint + lead_times
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
     return Intake(data, events, notebook, request, len(overrides), skipped, budget, frames)
 

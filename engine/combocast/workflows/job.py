@@ -1,5 +1,6 @@
 """What every stage is handed: one version of one project, which it may write."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -50,8 +51,8 @@ class Job(Version):
         return self.sql(f"SELECT {stamp}, {columns} FROM {{given}}", given=rows)
 
 
-def as_forecast(settings: Settings, run: Run, but: str = "") -> Settings:
+def as_forecast(settings: Settings, run: Run, but: Sequence[str] = ()) -> Settings:
     """The settings that a version's forecasts were made with, and today's way to run a job."""
     then, now = run.read_settings(), settings.decisive(with_defaults=True)
-    kept = {name: then[name] for name in then.keys() & now.keys() - {"llm", "own_models", but}}
+    kept = {name: then[name] for name in then.keys() & now.keys() - {"llm", "own_models", *but}}
     return validate_settings({**dict(settings), **kept})

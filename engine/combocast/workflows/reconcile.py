@@ -16,9 +16,11 @@ from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.stages.budget_lines import checked_budget
 from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.issuing import issue_forecasts
+from combocast.workflows.stages.issuing import calibrated
+from combocast.workflows.stages.lead_times import checked_lead_times
 from combocast.workflows.stages.overrides import match_overrides, unmet
 from combocast.workflows.stages.reconciliation import findings_of, reconcile_stage, solve
+from combocast.workflows.stages.widening import widening_of
 from combocast.workflows.summary import Summary
 
 # Transcripts stay with the version that paid for them, or their tokens would count twice.
@@ -40,6 +42,8 @@ _CARRIED_OVER = (
     work.OUTCOMES,
 )
 _SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation", "fiscal_calendar")
+# What is read off the distributions, which needs no new fit.
+_READINGS = ("quantiles", "point_forecast", "lead_time", "service_level")
 
 
 def reconcile(settings: Settings, overrides: object = None, budget: object = None) -> Summary:
@@ -58,7 +62,7 @@ class _Reconcile(Workflow):
         self.progress.stage("Reading the stored forecasts")
         runtime, run = self.runtime, current_run(self.runtime)
         _refuse_other_totals(self.settings, run)
-        settings = as_forecast(self.settings, run, but="reconciliation_method")
+        settings = as_forecast(self.settings, run, but=("reconciliation_method", *_READINGS))
         stored = Job(runtime, run, settings)
         rows = stored.read(results.INPUT_DATA)
         structure = find_structure(runtime, settings, stored.layout, rows)
@@ -67,13 +71,21 @@ class _Reconcile(Workflow):
         self._budget = checked_budget(structure, settings, rows, self._budget_source)
         method = run.read_settings().get("reconciliation_method")
         has_new_method = structure.has_totals and method != settings.reconciliation_method
-        is_new = has_new_method or self._budget.differ_from(stored)
-        if not (is_new or _has_new_overrides(stored, self._overrides)):
+        lead_times = checked_lead_times(runtime, settings, stored.layout, rows)
+        files = fingerprint_of(entries) + self._budget.fingerprint + lead_times
+        request = Request(
+            self.kind, settings, stored.layout, run.input_fingerprint, files, run.combos
+        )
+        changes = (
+            has_new_method,
+            self._budget.differ_from(stored),
+            lead_times and replace(request, kind=run.kind).fingerprint != run.fingerprint,
+            _has_new_readings(settings, run),
+        )
+        if not (any(changes) or _has_new_overrides(stored, self._overrides)):
             return run
         require_fitted_state(stored)
         _refuse_unmet(stored, self._overrides)
-        fingerprints = run.input_fingerprint, fingerprint_of(entries) + self._budget.fingerprint
-        request = Request(self.kind, settings, stored.layout, *fingerprints, run.combos)
         return Work(request, run, run.agent_version)
 
     def run_stages(self, job: Job) -> None:
@@ -82,8 +94,7 @@ class _Reconcile(Workflow):
             job.copy(table, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
         self._budget.store(job)
-        issue_forecasts(job)
-        reconcile_stage(job, self._overrides)
+        reconcile_stage(job, calibrated(job, widening_of(job)), self._overrides)
 
     def remarks(self, job: Job) -> list[str]:
         return [f"It reconciles the forecasts of version {job.run.based_on}; nothing was refitted."]
@@ -106,6 +117,13 @@ def _refuse_other_totals(settings: Settings, run: Run) -> None:
         )
 
 
+def _has_new_readings(settings: Settings, run: Run) -> bool:
+    """A version from before one of these settings was made with its default."""
+    then, now = run.read_settings(), settings.decisive(with_defaults=True)
+    chosen = settings.decisive()
+    return any(then[name] != now[name] if name in then else name in chosen for name in _READINGS)
+
+
 def _has_new_overrides(stored: Job, overrides: Sequence[Override]) -> bool:
     findings = findings_of(stored)
     applied = [verdict.override for verdict in findings.verdicts] if findings else []
@@ -116,6 +134,7 @@ def _has_new_overrides(stored: Job, overrides: Sequence[Override]) -> bool:
 def _refuse_unmet(stored: Job, overrides: Sequence[Override]) -> None:
     """A trial that writes nothing, since only the forecast shows what a percentage comes to."""
     if overrides:
-        findings = findings_of(stored, solve(stored, overrides))
+        own = calibrated(stored, stored.run.widening or 1.0)
+        findings = findings_of(stored, solve(stored, overrides, own))
         if findings and (faults := unmet(findings.verdicts)):
             raise UserError(faults)

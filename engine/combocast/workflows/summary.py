@@ -18,6 +18,7 @@ from combocast.tables.events import EVENTS
 from combocast.workflows.job import Job
 from combocast.workflows.stages.note_tables import note_lines
 from combocast.workflows.stages.reconciliation import findings_of
+from combocast.workflows.stages.widening import widening_of
 from combocast.workflows.suggestions import suggestions
 
 # Each by whether it is the blend's, and whether on the holdout.
@@ -27,7 +28,7 @@ _WMAPES = {
     "holdout_wmape": (True, True),
     "holdout_naive_wmape": (False, True),
 }
-ACCURACY_AND_TOKENS = {*_WMAPES, "input_tokens", "output_tokens", "tokens"}
+ACCURACY_AND_TOKENS = {*_WMAPES, "expected_wmape", "input_tokens", "output_tokens", "tokens"}
 _LABEL_WIDTH = 16
 _SHOWN = 3
 
@@ -60,7 +61,18 @@ def run_totals(job: Job) -> dict[str, float | None]:
     summed = job.query("SELECT sum(input_tokens), sum(output_tokens) FROM {transcripts}")
     read, written = (0 if pd.isna(count) else int(count) for count in summed.iloc[0])
     tokens = {"input_tokens": read, "output_tokens": written, "tokens": read + written}
-    return {**{name: found.get(kind) for name, kind in _WMAPES.items()}, **tokens}
+    ahead = {"expected_wmape": _expected_wmape(job), "widening": widening_of(job)}
+    return {**{name: found.get(kind) for name, kind in _WMAPES.items()}, **ahead, **tokens}
+
+
+def _expected_wmape(job: Job) -> float | None:
+    pooled = job.query(
+        """
+        SELECT sum(expected_wmape * abs(expected_value)) / nullif(sum(abs(expected_value)), 0)
+        FROM {forecasts} JOIN {best_runs} USING (combo)
+        """
+    ).iat[0, 0]
+    return None if pd.isna(pooled) else float(pooled)
 
 
 def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
@@ -71,9 +83,11 @@ def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
         FROM {best_runs} GROUP BY status, planner, committed
         """
     )
+    expected = job.run.expected_wmape
     texts = {
         "Combos": _statuses(counts),
         "Accuracy": _accuracy(job.run, int(counts["held_out"].sum())),
+        "Expected": "" if expected is None else f"WMAPE {expected:.1%} over the horizon",
         "Least accurate": _worst(job),
         "Planner": _planner(job, job.run, counts),
         "Fallback": _example(counts, "fallback"),

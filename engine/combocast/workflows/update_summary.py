@@ -51,6 +51,7 @@ def update_lines(job: Job, previous: Version) -> list[str]:
         close = _last_close(job, previous)
         texts["Outside 95%"] = _surprises(job, close)
         texts["As issued"] = _track_record(issued_accuracy(job))
+        texts["Intervals"] = _widening(job.run.widening or 1.0)
         texts["Events scored"] = _events_scored(job)
         texts["LLM scored"] = _llm_scored(job)
         texts["Moved most"] = _movers(job, close)
@@ -63,6 +64,15 @@ def _last_close(job: Job, previous: Version) -> Version:
     """As `compare` chooses it, so that a second update in a month still says what moved."""
     run = last_close(job.runtime, job.run) or previous.run
     return as_renamed(job.runtime, run, job.settings, renames_by_version(job)[job.version])
+
+
+def _widening(factor: float) -> str:
+    if abs(factor - 1) < 0.005:
+        return ""
+    way, why = ("wider", "seldom") if factor > 1 else ("narrower", "often")
+    return (
+        f"{abs(factor - 1):.0%} {way} than the backtests suggest, since those issued held too {why}"
+    )
 
 
 def _unknown_regressors(job: Job) -> str:

@@ -54,7 +54,7 @@ class GetForecast(SearchRequest):
         bounds = bound_columns(forecast.distribution)
         return {
             "date": forecast.dates.astype(str).tolist(),
-            "forecast": forecast.distribution.mean.tolist(),
+            "forecast": forecast.point.tolist(),
             **{name: values.tolist() for name, values in bounds.items()},
             "members": blend.describe(),
             f"holdout_{blend.task.metric or 'wmape'}": blend.holdout_score,

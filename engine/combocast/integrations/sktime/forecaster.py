@@ -138,7 +138,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
         steps = self._steps(fh)
-        forecast = self._blend_for(steps, X).forecast.distribution.mean[steps - 1]
+        forecast = self._blend_for(steps, X).forecast.point[steps - 1]
         return pd.Series(forecast, fh.to_absolute_index(self.cutoff), name=self._history.y.name)
 
     def _predict_quantiles(
@@ -146,7 +146,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
     ) -> pd.DataFrame:
         steps = self._steps(fh)
         distribution = self._blend_for(steps, X).forecast.distribution
-        quantiles = np.column_stack([distribution.quantile(one)[steps - 1] for one in alpha])
+        quantiles = distribution.quantiles(alpha).T[steps - 1]
         columns = self._get_columns(method="predict_quantiles", alpha=alpha)
         return pd.DataFrame(quantiles, fh.to_absolute_index(self.cutoff), columns)
 

@@ -1,18 +1,25 @@
 """Write each published figure as a baseline and the amounts that are added to it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from combocast.tables.results import FORECAST_COMPONENTS
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
+from combocast.workflows.stages.issuing import Issuer
 from combocast.workflows.stages.rows import ComboResult, derive
 
-BASELINE, RECONCILIATION, OVERRIDES = "baseline", "reconciliation", "overrides"
+_OURS = BASELINE, SKEW, RECONCILIATION, OVERRIDES = (
+    "baseline",
+    "skew",
+    "reconciliation",
+    "overrides",
+)
 
 
-def write_components(job: Job) -> None:
+def write_components(job: Job, issuer: Issuer) -> None:
     """`forecasts` must be final, and `reconciled_forecasts` written if there is to be one."""
-    own = derive(job, _rows, FORECAST_COMPONENTS.schema(job.layout), "is_leaf")
+    own = derive(job, partial(_rows, issuer), FORECAST_COMPONENTS.schema(job.layout), "is_leaf")
     changes = {
         RECONCILIATION: "model_forecast - coalesce(base_forecast, 0)",
         OVERRIDES: "forecast - model_forecast",
@@ -31,15 +38,18 @@ def write_components(job: Job) -> None:
 
 
 def component_name(effect: str) -> str:
-    return f"{effect} (driver)" if effect in (BASELINE, RECONCILIATION, OVERRIDES) else effect
+    return f"{effect} (driver)" if effect in _OURS else effect
 
 
-def _rows(result: ComboResult) -> Iterator[Block]:
+def _rows(issuer: Issuer, result: ComboResult) -> Iterator[Block]:
     forecast, effects = result.outcome.forecast, result.outcome.components
     if forecast is None:
         return
     dates = result.combo.series.dates_ahead(len(forecast))
     yield {"date": dates, "component": BASELINE, "amount": forecast - sum(effects.values())}
+    if issuer.point != "auto":
+        skew = issuer.forecast(result).point - forecast
+        yield {"date": dates[skew != 0], "component": SKEW, "amount": skew[skew != 0]}
     for name, amounts in effects.items():
         component = component_name(name)
         yield {"date": dates[amounts != 0], "component": component, "amount": amounts[amounts != 0]}

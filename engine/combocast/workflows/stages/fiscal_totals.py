@@ -3,65 +3,57 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
 
+from combocast.core.arrays import Floats
 from combocast.core.calendar import Calendar, periods_of
-from combocast.planning.fiscal import fiscal_spans
+from combocast.core.fiscal import FiscalCalendar
+from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.project.version import with_added_columns
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import FORECAST_TOTALS
-from combocast.tables.intervals import INTERVALS, Interval
+from combocast.tables.intervals import BOUNDS, bound_columns
+from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure, distinct_dates
-
-# Summed errors partly cancel. With no backtest, the share that remains of k is k to this power.
-_USUAL_POWER = -0.2
-_USUAL_FOLDS = 2  # that guess counts as this many folds
+from combocast.workflows.stages.issuing import Issued, Issuer
 
 _SPAN = "period, fiscal_year, fiscal_quarter"
+_FIGURES = {**BOUNDS, "expected_value": NUMBER}
+_FUTURE = pa.schema(
+    {"combo": TEXT, "period": TEXT, "fiscal_year": WHOLE, "fiscal_quarter": WHOLE} | _FIGURES
+)
 
 
-def write_totals(job: Job, structure: Structure, issued: Frame, errors: Frame) -> None:
-    """`issued` is like `reconciled_forecasts`; `errors` has combo, origin, horizon and error."""
+def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) -> None:
+    """`issued` is like `reconciled_forecasts`."""
     amounts = _amounts(job, structure)
     spans = job.runtime.frame(pa.Table.from_pylist(list(_dated_spans(job, amounts))))
-    # `greatest` skips a null, so the floor is null with no forecast, or with negatives allowed.
-    floor = "NULL" if job.settings.negative_forecast else "0 * forecast"
-    lows = (f"greatest(forecast - {_margin(one)}, {floor}) AS {one.low}" for one in INTERVALS[::-1])
-    highs = (f"forecast + {_margin(one)} AS {one.high}" for one in INTERVALS)
-    bounds = ", ".join(f"actual + {bound}" for bound in (*lows, *highs))
+    *bounds, expected = (f"actual + coalesce({name}, forecast) AS {name}" for name in _FIGURES)
     totals = job.sql(
         f"""
         SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
             nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
-            actual, forecast, total, {bounds},
+            actual, forecast, total, {", ".join(bounds)},
             last_year, (total - last_year) / nullif(abs(last_year), 0) AS change,
-            missing_actuals, leaves_left_out, left_out
+            missing_actuals, leaves_left_out, left_out, {expected}
         FROM (
             SELECT *, actual + coalesce(_forecast, 0) AS total,
                 CASE WHEN leaves_left_out >= 0 THEN coalesce(_forecast, 0) END AS forecast
-            FROM {{sums}} LEFT JOIN {{margins}} USING (combo, {_SPAN}) LEFT JOIN (
+            FROM {{sums}} LEFT JOIN {{future}} USING (combo, {_SPAN}) LEFT JOIN (
                 SELECT combo, leaves_left_out, left_out FROM {{issued}} WHERE horizon = 1
             ) AS forecast_nodes USING (combo)
         ) AS joined
         """,
         sums=_sums(job, structure, amounts, spans),
-        margins=_margins(job, issued, errors, spans),
+        future=issuer.derive(job, partial(_future_sums, job.layout.fiscal), _FUTURE),
         issued=issued,
     )
     job.write(FORECAST_TOTALS, with_added_columns(job.runtime, totals, FORECAST_TOTALS))
-
-
-def _margin(interval: Interval) -> str:
-    return f"coalesce(_{interval.percent}, 0)"
-
-
-def _each_margin(template: str) -> str:
-    """`template` makes an interval's margin, whose column is `{0}`, from its upper bound `{1}`."""
-    columns = ((f"_{one.percent}", one.high) for one in INTERVALS)
-    return ", ".join(f"{template.format(name, high)} AS {name}" for name, high in columns)
 
 
 def _amounts(job: Job, structure: Structure) -> Frame:
@@ -133,30 +125,24 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: Frame) -> Frame
     )
 
 
-def _margins(job: Job, issued: Frame, errors: Frame, spans: Frame) -> Frame:
-    """As wide against the errors summed over a span as each step's interval is against its own."""
-    remaining = f"""(
-        coalesce(folds * summed / apart, 0) + {_USUAL_FOLDS} * power(steps, {_USUAL_POWER})
-    ) / (coalesce(folds, 0) + {_USUAL_FOLDS})"""
-    return job.sql(
-        f"""
-        WITH ahead AS (
-            SELECT combo, {_SPAN}, horizon, {_each_margin("{1} - forecast")}
-            FROM {{issued}} JOIN {{spans}} USING (`date`) WHERE _now
-        ), by_fold AS (
-            SELECT combo, {_SPAN}, abs(sum(error)) AS summed, sum(abs(error)) AS apart
-            FROM ahead JOIN {{errors}} USING (combo, horizon) GROUP BY combo, {_SPAN}, origin
-        )
-        SELECT combo, {_SPAN}, {_each_margin("{0} * " + remaining)}
-        FROM (
-            SELECT combo, {_SPAN}, count(*) AS steps, {_each_margin("sum({0})")}
-            FROM ahead GROUP BY combo, {_SPAN}
-        ) AS widths LEFT JOIN (
-            SELECT combo, {_SPAN}, count(*) AS folds, sum(summed) AS summed, sum(apart) AS apart
-            FROM by_fold WHERE apart > 0 GROUP BY combo, {_SPAN}
-        ) AS tested USING (combo, {_SPAN})
-        """,
-        issued=issued,
-        errors=errors,
-        spans=spans,
-    )
+def _future_sums(fiscal: FiscalCalendar, issued: Issued) -> Iterator[Block]:
+    series = issued.combo.series
+    spans, shares = _spans_ahead(series.calendar, series.end, len(issued.expected), fiscal)
+    bounds = bound_columns(issued.forecast.distribution.sums(shares))
+    yield {
+        "period": [span.period for span in spans],
+        "fiscal_year": [span.fiscal_year for span in spans],
+        "fiscal_quarter": [span.fiscal_quarter or 0 for span in spans],
+        "expected_value": shares @ issued.expected,
+        **bounds,
+    }
+
+
+@cache
+def _spans_ahead(
+    calendar: Calendar, end: int, horizon: int, fiscal: FiscalCalendar
+) -> tuple[list[Span], Floats]:
+    """And for each, the steps that it holds."""
+    spans = list(fiscal_spans(calendar, end, horizon, fiscal))
+    periods = end + 1 + np.arange(horizon)
+    return spans, np.array([np.isin(periods, span.periods) for span in spans], dtype=float)

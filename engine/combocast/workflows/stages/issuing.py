@@ -1,40 +1,150 @@
-"""Write a version's forecasts, with intervals calibrated on the whole panel's backtests."""
+"""Turn outcomes into forecasts, with distributions calibrated on the whole panel's backtests."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from combocast.core.distribution import Distribution, Forecast
+from combocast.core.arrays import Floats
+from combocast.core.distribution import Distribution, Forecast, Point
+from combocast.core.outcome import Outcome, Settled
+from combocast.core.series import Combo
 from combocast.evaluation.calibration import Calibration, tally_folds
+from combocast.evaluation.metrics import share
+from combocast.runtime import Frame
 from combocast.tables.intervals import BOUNDS, bound_columns
-from combocast.tables.results import DAILY_FORECAST, FORECASTS
-from combocast.tables.table import Table
+from combocast.tables.results import DAILY_FORECAST, FORECAST_QUANTILES
+from combocast.tables.table import TEXT, WHOLE, Table
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.rows import ComboResult, derive
 
-_MISSES = pa.schema([("pool", pa.string()), ("miss", pa.int64()), ("votes", pa.int64())])
+_VOTES = pa.schema({"measure": TEXT, "place": WHOLE, "votes": WHOLE})
 
 
-def issue_forecasts(job: Job) -> None:
-    rows = partial(forecast_rows, calibrate(job), job.settings.negative_forecast)
-    job.write(FORECASTS, derive(job, rows, FORECASTS.schema(job.layout), "is_leaf"))
+@dataclass(frozen=True)
+class Issued:
+    """A combo or a total, with what is published about it."""
+
+    combo: Combo
+    outcome: Outcome
+    forecast: Forecast
+    given: Block
+
+    @property
+    def expected(self) -> Floats:
+        """In a hierarchy the means are reconciled too, so that they add up."""
+        if isinstance(self.outcome, Settled):
+            return self.outcome.expected
+        return self.forecast.distribution.mean
 
 
-def calibrate(job: Job, outcomes: Table = OUTCOMES) -> Calibration:
+@dataclass(frozen=True)
+class Issuer:
+    """Makes the forecasts of one table of outcomes, on the workers."""
+
+    outcomes: Table
+    calibration: Calibration
+    allow_negative: bool
+    point: Point
+
+    def derive(
+        self,
+        job: Job,
+        rows_of: Callable[[Issued], Iterable[Block]],
+        schema: pa.Schema,
+        given: Frame | None = None,
+    ) -> Frame:
+        """Rows for each combo or total that has a forecast."""
+        return derive(job, partial(self._rows, rows_of), schema, "true", self.outcomes, given)
+
+    def forecast(self, result: ComboResult) -> Forecast:
+        combo, outcome = result.combo, result.outcome
+        forecast = self.calibration.forecast_of(outcome, combo.series, self.allow_negative)
+        if combo.discontinued:
+            forecast = replace(forecast, distribution=Distribution.certain(forecast.point))
+        distribution = forecast.distribution
+        if isinstance(outcome, Settled):
+            return Forecast(forecast.dates, _settled(distribution, combo, outcome), outcome.issued)
+        if self.point == "auto":
+            return forecast
+        point = distribution.mean if self.point == "mean" else distribution.quantile(0.5)
+        return replace(forecast, point=point)
+
+    def expected_wmape(self, result: ComboResult) -> float | None:
+        """Of the blend's own figure."""
+        if (blend := result.outcome.forecast) is None:
+            return None
+        distance_from = self.forecast(result).distribution.distance_from
+        return share(float(distance_from(blend).sum()), float(distance_from(0).sum()))
+
+    def _rows(
+        self, rows_of: Callable[[Issued], Iterable[Block]], result: ComboResult
+    ) -> Iterator[Block]:
+        if result.outcome.forecast is not None:
+            yield from rows_of(
+                Issued(result.combo, result.outcome, self.forecast(result), result.given)
+            )
+
+
+def _settled(distribution: Distribution, combo: Combo, outcome: Settled) -> Distribution:
+    """A sum of medians runs low, so a total moves to its mean, but never far from its figure."""
+    moves = outcome.issued - outcome.model_forecast
+    if not combo.is_leaf:
+        figure, reach = outcome.model_forecast - distribution.centre, distribution.spread
+        moves += np.clip(outcome.model_expected - distribution.mean, figure - reach, figure + reach)
+    return distribution.moved(moves)
+
+
+def calibrated(job: Job, widening: float, outcomes: Table = OUTCOMES) -> Issuer:
     pooled = job.query(
-        "SELECT pool, miss, CAST(sum(votes) AS BIGINT) AS votes FROM {misses} GROUP BY pool, miss",
-        misses=derive(job, _misses, _MISSES, outcomes=outcomes),
+        "SELECT measure, place, CAST(sum(votes) AS BIGINT) AS votes "
+        "FROM {votes} GROUP BY measure, place",
+        votes=derive(job, _votes, _VOTES, outcomes=outcomes),
     )
-    rows = pooled.itertuples()
-    return Calibration({(row.pool, int(row.miss)): int(row.votes) for row in rows})
+    tally = {(row.measure, int(row.place)): int(row.votes) for row in pooled.itertuples()}
+    settings, calibration = job.settings, Calibration(tally, widening)
+    return Issuer(outcomes, calibration, settings.negative_forecast, settings.point_forecast)
+
+
+def _votes(result: ComboResult) -> Iterator[Block]:
+    tally = tally_folds(result.combo.series, result.outcome)
+    yield {
+        "measure": [measure for measure, _ in tally],
+        "place": [place for _, place in tally],
+        "votes": list(tally.values()),
+    }
+
+
+def forecast_rows(issued: Issued) -> Iterator[Block]:
+    forecast = issued.forecast
+    yield {
+        "date": forecast.dates,
+        "horizon": np.arange(1, len(forecast.point) + 1),
+        "forecast": forecast.point,
+        "model_forecast": forecast.point,
+        "expected_value": issued.expected,
+        **bound_columns(forecast.distribution),
+    }
+
+
+def write_quantiles(job: Job, issuer: Issuer) -> None:
+    if levels := job.settings.quantiles:
+        schema = FORECAST_QUANTILES.schema(job.layout)
+        job.write(FORECAST_QUANTILES, issuer.derive(job, partial(_quantiles, levels), schema))
+
+
+def _quantiles(levels: tuple[float, ...], issued: Issued) -> Iterator[Block]:
+    forecast, is_leaf = issued.forecast, issued.combo.is_leaf
+    for level, values in zip(levels, forecast.distribution.quantiles(levels), strict=True):
+        yield {"date": forecast.dates, "quantile": level, "value": values, "is_leaf": is_leaf}
 
 
 def split_weeks(job: Job) -> None:
-    amounts = ["forecast", *BOUNDS, "model_forecast"]
+    amounts = ["forecast", *BOUNDS, "model_forecast", "expected_value"]
     keys = "".join(f"`{key}`, " for key in job.layout.stored_keys)
     days = job.sql(
         f"""
@@ -45,31 +155,3 @@ def split_weeks(job: Job) -> None:
         days=pa.table({"_day_of_week": pa.array(range(7), pa.int32())}),
     )
     job.write(DAILY_FORECAST, days)
-
-
-def _misses(result: ComboResult) -> Iterator[Block]:
-    tally = tally_folds(result.combo.series, result.outcome, result.horizon)
-    yield {
-        "pool": [pool for pool, _ in tally],
-        "miss": [miss for _, miss in tally],
-        "votes": list(tally.values()),
-    }
-
-
-def forecast_rows(
-    calibration: Calibration, allow_negative: bool, result: ComboResult
-) -> Iterator[Block]:
-    series, mean = result.combo.series, result.outcome.forecast
-    if mean is None:
-        return
-    if result.combo.discontinued:
-        forecast = Forecast(series.dates_ahead(len(mean)), Distribution.certain(mean))
-    else:
-        forecast = calibration.forecast_of(result.outcome, series, allow_negative)
-    yield {
-        "date": forecast.dates,
-        "horizon": np.arange(1, len(mean) + 1),
-        "forecast": mean,
-        "model_forecast": mean,
-        **bound_columns(forecast.distribution),
-    }

@@ -2,19 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from combocast.core.arrays import Floats
 from combocast.core.codec import decode, encode
-from combocast.core.outcome import Folds, Outcome
-from combocast.core.series import Combo
+from combocast.core.outcome import Folds, Settled
 from combocast.core.task import Task
-from combocast.evaluation.calibration import Calibration
 from combocast.hierarchy.levels import level_name, level_of
 from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Override
@@ -31,26 +28,32 @@ from combocast.tables.hierarchy import (
     RECONCILED_FORECASTS,
     RECONCILIATION_ACCURACY,
 )
-from combocast.tables.layout import Layout
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, INPUT_DATA
-from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
+from combocast.tables.table import Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.against_budget import compare_with_budget
-from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
+from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.components import write_components
 from combocast.workflows.stages.fiscal_totals import write_totals
 from combocast.workflows.stages.hierarchy import Structure, find_structure
-from combocast.workflows.stages.issuing import calibrate, forecast_rows, split_weeks
+from combocast.workflows.stages.issuing import (
+    Issued,
+    Issuer,
+    calibrated,
+    forecast_rows,
+    split_weeks,
+    write_quantiles,
+)
+from combocast.workflows.stages.lead_times import write_lead_time_demand
 from combocast.workflows.stages.overrides import match_overrides, unmet
 from combocast.workflows.stages.rows import ComboResult, derive
 
-_ERRORS = pa.schema([("combo", TEXT), ("origin", WHOLE), ("horizon", WHOLE), ("error", NUMBER)])
 _NODES = pa.schema([("node", pa.string())])
 _NAMES_SHOWN = 10
 
 
-def reconcile_stage(job: Job, overrides: Sequence[Override] | None = None) -> None:
-    """`forecasts` must hold this version's rows. Running it again changes nothing."""
+def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None = None) -> None:
+    """`own` issues the combos' own forecasts. Running it again changes nothing."""
     runtime, settings, rows = job.runtime, job.settings, job.read(INPUT_DATA)
     structure = find_structure(runtime, settings, job.layout, rows)
     if overrides is None:
@@ -58,90 +61,68 @@ def reconcile_stage(job: Job, overrides: Sequence[Override] | None = None) -> No
         overrides = match_overrides(entries, structure, settings, rows, quietly=True)
     if structure.has_totals or overrides:
         job.progress.stage("Reconciling")
-        job.write(RECONCILED, solve(job, overrides))
+        job.write(RECONCILED, solve(job, overrides, own))
         _write_findings(job, structure)
-        _issue(job, calibrate(job, RECONCILED))
+        issuer = calibrated(job, own.calibration.widening, RECONCILED)
+        _issue(job, issuer)
         issued = job.read(RECONCILED_FORECASTS)
-        errors = derive(job, _errors, _ERRORS, outcomes=RECONCILED)
     else:
+        issuer = own
+        job.write(FORECASTS, issuer.derive(job, forecast_rows, FORECASTS.schema(job.layout)))
         none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
         issued = job.sql(f"SELECT *, {none_left_out} FROM {{forecasts}}")
-        errors = job.sql(
-            "SELECT combo, origin, horizon, actual - forecast AS error "
-            "FROM {backtests} WHERE is_best"
-        )
-    write_components(job)
-    write_totals(job, structure, issued, errors)
+    write_components(job, own)
+    write_totals(job, structure, issued, issuer)
     compare_with_budget(job, structure)
+    write_quantiles(job, issuer)
+    write_lead_time_demand(job, issuer)
     if job.run.forecast_table is DAILY_FORECAST:
         split_weeks(job)
 
 
-def _errors(result: ComboResult) -> Iterator[Block]:
-    errors = result.errors
-    folds, steps = np.nonzero(~np.isnan(errors))
-    yield {"origin": folds, "horizon": steps + 1, "error": errors[folds, steps]}
-
-
-def _issue(job: Job, calibration: Calibration) -> None:
-    runtime, layout = job.runtime, job.layout
-    nodes = job.sql("SELECT combo, series, outcome FROM {_series} JOIN {_reconciled} USING (combo)")
-    rows = partial(_forecasts, job.layout, calibration, job.settings.task)
-    schema, batches = RECONCILED_FORECASTS.schema(layout), light_batches(runtime, job.run.combos)
-    job.write(RECONCILED_FORECASTS, map_batches(runtime, nodes, rows, schema, batches))
-    columns = column_list(FORECASTS.schema(layout).names)
+def _issue(job: Job, issuer: Issuer) -> None:
+    rows = partial(_node_rows, [key.name for key in job.layout.keys])
+    job.write(
+        RECONCILED_FORECASTS, issuer.derive(job, rows, RECONCILED_FORECASTS.schema(job.layout))
+    )
+    columns = column_list(FORECASTS.schema(job.layout).names)
     job.write(FORECASTS, job.sql(f"SELECT {columns} FROM {{reconciled_forecasts}} WHERE is_leaf"))
 
 
-def _forecasts(
-    layout: Layout, calibration: Calibration, task: Task, rows: pd.DataFrame
-) -> Iterator[Block]:
-    for series, outcome in zip(rows["series"], rows["outcome"], strict=True):
-        combo, settled = decode(Combo, series), decode(Settled, outcome)
-        result = ComboResult(combo, settled, task.horizon)
-        for block in forecast_rows(calibration, task.negative_forecast, result):
-            yield {
-                **block,
-                **dict(zip(layout.stored_keys, combo.keys, strict=True)),
-                "combo": combo.name,
-                "level": level_name(level_of(combo.keys), [key.name for key in layout.keys]),
-                "is_leaf": combo.is_leaf,
-                "base_forecast": settled.base_forecast,
-                "model_forecast": settled.model_forecast,
-                "leaves_left_out": settled.leaves_left_out,
-                "left_out": settled.left_out_text,
-            }
+def _node_rows(key_names: list[str], issued: Issued) -> Iterator[Block]:
+    combo, settled = issued.combo, issued.outcome
+    assert isinstance(settled, Settled)
+    for block in forecast_rows(issued):
+        yield {
+            **block,
+            "level": level_name(level_of(combo.keys), key_names),
+            "is_leaf": combo.is_leaf,
+            "base_forecast": settled.base_forecast,
+            "model_forecast": settled.model_forecast,
+            "leaves_left_out": settled.leaves_left_out,
+            "left_out": some(settled.left_out, settled.leaves_left_out, _NAMES_SHOWN) or None,
+        }
 
 
-@dataclass(frozen=True, eq=False)
-class Settled(Outcome):
-    """A node's outcome once reconciled: `forecast` and `backtest` are the coherent ones."""
-
-    base_forecast: Floats | None = None
-    model_forecast: Floats | None = None
-    left_out: tuple[str, ...] = field(default_factory=tuple)
-    leaves_left_out: int = 0
-
-    @property
-    def left_out_text(self) -> str | None:
-        return some(self.left_out, self.leaves_left_out, _NAMES_SHOWN) or None
-
-
-def solve(job: Job, overrides: Sequence[Override]) -> Frame:
+def solve(job: Job, overrides: Sequence[Override], own: Issuer) -> Frame:
     """Rows for `_reconciled`. Use the result once."""
     chosen = job.settings.reconciliation_method
     method = None if chosen == "auto" else chosen
-    nodes = derive(job, _node, _NODES)
+    nodes = derive(job, partial(_node, own), _NODES)
     together = job.sql("SELECT node, CAST(0 AS INT) AS batch FROM {nodes}", nodes=nodes)
     work = partial(_solve, job.layout.end, job.settings.task, method, overrides)
     return map_dealt(job.runtime, together, work, RECONCILED.schema(), 1)
 
 
-def _node(result: ComboResult) -> Iterator[Block]:
+def _node(own: Issuer, result: ComboResult) -> Iterator[Block]:
     combo, outcome = result.combo, result.outcome
     bare = replace(combo, series=replace(combo.series, regressors={}, like=None))
     effects = outcome.factors, outcome.doubt, outcome.guessed
-    yield {"node": encode(Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects))}
+    node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects)
+    if outcome.forecast is not None:
+        forecast = own.forecast(result)
+        node = replace(node, expected=forecast.distribution.mean, point=forecast.point)
+    yield {"node": encode(node)}
 
 
 def _solve(
@@ -166,14 +147,17 @@ def _settled(panel: Panel, reconciled: Reconciliation, row: int, left_out: list[
     holdout = node.folds.holdout if node.combo.is_leaf else panel.holdout
     return Settled(
         "ok",
-        forecast=reconciled.forecast[row],
+        forecast=reconciled.blend[row],
         folds=_folds(list(backtest), holdout),
         backtest=backtest,
         factors=node.factors,
         doubt=node.doubt,
         guessed=panel.guessed[row] if panel.guessed[row].any() else None,
-        base_forecast=node.forecast,
+        base_forecast=node.point,
         model_forecast=reconciled.model_forecast[row],
+        issued=reconciled.forecast[row],
+        model_expected=reconciled.model_expected[row],
+        expected=reconciled.expected[row],
         left_out=tuple(left_out[:_NAMES_SHOWN]),
         leaves_left_out=len(left_out),
     )

@@ -1,5 +1,8 @@
 """Derive a version's public tables from its stored outcomes."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import pyarrow as pa
 
 from combocast.core.codec import decode
@@ -10,19 +13,23 @@ from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages import rows
-from combocast.workflows.stages.issuing import issue_forecasts
+from combocast.workflows.stages.batches import Block
+from combocast.workflows.stages.issuing import Issuer, calibrated
 from combocast.workflows.stages.note_tables import append_transcripts
 from combocast.workflows.stages.panel import panel_choice
 from combocast.workflows.stages.reconciliation import reconcile_stage
-from combocast.workflows.stages.rows import RowsOf, derive
+from combocast.workflows.stages.rows import ComboResult, RowsOf, derive
+from combocast.workflows.stages.widening import widening_of
 
 
 def write_results(job: Job) -> None:
     require_a_forecast(job, OUTCOMES)
     job.progress.stage("Writing the results")
-    _write(job, tables.BEST_RUNS, rows.best_run, "is_leaf")
+    issuer = calibrated(job, widening_of(job))
+    best_run = partial(_best_run, issuer)
+    _write(job, tables.BEST_RUNS, best_run, "is_leaf")
     if job.count(SERIES) > job.run.combos:
-        _write(job, tables.NODE_RUNS, rows.best_run, "NOT is_leaf")
+        _write(job, tables.NODE_RUNS, best_run, "NOT is_leaf")
     _write(job, tables.BACKTESTS, rows.backtests)
     _write(job, tables.EDA, rows.eda)
     _write(job, tables.MODEL_SUMMARIES, rows.model_summaries)
@@ -32,8 +39,12 @@ def write_results(job: Job) -> None:
     if choice and (steps := list(rows.steps_of(choice.decision))):
         job.append(tables.TRANSCRIPTS, pa.Table.from_pylist(steps, tables.TRANSCRIPTS.schema()))
     append_transcripts(job)
-    issue_forecasts(job)
-    reconcile_stage(job)
+    reconcile_stage(job, issuer)
+
+
+def _best_run(issuer: Issuer, result: ComboResult) -> Iterator[Block]:
+    for block in rows.best_run(result):
+        yield {**block, "expected_wmape": issuer.expected_wmape(result)}
 
 
 def require_a_forecast(job: Job, outcomes: Table) -> None:

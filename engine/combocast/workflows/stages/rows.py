@@ -2,21 +2,21 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact
 from combocast.core.codec import decode
-from combocast.core.outcome import Backtest, Decision, Member, Outcome
+from combocast.core.outcome import Backtest, Decision, Member, Outcome, Settled
 from combocast.core.series import Combo, Series
-from combocast.evaluation.metrics import errors_at, score_at
+from combocast.evaluation.metrics import score_at
 from combocast.models.defaults import BENCHMARK
 from combocast.runtime import Frame
+from combocast.tables.hierarchy import RECONCILED
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
@@ -32,21 +32,24 @@ class ComboResult:
     combo: Combo
     outcome: Outcome
     horizon: int
-
-    @property
-    def errors(self) -> Floats:
-        """The blend's, by fold and step."""
-        origins = self.outcome.folds.origins
-        return errors_at(self.combo.series, self.outcome.backtest, origins, self.horizon)
+    given: Block = field(default_factory=dict)
 
 
 RowsOf = Callable[[ComboResult], Iterable[Block]]
 
 
 def derive(
-    job: Job, rows_of: RowsOf, schema: pa.Schema, where: str = "true", outcomes: Table = OUTCOMES
+    job: Job,
+    rows_of: RowsOf,
+    schema: pa.Schema,
+    where: str = "true",
+    outcomes: Table = OUTCOMES,
+    given: Frame | None = None,
 ) -> Frame:
-    """Each block gains `combo` and the keys. `where` may test `is_leaf` and `status`."""
+    """Each block gains `combo` and the keys. `where` may test `is_leaf` and `status`.
+
+    `given` has a row for each combo that is wanted, and its other columns go with the result.
+    """
     results = job.sql(
         f"""
         SELECT combos.combo, series, outcome
@@ -55,16 +58,22 @@ def derive(
         """,
         outcomes=job.read(outcomes),
     )
-    blocks = partial(_blocks, rows_of, job.layout.stored_keys, job.settings.forecast_horizon)
+    if given is not None:
+        query = "SELECT * FROM {results} JOIN {given} USING (combo)"
+        results = job.sql(query, results=results, given=given)
+    kind = Settled if outcomes is RECONCILED else Outcome
+    blocks = partial(_blocks, rows_of, kind, job.layout.stored_keys, job.settings.forecast_horizon)
     batches = light_batches(job.runtime, job.run.combos)
     return map_batches(job.runtime, results, blocks, schema, batches)
 
 
-def _blocks(rows_of: RowsOf, keys: list[str], horizon: int, rows: pd.DataFrame) -> Iterator[Block]:
-    for series, outcome in zip(rows["series"], rows["outcome"], strict=True):
-        combo = decode(Combo, series)
+def _blocks(
+    rows_of: RowsOf, kind: type[Outcome], keys: list[str], horizon: int, rows: pd.DataFrame
+) -> Iterator[Block]:
+    for given in rows.drop(columns=["combo", "batch"], errors="ignore").to_dict("records"):
+        combo, outcome = decode(Combo, given.pop("series")), decode(kind, given.pop("outcome"))
         identity = {"combo": combo.name, **dict(zip(keys, combo.keys, strict=True))}
-        for block in rows_of(ComboResult(combo, decode(Outcome, outcome), horizon)):
+        for block in rows_of(ComboResult(combo, outcome, horizon, given)):
             yield {**identity, **block}
 
 

@@ -70,7 +70,7 @@ def score_issued(job: Job, runs: list[Run]) -> None:
         parts=event_components(job, runs),
         llm=issued_as_renamed(job, LLM_FORECASTS, runs),
         versions=_versions(job, runs),
-        now=_actuals(job, [run for run in runs if run.has_same_subject(job.run)]),
+        now=actuals_since(job, [run for run in runs if run.has_same_subject(job.run)]),
         scored=job.read_all(FORECAST_ACCURACY),
     )
     within = ", ".join(
@@ -150,7 +150,8 @@ def _versions(job: Job, runs: list[Run]) -> pa.Table:
     return pa.Table.from_pylist(versions, pa.schema(columns))
 
 
-def _actuals(job: Job, runs: list[Run]) -> Frame:
+def actuals_since(job: Job, runs: list[Run]) -> Frame:
+    """For each step of these versions that has now passed. `period` is the origin."""
     due = {
         (origin, step)
         for run in runs

@@ -1,0 +1,1 @@
+"""How well the quantiles, sums and means hold. Run `python -m benchmarks.distributions`."""
