@@ -45,11 +45,8 @@ def measure(contests: list[Contest], **settings: Any) -> dict[str, float]:
     """Pooled over the windows."""
     entries = [enter_alone(one, **settings) for one in contests]
     actual = np.vstack([one.test for one in contests])
-    forecast, low, high = (
-        np.vstack([one.columns[name] for one in entries]) for name in ("forecast", "lo_80", "hi_80")
-    )
+    forecast = np.vstack([one.forecast for one in entries])
     return {
         "wmape": float(scores.wmape(actual, forecast)),
-        "coverage": scores.coverage(actual, low, high),
         "seconds": sum(one.cpu_seconds for one in entries),
     }

@@ -59,7 +59,7 @@ def accuracy(trial: Trial, name: str) -> Figures:
         "Best backtest average": peers.best_backtest_average(contest),
         "Seasonal naive": peers.seasonal_naive(contest),
     }
-    figures = {"series": len(contest), "points": actual.size, **_holdout(contest, entry)}
+    figures = {"series": len(contest), "points": actual.size}
     for method, forecast in methods.items():
         figures[f"mase {method}"] = scores.mase(contest, forecast).mean()
         figures[f"smape {method}"] = scores.smape(actual, forecast)
@@ -67,24 +67,7 @@ def accuracy(trial: Trial, name: str) -> Figures:
     for half, among in (("tuning", contest.is_tuning_half), ("other", ~contest.is_tuning_half)):
         ours, theirs = (scores.mase(contest, one)[among] for one in (entry.forecast, median))
         figures[f"relative {half}"] = ours.mean() / theirs.mean()
-    for level in (80, 95):
-        figures[f"coverage {level}"] = scores.coverage(actual, *entry.interval(level))
-    figures["bias"] = np.mean(
-        [scores.bias(*pair) for pair in zip(actual, entry.forecast, strict=True)]
-    )
     return figures
-
-
-def _holdout(contest: Contest, entry: Entry) -> Figures:
-    """Means over the series that have a holdout."""
-    stated = entry.best_runs[["holdout_wmape", "weighted_mape"]].astype(float)
-    held = stated["holdout_wmape"].notna().to_numpy()
-    return {
-        "holdout share": held.mean(),
-        "holdout": stated["holdout_wmape"][held].mean(),
-        "searched": stated["weighted_mape"][held].mean(),
-        "realised": scores.wmape(contest.test, entry.forecast, axis=1)[held].mean(),
-    }
 
 
 def timing(trial: Trial, name: str) -> Figures:

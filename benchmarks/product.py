@@ -28,9 +28,6 @@ class Entry:
     def forecast(self) -> np.ndarray:
         return self.columns["forecast"]
 
-    def interval(self, level: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.columns[f"lo_{level}"], self.columns[f"hi_{level}"]
-
 
 def enter(contest: Contest, **settings: Any) -> Entry:
     with TemporaryDirectory(prefix="combocast-benchmark-") as folder:

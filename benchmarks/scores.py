@@ -38,9 +38,5 @@ def bias(actual: np.ndarray, forecast: np.ndarray) -> float:
     return float(np.nansum(forecast - actual) / np.nansum(np.abs(actual)))
 
 
-def coverage(actual: np.ndarray, low: np.ndarray, high: np.ndarray) -> float:
-    return float(((low <= actual) & (actual <= high))[~np.isnan(actual)].mean())
-
-
 def geometric_mean(values: Iterable[float]) -> float:
     return float(np.exp(np.mean(np.log(list(values)))))

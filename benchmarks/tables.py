@@ -36,31 +36,6 @@ def halves(figures: pd.DataFrame) -> Rows:
     return _rows("Relative MASE", table, ".3f")
 
 
-def intervals(figures: pd.DataFrame) -> Rows:
-    titles = {"coverage 80": "80% interval", "coverage 95": "95% interval", "bias": "Bias"}
-    table = _columns(figures.reindex(MASE_SETS), titles)
-    table.loc["Mean"] = table.mean(skipna=False)
-    return _rows("Coverage", table, ".1%", ".1%", "+.1%")
-
-
-def holdout(figures: pd.DataFrame) -> Rows:
-    figures = figures.reindex(MASE_SETS)
-    titles = {
-        "holdout share": "Series with a holdout",
-        "holdout": "`holdout_wmape`",
-        "realised": "Realised WMAPE",
-    }
-    ratios = pd.DataFrame(
-        {
-            "Realised ÷ `holdout_wmape`": figures["realised"] / figures["holdout"],
-            "Realised ÷ `weighted_mape`": figures["realised"] / figures["searched"],
-        }
-    )
-    table = _columns(figures, titles).join(ratios)
-    table.loc["Geometric mean"] = ratios.apply(geometric_mean)
-    return _rows("Set", table, ".0%", ".1%", ".1%", ".2f")
-
-
 def timing(figures: pd.DataFrame) -> Rows:
     seconds, error = (_family(figures, family).iloc[0] for family in ("seconds", "mase"))
     columns = {
@@ -96,11 +71,10 @@ def panels(figures: pd.DataFrame) -> Rows:
 
 def panel_costs(figures: pd.DataFrame) -> Rows:
     titles = {
-        "coverage balanced": "80% interval holds",
         "seconds balanced": "CPU seconds, `balanced`",
         "seconds fast": "CPU seconds, `fast`",
     }
-    return _rows("Panel", _columns(figures, titles), ".0%", ".0f")
+    return _rows("Panel", _columns(figures, titles), ".0f")
 
 
 def foundation_panels(figures: pd.DataFrame) -> Rows:
@@ -148,8 +122,6 @@ TABLES: dict[str, tuple[str, Callable[[pd.DataFrame], Rows]]] = {
     "mase": ("accuracy", mase),
     "competition metrics": ("accuracy", competition_metrics),
     "halves": ("accuracy", halves),
-    "intervals": ("accuracy", intervals),
-    "holdout": ("accuracy", holdout),
     "timing": ("timing", timing),
     "business": ("business", business),
     "panels": ("panels", panels),

@@ -45,7 +45,7 @@ def main() -> None:
 def _measure(name: str, folder: Path) -> Results:
     answers = [Answer.to(contest) for contest in sets.load(name, folder)]
     results = {name: measures.measure(answers)}
-    if name in (*sets.COMPETITIONS, *sets.HALVED):
+    if name in sets.REFEREED:
         results[name] |= measures.against_reference(answers[0])
     if name == business.SPARSE_SET:
         results |= {_RULE + rule: one for rule, one in measures.stock_rules(answers[0]).items()}

@@ -11,6 +11,7 @@ from benchmarks.contest import Contest
 
 COMPETITIONS = [name for name in competitions.NAMES if name != "m3_other"]
 HALVED = [f"{name}_halved" for name in COMPETITIONS]
+REFEREED = [*COMPETITIONS, "m3_quarterly_halved", "m3_yearly_halved"]  # the reference is slow
 UNTUNED = ["m1_monthly", "m1_quarterly", "m1_yearly"]
 HIERARCHY = "tourism_aus"
 SAMPLES = {"m3_monthly": 700, "m1_monthly": 400}  # series; the other sets are whole

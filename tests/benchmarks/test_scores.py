@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks import competitions, peers, scores
 from benchmarks.contest import Contest
+from benchmarks.distributions.measures import GRID, coverages
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,13 @@ def test_unobserved_values_are_left_out_of_every_measure():
     assert scores.wmape(actual, forecast) == 15 / 40
     assert scores.bias(actual, forecast) == -5 / 40
     assert scores.smape(actual, forecast) == 40
-    assert scores.coverage(actual, forecast - 6, forecast + 6) == 0.5
     assert scores.mase(contest, forecast) == [1.5]
     assert scores.rmsse(contest, forecast) == pytest.approx(2.5**0.5)
+
+
+def test_an_actual_that_ties_with_quantiles_is_spread_over_them():
+    spread_out = (100 * GRID)[None, :, None]
+    assert coverages(np.array([[50.1]]), spread_out) == {"holds_80": 1, "holds_95": 1}
+    assert coverages(np.array([[93.0]]), spread_out) == {"holds_80": 0, "holds_95": 1}
+    half_zeros = np.maximum(spread_out - 49, 0)
+    assert coverages(np.zeros((1, 1)), half_zeros) == {"holds_80": 0.8, "holds_95": 0.95}
