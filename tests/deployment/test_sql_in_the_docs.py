@@ -33,6 +33,7 @@ def settings(tmp_path_factory):
         combo_variables=["Region", "City"],
         allow_hierarchical_forecast=True,
         forecast_horizon=12,
+        lead_time=3,
         models_to_run=["snaive"],
         num_cores=1,
         mlflow={"enabled": False},
