@@ -82,10 +82,10 @@ class Figures:
         )
         columns = self._placed(rows, lambda period: [first_period(period)])
         sums = job.runtime.collect(totalled(self.structure, rows, ["_amount"], columns))
-        return sums.pivot(index="combo", columns="_place", values="_amount")
+        return sums.pivot(index="combo", columns="_stretch", values="_amount")
 
     def scenarios(self) -> pd.DataFrame:
-        """`combo`, `_scenario`, `_place` (a fiscal year) and `_amount`."""
+        """`combo`, `_scenario`, `_stretch` (a fiscal year) and `_amount`."""
         job, keys = self.job, self.structure.keys
         rows = job.sql(
             f"""
@@ -150,9 +150,9 @@ class Figures:
 
         def placed() -> Iterator[dict[str, object]]:
             for day, period in zip(dates.tolist(), periods, strict=True):
-                yield from ({"date": day, "_place": place} for place in places_of(period))
+                yield from ({"date": day, "_stretch": place} for place in places_of(period))
 
-        schema = pa.schema({"date": date_column(layout), "_place": WHOLE})
+        schema = pa.schema({"date": date_column(layout), "_stretch": WHOLE})
         return pa.Table.from_pylist(list(placed()), schema)
 
     def _subtotals(self) -> pd.DataFrame:

@@ -74,7 +74,7 @@ class OutlinedSheets:
         def columns(year: Span) -> Iterator[Column]:
             base = of_span(self._figures.totals, year)["total"]
             yield Column("Base", base, style=TOTAL)
-            for name, rows in sums[sums["_place"] == year.fiscal_year].groupby("_scenario"):
+            for name, rows in sums[sums["_stretch"] == year.fiscal_year].groupby("_scenario"):
                 total = rows.set_index("combo")["_amount"]
                 yield Column(str(name), total, style=FORECAST)
                 yield from _differences("base", total, base)
