@@ -7,7 +7,7 @@ from combocast.cli import main
 from combocast.workflows.comparing import breakdown
 from support.closes import agent_of
 from support.events import QUICK
-from support.projects import run_project, table_of
+from support.projects import long_table, run_project, table_of
 from support.updates import NAIVE
 
 
@@ -54,6 +54,17 @@ def test_a_project_without_components_is_explained(released, capsys):
     assert table.set_index("date").at["2025-01-01", "forecast"] == pytest.approx(250)
     assert main(["explain", str(released), "Norht--Bikes"]) == 2
     assert "did you mean 'North--Bikes'" in capsys.readouterr().err
+
+
+def test_skew_is_explained_by_name_and_bridged_as_baseline(tmp_path):
+    history = long_table({"a": np.random.default_rng(0).lognormal(3, 1, 60)})
+    run_project(tmp_path, history, **NAIVE, **QUICK)
+    agent = run_project(tmp_path, history, point_forecast="mean", overwrite=True, **NAIVE, **QUICK)
+    account = combocast.explain_forecast(agent, "a")
+    assert "Skew" in str(account)
+    year = combocast.compare_forecast(agent).table.query("period == 'year'")
+    expected = [account.table["skew"].sum(), 0]
+    assert year[["baseline", "calendar"]].sum().tolist() == pytest.approx(expected)
 
 
 def test_hours_a_skipped_series_and_text_that_would_steer_a_terminal(tmp_path):

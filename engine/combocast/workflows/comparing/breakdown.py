@@ -15,12 +15,13 @@ from combocast.runtime import Frame
 from combocast.tables.results import BEST_RUNS
 from combocast.workflows.comparing.nodes import members_of, rows_named
 from combocast.workflows.comparing.outlook import EFFECTS, Outlook
-from combocast.workflows.stages.components import BASELINE
+from combocast.workflows.stages.components import BASELINE, SKEW
 from combocast.workflows.stages.hierarchy import Structure, distinct_dates
 from combocast.workflows.stages.measures import totalled
 
 _MOST_COLUMNS = 8  # of effects; smaller ones are shown together
 OTHERS = "other effects"
+_ORDER = (SKEW, *EFFECTS)
 
 
 class Breakdown:
@@ -73,7 +74,7 @@ class Breakdown:
             effects=self._effects,
         )
         pairs = list(zip(largest["component"], largest["part"], strict=True))
-        named = sorted(pairs[:_MOST_COLUMNS], key=lambda pair: EFFECTS.index(pair[1]))
+        named = sorted(pairs[:_MOST_COLUMNS], key=lambda pair: _ORDER.index(pair[1]))
         return dict(named + [(OTHERS, "")] * (len(pairs) > _MOST_COLUMNS))
 
     @cached_property

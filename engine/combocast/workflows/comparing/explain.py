@@ -30,6 +30,7 @@ _SUBJECTS = {
     "calendar": "The calendar effect {}",
     "drivers": "The driver {}, against its usual value,",
     "events": "The event {}",
+    "skew": "Skew, for the point that point_forecast asks for,",
     "reconciliation": "Agreeing with the other levels of the hierarchy",
     "overrides": "Overriding",
 }

@@ -19,6 +19,7 @@ from combocast.workflows.stages.components import (
     BASELINE,
     OVERRIDES,
     RECONCILIATION,
+    SKEW,
     component_name,
 )
 
@@ -75,13 +76,13 @@ class Outlook:
     def effects(self) -> Frame:
         """`combo`, `date`, `component`, `amount`, and the `part` of EFFECTS that it belongs to.
 
-        The baseline is whatever they leave of the forecast.
+        A bridge's baseline is whatever those parts leave of the forecast, and so has any skew.
         """
         drivers = [component_name(one.name) for one in self.job.layout.regressors]
         return self.job.sql(
             f"""
             SELECT combo, `date`, component, amount, CASE
-                WHEN component = '{RECONCILIATION}' THEN component
+                WHEN component IN ('{SKEW}', '{RECONCILIATION}') THEN component
                 WHEN _driver IS NOT NULL THEN 'drivers'
                 WHEN {_IS_EVENT} THEN 'events' ELSE 'calendar' END AS part
             FROM {{given}} LEFT JOIN {{drivers}} ON component = _driver
