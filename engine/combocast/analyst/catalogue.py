@@ -12,6 +12,7 @@ from combocast.analyst.database import Database, identifier, sealed_database
 from combocast.analyst.dialogue import prompt
 from combocast.analyst.sources import ProjectTables, Source
 from combocast.analyst.worker import StepError, run_limited
+from combocast.inputs.measures import describe_measures
 from combocast.inputs.wording import counted
 from combocast.settings.analyst import Ask
 from combocast.tables.layout import Column, Layout
@@ -48,6 +49,7 @@ def brief(project: ProjectTables, description: str) -> str:
         absent_rows="is zero" if stored["absent_rows"] == "zero" else "is unknown, not zero",
         hierarchy=f"{prompt('hierarchy')}\n" if _has_hierarchy(project) else "",
         fiscal=_fiscal(layout),
+        measures=_measures(layout),
         version=project.version,
         versions=", ".join(map(str, project.versions[-12:])),
     )
@@ -63,6 +65,17 @@ def _fiscal(layout: Layout) -> str:
         for year in (now - 1, now, now + 1)
     )
     return f"Fiscal quarters start on these days. {'; '.join(firsts)}."
+
+
+def _measures(layout: Layout) -> str:
+    if not layout.measures:
+        return ""
+    key = layout.measures.key
+    apart = "" if key is None else f" Never sum over {identifier(layout.stored_keys[key])}."
+    return (
+        f"- Measures: {'; '.join(describe_measures(layout.measures))}.{apart} A balance does not "
+        "add up over time, nor a rate at all: read their totals from forecast_totals.\n"
+    )
 
 
 def _has_hierarchy(project: ProjectTables) -> bool:

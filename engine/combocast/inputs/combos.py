@@ -102,7 +102,8 @@ class _Panel:
         seen = past[~np.isnan(self.target[past])]
         calendar = Calendar.fitting(self.dates[seen if len(seen) else rows], self.layout.frequency)
         start = int(self.periods[seen].min(initial=end + 1))
-        absent = 0.0 if self.settings.absent_rows == "zero" else np.nan
+        kind = self.layout.measures.of(keys).kind
+        absent = 0.0 if self.settings.absent_rows == "zero" and kind != "rate" else np.nan
         values = _spread(self.target[past], self.periods[past] - start, end + 1 - start, absent)
         volume = Series(calendar, start, values).volume
         events = (*self.events.of(keys, volume), *self._flagged(past, keys))
@@ -112,7 +113,9 @@ class _Panel:
         for constrained in (one for one in events if one.kind == "constrained"):
             values[constrained.covers(periods)] = np.nan
         unseen = int(np.isnan(values).cumprod().sum())
-        return Series(calendar, start + unseen, values[unseen:], events=events)
+        return Series(
+            calendar, start + unseen, values[unseen:], events=events, is_flow=kind == "flow"
+        )
 
     def _flagged(self, rows: Ints, keys: Keys) -> list[Event]:
         """Runs of the periods that `constrained_variable` marks. A total has none."""

@@ -19,6 +19,7 @@ from combocast.inputs.placed_events import Placed, share_a_leaf
 from combocast.inputs.renames import WHOLE, Rename
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, warn
+from combocast.planning.measures import Measures
 
 _EARLY = 14  # periods by which first sales may come before a launch
 
@@ -279,6 +280,24 @@ def warn_of_old_names(subject: str, keys: Keys, renames: Sequence[Placement]) ->
         if share_a_leaf(one.sources[0], keys) and not share_a_leaf(one.keys, keys):
             warn(f"{subject} does not touch {one.rename.new}, which was {one.rename.old}.")
             return
+
+
+def refuse_across_measures(placements: Iterable[Placement], measures: Measures) -> None:
+    def fault(one: Placement) -> str | None:
+        covered, event = {measures.of(keys) for keys in one.leaves}, one.event
+        if not covered or event.kind in ("launch", "constrained"):
+            return None
+        if len(covered) > 1 and event.kind != "closed":
+            return "name its measure"
+        if all(measure.formula for measure in covered):
+            return "it is on a formula; put it on a measure that the formula uses"
+        if event.amount is not None and len(one.leaves) > 1 and covered.pop().kind == "rate":
+            return "an amount cannot be shared among rates; give a percent, or name each one"
+        return None
+
+    if measures:
+        faults = ((one.row, why) for one in placements if (why := fault(one)))
+        _refuse("do not fit their measures", faults)
 
 
 def _refuse_contradictions(placements: list[Placement]) -> None:

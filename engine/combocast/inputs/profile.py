@@ -9,6 +9,7 @@ import pyarrow as pa
 from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.combos import combos_from_rows
+from combocast.inputs.measures import describe_measures
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import SHOWN, counted, some, warn
 from combocast.runtime import Frame
@@ -83,6 +84,7 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
         ("Series", _series(combos, layout)),
         ("Span", span),
         *(("Fiscal year", text) for text in _fiscal_year(layout)),
+        *(("Measure", text) for text in describe_measures(layout.measures)),
         *(("Column", text) for text in layout.other_names()),
         ("Gaps", _spread_over(_gaps(combos))),
         (

@@ -13,6 +13,7 @@ from combocast.inputs.dates import read_dates
 from combocast.inputs.fiscal_table import require_covered
 from combocast.inputs.history import within_history
 from combocast.inputs.keys import name_combos
+from combocast.inputs.measures import with_formula_rows
 from combocast.inputs.profile import (
     Profile,
     checked_profile,
@@ -45,6 +46,7 @@ def read_input(
     rows = read_amounts(long_rows(rows, raw.names), raw.delimiter)
     rows = one_row_per_period(read_dates(name_combos(rows)))
     rows, end = within_history(rows)
+    rows = with_formula_rows(rows)
 
     layout = _layout(rows, end, previous)
     frame = _stored(rows, layout)
@@ -72,7 +74,8 @@ def _layout(rows: Rows, end: date, previous: Layout | None) -> Layout:
     columns = tuple(stored_columns(wanted, earlier))
     keys, regressors = columns[: len(rows.keys)], columns[len(rows.keys) :]
     retired = tuple(column for column in earlier if column not in columns)
-    return Layout(settings.date_type, end, keys, regressors, retired, fiscal=settings.fiscal)
+    measures = settings.read_measures()
+    return Layout(settings.date_type, end, keys, regressors, retired, measures, settings.fiscal)
 
 
 def _stored(rows: Rows, layout: Layout) -> Frame:

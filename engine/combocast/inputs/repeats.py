@@ -6,6 +6,7 @@ import numpy as np
 
 from combocast.inputs import sql
 from combocast.inputs.dates import period_starts, spacing_of
+from combocast.inputs.measures import refuse_sums_of_non_flows
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import quoted, warn
 
@@ -28,6 +29,7 @@ def one_row_per_period(rows: Rows) -> Rows:
     if rows.settings.repeated_rows == "error":
         are_copies = is_loaded_again or 2 * repeats.copied > repeats.filled
         _refuse_repeats(rows, bool(repeats.spread), are_copies)
+    refuse_sums_of_non_flows(rows)
     if is_loaded_again:
         warn(
             "Every row has an exact copy, as if the data had been loaded twice, and "

@@ -50,6 +50,9 @@ class Rows:
         frames = {name: self.runtime.frame(table) for name, table in tables.items()}
         return replace(self, frame=self.runtime.sql(query, rows=self.frame, **frames))
 
+    def holding(self, frame: Frame) -> Self:
+        return replace(self, frame=frame)
+
     def where(self, condition: str) -> Self:
         return self.then(f"SELECT * FROM {{rows}} WHERE {condition}")
 

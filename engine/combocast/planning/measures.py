@@ -1,12 +1,13 @@
 """What each series measures, and so how it adds up over time and over series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, Self
 
 from combocast.core.series import Keys
+from combocast.hierarchy.levels import Level
 from combocast.planning.formulas import Formula, parse_formula
 
 Kind = Literal["flow", "balance", "rate"]
@@ -23,6 +24,11 @@ class Measure:
     def parsed(self) -> Formula:
         assert self.formula
         return parse_formula(self.formula)
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether its totals over series are sums, and free to be reconciled."""
+        return self.kind != "rate" and self.formula is None
 
     @property
     def is_ratio(self) -> bool:
@@ -55,6 +61,10 @@ class Measures:
     def lead(self) -> Measure:
         return self.listed[0] if self.listed else Measure("")
 
+    @property
+    def has_rates(self) -> bool:
+        return any(one.kind == "rate" for one in self.listed)
+
     @cached_property
     def formulas(self) -> list[Measure]:
         """Each after those that it uses."""
@@ -71,6 +81,12 @@ class Measures:
 
     def of(self, keys: Keys) -> Measure:
         return self.lead if self.key is None else self.named(keys[self.key])
+
+    def kept_apart(self, levels: Iterable[Level]) -> list[Level]:
+        """The levels from the top down, so changed that none sums over the measures."""
+        key = () if self.key is None else (self.key,)
+        apart = {tuple(sorted({*level, *key})) for level in levels}
+        return sorted(apart, key=lambda level: (len(level), level))
 
     def sibling(self, keys: Keys, name: str) -> Keys:
         """The keys of another measure of the same thing."""

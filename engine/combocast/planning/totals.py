@@ -60,62 +60,75 @@ class Totaller:
         self, rows: Frame, values: Sequence[str], by: Sequence[str], only_ratios: bool = False
     ) -> Frame:
         """A formula's rows are replaced or added, wherever it can be worked out."""
-        for measure in self.measures.formulas:
-            if measure.is_ratio or not only_ratios:
-                worked = self.worked_out(measure, rows, values, by)
-                rows = self.merged(rows, worked, values, by)
-        return rows
+        formulas = [one for one in self.measures.formulas if one.is_ratio or not only_ratios]
+        if not formulas:
+            return rows
+        return self.merged(rows, self.worked_out(rows, values, by, formulas), values, by)
 
     def worked_out(
         self,
-        measure: Measure,
         rows: Frame,
         values: Sequence[str],
         by: Sequence[str],
+        formulas: Sequence[Measure] = (),
+        *,
+        keep: bool = False,
         absent_is_zero: bool = False,
     ) -> Frame:
-        """The keys, `by` and `values` of one formula."""
-        operands = measure.parsed.operands
+        """The keys, `by` and `values` of the formulas. With `keep`, they only fill blanks."""
+        formulas = formulas or self.measures.formulas
+        names = list(dict.fromkeys(x for one in formulas for x in (*one.parsed.operands, one.name)))
+        groups = [*self._other_keys, *by]
+        cells = {
+            name: [f"_cell{at}_{n}" for n in range(len(values))] for at, name in enumerate(names)
+        }
+        columns = [f"bool_or(_place = {at}) AS _has{at}" for at in range(len(names))] + [
+            f"max(CASE WHEN _place = {at} THEN `{value}` END) AS {cell}"
+            for at, name in enumerate(names)
+            for value, cell in zip(values, cells[name], strict=True)
+        ]
+        query = f"""
+            SELECT {", ".join([*map(_quoted, groups), *columns])}
+            FROM (SELECT {_listed([*self.keys, *by, *values])} FROM {{given}}) AS given
+            JOIN {{places}} ON `{self._key}` = _measure
+            {f"GROUP BY {_listed(groups)}" if groups else ""}
+        """
 
-        def operand(place: int, value: str) -> str:
-            found = f"max(CASE WHEN _place = {place} THEN `{value}` END)"
-            if absent_is_zero and self.measures.named(operands[place]).kind != "rate":
-                return f"CASE WHEN bool_or(_place = {place}) THEN {found} ELSE 0e0 END"
-            return found
+        def worked(measure: Measure, n: int) -> str:
+            used = {name: cells[name][n] for name in measure.parsed.operands}
+            has_any = f"coalesce({', '.join(used.values())}, NULL) IS NOT NULL"
+            for name, cell in used.items():
+                if absent_is_zero and self.measures.named(name).kind != "rate":
+                    zero = f"CASE WHEN {has_any} AND NOT _has{names.index(name)} THEN 0e0 END"
+                    used[name] = f"coalesce({cell}, {zero})"
+            choices = [measure.parsed.sql(used), cells[measure.name][n]]
+            return f"coalesce({', '.join(choices[::-1] if keep else choices)})"
 
-        def formula(value: str) -> str:
-            columns = {name: operand(place, value) for place, name in enumerate(operands)}
-            return f"{measure.parsed.sql(columns)} AS `{value}`"
-
-        groups = _listed([*self._other_keys, *by, "_name"])
+        for measure in formulas:
+            new = {f"{cell}_new": worked(measure, n) for n, cell in enumerate(cells[measure.name])}
+            added = ", ".join(f"{formula} AS {cell}" for cell, formula in new.items())
+            query, cells[measure.name] = f"SELECT *, {added} FROM ({query}) AS wide", list(new)
+        choices = (
+            " ".join(f"WHEN {names.index(one.name)} THEN {cells[one.name][n]}" for one in formulas)
+            for n in range(len(values))
+        )
+        picked = (f"CASE _place {one} END AS `{x}`" for one, x in zip(choices, values, strict=True))
         return self.runtime.sql(
             f"""
-            SELECT {_listed([*self._other_keys, *by, *values])}, _name AS `{self._key}` FROM (
-                SELECT {groups}, {", ".join(map(formula, values))}
-                FROM {{given}} JOIN {{places}} ON `{self._key}` = _measure CROSS JOIN {{name}}
-                GROUP BY {groups}
+            SELECT * FROM (
+                SELECT {", ".join([*map(_quoted, groups), *picked])}, _measure AS `{self._key}`
+                FROM ({query}) AS wide CROSS JOIN {{places}}
             ) AS worked WHERE {" OR ".join(f"`{one}` IS NOT NULL" for one in values)}
             """,
             given=rows,
-            places=self._frame([(name, at) for at, name in enumerate(operands)], _PLACES),
-            name=self.runtime.frame(pa.table({"_name": [measure.name]})),
+            places=self._frame([(name, at) for at, name in enumerate(names)], _PLACES),
         )
 
-    def merged(
-        self,
-        rows: Frame,
-        worked: Frame,
-        values: Sequence[str],
-        by: Sequence[str],
-        keep: bool = False,
-    ) -> Frame:
-        """With `keep`, only blanks are filled. An added row's other columns are null."""
-        first, second = ("own", "other") if keep else ("other", "own")
+    def merged(self, rows: Frame, new: Frame, values: Sequence[str], by: Sequence[str]) -> Frame:
+        """With the `values` that `new` has. In a row that only it has, other columns are null."""
         shared = {*self.keys, *by, *values}
         columns = [
-            f"coalesce({first}.`{one}`, {second}.`{one}`) AS `{one}`"
-            if one in shared
-            else f"own.`{one}`"
+            f"coalesce(other.`{one}`, own.`{one}`) AS `{one}`" if one in shared else f"own.`{one}`"
             for one in self.runtime.schema(rows).names
         ]
         return self.runtime.sql(
@@ -124,7 +137,7 @@ class Totaller:
             ON {_alike([*self.keys, *by])}
             """,
             given=rows,
-            worked=worked,
+            worked=new,
         )
 
     def totals(
@@ -194,8 +207,12 @@ def _by_kind(value: str, at: int) -> str:
         ELSE coalesce(sum(`{value}` * {weight}) / nullif(sum({weight}), 0), avg(`{value}`)) END"""
 
 
+def _quoted(column: str) -> str:
+    return f"`{column}`"
+
+
 def _listed(columns: Sequence[str]) -> str:
-    return ", ".join(f"`{one}`" for one in columns)
+    return ", ".join(map(_quoted, columns))
 
 
 def _alike(columns: Sequence[str]) -> str:

@@ -1,10 +1,11 @@
 """Read and query one version's tables, whichever release wrote them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from string import Formatter
+from typing import Self
 
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +16,7 @@ from combocast.project.runs import Run
 from combocast.runtime import Frame, Runtime
 from combocast.tables.catalogue import TABLES
 from combocast.tables.layout import Layout
+from combocast.tables.results import BEST_RUNS
 from combocast.tables.table import DATE, Table
 
 
@@ -22,6 +24,7 @@ from combocast.tables.table import DATE, Table
 class Version:
     runtime: Runtime
     run: Run
+    _measure: tuple[str, str] | None = field(default=None, kw_only=True)  # a key and its label
 
     @property
     def version(self) -> int:
@@ -30,6 +33,32 @@ class Version:
     @cached_property
     def layout(self) -> Layout:
         return self.run.read_layout()
+
+    @property
+    def leading(self) -> Self:
+        """For figures that pool the series, which must be of one measure."""
+        return self.only(self.layout.measures.lead.name, self.layout)
+
+    def only(self, measure: str, layout: Layout) -> Self:
+        """A view whose tables have just that measure's rows. `layout` says which key names it."""
+        key = layout.measures.key
+        return self if key is None else replace(self, _measure=(layout.stored_keys[key], measure))
+
+    def measure_names(self, layout: Layout) -> list[str]:
+        if (key := layout.measures.key) is None:
+            return [layout.measures.lead.name]
+        query = f"SELECT DISTINCT `{layout.stored_keys[key]}` AS name FROM {{best_runs}}"
+        return sorted(self.query(query)["name"])
+
+    def in_view(self, rows: Frame) -> Frame:
+        """Of rows that have the keys."""
+        if self._measure is None:
+            return rows
+        key, label = self._measure
+        query = (
+            f"SELECT * FROM {{given}} WHERE `{key}` IS NULL OR `{key}` IN (SELECT * FROM {{one}})"
+        )
+        return self.sql(query, given=rows, one=pa.table({"label": [label]}))
 
     def start_of(self, period: int) -> str:
         """For a query: the earliest date that a period can have."""
@@ -60,7 +89,7 @@ class Version:
     def count(self, table: Table, of: str = "*") -> int:
         if not self.runtime.exists(table.name):
             return 0
-        rows = self.runtime.read(table.name, self.version)
+        rows = self.read(table) if self._measure else self.runtime.read(table.name, self.version)
         return int(self.query(f"SELECT count({of}) FROM {{given}}", given=rows).iat[0, 0])
 
     def to_pandas(self, table: Table, where: str = "true") -> pd.DataFrame:
@@ -79,7 +108,13 @@ class Version:
     def _read(self, table: Table, version: int | None) -> Frame:
         if not self.runtime.exists(table.name):
             return self.runtime.frame(table.schema(self.layout).empty_table())
-        return with_added_columns(self.runtime, self.runtime.read(table.name, version), table)
+        rows = with_added_columns(self.runtime, self.runtime.read(table.name, version), table)
+        if self._measure is None or "combo" not in table.columns:
+            return rows
+        if table.keyed:
+            return self.in_view(rows)
+        query = "SELECT * FROM {given} WHERE combo IN (SELECT combo FROM {own})"
+        return self.sql(query, given=rows, own=self._read(BEST_RUNS, version))
 
 
 def with_added_columns(runtime: Runtime, rows: Frame, table: Table) -> Frame:

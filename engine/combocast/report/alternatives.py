@@ -68,12 +68,12 @@ def alternative_rows(
     )
 
 
-def compared_with(rows: Sequence[Row], chart: Chart, outlook: int) -> list[dict[str, Any]]:
+def compared_with(rows: Sequence[Row], chart: Chart, outlook: range) -> list[dict[str, Any]]:
     """Each alternative's line, and the sums over the outlook. `nth` says which it is."""
     compared = []
     for nth in sorted({row["nth"] for row in rows}):
         steps = [row for row in rows if row["nth"] == nth]
-        if within := [row for row in steps if row["step"] <= outlook]:
+        if within := [row for row in steps if row["step"] in outlook]:
             theirs, ours = (sum(row[side] for row in within) for side in ("value", "ours"))
             span = within[0]["step"], within[-1]["step"]
             line = chart.line_of(steps)

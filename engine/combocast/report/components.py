@@ -46,14 +46,14 @@ def component_rows(selection: Selection) -> dict[int, list[Row]]:
     )
 
 
-def components_of(rows: Sequence[Row], chart: Chart, outlook: int) -> list[dict[str, Any]]:
+def components_of(rows: Sequence[Row], chart: Chart, outlook: range) -> list[dict[str, Any]]:
     """Each with its line, and its sum over the outlook. Empty if the baseline is all there is."""
     components = []
     for name, group in groupby(rows, itemgetter("name")):
         steps = list(group)
         line = chart.line_of(steps)
         if line and (name == _FIRST or any(line[1])):
-            total = sum(row["value"] for row in steps if row["step"] <= outlook)
+            total = sum(row["value"] for row in steps if row["step"] in outlook)
             title = shortened(component(name)) if name else "Other effects"
             components.append({"name": title, "total": total, "line": line})
-    return components if len(components) > 1 else []
+    return components if len(components) > 1 and outlook else []

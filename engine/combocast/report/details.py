@@ -8,10 +8,12 @@ from combocast.report.bridges import bridged_years
 from combocast.report.components import component_rows, components_of
 from combocast.report.fiscal import fiscal_totals
 from combocast.report.lines import charts_of
+from combocast.report.nodes import Node
 from combocast.report.overview import Overview
 from combocast.report.reasons import facts_of, reasons_of
 from combocast.report.record import value_added
 from combocast.report.selection import Selection
+from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 
 
@@ -23,11 +25,12 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
     parts, others = component_rows(selection), alternative_rows(selection, overview.alternatives)
     for place, chart in enumerate(charts_of(selection, points)):
         node = selection.nodes[place]
+        counted = _steps_that_count(selection.version, node)
         amounts = {
             "fiscal": fiscal[place],
             "bridges": bridged.get(place),
-            "components": components_of(parts.get(place, []), chart, timeline.outlook),
-            "alternatives": compared_with(others.get(place, []), chart, timeline.outlook),
+            "components": components_of(parts.get(place, []), chart, counted),
+            "alternatives": compared_with(others.get(place, []), chart, counted),
             "valueAdded": added.get(place),
         }
         detail = {
@@ -37,3 +40,10 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
             **reasons_of(node, facts[node.name], chart, timeline),
         }
         yield {name: value for name, value in detail.items() if value}
+
+
+def _steps_that_count(version: ReportedVersion, node: Node) -> range:
+    """Those whose sum is its headline figure. A rate has none, so it has no views made of sums."""
+    last = version.timeline.outlook
+    first = {"flow": 1, "balance": last, "rate": last + 1}
+    return range(first[version.layout.measures.of(node.keys).kind], last + 1)

@@ -13,6 +13,7 @@ from combocast.tables.hierarchy import FORECAST_TOTALS
 from combocast.tables.intervals import INTERVALS
 
 _SPAN = "fiscal_year, quarter"
+_AMOUNTS = ("actual", "forecast", "total")
 _QUARTER = "coalesce(fiscal_quarter, 0) AS quarter"
 
 
@@ -94,7 +95,7 @@ def _totals(selection: Selection) -> dict[int, list[Row]]:
     """A node's own rows of `forecast_totals` where it has them, and otherwise its combos' sums."""
     version, interval = selection.version, INTERVALS[0]
     versions = {version.version, *(run.agent_version for _, run in version.labelled)}
-    amounts = (f"coalesce(own.{x}, summed.{x}) AS {x}" for x in ("actual", "forecast", "total"))
+    amounts = (f"coalesce(own.{x}, means.{x}, summed.{x}) AS {x}" for x in _AMOUNTS)
     lone = "CASE WHEN count(*) = 1 THEN min({}) END"
     return selection.by_place(
         f"""
@@ -113,12 +114,34 @@ def _totals(selection: Selection) -> dict[int, list[Row]]:
         ), own AS (SELECT * FROM totals JOIN {{chosen}} USING (combo))
         SELECT place, agent_version, {_SPAN}, summed.last_date, {", ".join(amounts)},
             coalesce(own.low, summed.low) AS low, coalesce(own.high, summed.high) AS high,
-            CASE WHEN own.combo IS NULL THEN summed.budget_amount ELSE own.budget_amount END
-                AS budget
+            CASE WHEN own.combo IS NULL AND means.combo IS NULL THEN summed.budget_amount
+                ELSE own.budget_amount END AS budget
         FROM summed LEFT JOIN own USING (place, agent_version, {_SPAN})
+            LEFT JOIN (SELECT * FROM {{means}} JOIN {{chosen}} USING (combo)) AS means
+            USING (place, agent_version, {_SPAN})
+        """,
+        stored=version.read_all(FORECAST_TOTALS),
+        means=_totals_of_rates(version),
+    )
+
+
+def _totals_of_rates(version: ReportedVersion) -> Frame:
+    """From their combos' rows, for a project with no hierarchy to hold them."""
+    has_any = version.layout.measures.has_rates and len(version.levels) > 1
+    columns = ", ".join(["agent_version", "fiscal_year", *_AMOUNTS])
+    leaves = version.sql(
+        f"""
+        SELECT combo, {version.renamed_keys}, {columns}, {_QUARTER}
+        FROM {{stored}} WHERE is_leaf AND {has_any}
         """,
         stored=version.read_all(FORECAST_TOTALS),
     )
+    if not has_any:
+        return leaves
+    by = ["agent_version", "fiscal_year", "quarter"]
+    totals = version.totaller.totals(leaves, _AMOUNTS, version.levels[:-1], by)
+    query = f"SELECT {version.node_name} AS combo, {columns}, quarter FROM {{given}}"
+    return version.sql(f"{query} WHERE _kind = 'rate'", given=version.totaller.with_kinds(totals))
 
 
 def _against_last_year(
@@ -129,13 +152,20 @@ def _against_last_year(
         for span in spans
         for step in span.steps
     ]
-    return selection.by_place(
+    version, sides, by = selection.version, ["compared", "last_year"], ["fiscal_year", "quarter"]
+    query = "SELECT * FROM {points} JOIN {spans} USING (step)"
+    spanned = version.sql(query, points=points, spans=pa.Table.from_pylist(steps))
+    keys = ", ".join(version.keys)
+    pairs = version.sql(
         f"""
-        SELECT place, {_SPAN}, sum(compared) AS compared, sum(last_year) AS last_year,
+        SELECT place, {keys}, {_SPAN}, sum(compared) AS compared, sum(last_year) AS last_year,
             count(last_year) AS steps
-        FROM {{points}} JOIN {{chosen}} USING (combo) JOIN {{spans}} USING (step)
-        GROUP BY place, {_SPAN}
+        FROM {{spanned}} JOIN {{chosen}} USING (combo) GROUP BY place, {keys}, {_SPAN}
         """,
-        points=points,
-        spans=pa.Table.from_pylist(steps),
+        spanned=spanned,
+        chosen=selection.chosen,
     )
+    if version.layout.measures:
+        by_kind = version.totaller.totals(spanned, sides, version.levels[-1:], by, "step")
+        pairs = version.totaller.merged(pairs, by_kind, sides, by)
+    return selection.by_place("SELECT * FROM {pairs} WHERE place IS NOT NULL", pairs=pairs)

@@ -15,6 +15,7 @@ from combocast.runtime import Frame
 MOST_COMBOS = 10_000
 MOST_TOTALS = 2_000
 MOST_SKIPPED = 1_000
+_AHEAD = ("year_ago", "compared", "last_year", "revised", "previous")
 _CHOICE = """
     combo, status, reason, planner, best_model, members, regressors_kept, regressors_dropped,
     rationale, weighted_mape, naive_wmape, holdout_wmape, holdout_naive_wmape
@@ -92,30 +93,13 @@ class Node:
 
 
 def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
-    """The grand total, the other totals from the top down, and then the combos by size."""
-    keys = ", ".join(version.keys)
-    depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in version.keys)
-    within = f"FILTER (WHERE step <= {version.timeline.outlook})"
-    ahead, behind = "FILTER (WHERE step > 0)", "FILTER (WHERE step <= 0)"
+    """The leading total, the other totals from the top down, and then the combos by size."""
     rows = version.rows(
         f"""
-        WITH summed AS (
-            SELECT combo, {keys}, is_leaf, {depth} AS depth,
-                max(combos) AS combos, max(skipped) AS skipped,
-                greatest(sum(abs(forecast)) {within}, sum(abs(year_ago)) {ahead}, 0) AS size,
-                sum(forecast) {within} AS forecast, sum(year_ago) {ahead} AS year_ago,
-                sum(abs(actual)) FILTER (WHERE step > -{version.timeline.outlook}) AS recent,
-                count(backtest) AS backtested,
-                sum(compared) {ahead} AS compared, sum(last_year) {ahead} AS last_year,
-                sum(revised) {ahead} AS revised, sum(previous) {ahead} AS previous,
-                sum(revised) {behind} AS arrived, sum(previous) {behind} AS expected,
-                sum(abs(held_out - tested)) AS error, sum(abs(tested)) AS volume,
-                sum(abs(held_out_naive - tested)) AS naive_error
-            FROM {{points}} GROUP BY combo, {keys}, is_leaf
-        ), ranked AS (
+        WITH ranked AS (
             SELECT *, row_number() OVER (
                 PARTITION BY is_leaf, is_leaf AND skipped > 0 ORDER BY depth, size DESC, combo
-            ) AS place, count(*) OVER (PARTITION BY is_leaf) AS peers FROM summed
+            ) AS place, count(*) OVER (PARTITION BY is_leaf) AS peers FROM {{summed}}
         ), choices AS (
             SELECT {_CHOICE} FROM {{best_runs}} UNION ALL SELECT {_CHOICE} FROM {{node_runs}}
         )
@@ -124,9 +108,45 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
             WHEN skipped > 0 THEN {MOST_SKIPPED} ELSE {MOST_COMBOS} END
         ORDER BY depth, size DESC, combo
         """,
+        summed=_over_time(version, points),
+    )
+    nodes = [_node(row, tuple(row[key] for key in version.keys)) for row in rows]
+    measures = version.layout.measures
+    first = next((at for at, one in enumerate(nodes) if measures.of(one.keys) == measures.lead), 0)
+    return [nodes[first], *nodes[:first], *nodes[first + 1 :]]
+
+
+def _over_time(version: ReportedVersion, points: Frame) -> Frame:
+    keys = ", ".join(version.keys)
+    depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in version.keys)
+    within = f"step <= {version.timeline.outlook}"
+    amounts = {
+        "forecast": f"CASE WHEN {within} THEN forecast END",
+        **{name: f"CASE WHEN step > 0 THEN {name} END" for name in _AHEAD},
+        "arrived": "CASE WHEN step <= 0 THEN revised END",
+        "expected": "CASE WHEN step <= 0 THEN previous END",
+    }
+    summed = version.sql(
+        f"""
+        SELECT combo, {keys}, is_leaf, {depth} AS depth,
+            max(combos) AS combos, max(skipped) AS skipped,
+            greatest(sum(abs({amounts["forecast"]})), sum(abs({amounts["year_ago"]})), 0) AS size,
+            {", ".join(f"sum({amount}) AS {name}" for name, amount in amounts.items())},
+            sum(abs(actual)) FILTER (WHERE step > -{version.timeline.outlook}) AS recent,
+            count(backtest) AS backtested,
+            sum(abs(held_out - tested)) AS error, sum(abs(tested)) AS volume,
+            sum(abs(held_out_naive - tested)) AS naive_error
+        FROM {{points}} GROUP BY combo, {keys}, is_leaf
+        """,
         points=points,
     )
-    return [_node(row, tuple(row[key] for key in version.keys)) for row in rows]
+    if not version.layout.measures:
+        return summed
+    columns = ", ".join(f"{amount} AS {name}" for name, amount in amounts.items())
+    steps = version.sql(f"SELECT {keys}, step, {columns} FROM {{points}}", points=points)
+    by_kind = version.totaller.totals(steps, [*amounts], version.levels[-1:], [], "step")
+    summed = version.totaller.merged(summed, by_kind, [*amounts], [])
+    return version.sql("SELECT * FROM {summed} WHERE combo IS NOT NULL", summed=summed)
 
 
 def _node(row: Row, keys: Keys) -> Node:

@@ -32,7 +32,7 @@ class Mover:
 @dataclass(frozen=True)
 class Overview:
     version: ReportedVersion
-    nodes: Sequence[Node]  # the grand total first
+    nodes: Sequence[Node]  # first the grand total, or that of the leading measure
     pooled: PooledAccuracy | None
     bridges: Sequence[Bridge]
 
@@ -44,9 +44,14 @@ class Overview:
     def leaves(self) -> list[Node]:
         return [node for node in self.nodes if node.is_leaf]
 
+    @property
+    def combos(self) -> int:
+        """In all, listed or not."""
+        return self.leaves[0].peers
+
     @cached_property
     def skipped(self) -> list[Node]:
-        return [node for node in self.leaves if node.skipped]
+        return [node for node in self._leading(self.leaves) if node.skipped]
 
     @cached_property
     def spans(self) -> list[FiscalSpan]:
@@ -94,17 +99,19 @@ class Overview:
     @cached_property
     def parts(self) -> list[Node]:
         """The first level with groups enough to say where a change comes from."""
-        totals = [node for node in self.nodes if not node.is_leaf]
+        totals = [node for node in self._leading(self.nodes) if not node.is_leaf]
         groups = [[node for node in totals if node.level == level] for level in self.version.levels]
-        return next((one for one in groups if len(one) >= _FEWEST_GROUPS), self.leaves)
+        return next(
+            (one for one in groups if len(one) >= _FEWEST_GROUPS), self._leading(self.leaves)
+        )
 
     @property
     def movers_on_last_year(self) -> list[Mover]:
-        return _movers_of(self.total, self.parts, lambda node: node.on_last_year)
+        return self._movers(self.parts, lambda node: node.on_last_year)
 
     @property
     def movers_on_previous(self) -> list[Mover]:
-        return _movers_of(self.total, self.leaves, lambda node: node.on_previous)
+        return self._movers(self._leading(self.leaves), lambda node: node.on_previous)
 
     @property
     def misses(self) -> list[Mover]:
@@ -128,6 +135,14 @@ class Overview:
 
     def level_name(self, level: Level) -> str:
         return level_name(level, [key.name for key in self.version.layout.keys])
+
+    def _leading(self, nodes: Sequence[Node]) -> list[Node]:
+        measures = self.version.layout.measures
+        return [node for node in nodes if measures.of(node.keys) == measures.lead]
+
+    def _movers(self, parts: list[Node], of: Callable[[Node], Comparison | None]) -> list[Mover]:
+        is_a_sum = self.version.layout.measures.lead.kind != "rate"
+        return _movers_of(self.total, parts, of) if is_a_sum else []
 
 
 def _movers_of(

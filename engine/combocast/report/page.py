@@ -37,7 +37,7 @@ def build_report(runtime: Runtime, run: Run, project_name: str, bridge_from: Bri
     version = ReportedVersion(runtime, run)
     points = points_of(version)
     nodes, bridges = largest_nodes(version, points), bridges_to(version, bridge_from)
-    overview = Overview(version, nodes, pooled_accuracy(version), bridges)
+    overview = Overview(version, nodes, pooled_accuracy(version.leading), bridges)
     listing, charts = listing_of(overview), details_by_name(overview, points)
     listed = overview.nodes[: len(listing)]
     views = json.loads(charts.get(overview.total.name, "{}"))
@@ -47,7 +47,7 @@ def build_report(runtime: Runtime, run: Run, project_name: str, bridge_from: Bri
         project_name=project_name,
         version=version,
         overview=overview,
-        coverage=coverage_of(version),
+        coverage=coverage_of(version.leading),
         interval_percents=[one.percent for one in INTERVALS],
         views=views,
         budget=overview.against_budget(views.get("fiscal", [])),

@@ -50,7 +50,7 @@ def context_of(overview: Overview) -> str:
     return _encoded(
         {
             "keys": [key.name for key in layout.keys],
-            "levels": version.levels[1:],
+            "levels": [level for level in version.levels if level],
             "unit": layout.date_type,
             "outlook": timeline.span(1, timeline.outlook),
             "firstStep": timeline.steps.start,

@@ -35,14 +35,21 @@ def points_of(version: ReportedVersion) -> Frame:
         for one in _AMOUNTS
     )
     bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
-    return version.sql(
+    leaves = _leaf_points(version)
+    points = version.sql(
         f"""
         SELECT {version.node_name} AS combo, {keys}, step, {is_leaf} AS is_leaf, {sums}, {bounds},
             count(*) AS combos, count(*) FILTER (WHERE skipped) AS skipped
         FROM {{leaves}} GROUP BY GROUPING SETS ({groups})
         """,
-        leaves=_leaf_points(version),
+        leaves=leaves,
     )
+    if not version.layout.measures.has_rates or len(version.levels) == 1:
+        return points
+    kept = version.sql("SELECT * FROM {leaves} WHERE NOT skipped", leaves=leaves)
+    totals = version.totaller.totals(kept, _AMOUNTS, version.levels[:-1], ["step"])
+    points = version.totaller.merged(points, totals, _AMOUNTS, ["step"])
+    return version.sql("SELECT * FROM {points} WHERE combo IS NOT NULL", points=points)
 
 
 def _leaf_points(version: ReportedVersion) -> Frame:

@@ -57,7 +57,9 @@ def pooled_accuracy(version: ReportedVersion) -> PooledAccuracy | None:
 
 
 def reconciliation_of(version: ReportedVersion) -> list[Row]:
-    """Each level's holdout error before and after reconciling."""
+    """Each level's holdout error before and after reconciling, if that is the leading measure's."""
+    if not version.layout.measures.lead.adds_up:
+        return []
     return version.rows(
         """
         SELECT level, method, nodes, base_holdout_wmape, holdout_wmape

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from combocast.hierarchy.levels import Level, level_of
 from combocast.inputs.combos import combo_name, combo_name_sql
+from combocast.planning.totals import Totaller
 from combocast.project.labels import all_labels
 from combocast.project.runs import Run, all_runs, earlier_runs, last_close
 from combocast.project.version import Version
@@ -91,8 +92,11 @@ class ReportedVersion(Version):
     def levels(self) -> list[Level]:
         """From the total to the combos: the hierarchy's, or those in which keys group them."""
         between = (self._hierarchy_levels() or self._key_levels()) if len(self.keys) > 1 else []
-        totals = sorted({(), *between}, key=lambda level: (len(level), level))
-        return [*totals, tuple(range(len(self.keys)))]
+        return self.layout.measures.kept_apart([(), *between, tuple(range(len(self.keys)))])
+
+    @cached_property
+    def totaller(self) -> Totaller:
+        return Totaller(self.runtime, self.layout.measures, self.keys)
 
     def has(self, table: Table) -> bool:
         """Whether any version has written it. If not, no query is needed."""

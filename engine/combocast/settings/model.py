@@ -14,6 +14,7 @@ from combocast.settings.distribution import DistributionSettings
 from combocast.settings.fiscal import FiscalSettings
 from combocast.settings.gate import GateSettings
 from combocast.settings.group import Mark
+from combocast.settings.measures import MeasureSettings
 from combocast.settings.platform import PlatformSettings
 from combocast.settings.scenarios import ScenarioSettings
 from combocast.settings.search import NoteSettings, SearchSettings, UpdateSettings
@@ -28,6 +29,7 @@ class Settings(
     DistributionSettings,
     HierarchySettings,
     FiscalSettings,
+    MeasureSettings,
     SearchSettings,
     DataSettings,
     PlatformSettings,

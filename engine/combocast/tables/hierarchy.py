@@ -44,7 +44,8 @@ RECONCILIATION_ACCURACY = Table(
 )
 FORECAST_TOTALS = Table(
     "forecast_totals",
-    "Actuals to date plus forecast, per combo or node and fiscal period ('quarter' or 'year'; "
+    "Actuals to date plus forecast (for a balance, the last; for a rate, the mean), "
+    "per combo or node and fiscal period ('quarter' or 'year'; "
     "filter on period and level before summing). Where the horizon stops inside the period, "
     "is_complete is false and last_year is cut to match. change is a fraction of last_year. "
     "budget_variance is total less budget_amount. "

@@ -43,7 +43,9 @@ def _contradicts(version: Version, data: Input) -> bool:
     if data.layout.end < version.layout.end:
         # An old file must not undo a sound version, or one that somebody accepted.
         return bool(version.run.findings) and version.run.gate == "warn"
-    return HistoryChange(version, data.frame, data.layout).largest("changed") > _CONTRADICTION
+    views = (version.only(name, data.layout) for name in version.measure_names(data.layout))
+    changes = (HistoryChange(one, one.in_view(data.frame), data.layout) for one in views)
+    return any(one.largest("changed") > _CONTRADICTION for one in changes)
 
 
 @dataclass(frozen=True)

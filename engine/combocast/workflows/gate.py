@@ -30,11 +30,22 @@ _LAUNCHED = "SELECT combo FROM {events} WHERE kind = 'launch'"
 
 
 def findings_against(job: Job, follows: Run) -> list[str]:
-    """A sentence or two for each check that fails. Another measure cannot be compared."""
+    """A sentence or two for each check that fails. Another subject cannot be compared."""
     if job.run.kind == "reconcile" or not job.run.has_same_subject(follows):
         return []
     renames = renames_by_version(job)[job.version]
-    compared = _Comparison(job, as_renamed(job.runtime, follows, job.settings, renames))
+    before, layout = as_renamed(job.runtime, follows, job.settings, renames), job.layout
+    if layout.measures.key is None:
+        return _findings(job, before)
+    present, findings = job.measure_names(layout), []
+    for name in Version(job.runtime, follows).measure_names(layout):
+        found = _findings(job.only(name, layout), before.only(name, layout), name not in present)
+        findings += [f"{name}: {one}" for one in found]
+    return findings
+
+
+def _findings(job: Job, before: Version, has_vanished: bool = False) -> list[str]:
+    compared = _Comparison(job, before)
     checks: dict[str, Callable[[float], str | None]] = {
         "max_lost_volume": compared.lost_series,
         "max_new_volume": compared.new_series,
@@ -45,6 +56,8 @@ def findings_against(job: Job, follows: Run) -> list[str]:
         "max_surprise": compared.surprise,
         "max_forecast_change": compared.forecast_change,
     }
+    if has_vanished:
+        checks = {"max_lost_volume": compared.lost_series}
     limits = dict(job.settings.gate)
     return [
         _with_limit(finding, name, limits[name])

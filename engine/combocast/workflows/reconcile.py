@@ -41,7 +41,14 @@ _CARRIED_OVER = (
     work.PANEL,
     work.OUTCOMES,
 )
-_SHAPING = ("allow_hierarchical_forecast", "hierarchy", "regressor_aggregation", "fiscal_calendar")
+_SHAPING = (
+    "allow_hierarchical_forecast",
+    "hierarchy",
+    "regressor_aggregation",
+    "fiscal_calendar",
+    "measure_variable",
+    "measures",
+)
 # What is read off the distributions, which needs no new fit.
 _READINGS = ("quantiles", "point_forecast", "lead_time", "service_level")
 

@@ -12,7 +12,7 @@ from combocast.inputs.events import read_events
 from combocast.inputs.node_lookup import Directory
 from combocast.inputs.overrides import read_overrides
 from combocast.inputs.placed_events import EventIndex, Placed
-from combocast.inputs.placing import Leaf, Placer
+from combocast.inputs.placing import Leaf, Placer, refuse_across_measures
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import warn
 from combocast.project.runs import current_run, stored_run
@@ -87,6 +87,7 @@ class _Reader:
             raise UserError(listed(heading, (f"row {one.row}" for one in past), len(past)))
         begun = job.query(f"SELECT name FROM {{events}} WHERE start_date < {job.start_of(end + 1)}")
         placements = Placer(self._leaves, self._leaves, (), end, set(begun["name"])).place(rows)
+        refuse_across_measures(placements, job.layout.measures)
         closures = [Placed(x.keys, x.event) for x in placements if x.event.kind == "closed"]
         placed = [one.placed(self._leaves, closures) for one in placements]
         return EventIndex(placed, job.settings, end)
@@ -135,7 +136,7 @@ def _warn_of_doubts(job: Job) -> None:
 
 
 def _lines(job: Job, names: Sequence[str]) -> list[str]:
-    totals = job.query(
+    totals = job.leading.query(
         """
         SELECT scenario, sum(other.forecast - base.forecast) AS gain, sum(base.forecast) AS total,
             count(DISTINCT CASE WHEN other.forecast <> base.forecast THEN combo END) AS combos

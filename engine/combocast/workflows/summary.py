@@ -15,6 +15,7 @@ from combocast.models.defaults import BENCHMARK
 from combocast.project.runs import Run
 from combocast.settings import Settings
 from combocast.tables.events import EVENTS
+from combocast.tables.results import BEST_RUNS
 from combocast.workflows.job import Job
 from combocast.workflows.stages.note_tables import note_lines
 from combocast.workflows.stages.reconciliation import findings_of
@@ -45,8 +46,8 @@ class Summary:
 
 
 def run_totals(job: Job) -> dict[str, float | None]:
-    """Errors are pooled over the input's own combos, so that large ones count for more."""
-    pooled = job.query(
+    """Errors are pooled over the leading measure's combos, so that large ones count for more."""
+    pooled = job.leading.query(
         f"""
         SELECT is_best, is_holdout, sum(abs(forecast - actual)) AS error, sum(abs(actual)) AS volume
         FROM {{backtests}} WHERE (is_best OR candidate = '{BENCHMARK.name}')
@@ -61,7 +62,7 @@ def run_totals(job: Job) -> dict[str, float | None]:
     summed = job.query("SELECT sum(input_tokens), sum(output_tokens) FROM {transcripts}")
     read, written = (0 if pd.isna(count) else int(count) for count in summed.iloc[0])
     tokens = {"input_tokens": read, "output_tokens": written, "tokens": read + written}
-    ahead = {"expected_wmape": _expected_wmape(job), "widening": widening_of(job)}
+    ahead = {"expected_wmape": _expected_wmape(job.leading), "widening": widening_of(job)}
     return {**{name: found.get(kind) for name, kind in _WMAPES.items()}, **ahead, **tokens}
 
 
@@ -78,15 +79,15 @@ def _expected_wmape(job: Job) -> float | None:
 def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
     counts = job.query(
         """
-        SELECT status, planner, committed, count(*) AS combos, min(reason) AS reason,
-            count(holdout_wmape) AS held_out
+        SELECT status, planner, committed, count(*) AS combos, min(reason) AS reason
         FROM {best_runs} GROUP BY status, planner, committed
         """
     )
     expected = job.run.expected_wmape
     texts = {
         "Combos": _statuses(counts),
-        "Accuracy": _accuracy(job.run, int(counts["held_out"].sum())),
+        "Accuracy": _accuracy(job.run, job.leading.count(BEST_RUNS, "holdout_wmape"))
+        + f", of {job.layout.measures.lead.name}" * (job.layout.measures.key is not None),
         "Expected": "" if expected is None else f"WMAPE {expected:.1%} over the horizon",
         "Least accurate": _worst(job),
         "Planner": _planner(job, job.run, counts),

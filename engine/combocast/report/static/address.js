@@ -15,7 +15,7 @@ function addressWith(changes) {
 
 const linkTo = (node) => addressWith({ combo: node.name });
 const linkInto = (total) =>
-  addressWith({ in: total !== grandTotal && total.name, combo: "", by: "", q: "", flagged: "" });
+  addressWith({ in: total !== root && total.name, combo: "", by: "", q: "", flagged: "" });
 
 function go(changes) {
   location.hash = addressWith(changes);

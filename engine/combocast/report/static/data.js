@@ -22,6 +22,8 @@ const nodesByKeys = new Map(nodes.map((node) => [JSON.stringify(node.keys), node
 const nodeWithKeys = (keys) => nodesByKeys.get(JSON.stringify(keys));
 const statements = context.statements.map((one) => ({ ...one, level: levelOf(one.keys) }));
 const lastStep = context.firstStep + context.labels.length - 1;
+/** Where the list starts. Several measures have no total in common. */
+const root = grandTotal.level.length ? { keys: [], level: [], label: "All measures" } : grandTotal;
 
 function labelOf(node, level) {
   return level.map((position) => node.keys[position] || "(blank)").join(" · ") || "Total";

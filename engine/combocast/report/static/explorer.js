@@ -14,7 +14,7 @@ const COLUMNS = [
 ];
 
 const view = {
-  scope: grandTotal,
+  scope: root,
   level: context.levels[0],
   query: "",
   onlyFlagged: false,
@@ -32,7 +32,7 @@ function change(update) {
 /** Shows what the address names, and says whether that is another part of the list. */
 function placeList(address) {
   const named = nodesByName.get(address.get("in"));
-  const scope = named && !named.isLeaf ? named : grandTotal;
+  const scope = named && !named.isLeaf ? named : root;
   const [below, wanted] = [levelsBelow(scope), levelNamed(address.get("by"))];
   const place = {
     scope,
@@ -52,7 +52,7 @@ const searchWords = () => searchable(view.query).split(/\s+/).filter(Boolean);
 /** A search looks through the whole project, since a reader need not know where a name belongs. */
 function matching() {
   const words = searchWords();
-  const scope = words.length > 0 ? grandTotal : view.scope;
+  const scope = words.length > 0 ? root : view.scope;
   const level = view.level.join();
   const isAtLevel = (node) => words.length > 0 || view.onlyFlagged || node.level.join() === level;
   return nodes.filter(
@@ -68,7 +68,7 @@ function matching() {
 /** In words, since a printed list has no controls. */
 function caption(found) {
   const hasTotals = found.some((node) => !node.isLeaf);
-  const where = view.scope === grandTotal ? "" : ` within ${view.scope.label}`;
+  const where = view.scope === root ? "" : ` within ${view.scope.label}`;
   const kind = view.onlyFlagged ? "Those that need attention" : `By ${levelName(view.level)}`;
   const among = view.onlyFlagged ? "among all that need attention" : "in the whole project";
   return [
@@ -133,8 +133,9 @@ function showPlace(isFiltered) {
       },
       levelName(level),
     );
-  const isInside = view.scope !== grandTotal && searchWords().length === 0;
-  refill(byId("trail"), isInside && crumbs(trailOf(view.scope), linkInto));
+  const isInside = view.scope !== root && searchWords().length === 0;
+  const trail = [...new Set([root, ...trailOf(view.scope)])];
+  refill(byId("trail"), isInside && crumbs(trail, linkInto));
   refill(byId("levels"), levelsBelow(view.scope).map(tab));
 }
 

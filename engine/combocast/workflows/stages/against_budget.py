@@ -56,9 +56,9 @@ def budget_amounts(job: Job, structure: Structure, to_date: bool = False) -> Fra
     by_part = Totaller(job.runtime, measures, [*keys, "_part"])
     whole = tuple(range(len(keys)))
     amounts = by_part.totals(_parts(job, structure, to_date), ["_budget"], [whole], _SPAN, "_last")
-    for formula in measures.formulas:
-        worked = by_part.worked_out(formula, amounts, ["_budget"], _SPAN)
-        amounts = by_part.merged(amounts, worked, ["_budget"], _SPAN, keep=True)
+    if measures.formulas:
+        worked = by_part.worked_out(amounts, ["_budget"], _SPAN, keep=True)
+        amounts = by_part.merged(amounts, worked, ["_budget"], _SPAN)
     query = f"SELECT {structure.node_name} AS combo, fiscal_year, _quarter, _budget FROM {{given}}"
     return job.sql(query, given=amounts)
 

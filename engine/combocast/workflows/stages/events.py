@@ -14,7 +14,14 @@ from combocast.inputs import Input, combo_name
 from combocast.inputs.combos import LIKE
 from combocast.inputs.events import NO_ROW, EventRow, events_fingerprint
 from combocast.inputs.placed_events import Placed, discontinued, exclusions
-from combocast.inputs.placing import Leaf, Placement, Placer, place_renames, warn_of_old_names
+from combocast.inputs.placing import (
+    Leaf,
+    Placement,
+    Placer,
+    place_renames,
+    refuse_across_measures,
+    warn_of_old_names,
+)
 from combocast.inputs.renames import Rename, flows_of, follow
 from combocast.inputs.wording import some
 from combocast.project.version import column_list, literal
@@ -74,6 +81,7 @@ class Ground:
             return data, Events()
         frame, placer = self._after_renames(rows)
         leaves, renames, others = placer.leaves, placer.renames, placer.place(rows)
+        refuse_across_measures(others, layout.measures)
         closures = discontinued(settings, layout.end)
         for one in (*closures, *exclusions(settings)):
             warn_of_old_names(f"What the settings have as {one.event.name}", one.keys, renames)

@@ -1,4 +1,4 @@
-"""Write `forecast_totals`. Each total is summed from its leaves', so all of them add up."""
+"""Write `forecast_totals`. Each total is made from its leaves', so all of them agree."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,11 +16,13 @@ from combocast.project.version import with_added_columns
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import FORECAST_TOTALS
 from combocast.tables.intervals import BOUNDS, bound_columns
+from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure, distinct_dates
 from combocast.workflows.stages.issuing import Issued, Issuer
+from combocast.workflows.stages.measures import totalled
 
 _SPAN = "period, fiscal_year, fiscal_quarter"
 _FIGURES = {**BOUNDS, "expected_value": NUMBER}
@@ -32,8 +34,13 @@ _FUTURE = pa.schema(
 def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) -> None:
     """`issued` is like `reconciled_forecasts`."""
     amounts = _amounts(job, structure)
-    spans = job.runtime.frame(pa.Table.from_pylist(list(_dated_spans(job, amounts))))
-    *bounds, expected = (f"actual + coalesce({name}, forecast) AS {name}" for name in _FIGURES)
+    spans = pa.Table.from_pylist(list(_dated_spans(job, amounts)))
+    sums = _by_kind(job, structure, _sums(job, structure, amounts, spans), amounts, spans)
+    *bounds, expected = (
+        f"""CASE WHEN _is_flow THEN actual + coalesce({name}, forecast) ELSE total + {name} END
+            AS {name}"""
+        for name in _FIGURES
+    )
     totals = job.sql(
         f"""
         SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
@@ -42,15 +49,14 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
             last_year, (total - last_year) / nullif(abs(last_year), 0) AS change,
             missing_actuals, leaves_left_out, left_out, {expected}
         FROM (
-            SELECT *, actual + coalesce(_forecast, 0) AS total,
-                CASE WHEN leaves_left_out >= 0 THEN coalesce(_forecast, 0) END AS forecast
+            SELECT *, CASE WHEN leaves_left_out >= 0 THEN _forecast END AS forecast
             FROM {{sums}} LEFT JOIN {{future}} USING (combo, {_SPAN}) LEFT JOIN (
                 SELECT combo, leaves_left_out, left_out FROM {{issued}} WHERE horizon = 1
             ) AS forecast_nodes USING (combo)
         ) AS joined
         """,
-        sums=_sums(job, structure, amounts, spans),
-        future=issuer.derive(job, partial(_future_sums, job.layout.fiscal), _FUTURE),
+        sums=sums,
+        future=issuer.derive(job, partial(_future_sums, job.layout), _FUTURE),
         issued=issued,
     )
     job.write(FORECAST_TOTALS, with_added_columns(job.runtime, totals, FORECAST_TOTALS))
@@ -95,7 +101,7 @@ def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
                     yield {"date": day.item(), "_now": period in now, **facts}
 
 
-def _sums(job: Job, structure: Structure, amounts: Frame, spans: Frame) -> Frame:
+def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table) -> Frame:
     blank = "count(CASE WHEN _now AND actual IS NULL AND forecast IS NULL THEN 1 END)"
     unseen = "max(_elapsed) - count(CASE WHEN _now THEN actual END)"
     leaves = job.sql(
@@ -117,7 +123,8 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: Frame) -> Frame
         f"""
         SELECT {structure.node_name} AS combo, {structure.keys}, level, is_leaf, {_SPAN},
             max(last_date) AS last_date, bool_and(is_complete) AS is_complete,
-            coalesce(sum(actual), 0) AS actual, sum(forecast) AS _forecast,
+            coalesce(sum(actual), 0) AS actual, coalesce(sum(forecast), 0) AS _forecast,
+            coalesce(sum(actual), 0) + coalesce(sum(forecast), 0) AS total, true AS _is_flow,
             sum(last_year) AS last_year, CAST(sum(missing_actuals) AS BIGINT) AS missing_actuals
         FROM {{nodes}} GROUP BY {structure.keys}, level, is_leaf, {_SPAN}
         """,
@@ -125,16 +132,50 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: Frame) -> Frame
     )
 
 
-def _future_sums(fiscal: FiscalCalendar, issued: Issued) -> Iterator[Block]:
-    series = issued.combo.series
-    spans, shares = _spans_ahead(series.calendar, series.end, len(issued.expected), fiscal)
-    bounds = bound_columns(issued.forecast.distribution.sums(shares))
+def _by_kind(job: Job, structure: Structure, sums: Frame, amounts: Frame, spans: pa.Table) -> Frame:
+    """Balances and rates get their own kind of total in the place of the sum."""
+    if all(one.kind == "flow" for one in job.layout.measures.listed):
+        return sums
+    rows = job.sql("SELECT *, coalesce(actual, forecast) AS total FROM {given}", given=amounts)
+    named = spans.select(["date", *_SPAN.split(", "), "_now"])
+    figures = {
+        "actual": "CASE WHEN _now THEN actual END",
+        "_forecast": "CASE WHEN _now THEN forecast END",
+        "total": "CASE WHEN _now THEN total END",
+        "last_year": "CASE WHEN NOT _now THEN actual END",
+    }
+    chosen = {x: f"CASE _kind WHEN 'flow' THEN sums.{x} ELSE own.{x} END" for x in figures}
+    chosen["_is_flow"] = "_kind = 'flow'"
+    columns = (f"{chosen.get(x, f'`{x}`')} AS `{x}`" for x in job.runtime.schema(sums).names)
+    return job.sql(
+        f"""
+        SELECT {", ".join(columns)} FROM {{sums}} AS sums LEFT JOIN (
+            SELECT combo, {_SPAN}, {", ".join(f"max({one}) AS {x}" for x, one in figures.items())}
+            FROM {{totals}} GROUP BY combo, {_SPAN}
+        ) AS own USING (combo, {_SPAN})
+        """,
+        sums=structure.totaller.with_kinds(sums),
+        totals=totalled(structure, rows, ["actual", "forecast", "total"], named),
+    )
+
+
+def _future_sums(layout: Layout, issued: Issued) -> Iterator[Block]:
+    """For a balance or a rate: how far each figure lies from the total."""
+    series, kind = issued.combo.series, layout.measures.of(issued.combo.keys).kind
+    spans, shares = _spans_ahead(series.calendar, series.end, len(issued.expected), layout.fiscal)
+    if kind == "balance":
+        shares = shares * (np.diff(shares, append=0) < 0)
+    figures = bound_columns(issued.forecast.distribution.sums(shares))
+    figures["expected_value"] = shares @ issued.expected
+    if kind != "flow":
+        periods = [len(span.periods) if kind == "rate" else 1 for span in spans]
+        point = shares @ issued.forecast.point
+        figures = {name: (values - point) / periods for name, values in figures.items()}
     yield {
         "period": [span.period for span in spans],
         "fiscal_year": [span.fiscal_year for span in spans],
         "fiscal_quarter": [span.fiscal_quarter or 0 for span in spans],
-        "expected_value": shares @ issued.expected,
-        **bounds,
+        **figures,
     }
 
 

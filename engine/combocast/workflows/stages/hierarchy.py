@@ -19,6 +19,7 @@ from combocast.hierarchy.levels import (
 )
 from combocast.inputs import combo_name
 from combocast.inputs.combos import combo_name_sql
+from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
@@ -52,6 +53,10 @@ class Structure:
             for key in _quoted_keys(self.layout)
         )
         return " || '--' || ".join(names)
+
+    @property
+    def totaller(self) -> Totaller:
+        return Totaller(self.runtime, self.layout.measures, self.layout.stored_keys)
 
     def name_of(self, level: Level) -> str:
         return level_name(level, [key.name for key in self.layout.keys])
@@ -112,7 +117,7 @@ def find_structure(runtime: Runtime, settings: Settings, layout: Layout, rows: F
         levels = declared_levels([list(map(position, chain)) for chain in settings.chains], count)
     elif settings.allow_hierarchical_forecast and count > 1:
         levels = detect_levels(_overlaps(runtime, layout, rows), count)
-    return Structure(runtime, layout, levels or [tuple(range(count))])
+    return Structure(runtime, layout, layout.measures.kept_apart(levels or [tuple(range(count))]))
 
 
 def describe_hierarchy(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> str:
@@ -162,9 +167,13 @@ def with_nodes(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame
         return rows
     upper = replace(structure, levels=structure.levels[:-1])
     totals = _aggregated(upper, settings, _on_shared_dates(upper, rows))
+    totals = structure.totaller.with_formulas(totals, ["target"], ["date"], only_ratios=True)
     regressors = "".join(f", `{one.stored}`" for one in layout.regressors)
     columns = f"combo, {structure.keys}, `date`, target{regressors}"
-    query = f"SELECT {columns} FROM {{leaves}} UNION ALL SELECT {columns} FROM {{totals}}"
+    query = f"""
+        SELECT {columns} FROM {{leaves}}
+        UNION ALL SELECT {columns} FROM {{totals}} WHERE combo IS NOT NULL
+    """
     return runtime.sql(query, leaves=rows, totals=totals)
 
 
@@ -185,16 +194,26 @@ def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:
         given=rows,
         calendar=runtime.frame(calendar),
     )
-    regressors = [f"`{one.stored}`" for one in layout.regressors]
-    return structure.at_each_level(dated, ["_shared AS `date`", "_ahead", "target", *regressors])
+    columns = ["_shared AS `date`", "_ahead", "target"]
+    columns += [f"`{one.stored}`" for one in layout.regressors]
+    if layout.measures.has_rates:
+        dated = structure.totaller.with_weights(dated, ["target"], ["_shared"])
+        columns += ["_kind", "target * _weight0 AS _weighted", "0 * target + _weight0 AS _weights"]
+    return structure.at_each_level(dated, columns)
 
 
 def _aggregated(structure: Structure, settings: Settings, rows: Frame) -> Frame:
     keys, regressors = structure.keys, structure.layout.regressors
     numbers = ["target", *(one.stored for one in regressors if one.kind == "number")]
+    target = _exact_sum("target")
+    if structure.layout.measures.has_rates:
+        numbers += ["_weighted", "_weights"]
+        weighted = f"{_exact_sum('_weighted')} / nullif({_exact_sum('_weights')}, 0)"
+        mean = f"coalesce({weighted}, {target} / nullif(count(target), 0))"
+        target = f"CASE WHEN min(_kind) = 'rate' THEN {mean} ELSE {target} END"
     grains = [f"{_grain(one, keys)} AS `_grain_{one}`" for one in numbers]
     columns = [
-        f"{_exact_sum('target')} AS target",
+        f"{target} AS target",
         *(f"{_regressor(one, settings, keys)} AS `{one.stored}`" for one in regressors),
     ]
     return structure.runtime.sql(

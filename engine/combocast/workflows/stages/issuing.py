@@ -13,9 +13,10 @@ from combocast.core.outcome import Outcome, Settled
 from combocast.core.series import Combo
 from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.evaluation.metrics import share
+from combocast.planning.totals import Totaller
 from combocast.runtime import Frame
 from combocast.tables.intervals import BOUNDS, bound_columns
-from combocast.tables.results import DAILY_FORECAST, FORECAST_QUANTILES
+from combocast.tables.results import DAILY_FORECAST, FORECAST_QUANTILES, FORECASTS
 from combocast.tables.table import TEXT, WHOLE, Table
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
@@ -63,7 +64,11 @@ class Issuer:
 
     def forecast(self, result: ComboResult) -> Forecast:
         combo, outcome = result.combo, result.outcome
-        forecast = self.calibration.forecast_of(outcome, combo.series, self.allow_negative)
+        # A formula, such as a profit, may go below zero whatever the models may do.
+        is_below = isinstance(outcome, Settled) and bool((outcome.issued < 0).any())
+        forecast = self.calibration.forecast_of(
+            outcome, combo.series, self.allow_negative or is_below
+        )
         if combo.discontinued:
             forecast = replace(forecast, distribution=Distribution.certain(forecast.point))
         distribution = forecast.distribution
@@ -146,12 +151,15 @@ def _quantiles(levels: tuple[float, ...], issued: Issued) -> Iterator[Block]:
 def split_weeks(job: Job) -> None:
     amounts = ["forecast", *BOUNDS, "model_forecast", "expected_value"]
     keys = "".join(f"`{key}`, " for key in job.layout.stored_keys)
+    kinds = Totaller(job.runtime, job.layout.measures, job.layout.stored_keys).with_kinds
+    parts = "CASE _kind WHEN 'flow' THEN 7 ELSE 1 END"
     days = job.sql(
         f"""
         SELECT combo, {keys} `date`, `date` + _day_of_week AS date_day, horizon,
-            {", ".join(f"{amount} / 7 AS {amount}" for amount in amounts)}
-        FROM {{forecasts}} CROSS JOIN (SELECT _day_of_week FROM {{days}}) AS days
+            {", ".join(f"{amount} / {parts} AS {amount}" for amount in amounts)}
+        FROM {{weeks}} CROSS JOIN (SELECT _day_of_week FROM {{days}}) AS days
         """,
+        weeks=kinds(job.read(FORECASTS)),
         days=pa.table({"_day_of_week": pa.array(range(7), pa.int32())}),
     )
     job.write(DAILY_FORECAST, days)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from combocast.core.calendar import periods_of
-from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.workflows.stages.hierarchy import Structure
@@ -24,7 +23,7 @@ def with_formulas(
     """
     if not structure.layout.measures.formulas:
         return rows
-    rows = _totaller(structure).with_formulas(rows, values, ["date", *by])
+    rows = structure.totaller.with_formulas(rows, values, ["date", *by])
     columns = (
         f"{structure.node_name} AS combo" if name == "combo" else f"`{name}`"
         for name in structure.runtime.schema(rows).names
@@ -60,9 +59,5 @@ def totalled(
             spans=runtime.frame(spans.append_column("_period", periods)),
         )
     time = None if spans is None else "_period"
-    totals = _totaller(structure).totals(rows, values, structure.levels, [*by, *named], time)
+    totals = structure.totaller.totals(rows, values, structure.levels, [*by, *named], time)
     return structure.with_names(totals, [*by, *named, *values])
-
-
-def _totaller(structure: Structure) -> Totaller:
-    return Totaller(structure.runtime, structure.layout.measures, structure.layout.stored_keys)

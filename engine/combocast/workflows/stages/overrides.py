@@ -20,6 +20,7 @@ from combocast.inputs.node_lookup import Directory
 from combocast.inputs.overrides import Entry
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, some, warn
+from combocast.planning.measures import Measures
 from combocast.project.version import literal
 from combocast.runtime import Frame
 from combocast.settings import Settings
@@ -134,10 +135,31 @@ def _match(
         heading = "These overrides name no single combo or total; give each one's keys in full"
         lines = (f"row {entry.row}: {directory.hint(entry.node)}" for entry in unknown)
         yield {"fault": listed(heading, lines, len(unknown))}
+    elif misplaced := _misplaced(overrides, layout.measures):
+        yield {"fault": misplaced}
     elif conflicts := _conflicts_of_values(overrides, leaves, settings):
         yield {"fault": conflicts}
     else:
         yield {"override": [encode(one) for one in overrides]}
+
+
+def _misplaced(overrides: list[Override], measures: Measures) -> str:
+    """Overrides are met by moving sums of leaves, and only some figures are such sums."""
+
+    def fault(one: Override) -> str | None:
+        measure, is_figure = measures.of(one.keys), one.percent is None
+        if measures.key is not None and one.keys[measures.key] is None:
+            return "name its measure"
+        if measure.formula:
+            return f"{measure.name} is a formula; override {' or '.join(measure.parsed.operands)}"
+        if is_figure and one.period and measure.kind != "flow":
+            return f"a {measure.kind} does not add up over time; give a percent or dates"
+        if is_figure and None in one.keys and measure.kind == "rate":
+            return "a rate does not add up over series; give a percent, or name each one"
+        return None
+
+    lines = {f"row {x.row}: {why}": 0 for x in overrides if x.step >= 0 and (why := fault(x))}
+    return listed("These overrides do not fit their measures", lines, len(lines)) if lines else ""
 
 
 def _steps(entry: Entry, layout: Layout) -> range:

@@ -16,10 +16,11 @@ from combocast.hierarchy.levels import level_name, level_of
 from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Override
 from combocast.hierarchy.panel import Node, Panel
-from combocast.hierarchy.reconciliation import Findings, Reconciliation, reconcile
+from combocast.hierarchy.reconciliation import Findings, Reconciliation
 from combocast.inputs import combo_name
 from combocast.inputs.overrides import read_overrides
 from combocast.inputs.wording import some
+from combocast.planning.agreement import reconcile_measures
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import (
@@ -28,6 +29,7 @@ from combocast.tables.hierarchy import (
     RECONCILED_FORECASTS,
     RECONCILIATION_ACCURACY,
 )
+from combocast.tables.layout import Layout
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, INPUT_DATA
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
@@ -59,7 +61,7 @@ def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None 
     if overrides is None:
         entries = read_overrides(runtime, settings, quietly=True)
         overrides = match_overrides(entries, structure, settings, rows, quietly=True)
-    if structure.has_totals or overrides:
+    if structure.has_totals or overrides or job.layout.measures.formulas:
         job.progress.stage("Reconciling")
         job.write(RECONCILED, solve(job, overrides, own))
         _write_findings(job, structure)
@@ -71,7 +73,7 @@ def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None 
         job.write(FORECASTS, issuer.derive(job, forecast_rows, FORECASTS.schema(job.layout)))
         none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
         issued = job.sql(f"SELECT *, {none_left_out} FROM {{forecasts}}")
-    write_components(job, own)
+    write_components(job, structure, own)
     write_totals(job, structure, issued, issuer)
     compare_with_budget(job, structure)
     write_quantiles(job, issuer)
@@ -110,7 +112,7 @@ def solve(job: Job, overrides: Sequence[Override], own: Issuer) -> Frame:
     method = None if chosen == "auto" else chosen
     nodes = derive(job, partial(_node, own), _NODES)
     together = job.sql("SELECT node, CAST(0 AS INT) AS batch FROM {nodes}", nodes=nodes)
-    work = partial(_solve, job.layout.end, job.settings.task, method, overrides)
+    work = partial(_solve, job.layout, job.settings.task, method, overrides)
     return map_dealt(job.runtime, together, work, RECONCILED.schema(), 1)
 
 
@@ -126,14 +128,20 @@ def _node(own: Issuer, result: ComboResult) -> Iterator[Block]:
 
 
 def _solve(
-    end: int, task: Task, method: Method | None, overrides: Sequence[Override], rows: pd.DataFrame
+    layout: Layout,
+    task: Task,
+    method: Method | None,
+    overrides: Sequence[Override],
+    rows: pd.DataFrame,
 ) -> Iterator[Block]:
-    panel = Panel([decode(Node, node) for node in rows["node"]], end, task)
-    reconciled = reconcile(panel, method, overrides)
+    panel = Panel([decode(Node, node) for node in rows["node"]], layout.end, task)
+    reconciled = reconcile_measures(panel, layout.measures, method, overrides)
     yield {"findings": encode(reconciled.findings)}
     left_out = panel.left_out(reconciled.forecast)
     for row in np.flatnonzero(~np.isnan(reconciled.forecast[:, 0])).tolist():
         settled = _settled(panel, reconciled, row, left_out.get(row, []))
+        if row < panel.totals and layout.measures.of(panel.nodes[row].combo.keys).kind == "rate":
+            settled = replace(settled, guessed=None)  # it is the sum of the leaves' doubts
         yield {"combo": panel.nodes[row].combo.name, "status": "ok", "outcome": encode(settled)}
 
 

@@ -22,7 +22,7 @@ from combocast.planning.scenarios import DriverChange, WhatIf
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.tables.layout import Layout
-from combocast.tables.results import FORECASTS
+from combocast.tables.results import FORECASTS, INPUT_DATA
 from combocast.tables.scenarios import (
     SCENARIO_CHANGES,
     SCENARIO_COMPONENTS,
@@ -32,7 +32,9 @@ from combocast.tables.scenarios import (
 from combocast.tables.table import NUMBER
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
-from combocast.workflows.stages.components import OVERRIDES, component_name
+from combocast.workflows.stages.components import OVERRIDES, component_name, through_formulas
+from combocast.workflows.stages.hierarchy import Structure, find_structure
+from combocast.workflows.stages.measures import with_formulas
 from combocast.workflows.stages.overrides import unmet
 
 
@@ -71,6 +73,7 @@ class Future:
 
 def scenario_stage(job: Job, futures: Sequence[Future]) -> None:
     _store_changes(job, futures)
+    structure = find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
     names = pa.table({"scenario": [one.name for one in futures], "_place": range(len(futures))})
     modelled = job.sql(
         """
@@ -82,7 +85,8 @@ def scenario_stage(job: Job, futures: Sequence[Future]) -> None:
         """,
         names=names,
     )
-    job.write(SCENARIO_FORECASTS, _forecasts(job, modelled, _overridden(job, futures, modelled)))
+    overridden = _overridden(job, futures, modelled)
+    job.write(SCENARIO_FORECASTS, _forecasts(job, structure, modelled, overridden))
     components = f"""
         SELECT scenario, combo, `date`, component, sum(amount) AS amount FROM (
             SELECT scenario, combo, `date`, component, amount
@@ -93,7 +97,8 @@ def scenario_stage(job: Job, futures: Sequence[Future]) -> None:
             FROM {{scenario_forecasts}} WHERE forecast <> model_forecast
         ) AS parts GROUP BY scenario, combo, `date`, component
     """
-    job.write(SCENARIO_COMPONENTS, job.sql(components, names=names))
+    parts = job.sql(components, names=names)
+    job.write(SCENARIO_COMPONENTS, through_formulas(job, structure, parts, ["scenario"]))
 
 
 def _store_changes(job: Job, futures: Sequence[Future]) -> None:
@@ -166,7 +171,9 @@ def _adjusted(
     yield {"scenario": future.name, **columns, "_new": adjusted.ravel()[moved]}
 
 
-def _forecasts(job: Job, modelled: Frame, overridden: Frame | pa.Table) -> Frame:
+def _forecasts(
+    job: Job, structure: Structure, modelled: Frame, overridden: Frame | pa.Table
+) -> Frame:
     """Intervals grow with the forecast, or move with it where it was not above zero."""
     amounts = {name for name, kind in FORECASTS.columns.items() if kind == NUMBER}
     figures = {
@@ -178,12 +185,12 @@ def _forecasts(job: Job, modelled: Frame, overridden: Frame | pa.Table) -> Frame
         f"{figures[name]} AS {name}" if name in figures else f"`{name}`"
         for name in SCENARIO_FORECASTS.schema(job.layout).names
     )
-    query = f"""
-        SELECT {", ".join(columns)} FROM (
-            SELECT modelled.*, coalesce(_new, _model) AS _figure
-            FROM {{modelled}} AS modelled LEFT JOIN {{overridden}} AS overridden
-            ON modelled.scenario = overridden.scenario AND modelled.combo = overridden.combo
-                AND modelled.horizon = overridden.horizon
-        ) AS figures
+    query = """
+        SELECT modelled.*, coalesce(_new, _model) AS _figure
+        FROM {modelled} AS modelled LEFT JOIN {overridden} AS overridden
+        ON modelled.scenario = overridden.scenario AND modelled.combo = overridden.combo
+            AND modelled.horizon = overridden.horizon
     """
-    return job.sql(query, modelled=modelled, overridden=overridden)
+    rows = job.sql(query, modelled=modelled, overridden=overridden)
+    rows = with_formulas(structure, rows, ["_figure", "_model"], ["scenario"])
+    return job.sql(f"SELECT {', '.join(columns)} FROM {{given}} WHERE horizon > 0", given=rows)

@@ -128,7 +128,7 @@ def issued_accuracy(job: Job) -> dict[str, float]:
             {coverages}
         FROM {{scores}} WHERE NOT is_superseded
         """,
-        scores=job.read_all(FORECAST_ACCURACY),
+        scores=job.leading.read_all(FORECAST_ACCURACY),
     )
     return {name: float(figure) for name, figure in pooled.iloc[0].dropna().items()}
 

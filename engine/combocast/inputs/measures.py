@@ -1,0 +1,103 @@
+"""Check the input against the settings' measures, and give each formula its history."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from combocast.core.errors import UserError
+from combocast.inputs.combos import combo_name_sql
+from combocast.inputs.rows import Rows
+from combocast.inputs.wording import counted, quoted, some, warn
+from combocast.planning.measures import Measures
+from combocast.planning.totals import Totaller
+from combocast.runtime import Frame
+
+_ROUNDING = 0.01  # by which a figure in the input may differ from its formula
+_VALUES, _BY = ["_target"], ["_day", "_period"]
+
+
+def with_formula_rows(rows: Rows) -> Rows:
+    """Where the input has a figure of its own, that one stays: it is what the books say."""
+    measures = rows.settings.read_measures()
+    if measures.key is None:
+        return rows
+    _refuse_unknown(measures, _names(rows, measures))
+    if not measures.formulas:
+        return rows
+    totaller, keys = _totaller(rows), rows.identity[1:]
+    is_zero = rows.settings.absent_rows == "zero"
+    worked = totaller.worked_out(rows.frame, _VALUES, _BY, absent_is_zero=is_zero)
+    _warn_of_disagreements(rows, worked)
+    worked = totaller.worked_out(rows.frame, _VALUES, _BY, keep=True, absent_is_zero=is_zero)
+    rows = rows.holding(totaller.merged(rows.frame, worked, _VALUES, _BY))
+    rows = rows.changing({"_combo": combo_name_sql(keys)})
+    if lacking := {one.name for one in measures.formulas} - _names(rows, measures):
+        raise UserError(
+            f"The formula of {some(sorted(lacking))} can never be worked out: its measures must "
+            "have rows on the same dates, with the same values in the other keys."
+        )
+    return rows
+
+
+def refuse_sums_of_non_flows(rows: Rows) -> None:
+    """The parts of one day's balance add up. Its days do not, and nor do rates."""
+    if not rows.settings.measures:
+        return
+    period = "OVER (PARTITION BY _combo, _period)"
+    kinds = rows.holding(_totaller(rows).with_kinds(rows.frame)).changing(
+        {
+            "_is_wrong": f"""CASE _kind WHEN 'rate' THEN count(*) {period} > 1
+                WHEN 'balance' THEN min(_day) {period} < max(_day) {period} END"""
+        }
+    )
+    kinds.where("_is_wrong").refuse(
+        f"A balance or a rate has several rows for one {rows.settings.date_type}",
+        "They cannot be added up. Give one row for each: the closing balance, or the mean rate.",
+        "_target",
+    )
+
+
+def describe_measures(measures: Measures) -> list[str]:
+    return [
+        f"{one.name}: a {one.kind}"
+        + f", weighted by {one.weight}" * bool(one.weight)
+        + f", from {one.formula}" * bool(one.formula)
+        for one in measures.listed
+    ]
+
+
+def _totaller(rows: Rows) -> Totaller:
+    return Totaller(rows.runtime, rows.settings.read_measures(), rows.identity[1:])
+
+
+def _names(rows: Rows, measures: Measures) -> set[str]:
+    key = rows.identity[1:][measures.key or 0]
+    return set(rows.ask(f"SELECT DISTINCT {key} FROM {{rows}}")[key])
+
+
+def _refuse_unknown(measures: Measures, found: Collection[str]) -> None:
+    known = {*found, *(one.name for one in measures.formulas)}
+    for one in measures.listed:
+        used = one.parsed.operands if one.formula else ()
+        for name in (one.name, one.weight or one.name, *used):
+            if name not in known:
+                near = get_close_matches(name, [*known, "balance", "flow", "rate"], 1)
+                raise UserError(
+                    f"`measures` names {quoted(name)}, and the input has {some(sorted(found))}."
+                    + (f" Did you mean {near[0]}?" if near else "")
+                )
+
+
+def _warn_of_disagreements(rows: Rows, worked: Frame) -> None:
+    query = f"""
+        SELECT _combo, count(*) AS periods FROM {{given}} AS given JOIN {{worked}} AS worked
+        USING ({", ".join([*rows.identity[1:], *_BY])})
+        WHERE abs(given._target - worked._target) > {_ROUNDING} * abs(given._target)
+        GROUP BY _combo ORDER BY _combo
+    """
+    apart = rows.runtime.collect(rows.runtime.sql(query, given=rows.frame, worked=worked))
+    if len(apart):
+        warn(
+            f"The history of {some(apart['_combo'])} is over {_ROUNDING:.0%} away from its formula "
+            f"in {counted(int(apart['periods'].sum()), 'row')}. Those actuals stay, but the "
+            "forecast follows the formula, so check it and its units."
+        )

@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import combocast
+from combocast.core.errors import HeldError, UserError
+from combocast.report.wording import amount
+from support.projects import agent_for, run_project, seasonal, table_of
+from support.reports import report_of
+
+MEASURES = {
+    "Revenue": "Price * Volume",
+    "Price": {"weight": "Volume"},
+    "Margin": "(Revenue - Cost) / Revenue",
+    "Staff": "balance",
+}
+QUICK = {"effort": "fast", "max_combo_seconds": 0, "models_to_run": ["theta"]}
+BOOKS = QUICK | {"combo_variables": ["Shop", "What"], "measure_variable": "What"}
+MONTHS = pd.date_range("2022-01-01", "2024-09-01", freq="MS")
+
+
+def books():
+    series = {}
+    for seed, (shop, size) in enumerate({"North": 1000, "South": 300}.items()):
+        volume = seasonal(len(MONTHS), seed, size, size / 30)
+        series[shop, "Volume"] = volume
+        series[shop, "Price"] = seasonal(len(MONTHS), seed + 2, 20 + 15 * seed, 0.5, 6)
+        series[shop, "Cost"] = volume * 12
+        series[shop, "Staff"] = np.full(len(MONTHS), (100.0, 26.0)[seed])
+    wide = pd.DataFrame(series, MONTHS.rename("Date")).rename_axis(columns=["Shop", "What"])
+    return wide.unstack().rename("value").reset_index()
+
+
+def written(folder, name, text):
+    (folder / f"{name}.csv").write_text(text)
+    return {name: str(folder / f"{name}.csv")}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("measures")
+    events = "Shop,What,kind,start,percent,reason\nNorth,Volume,one_off,2024-11,20,fair\n"
+    overrides = "Shop,What,date,percent,value\n,Price,2024-12,10,\n,Volume,2025-01,,2000\n"
+    files = written(folder, "events", events) | written(folder, "overrides", overrides)
+    return run_project(folder, books(), **BOOKS, measures=MEASURES, hierarchy=["Shop"], **files)
+
+
+def by_measure(rows, column, *index):
+    return rows.fillna({"Shop": "all"}).pivot(index=["Shop", *index], columns="What", values=column)
+
+
+def assert_formulas_hold(wide):
+    np.testing.assert_allclose(wide.Revenue, wide.Price * wide.Volume)
+    np.testing.assert_allclose(wide.Margin, 1 - wide.Cost / wide.Revenue)
+
+
+@pytest.mark.parametrize("column", ["model_forecast", "forecast"])
+def test_formulas_hold_at_every_level_before_and_after_overrides(project, column):
+    rows = table_of(project, "reconciled_forecasts")
+    assert set(rows.level) == {"What", "Shop / What"}
+    assert_formulas_hold(wide := by_measure(rows, column, "date"))
+    sums = ["Revenue", "Volume", "Cost", "Staff"]
+    np.testing.assert_allclose(wide.loc["all"][sums], (wide.loc["North"] + wide.loc["South"])[sums])
+    assert ((rows.lo_95 <= rows.forecast) & (rows.forecast <= rows.hi_95)).all()
+    prices = rows[rows.combo == "(all)--Price"]
+    assert (prices.hi_80 - prices.lo_80 < prices.forecast).all()
+
+
+def test_a_percent_on_a_rates_total_moves_its_mean(project):
+    override = table_of(project, "overrides").set_index("What").loc["Price"]
+    rows = table_of(project, "reconciled_forecasts").set_index(["combo", "date"])
+    assert override.forecast == pytest.approx(rows.forecast["(all)--Price", override.date])
+    assert override.forecast == pytest.approx(1.1 * override.model_forecast)
+
+
+def test_a_year_has_the_closing_balance_and_the_overall_margin(project):
+    years = table_of(project, "forecast_totals").query("period == 'year' and fiscal_year == 2024")
+    for column in ("actual", "forecast", "total", "last_year"):
+        assert_formulas_hold(wide := by_measure(years, column))
+        assert wide.Staff.tolist() == pytest.approx([100, 26, 126])
+    assert ((years.lo_80 <= years.total + 1e-9) & (years.total - 1e-9 <= years.hi_80)).all()
+    assert (years.hi_95 - years.lo_95 < 0.3 * years.total).all()
+
+
+def test_a_formulas_components_are_its_operands_and_add_up(project):
+    parts = table_of(project, "forecast_components")
+    forecasts = table_of(project, "forecasts").set_index(["combo", "date"]).forecast.sort_index()
+    np.testing.assert_allclose(parts.groupby(["combo", "date"]).amount.sum(), forecasts)
+    fair = parts[parts.date == pd.Timestamp("2024-11-01").date()].set_index(["combo", "component"])
+    revenue = fair.amount["North--Revenue"]
+    assert revenue["one_off: fair"] == pytest.approx(0.2 * revenue["baseline"])
+
+
+def test_a_scenario_reaches_the_formulas(project, tmp_path):
+    events = written(tmp_path, "events", "What,kind,start,percent\nPrice,one_off,2024-10,-50\n")
+    combocast.run_scenarios(project, {"sale": events})
+    rows = table_of(project, "scenario_forecasts")
+    assert_formulas_hold(wide := by_measure(rows, "forecast", "date"))
+    base = by_measure(table_of(project, "forecasts"), "forecast", "date")
+    assert (wide.Revenue / base.Revenue).tolist() == pytest.approx([0.5, 1, 1, 1, 1, 1] * 2)
+    sums = table_of(project, "scenario_components").groupby(["combo", "date"]).amount.sum()
+    np.testing.assert_allclose(sums, rows.set_index(["combo", "date"]).forecast.sort_index())
+
+
+def test_the_report_leads_with_one_measure(project):
+    report = report_of(project)
+    revenue = table_of(project, "forecasts").query("What == 'Revenue'").forecast.sum()
+    assert f"Revenue: {amount(revenue)} forecast for" in report.text("h1")
+    assert report.nodes["(all)--Staff"]["forecast"] == 126
+    assert "(all)--(all)" not in report.nodes
+
+
+def test_without_a_hierarchy_the_budget_and_the_report_follow_the_measures(tmp_path):
+    plan = "Shop,What,FY2024\nNorth,Price,30\nNorth,Volume,12000\nNorth,Cost,90000\n"
+    agent = run_project(
+        tmp_path, books(), **BOOKS, measures=MEASURES, **written(tmp_path, "budget", plan)
+    )
+    years = table_of(agent, "forecast_totals").query("period == 'year' and fiscal_year == 2024")
+    budget = by_measure(years, "budget_amount").loc["North"]
+    assert (budget.Revenue, budget.Margin) == pytest.approx((360_000, 0.75))
+    year, now, before = 4, *(by_measure(years, one).sum() for one in ("total", "last_year"))
+    margin = report_of(agent).nodes["(all)--Margin"]["fiscal"][year]
+    expected = [1 - one.Cost / one.Revenue for one in (now, before)]
+    assert [margin["total"], margin["lastYear"][1]] == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_gate_sees_a_fault_in_a_small_measure(project):
+    data = books()
+    data.loc[data.What == "Staff", "value"] *= 10
+    kept = {name: getattr(project.settings, name) for name in ("hierarchy", "events", "overrides")}
+    agent = agent_for(project.settings.path, data, **BOOKS, measures=MEASURES, **kept)
+    with pytest.raises(HeldError, match="Staff: Past values changed"):
+        combocast.update_forecast(agent)
+
+
+def test_a_lone_rate_is_averaged_and_a_week_is_not_split(tmp_path):
+    weeks = pd.date_range("2023-01-02", "2024-12-09", freq="W-MON")
+    data = pd.DataFrame({"id": "margin", "Date": weeks, "value": 0.398})
+    settings = {"date_type": "week", "weekly_to_daily": True, "measures": {"value": "rate"}}
+    agent = run_project(tmp_path, data, **QUICK, **settings)
+    np.testing.assert_allclose(table_of(agent, "forecast_totals").total, 0.398)
+    np.testing.assert_allclose(table_of(agent, "daily_forecast").forecast, 0.398)
+
+
+@pytest.mark.parametrize(
+    ("measures", "message"),
+    [
+        ({"A": "B * 2", "B": "A / 2"}, "go round in a circle"),
+        ({"Revenue": "Price * Volume", "Price": "rate"}, "only if Price has a weight"),
+        ({"Revenue": "Price * Volumes"}, "Did you mean Volume"),
+        ({"Staff": "balanse"}, "Did you mean balance"),
+        ({"Staff": {"kind": "balance", "weight": "Cost"}}, "is for a rate"),
+    ],
+)
+def test_measures_that_cannot_hold_are_refused(tmp_path, measures, message):
+    with pytest.raises(UserError, match=message):
+        run_project(tmp_path, books(), **BOOKS, measures=measures)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("overrides", "Shop,What,date,value\nNorth,Revenue,2024-10,5", "override Price or Volume"),
+        ("overrides", "Shop,What,date,value\nNorth,,2024-10,5", "name its measure"),
+        ("overrides", "Shop,What,date,value\nNorth,Staff,FY2024 Q4,5", "add up over time"),
+        ("overrides", "Shop,What,date,value\n,Price,2024-10,5", "add up over series"),
+        ("events", "Shop,kind,start,percent\nNorth,one_off,2024-10,5", "name its measure"),
+        ("events", "What,kind,start,percent\nMargin,one_off,2024-10,5", "on a formula"),
+    ],
+)
+def test_changes_that_do_not_fit_a_measure_are_refused(tmp_path, name, text, message):
+    with pytest.raises(UserError, match=message):
+        run_project(tmp_path, books(), **BOOKS, measures=MEASURES, **written(tmp_path, name, text))
+
+
+def test_a_balance_is_not_rolled_up_by_summing(tmp_path):
+    rolled = {"date_type": "quarter", "repeated_rows": "sum", "forecast_horizon": 2}
+    with pytest.raises(UserError, match="cannot be added up"):
+        run_project(tmp_path, books(), **BOOKS, measures=MEASURES, **rolled)
