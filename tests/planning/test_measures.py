@@ -5,8 +5,10 @@ import pytest
 import combocast
 from combocast.core.errors import HeldError, UserError
 from combocast.report.wording import amount
+from support.events import sheet
 from support.projects import agent_for, run_project, seasonal, table_of
 from support.reports import report_of
+from support.updates import copy_of
 
 MEASURES = {
     "Revenue": "Price * Volume",
@@ -177,3 +179,31 @@ def test_a_balance_is_not_rolled_up_by_summing(tmp_path):
     rolled = {"date_type": "quarter", "repeated_rows": "sum", "forecast_horizon": 2}
     with pytest.raises(UserError, match="cannot be added up"):
         run_project(tmp_path, books(), **BOOKS, measures=MEASURES, **rolled)
+
+
+def test_a_bridge_and_an_explanation_never_sum_a_rate_or_a_balance(project, tmp_path):
+    agent = agent_for(
+        copy_of(project, tmp_path), None, **BOOKS, measures=MEASURES, hierarchy=["Shop"]
+    )
+    overrides = sheet("Shop,What,date,value\nNorth,Staff,2024-11,110\nNorth,Staff,2024-12,104")
+    budget = sheet("Shop,What,FY2024\n,Staff,120\n,Margin,0.5")
+    combocast.reconcile_forecast(agent, overrides=overrides, budget=budget)
+    assert "of (all)--Revenue, from version 1" in str(combocast.compare_forecast(agent))
+    combocast.compare_forecast(agent, budget=True)
+
+    rows = table_of(agent, "bridge").query("period == 'year' and fiscal_year == 2024")
+    totals = table_of(agent, "forecast_totals").query("period == 'year' and fiscal_year == 2024")
+    totals = totals.pivot(index="combo", columns="agent_version", values="total")
+    rows = rows.set_index(["comparison", "combo"]).sort_index()
+    np.testing.assert_allclose(rows.loc["version", ["total_before", "total_after"]], totals)
+    np.testing.assert_allclose(rows.loc["version", "overrides"], totals[2] - totals[1], atol=1e-6)
+    staff = rows.xs("(all)--Staff", level="combo")[["total_before", "baseline", "overrides"]]
+    np.testing.assert_allclose(staff, [[120, 6, 4], [126, 0, 4]], atol=1e-6)
+    assert rows.loc["budget", "actuals"].isna().all()
+
+    issued = table_of(project, "reconciled_forecasts").sort_values("date").set_index("combo")
+    for measure in ("Price", "Margin"):
+        table = combocast.explain_forecast(project, measure).table.set_index("date")
+        np.testing.assert_allclose(table.pop("forecast"), issued.forecast[f"(all)--{measure}"])
+        np.testing.assert_allclose(table.sum(axis="columns"), issued.forecast[f"(all)--{measure}"])
+    assert "The forecast is 126.0 at the end" in str(combocast.explain_forecast(project, "Staff"))

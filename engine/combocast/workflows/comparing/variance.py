@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Self
 
 from combocast.core.errors import UserError
-from combocast.planning.totals import Totaller
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import FORECAST_TOTALS
 from combocast.tables.results import INPUT_DATA
@@ -39,7 +38,6 @@ class Variance(Bridge):
         """`actuals` is null, and so part of `baseline`, where the budget to date is not known."""
         job = self.after.job
         structure = find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
-        totaller = Totaller(job.runtime, job.layout.measures, job.layout.stored_keys)
         year, quarter, _ = job.layout.fiscal.place(job.layout.hist_end_date)
         is_ahead = f"fiscal_year > {year} OR fiscal_year = {year} AND _quarter > {quarter}"
         totals = job.sql(
@@ -59,7 +57,7 @@ class Variance(Bridge):
                 FROM {{effects}}
             ) AS unplanned USING (combo, fiscal_year, _quarter)
             """,
-            totals=totaller.with_kinds(job.read(FORECAST_TOTALS)),
+            totals=structure.totaller.with_kinds(job.read(FORECAST_TOTALS)),
             to_date=budget_amounts(job, structure, to_date=True),
             effects=super().rows(),
         )
