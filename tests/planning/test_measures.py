@@ -68,6 +68,10 @@ def test_formulas_hold_at_every_level_before_and_after_overrides(project, column
     assert (prices.hi_80 - prices.lo_80 < prices.forecast).all()
 
 
+def test_a_flow_chooses_the_method_where_a_formula_leads(project):
+    assert "3 nodes of Cost reconciled" in str(combocast.iterate_forecast(project))
+
+
 def test_a_percent_on_a_rates_total_moves_its_mean(project):
     override = table_of(project, "overrides").set_index("What").loc["Price"]
     rows = table_of(project, "reconciled_forecasts").set_index(["combo", "date"])

@@ -25,6 +25,7 @@ class Findings:
     runaways: tuple[str, ...] = ()
     set_aside: int = 0  # totals whose own forecast was not used
     by_hand: tuple[str, ...] = ()  # leaves that have no forecast but their overrides
+    measure: str = ""  # that chose the method, and that the accuracy is of
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ def reconcile_measures(
         for name in _FIGURES:
             figures[name][rows] = getattr(found, name)
         errors[np.ix_(rows, [panel.origins.index(one) for one in part.origins])] = found.errors
-        findings.append(found.findings)
+        findings.append(replace(found.findings, measure=measure.name))
     agreed = {name: nodes.agreed(values) for name, values in figures.items()}
     for at, origin in enumerate(panel.origins):
         errors[:, at] = nodes.errors(panel.actuals(origin), errors[:, at])
@@ -62,9 +62,9 @@ class _Nodes:
 
     def to_reconcile(self) -> list[tuple[Measure, list[int]]]:
         """The totals of a rate or a formula follow from their leaves, whatever they forecast."""
-        places = {one: at for at, one in enumerate(self._measures.listed)}
+        lead = self._measures.lead
         order = sorted(
-            self._rows, key=lambda x: (not x.adds_up, places.get(x, len(places)), x.name)
+            self._rows, key=lambda one: (not one.adds_up, one != lead, one.kind != "flow", one.name)
         )
         return [(one, self._rows[one] if one.adds_up else self._leaves(one)) for one in order]
 

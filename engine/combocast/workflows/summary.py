@@ -179,8 +179,10 @@ def _reconciliation(job: Job, findings: Findings) -> dict[str, str]:
     levels = [row for row in findings.accuracy if row.method == findings.method]
     names = [key.name for key in job.layout.keys]
     how = "chosen by backtest" if job.settings.reconciliation_method == "auto" else "as set"
+    nodes = f"{sum(row.nodes for row in levels):,} nodes"
+    nodes += f" of {findings.measure}" * bool(findings.measure)
     hierarchy = [
-        f"{sum(row.nodes for row in levels):,} nodes reconciled by {findings.method} ({how})",
+        f"{nodes} reconciled by {findings.method} ({how})",
         *filter(None, (_before_and_after(level_name(row.level, names), row) for row in levels)),
     ]
     by_hand = some(findings.by_hand)
