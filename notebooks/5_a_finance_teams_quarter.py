@@ -75,7 +75,7 @@ print(combocast.iterate_forecast(agent))
 combocast.label_forecast(agent, "Board, September")
 
 year = table("forecast_totals").query("period == 'year' and level in ('Total', 'Category')")
-print(year[["combo", "total", "budget_amount", "budget_variance"]])
+print(year[["combo", "total", "budget_amount", "budget_variance", "budget_chance"]])
 
 # COMMAND ----------
 

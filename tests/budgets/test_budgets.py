@@ -88,6 +88,23 @@ def test_a_new_budget_needs_no_refit_and_the_same_one_no_version(agent):
     assert combocast.reconcile_forecast(agent, budget=budget[::-1]).agent_version == len(runs)
 
 
+def test_the_chance_agrees_with_the_bounds_and_is_settled_once_a_quarter_closes(agent):
+    totals = totals_of(agent, 1).loc[2025]
+    planned = {
+        (0, "(all)--(all)"): ("hi_80", 0.1),
+        (0, "North--Ash"): ("lo_95", 0.975),
+        (4, "North--(all)"): ("lo_80", 0.9),
+        (1, "North--Elm"): ("total", 1),
+    }
+    rows = [(at[1], at[0] or None, totals[name][at]) for at, (name, _) in planned.items()]
+    rows.append(("North--Elm", 2, totals["total"][2, "North--Elm"] + 1))
+    budget = pd.DataFrame(rows, columns=["combo", "quarter", "budget"]).assign(year=2025)
+    version = combocast.reconcile_forecast(agent, budget=budget).agent_version
+    found = totals_of(agent, version).loc[2025]["budget_chance"].dropna().to_dict()
+    expected = {at: chance for at, (_, chance) in planned.items()} | {(2, "North--Elm"): 0}
+    assert found == pytest.approx(expected)
+
+
 def test_a_budget_with_gaps_is_not_passed_off_as_whole(agent, caplog):
     """The horizon ends in February, so next year's months count up to there, and its year not."""
     next_year = pd.DataFrame(

@@ -9,6 +9,7 @@ from support.events import sheet
 from support.projects import agent_for, run_project, seasonal, table_of
 from support.reports import report_of
 from support.updates import copy_of
+from support.workbooks import sheet_of
 
 MEASURES = {
     "Revenue": "Price * Volume",
@@ -128,6 +129,25 @@ def test_without_a_hierarchy_the_budget_and_the_report_follow_the_measures(tmp_p
     margin = report_of(agent).nodes["(all)--Margin"]["fiscal"][year]
     expected = [1 - one.Cost / one.Revenue for one in (now, before)]
     assert [margin["total"], margin["lastYear"][1]] == pytest.approx(expected, rel=1e-3)
+
+    combocast.write_workbook(agent, tmp_path / "plan.xlsx")
+    across = sheet_of(tmp_path / "plan.xlsx", "2024")
+    assert across.loc["Margin", "2024"] == pytest.approx(expected[0])
+    assert across.loc["Staff", ["Sep 2024\nActual", "Q3 2024"]].tolist() == [126, 126]
+
+    price = years.set_index("combo")["hi_80"]["North--Price"]
+    plan = pd.DataFrame(
+        [
+            ("North--Price", "FY2024", price),
+            ("North--Staff", "2024-08", 1),
+            ("North--Staff", "2024-09", 101),
+        ],
+        columns=["combo", "date", "budget"],
+    )
+    combocast.reconcile_forecast(agent, budget=plan)
+    totals = table_of(agent, "forecast_totals").query("agent_version == 2 and budget_amount > 0")
+    found = totals.sort_values("combo")[["budget_amount", "budget_chance"]]
+    np.testing.assert_allclose(found, [[price, 0.1], [101, 0]])
 
 
 def test_the_gate_sees_a_fault_in_a_small_measure(project):

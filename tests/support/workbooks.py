@@ -10,6 +10,7 @@ _COLUMNS = {
     "High (80%)": "hi_80",
     "Budget": "budget_amount",
     "Against budget": "budget_variance",
+    "Chance of reaching it": "budget_chance",
     "Last year": "last_year",
 }
 

@@ -5,7 +5,7 @@ from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
 
 _NODE = {"combo": TEXT, "level": TEXT, "is_leaf": FLAG}
 _LEFT_OUT = {"leaves_left_out": WHOLE, "left_out": TEXT}
-AGAINST_BUDGET = {"budget_amount": NUMBER, "budget_variance": NUMBER}
+AGAINST_BUDGET = {"budget_amount": NUMBER, "budget_variance": NUMBER, "budget_chance": NUMBER}
 
 RECONCILED_FORECASTS = Table(
     "reconciled_forecasts",
@@ -48,7 +48,7 @@ FORECAST_TOTALS = Table(
     "per combo or node and fiscal period ('quarter' or 'year'; "
     "filter on period and level before summing). Where the horizon stops inside the period, "
     "is_complete is false and last_year is cut to match. change is a fraction of last_year. "
-    "budget_variance is total less budget_amount. "
+    "budget_variance is total less budget_amount, and budget_chance the chance of reaching it. "
     "expected_value is the mean of the total.",
     {
         **_NODE,

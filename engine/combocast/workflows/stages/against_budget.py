@@ -23,25 +23,35 @@ from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.budget_chance import budget_chances
 from combocast.workflows.stages.hierarchy import Structure
+from combocast.workflows.stages.issuing import Issuer
 
 _SPAN = ["fiscal_year", "_quarter"]
 _PARTS = {**dict.fromkeys([*_SPAN, "_last"], WHOLE), "_part": TEXT, "_budget": NUMBER}
 
 
-def compare_with_budget(job: Job, structure: Structure) -> None:
+def compare_with_budget(job: Job, structure: Structure, issuer: Issuer) -> None:
     """`forecast_totals` and `budget` must hold this version's rows."""
     if not job.count(BUDGET):
         return
     names = FORECAST_TOTALS.schema(job.layout).names
+    budgeted = job.sql(
+        """
+        SELECT * FROM (
+            SELECT *, coalesce(fiscal_quarter, 0) AS _quarter FROM {forecast_totals}
+        ) AS totals LEFT JOIN {amounts} USING (combo, fiscal_year, _quarter)
+        """,
+        amounts=budget_amounts(job, structure),
+    )
     totals = job.sql(
         f"""
         SELECT {column_list(name for name in names if name not in AGAINST_BUDGET)},
-            _budget AS budget_amount, total - _budget AS budget_variance
-        FROM (SELECT *, coalesce(fiscal_quarter, 0) AS _quarter FROM {{forecast_totals}}) AS totals
-        LEFT JOIN {{amounts}} USING (combo, fiscal_year, _quarter)
+            _budget AS budget_amount, total - _budget AS budget_variance, _chance AS budget_chance
+        FROM {{budgeted}} LEFT JOIN {{chances}} USING (combo, fiscal_year, _quarter)
         """,
-        amounts=budget_amounts(job, structure),
+        budgeted=budgeted,
+        chances=budget_chances(job, structure, issuer, budgeted),
     )
     job.write(FORECAST_TOTALS, totals)
     _warn_of_gaps(job, structure)

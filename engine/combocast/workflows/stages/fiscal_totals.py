@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from combocast.core.arrays import Floats
 from combocast.core.calendar import Calendar, periods_of
+from combocast.core.distribution import Distribution
 from combocast.core.fiscal import FiscalCalendar
 from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.planning.measures import Kind
 from combocast.project.version import with_added_columns
 from combocast.runtime import Frame
 from combocast.tables.hierarchy import FORECAST_TOTALS
@@ -159,23 +162,45 @@ def _by_kind(job: Job, structure: Structure, sums: Frame, amounts: Frame, spans:
     )
 
 
+@dataclass(frozen=True)
+class Ahead:
+    """What one node's forecast brings to each fiscal span."""
+
+    issued: Issued
+    kind: Kind
+    spans: list[Span]
+    shares: Floats  # by span and step
+
+    @classmethod
+    def of(cls, layout: Layout, issued: Issued) -> Self:
+        series, kind = issued.combo.series, layout.measures.of(issued.combo.keys).kind
+        spans, shares = _spans_ahead(
+            series.calendar, series.end, len(issued.expected), layout.fiscal
+        )
+        if kind == "balance":
+            shares = shares * (np.diff(shares, append=0) < 0)
+        return cls(issued, kind, spans, shares)
+
+    @property
+    def distribution(self) -> Distribution:
+        return self.issued.forecast.distribution.sums(self.shares)
+
+    def in_total(self, sums: Floats) -> Floats:
+        """What to add to a flow's actuals, or to the total of a balance or a rate."""
+        if self.kind == "flow":
+            return sums
+        periods = [len(span.periods) if self.kind == "rate" else 1 for span in self.spans]
+        return np.asarray((sums - self.shares @ self.issued.forecast.point) / periods)
+
+
 def _future_sums(layout: Layout, issued: Issued) -> Iterator[Block]:
-    """For a balance or a rate: how far each figure lies from the total."""
-    series, kind = issued.combo.series, layout.measures.of(issued.combo.keys).kind
-    spans, shares = _spans_ahead(series.calendar, series.end, len(issued.expected), layout.fiscal)
-    if kind == "balance":
-        shares = shares * (np.diff(shares, append=0) < 0)
-    figures = bound_columns(issued.forecast.distribution.sums(shares))
-    figures["expected_value"] = shares @ issued.expected
-    if kind != "flow":
-        periods = [len(span.periods) if kind == "rate" else 1 for span in spans]
-        point = shares @ issued.forecast.point
-        figures = {name: (values - point) / periods for name, values in figures.items()}
+    ahead = Ahead.of(layout, issued)
+    sums = {**bound_columns(ahead.distribution), "expected_value": ahead.shares @ issued.expected}
     yield {
-        "period": [span.period for span in spans],
-        "fiscal_year": [span.fiscal_year for span in spans],
-        "fiscal_quarter": [span.fiscal_quarter or 0 for span in spans],
-        **figures,
+        "period": [span.period for span in ahead.spans],
+        "fiscal_year": [span.fiscal_year for span in ahead.spans],
+        "fiscal_quarter": [span.fiscal_quarter or 0 for span in ahead.spans],
+        **{name: ahead.in_total(values) for name, values in sums.items()},
     }
 
 

@@ -75,7 +75,7 @@ def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None 
         issued = job.sql(f"SELECT *, {none_left_out} FROM {{forecasts}}")
     write_components(job, structure, own)
     write_totals(job, structure, issued, issuer)
-    compare_with_budget(job, structure)
+    compare_with_budget(job, structure, issuer)
     write_quantiles(job, issuer)
     write_lead_time_demand(job, issuer)
     if job.run.forecast_table is DAILY_FORECAST:

@@ -110,6 +110,7 @@ class OutlinedSheets:
             Column(f"High ({interval.percent}%)", rows[interval.high]),
             Column("Budget", budget, style=TOTAL),
             *_differences("budget", total, budget),
+            Column("Chance of reaching it", rows["budget_chance"], "chance"),
             Column("Last year", rows["last_year"], style=TOTAL),
             *_differences("last year", total, rows["last_year"]),
             Column("Last forecast", before, style=TOTAL),
