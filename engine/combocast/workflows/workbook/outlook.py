@@ -122,7 +122,7 @@ class OutlinedSheets:
         for span in spans:
             if span.period == "quarter" or len(spans) == 1:
                 yield from self._stretches(span)
-            if len(span.periods) > 1 or span is year:
+            if len(span.periods) > 1 or (span is year and len(spans) > 1):
                 total = of_span(self._figures.totals, span)["total"]
                 yield Column(self._name(span), total, style=_YEAR if span is year else TOTAL)
         yield from (one for one in self._against(year) if one.shown == "change")
