@@ -136,17 +136,22 @@ def _warn_of_doubts(job: Job) -> None:
 
 
 def _lines(job: Job, names: Sequence[str]) -> list[str]:
-    totals = job.leading.query(
-        """
+    query = """
         SELECT scenario, sum(other.forecast - base.forecast) AS gain, sum(base.forecast) AS total,
             count(DISTINCT CASE WHEN other.forecast <> base.forecast THEN combo END) AS combos
         FROM {scenario_forecasts} AS other JOIN {forecasts} AS base USING (combo, horizon)
         GROUP BY scenario
-        """
-    ).set_index("scenario")
+    """
+    measures = job.layout.measures
+    leading = job.leading.query(query).set_index("scenario")
+    everything = job.query(query).set_index("scenario") if measures else leading
     lines = [f"Beside version {job.version} of {job.settings.project_name}, over its horizon:"]
-    for row in totals.loc[names].itertuples():
-        share = f" ({row.gain / abs(row.total):+.1%})" if row.total else ""
-        change = f"{amount(row.gain, '+')}{share}, in {row.combos:,} series"
-        lines.append(f"  {row.Index}: {change if row.combos else 'no change'}")
+    for name in names:
+        gain, total = leading.loc[name, ["gain", "total"]]
+        combos = int(everything.loc[name, "combos"])
+        change = f"{combos:,} series change" if combos else "no change"
+        if combos and measures.lead.kind == "flow":  # no other kind has a sum
+            share = f" ({gain / abs(total):+.1%})" if total else ""
+            change = f"{measures.lead.name} {amount(gain, '+')}{share}; {change}".lstrip()
+        lines.append(f"  {name}: {change}")
     return [*lines, "They are in scenario_forecasts. The current forecast is as it was."]
