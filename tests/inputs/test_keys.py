@@ -75,7 +75,9 @@ def test_any_column_name_is_stored_as_a_word_of_its_own(tmp_path, name, stored):
 
 
 def test_every_column_of_a_keyed_table_is_reserved():
-    assert {column for table in PUBLIC if table.keyed for column in table.columns} <= RESERVED
+    """But for one that is too likely a key to be renamed. Scenarios refuse such a key."""
+    ours = {column for table in PUBLIC if table.keyed for column in table.columns}
+    assert ours - RESERVED == {"scenario"}
 
 
 def test_stored_names_stay_compatible_with_all_earlier_versions():

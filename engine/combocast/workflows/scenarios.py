@@ -21,6 +21,7 @@ from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
+from combocast.tables.scenarios import SCENARIO_FORECASTS
 from combocast.workflows.intake import require_fitted_state
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
@@ -50,6 +51,7 @@ def work_out_scenarios(
             run = stored_run(runtime, version)
             job = Job(runtime, run, as_forecast(settings, run), progress)
             require_fitted_state(job)
+            _refuse_a_key_named_scenario(job)
             reader = _Reader(job)
             futures = [reader.read(name, one) for name, one in scenarios.items()]
             progress.stage("Working out the scenarios")
@@ -57,6 +59,15 @@ def work_out_scenarios(
             scenario_stage(job, futures)
             _warn_of_doubts(job)
             return Summary(job.version, "\n".join(_lines(job, list(scenarios))))
+
+
+def _refuse_a_key_named_scenario(job: Job) -> None:
+    for key in job.layout.keys:
+        if not SCENARIO_FORECASTS.has_room_for(key.stored):
+            raise UserError(
+                f"scenario_forecasts has its own column {key.stored.lower()}, so it cannot hold "
+                f"the key {key.name}. Give that key another name, and run `combocast iterate`."
+            )
 
 
 class _Reader:

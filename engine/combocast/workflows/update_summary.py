@@ -199,8 +199,10 @@ def _llm_scored(job: Job) -> str:
 
 
 def _movers(job: Job, previous: Version) -> str:
-    """By the total over the dates that both versions forecast."""
-    totals = job.sql(
+    """By the total over the dates that both versions forecast, which only a flow has."""
+    if job.layout.measures.lead.kind != "flow":
+        return ""
+    totals = job.leading.sql(
         """
         SELECT now.combo, sum(earlier.forecast) AS was, sum(now.forecast - earlier.forecast) AS move
         FROM {forecasts} AS now JOIN {earlier} AS earlier
