@@ -25,6 +25,7 @@ from combocast.tables.catalogue import PUBLIC
 from combocast.workflows.job import Job
 from support.jobs import assert_same_rows, stored
 from support.surface import surface
+from support.workbooks import sheet_of
 
 RELEASE = Path(__file__).parent / "format_1"
 ENGINES = ["local", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])]
@@ -68,6 +69,8 @@ def test_a_released_project_reads_whole_without_being_written(project, capsys):
     pd.testing.assert_frame_equal(found[expected.columns], expected)
     assert run(project, "report", project / "report.html") == 0
     assert "North" in (project / "report.html").read_text()
+    assert run(project, "workbook", project / "plan.xlsx") == 0
+    assert "North" in sheet_of(project / "plan.xlsx", "Bridge").index
     assert run(project, "sql", "SELECT count(*) AS n, max(findings) FROM runs", "--format=csv") == 0
     assert capsys.readouterr().out.splitlines()[-1] == "3,"
 
