@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.report import enlarge
-from combocast.report import nodes, payload
+from combocast.report import alternatives, nodes, payload, statements
 from combocast.runtime import open_runtime
 from combocast.workflows.reporting import report_on
 from support.projects import long_table, run_project, seasonal
@@ -29,6 +29,16 @@ def test_charts_go_first_to_combos_that_need_attention(monkeypatch, ledger):
     assert "lines" in report.nodes["Süd--Jumped"]
     assert "lines" not in report.nodes["North--Steady"]  # though it is larger
     assert "It lists all 8 combos. It has charts, fiscal" in report.text("#omitted")
+
+
+@pytest.mark.slow
+def test_page_says_which_events_and_scenarios_it_leaves_out(monkeypatch, review):
+    monkeypatch.setattr(statements, "MOST_OF_A_KIND", 1)
+    monkeypatch.setattr(alternatives, "MOST_SCENARIOS", 1)
+    report = report_of(review)
+    assert "leaves out 1 of" in report.text("#unstated")
+    assert "Wishful order" not in str(report.context["statements"])
+    assert "the first 1 of 2 scenarios" in report.text("#alternatives")
 
 
 @pytest.mark.slow

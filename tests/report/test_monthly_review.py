@@ -112,8 +112,7 @@ def test_changes_are_since_the_last_close_with_its_misses_and_lost_series(review
     assert cells(page, "#misses")[0][:3] == ["North · Bikes", *map(amount, sums)]
     worst = met.loc[met["error"].abs().idxmax()]
     expect(page.locator("#worst li").first).to_have_text(
-        f"In Nov 2024, North · Bikes came to {amount(worst.actual)}, "
-        f"against {amount(worst.forecast)}."
+        f"Nov 2024: North · Bikes came to {amount(worst.actual)}, against {amount(worst.forecast)}."
     )
     gone = under(stored(review, "forecasts", 1), "South--Scooters")["forecast"].sum()
     expect(page.locator("#vanished")).to_contain_text(

@@ -97,10 +97,13 @@ def test_versions_with_other_keys_are_not_compared(tmp_path):
 
 def test_overrides_are_owned_up_to(tmp_path):
     file = tmp_path / "overrides.csv"
-    file.write_text("id,Date,value,reason\na,2025-01-01,5000,A large order\n")
+    file.write_text("id,Date,end_date,value,reason\na,2025-01-01,2025-03-01,5000,A large order\n")
     agent = run_project(tmp_path, long_table({"a": seasonal()}), overrides=str(file), **NAIVE)
     report = report_of(agent)
-    assert "includes 1 manual override" in report.text("#overrides")
+    assert "includes 3 manual overrides" in report.text("#overrides")
+    [told] = report.context["statements"]
+    assert (told["when"], told["reason"]) == ("Jan 2025 to Mar 2025", "A large order")
+    assert told["what"].startswith("Overridden to 5.00K on average per month")
     assert report.text("#total .figure") == amount(table_of(agent, "forecasts")["forecast"].sum())
 
 

@@ -1,7 +1,9 @@
 """What people and the LLM have stated: events, overrides, and proposals that await approval."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
+from statistics import fmean
 from typing import Literal
 
 from combocast.core.series import Keys
@@ -37,6 +39,7 @@ class Statement:
     kind: Kind
     keys: Keys
     step: int
+    last: int
     when: str
     what: str
     reason: str
@@ -46,12 +49,12 @@ class Statement:
 @dataclass(frozen=True)
 class Statements:
     listed: list[Statement]  # in order of time
-    counts: dict[Kind, int]  # whether listed or not
+    counts: dict[Kind, int]  # of rows, whether listed or not
     overrides_applied: int
 
     @property
     def left_out(self) -> int:
-        return sum(self.counts.values()) - len(self.listed)
+        return sum(max(count - MOST_OF_A_KIND, 0) for count in self.counts.values())
 
 
 def statements_of(version: ReportedVersion) -> Statements:
@@ -72,8 +75,11 @@ def statements_of(version: ReportedVersion) -> Statements:
         "override": _first_rows(version, OVERRIDES, overrides, largest),
         "proposal": _first_rows(version, PROPOSED_EVENTS, proposals, latest),
     }
+    timeline = version.timeline
     listed = [
-        _DESCRIBERS[kind](kind, row, version.timeline) for kind in found for row in found[kind]
+        *(_event("event", row, timeline) for row in found["event"]),
+        *(_override(run, timeline) for run in _runs(found["override"], timeline)),
+        *(_event("proposal", row, timeline) for row in found["proposal"]),
     ]
     return Statements(
         sorted(listed, key=lambda one: one.step),
@@ -93,7 +99,8 @@ def _event(kind: Kind, row: Row, timeline: Timeline) -> Statement:
     when = f"From {timeline.label(first)}" if last is None else timeline.span(first, last)
     what = " ".join([component(row["kind"]), *_sizes(row, timeline)])
     reason = shortened(row["reason"] or "", _LONGEST_TEXT)
-    return Statement(kind, keys_named(row["combo"]), first, when, what, reason, _source(row))
+    steps = first, timeline.horizon if last is None else last
+    return Statement(kind, keys_named(row["combo"]), *steps, when, what, reason, _source(row))
 
 
 def _sizes(row: Row, timeline: Timeline) -> list[str]:
@@ -120,20 +127,28 @@ def _source(row: Row) -> str:
     return f"The LLM, from {note}: “{shortened(row['quote'], _LONGEST_TEXT)}”"
 
 
-def _override(kind: Kind, row: Row, timeline: Timeline) -> Statement:
-    step = timeline.step_of(str(row["date"]))
+def _runs(rows: Sequence[Row], timeline: Timeline) -> list[list[Row]]:
+    """An override that holds for several periods has a row for each, and is told once."""
+    runs: list[list[Row]] = []
+    awaiting: dict[tuple[object, ...], list[Row]] = {}
+    for row in sorted(rows, key=itemgetter("date")):
+        step = timeline.step_of(str(row["date"]))
+        subject = row["combo"], row["reason"], row["status"], row["period"]
+        if not (run := awaiting.pop((step, *subject), [])):
+            runs.append(run)
+        run.append(row | {"step": step})
+        awaiting[step + 1, *subject] = run
+    return runs
+
+
+def _override(run: Sequence[Row], timeline: Timeline) -> Statement:
+    row, steps = run[0], (run[0]["step"], run[-1]["step"])
     if row["status"] == "applied":
-        what = f"Overridden to {amount(row['forecast'])}, from the model’s "
-        what += amount(row["model_forecast"])
+        now, before = (fmean(one[name] for one in run) for name in ("forecast", "model_forecast"))
+        each = f" on average per {timeline.layout.date_type}" if len(run) > 1 else ""
+        what = f"Overridden to {amount(now)}{each}, from the model’s {amount(before)}"
     else:
         what = f"Override not applied: {_FAILURES.get(row['status'], row['status'])}"
-    when, reason = row["period"] or timeline.label(step), row["reason"] or ""
-    keys, source = keys_named(row["combo"]), "Set by hand in the overrides file"
-    return Statement(kind, keys, step, when, what, shortened(reason, _LONGEST_TEXT), source)
-
-
-_DESCRIBERS: dict[Kind, Callable[[Kind, Row, Timeline], Statement]] = {
-    "event": _event,
-    "override": _override,
-    "proposal": _event,
-}
+    when, source = row["period"] or timeline.span(*steps), "Set by hand in the overrides file"
+    reason = shortened(row["reason"] or "", _LONGEST_TEXT)
+    return Statement("override", keys_named(row["combo"]), *steps, when, what, reason, source)

@@ -27,7 +27,8 @@ const button = (attributes, ...children) =>
 
 const note = (...children) => children.some(Boolean) && html("p", { class: "note" }, children);
 const flag = (text, title) => html("span", { class: "flag", title }, text);
-const titled = (title, ...content) => html("div", { class: "view" }, html("h3", {}, title), content);
+const titled = (title, ...content) =>
+  html("div", { class: "view" }, html("h3", {}, title), content);
 const scrolling = (content) => html("div", { class: "scrolling", tabindex: 0 }, content);
 
 function headings(titles, kinds = []) {
@@ -62,6 +63,11 @@ function choice(label, options, render) {
   const buttons = options.map(({ name }, at) =>
     button({ "aria-pressed": at === 0, click: () => choose(at) }, name),
   );
-  const group = html("div", { class: "choices", role: "group", "aria-label": label }, label, buttons);
+  const group = html(
+    "div",
+    { class: "choices", role: "group", "aria-label": label },
+    label,
+    buttons,
+  );
   return [options.length > 1 && group, content];
 }

@@ -37,4 +37,8 @@ const changeOf = (now, before) => (before ? (now - before) / Math.abs(before) : 
 
 /** A node's values have the decimals that lines.py rounded them to, wherever they stand. */
 const withDecimals = (digits = 0) =>
-  numbers({ minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" });
+  numbers({
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+    signDisplay: "negative",
+  });

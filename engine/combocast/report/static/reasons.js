@@ -8,7 +8,8 @@ function reasonsView(node, { blend, drivers, sharedDrivers, pattern, rationale, 
     html(
       "div",
       { class: "columns" },
-      blend && titled(node.isLeaf ? "The blend" : "Its own blend, before reconciling", shares(blend)),
+      blend &&
+        titled(node.isLeaf ? "The blend" : "Its own blend, before reconciling", shares(blend)),
       facts && titled("Its history", html("ul", { class: "facts" }, facts)),
       drivers && titled("What its own models rely on", shares(drivers)),
       sharedDrivers &&

@@ -48,7 +48,12 @@ function statementTable(found) {
     target.parentElement.remove();
   };
   return [
-    html("table", { class: "statements" }, headings(["When", "Where", "What, and why", "Source"]), body),
+    html(
+      "table",
+      { class: "statements" },
+      headings(["When", "Where", "What, and why", "Source"]),
+      body,
+    ),
     found.length > FIRST_STATEMENTS &&
       html(
         "p",

@@ -47,7 +47,7 @@ function readings({ strokes, bands, stated, decimals }, step) {
     valueAt(line, step) !== null && html("p", {}, html("span", {}, name), text);
   const told = ({ kind, what, reason, source }) =>
     html("div", { class: `told ${kind}` }, what, reason && `: ${reason}`, html("span", {}, source));
-  const now = stated.filter((one) => one.step === step);
+  const now = stated.filter((one) => one.step <= step && step <= one.last);
   return [
     strokes.map(({ name, line }) => reading(name, line, at(line))),
     bands.map(({ name, low, high }) => reading(name, high, `${at(low)} to ${at(high)}`)),
