@@ -32,9 +32,10 @@ _TABLES = [
     "model_summaries",
     "forecast_totals",
     "forecast_components",
+    "forecast_quantiles",
     "scenario_forecasts",
 ]
-_AMOUNTS = ["target", "forecast", "model_forecast", "actual", "total", "amount", "budget_amount"]
+_AMOUNTS = "target forecast model_forecast actual total amount budget_amount"
 _RATIONALE = "The season is strong and steady, so the blend leans on models that keep it. " * 5
 _QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 _OPENINGS = 5
@@ -67,7 +68,7 @@ def enlarge(runtime: Runtime, combos: int) -> Run:
         {"combo": originals[n % len(originals)], "suffix": f" {n}", "scale": 1 + n / combos}
         for n in range(combos)
     ]
-    changes = {name: f"{name} * scale" for name in (*_AMOUNTS, *BOUNDS)} | {
+    changes = {name: f"{name} * scale" for name in (*_AMOUNTS.split(), *BOUNDS)} | {
         "combo": "combo || suffix",
         last_key: f"{last_key} || suffix",
         "rationale": f"'{_RATIONALE}'",

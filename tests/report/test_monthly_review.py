@@ -204,6 +204,21 @@ def test_scenarios_and_labelled_versions_stand_side_by_side(review, view, node):
     expect(place.locator("svg .line[class*=other-]")).to_have_count(3)
 
 
+@at_every_level
+def test_fan_has_the_stored_quantiles(review, review_report, view, node):
+    rows = stored(review, "forecast_quantiles").query("combo == @node")
+    by_month = rows.pivot(index="date", columns="quantile", values="value").to_numpy()
+    place, decimals = view(node), review_report.nodes[node].get("decimals", 0)
+    expected = [[f"{value:,.{decimals}f}" for value in month] for month in by_month]
+    assert [row[1:] for row in cells(place, ".quantiles")] == expected
+    fan = place.get_by_role("application", name="Quantiles of")
+    expect(fan.locator(".band")).to_have_count(2)
+    fan.focus()
+    expect(place.locator(".tooltip:visible")).to_contain_text(
+        f"5% to 95%{expected[0][0]} to {expected[0][-1]}"
+    )
+
+
 def test_each_step_is_judged_on_the_values_that_it_touched(review, view):
     met = stored(review, "forecast_accuracy", 1)
     by_hand = (met["model_error"].abs() - met["error"].abs()).sum()

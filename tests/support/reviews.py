@@ -23,6 +23,7 @@ _SETTINGS = {
     "combo_variables": ["Region", "Product"],
     "hierarchy": ["Region", "Product"],
     "models_to_run": ["theta"],
+    "quantiles": [0.05, 0.25, 0.5, 0.75, 0.95],
     "gate": "warn",
     **QUICK,
 }

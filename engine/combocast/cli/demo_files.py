@@ -34,6 +34,7 @@ external_regressors: [Discount]  # sales.csv also has next year's planned discou
 events: events.csv
 overrides: overrides.csv
 budget: budget.csv
+quantiles: [0.05, 0.25, 0.5, 0.75, 0.95]
 scenarios:
   No discounts: {regressors: {Discount: 0}}
   Always 10% off: {regressors: {Discount: 10}}

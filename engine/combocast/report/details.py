@@ -10,6 +10,7 @@ from combocast.report.fiscal import fiscal_totals
 from combocast.report.lines import charts_of
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
+from combocast.report.quantiles import fan_of, quantile_rows
 from combocast.report.reasons import facts_of, reasons_of
 from combocast.report.record import value_added
 from combocast.report.selection import Selection
@@ -21,7 +22,7 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
     timeline = selection.version.timeline
     facts, added = facts_of(selection), value_added(selection)
     fiscal = fiscal_totals(selection, points, overview.spans)
-    bridged = bridged_years(selection, overview.bridges)
+    bridged, quantiles = bridged_years(selection, overview.bridges), quantile_rows(selection)
     parts, others = component_rows(selection), alternative_rows(selection, overview.alternatives)
     for place, chart in enumerate(charts_of(selection, points)):
         node = selection.nodes[place]
@@ -36,6 +37,7 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
         detail = {
             "lines": chart.lines,
             "decimals": chart.decimals,
+            "fan": fan_of(quantiles.get(place, []), chart),
             **chart.without_dust(amounts),
             **reasons_of(node, facts[node.name], chart, timeline),
         }

@@ -11,6 +11,7 @@ from combocast.report.details import details_of
 from combocast.report.lines import Line, shortest
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
+from combocast.report.quantiles import shown_quantiles
 from combocast.report.selection import Selection
 from combocast.report.wording import brief
 from combocast.runtime import Frame
@@ -34,7 +35,8 @@ def details_by_name(overview: Overview, points: Frame) -> dict[str, str]:
         one.name: one for one in [overview.total, *overview.flagged[:_FIRST_FLAGGED], *by_size]
     }
     timeline = overview.version.timeline
-    room = _MOST_POINTS // (len(timeline.steps) + timeline.horizon * len(overview.alternatives))
+    lines_ahead = len(overview.alternatives) + len(shown_quantiles(overview.version))
+    room = _MOST_POINTS // (len(timeline.steps) + timeline.horizon * lines_ahead)
     selection = Selection(overview.version, list(wanted.values())[: max(room, 1)])
     details = _within(DETAIL_BYTES, details_of(overview, points, selection))
     return dict(zip(wanted, details, strict=False))
@@ -62,6 +64,8 @@ def context_of(overview: Overview) -> str:
             "bridges": [one.name for one in overview.bridges],
             "bridgeParts": PART_NAMES,
             "alternatives": [(one.name, one.is_scenario) for one in overview.alternatives],
+            "quantiles": shown_quantiles(version),
+            "quantilesAsked": len(version.settings.get("quantiles", ())),
             "statements": [vars(one) for one in overview.statements.listed],
         }
     )

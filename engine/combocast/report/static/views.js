@@ -38,12 +38,7 @@ function componentsView(node, { components, lines, decimals }) {
     "What the forecast is made of",
     waterfall("components", baseline, effects, ["Forecast", node.forecast]),
     note(`${context.outlook}. Each effect is what it adds to an ordinary ${context.unit}.`),
-    html(
-      "details",
-      {},
-      html("summary", {}, `By ${context.unit}`),
-      scrolling(table("values", [["Period", periodLabel], ...columns], stepsOf(lines.forecast))),
-    ),
+    byPeriod("effects", columns, lines),
   );
 }
 
@@ -90,6 +85,40 @@ function alternativesView(node, { alternatives, lines, decimals }) {
       decimals,
     }),
   );
+}
+
+function fanView(node, { fan, lines, decimals }) {
+  if (!fan) return null;
+  const levels = fan.map((line, at) => ({ line, name: `${exact(100 * context.quantiles[at])}%` }));
+  const pairs = Math.floor(levels.length / 2);
+  const bands = levels.slice(0, pairs).map((low, at) => {
+    const high = levels.at(-1 - at);
+    return { name: `${low.name} to ${high.name}`, low: low.line, high: high.line };
+  });
+  const middle = levels.length % 2 ? [{ ...levels[pairs], kind: "other-3 dashed" }] : [];
+  const format = withDecimals(decimals);
+  const columns = levels.map(({ name, line }) => [name, (at) => format(valueAt(line, at)), "number"]);
+  return titled(
+    "The range of what may happen",
+    chart({
+      title: `Quantiles of ${node.label}`,
+      strokes: [...strokesOf(closeUp(lines)), ...middle],
+      bands: bands.reverse(),
+      decimals,
+    }),
+    note(
+      "Each percentage is the chance that the actual is at most that figure.",
+      levels.length < context.quantilesAsked &&
+        ` These are ${levels.length} of the ${context.quantilesAsked} in forecast_quantiles.`,
+    ),
+    byPeriod("quantiles", columns, lines),
+  );
+}
+
+/** A wide table, folded away. */
+function byPeriod(kind, columns, { forecast }) {
+  const values = table(`values ${kind}`, [["Period", periodLabel], ...columns], stepsOf(forecast));
+  return html("details", {}, html("summary", {}, `By ${context.unit}`), scrolling(values));
 }
 
 function valueAddedView(node, { valueAdded }) {
@@ -144,6 +173,7 @@ const VIEWS = {
   bridge: bridgeView,
   components: componentsView,
   alternatives: alternativesView,
+  fan: fanView,
   valueAdded: valueAddedView,
   values: valuesView,
 };
