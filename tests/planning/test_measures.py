@@ -115,6 +115,7 @@ def test_the_report_leads_with_one_measure(project):
     assert f"Revenue: {amount(revenue)} forecast for" in report.text("h1")
     assert report.nodes["(all)--Staff"]["forecast"] == 126
     assert "(all)--(all)" not in report.nodes
+    assert "components" not in report.nodes["(all)--Price"]
 
 
 def test_without_a_hierarchy_the_budget_and_the_report_follow_the_measures(tmp_path):

@@ -166,6 +166,17 @@ def test_dust_that_an_earlier_release_stored_is_shown_as_zero(tmp_path):
     assert {period["forecast"] for period in dormant["fiscal"]} == {0}
 
 
+def test_each_measure_is_judged_and_named_by_itself(tmp_path, show):
+    rows = long_table({"Sales": np.full(30, 1e6), "Staff": np.repeat([10.0, 20.0], [27, 3])})
+    measures = {"Sales": "flow", "Staff": "balance"}
+    settings = {"combo_variables": ["shop", "id"], "measure_variable": "id", "measures": measures}
+    report = report_on(tmp_path, rows.assign(shop="a"), **settings)
+    assert [row[0] for row in report.table("#attention")] == ["a · Staff"]
+    page = show(report)
+    page.locator("#attention a").click()
+    assert "Closing balance20.0" in page.locator("dialog .tiles").text_content()
+
+
 def test_shared_models_importances_are_not_passed_off_as_a_series_own(tmp_path, show):
     rows = long_table({name: seasonal(60, seed) for seed, name in enumerate("abcdefgh")})
     report = report_on(tmp_path, rows, models_to_run=["global_lightgbm"])

@@ -45,9 +45,8 @@ class Thresholds:
         return abs(sums.change or 0) > margins * (_LEAST_MARGIN if is_material else self.ordinary)
 
 
-def concerns_by_combo(nodes: Sequence[Node], thresholds: Thresholds) -> dict[str, list[Concern]]:
+def concerns_by_combo(leaves: Sequence[Node], thresholds: Thresholds) -> dict[str, list[Concern]]:
     """The combo with the most at stake comes first, and so does its largest concern."""
-    leaves = [node for node in nodes if node.is_leaf]
     least = _NEGLIGIBLE * thresholds.size / max(len(leaves), 1)
     flagged = []
     for node in leaves:

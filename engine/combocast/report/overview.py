@@ -71,12 +71,17 @@ class Overview:
 
     @property
     def thresholds(self) -> Thresholds:
-        size = sum(node.size for node in self.leaves)
-        return Thresholds(self.pooled.error if self.pooled else 0.0, size)
+        return self._thresholds(self._leading(self.leaves))
 
     @cached_property
     def concerns(self) -> dict[str, list[Concern]]:
-        return concerns_by_combo(self.nodes, self.thresholds)
+        """Amounts of different measures cannot be ranked together, so each has its turn."""
+        measures = self.version.layout.measures
+        by_measure: dict[str, list[Node]] = {one.name: [] for one in measures.listed}
+        for node in self.leaves:
+            by_measure.setdefault(measures.of(node.keys).name, []).append(node)
+        found = (concerns_by_combo(one, self._thresholds(one)) for one in by_measure.values())
+        return {name: concerns for one in found for name, concerns in one.items()}
 
     @cached_property
     def flagged(self) -> list[Node]:
@@ -115,7 +120,7 @@ class Overview:
 
     @property
     def misses(self) -> list[Mover]:
-        return _movers_of(self.total, self.leaves, lambda node: node.since_previous)
+        return self._movers(self._leading(self.leaves), lambda node: node.since_previous)
 
     @property
     def changed_settings(self) -> list[str]:
@@ -135,6 +140,9 @@ class Overview:
 
     def level_name(self, level: Level) -> str:
         return level_name(level, [key.name for key in self.version.layout.keys])
+
+    def _thresholds(self, leaves: Sequence[Node]) -> Thresholds:
+        return Thresholds(self.pooled.error if self.pooled else 0.0, sum(x.size for x in leaves))
 
     def _leading(self, nodes: Sequence[Node]) -> list[Node]:
         measures = self.version.layout.measures

@@ -51,7 +51,7 @@ def build_report(runtime: Runtime, run: Run, project_name: str, bridge_from: Bri
         interval_percents=[one.percent for one in INTERVALS],
         views=views,
         budget=overview.against_budget(views.get("fiscal", [])),
-        misses=largest_misses(version),
+        misses=largest_misses(version.leading),
         vanished=vanished_combos(version),
         reconciliation=reconciliation,
         reconciled=reconciled_error(overview.pooled, reconciliation),

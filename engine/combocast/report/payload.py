@@ -1,11 +1,10 @@
 """The data inside the page, as lines of JSON that stay within a size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
-from combocast.report.attention import Concern
 from combocast.report.bridges import PART_NAMES
 from combocast.report.details import details_of
 from combocast.report.lines import Line, shortest
@@ -24,7 +23,7 @@ _LONGEST_NOTE = 400
 
 
 def listing_of(overview: Overview) -> list[str]:
-    entries = (_entry(node, overview.concerns.get(node.name, [])) for node in overview.nodes)
+    entries = (_entry(overview, node) for node in overview.nodes)
     return list(_within(LIST_BYTES, entries))
 
 
@@ -71,11 +70,14 @@ def context_of(overview: Overview) -> str:
     )
 
 
-def _entry(node: Node, concerns: Sequence[Concern]) -> dict[str, Any]:
+def _entry(overview: Overview, node: Node) -> dict[str, Any]:
+    kind = overview.version.layout.measures.of(node.keys).kind
+    concerns = overview.concerns.get(node.name, [])
     accuracy, status = node.accuracy, node.choice["status"]
     entry = {
         "name": node.name,
         "keys": node.keys,
+        "measure": None if kind == "flow" else kind,
         "combos": None if node.is_leaf else node.combos,
         "leftOut": None if node.is_leaf else node.skipped or None,
         "forecast": node.forecast,

@@ -36,6 +36,9 @@ const periodLabel = (step) => context.labels[step - context.firstStep];
 const levelName = (level) => level.map((position) => context.keys[position]).join(" / ");
 const levelNamed = (name) => context.levels.find((level) => levelName(level) === name);
 
+/** What a node's headline figure covers. */
+const outlookOf = (node) => (node.measure === "balance" ? "At the end of " : "") + context.outlook;
+
 const isWithin = (node, total) => total.level.every((at) => node.keys[at] === total.keys[at]);
 
 /** The levels that split a total further. The last is always that of the combos. */

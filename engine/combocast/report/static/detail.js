@@ -1,5 +1,6 @@
 // The panel that opens on one combo or total.
 
+const MEASURE_NAMES = { balance: "Closing balance", rate: "Overall rate" };
 const panel = byId("detail");
 
 function openDetail(node) {
@@ -67,14 +68,14 @@ function detailTiles(node) {
   return html(
     "dl",
     { class: "tiles" },
-    tile("Forecast", amount(node.forecast), context.outlook),
+    tile(MEASURE_NAMES[node.measure] ?? "Forecast", amount(node.forecast), outlookOf(node)),
     tile("Against last year", signedPercent(node.change), "Like for like"),
     node.revision != null &&
       tile("Revised by", signedPercent(node.revision), `Since version ${context.previous}`),
     node.miss != null &&
       tile("New actuals", signedPercent(node.miss), `Against version ${context.previous}`),
     tile(
-      node.isLeaf ? ownError : "Error of the sum",
+      node.isLeaf || node.measure === "rate" ? ownError : "Error of the sum",
       percent(node.error),
       `Seasonal naive ${percent(node.naive)}`,
     ),
@@ -88,6 +89,7 @@ function detailNotices(node) {
     node.dormant && "It is dormant: its latest actuals and its forecast are all zero.",
     node.leftOut && `Leaves out ${counted(node.leftOut, "combo")} with no forecast.`,
     !node.isLeaf &&
+      node.measure !== "rate" &&
       `It is the sum of ${counted(node.combos - (node.leftOut ?? 0), "combo")}. Its error is that ` +
         "of their backtests added up, before any reconciling, so their misses partly cancel.",
   ];

@@ -37,7 +37,7 @@ function componentsView(node, { components, lines, decimals }) {
   return titled(
     "What the forecast is made of",
     waterfall("components", baseline, effects, ["Forecast", node.forecast]),
-    note(`${context.outlook}. Each effect is what it adds to an ordinary ${context.unit}.`),
+    note(`${outlookOf(node)}. Each effect is what it adds to an ordinary ${context.unit}.`),
     byPeriod("effects", columns, lines),
   );
 }
@@ -54,7 +54,7 @@ function bridgeView(node, { bridges }) {
       year.parts.map((size, at) => [context.bridgeParts[at], size]).filter(([, size]) => size),
       ["This version", year.ends[1]],
     ),
-    note(`${year.name}: actuals plus forecast, over the periods that both versions reach.`),
+    note(`${year.name}, from actuals and forecast, over the periods that both versions reach.`),
   ];
   return titled(
     "From then to now",
@@ -97,7 +97,11 @@ function fanView(node, { fan, lines, decimals }) {
   });
   const middle = levels.length % 2 ? [{ ...levels[pairs], kind: "other-3 dashed" }] : [];
   const format = withDecimals(decimals);
-  const columns = levels.map(({ name, line }) => [name, (at) => format(valueAt(line, at)), "number"]);
+  const columns = levels.map(({ name, line }) => [
+    name,
+    (at) => format(valueAt(line, at)),
+    "number",
+  ]);
   return titled(
     "The range of what may happen",
     chart({
