@@ -201,7 +201,8 @@ def test_scenarios_and_labelled_versions_stand_side_by_side(review, view, node):
         both = other.merge(base, on=["combo", "date"])[["forecast_x", "forecast_y"]].sum()
         expected.append([name, *map(amount, both)])
     assert [[row[0], *row[2:4]] for row in cells(place, ".alternatives")] == expected
-    expect(place.locator("svg .line[class*=other-]")).to_have_count(3)
+    chart = place.get_by_role("application", name="Scenarios and labelled versions")
+    expect(chart.locator(".line[class*=other-]")).to_have_count(3)
 
 
 @at_every_level
