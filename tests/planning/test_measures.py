@@ -232,3 +232,26 @@ def test_a_bridge_and_an_explanation_never_sum_a_rate_or_a_balance(project, tmp_
         np.testing.assert_allclose(table.pop("forecast"), issued.forecast[f"(all)--{measure}"])
         np.testing.assert_allclose(table.sum(axis="columns"), issued.forecast[f"(all)--{measure}"])
     assert "The forecast is 126.0 at the end" in str(combocast.explain_forecast(project, "Staff"))
+
+
+def test_a_profit_may_be_a_loss_and_a_budgeted_price_meets_its_volume(tmp_path):
+    data = books()
+    revenue = data[data.What == "Volume"].value.to_numpy() * data[data.What == "Price"].value
+    data.loc[data.What == "Cost", "value"] = 0.999 * revenue.to_numpy()
+    measures = {
+        "Revenue": "Price * Volume",
+        "Price": {"weight": "Volume"},
+        "Profit": "Revenue - Cost",
+    }
+    rows = [("North", "Price", "FY2024", 20), ("South", "Price", "FY2024", 35)]
+    for month in range(1, 13):
+        day = f"2024-{month:02}"
+        rows += [("North", "Volume", day, 1000), ("South", "Volume", day, 300 * (month > 1))]
+    budget = pd.DataFrame(rows, columns=["Shop", "What", "date", "budget"])
+    agent = agent_for(tmp_path, data, **BOOKS, measures=measures, hierarchy=["Shop"])
+    combocast.iterate_forecast(agent)
+    combocast.reconcile_forecast(agent, budget=budget)
+    assert (combocast.get_agent_forecast(agent).query("What == 'Profit'").lo_95 < 0).all()
+    years = table_of(agent, "forecast_totals").query("period == 'year' and fiscal_year == 2024")
+    budgeted = years.query("agent_version == 2").set_index("combo").budget_amount
+    assert budgeted["(all)--Revenue"] == pytest.approx(240_000 + 115_500)

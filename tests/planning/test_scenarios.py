@@ -91,6 +91,18 @@ def test_scenarios_sit_side_by_side_and_change_nothing_else(agent, caplog):
     assert len(table_of(agent, "runs")) == 2
 
 
+def test_a_large_order_does_not_blow_up_the_interval_and_a_pinned_quarter_can_be_freed(agent):
+    combocast.reconcile_forecast(agent, overrides=sheet("id,date,value\nsouth,FY2025 Q2,900"))
+    parts = {
+        "events": sheet("id,kind,start,amount\nnorth,one_off,2025-01,9000"),
+        "overrides": sheet("id,date,percent\nsouth,FY2025 Q2,0%"),
+    }
+    combocast.run_scenarios(agent, {"order": parts})
+    rows = combocast.get_scenario_forecasts(agent).set_index(["combo", "horizon"])
+    assert rows.loc[("north", 1), ["lo_95", "hi_95"]].tolist() == pytest.approx([9100] * 2, abs=150)
+    assert rows.loc[("south", 5), "forecast"] == pytest.approx(100, abs=5)
+
+
 def test_the_command_reads_files_beside_the_settings_and_warns_of_doubts(agent, tmp_path, capsys):
     (tmp_path / "order.csv").write_text("id;kind;start;amount\nnorth;one_off;01.02.2025;-500")
     settings = agent.settings.model_dump(mode="json", exclude_defaults=True)

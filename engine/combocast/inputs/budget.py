@@ -130,10 +130,13 @@ def _as_spaced(whens: list[When], settings: Settings) -> list[When]:
     days = np.array([one.first for one in dated], "datetime64[D]")
     spacing = spacing_of(days)
     months = FREQUENCIES[spacing].months if spacing else 0
-    if months <= settings.frequency.months:
+    if not months:
         return whens
     spaced = settings.model_copy(update={"date_type": spacing})
-    if spaced.frequency.fiscal and (days == days.astype("datetime64[M]")).all():
+    name_periods = bool(spaced.frequency.fiscal) and (days == days.astype("datetime64[M]")).all()
+    if months < settings.frequency.months + (not name_periods):
+        return whens
+    if name_periods:
         days = days + 14  # each month stands for the fiscal period that covers most of it
     starts = period_starts(days, spaced).tolist()
     ends = [last_day(day, months) for day in starts]

@@ -40,6 +40,10 @@ class Formula:
 
         return set(self._fold(lambda name: ({name}, set()), lambda _: (set(), set()), fold)[1])
 
+    @property
+    def subtracts(self) -> bool:
+        return any(isinstance(node, ast.Sub | ast.USub) for node in ast.walk(self.tree))
+
     def of(self, values: Mapping[str, Floats]) -> Floats:
         """NaN where it divides by zero."""
         found = self._fold(values.__getitem__, np.asarray, lambda s, a, b: _OPERATIONS[s](a, b))

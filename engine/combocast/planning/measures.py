@@ -82,6 +82,13 @@ class Measures:
     def of(self, keys: Keys) -> Measure:
         return self.lead if self.key is None else self.named(keys[self.key])
 
+    def may_be_negative(self, measure: Measure) -> bool:
+        """As a profit may, whatever its own measures may do."""
+        if not measure.formula:
+            return False
+        operands = map(self.named, measure.parsed.operands)
+        return measure.parsed.subtracts or any(map(self.may_be_negative, operands))
+
     def kept_apart(self, levels: Iterable[Level]) -> list[Level]:
         """The levels from the top down, so changed that none sums over the measures."""
         key = () if self.key is None else (self.key,)

@@ -111,8 +111,8 @@ class _Reader:
         structure = find_structure(job.runtime, job.settings, job.layout, self._rows)
         entries = read_overrides(job.runtime, job.settings, scenario.overrides)
         own = match_overrides(entries, structure, job.settings, self._rows)
-        figures = {(one.keys, one.step, one.steps) for one in own}
-        return [x for x in self._stored_overrides if (x.keys, x.step, x.steps) not in figures] + own
+        taken = {figure for one in own for figure in _figures_of(one)}
+        return [one for one in self._stored_overrides if taken.isdisjoint(_figures_of(one))] + own
 
     @cached_property
     def _stored_overrides(self) -> Sequence[Override]:
@@ -133,6 +133,10 @@ def _drop_bridges(job: Job) -> None:
     """Those to the scenarios that are about to be replaced."""
     if job.count(BRIDGE, of="scenario"):
         job.write(BRIDGE, job.sql("SELECT * FROM {bridge} WHERE scenario IS NULL"))
+
+
+def _figures_of(override: Override) -> list[tuple[Keys, int]]:
+    return [(override.keys, override.step + step) for step in range(override.steps)]
 
 
 def _warn_of_doubts(job: Job) -> None:

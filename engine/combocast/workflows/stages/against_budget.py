@@ -13,6 +13,7 @@ from combocast.hierarchy.levels import Level
 from combocast.inputs.wording import some, warn
 from combocast.planning.budgets import Part, Tree, covering
 from combocast.planning.fiscal import fiscal_spans
+from combocast.planning.measures import Kind
 from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame
@@ -120,6 +121,8 @@ def _each_span(
             for keys, lines in given.items()
         }
         for keys, found in Tree([x.keys for x in nodes], levels).rolled_up(own, excused).items():
+            if layout.measures.has_rates:
+                found = list(_by_period(found, layout.measures.of(keys).kind))
             yield {
                 **dict(zip(layout.stored_keys, keys, strict=True)),
                 "fiscal_year": span.fiscal_year,
@@ -129,6 +132,14 @@ def _each_span(
                 "_last": [x.last for x in found],
                 "_budget": [x.value for x in found],
             }
+
+
+def _by_period(parts: Iterable[Part], kind: Kind) -> Iterator[Part]:
+    """So that a rate meets its weight, however each of them was budgeted."""
+    for part in parts:
+        periods = range(part.first, part.last + 1)
+        value = part.value / len(periods) if kind == "flow" else part.value
+        yield from (Part(part.keys, period, period, value) for period in periods)
 
 
 def _periods(dates: pd.Series, layout: Layout) -> list[int]:

@@ -102,7 +102,10 @@ def _match(
             unknown.setdefault(figure.node, figure.row)
     repeated = {at: alike for at, alike in placed.items() if _is_repeated(alike, settings)}
     if unknown:
-        heading = "These budget lines name no single combo or total; give each one's keys in full"
+        heading = (
+            "These budget lines name no single combo or total; give each one's keys in full, "
+            "and a renamed series its new name"
+        )
         lines = (f"row {row}: {directory.hint(node)}" for node, row in unknown.items())
         yield {"_fault": listed(heading, lines, len(unknown))}
     elif repeated:

@@ -13,6 +13,7 @@ from combocast.core.outcome import Outcome, Settled
 from combocast.core.series import Combo
 from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.evaluation.metrics import share
+from combocast.planning.measures import Measures
 from combocast.planning.totals import Totaller
 from combocast.runtime import Frame
 from combocast.tables.intervals import BOUNDS, bound_columns
@@ -51,6 +52,7 @@ class Issuer:
     calibration: Calibration
     allow_negative: bool
     point: Point
+    measures: Measures
 
     def derive(
         self,
@@ -64,8 +66,7 @@ class Issuer:
 
     def forecast(self, result: ComboResult) -> Forecast:
         combo, outcome = result.combo, result.outcome
-        # A formula, such as a profit, may go below zero whatever the models may do.
-        is_below = isinstance(outcome, Settled) and bool((outcome.issued < 0).any())
+        is_below = self.measures.may_be_negative(self.measures.of(combo.keys))
         forecast = self.calibration.forecast_of(
             outcome, combo.series, self.allow_negative or is_below
         )
@@ -112,7 +113,13 @@ def calibrated(job: Job, widening: float, outcomes: Table = OUTCOMES) -> Issuer:
     )
     tally = {(row.measure, int(row.place)): int(row.votes) for row in pooled.itertuples()}
     settings, calibration = job.settings, Calibration(tally, widening)
-    return Issuer(outcomes, calibration, settings.negative_forecast, settings.point_forecast)
+    return Issuer(
+        outcomes,
+        calibration,
+        settings.negative_forecast,
+        settings.point_forecast,
+        job.layout.measures,
+    )
 
 
 def _votes(result: ComboResult) -> Iterator[Block]:

@@ -21,6 +21,7 @@ from combocast.inputs.placed_events import EventIndex
 from combocast.planning.scenarios import DriverChange, WhatIf
 from combocast.project.version import column_list
 from combocast.runtime import Frame
+from combocast.tables.intervals import INTERVALS
 from combocast.tables.layout import Layout
 from combocast.tables.results import FORECASTS, INPUT_DATA
 from combocast.tables.scenarios import (
@@ -32,10 +33,17 @@ from combocast.tables.scenarios import (
 from combocast.tables.table import NUMBER
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
-from combocast.workflows.stages.components import OVERRIDES, component_name, through_formulas
+from combocast.workflows.stages.components import (
+    BASELINE,
+    OVERRIDES,
+    component_name,
+    through_formulas,
+)
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.measures import with_formulas
 from combocast.workflows.stages.overrides import unmet
+
+_MOST_GROWTH = 2  # a larger change is mostly an amount that somebody stated
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,9 @@ def scenario_stage(job: Job, futures: Sequence[Future]) -> None:
         SELECT scenario, combo, `date`, component, sum(amount) AS amount FROM (
             SELECT scenario, combo, `date`, component, amount
             FROM {{forecast_components}} CROSS JOIN {{names}} WHERE component <> '{OVERRIDES}'
+            UNION ALL SELECT scenario, combo, `date`, '{BASELINE}', model_forecast
+            FROM {{forecasts}} CROSS JOIN {{names}}
+            WHERE combo NOT IN (SELECT combo FROM {{forecast_components}})
             UNION ALL SELECT scenario, combo, `date`, component, amount
             FROM {{_scenario_changes}} WHERE doubt IS NULL
             UNION ALL SELECT scenario, combo, `date`, '{OVERRIDES}', forecast - model_forecast
@@ -174,13 +185,12 @@ def _adjusted(
 def _forecasts(
     job: Job, structure: Structure, modelled: Frame, overridden: Frame | pa.Table
 ) -> Frame:
-    """Intervals grow with the forecast, or move with it where it was not above zero."""
+    """Intervals move with the forecast. Above zero they also grow with it, up to a point."""
     amounts = {name for name, kind in FORECASTS.columns.items() if kind == NUMBER}
-    figures = {
-        name: f"CASE WHEN forecast > 0 AND _figure >= 0 THEN {name} * (_figure / forecast) "
-        f"ELSE {name} + (_figure - forecast) END"
-        for name in amounts
-    } | {"forecast": "_figure", "model_forecast": "_model"}
+    growth = f"""CASE WHEN forecast > 0 AND {INTERVALS[-1].low} >= 0 AND _figure >= 0
+        THEN least(_figure / forecast, {_MOST_GROWTH}) ELSE 1 END"""
+    figures = {name: f"_figure + ({name} - forecast) * {growth}" for name in amounts}
+    figures |= {"forecast": "_figure", "model_forecast": "_model"}
     columns = (
         f"{figures[name]} AS {name}" if name in figures else f"`{name}`"
         for name in SCENARIO_FORECASTS.schema(job.layout).names

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from combocast.hierarchy.overrides import Override, Verdict
 from combocast.inputs import combo_name
 from combocast.inputs.columns import folded
+from combocast.planning.measures import Measures
 from combocast.settings import Settings
 from combocast.workflows.job import Job
 from combocast.workflows.stages.reconciliation import findings_of
@@ -24,7 +25,7 @@ Columns = Mapping[str, tuple[float, Style]]  # each one's width and style, by it
 
 
 def write_adjustments(book: Book, job: Job) -> None:
-    rows = [*_events(job), *map(_verdict, _by_row(job))]
+    rows = [*_events(job), *(_verdict(one, job.layout.measures) for one in _by_row(job))]
     note = book.subject + "." if rows else "This version has none."
     page = Page(book, "Events", "Events and overrides, with their reasons", note)
     columns = {
@@ -107,7 +108,9 @@ def _events(job: Job) -> Iterator[list[object]]:
         """
     )
     # Events that share a name share a component, so its sum belongs to none of them.
-    events["_added"] = events["_added"].mask(events["name"].duplicated(keep=False))
+    # Nor has it any where it reaches several measures, or one that does not add up.
+    is_shared = events["name"].duplicated(keep=False) | bool(job.layout.measures)
+    events["_added"] = events["_added"].mask(is_shared)
     for one in events.astype(object).where(events.notna(), None).to_dict("records"):
         sign = "" if one["kind"] in ("moved", "renamed", "launch") else "+"
         size = [
@@ -146,7 +149,7 @@ def _is_whole(override: Override) -> bool:
     return bool(override.written or override.period)
 
 
-def _verdict(verdicts: list[Verdict]) -> list[object]:
+def _verdict(verdicts: list[Verdict], measures: Measures) -> list[object]:
     one, statuses = verdicts[0].override, [verdict.status for verdict in verdicts]
     status = "applied" if "applied" in statuses and "conflict" not in statuses else min(statuses)
     if one.value is not None:
@@ -160,7 +163,8 @@ def _verdict(verdicts: list[Verdict]) -> list[object]:
         and verdict.forecast is not None
         and verdict.model_forecast is not None
     ]
-    what, added = f"override, {status.replace('_', ' ')}", sum(moves) if moves else None
+    has_a_sum = len(moves) == 1 or (moves and measures.of(one.keys).kind == "flow")
+    what, added = f"override, {status.replace('_', ' ')}", sum(moves) if has_a_sum else None
     return [combo_name(one.keys), what, *_dates(one), size, added, one.reason]
 
 
