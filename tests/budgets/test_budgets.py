@@ -9,6 +9,7 @@ from combocast.inputs.budget import read_budget
 from combocast.inputs.node_lookup import Directory
 from combocast.runtime import open_runtime
 from support.hierarchies import keyed_table
+from support.inputs import settings_with
 from support.projects import IN_PROCESS, agent_for, long_table, seasonal, table_of
 
 PLACES = [("North", "Ash"), ("North", "Elm"), ("South", "Fir")]
@@ -169,3 +170,12 @@ def test_a_project_of_weeks_takes_a_budget_by_month(tmp_path):
 
 def test_a_name_is_found_however_its_accents_are_stored():
     assert Directory([("\u00c5sh",)], [(0,)]).find(["A\u030ash"]) == [("\u00c5sh",)]
+
+
+def test_a_month_that_a_spreadsheet_stores_as_its_first_day_names_a_fiscal_period():
+    fiscal = {"fiscal_calendar": "4-5-4", "fiscal_year_start": 2, "date_type": "month"}
+    settings = settings_with(combo_variables=["id"], **fiscal)
+    table = pd.DataFrame([["a", 1, 2, 3]], columns=["id", "2024-02-01", "2024-03-01", "2024-04-01"])
+    with open_runtime(settings) as runtime:
+        starts = [str(one.when.first) for one in read_budget(runtime, settings, table)]
+    assert starts == ["2024-02-04", "2024-03-03", "2024-04-07"]
