@@ -128,9 +128,8 @@ def _as_spaced(whens: list[When], settings: Settings) -> list[When]:
     """In a project of weeks, a budget whose dates are a month apart is for whole months."""
     dated = list({one for one in whens if one.first == one.last})
     days = np.array([one.first for one in dated], "datetime64[D]")
-    spacing = spacing_of(days)
-    months = FREQUENCIES[spacing].months if spacing else 0
-    if not months:
+    spacing = spacing_of(days) or settings.date_type
+    if not (dated and (months := FREQUENCIES[spacing].months)):
         return whens
     spaced = settings.model_copy(update={"date_type": spacing})
     name_periods = bool(spaced.frequency.fiscal) and (days == days.astype("datetime64[M]")).all()
