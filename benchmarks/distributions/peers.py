@@ -25,7 +25,7 @@ CHRONOS = {
 def reference_sample(contest: Contest) -> Contest:
     """AutoARIMA takes seconds on a monthly series, so the reference gets a seeded sample."""
     is_long = contest.name.startswith("tourism")
-    sizes = {"year": 250, "quarter": 120, "month": 20 if is_long else 50}
+    sizes = {"year": 250, "quarter": 120, "month": 20 if is_long else 150}
     return contest.sample(sizes[contest.date_type])
 
 

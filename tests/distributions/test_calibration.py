@@ -168,3 +168,9 @@ def test_the_interval_columns_are_the_quantiles_that_they_name():
     assert list(BOUNDS) == list(levels)
     for name, bound in bound_columns(distribution).items():
         assert bound == pytest.approx(distribution.quantile(levels[name]))
+
+
+def test_the_record_of_issued_forecasts_scales_the_spread():
+    case = case_of(100 + 8 * noise()[0, :LENGTH], always(100))
+    usual, wide = (Calibration({}, one).forecast_of(*case, False).distribution for one in (1, 1.5))
+    assert wide.spread == pytest.approx(1.5 * usual.spread)

@@ -88,9 +88,12 @@ def shared_variance(first: Floats, second: Floats | None = None) -> Floats:
 
     An error has the less in common with a later one, the more steps lie between them.
     """
-    reach = np.arange(1, first.shape[1] + 1) ** tuning.ERROR_FADING
-    earlier, later = np.cumsum(first * reach, axis=1), (first if second is None else second) / reach
-    return np.asarray((earlier[:, :-1] * later[:, 1:]).sum(axis=1))
+    reach = np.arange(1, first.shape[-1] + 1) ** tuning.ERROR_FADING
+    earlier, later = (
+        np.cumsum(first * reach, axis=-1),
+        (first if second is None else second) / reach,
+    )
+    return np.asarray((earlier[..., :-1] * later[..., 1:]).sum(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)

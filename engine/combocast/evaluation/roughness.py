@@ -1,6 +1,7 @@
 """How much a history moves. It says more of the errors to come than a few backtests do."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,16 +31,16 @@ class Roughness:
 def roughness_of(series: Series, forecast: Floats) -> Roughness:
     values, season = _recent(series), season_of(series)
     level = recent_mean(np.abs(values), season, tuning.LEVEL_FADING)
-    level = max(np.nan_to_num(level), tuning.LEAST_LEVEL * float(np.abs(forecast).mean()))
+    level = float(np.fmax(level, tuning.LEAST_LEVEL * np.abs(forecast).mean()))
     steps, swings = _changes(values, 1), _changes(values, season)
     if not level or np.count_nonzero(~np.isnan(swings[0])) < _FEWEST_CHANGES:
         return Roughness(level, tuning.UNTESTED_SPREAD, tuning.UNTESTED_SPREAD)
-    crosses_zero = np.nanmin(values) < 0 < np.nanmax(values)
+    crosses_zero = (values < 0).any() and (values > 0).any()
     cushion = _ADDITIVE if crosses_zero else _cushion(*swings, level)
     scale = Roughness(level, 0, 0, cushion).scale
     step, swing = (changes / scale(sizes) for changes, sizes in (steps, swings))
     sizes = [recent_mean(np.abs(one), season) for one in (swing, step, np.diff(swing) / np.sqrt(2))]
-    return Roughness(level, float(np.nanmin(sizes)), sizes[0], cushion)
+    return Roughness(level, float(np.fmin.reduce(sizes)), sizes[0], cushion)
 
 
 def dispersion_of(series: Series) -> float:
@@ -73,9 +74,15 @@ def season_of(series: Series) -> int:
 
 def recent_mean(values: Floats, season: int, fading: float = tuning.CHANGE_FADING) -> float:
     """Weights fall as a power of age, so that both the last season and the long run count."""
-    ages = np.arange(len(values))[::-1] / max(season, tuning.SHORTEST_MEMORY)
-    weights = (1 + ages) ** -fading * ~np.isnan(values)
-    return float(weights @ np.nan_to_num(values) / weights.sum()) if weights.any() else np.nan
+    seen = ~np.isnan(values)
+    weights = _fading_weights(len(values), season, fading)[seen]
+    return float(weights @ values[seen] / weights.sum()) if len(weights) else np.nan
+
+
+@lru_cache(256)
+def _fading_weights(length: int, season: int, fading: float) -> Floats:
+    ages = np.arange(length)[::-1] / max(season, tuning.SHORTEST_MEMORY)
+    return np.asarray((1 + ages) ** -fading)
 
 
 def _recent(series: Series) -> Floats:

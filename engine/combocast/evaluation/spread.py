@@ -79,16 +79,16 @@ class Record:
     def error_ratio(self) -> float:
         """The folds' errors over those that the history led one to expect."""
         if not self.is_intermittent:
-            return float(np.nanmean(np.abs(self._misses)))
+            return float(np.abs(self._misses[~np.isnan(self._misses)]).mean())
         variance = np.where(np.isnan(self._misses), 0, self._expected[:-1] ** 2)
-        squared = np.nansum(self._misses**2 * variance)
+        squared = np.sum(self._known_misses**2 * variance)
         return float(np.sqrt(squared / variance.sum())) or 1.0
 
     @cached_property
     def growth(self) -> float | None:
         """The power of the step by which the folds' errors outgrew the expected ones."""
         counts = np.count_nonzero(~np.isnan(self._misses), axis=0)
-        means = np.nansum(np.abs(self._misses), axis=0) / np.maximum(counts, 1)
+        means = np.abs(self._known_misses).sum(axis=0) / np.maximum(counts, 1)
         usable = means > 0
         if self.is_intermittent or usable.sum() < 3:
             return None
@@ -99,12 +99,13 @@ class Record:
     @cached_property
     def persistence(self) -> tuple[float, float]:
         """The share of the folds' variance that lasted, and how many whole folds say so."""
-        misses, seen = np.nan_to_num(self._misses), 1.0 * ~np.isnan(self._misses)
-        most = (shared_variance(misses**2, seen) + shared_variance(seen, misses**2)).sum() / 2
-        if not most:
+        misses, seen = self._known_misses, 1.0 * ~np.isnan(self._misses)
+        firsts, seconds = np.stack([misses, misses**2, seen]), np.stack([misses, seen, misses**2])
+        shared, *most = shared_variance(firsts, seconds).sum(axis=1)
+        if not sum(most):
             return 0.0, 0.0
-        pairs = shared_variance(seen).sum() / shared_variance(np.ones_like(seen[:1]))[0]
-        return float(shared_variance(misses).sum() / most), float(pairs)
+        *pairs, whole = shared_variance(np.vstack([seen, np.ones(seen.shape[1])]))
+        return float(2 * shared / sum(most)), float(sum(pairs) / whole)
 
     @property
     def steps(self) -> Floats:
@@ -116,6 +117,10 @@ class Record:
         errors = self.actuals - self.forecasts[:-1]
         errors[np.abs(errors) <= 1e-9 * np.abs(self.actuals)] = 0
         return errors / np.where(expected > 0, expected, np.nan)
+
+    @cached_property
+    def _known_misses(self) -> Floats:
+        return np.where(np.isnan(self._misses), 0, self._misses)
 
     @cached_property
     def _expected(self) -> Floats:
