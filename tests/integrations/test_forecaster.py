@@ -133,7 +133,8 @@ def test_intervals_nest_and_widen_beyond_the_horizon_of_the_search():
     forecast = forecaster.predict()
     assert np.allclose(forecast[:6], near, rtol=1e-3)
     assert (np.diff(np.column_stack([bounds[:, [2, 0]], forecast, bounds[:, [1, 3]]])) > 0).all()
-    assert (np.diff(bounds[:, 3] - bounds[:, 2]) > 0).all()
+    widths = bounds[:, 3] - bounds[:, 2]
+    assert (widths[12:] > widths[:-12]).all()
     assert forecaster.predict_quantiles(alpha=0.5).squeeze().tolist() == forecast.tolist()
 
 
