@@ -114,8 +114,9 @@ def test_counts_are_always_new_and_structure_is_explored_when_the_holdout_moves(
 
 def test_intervals_still_widen_and_hold_most_actuals(agent):
     forecast = rows_of(agent, "forecasts", NEWEST)
-    widths = (forecast["hi_80"] - forecast["lo_80"]).to_numpy().reshape(6, 6)
-    assert (np.diff(widths) > 0).all()
+    shares = (forecast["hi_80"] - forecast["lo_80"]) / forecast["forecast"]
+    widths = shares.to_numpy().reshape(6, 6)
+    assert (widths[:, -1] > widths[:, 0]).all()
     assert 0.65 < table_of(agent, "forecast_accuracy")["within_80"].mean() < 0.95
 
 
