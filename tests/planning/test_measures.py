@@ -151,11 +151,11 @@ def test_without_a_hierarchy_the_budget_and_the_report_follow_the_measures(tmp_p
     np.testing.assert_allclose(found, [[price, 0.1], [101, 0]])
 
 
-def test_the_gate_sees_a_fault_in_a_small_measure(project):
+def test_the_gate_sees_a_fault_in_a_small_measure(project, tmp_path):
     data = books()
     data.loc[data.What == "Staff", "value"] *= 10
     kept = {name: getattr(project.settings, name) for name in ("hierarchy", "events", "overrides")}
-    agent = agent_for(project.settings.path, data, **BOOKS, measures=MEASURES, **kept)
+    agent = agent_for(copy_of(project, tmp_path), data, **BOOKS, measures=MEASURES, **kept)
     with pytest.raises(HeldError, match="Staff: Past values changed"):
         combocast.update_forecast(agent)
 
