@@ -166,7 +166,7 @@ def test_the_interval_columns_are_the_quantiles_that_they_name():
     distribution = alone(100 + 30 * noise()[0, :LENGTH], always(100))
     levels = {"lo_95": 0.025, "lo_80": 0.1, "hi_80": 0.9, "hi_95": 0.975}
     assert list(BOUNDS) == list(levels)
-    for name, bound in bound_columns(distribution).items():
+    for name, bound in bound_columns(distribution, distribution.quantile(0.5)).items():
         assert bound == pytest.approx(distribution.quantile(levels[name]))
 
 

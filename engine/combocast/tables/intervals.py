@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from combocast.core.arrays import Floats
 from combocast.core.distribution import Distribution
 from combocast.tables.table import NUMBER
@@ -42,6 +44,7 @@ BOUNDS = dict.fromkeys(
 _LEVELS = sorted(level for one in INTERVALS for level in one.levels)
 
 
-def bound_columns(distribution: Distribution) -> dict[str, Floats]:
-    """In the order of `BOUNDS`."""
-    return dict(zip(BOUNDS, distribution.quantiles(_LEVELS), strict=True))
+def bound_columns(distribution: Distribution, point: Floats) -> dict[str, Floats]:
+    """In the order of `BOUNDS`. A slow mover's mean may lie above its quantiles, which are zero."""
+    lows, highs = np.split(distribution.quantiles(_LEVELS), 2)
+    return dict(zip(BOUNDS, [*np.minimum(lows, point), *np.maximum(highs, point)], strict=True))

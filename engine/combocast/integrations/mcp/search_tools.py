@@ -51,7 +51,7 @@ class GetForecast(SearchRequest):
                 raise ToolError("Nothing is committed yet. Call commit first.")
             blend = session.agent.blend(session.search.chosen)
         forecast = blend.forecast
-        bounds = bound_columns(forecast.distribution)
+        bounds = bound_columns(forecast.distribution, forecast.point)
         return {
             "date": forecast.dates.astype(str).tolist(),
             "forecast": forecast.point.tolist(),

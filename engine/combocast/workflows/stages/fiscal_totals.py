@@ -195,7 +195,10 @@ class Ahead:
 
 def _future_sums(layout: Layout, issued: Issued) -> Iterator[Block]:
     ahead = Ahead.of(layout, issued)
-    sums = {**bound_columns(ahead.distribution), "expected_value": ahead.shares @ issued.expected}
+    sums = {
+        **bound_columns(ahead.distribution, ahead.shares @ issued.forecast.point),
+        "expected_value": ahead.shares @ issued.expected,
+    }
     yield {
         "period": [span.period for span in ahead.spans],
         "fiscal_year": [span.fiscal_year for span in ahead.spans],

@@ -139,7 +139,7 @@ def forecast_rows(issued: Issued) -> Iterator[Block]:
         "forecast": forecast.point,
         "model_forecast": forecast.point,
         "expected_value": issued.expected,
-        **bound_columns(forecast.distribution),
+        **bound_columns(forecast.distribution, forecast.point),
     }
 
 
