@@ -1,9 +1,10 @@
 """Find the combos and totals that people name, however they spell them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from typing import Self
 from unicodedata import normalize
 
 from combocast.core.series import Keys
@@ -20,6 +21,12 @@ class Directory:
 
     leaves: Sequence[Keys]
     levels: Sequence[Level]
+
+    @classmethod
+    def of_leaves(cls, leaves: Iterable[Keys]) -> Self:
+        """With no hierarchy, so that any total may be named."""
+        ordered = sorted(leaves)
+        return cls(ordered, [level_of(ordered[0])])
 
     def find(self, nodes: Sequence[Keys | str]) -> list[Keys | None]:
         """Each node's keys in full, or None where there is no such node."""

@@ -64,7 +64,7 @@ def place_renames(
     known, waiting = {*leaves, *earlier}, [row for row in rows if row.event.kind == "renamed"]
     placements: list[Placement] = []
     while waiting:
-        directory = _directory({*known, *(one.keys for one in placements)})
+        directory = Directory.of_leaves({*known, *(one.keys for one in placements)})
         members = directory.members([directory.as_keys(row.source) for row in waiting])
         found = {row: members[directory.as_keys(row.source)] for row in waiting}
         if not any(found.values()):
@@ -135,7 +135,7 @@ class Placer:
     def place(self, rows: Sequence[EventRow]) -> list[Placement]:
         launches = [one for row in rows if row.event.kind == "launch" for one in self._launch(row)]
         launched = [one.keys for one in launches]
-        directory = _directory({*self.leaves, *launched}) if launched else self._present
+        directory = Directory.of_leaves({*self.leaves, *launched}) if launched else self._present
         rest = [row for row in rows if row.event.kind not in ("launch", "renamed")]
         keys = [directory.as_keys(row.node) for row in rest]
         members = directory.members(keys)
@@ -152,7 +152,7 @@ class Placer:
 
     @cached_property
     def _present(self) -> Directory:
-        return _directory(self.leaves)
+        return Directory.of_leaves(self.leaves)
 
     def _launch(self, row: EventRow) -> list[Placement]:
         directory = self._present
@@ -204,7 +204,7 @@ class Placer:
 
     def _of_former_names(self, rows: list[EventRow], present: Directory) -> list[Placement]:
         """They follow a plain rename. Those of a series that has just vanished do nothing."""
-        directory = _directory({*self.leaves, *self.former}) if rows else present
+        directory = Directory.of_leaves({*self.leaves, *self.former}) if rows else present
         keys = [directory.as_keys(row.node) for row in rows]
         members, placements = directory.members(keys), []
         unknown = [row for row, one in zip(rows, keys, strict=True) if not members[one]]
@@ -219,7 +219,7 @@ class Placer:
         return placements
 
     def _heirs_of(self, name: str, row: EventRow) -> list[Keys]:
-        directory = _directory({*self.leaves, *self.former})
+        directory = Directory.of_leaves({*self.leaves, *self.former})
         olds = directory.members([keys := directory.as_keys(name)])[keys]
         return [heir for old in olds if (heir := self._heir(old, row)) in self.leaves]
 
@@ -333,11 +333,6 @@ def _covers(event: Event, period: int) -> bool:
 
 def _named(placement: Placement) -> tuple[EventRow, str]:
     return placement.row, f"{quoted(placement.event.name)} on {quoted(combo_name(placement.keys))}"
-
-
-def _directory(leaves: Iterable[Keys]) -> Directory:
-    ordered = sorted(leaves)
-    return Directory(ordered, [level_of(ordered[0])])
 
 
 def _refuse(fault: str, rows: Iterable[tuple[EventRow, str]]) -> None:

@@ -71,5 +71,5 @@ def as_event_rows(
     """Raises a UserError for what no events file could say."""
     settings = settings.model_copy(update={"date_format": None})
     cells = as_events_file(proposals, layout, settings)
-    rows = events_in(SmallTable(cells, None, settings, runtime)) if proposals else []
+    rows = events_in(SmallTable(cells, None, settings, runtime))
     return [replace(row, row=NO_ROW) for row in rows]

@@ -9,7 +9,6 @@ from heapq import nsmallest
 from typing import Any
 
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import level_of
 from combocast.inputs.combos import combo_name
 from combocast.inputs.node_lookup import Directory
 from combocast.inputs.placing import Leaf
@@ -25,8 +24,7 @@ class SeriesIndex:
 
     def __init__(self, leaves: Mapping[Keys, Leaf], layout: Layout) -> None:
         self._leaves, self._layout = leaves, layout
-        ordered = sorted(leaves)
-        self._directory = Directory(ordered, [level_of(ordered[0])])
+        self._directory = Directory.of_leaves(leaves)
 
     def __contains__(self, keys: Keys) -> bool:
         return keys in self._leaves

@@ -2,6 +2,16 @@
 
 from combocast.tables.table import DATE, NUMBER, TEXT, WHOLE, Table
 
+EVENT_COLUMNS = {
+    "start_date": DATE,
+    "end_date": DATE,
+    "percent": NUMBER,
+    "amount": NUMBER,
+    "moved_to": DATE,
+    "from_combo": TEXT,
+    "reason": TEXT,
+    "known_on": DATE,
+}
 EVENTS = Table(
     "events",
     "The events that a version was told of. combo has (all) for a key that was left blank, and "
@@ -12,14 +22,7 @@ EVENTS = Table(
         "combo": TEXT,
         "kind": TEXT,
         "name": TEXT,
-        "start_date": DATE,
-        "end_date": DATE,
-        "percent": NUMBER,
-        "amount": NUMBER,
-        "moved_to": DATE,
-        "from_combo": TEXT,
-        "reason": TEXT,
-        "known_on": DATE,
+        **EVENT_COLUMNS,
         "combos": WHOLE,
         "proposal": TEXT,
         "quote": TEXT,

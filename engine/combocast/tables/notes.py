@@ -1,5 +1,6 @@
 """The tables about notes, and the events that the LLM makes of them."""
 
+from combocast.tables.events import EVENT_COLUMNS
 from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
 from combocast.tables.work import OUTCOMES, PANEL, SERIES
 
@@ -29,14 +30,7 @@ PROPOSED_EVENTS = Table(
         "status": TEXT,
         "combo": TEXT,
         "kind": TEXT,
-        "start_date": DATE,
-        "end_date": DATE,
-        "percent": NUMBER,
-        "amount": NUMBER,
-        "moved_to": DATE,
-        "from_combo": TEXT,
-        "reason": TEXT,
-        "known_on": DATE,
+        **EVENT_COLUMNS,
         "quote": TEXT,
         "note": TEXT,
         "objection": TEXT,

@@ -21,6 +21,7 @@ from combocast.workflows.stages.events import Events, Ground
 class Admission:
     ground: Ground
     rows: Sequence[EventRow]  # people's
+    input: Input  # with those
     events: Events  # the same, as placed
     _lock: Lock = field(default_factory=Lock)  # chats run side by side, and a runtime does not
 
@@ -46,6 +47,8 @@ class Admission:
         return proposal.id in self._kept or is_covered
 
     def with_proposals(self, proposals: Sequence[Proposal]) -> tuple[Input, Events]:
+        if not proposals:
+            return self.input, self.events
         ground = self.ground
         with self._lock, muted():
             rows = as_event_rows(proposals, ground.data.layout, ground.settings, ground.runtime)

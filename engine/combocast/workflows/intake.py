@@ -80,7 +80,7 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     notes = read_notes(runtime, settings, frames.notes)
     current = next((run for run in reversed(runs) if run.is_complete), None)
     notebook = Notebook(
-        Admission(ground, rows, stated), notes, recalled(runtime, settings, current)
+        Admission(ground, rows, data, stated), notes, recalled(runtime, settings, current)
     )
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import level_of
 from combocast.hierarchy.overrides import Override
 from combocast.inputs.driver_changes import read_driver_changes
 from combocast.inputs.events import read_events
@@ -125,8 +124,7 @@ class _Reader:
 
     @cached_property
     def _directory(self) -> Directory:
-        ordered = sorted(self._leaves)
-        return Directory(ordered, [level_of(ordered[0])])
+        return Directory.of_leaves(self._leaves)
 
 
 def _drop_bridges(job: Job) -> None:
