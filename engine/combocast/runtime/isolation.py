@@ -22,7 +22,7 @@ from typing import IO, Any, TypeVar
 import cloudpickle
 
 from combocast.core.errors import CombocastError
-from combocast.runtime.worker import ONE_THREAD
+from combocast.runtime.worker import ATTEMPTS, ONE_THREAD
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -85,13 +85,13 @@ def _ready_child(function: Callable[..., Any]) -> "_Child":
     packed = cloudpickle.dumps(function)
     with suppress(IndexError, ChildProcessError):
         return _IDLE.pop().load(packed)
-    try:
-        return _Child().load(packed)
-    except ChildProcessError:
-        raise CombocastError(
-            "A worker could not start a process for the models. Check its memory, or set "
-            "max_combo_seconds to 0 to fit them in the worker itself."
-        ) from None
+    for _ in range(ATTEMPTS):  # a kill from outside may strike while a child starts, too
+        with suppress(ChildProcessError):
+            return _Child().load(packed)
+    raise CombocastError(
+        "A worker could not start a process for the models. Check its memory, or set "
+        "max_combo_seconds to 0 to fit them in the worker itself."
+    )
 
 
 class _Child:

@@ -17,7 +17,7 @@ Batch = TypeVar("Batch")
 Output = TypeVar("Output")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-_ATTEMPTS = 3
+ATTEMPTS = 3
 # loky would take a model's weights for a leak, and restart the worker that had just loaded them.
 _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e10"}
 
@@ -39,12 +39,12 @@ def run_batches(
         yield from enumerate(map(function, batches))
         return
     waiting = dict(enumerate(batches))
-    for _ in range(_ATTEMPTS):
+    for _ in range(ATTEMPTS):
         yield from _attempt(function, waiting, workers)
         if not waiting:
             return
     raise CombocastError(
-        f"A worker process died {_ATTEMPTS} times, most likely for want of memory. Finished work "
+        f"A worker process died {ATTEMPTS} times, most likely for want of memory. Finished work "
         "is kept: run the job again with a lower num_cores."
     )
 
