@@ -8,13 +8,14 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 from mlflow import MlflowClient
 
 import combocast
 from combocast.runtime import open_runtime
 from combocast.settings import validate_settings
-from combocast.tracking import log_version
+from combocast.tracking import Tracker
 from combocast.tracking.record import record_of
 from support.projects import long_table, run_project, seasonal, table_of
 
@@ -45,8 +46,8 @@ def run(agent, client):
 def log_again(agent, pages=(), **changes):
     settings = validate_settings({**dict(agent.settings), **changes})
     with open_runtime(agent.settings) as runtime:
-        given = {"metrics": {}, "tables": ["best_runs"], "pages": dict(pages)}
-        return log_version(runtime, settings, 1, kind="iterate", **given)
+        given = {"metrics": {}, "tables": ["best_runs"], "pages": lambda: dict(pages)}
+        return Tracker().log_version(runtime, settings, 1, kind="iterate", **given)
 
 
 def attached(client, run, name, folder):
@@ -100,6 +101,22 @@ def test_the_callers_process_never_loads_mlflow():
 def test_when_off_nothing_is_stored(agent, tmp_path):
     assert log_again(agent, path=str(tmp_path), mlflow={"enabled": False}) is None
     assert not list(tmp_path.iterdir())
+
+
+def test_a_job_that_ends_unpublished_leaves_no_store_and_no_writer(agent, tmp_path):
+    before = set(psutil.Process().children())
+    with Tracker() as tracker:
+        tracker.warm_up(validate_settings({**dict(agent.settings), "path": str(tmp_path)}))
+        (writer,) = set(psutil.Process().children()) - before
+    assert not writer.is_running()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_warmed_writer_logs_the_version(agent, run):
+    with open_runtime(agent.settings) as runtime, Tracker() as tracker:
+        tracker.warm_up(agent.settings)
+        given = {"kind": "iterate", "metrics": {}, "tables": []}
+        assert tracker.log_version(runtime, agent.settings, 1, **given) == run.info.run_id
 
 
 def test_a_uri_and_an_experiment_name_override_the_defaults(agent, tmp_path):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from combocast.cli import commands, demo
+from combocast.core.collector import collect_less_often
 from combocast.core.errors import CombocastError, HeldError, UserError
 
 _EXIT_STATUS: dict[type, int] = {UserError: 2, HeldError: 3}
@@ -15,6 +16,8 @@ _EXIT_STATUS: dict[type, int] = {UserError: 2, HeldError: 3}
 
 def main(argv: Sequence[str] | None = None, **defaults: Any) -> int:
     """`defaults` stand in for settings that the file leaves out."""
+    if argv is None:  # a command, and not a call from somebody's program
+        collect_less_often()
     arguments = _parser().parse_args(argv)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))

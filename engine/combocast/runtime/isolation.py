@@ -11,8 +11,9 @@ import signal
 import sys
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib import import_module
 from queue import Empty, SimpleQueue
 from subprocess import PIPE, Popen
 from threading import Thread
@@ -21,6 +22,7 @@ from typing import IO, Any, TypeVar
 
 import cloudpickle
 
+from combocast.core.collector import collect_less_often
 from combocast.core.errors import CombocastError
 from combocast.runtime.worker import ATTEMPTS, ONE_THREAD
 
@@ -53,6 +55,12 @@ def map_isolated(
                     yield from _run(function, deque([item]), {}, 1, seconds)
                 except (TimeoutError, ChildProcessError) as again:
                     yield rescue(item, str(again))
+
+
+def start_ahead(modules: Sequence[str]) -> None:
+    """Have a child import these now, so that it is ready when the work comes."""
+    if not _IDLE:
+        _IDLE.append(_Child(modules))
 
 
 def _run(
@@ -97,9 +105,9 @@ def _ready_child(function: Callable[..., Any]) -> "_Child":
 class _Child:
     """Threads use the pipes, since a stuck child could block either of them past a deadline."""
 
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[str] = ()) -> None:
         environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-P", "-m", __name__]
+        command = [sys.executable, "-P", "-m", __name__, *modules]
         self._process = Popen(command, stdin=PIPE, stdout=PIPE, env=environment)
         self._replies: SimpleQueue[Any] = SimpleQueue()
         Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
@@ -151,12 +159,16 @@ def _messages(stream: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(stream)
 
 
-def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+def _serve(requests: IO[bytes], replies: IO[bytes], modules: Sequence[str]) -> None:
     """The child's side. A message without a ticket brings the function."""
     function: Callable[[Any], Any]
+    # In a thread, so that the parent's end is noticed meanwhile.
+    importing = Thread(target=lambda: [import_module(name) for name in modules])
+    importing.start()
 
     def load(path: list[str], packed: bytes) -> bool:
         nonlocal function
+        importing.join()
         sys.path[:] = path
         function = pickle.loads(packed)
         return True
@@ -180,5 +192,6 @@ if __name__ == "__main__":
     os.dup2(2, 1)  # what a model prints must not pass for a reply
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     warnings.simplefilter("ignore")
-    _serve(sys.stdin.buffer, channel)
+    collect_less_often()
+    _serve(sys.stdin.buffer, channel, sys.argv[1:])
     os._exit(0)  # the parent has gone, so work in progress is of no use

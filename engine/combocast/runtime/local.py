@@ -28,17 +28,13 @@ _BACKTICKED = re.compile(r"`((?:[^`]|``)*)`")
 class LocalRuntime:
     def __init__(self, root: str, workers: int | None = None) -> None:
         self._root = root
-        self._workers: int = workers or cpu_count()
+        self.workers: int = workers or cpu_count()
         self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
         self._views = count()
         self._opened: dict[str, dict[int | None, pyarrow.dataset.Dataset]] = {}  # by table, version
         self._schemas: dict[tuple[str, ...], pa.Schema] = {}
         self.before_commit: Callable[[str], None] | None = None
-
-    @property
-    def workers(self) -> int:
-        return self._workers
 
     def frame(self, table: pa.Table) -> Frame:
         return self._db.from_arrow(table)
@@ -84,7 +80,7 @@ class LocalRuntime:
         batches = [rows.reset_index(drop=True) for _, rows in self.collect(frame).groupby("batch")]
         results = [schema.empty_table()] * max(len(batches), 1)
         run = partial(run_group, function, schema)
-        for position, result in run_batches(run, batches, self._workers):
+        for position, result in run_batches(run, batches, self.workers):
             results[position] = result
             if on_group:
                 on_group(result.to_pandas())

@@ -1,6 +1,7 @@
 """What a pipeline needs from an engine: read, query, map over groups and commit."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 import pandas as pd
@@ -15,9 +16,9 @@ GroupFunction = Callable[[pd.DataFrame], pd.DataFrame]
 class Runtime(Protocol):
     before_commit: Callable[[str], None] | None  # given the table; it may raise to forbid it
 
-    @property
+    @cached_property
     def workers(self) -> int:
-        """How many groups can run at once."""
+        """How many groups run at once. A job may lower it."""
 
     def frame(self, table: pa.Table) -> Frame: ...
 

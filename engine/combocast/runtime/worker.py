@@ -10,6 +10,7 @@ import pyarrow as pa
 from loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
+from combocast.core.collector import collect_less_often
 from combocast.core.errors import CombocastError
 from combocast.runtime.protocol import GroupFunction
 
@@ -53,7 +54,9 @@ def _attempt(
     function: Callable[[Batch], Output], waiting: dict[int, Batch], workers: int
 ) -> Iterator[tuple[int, Output]]:
     """Takes what it finishes out of `waiting`. One worker's death breaks the whole pool."""
-    pool = get_reusable_executor(workers, timeout=300, env=_ENVIRONMENT)
+    pool = get_reusable_executor(
+        workers, timeout=300, env=_ENVIRONMENT, initializer=collect_less_often
+    )
     try:
         running = {pool.submit(function, batch): position for position, batch in waiting.items()}
         for finished in as_completed(running):

@@ -8,8 +8,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -61,10 +61,8 @@ class Store:
         return store(uri, artifacts=artifacts if uri.startswith("sqlite:") else None)
 
     @contextmanager
-    def open(self) -> Iterator[Callable[[Record], str]]:
-        """Start the writer, which loads MLflow while the caller gathers its record."""
-        if self.folder:  # MLflow would take two minutes to give up on a file that it cannot open
-            (self.folder / "mlflow.db").open("ab").close()
+    def connect(self) -> Iterator["Connection"]:
+        """Start the writer, which loads MLflow and waits."""
         environment = {
             **_UNLESS_SET,
             **os.environ,
@@ -76,7 +74,7 @@ class Store:
             command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self.folder, env=environment
         ) as writer:
             try:
-                yield partial(self._send, writer)
+                yield Connection(self, writer)
             finally:
                 writer.kill()
 
@@ -88,21 +86,38 @@ class Store:
 
         return dict(get_databricks_env_vars(self.uri))  # type: ignore[no-untyped-call]
 
-    def _send(self, writer: Popen[bytes], record: Record) -> str:
-        request = {"experiment": self.experiment, "artifacts": self.artifacts, "record": record}
+
+@dataclass(frozen=True)
+class Connection:
+    """To the writer, which waits for each of these steps."""
+
+    store: Store
+    writer: Popen[bytes]
+
+    def open_store(self) -> None:
+        """A new store takes a second to make, in which the caller can gather its record."""
+        if folder := self.store.folder:
+            (folder / "mlflow.db").open("ab").close()  # MLflow would try for two minutes
+        assert self.writer.stdin
+        with suppress(OSError):  # `send` tells why the writer has ended
+            os.write(self.writer.stdin.fileno(), b"\n")
+
+    def send(self, record: Record) -> str:
+        store = self.store
+        request = {"experiment": store.experiment, "artifacts": store.artifacts, "record": record}
         try:
-            output, log = writer.communicate(json.dumps(request).encode(), self.timeout)
+            output, log = self.writer.communicate(json.dumps(request).encode(), store.timeout)
         except TimeoutExpired:
             raise CombocastError(
-                f"it took over {self.timeout:g} seconds. "
+                f"it took over {store.timeout:g} seconds. "
                 "Check mlflow.uri, or raise mlflow.timeout_seconds."
             ) from None
-        if writer.returncode:
+        if self.writer.returncode:
             raise CombocastError(self._without_secrets(_last_line(log)) or "its process died.")
         return _last_line(output)
 
     def _without_secrets(self, message: str) -> str:
-        for credentials in _CREDENTIALS.findall(self.uri):
+        for credentials in _CREDENTIALS.findall(self.store.uri):
             secret = credentials.partition(":")[2] or credentials
             message = message.replace(secret, "***") if secret else message
         return message[:500]

@@ -1,5 +1,6 @@
-"""A script that reads a record on stdin, logs it and prints the run's id.
+"""A script that logs a record and prints the run's id.
 
+On stdin, an empty line tells it to open the store, and the record follows.
 It imports nothing of ours, so as to start quickly, and keeps to calls that MLflow 2.12 has.
 """
 
@@ -8,20 +9,22 @@ import json
 import os
 import sys
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 if __name__ == "__main__":
     gc.disable()  # a short life, spent mostly on imports
-    # MLflow would load Spark for nothing. A platform's own store may need it to sign in.
+    # MLflow would load these for nothing. A platform's own store may need them to sign in.
     if os.environ["MLFLOW_TRACKING_URI"].startswith("sqlite:"):
-        sys.modules["pyspark"] = None  # type: ignore[assignment]
+        unused = dict.fromkeys(["numpy", "pandas", "pyspark", "scipy"])
+        sys.modules.update(unused)  # type: ignore[arg-type]
     # Fabric 1.3's MLflow imports this only to log models, and today's setuptools has dropped it.
     if not find_spec("pkg_resources"):
         sys.modules["pkg_resources"] = ModuleType("pkg_resources")
 
-from mlflow import MlflowClient
+from mlflow import MlflowClient, get_tracking_uri
 from mlflow.entities import Metric, Param, Run, RunTag
 
 if TYPE_CHECKING:
@@ -32,6 +35,10 @@ _PARENT = "mlflow.parentRunId"
 
 
 def main() -> str:
+    if get_tracking_uri().startswith("sqlite:"):
+        import_module("mlflow.store.tracking.sqlalchemy_store")
+    if not sys.stdin.readline():
+        sys.exit("The job has ended.")
     client = MlflowClient()
     request = json.load(sys.stdin)
     experiment = _experiment(client, request["experiment"], request["artifacts"])

@@ -96,7 +96,9 @@ def _time(intake: Intake, settings: Settings, workers: int) -> str:
     work = (profile.combos - intake.skipped) * _SECONDS_PER_SERIES[settings.effort] * length
     seconds = _SECONDS_PER_JOB + work / min(workers, profile.combos)
     span = f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
-    return f"roughly {span} on {workers} cores" + (", plus the LLM's" if settings.llm else "")
+    return f"roughly {span} on {counted(workers, 'core')}" + (
+        ", plus the LLM's" if settings.llm else ""
+    )
 
 
 def _tokens(intake: Intake, settings: Settings) -> str:

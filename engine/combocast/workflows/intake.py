@@ -27,6 +27,7 @@ from combocast.tables.work import OUTCOMES
 from combocast.workflows.admission import Admission
 from combocast.workflows.notebook import Notebook
 from combocast.workflows.progress import Progress
+from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.batches import Block, light_batches, map_batches
 from combocast.workflows.stages.budget_lines import BudgetLines, checked_budget
 from combocast.workflows.stages.events import Events, Ground, joined
@@ -74,6 +75,8 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
             f"{settings.date_type}. Hours and dates cannot share a table: use another project_name."
         )
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
+    if is_small(settings, data.profile):
+        runtime.workers = 1
     ground = Ground(runtime, settings, data)
     rows = read_events(runtime, settings, frames.events, data.layout.calendar)
     data, stated = ground.place(rows)

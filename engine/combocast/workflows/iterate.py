@@ -10,6 +10,7 @@ from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
+from combocast.workflows.small_jobs import is_small, load_models_ahead
 from combocast.workflows.stages.panel import panel_stage
 from combocast.workflows.stages.pooling import pooling_stage
 from combocast.workflows.stages.reading import store_readings
@@ -65,11 +66,15 @@ class _Iterate(Workflow):
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook
+        if small := is_small(job.settings, self._intake.input.profile):
+            load_models_ahead(job.settings)
         store_readings(job, notebook)
         snapshot(job, self._intake.input, self._intake.events)
         _keep_what_succeeded(job)
         pooling_stage(job)
         panel_stage(job, self._endpoint)
+        if small:
+            job.tracker.warm_up(job.settings)
         search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
         review_stage(job, notebook)
         self._intake.budget.store(job)

@@ -13,6 +13,7 @@ from combocast.project.version import Version, column_list
 from combocast.runtime import Frame
 from combocast.settings import Settings, validate_settings
 from combocast.tables.table import Table
+from combocast.tracking import Tracker
 from combocast.workflows.progress import Progress
 
 
@@ -22,6 +23,7 @@ class Job(Version):
 
     settings: Settings
     progress: Progress = field(default_factory=Progress)
+    tracker: Tracker = field(default_factory=Tracker)
 
     @cached_property
     def task(self) -> Task:

@@ -74,11 +74,12 @@ class Workflow(ABC):
 
     def _make(self, work: Work) -> Summary:
         job = Job(self.runtime, self._resume_or_begin(work), work.request.settings, self.progress)
-        if job.run.status == "running":
-            self.run_stages(job)
-            job = _with(job, **run_totals(job), finished_at=datetime.now(UTC))
-        job = _through_the_gate(job, work.follows)
-        job, changes = make_current(job)
+        with job.tracker:
+            if job.run.status == "running":
+                self.run_stages(job)
+                job = _with(job, **run_totals(job), finished_at=datetime.now(UTC))
+            job = _through_the_gate(job, work.follows)
+            job, changes = make_current(job)
         return summarise(job, [*self.remarks(job), *changes])
 
     def _resume_or_begin(self, work: Work) -> Run:

@@ -10,7 +10,6 @@ from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS
 from combocast.tables.hierarchy import OVERRIDES
 from combocast.tables.results import BACKTESTS, BEST_RUNS, CURRENT_FORECAST, FORECASTS
-from combocast.tracking import log_version
 from combocast.workflows.job import Job
 from combocast.workflows.reporting import report_on
 from combocast.workflows.stages.degradation import UpdateCounts
@@ -64,14 +63,14 @@ def _track(job: Job) -> str | None:
     if job.run.kind == "update":
         metrics |= UpdateCounts.of(job).metrics | issued_accuracy(job)
         tables += [UPDATE_CHECKS, FORECAST_ACCURACY]
-    return log_version(
+    return job.tracker.log_version(
         job.runtime,
         job.settings,
         job.version,
         kind=job.run.kind,
         metrics=metrics,
         tables=[table.name for table in tables],
-        pages=_report(job),
+        pages=lambda: _report(job),
     )
 
 

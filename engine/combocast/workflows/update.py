@@ -18,6 +18,7 @@ from combocast.workflows.intake import Frames, require_fitted_state, take_in, wi
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.likely_renames import likely_successions
+from combocast.workflows.small_jobs import is_small, load_models_ahead
 from combocast.workflows.stages.degradation import check_refits, first_failure
 from combocast.workflows.stages.reading import store_readings
 from combocast.workflows.stages.refit import refit_stage, search_again
@@ -71,6 +72,9 @@ class _Update(Workflow):
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook
+        if is_small(job.settings, self._intake.input.profile):
+            load_models_ahead(job.settings)
+            job.tracker.warm_up(job.settings)
         store_readings(job, notebook)
         snapshot(job, self._intake.input, self._intake.events)
         refit_stage(job, self._previous)
