@@ -75,7 +75,7 @@ def _suggestions(runtime: Runtime, settings: Settings, intake: Intake) -> dict[s
     ]
     return {
         "Likely renames": advice_on_renames(renames, layout) if renames else "",
-        "Likely events": advice_on_stretches(pd.DataFrame(stretches), layout),
+        "Likely events": advice_on_stretches(pd.DataFrame(stretches), layout, len(stretches)),
     }
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from combocast.core.calendar import periods_of
 from combocast.core.errors import HeldError
@@ -133,12 +134,18 @@ class _Comparison:
         """Of those that the earlier version did not count twice already."""
         if not (found := double_counts(self._job)):
             return None
-        volumes = self._job.query("SELECT * FROM {volumes}", volumes=self._volumes).set_index(
-            "combo"
-        )
+        volumes = self._job.query(
+            """
+            SELECT *, (SELECT coalesce(sum(was), 0) FROM {volumes}) AS whole FROM {volumes}
+            WHERE combo IN (SELECT combo FROM {named})
+            """,
+            volumes=self._volumes,
+            named=pa.table({"combo": [name for one in found for name in (one.old, one.new)]}),
+        ).set_index("combo")
         fresh = set(volumes.index[volumes["was"].isna()])
         olds = {one.old for one in found if one.new in fresh}
-        if volumes["now"][volumes.index.isin(olds)].sum() <= limit * volumes["was"].sum():
+        twice = volumes["now"][volumes.index.isin(olds)].sum()
+        if twice <= limit * max(volumes["whole"], default=0):
             return None
         return advice_on_renames([one for one in found if one.old in olds], self._job.layout)
 

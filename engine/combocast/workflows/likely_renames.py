@@ -68,9 +68,16 @@ def likely_successions(runtime: Runtime, layout: Layout, rows: Frame) -> list[Su
 
 
 def _candidates(runtime: Runtime, layout: Layout, rows: Frame) -> tuple[list[str], list[str]]:
-    query = """
-        SELECT combo, min(`date`) AS began, max(`date`) AS ended, avg(abs(target)) AS size
-        FROM {given} WHERE target <> 0 GROUP BY combo
+    by_size = "ORDER BY size DESC, combo DESC"
+    query = f"""
+        SELECT combo, began, ended, size FROM (
+            SELECT *, row_number() OVER (PARTITION BY began {by_size}) AS among_begun,
+                row_number() OVER (PARTITION BY ended {by_size}) AS among_ended
+            FROM (
+                SELECT combo, min(`date`) AS began, max(`date`) AS ended, avg(abs(target)) AS size
+                FROM {{given}} WHERE target <> 0 GROUP BY combo
+            ) AS spans
+        ) AS ranked WHERE least(among_begun, among_ended) <= {_MOST_COMPARED}
     """
     spans = runtime.collect(runtime.sql(query, given=rows))
     spans = spans.sort_values(["size", "combo"], ascending=False)

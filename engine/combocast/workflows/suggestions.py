@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from io import StringIO
 
 import pandas as pd
+import pyarrow as pa
 
 from combocast.core.calendar import Calendar
 from combocast.effects.suggestions import LIKELY_EVENTS
@@ -26,7 +27,8 @@ def double_counts(job: Job) -> list[Succession]:
     found = likely_successions(job.runtime, job.layout, job.read(INPUT_DATA))
     if not found:
         return []
-    forecast = job.query("SELECT combo FROM {best_runs} WHERE best_model IS NOT NULL")["combo"]
+    query = "SELECT combo FROM {best_runs} JOIN {olds} USING (combo) WHERE best_model IS NOT NULL"
+    forecast = job.query(query, olds=pa.table({"combo": [one.old for one in found]}))["combo"]
     launched = job.query("SELECT combo FROM {events} WHERE kind = 'launch'")["combo"]
     forecast, launched = set(forecast), set(launched)
     return [one for one in found if one.old in forecast and one.new not in launched]
@@ -46,8 +48,8 @@ def advice_on_renames(found: Sequence[Succession], layout: Layout) -> str:
     ) + _rows(layout, ["start", "percent", "from"], rows)
 
 
-def advice_on_stretches(found: pd.DataFrame, layout: Layout) -> str:
-    """`found` has the keys, and the `name`, `value` and `text` of each likely event."""
+def advice_on_stretches(found: pd.DataFrame, layout: Layout, count: int) -> str:
+    """`found` has the keys, `name`, `value` and `text` of the largest of `count` likely events."""
     if found.empty:
         return ""
     found = found.assign(_size=found["value"].abs())
@@ -55,7 +57,7 @@ def advice_on_stretches(found: pd.DataFrame, layout: Layout) -> str:
     columns = largest[[*layout.stored_keys, "name", "text"]].itertuples(index=False)
     rows = ([*keys, kind, *dates.split("/"), _REASONS[kind]] for *keys, kind, dates in columns)
     return (
-        f"{len(found):,} in the last year. If the largest are what they seem, put these rows in "
+        f"{count:,} in the last year. If the largest are what they seem, put these rows in "
         f"the `events` file.{_rows(layout, ['start', 'end', 'reason'], rows)}"
     )
 
@@ -65,13 +67,17 @@ def suggestions(job: Job) -> dict[str, str]:
     renames = advice_on_renames(found, job.layout) if (found := double_counts(job)) else ""
     if renames:
         warn(renames)
-    stretches = job.query(
+    keys = job.layout.stored_keys
+    largest = job.query(
         f"""
-        SELECT {column_list(job.layout.stored_keys)}, name, value, text
+        SELECT {column_list(keys)}, name, value, text, count(*) OVER () AS _count
         FROM {{eda}} JOIN {{best_runs}} USING (combo) WHERE section = '{LIKELY_EVENTS}'
+        ORDER BY abs(value) DESC, {", ".join(f"`{key}` DESC" for key in keys)}, text DESC
+        LIMIT {_SHOWN}
         """
     )
-    return {"Likely renames": renames, "Likely events": advice_on_stretches(stretches, job.layout)}
+    stretches = advice_on_stretches(largest, job.layout, max(largest["_count"], default=0))
+    return {"Likely renames": renames, "Likely events": stretches}
 
 
 def _rows(layout: Layout, columns: list[str], rows: Iterable[Sequence[object]]) -> str:
