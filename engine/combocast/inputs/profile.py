@@ -25,6 +25,7 @@ class Profile:
     points: int  # observed values
     first_day: date
     longest: int  # periods from the first value of any series to the end of history
+    span: int  # the same for the average series
     lines: tuple[tuple[str, str], ...]
 
     def describe(self) -> list[tuple[str, str]]:
@@ -95,7 +96,8 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
         *(("Regressor", role) for role in _roles(combos, rows, layout)),
         *(("Assumed", statement) for statement in (*rows.assumed, absent)),
     ]
-    return Profile(len(combos), points, first, longest, tuple(lines))
+    usual = layout.end + 1 - int(combos.first_period.mean())
+    return Profile(len(combos), points, first, longest, usual, tuple(lines))
 
 
 def _fiscal_year(layout: Layout) -> list[str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from combocast.core.errors import UserError
@@ -25,6 +25,8 @@ from combocast.inputs.wording import quoted, warn
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Column, Layout, stored_columns
+
+_VALUES_PER_STEP = 50  # each step of the horizon is backtested in several folds by several models
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ def read_input(
     frame = _stored(rows, layout)
     profile = checked_profile(rows, frame, layout)
     require_covered(layout, profile.first_day, settings.forecast_horizon)
+    history = profile.span * (1 + len(layout.regressors))
+    layout = replace(layout, bulk=history + _VALUES_PER_STEP * settings.forecast_horizon)
     return Input(frame, layout, _fingerprint(rows), profile)
 
 

@@ -135,7 +135,7 @@ def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Ev
     combos = data.profile.combos
     find = partial(_skips, data.layout, settings, events.placed)
     skips = runtime.collect(
-        map_batches(runtime, data.frame, find, _SKIPS, light_batches(runtime, combos))
+        map_batches(runtime, data.frame, find, _SKIPS, light_batches(runtime, combos, data.layout))
     )
     skipped = int(skips["skipped"].sum())
     if skipped > combos / 2:

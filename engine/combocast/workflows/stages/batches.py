@@ -10,16 +10,23 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.runtime import Frame, Runtime
+from combocast.tables.layout import Layout
 
 # Some rows of a table, by column. A single value stands for a whole column.
 Block = Mapping[str, Any]
 
 _LIGHT_BATCH = 2000
+_LIGHT_VALUES = 500_000  # under 100 MB, which leaves room for the totals of a hierarchy
 
 
-def light_batches(runtime: Runtime, combos: int) -> int:
+def largest_batch(layout: Layout) -> int:
+    """In combos, for a worker's memory."""
+    return min(ceil(_LIGHT_VALUES / layout.bulk), _LIGHT_BATCH)
+
+
+def light_batches(runtime: Runtime, combos: int, layout: Layout) -> int:
     """How many batches suit work that takes about a millisecond a combo."""
-    return min(combos, max(runtime.workers, ceil(combos / _LIGHT_BATCH))) or 1
+    return min(combos, max(runtime.workers, ceil(combos / largest_batch(layout)))) or 1
 
 
 def map_batches(

@@ -78,7 +78,7 @@ def append_transcripts(job: Job) -> None:
             SELECT coalesce(combo, chat) AS combo, chat, transcript FROM {_readings}
             WHERE chat IS NOT NULL
         """
-        batches = light_batches(job.runtime, chats)
+        batches = light_batches(job.runtime, chats, job.layout)
         steps = map_batches(job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), batches)
         job.append(TRANSCRIPTS, steps)
 

@@ -31,6 +31,8 @@ from combocast.workflows.stages.relay import relay
 
 # The data alone makes up the batches, so the number of workers changes no forecast.
 _COHORT = 2000  # combos that a global model learns from together
+_COHORT_VALUES = 2_000_000  # so fewer if they are long, to stay within about 500 MB
+_LEAST_COHORT = 20  # but enough to learn from
 _PRETRAINED_BATCH = 64
 _SAMPLE = 300  # combos on which recipes are compared
 _ALL = "(all)"  # the name of that search, in a relay
@@ -85,9 +87,13 @@ def store_fits(job: Job, cases: Frame, for_search: bool, into: Table = PANEL) ->
     job.write(into, job.sql(query, **fits))
 
 
+def _cohort_size(job: Job) -> int:
+    return min(max(_COHORT_VALUES // job.layout.bulk, _LEAST_COHORT), _COHORT)
+
+
 def _cohorts(job: Job, cases: Frame, worker: "_Worker") -> tuple[Frame, int]:
     """Training is slow, so each cohort and origin is a batch of its own."""
-    cohorts, origins = ceil(job.count(SERIES) / _COHORT), _origins(job, cases, worker)
+    cohorts, origins = ceil(job.count(SERIES) / _cohort_size(job)), _origins(job, cases, worker)
     places = pa.table({"origin": origins, "place": list(range(len(origins)))})
     rows = job.sql(
         f"""
@@ -105,7 +111,8 @@ def _origins(job: Job, cases: Frame, worker: "_Worker") -> list[int]:
     end = job.layout.end
     if worker.for_search:
         return [end, *origin_grid(end, worker.task)]
-    schema, batches = pa.schema([("origin", WHOLE)]), light_batches(job.runtime, job.run.combos)
+    schema = pa.schema([("origin", WHOLE)])
+    batches = light_batches(job.runtime, job.run.combos, job.layout)
     needed = map_batches(job.runtime, cases, worker.origins, schema, batches)
     return sorted({end, *job.runtime.collect(needed)["origin"].tolist()}, reverse=True)
 
@@ -180,8 +187,9 @@ def _choose_recipe(job: Job, endpoint: Endpoint | None) -> None:
     if not may_gain_from_search(job.settings.task, endpoint):
         _store_choice(job, USUAL)
         return
+    size = min(_SAMPLE, _cohort_size(job))
     sample = job.sql(
-        f"SELECT series, 0 AS batch FROM {{_series}} ORDER BY digest, combo LIMIT {_SAMPLE}",
+        f"SELECT series, 0 AS batch FROM {{_series}} ORDER BY digest, combo LIMIT {size}",
     )
 
     def run_round(checkpoints: pa.Table, schema: pa.Schema) -> Frame:

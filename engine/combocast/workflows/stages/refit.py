@@ -66,7 +66,7 @@ def _plan(job: Job, previous: Job, origins: list[int]) -> None:
         job.sql(query, old=earlier),
         partial(_plans, origins, job.settings.task),
     )
-    batches = light_batches(job.runtime, job.run.combos)
+    batches = light_batches(job.runtime, job.run.combos, job.layout)
     job.write(CARRIED, map_batches(job.runtime, pairs, plans, CARRIED.schema(job.layout), batches))
 
 

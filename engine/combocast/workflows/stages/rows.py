@@ -63,7 +63,7 @@ def derive(
         results = job.sql(query, results=results, given=given)
     kind = Settled if outcomes is RECONCILED else Outcome
     blocks = partial(_blocks, rows_of, kind, job.layout.stored_keys, job.settings.forecast_horizon)
-    batches = light_batches(job.runtime, job.run.combos)
+    batches = light_batches(job.runtime, job.run.combos, job.layout)
     return map_batches(job.runtime, results, blocks, schema, batches)
 
 

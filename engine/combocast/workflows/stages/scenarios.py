@@ -121,7 +121,7 @@ def _store_changes(job: Job, futures: Sequence[Future]) -> None:
         """
     )
     work, schema = partial(_changes, futures, job.task), SCENARIO_CHANGES.schema(job.layout)
-    batches = light_batches(job.runtime, job.run.combos)
+    batches = light_batches(job.runtime, job.run.combos, job.layout)
     job.write(SCENARIO_CHANGES, map_batches(job.runtime, rows, work, schema, batches))
 
 

@@ -161,8 +161,8 @@ def actuals_since(job: Job, runs: list[Run]) -> Frame:
     }
     origins, steps = np.array(sorted(due), dtype=np.int64).reshape(-1, 2).T
     leaves = job.sql("SELECT combo, series FROM {_series} WHERE is_leaf")
-    look_up, batches = partial(_look_up, origins, steps), light_batches(job.runtime, job.run.combos)
-    return map_batches(job.runtime, leaves, look_up, _ACTUALS, batches)
+    batches = light_batches(job.runtime, job.run.combos, job.layout)
+    return map_batches(job.runtime, leaves, partial(_look_up, origins, steps), _ACTUALS, batches)
 
 
 def _look_up(origins: Ints, steps: Ints, rows: pd.DataFrame) -> Iterator[Block]:

@@ -23,7 +23,7 @@ from combocast.runtime.isolation import map_isolated
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, PANEL, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_batches
+from combocast.workflows.stages.batches import Block, largest_batch, map_batches
 from combocast.workflows.stages.relay import MOST_RELAYED, relay
 
 Work = Callable[[Case], Outcome]
@@ -32,7 +32,8 @@ Parts = dict[tuple[str, int], str]  # one combo's records, by kind or panel mode
 # A wave is the most that a crash can cost, and each one costs a commit.
 _WAVE_PER_WORKER = 400
 _WAVE_PER_CHAT = 12
-_MOST_WAVES = 100
+_MOST_WAVES = 12  # since each reads through all the series and fits
+_MOST_WAVES_OF_CHATS = 100
 _BATCHES_PER_WORKER = 12
 _COMBOS_PER_CHAT = 1.5  # a combo that is being fitted leaves its turn at the LLM to another
 
@@ -70,7 +71,8 @@ def series_stage(
     waves = _Waves(job, worker, batches, series, fits if panel else None, previous, into)
     total, done = job.count(series), job.count(into, of="DISTINCT combo")
     usual = _WAVE_PER_CHAT * chats if chats else _WAVE_PER_WORKER * workers
-    longest = min(max(usual, ceil(total / _MOST_WAVES)), MOST_RELAYED if relay_to else total)
+    wanted = max(usual, ceil(total / (_MOST_WAVES_OF_CHATS if chats else _MOST_WAVES)))
+    longest = min(wanted, batches * largest_batch(job.layout), MOST_RELAYED if relay_to else total)
     job.progress.stage("Forecasting", total, done)
     while done < total and not (until and until()):
         size = min(longest, total - done, ration() if ration else total)

@@ -36,7 +36,7 @@ def series_with(job: Job, events: Events) -> Frame:
     stored = job.sql(f"SELECT {input_columns(job.layout)} FROM {{input_data}}")
     rows = with_siblings(job, with_nodes(job.runtime, job.settings, job.layout, stored), events)
     build = partial(_series, job.layout, job.settings, events.placed)
-    batches = light_batches(job.runtime, job.run.combos)
+    batches = light_batches(job.runtime, job.run.combos, job.layout)
     return map_batches(job.runtime, rows, build, SERIES.schema(), batches)
 
 
