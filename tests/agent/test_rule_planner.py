@@ -32,7 +32,13 @@ def seasonal_intermittency(rng, seed):
     return rng.poisson(np.where(in_season, 8, 0.15)).astype(float)
 
 
-@pytest.mark.parametrize("plant", [spikes, level_shift, unusual_period, seasonal_intermittency])
+def steady_growth(rng, seed):
+    return (seasonal(96, seed, noise=3) - 0.3 * np.arange(96)) * 1.03 ** np.arange(96)
+
+
+@pytest.mark.parametrize(
+    "plant", [spikes, level_shift, unusual_period, seasonal_intermittency, steady_growth]
+)
 def test_rules_beat_the_default_blend_on_later_data(plant):
     searched, default = [], []
     for seed in SEEDS:
@@ -41,6 +47,17 @@ def test_rules_beat_the_default_blend_on_later_data(plant):
         searched.append(outcome_of(history, HORIZON).forecast - later)
         default.append(outcome_of(history, HORIZON, max_iter=0).forecast - later)
     assert np.mean(np.square(searched)) ** 0.5 < 0.9 * np.mean(np.square(default)) ** 0.5
+
+
+def test_a_slight_finding_is_searched_only_at_thorough_effort_and_the_rationale_says_why():
+    values = seasonal(84, noise=1.5) - 0.3 * np.arange(84)
+    values[36:] += 20
+    series, options = series_of(values), {"weighted_mape_goal": 0, "max_iter": 1}
+    balanced = outcome_of(series, **options)
+    assert not any(trial.candidate.recipe.options for trial in balanced.trials)
+    assert "its level shift is small" in balanced.decision.rationale
+    thorough = outcome_of(series, effort="thorough", back_test_scenarios=2, **options)
+    assert any(trial.candidate.recipe.level_shift for trial in thorough.trials)
 
 
 def priced(seed, future_price=10.0):

@@ -30,6 +30,11 @@ def test_the_user_sets_the_number_and_spacing_of_folds():
     assert offsets(60, back_test_scenarios=4, back_test_spacing=1) == ([10, 9, 8, 7], 6)
 
 
+def test_a_long_horizon_needs_fewer_folds():
+    series = series_of(np.ones(200))
+    assert [len(plan_folds(series, Task(steps)).search) for steps in (3, 23, 24)] == [6, 3, 2]
+
+
 def test_a_window_with_nothing_observed_is_no_fold():
     folds = plan_folds(series_of([*np.ones(50), *[np.nan] * 9]), Task(6))
     assert (folds.search, folds.holdout) == ((END - 15, END - 12), None)

@@ -19,10 +19,11 @@ SPARSE_SHARE = 0.3  # Judgement: of zeros, from which a series is sparse
 # Folds
 SEARCH_FOLDS = {"fast": 2, "balanced": 3, "thorough": 6}  # Judgement
 SHORT_HORIZON = 3  # Judgement: so few points to a fold that twice the folds are needed
+LONG_HORIZON = 24  # Judgement: so many that `balanced` needs no more folds than `fast`
 
 # The default blend
 USUAL_BLEND = {"ets": 1.0, "arima": 1.0, "theta": 1.0, "ces": 1.0}  # Design
-FAST_BLEND = {"theta": 1.0, "ces": 1.0}  # Design. Panels: also for days, at any effort
+FAST_BLEND = {"theta": 1.0, "ces": 1.0}  # Design: and beside the global model. Panels: for days
 SPARSE_BLEND = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}  # Judgement
 HOURLY_BLEND = {"seasonal_profile": 1.0}  # Panels
 GLOBAL_SHARE = 0.7  # Design: raised from 0.4
@@ -98,6 +99,10 @@ MOST_LEADERS = 3  # Judgement
 MOST_REGRESSORS_TRIED = 4  # Judgement: together, by the rules
 COSTLY_MS = 100  # Judgement: a model this slow is dropped after one hopeless fold
 HOPELESS = 1.5  # Judgement: times the error of the worst default model
+# Findings whose remedy is worth a search. Design, and checked on generated cases.
+MANY_OUTLIERS, OUTLIER_SHARE = 3, 0.06  # the least number, and the least share of the values
+LARGE_SHIFT = 0.25  # of the typical size
+FAST_GROWTH, STEADY_TREND = 0.15, 0.95  # a year, as a share of the mean; the trend's strength
 
 # Effects: their sizes. Panels.
 FEWEST_EFFECT_POINTS = 6

@@ -166,6 +166,8 @@ def fit_panel(
     task: Task,
 ) -> list[Fit | None]:
     """Forecasts of the baselines. None for a combo that the model has too little to go on for."""
+    if task.effort == "balanced" and any(origin < combo.series.end for combo in combos):
+        task = replace(task, effort="fast")  # more examples help the forecast, but not its weights
     histories = [
         replace(combo, series=explain(combo.series.until(origin), task).baseline)
         for combo in combos

@@ -41,7 +41,8 @@ def _sparing(periods: int, series: Series, task: Task) -> Folds:
 
 
 def _search_folds(task: Task) -> int:
-    usual = tuning.SEARCH_FOLDS[task.effort]
+    is_ample = task.horizon >= tuning.LONG_HORIZON and task.effort == "balanced"
+    usual = tuning.SEARCH_FOLDS["fast" if is_ample else task.effort]
     is_thin = task.horizon <= tuning.SHORT_HORIZON and task.effort != "fast"
     return task.back_test_scenarios or (2 * usual if is_thin else usual)
 

@@ -26,25 +26,28 @@ def default_blend(
 
 
 def _fitted_blend(series: Series, task: Task, trained: list[Candidate]) -> dict[Candidate, float]:
-    local = _local_priors(series, task)
+    local = _local_priors(series, task, bool(trained))
     trees = tuning.HOURLY_GLOBAL_SHARE if series.frequency.has_clock else tuning.GLOBAL_SHARE
     share = (1 - trees) / sum(local.values()) if local else 0
     blend = {Candidate(model): weight * share for model, weight in local.items()}
     return blend | {one: trees / len(trained) for one in trained}
 
 
-def _local_priors(series: Series, task: Task) -> dict[str, float]:
+def _local_priors(series: Series, task: Task, has_trees: bool) -> dict[str, float]:
     """A user who lists models expects all of them to run."""
     allowed = allowed_models(replace(task, extra_models=()))
-    usual = _usual_models(series, task)
+    usual = _usual_models(series, task, has_trees)
     kept = {model: weight for model, weight in usual.items() if model in allowed}
     return kept if kept and not task.models_to_run else dict.fromkeys(allowed, 1.0)
 
 
-def _usual_models(series: Series, task: Task) -> dict[str, float]:
+def _usual_models(series: Series, task: Task, has_trees: bool) -> dict[str, float]:
     if series.frequency.has_clock:
         return tuning.HOURLY_BLEND
     if series.is_sparse:
         return tuning.SPARSE_BLEND
-    is_daily = series.frequency.name == "day"
-    return tuning.FAST_BLEND if task.effort == "fast" or is_daily else tuning.USUAL_BLEND
+    if task.effort == "fast" or series.frequency.name == "day":
+        return tuning.FAST_BLEND
+    # Beside the global model, a seasonal ETS and ARIMA would double the time and add nothing.
+    is_enough = task.effort == "balanced" and has_trees and series.frequency.season > 1
+    return tuning.FAST_BLEND if is_enough else tuning.USUAL_BLEND
