@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from support.scripted_forecaster import VARIABLES
-from support.spark import QUICK_SPARK, require, require_spark
+from support.spark import AS_IF_LARGE, BROADCAST_LIMIT, require, require_spark
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
-os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_SPARK)
+os.environ.setdefault("SPARK_SUBMIT_OPTS", AS_IF_LARGE)
 # No test may reach the developer's own tracking server, cluster, forecasting service or storage.
 for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE", *VARIABLES, *VARIABLES.values()):
     os.environ.pop(name, None)
@@ -30,3 +30,12 @@ def spark(tmp_path_factory):
 
     with spark_session(str(tmp_path_factory.getbasetemp()), cores=2) as session:
         yield session
+
+
+@pytest.fixture
+def usual_spark(spark):
+    """The same session, with small tables queried on the driver."""
+    limit = spark.conf.get(BROADCAST_LIMIT)
+    spark.conf.set(BROADCAST_LIMIT, "10MB")
+    yield spark
+    spark.conf.set(BROADCAST_LIMIT, limit)

@@ -28,7 +28,8 @@ from support.surface import surface
 from support.workbooks import sheet_of
 
 RELEASE = Path(__file__).parent / "format_1"
-ENGINES = ["local", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])]
+ON_SPARK = [pytest.mark.spark, pytest.mark.slow]
+ENGINES = ["local", *(pytest.param(one, marks=ON_SPARK) for one in ("spark", "usual_spark"))]
 
 
 @pytest.fixture
@@ -41,9 +42,10 @@ def project(tmp_path):
 
 @pytest.fixture(params=ENGINES)
 def engine(request):
-    if request.param == "spark":
-        request.getfixturevalue("spark")
-    return f"engine={request.param}"
+    if request.param == "local":
+        return "engine=local"
+    request.getfixturevalue(request.param)
+    return "engine=spark"
 
 
 def run(project, command, *arguments):

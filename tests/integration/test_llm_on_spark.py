@@ -88,7 +88,9 @@ def test_a_worker_checks_the_llm_too(job):
     assert len(job.checks) == 2
 
 
-def test_an_llm_that_only_the_driver_reaches_has_its_chats_held_there(spark, tmp_path, caplog):
+def test_an_llm_that_only_the_driver_reaches_has_its_chats_held_there(
+    usual_spark, tmp_path, caplog
+):
     with ScriptedLlm(None, on_check=lambda _: server.stop() or "OK") as server:
         history = long_table({"a": seasonal()})
         agent = agent_for(tmp_path, history, llm=server.llm(max_retries=0), engine="spark")

@@ -156,7 +156,7 @@ def test_another_model_under_the_same_name_is_a_change_of_settings(tmp_path, mak
 )
 def test_a_model_from_a_file_that_workers_lack_reaches_them(tmp_path, monkeypatch, request, where):
     if "engine" in where:
-        request.getfixturevalue("spark")
+        request.getfixturevalue("usual_spark")
     file = tmp_path / "our_models.py"
     file.write_text("def plan(y, horizon, season):\n    return [y.iloc[-1] + 1] * horizon\n")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

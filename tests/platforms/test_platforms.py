@@ -13,7 +13,7 @@ from combocast.storage.delta import read_table
 from platforms.environments import FLOORS, REQUIRED, RUNTIMES, Environment
 from support.installing import built_wheel
 from support.jobs import assert_same_tables, settings_file
-from support.spark import REPOSITORY, activated, require_spark
+from support.spark import AS_IF_LARGE, QUICK_SPARK, REPOSITORY, activated, require_spark
 
 pytestmark = pytest.mark.slow
 
@@ -135,7 +135,11 @@ def test_the_local_engine_gives_the_pinned_versions_forecasts(local, pinned):
 
 
 @pytest.mark.spark
-def test_spark_gives_the_local_engines_tables(platform, local, ledger, tmp_path):
+@pytest.mark.parametrize("options", [QUICK_SPARK, AS_IF_LARGE], ids=["small", "large"])
+def test_spark_gives_the_local_engines_tables(
+    platform, local, ledger, tmp_path, monkeypatch, options
+):
     require_spark()
+    monkeypatch.setenv("SPARK_SUBMIT_OPTS", options)
     compared = assert_same_tables(run_jobs(platform.python, "spark", ledger, tmp_path), local)
     assert {"forecasts", "reconciled_forecasts", "forecast_accuracy", "overrides"} <= compared

@@ -1,4 +1,4 @@
-"""What both runtimes promise. Spark takes seconds a commit, so most of its half is slow."""
+"""What every runtime promises. Spark takes seconds a commit, so its tests are slow."""
 
 from contextlib import closing
 from datetime import UTC, date, datetime
@@ -16,7 +16,10 @@ from combocast.storage.delta import read_table
 
 pytestmark = pytest.mark.filterwarnings("error:The pyarrow engine")  # deprecated in deltalake
 
-ON_SPARK = pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])
+ON_SPARK = [
+    pytest.param(name, marks=[pytest.mark.spark, pytest.mark.slow])
+    for name in ("spark", "small_tables_on_driver")
+]
 EVERY_TYPE = pa.table(
     {
         "agent_version": [1, 1],
@@ -35,14 +38,17 @@ EVERY_TYPE = pa.table(
 )
 
 
-@pytest.fixture(params=["local", ON_SPARK])
+@pytest.fixture(params=["local", *ON_SPARK])
 def runtime_at(request):
     if request.param == "local":
         return lambda root: LocalRuntime(str(root), 1)
     spark = request.getfixturevalue("spark")
+    from combocast.runtime.small_tables import SmallTablesOnDriver
     from combocast.runtime.spark import SparkRuntime
 
-    return lambda root: SparkRuntime(spark, str(root))
+    if request.param == "spark":
+        return lambda root: SparkRuntime(spark, str(root))
+    return lambda root: SmallTablesOnDriver(SparkRuntime(spark, str(root), 2))
 
 
 @pytest.fixture

@@ -36,6 +36,21 @@ def test_the_replies_of_other_items_do_not_extend_a_deadline():
     assert found == {"slow": OVERRAN, **dict.fromkeys(quick, "done")}
 
 
+def test_a_child_that_dies_while_it_starts_is_replaced(tmp_path):
+    def die_twice():
+        if len(deaths := list(tmp_path.iterdir())) < 2:  # an idle child, and a new one
+            (tmp_path / str(len(deaths))).touch()
+            os._exit(1)
+        return "done"
+
+    class Fatal:
+        def __reduce__(self):
+            return die_twice, ()
+
+    loaded = Fatal()
+    assert outcomes(lambda _: loaded, ["a"], at_once=1) == {"a": "done"}
+
+
 @pytest.mark.slow
 def test_a_deadline_holds_while_the_child_is_too_stuck_to_read():
     def work(item):

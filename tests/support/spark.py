@@ -24,6 +24,10 @@ _FOR_FEW_ROWS = {
     "databricks.delta.writeChecksumFile.enabled": "false",
 }
 QUICK_SPARK = " ".join([QUICK_JVM, *(f"-Dspark.{key}={one}" for key, one in _FOR_FEW_ROWS.items())])
+# Tests have small tables, which the driver would query itself. This makes Spark take every query,
+# as it does in a large job.
+BROADCAST_LIMIT = "spark.sql.autoBroadcastJoinThreshold"
+AS_IF_LARGE = f"{QUICK_SPARK} -D{BROADCAST_LIMIT}=-1"
 
 
 def require(present, reason):

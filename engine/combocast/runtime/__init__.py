@@ -25,12 +25,13 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
             "`engine: spark` needs pyspark. Install combocast with its `spark` extra "
             '(in a checkout, pip install ".[spark]"), or use `engine: local`.'
         )
+    from combocast.runtime.small_tables import SmallTablesOnDriver
     from combocast.runtime.spark import CatalogRuntime, SparkRuntime
     from combocast.runtime.spark_session import spark_session
 
     kind = CatalogRuntime if settings.is_in_catalog else SparkRuntime
-    with (
-        spark_session(settings.project_root, settings.num_cores, settings.delta_jars) as session,
-        closing(kind(session, settings.project_root, settings.num_cores)) as spark,
-    ):
-        yield spark
+    with spark_session(settings.project_root, settings.num_cores, settings.delta_jars) as session:
+        spark = kind(session, settings.project_root, settings.num_cores)
+        runtime: Runtime = SmallTablesOnDriver(spark) if spark.may_use_driver else spark
+        with closing(runtime):
+            yield runtime

@@ -1,13 +1,10 @@
 """One machine, no Java: DuckDB for queries, a process pool for groups, delta-rs for tables."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import count
 from typing import Any
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
@@ -15,29 +12,21 @@ from deltalake import write_deltalake
 from loky import cpu_count
 
 from combocast.core.errors import CombocastError, UserError
+from combocast.runtime.duck import DuckQueries
 from combocast.runtime.protocol import Form, Frame, GroupFunction
-from combocast.runtime.worker import run_batches, run_group
+from combocast.runtime.worker import FEW_BYTES, map_on_this_machine
 from combocast.storage.delta import is_table, open_dataset, open_table, read_table, storage_options
 from combocast.storage.files import store_of
 from combocast.storage.locations import cause_of, is_url, partition_names
 
-_AS_SPARK_DOES = "SET TimeZone = 'UTC'; SET default_null_order = 'nulls_first_on_asc_last_on_desc'"
-_BACKTICKED = re.compile(r"`((?:[^`]|``)*)`")
 
-
-class LocalRuntime:
+class LocalRuntime(DuckQueries):
     def __init__(self, root: str, workers: int | None = None) -> None:
+        super().__init__()
         self._root = root
         self.workers: int = workers or cpu_count()
-        self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
-        self._views = count()
         self._opened: dict[str, dict[int | None, pyarrow.dataset.Dataset]] = {}  # by table, version
-        self._schemas: dict[tuple[str, ...], pa.Schema] = {}
         self.before_commit: Callable[[str], None] | None = None
-
-    def frame(self, table: pa.Table) -> Frame:
-        return self._db.from_arrow(table)
 
     def load(self, location: str, form: Form) -> Frame:
         if form == "table":
@@ -48,26 +37,7 @@ class LocalRuntime:
         dataset = partial(pyarrow.dataset.dataset, path, filesystem=store)
         names = partition_names(path, dataset().files)
         texts = pyarrow.dataset.HivePartitioning(pa.schema((name, pa.string()) for name in names))
-        return self._db.from_arrow(dataset(partitioning=texts))
-
-    def schema(self, frame: Frame) -> pa.Schema:
-        shape = (*frame.columns, *map(str, frame.types))
-        if shape not in self._schemas:  # even a query for no rows opens files
-            self._schemas[shape] = frame.limit(0).to_arrow_table().schema
-        return self._schemas[shape]
-
-    def sql(self, query: str, **frames: Frame) -> Frame:
-        views = {name: f"{name}_{next(self._views)}" for name in frames}
-        for name, frame in frames.items():
-            frame.create_view(views[name])
-        return self._db.sql(_BACKTICKED.sub(_double_quoted, query).format(**views))
-
-    def collect(self, frame: Frame) -> pd.DataFrame:
-        return frame.to_arrow_table().to_pandas()
-
-    def stream(self, frame: Frame) -> Iterator[pd.DataFrame]:
-        for piece in frame.to_arrow_table().to_batches(100_000):
-            yield piece.to_pandas()
+        return self.frame(dataset(partitioning=texts))
 
     def map_groups(
         self,
@@ -76,15 +46,11 @@ class LocalRuntime:
         schema: pa.Schema,
         groups: int,
         on_group: Callable[[pd.DataFrame], None] | None = None,
+        is_light: bool = False,
     ) -> Frame:
-        batches = [rows.reset_index(drop=True) for _, rows in self.collect(frame).groupby("batch")]
-        results = [schema.empty_table()] * max(len(batches), 1)
-        run = partial(run_group, function, schema)
-        for position, result in run_batches(run, batches, self.workers):
-            results[position] = result
-            if on_group:
-                on_group(result.to_pandas())
-        return self.frame(pa.concat_tables(results))
+        rows = frame.to_arrow_table()
+        workers = 1 if is_light and rows.nbytes <= FEW_BYTES else self.workers
+        return self.frame(map_on_this_machine(rows, function, schema, workers, on_group))
 
     def exists(self, table: str) -> bool:
         with self._storage("read", table) as location:
@@ -98,7 +64,7 @@ class LocalRuntime:
                 opened[version] = open_dataset(location, rows)
             if not is_url(location):  # there it would keep a token, which a long job outlives
                 self._opened[table] = opened
-        return self._db.from_arrow(opened[version])
+        return self.frame(opened[version])
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
         if version is None:
@@ -129,9 +95,6 @@ class LocalRuntime:
         with self._storage("read", table) as location:
             return open_table(location).version()
 
-    def close(self) -> None:
-        self._db.close()
-
     @contextmanager
     def _changing(self, table: str) -> Iterator[str]:
         if self.before_commit:
@@ -153,7 +116,3 @@ class LocalRuntime:
                 f"Could not {verb} {location}: {cause_of(error)}\n"
                 f"Check `path` and {remedy}. Finished work is kept, and a job resumes from it."
             ) from None
-
-
-def _double_quoted(name: re.Match[str]) -> str:
-    return '"' + name[1].replace("``", "`").replace('"', '""') + '"'

@@ -47,11 +47,13 @@ class Runtime(Protocol):
         schema: pa.Schema,
         groups: int,
         on_group: Callable[[pd.DataFrame], None] | None = None,
+        is_light: bool = False,
     ) -> Frame:
         """Apply `function` on the workers to the rows of each value of the column `batch`.
 
         `batch` runs from 0 to `groups` - 1. Use the result once, since on Spark each use calls
         `function` again. Where the engine can, it hands each group's result to `on_group`.
+        Light work fits no model, and on few rows it may be done in this process.
         """
 
     def exists(self, table: str) -> bool: ...

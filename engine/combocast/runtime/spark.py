@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from urllib.parse import unquote
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.functions import broadcast, expr, spark_partition_id
 from pyspark.sql.types import StringType, StructField, StructType
@@ -28,6 +28,7 @@ class SparkRuntime:
         self._workers = workers
         self._views: list[str] = []
         self._seen: dict[str, int] = {}  # Delta versions, since each look-up is a Spark job
+        self._missing: set[str] = set()
         self.before_commit: Callable[[str], None] | None = None
 
     @cached_property
@@ -64,8 +65,28 @@ class SparkRuntime:
         return self._spark.sql(query.format(**views))
 
     def collect(self, frame: Frame) -> pd.DataFrame:
+        return self.fetch(frame).to_pandas()
+
+    def fetch(self, frame: Frame) -> pa.Table:
         with worded("finish a query"):
-            return spark_arrow.to_arrow(frame).to_pandas()
+            return spark_arrow.to_arrow(frame)
+
+    def fits_in(self, frame: Frame, most_bytes: int) -> bool:
+        """Whether it would be so small in memory. Of a large frame, only the start is read."""
+        schema = self.schema(frame)
+        texts = [one.name for one in schema if one.type == pa.string()]
+        lengths = [f"coalesce(octet_length({_quoted(name)}), 0)" for name in texts]
+        sizes = frame.selectExpr(f"{' + '.join([f'{8 * len(schema)}L', *lengths])} AS size")
+        first = sizes.limit(most_bytes // (8 * len(schema)) + 1)
+        total = self.fetch(first.selectExpr("coalesce(sum(size), 0)"))[0][0].as_py()
+        return bool(total <= most_bytes)
+
+    @property
+    def may_use_driver(self) -> bool:
+        """Not where Spark itself is told to bring no table to the driver."""
+        with suppress(PySparkException):  # serverless does not tell
+            return self._spark.conf.get("spark.sql.autoBroadcastJoinThreshold") != "-1"
+        return True
 
     def stream(self, frame: Frame) -> Iterator[pd.DataFrame]:
         return (piece.to_pandas() for piece in spark_arrow.pieces(frame))
@@ -77,6 +98,7 @@ class SparkRuntime:
         schema: pa.Schema,
         groups: int,
         on_group: Callable[[pd.DataFrame], None] | None = None,
+        is_light: bool = False,
     ) -> Frame:
         def apply(rows: pd.DataFrame) -> pd.DataFrame:
             result = run_group(function, schema, rows.drop(columns="_slot"))
@@ -102,7 +124,14 @@ class SparkRuntime:
 
     def exists(self, table: str) -> bool:
         with worded(f"read {self._location(table)}"):
-            return table in self._seen or self._is_there(table)
+            if table in self._seen or (table not in self._missing and self._is_there(table)):
+                return True
+        self._missing.add(table)
+        return False
+
+    def stored_schema(self, table: str) -> pa.Schema:
+        with worded(f"read {self._location(table)}"):
+            return self.schema(self._open(self._spark.read, table))
 
     def read(self, table: str, version: int | None = None) -> Frame:
         if table not in self._seen:
@@ -131,6 +160,7 @@ class SparkRuntime:
     def _changing(self, table: str) -> Iterator[None]:
         if self.before_commit:
             self.before_commit(table)
+        self._missing.discard(table)
         with worded(f"write {self._location(table)}"):
             yield
         self._seen.pop(table, None)
@@ -145,6 +175,7 @@ class SparkRuntime:
             self._spark.sql(f"VACUUM {self._in_sql(table)}")
 
     def delta_version(self, table: str) -> int:
+        self._missing.clear()  # the claim asks, since another job may just have ended
         history = f"DESCRIBE HISTORY {self._in_sql(table)} LIMIT 1"
         with worded(f"read {self._location(table)}"):
             self._seen[table] = self._spark.sql(history).collect()[0].version
@@ -193,7 +224,7 @@ class CatalogRuntime(SparkRuntime):
     def _save(self, frame: DataFrame, table: str, mode: str, options: dict[str, str]) -> None:
         """On a table that exists, `saveAsTable` would replace its entry in the catalog."""
         name = self._in_sql(table)
-        if not self.exists(table):
+        if not self._is_there(table):
             frame.write.saveAsTable(name, "delta", "append", "agent_version", **options)
         elif mode == "append":
             frame.writeTo(name).options(**options).append()

@@ -10,6 +10,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 _SPEAKS_ARROW = hasattr(DataFrame, "toArrow")  # since Spark 4
+_PIECES, _PIECE_ROWS = "piece binary", 10_000
 _IN_UTC: dict[str, Any] = (
     {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
 )
@@ -25,8 +26,17 @@ def arrow_schema(frame: DataFrame) -> pa.Schema:
 
 
 def from_arrow(spark: SparkSession, table: pa.Table) -> DataFrame:
-    rows = table if _SPEAKS_ARROW and table.num_rows else table.to_pylist()
-    return spark.createDataFrame(rows, spark_schema(table.schema))
+    schema = spark_schema(table.schema)
+    if _SPEAKS_ARROW and table.num_rows:
+        return spark.createDataFrame(table, schema)
+    if table.num_rows < _PIECE_ROWS:
+        return spark.createDataFrame(table.to_pylist(), schema)
+    plain = table.rename_columns(_positions(table.schema))
+    packed = [(_packed(batch),) for batch in plain.to_batches(_PIECE_ROWS)]
+    unpacked = spark.createDataFrame(packed, _PIECES).mapInArrow(
+        _unpack, spark_schema(plain.schema)
+    )
+    return unpacked.toDF(*table.column_names)
 
 
 def to_arrow(frame: DataFrame) -> pa.Table:
@@ -38,14 +48,28 @@ def to_arrow(frame: DataFrame) -> pa.Table:
 def pieces(frame: DataFrame) -> Iterator[pa.Table]:
     """Spark streams only rows, so each Arrow batch travels as one row of bytes."""
     schema = arrow_schema(frame)
-    plain = frame.toDF(*(f"c{position}" for position in range(len(schema))))  # 3.5 parses names
-    for row in plain.mapInArrow(_pack, "piece binary").toLocalIterator():
+    for row in frame.toDF(*_positions(schema)).mapInArrow(_pack, _PIECES).toLocalIterator():
         yield pa.ipc.open_stream(row.piece).read_all().rename_columns(schema.names).cast(schema)
 
 
 def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        packed = pa.BufferOutputStream()
-        with pa.ipc.new_stream(packed, batch.schema) as writer:
-            writer.write_batch(batch)
-        yield pa.record_batch([[packed.getvalue().to_pybytes()]], ["piece"])
+        yield pa.record_batch([[_packed(batch)]], ["piece"])
+
+
+def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        for piece in batch["piece"].to_pylist():
+            yield from pa.ipc.open_stream(piece)
+
+
+def _packed(batch: pa.RecordBatch) -> bytes:
+    packed = pa.BufferOutputStream()
+    with pa.ipc.new_stream(packed, batch.schema) as writer:
+        writer.write_batch(batch)
+    return bytes(packed.getvalue())
+
+
+def _positions(schema: pa.Schema) -> list[str]:
+    """Spark 3.5 would parse the real names."""
+    return [f"c{position}" for position in range(len(schema))]

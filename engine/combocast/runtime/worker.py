@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
+from functools import partial
 from typing import TypeVar
 
 import pandas as pd
@@ -19,6 +20,7 @@ Output = TypeVar("Output")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 ATTEMPTS = 3
+FEW_BYTES = 2**20  # light work on so few is done before a worker could have taken it
 # loky would take a model's weights for a leak, and restart the worker that had just loaded them.
 _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e10"}
 
@@ -30,6 +32,22 @@ def run_group(function: GroupFunction, schema: pa.Schema, rows: pd.DataFrame) ->
     if result.empty:
         return schema.empty_table()
     return pa.Table.from_pandas(result, schema, preserve_index=False).replace_schema_metadata()
+
+
+def map_on_this_machine(
+    rows: pa.Table,
+    function: GroupFunction,
+    schema: pa.Schema,
+    workers: int,
+    on_group: Callable[[pd.DataFrame], None] | None = None,
+) -> pa.Table:
+    batches = [batch.reset_index(drop=True) for _, batch in rows.to_pandas().groupby("batch")]
+    results = [schema.empty_table()] * max(len(batches), 1)
+    for position, result in run_batches(partial(run_group, function, schema), batches, workers):
+        results[position] = result
+        if on_group:
+            on_group(result.to_pandas())
+    return pa.concat_tables(results)
 
 
 def run_batches(

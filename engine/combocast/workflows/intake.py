@@ -28,7 +28,7 @@ from combocast.workflows.admission import Admission
 from combocast.workflows.notebook import Notebook
 from combocast.workflows.progress import Progress
 from combocast.workflows.small_jobs import is_small
-from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.batches import Block, map_lightly
 from combocast.workflows.stages.budget_lines import BudgetLines, checked_budget
 from combocast.workflows.stages.events import Events, Ground, joined
 from combocast.workflows.stages.hierarchy import find_structure
@@ -134,9 +134,7 @@ def require_fitted_state(version: Version) -> None:
 def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Events) -> int:
     combos = data.profile.combos
     find = partial(_skips, data.layout, settings, events.placed)
-    skips = runtime.collect(
-        map_batches(runtime, data.frame, find, _SKIPS, light_batches(runtime, combos, data.layout))
-    )
+    skips = runtime.collect(map_lightly(runtime, data.frame, find, _SKIPS, combos, data.layout))
     skipped = int(skips["skipped"].sum())
     if skipped > combos / 2:
         raise UserError(

@@ -15,6 +15,7 @@ from combocast.settings import Settings, validate_settings
 from combocast.tables.table import Table
 from combocast.tracking import Tracker
 from combocast.workflows.progress import Progress
+from combocast.workflows.stages.batches import BatchFunction, map_lightly
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Job(Version):
         """Take another version's rows, if it has any, as this one's."""
         if self.runtime.exists(table.name):
             self.write(table, self.read(table, version))
+
+    def map_lightly(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
+        return map_lightly(self.runtime, rows, function, schema, self.run.combos, self.layout)
 
     def _stamped(self, rows: Frame | pa.Table) -> Frame:
         schema = rows.schema if isinstance(rows, pa.Table) else self.runtime.schema(rows)

@@ -14,6 +14,7 @@ from combocast.tables.layout import Layout
 
 # Some rows of a table, by column. A single value stands for a whole column.
 Block = Mapping[str, Any]
+BatchFunction = Callable[[pd.DataFrame], Iterable[Block]]
 
 _LIGHT_BATCH = 2000
 _LIGHT_VALUES = 500_000  # under 100 MB, which leaves room for the totals of a hierarchy
@@ -24,15 +25,25 @@ def largest_batch(layout: Layout) -> int:
     return min(ceil(_LIGHT_VALUES / layout.bulk), _LIGHT_BATCH)
 
 
-def light_batches(runtime: Runtime, combos: int, layout: Layout) -> int:
-    """How many batches suit work that takes about a millisecond a combo."""
-    return min(combos, max(runtime.workers, ceil(combos / largest_batch(layout)))) or 1
+def map_lightly(
+    runtime: Runtime,
+    rows: Frame,
+    function: BatchFunction,
+    schema: pa.Schema,
+    combos: int,
+    layout: Layout,
+) -> Frame:
+    """As `map_batches`, for work that takes about a millisecond a combo."""
+    batches = min(combos, max(runtime.workers, ceil(combos / largest_batch(layout)))) or 1
+    return map_dealt(
+        runtime, _dealt(runtime, rows, batches), function, schema, batches, is_light=True
+    )
 
 
 def map_batches(
     runtime: Runtime,
     rows: Frame,
-    function: Callable[[pd.DataFrame], Iterable[Block]],
+    function: BatchFunction,
     schema: pa.Schema,
     batches: int,
     on_batch: Callable[[pd.DataFrame], None] | None = None,
@@ -42,7 +53,12 @@ def map_batches(
 
     Combos are dealt round in order of `cost`, an aggregate of their rows, so batches take as long.
     """
-    dealt = runtime.sql(
+    dealt = _dealt(runtime, rows, batches, cost)
+    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
+
+
+def _dealt(runtime: Runtime, rows: Frame, batches: int, cost: str = "count(*)") -> Frame:
+    return runtime.sql(
         f"""
         SELECT given.*, dealt.batch
         FROM {{given}} AS given JOIN (
@@ -54,26 +70,24 @@ def map_batches(
         """,
         given=rows,
     )
-    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
 
 
 def map_dealt(
     runtime: Runtime,
     rows: Frame,
-    function: Callable[[pd.DataFrame], Iterable[Block]],
+    function: BatchFunction,
     schema: pa.Schema,
     batches: int,
     on_batch: Callable[[pd.DataFrame], None] | None = None,
+    is_light: bool = False,
 ) -> Frame:
     """As `map_batches`, for rows that already have a `batch` column."""
     schema = pa.schema([field for field in schema if field.name != "agent_version"])
     stacked = partial(_stack, function, schema.names)
-    return runtime.map_groups(rows, stacked, schema, batches, on_batch)
+    return runtime.map_groups(rows, stacked, schema, batches, on_batch, is_light)
 
 
-def _stack(
-    function: Callable[[pd.DataFrame], Iterable[Block]], names: list[str], rows: pd.DataFrame
-) -> pd.DataFrame:
+def _stack(function: BatchFunction, names: list[str], rows: pd.DataFrame) -> pd.DataFrame:
     """Lists, since a frame per combo would cost more than most of the work."""
     columns: dict[str, list[Any]] = {name: [] for name in names}
     for block in function(rows):

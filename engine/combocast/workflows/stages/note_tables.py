@@ -16,7 +16,7 @@ from combocast.tables.notes import NOTES, PROPOSED_EVENTS, READINGS
 from combocast.tables.results import TRANSCRIPTS
 from combocast.workflows.job import Job
 from combocast.workflows.notebook import Notebook
-from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.batches import Block, map_lightly
 from combocast.workflows.stages.rows import steps_of
 
 
@@ -78,8 +78,9 @@ def append_transcripts(job: Job) -> None:
             SELECT coalesce(combo, chat) AS combo, chat, transcript FROM {_readings}
             WHERE chat IS NOT NULL
         """
-        batches = light_batches(job.runtime, chats, job.layout)
-        steps = map_batches(job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), batches)
+        steps = map_lightly(
+            job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), chats, job.layout
+        )
         job.append(TRANSCRIPTS, steps)
 
 

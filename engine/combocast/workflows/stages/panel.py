@@ -26,7 +26,7 @@ from combocast.runtime import Frame
 from combocast.tables.table import WHOLE, Table
 from combocast.tables.work import PANEL, PANEL_CHOICE, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
+from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.relay import relay
 
 # The data alone makes up the batches, so the number of workers changes no forecast.
@@ -112,8 +112,7 @@ def _origins(job: Job, cases: Frame, worker: "_Worker") -> list[int]:
     if worker.for_search:
         return [end, *origin_grid(end, worker.task)]
     schema = pa.schema([("origin", WHOLE)])
-    batches = light_batches(job.runtime, job.run.combos, job.layout)
-    needed = map_batches(job.runtime, cases, worker.origins, schema, batches)
+    needed = job.map_lightly(cases, worker.origins, schema)
     return sorted({end, *job.runtime.collect(needed)["origin"].tolist()}, reverse=True)
 
 

@@ -14,7 +14,7 @@ from combocast.effects.pooling import SUMS, added
 from combocast.evaluation.folds import origin_grid
 from combocast.tables.work import POOLED
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.batches import Block, map_lightly
 
 
 def pooling_stage(job: Job, oldest: int | None = None) -> None:
@@ -25,8 +25,14 @@ def pooling_stage(job: Job, oldest: int | None = None) -> None:
     task, end = job.settings.task, job.layout.end
     origins = [min(oldest or end, *origin_grid(end, task)), end]
     leaves = job.sql("SELECT combo, series FROM {_series} WHERE is_leaf")
-    batches = light_batches(job.runtime, job.run.combos, job.layout)
-    sums = map_batches(job.runtime, leaves, partial(_sums, origins, task), POOLED.schema(), batches)
+    sums = map_lightly(
+        job.runtime,
+        leaves,
+        partial(_sums, origins, task),
+        POOLED.schema(),
+        job.run.combos,
+        job.layout,
+    )
     totals = ", ".join(f"CAST(sum({name}) AS BIGINT) AS {name}" for name in SUMS)
     query = f"SELECT origin, term, {totals} FROM {{sums}} GROUP BY origin, term"
     job.write(POOLED, job.sql(query, sums=sums))

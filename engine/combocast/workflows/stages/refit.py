@@ -15,7 +15,7 @@ from combocast.core.task import Task
 from combocast.project.version import column_list
 from combocast.tables.accuracy import CARRIED, REFITS, UPDATE_CHECKS
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.batches import Block, map_lightly
 from combocast.workflows.stages.panel import panel_stage, update_panel_stage
 from combocast.workflows.stages.pooling import pooling_stage
 from combocast.workflows.stages.search import checked_endpoint, search_stage
@@ -66,8 +66,12 @@ def _plan(job: Job, previous: Job, origins: list[int]) -> None:
         job.sql(query, old=earlier),
         partial(_plans, origins, job.settings.task),
     )
-    batches = light_batches(job.runtime, job.run.combos, job.layout)
-    job.write(CARRIED, map_batches(job.runtime, pairs, plans, CARRIED.schema(job.layout), batches))
+    job.write(
+        CARRIED,
+        map_lightly(
+            job.runtime, pairs, plans, CARRIED.schema(job.layout), job.run.combos, job.layout
+        ),
+    )
 
 
 def _plans(origins: list[int], task: Task, rows: pd.DataFrame) -> Iterator[Block]:

@@ -20,7 +20,7 @@ from combocast.tables.hierarchy import RECONCILED
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.batches import Block
 
 BLEND = "blend"
 
@@ -63,8 +63,7 @@ def derive(
         results = job.sql(query, results=results, given=given)
     kind = Settled if outcomes is RECONCILED else Outcome
     blocks = partial(_blocks, rows_of, kind, job.layout.stored_keys, job.settings.forecast_horizon)
-    batches = light_batches(job.runtime, job.run.combos, job.layout)
-    return map_batches(job.runtime, results, blocks, schema, batches)
+    return job.map_lightly(results, blocks, schema)
 
 
 def _blocks(

@@ -32,7 +32,7 @@ from combocast.tables.scenarios import (
 )
 from combocast.tables.table import NUMBER
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, light_batches, map_batches, map_dealt
+from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.components import (
     BASELINE,
     OVERRIDES,
@@ -121,8 +121,7 @@ def _store_changes(job: Job, futures: Sequence[Future]) -> None:
         """
     )
     work, schema = partial(_changes, futures, job.task), SCENARIO_CHANGES.schema(job.layout)
-    batches = light_batches(job.runtime, job.run.combos, job.layout)
-    job.write(SCENARIO_CHANGES, map_batches(job.runtime, rows, work, schema, batches))
+    job.write(SCENARIO_CHANGES, job.map_lightly(rows, work, schema))
 
 
 def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Iterator[Block]:

@@ -17,7 +17,7 @@ from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, light_batches, map_batches
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.events import Events, input_columns, store_events, with_siblings
 from combocast.workflows.stages.hierarchy import with_nodes
 
@@ -36,8 +36,7 @@ def series_with(job: Job, events: Events) -> Frame:
     stored = job.sql(f"SELECT {input_columns(job.layout)} FROM {{input_data}}")
     rows = with_siblings(job, with_nodes(job.runtime, job.settings, job.layout, stored), events)
     build = partial(_series, job.layout, job.settings, events.placed)
-    batches = light_batches(job.runtime, job.run.combos, job.layout)
-    return map_batches(job.runtime, rows, build, SERIES.schema(), batches)
+    return job.map_lightly(rows, build, SERIES.schema())
 
 
 def _series(

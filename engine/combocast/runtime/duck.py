@@ -1,0 +1,55 @@
+"""Queries in this process, on DuckDB, with Spark's answers."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from combocast.runtime.protocol import Frame
+
+_AS_SPARK_DOES = "SET TimeZone = 'UTC'; SET default_null_order = 'nulls_first_on_asc_last_on_desc'"
+_BACKTICKED = re.compile(r"`((?:[^`]|``)*)`")
+
+
+class DuckQueries:
+    def __init__(self) -> None:
+        self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
+        self._views = count()
+        self._schemas: dict[tuple[str, ...], pa.Schema] = {}
+
+    @staticmethod
+    def holds(frame: Frame) -> bool:
+        return isinstance(frame, duckdb.DuckDBPyRelation)
+
+    def frame(self, table: pa.Table) -> Frame:
+        return self._db.from_arrow(table)
+
+    def schema(self, frame: Frame) -> pa.Schema:
+        shape = (*frame.columns, *map(str, frame.types))
+        if shape not in self._schemas:  # even a query for no rows opens files
+            self._schemas[shape] = frame.limit(0).to_arrow_table().schema
+        return self._schemas[shape]
+
+    def sql(self, query: str, **frames: Frame) -> Frame:
+        views = {name: f"{name}_{next(self._views)}" for name in frames}
+        for name, frame in frames.items():
+            frame.create_view(views[name])
+        return self._db.sql(_BACKTICKED.sub(_double_quoted, query).format(**views))
+
+    def collect(self, frame: Frame) -> pd.DataFrame:
+        return frame.to_arrow_table().to_pandas()
+
+    def stream(self, frame: Frame) -> Iterator[pd.DataFrame]:
+        for piece in frame.to_arrow_table().to_batches(100_000):
+            yield piece.to_pandas()
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _double_quoted(name: re.Match[str]) -> str:
+    return '"' + name[1].replace("``", "`").replace('"', '""') + '"'
