@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks import scores
+from benchmarks import scores, zero_shot
 from benchmarks.business import Source, contests_from
 from benchmarks.contest import Contest
 from benchmarks.product import enter_alone
@@ -50,3 +50,9 @@ def measure(contests: list[Contest], **settings: Any) -> dict[str, float]:
         "wmape": float(scores.wmape(actual, forecast)),
         "seconds": sum(one.cpu_seconds for one in entries),
     }
+
+
+def measure_chronos(contests: list[Contest]) -> dict[str, float]:
+    forecasts, seconds = zip(*map(zero_shot.timed_forecast, contests), strict=True)
+    actual = np.vstack([one.test for one in contests])
+    return {"wmape": float(scores.wmape(actual, np.vstack(forecasts))), "seconds": sum(seconds)}

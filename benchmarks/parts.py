@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -103,11 +104,10 @@ def business_files(trial: Trial, name: str) -> Figures:
 
 def business_panels(trial: Trial, name: str) -> Figures:
     contests = panels.load(name, trial.data)
-    return {
-        f"{figure} {effort}": value
-        for effort in ("balanced", "fast")
-        for figure, value in panels.measure(contests, effort=effort).items()
-    }
+    runs = {effort: panels.measure(contests, effort=effort) for effort in ("balanced", "fast")}
+    if find_spec("chronos"):
+        runs["zero-shot"] = panels.measure_chronos(contests)
+    return {f"{figure} {run}": value for run in runs for figure, value in runs[run].items()}
 
 
 def panels_with_chronos(trial: Trial, name: str) -> Figures:

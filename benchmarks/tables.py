@@ -57,7 +57,7 @@ def business(figures: pd.DataFrame) -> Rows:
 
 def panels(figures: pd.DataFrame) -> Rows:
     peers = pd.DataFrame(PEERS).T
-    table = _family(figures, "wmape").join(peers)
+    table = _family(figures, "wmape")[["balanced", "fast"]].join(peers)
     ratios = pd.DataFrame(
         {
             "`balanced` ÷ better peer": table["balanced"] / peers.min(axis=1),
@@ -70,11 +70,13 @@ def panels(figures: pd.DataFrame) -> Rows:
 
 
 def panel_costs(figures: pd.DataFrame) -> Rows:
-    titles = {
-        "seconds balanced": "CPU seconds, `balanced`",
-        "seconds fast": "CPU seconds, `fast`",
-    }
-    return _rows("Panel", _columns(figures, titles), ".0f")
+    titles = {"balanced": "`balanced`", "fast": "`fast`", "zero-shot": "Chronos-2"}
+    table = _family(figures, "seconds").reindex(columns=list(titles)).rename(columns=titles)
+    ratios = table[["`balanced`", "`fast`"]].div(table["Chronos-2"], axis=0)
+    ratios = ratios.add_suffix(" ÷ Chronos-2")
+    table = table.join(ratios)
+    table.loc["Geometric mean"] = ratios.apply(geometric_mean)
+    return _rows("CPU seconds", table, *[".0f"] * 3, ".2f")
 
 
 def foundation_panels(figures: pd.DataFrame) -> Rows:
