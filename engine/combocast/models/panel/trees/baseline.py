@@ -82,6 +82,6 @@ class Baseline:
         self.unit = (wander + np.abs(travel)) * stretch + _LEAST_UNIT
 
     def corrected(self, corrections: Floats) -> Floats:
-        """In the series' own units."""
+        """In the series' own units, and not below zero where the window never was."""
         values: Floats = (self.forecast + self.unit * corrections) * self.scale
-        return values
+        return np.where(self.windows.is_positive[self.at], np.maximum(values, 0), values)

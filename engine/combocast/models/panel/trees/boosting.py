@@ -1,7 +1,9 @@
 """Boosted trees that correct the baseline."""
 
+from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from io import StringIO
 from math import sqrt
 from typing import TYPE_CHECKING, Any, Self
@@ -42,7 +44,8 @@ class Loss:
     """Pseudo-Huber, bent per row: sparse series aim at their mean, the others at their median."""
 
     misses: Floats
-    weights: Floats
+    sizes: Floats  # of a likely error, as MASE would count it
+    stress: Floats
     bends: Floats
 
     @classmethod
@@ -58,8 +61,17 @@ class Loss:
         stress = np.where(
             is_sparse, tuning.MEAN_LIKE / 2, _tilt(baseline.forecast, actual, years_ahead)
         )
-        weights = is_live * stress * as_in_mase / as_in_mase.mean()
-        return cls(misses, weights, np.where(is_sparse, tuning.MEAN_LIKE, tuning.MEDIAN_LIKE))
+        bends = np.where(is_sparse, tuning.MEAN_LIKE, tuning.MEDIAN_LIKE)
+        return cls(misses, as_in_mase, np.where(is_live, stress, 0), bends)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate(column) for column in zip(*map(astuple, parts), strict=True)))
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights: Floats = self.stress * self.sizes / self.sizes.mean()
+        return weights
 
     def __call__(self, predicted: Floats, _: object) -> tuple[Floats, Floats]:
         """The gradient, and the curvature of reweighted least squares."""

@@ -1,7 +1,7 @@
 """The series that one fit learns from, and the windows of history that are cut from them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -12,7 +12,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Floats, Ints
 from combocast.core.series import Combo, Series
 
-_MOST_CELLS = 2_500_000  # in all the windows together, which bounds memory
+_MOST_CELLS = 2_500_000  # in all the windows together, which bounds the time
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +85,21 @@ class Samples:
 
     members: Ints  # by window, its series in the cohort
     ends: Ints  # by window, a position in the stack
-    windows: Ints  # by sample
+    windows: Ints  # by sample, in order
     steps: Ints  # by sample
 
     @property
     def targets(self) -> Ints:
         return self.ends[self.windows] + self.steps
+
+    def in_blocks(self, size: int) -> Iterator["Samples"]:
+        """In order, each with up to `size` windows."""
+        for first in range(0, len(self.ends), size):
+            held = slice(first, first + size)
+            asked = slice(*self.windows.searchsorted([held.start, held.stop]))
+            yield Samples(
+                self.members[held], self.ends[held], self.windows[asked] - first, self.steps[asked]
+            )
 
 
 class StackedSeries:

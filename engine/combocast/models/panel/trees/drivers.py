@@ -103,7 +103,13 @@ def _shrunk_slope(cause: Floats, effect: Floats) -> Floats:
     x, y = np.diff(cause, axis=0), np.diff(effect, axis=0)
     paired = ~np.isnan(x + y)
     x, y = np.where(paired, x, 0), np.where(paired, y, 0)
-    xx, xy, yy = (x * x).sum(axis=0) + TINY, (x * y).sum(axis=0), (y * y).sum(axis=0) + TINY
+    xx, xy, yy = _products(x, x) + TINY, _products(x, y), _products(y, y) + TINY
     evidence = paired.sum(axis=0) * xy**2 / (xx * yy)
     slope: Floats = xy / xx * np.maximum(1 - 2 / (evidence + TINY), 0)
     return slope
+
+
+def _products(x: Floats, y: Floats) -> Floats:
+    """Summed over time."""
+    sums: Floats = np.einsum("tw,tw->w", x, y)
+    return sums

@@ -1,6 +1,6 @@
 """Fit one model to a cohort's past, and forecast every member."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -21,6 +21,8 @@ from combocast.models.panel.trees.features import history_features
 from combocast.models.patterns.gaps import carry_forward
 from combocast.models.protocols import Prediction
 
+_BLOCK = 250_000  # values, in the windows that are worked on together: few enough for a CPU's cache
+
 
 def forecast_panel(
     combos: Sequence[Combo], origin: int, task: Task, recipe: Recipe
@@ -39,16 +41,15 @@ def _forecast(cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> dict[i
     past = stacked.past(budget.rows, np.random.default_rng(task.seed))
     if len(past.steps) < tuning.FEWEST_PANEL_ROWS:
         return {}
-    known = panel.examples(past)
-    years_ahead = past.steps / cohort.series[0].frequency.per_year
-    loss = Loss.of(known.baseline, stacked.observed[past.targets], years_ahead)
+    inputs, loss = panel.lessons(past)
     horizons = np.isfinite(stacked.observed).sum() / task.horizon
-    booster = grow(known.inputs, cohort.keys.shape[1], loss, budget, horizons, task.seed)
+    booster = grow(inputs, cohort.keys.shape[1], loss, budget, horizons, task.seed)
 
-    future = panel.examples(stacked.future())
-    values = future.baseline.corrected(np.asarray(booster.predict(future.inputs, num_threads=1)))
-    floors = np.where(future.baseline.windows.is_positive, 0, -np.inf)
-    rows = np.maximum(values.reshape(len(cohort), -1), floors[:, None])
+    forecasts = []
+    for future in panel.examples(stacked.future()):
+        corrections = np.asarray(booster.predict(future.inputs, num_threads=1))
+        forecasts.append(future.baseline.corrected(corrections))
+    rows = np.concatenate(forecasts).reshape(len(cohort), -1)
     summary = importances(booster, future.names)
     return {
         int(position): Prediction(row, summary=summary)
@@ -59,6 +60,7 @@ def _forecast(cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> dict[i
 
 @dataclass(frozen=True, eq=False)
 class _Examples:
+    samples: Samples
     baseline: Baseline
     names: list[str]
     inputs: NDArray[np.float32]
@@ -71,8 +73,21 @@ class _Panel:
         self._shape = _shape(self._calendar.frequency, recipe)
         self.stacked = StackedSeries(cohort.series, self._shape.width, origin, task.horizon)
         self._history = self.stacked.stack(self._prepared(one.values) for one in cohort.series)
+        self._drivers = list(drivers(self.stacked, task, recipe))
 
-    def examples(self, samples: Samples) -> _Examples:
+    def lessons(self, past: Samples) -> tuple[NDArray[np.float32], Loss]:
+        inputs, losses = [], []
+        for known in self.examples(past):
+            actual = self.stacked.observed[known.samples.targets]
+            years_ahead = known.samples.steps / self._calendar.frequency.per_year
+            inputs.append(known.inputs)
+            losses.append(Loss.of(known.baseline, actual, years_ahead))
+        return np.vstack(inputs), Loss.joined(losses)
+
+    def examples(self, samples: Samples) -> Iterator[_Examples]:
+        return map(self._block, samples.in_blocks(ceil(_BLOCK / self._shape.width)))
+
+    def _block(self, samples: Samples) -> _Examples:
         stacked = self.stacked
         baseline = Baseline(Windows(stacked.cut(self._history, samples), self._shape), samples)
         keys = self._cohort.keys[samples.members[samples.windows]].T
@@ -81,10 +96,10 @@ class _Panel:
         )
         columns = [(f"key column {number}", key) for number, key in enumerate(keys, start=1)]
         columns += (history_features(baseline, self._recipe) | dates).items()
-        for driver in drivers(stacked, self._task, self._recipe):
+        for driver in self._drivers:
             columns += driver.features(stacked, samples, baseline).items()
         inputs = np.array([np.clip(one, -1e9, 1e9) for _, one in columns], dtype=np.float32).T
-        return _Examples(baseline, [name for name, _ in columns], inputs)
+        return _Examples(samples, baseline, [name for name, _ in columns], inputs)
 
     def _prepared(self, values: Floats) -> Floats:
         """Windows end on observed values, so no gap is filled from beyond a window's end."""

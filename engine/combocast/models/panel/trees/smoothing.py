@@ -22,18 +22,28 @@ def fading(length: int, half_life: float) -> Floats:
 
 def average(values: Floats, half_life: float = np.inf) -> Floats:
     """Over time, leaving out NaN. Zero where there is nothing else."""
-    weights, seen = fading(len(values), half_life), ~np.isnan(values)
-    return weights @ np.where(seen, values, 0) / np.maximum(weights @ seen, np.finfo(float).tiny)
+    sums, totals = _weighted_sums(values, fading(len(values), half_life))
+    return sums / np.maximum(totals, np.finfo(float).tiny)
+
+
+def _weighted_sums(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Of the values that are not NaN, and of their weights. Most windows hold no NaN."""
+    sums = weights @ values
+    totals = np.zeros_like(sums) + weights.sum(axis=-1, keepdims=True)
+    short = np.flatnonzero(np.isnan(np.atleast_2d(sums)[0]))
+    held = values[:, short]
+    seen = ~np.isnan(held)
+    sums[..., short], totals[..., short] = weights @ np.where(seen, held, 0), weights @ seen
+    return sums, totals
 
 
 def line(values: Floats, half_life: float) -> tuple[Floats, Floats]:
     """The weighted least-squares line: its last value and its slope."""
     time = np.arange(1 - len(values), 1)
     powers = fading(len(values), half_life) * np.array([time**0, time, time**2])
-    seen = ~np.isnan(values)
-    total, *sums = powers @ seen
-    mean_time, mean_square = sums / total
-    mean, moment = powers[:2] @ np.where(seen, values, 0) / total
+    sums, totals = _weighted_sums(values, powers)
+    mean, moment = sums[:2] / totals[0]
+    mean_time, mean_square = totals[1:] / totals[0]
     slope = (moment - mean * mean_time) / np.maximum(mean_square - mean_time**2, TINY)
     return mean - slope * mean_time, slope
 
@@ -70,8 +80,11 @@ class Seasons:
         if season == 1:
             none = np.zeros((1, values.shape[1]))
             return cls(none, none, none, none[0], values)
-        size = np.maximum(_moving_mean(np.abs(values), season), TINY)
-        shares = ((values - _moving_mean(values, season)) / size).reshape(-1, season, size.shape[1])
+        level = _moving_mean(values, season)
+        size = np.maximum(
+            _moving_mean(np.abs(values), season) if (values < 0).any() else level, TINY
+        )
+        shares = ((values - level) / size).reshape(-1, season, size.shape[1])
         recent, usual, lasting = (
             _by_phase(shares, life) for life in (1, tuning.SWING_HALF_LIFE, np.inf)
         )
