@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from statsforecast.models import DynamicOptimizedTheta
 from statsmodels.tsa.arima.model import ARIMA
 
 from combocast.core.candidate import Candidate, Recipe
@@ -115,6 +116,14 @@ def test_the_airline_model_agrees_with_statsmodels():
     values = seasonal(96) + 4 * noise(96)[::-1].cumsum()
     reference = ARIMA(values, None, (0, 1, 1), (0, 1, 1, 12)).fit().forecast(6)
     assert fitted("arima", series_of(values)).forecast == pytest.approx(reference, rel=2e-3)
+
+
+@pytest.mark.parametrize(("slope", "wander"), [(2, 0), (-1, 3), (1, 8)])
+def test_theta_agrees_with_statsforecast(slope, wander):
+    values = 1000 + slope * np.arange(80) + noise(80, 10) + wander * noise(80)[::-1].cumsum()
+    reference = DynamicOptimizedTheta().forecast(values, 12)["mean"]
+    ours = fitted("theta", series_of(values), 12, seasonal_periods=[1]).forecast
+    assert ours == pytest.approx(reference, abs=1)
 
 
 def test_equal_fits_get_one_name():

@@ -30,17 +30,8 @@ def _suits(kind: str, problem: Problem) -> bool:
     return bool(signs_allow and season_allows and len(problem.y) >= problem.season + 10)
 
 
-def theta(problem: Problem) -> Prediction:
-    season = problem.season
-    values, fit = run("DynamicOptimizedTheta", problem.y, problem.steps, season_length=season)
-    alpha, weight = fit["par"]["alpha"], fit["par"]["theta"]
-    return Prediction(
-        values, summary=parameters("DynamicOptimizedTheta", alpha=alpha, theta=weight)
-    )
-
-
 def ces(problem: Problem) -> Prediction:
-    values, fit = run("AutoCES", problem.y, problem.steps, season_length=problem.season)
+    values, fit = run("AutoCES", problem.y, problem.steps)
     return Prediction(values, summary=parameters(f"CES({fit['seasontype']})", **fit["par"]))
 
 

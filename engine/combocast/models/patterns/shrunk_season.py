@@ -1,6 +1,7 @@
 """A seasonal pattern of any period, estimated from as little as one cycle and a bit."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -33,7 +34,12 @@ def shrunk_season(y: Floats, period: float, steps: int) -> Season:
     Broad swings and single-period detail are judged apart: summer may repeat where one
     week's spike does not. So a little more than one cycle is enough, and less gives no effect.
     """
-    whole = round(period)
+    return _season_of(y.astype(float).tobytes(), period, steps)
+
+
+@lru_cache(maxsize=32)  # a blend's members ask for the same season at each origin
+def _season_of(values: bytes, period: float, steps: int) -> Season:
+    y, whole = np.frombuffer(values), round(period)
     if len(y) < whole + max(whole // 8, 4):
         return Season(np.zeros(len(y) + steps), multiplicative=False)
     trend = moving_trend(y, whole)
