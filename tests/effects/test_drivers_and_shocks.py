@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from combocast.agent.combo import JUMP_NOTE
+from combocast.core.candidate import Candidate, Fit
+from combocast.core.codec import decode, encode
 from combocast.core.series import Regressor
 from combocast.core.task import Task
+from combocast.effects import explaining
 from combocast.effects.explaining import explain
+from combocast.evaluation.backtest import Backtester
 from combocast.evaluation.calibration import Calibration
 from support.causes import dates_until, history_of, miss, outcome_among, pooled
 
@@ -66,6 +70,21 @@ def test_a_series_borrows_what_it_has_not_seen_and_keeps_what_it_has():
     assert outcome_among([new, *siblings], 8).forecast[3] == pytest.approx(80, rel=0.1)
     unlike = history_of(WEEKS, 40 * (1 + 0.2 * often), 8, flag=often)
     assert outcome_among([unlike, *siblings], 8).forecast[3] == pytest.approx(48, rel=0.05)
+
+
+@pytest.mark.parametrize("as_amounts", [False, True])
+def test_the_sizes_in_a_panel_fit_spare_the_series_its_estimate(as_amounts, monkeypatch):
+    flag, level, task = promoted(range(5, 150, 9)), np.linspace(50, 400, 160), Task(8)
+    history = history_of(WEEKS, level + flag * (80 if as_amounts else level), 8, flag=flag)
+    alone, trees = explain(history, task), Candidate("global_lightgbm")
+    stored = decode(Fit, encode(Fit(trees, np.full(8, 400.0), sizes=alone.sizes)))
+    monkeypatch.delattr(explaining, "estimate")
+    backtester = Backtester(history, task, {trees: {history.end: stored}})
+    final = backtester.final(trees)
+    assert (stored.sizes.scale == "amount") == as_amounts
+    assert final.forecast[3] > 450
+    assert final.sizes is None
+    np.testing.assert_array_equal(final.forecast, alone.put_back(stored.forecast))
 
 
 def test_clean_series_are_left_nearly_as_they_are():

@@ -17,6 +17,12 @@ Dates = NDArray[np.datetime64]
 Flags = NDArray[np.bool_]
 
 
+def median(values: Floats) -> float:
+    """Of values with no NaN. On the short arrays of one series, numpy's takes ten times as long."""
+    ranked = np.sort(values)
+    return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
+
+
 def mean_of(values: Floats) -> Floats:
     """Each row's mean without its NaN; zero if there is nothing else."""
     counts = np.count_nonzero(~np.isnan(values), axis=1)

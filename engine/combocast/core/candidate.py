@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from combocast.core.arrays import Floats
+from combocast.core.prior import Sizes
 
 Periods = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], Field(max_length=24)]
 
@@ -81,6 +82,7 @@ class Fit:
     forecast: Floats  # of the horizon after that history
     form: Form | None = None
     summary: tuple[Fact, ...] = ()
+    sizes: Sizes | None = None  # of the effects that a forecast of the baseline still lacks
 
     def describe(self) -> tuple[Fact, ...]:
         """Its recipe, then its fitted parameters and feature importances."""

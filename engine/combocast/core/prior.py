@@ -1,7 +1,11 @@
-"""What a panel knows about the size of each effect, before any one series is looked at."""
+"""The size of each effect: what a panel knows beforehand, and what one series then makes of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
+
+# A factor is found from logs, or from counts where there are too many zeros for that.
+Scale = Literal["log", "count", "amount"]
 
 
 @dataclass(frozen=True)
@@ -22,3 +26,11 @@ class Prior:
 
     def about(self, key: str) -> Belief:
         return self.beliefs.get(key, _UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Estimated for one series at one origin. Slow to find, and quick to turn into effects."""
+
+    scale: Scale
+    by_term: Mapping[str, float]  # but for those that are zero

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, median
 from combocast.core.series import Regressor, Series
 from combocast.effects.terms import Design, Family, Row, Term, shifted
 
@@ -98,9 +98,9 @@ def _measured(values: Floats, length: int, as_amounts: bool) -> tuple[str, float
     if (low == 0 and high <= 1) or low == high == 1:
         return "share", 0.5, _near_the_range(values, length, 1.0)
     if low > 0 and high < tuning.WIDEST_PRICE_RATIO * low and not as_amounts:
-        logs = np.log(np.maximum(values, low / 10) / np.median(past))
+        logs = np.log(np.maximum(values, low / 10) / median(past))
         return "elasticity", 1.5, _near_the_range(logs, length, tuning.LEAST_DRIVER_REACH)
-    usual = 0.0 if np.mean(past == 0) > 0.3 else np.median(past)
+    usual = 0.0 if np.mean(past == 0) > 0.3 else median(past)
     return "linear", 0.2, _near_the_range((values - usual) / (past.std() or np.inf), length, 1.0)
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from combocast.core.arrays import Floats
+from combocast.core.prior import Sizes
 from combocast.core.series import Series
 
 Source = Literal["calendar", "holiday", "driver", "closure", "shock", "event", "length"]
@@ -74,6 +75,7 @@ class Explanation:
     left_out: Mapping[str, str] = field(default_factory=dict)  # drivers, with the reason
     doubt: float = 0.0  # about the level, after a jump at the very end: a standard deviation
     launch_doubt: float = 0.0  # about the level of a new series, as a share of it
+    sizes: Sizes | None = None
 
     @cached_property
     def baseline(self) -> Series:

@@ -1,17 +1,16 @@
 """The calendar's and the drivers' effects on one series, from its history and its panel's prior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import compress
-from typing import Literal
 
 import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats
 from combocast.core.frequency import Spans
-from combocast.core.prior import Prior
+from combocast.core.prior import Prior, Scale, Sizes
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.effects.calendar import TRADING_DAYS, calendar_design
@@ -22,25 +21,27 @@ from combocast.effects.regression import Regression
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, Term
 
-# A factor is found from logs, or from counts where there are too many zeros for that.
-Scale = Literal["log", "count", "amount"]
-
 
 def own_sums(history: Series, task: Task) -> Sums:
     """What the series tells its panel."""
     return _Study(history, task, _natural_scale(history)).sums()
 
 
-def estimated_effects(history: Series, task: Task, prior: Prior) -> list[Effect]:
+def estimate(history: Series, task: Task, prior: Prior) -> tuple[Sizes, list[Effect]]:
     """Factors, unless the series goes below zero or amounts fit clearly better."""
-    if not len(history.observed):
-        return []
     scale = _natural_scale(history)
-    effects = _Study(history, task, scale).effects(prior)
-    if scale == "amount" or not effects or not _may_be_amounts(history, effects):
-        return effects
-    amounts = _Study(history, task, "amount").effects(prior)
-    return amounts if _fit_better(history, amounts, effects) else effects
+    if not len(history.observed):
+        return Sizes(scale, {}), []
+    sizes, effects = _Study(history, task, scale).estimate(prior)
+    if scale != "amount" and effects and _may_be_amounts(history, effects):
+        sizes_of_amounts, amounts = _Study(history, task, "amount").estimate(prior)
+        if _fit_better(history, amounts, effects):
+            return sizes_of_amounts, amounts
+    return sizes, effects
+
+
+def effects_of(sizes: Sizes, history: Series, task: Task) -> list[Effect]:
+    return _Study(history, task, sizes.scale).effects(sizes.by_term) if sizes.by_term else []
 
 
 def _natural_scale(history: Series) -> Scale:
@@ -85,19 +86,27 @@ class _Study:
         keys = [self._key(term) for term in compress(regression.terms, shared)]
         return sums_of(keys, sizes[shared], noises[shared], regression.spreads[shared])
 
-    def effects(self, prior: Prior) -> list[Effect]:
-        sizes = self._own_sizes(prior)
+    def estimate(self, prior: Prior) -> tuple[Sizes, list[Effect]]:
+        own, sizes = self._own_sizes(prior), {}
         measured = self._measured.means if self._measured else {}
+        for term, values in self._rows():
+            # Only siblings can speak for what this series has never met.
+            size = own.get(term.key) if term.key in measured else self._lent(term, prior)
+            if size and (term.key in measured or self._is_new(values)):
+                sizes[term.key] = size
+        return Sizes(self._scale, sizes), self.effects(sizes)
+
+    def effects(self, sizes: Mapping[str, float]) -> list[Effect]:
         totals: dict[tuple[Source, str], Floats] = {}
-        for design in (self._dated, self._driven):
-            for term, values in zip(design.terms, design.values, strict=True):
-                # Only siblings can speak for what this series has never met.
-                size = sizes.get(term.key) if term.key in measured else self._lent(term, prior)
-                if size and (term.key in measured or self._is_new(values)):
-                    totals[term.source, term.effect] = (
-                        totals.get((term.source, term.effect), 0) + size * values
-                    )
+        for term, values in self._rows():
+            if size := sizes.get(term.key):
+                effect = term.source, term.effect
+                totals[effect] = totals.get(effect, 0) + size * values
         return [self._effect(name, source, total) for (source, name), total in totals.items()]
+
+    def _rows(self) -> Iterator[tuple[Term, Floats]]:
+        for design in (self._dated, self._driven):
+            yield from zip(design.terms, design.values, strict=True)
 
     def _key(self, term: Term) -> str:
         return f"{self._scale} {term.key}"

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from combocast.core.prior import Prior
+from combocast.core.prior import Prior, Sizes
 from combocast.core.series import Regressor, Series
 from combocast.core.task import Task
 from combocast.effects.closures import closures, skipped_hours
 from combocast.effects.effect import Effect, Explanation, without
-from combocast.effects.estimation import estimated_effects, own_sums
+from combocast.effects.estimation import effects_of, estimate, own_sums
 from combocast.effects.events import Stated
 from combocast.effects.launches import with_borrowed_past
 from combocast.effects.lengths import period_lengths
@@ -17,17 +17,24 @@ from combocast.effects.pooling import Sums, sums_of
 from combocast.effects.shocks import Jump, Shocks, outages
 
 
-def explain(own: Series, task: Task) -> Explanation:
-    """With the latest of the task's priors that owes nothing to later periods."""
+def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
+    """With the latest of the task's priors that owes nothing to later periods.
+
+    The `sizes` from an earlier explanation of the same history spare most of the work.
+    """
     known = [origin for origin in task.priors if origin <= own.end]
     prior = task.priors[max(known)] if known else Prior()
     history, ramp, launch_doubt = with_borrowed_past(own, task.horizon)
     if not len(history.observed):  # it began after this origin
         return Explanation(history)
     busy, given = _without_given_effects(history, task)
+    if sizes:
+        estimated = effects_of(sizes, busy, task)
+    else:
+        sizes, estimated = estimate(busy, task, prior)
     causes = [
         replace(one, source="event") if one.name in busy.regressors.keys() - own.regressors else one
-        for one in estimated_effects(busy, task, prior)
+        for one in estimated
     ]
     shocks = Shocks(without(causes, busy))
     jump = shocks.jump
@@ -43,6 +50,7 @@ def explain(own: Series, task: Task) -> Explanation:
         },
         shocks.doubt(lasting),
         launch_doubt,
+        sizes,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.arrays import Flags, Floats, Ints, median
 from combocast.core.frequency import Frequency
 from combocast.core.series import Series
 from combocast.effects.effect import Effect
@@ -76,7 +76,7 @@ class Shocks:
         # In a sparse series, every sale is a spike.
         if len(observed) < tuning.FEWEST_SHOCK_POINTS or history.is_sparse:
             return
-        self._unit = float(np.median(np.abs(observed)))
+        self._unit = median(np.abs(observed))
         self._lift = None if observed.min() < 0 else 0.02 if np.mean(observed == 0) < 0.02 else 1.0
         scaled = self._values / self._unit
         adjusted = self._adjusted(scaled if self._lift is None else np.log(scaled + self._lift))
@@ -116,7 +116,7 @@ class Shocks:
         lag = cycle if len(values) >= 2 * cycle else 1
         changes = values[lag:] - values[:-lag]
         changes = changes[~np.isnan(changes)]
-        values = values - (np.median(changes) / lag * time if len(changes) else 0)
+        values = values - (median(changes) / lag * time if len(changes) else 0)
         if cycle > 1 and len(values) >= 3 * cycle:
             swings = values - running_median(self._bridged(values), 2 * cycle + 1)
             values = values - median_by_position(swings, cycle)
@@ -148,7 +148,7 @@ class Shocks:
 
     def _has_ended(self, rest: Floats, run: slice) -> bool:
         after = rest[run.stop :][self._seen[run.stop :]][: self._spans.patience]
-        return bool(len(after)) and bool(np.median(after) / np.median(rest[run]) < 0.4)
+        return bool(len(after)) and median(after) / median(rest[run]) < 0.4
 
     def _recurs(self, rest: Floats, run: slice) -> bool:
         """In half of the other years, or in none that could be seen."""
@@ -171,13 +171,12 @@ class Shocks:
         end, width = int(np.flatnonzero(self._seen)[-1]) + 1, self._spans.spike
         noise = _noise(np.diff(adjusted[self._seen][-12 * width :]))
         for start in range(end - min(self._spans.patience, end // 3) + 1, end):
-            before, *since = adjusted[start - 1 : end] - np.median(
-                adjusted[:start][-max(width // 2, 3) :]
-            )
-            size = float(np.mean(since))
+            level = median(adjusted[:start][-max(width // 2, 3) :])
+            before, since = adjusted[start - 1] - level, adjusted[start:end] - level
+            size = float(since.mean())
             if (
                 abs(size) > tuning.JUMP_DEVIATIONS * noise
-                and min(np.divide(since, size)) > 0.5 > before / size
+                and (since / size).min() > 0.5 > before / size
             ):
                 rest = adjusted - running_median(adjusted, self._spans.stretch)
                 days = len(since) * self._frequency.days
@@ -195,7 +194,8 @@ def runs_of(
     marks: Flags, shortest: int = 1, within: Flags | None = None
 ) -> Iterator[tuple[int, int]]:
     """The start and stop of each run of marks, if it is long enough and holds one of `within`."""
-    starts, stops = np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2).T
+    padded = np.concatenate([[False], marks, [False]])
+    starts, stops = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).T
     wanted = stops - starts >= shortest
     if within is not None:
         held = np.append(0, within.cumsum())

@@ -21,7 +21,7 @@ from combocast.effects.explaining import explain
 from combocast.evaluation.blending import Weights, among, blend
 from combocast.models.fitting import fit
 from combocast.models.protocols import PanelForecaster
-from combocast.models.registry import known_models
+from combocast.models.registry import GLOBAL_MODEL, known_models
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ class Backtester:
 
     def explanation(self, origin: int) -> Explanation:
         if origin not in self._explanations:
-            self._explanations[origin] = explain(self.series.until(origin), self.task)
+            found = (fits[origin].sizes for fits in self.panels.values() if origin in fits)
+            sizes = next(found, None)
+            self._explanations[origin] = explain(self.series.until(origin), self.task, sizes)
         return self._explanations[origin]
 
     def components(self, weights: Weights) -> dict[str, Floats]:
@@ -155,7 +157,8 @@ class Backtester:
         bounded = clamp(fitted.forecast, baseline, self.task)
         if is_final:
             self._baselines[candidate] = bounded
-        return replace(fitted, forecast=_floored(explanation.put_back(bounded), self.task))
+        forecast = _floored(explanation.put_back(bounded), self.task)
+        return Fit(fitted.candidate, forecast, fitted.form, fitted.summary)
 
 
 def fit_panel(
@@ -166,15 +169,20 @@ def fit_panel(
     task: Task,
 ) -> list[Fit | None]:
     """Forecasts of the baselines. None for a combo that the model has too little to go on for."""
+    if candidate.model == GLOBAL_MODEL and len(combos) < tuning.FEWEST_PANEL_SERIES:
+        return [None] * len(combos)
     if task.effort == "balanced" and any(origin < combo.series.end for combo in combos):
         task = replace(task, effort="fast")  # more examples help the forecast, but not its weights
-    histories = [
-        replace(combo, series=explain(combo.series.until(origin), task).baseline)
-        for combo in combos
-    ]
+    baselines, sizes = {}, {}
+    # Those that start together share their calendar.
+    for combo in sorted(combos, key=lambda one: one.series.start):
+        explanation = explain(combo.series.until(origin), task)
+        baselines[combo], sizes[combo] = explanation.baseline, explanation.sizes
+    histories = [replace(combo, series=baselines[combo]) for combo in combos]
+    predictions = forecaster(histories, origin, task, candidate.recipe)
     return [
-        Fit(candidate, one.values, one.form, one.summary) if one else None
-        for one in forecaster(histories, origin, task, candidate.recipe)
+        Fit(candidate, one.values, one.form, one.summary, sizes[combo]) if one else None
+        for combo, one in zip(combos, predictions, strict=True)
     ]
 
 

@@ -8,7 +8,7 @@ from scipy.ndimage import median_filter
 from scipy.signal import lfilter
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, median
 from combocast.models.patterns.seasonality import by_position, seasonal_strength
 
 
@@ -42,7 +42,7 @@ def decompose(y: Floats, period: int) -> Decomposition:
 
 
 def _running_median(y: Floats, window: int) -> Floats:
-    line = np.median(y[window // 2 :] - y[: -(window // 2)]) / (window // 2) * np.arange(len(y))
+    line = median(y[window // 2 :] - y[: -(window // 2)]) / (window // 2) * np.arange(len(y))
     # As one row of a matrix: the 1-D filter of scipy 1.15.0 to 1.15.2 corrupts the heap.
     level: Floats = median_filter((y - line)[np.newaxis], (1, window), mode="mirror")[0] + line
     return level
@@ -70,7 +70,7 @@ def _median_season(y: Floats, period: int) -> Floats:
 def _stand_out(y: Floats, expected: Floats, period: int) -> NDArray[np.bool_]:
     """Far from what was expected, in amount and in proportion, and not so a cycle away."""
     remainder = y - expected
-    scores = _deviations(remainder, 1e-3 * np.median(np.abs(y)))
+    scores = _deviations(remainder, 1e-3 * median(np.abs(y)))
     if expected.min() > 0:
         scores = np.minimum(scores, 1.5 * _deviations(remainder / expected, 1e-3))
     outliers: NDArray[np.bool_] = scores > tuning.OUTLIER_DEVIATIONS

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, median
 from combocast.core.candidate import Recipe
 from combocast.core.errors import ModelError
 from combocast.core.series import Series
@@ -48,7 +48,7 @@ def since_launch(problem: Problem) -> Problem:
 
 def _typical_size(observed: Floats) -> float:
     sizes = np.abs(observed[observed != 0])
-    return float(np.median(sizes)) if len(sizes) else 1.0
+    return median(sizes) if len(sizes) else 1.0
 
 
 def _fill(problem: Problem) -> Floats:
