@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from combocast.runtime import open_runtime
@@ -59,6 +60,18 @@ def test_copies_follow_each_commit_until_the_table_outgrows_them(opened, tmp_pat
         runtime.append(runtime.frame(texts(2, 1, LIMIT)), "t")
         assert not DuckQueries.holds(runtime.read("t", 2))
         assert len(runtime.collect(runtime.read("t", 2))) == 4
+
+
+def test_a_users_table_is_copied_unless_it_is_large_or_needs_the_sessions_zone(opened, tmp_path):
+    instants = pa.table({"at": pa.array([0], pa.timestamp("us", "UTC"))})
+    with opened() as runtime:
+        for name, rows in {
+            "small": texts(1, 3),
+            "large": texts(1, 9000),
+            "zoned": instants,
+        }.items():
+            pyarrow.parquet.write_table(rows, file := tmp_path / f"{name}.parquet")
+            assert DuckQueries.holds(runtime.load(str(file), "parquet")) == (name == "small")
 
 
 @pytest.mark.parametrize("is_light", [True, False])

@@ -22,7 +22,7 @@ from support.projects import agent_for, long_table, run_project, seasonal
 )
 def test_only_quick_work_is_left_to_one_worker(tmp_path, settings, combos, points, expected):
     agent = agent_for(tmp_path, None, **{"num_cores": None} | settings)
-    assert is_small(agent.settings, Profile(combos, points, None, 60, ())) == expected
+    assert is_small(agent.settings, Profile(combos, points, None, 60, 60, ())) == expected
 
 
 @pytest.mark.slow

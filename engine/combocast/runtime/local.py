@@ -14,10 +14,12 @@ from loky import cpu_count
 from combocast.core.errors import CombocastError, UserError
 from combocast.runtime.duck import DuckQueries
 from combocast.runtime.protocol import Form, Frame, GroupFunction
-from combocast.runtime.worker import FEW_BYTES, map_on_this_machine
+from combocast.runtime.worker import map_on_this_machine
 from combocast.storage.delta import is_table, open_dataset, open_table, read_table, storage_options
 from combocast.storage.files import store_of
 from combocast.storage.locations import cause_of, is_url, partition_names
+
+_FEW_BYTES = 2**20  # light work on so few is done before the pool could have taken it
 
 
 class LocalRuntime(DuckQueries):
@@ -49,7 +51,7 @@ class LocalRuntime(DuckQueries):
         is_light: bool = False,
     ) -> Frame:
         rows = frame.to_arrow_table()
-        workers = 1 if is_light and rows.nbytes <= FEW_BYTES else self.workers
+        workers = 1 if is_light and rows.nbytes <= _FEW_BYTES else self.workers
         return self.frame(map_on_this_machine(rows, function, schema, workers, on_group))
 
     def exists(self, table: str) -> bool:

@@ -53,7 +53,7 @@ class Runtime(Protocol):
 
         `batch` runs from 0 to `groups` - 1. Use the result once, since on Spark each use calls
         `function` again. Where the engine can, it hands each group's result to `on_group`.
-        Light work fits no model, and on few rows it may be done in this process.
+        Light work fits no model and takes seconds in all, so this process may do it itself.
         """
 
     def exists(self, table: str) -> bool: ...

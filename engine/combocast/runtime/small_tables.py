@@ -16,7 +16,7 @@ import pyarrow.compute
 from combocast.runtime.duck import DuckQueries
 from combocast.runtime.protocol import Form, Frame, GroupFunction
 from combocast.runtime.spark import SparkRuntime
-from combocast.runtime.worker import FEW_BYTES, map_on_this_machine
+from combocast.runtime.worker import map_on_this_machine
 
 SMALL_BYTES = 32 * 2**20
 # Beside a large table, a copy would have to be sent back to Spark for each query.
@@ -42,8 +42,11 @@ class SmallTablesOnDriver:
         return (self._driver if table.nbytes <= self._limit else self._spark).frame(table)
 
     def load(self, location: str, form: Form) -> Frame:
-        """On Spark whatever its size, since its times may be in the session's zone."""
-        return self._spark.load(location, form)
+        given = self._spark.load(location, form)
+        is_plain = all(map(_means_the_same_anywhere, self._spark.schema(given).types))
+        if is_plain and self._spark.fits_in(given, self._limit):
+            return self._driver.frame(self._spark.fetch(given))
+        return given
 
     def schema(self, frame: Frame) -> pa.Schema:
         return self._holder(frame).schema(frame)
@@ -70,10 +73,10 @@ class SmallTablesOnDriver:
     ) -> Frame:
         if (rows := _rows_of(frame)) is None:
             return self._spark.map_groups(frame, function, schema, groups)
-        if is_light and rows.nbytes <= FEW_BYTES:
+        is_small = rows.nbytes <= self._limit
+        if is_light and is_small:
             return self.frame(map_on_this_machine(rows, function, schema, workers=1))
         mapped = self._spark.map_groups(self._spark.frame(rows), function, schema, groups)
-        is_small = rows.nbytes <= self._limit
         return self._driver.frame(self._spark.fetch(mapped)) if is_small else mapped
 
     def exists(self, table: str) -> bool:
@@ -169,6 +172,12 @@ class SmallTablesOnDriver:
 
 def _is_on_spark(frame: Frame) -> bool:
     return not DuckQueries.holds(frame)
+
+
+def _means_the_same_anywhere(kind: pa.DataType) -> bool:
+    """Spark reads an instant in the session's time zone. Lists and blobs have no known size."""
+    is_instant = pa.types.is_timestamp(kind) and kind.tz is not None
+    return not (is_instant or pa.types.is_nested(kind) or pa.types.is_binary(kind))
 
 
 def _rows_of(frame: Frame) -> pa.Table | None:

@@ -20,7 +20,6 @@ Output = TypeVar("Output")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 ATTEMPTS = 3
-FEW_BYTES = 2**20  # light work on so few is done before a worker could have taken it
 # loky would take a model's weights for a leak, and restart the worker that had just loaded them.
 _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e10"}
 

@@ -34,9 +34,10 @@ def map_lightly(
     layout: Layout,
 ) -> Frame:
     """As `map_batches`, for work that takes about a millisecond a combo."""
-    batches = min(combos, max(runtime.workers, ceil(combos / largest_batch(layout)))) or 1
+    needed = ceil(combos / largest_batch(layout))
+    batches = min(combos, max(runtime.workers, needed)) or 1
     return map_dealt(
-        runtime, _dealt(runtime, rows, batches), function, schema, batches, is_light=True
+        runtime, _dealt(runtime, rows, batches), function, schema, batches, is_light=needed <= 1
     )
 
 
