@@ -1,6 +1,7 @@
 """Time reading and checking at 1 and 10 million rows, beside a bare `pandas.read_csv`.
 
-python benchmarks/reading.py [MILLIONS...]. Formats other than plain CSV run at the least size.
+python benchmarks/reading.py [MILLIONS...]. Formats other than plain CSV run at the least size,
+where each figure is the median of three turns.
 """
 
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import numpy as np
 import pandas as pd
 
 from combocast.inputs import read_input
@@ -49,14 +51,15 @@ def read_and_check(file: Path) -> None:
         read_input(file, settings, runtime)
 
 
-def timed(work: Callable[[], object]) -> str:
+def timed(work: Callable[[], object]) -> tuple[float, float]:
     cpu, wall = time.process_time(), time.perf_counter()
     work()
-    return f"{time.process_time() - cpu:.1f} | {time.perf_counter() - wall:.1f}"
+    return time.process_time() - cpu, time.perf_counter() - wall
 
 
 def main(sizes: list[float]) -> None:
-    print("| Million rows | Input | CPU seconds | Wall seconds |\n|---|---|---|---|")
+    print("| Million rows | Input | CPU seconds | Times pandas's | Wall seconds |")
+    print("|--:|---|--:|--:|--:|")
     for millions in sizes:
         with TemporaryDirectory() as name:
             write_files(int(millions * 1e6), folder := Path(name))
@@ -69,8 +72,11 @@ def main(sizes: list[float]) -> None:
                 cases["CSV with `31.01.2024;1.200,50 €`"] = partial(
                     read_and_check, folder / "local.csv"
                 )
-            for label, work in cases.items():
-                print(f"| {millions:g} | {label} | {timed(work)} |", flush=True)
+            turns = range(3 if millions == min(sizes) else 1)
+            times = np.median([[timed(work) for work in cases.values()] for _ in turns], axis=0)
+            for label, (cpu, wall) in zip(cases, times, strict=True):
+                figures = f"{cpu:.2f} | {cpu / times[0, 0]:.1f} | {wall:.1f}"
+                print(f"| {millions:g} | {label} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

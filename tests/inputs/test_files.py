@@ -113,6 +113,8 @@ def test_a_pandas_frame_reads_the_same_and_is_left_alone(form):
         (lines(HEADER, *LINES[:3], "North,2023-04-01,1,200"), "Row 5 has more cells"),
         (lines(HEADER, *LINES * 9, "a,b,c,d,e,f"), "line 254"),
         (lines(HEADER, '"North,2023-01-01,1', *LINES), "close each quote"),
+        (lines(HEADER, 'North,2022-12-01,"1', *LINES), "close each quote"),
+        (CLEAN + 'North,2024-03-01,"12', "close each quote"),
         (CLEAN.replace("Amount", "Amounts"), "Did you mean 'Amounts'? Set `target_variable`"),
         (CLEAN.replace("Date", "Month"), "`date_variable` from its columns: 'Region', 'Month'"),
         (lines(f"{HEADER},Amount", *LINES), "2 columns named 'Amount'"),

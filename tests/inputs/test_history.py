@@ -8,7 +8,8 @@ import pytest
 
 from combocast.core.errors import UserError
 from combocast.inputs import combos_from_rows
-from support.inputs import read, refusal, sales, settings_with, store
+from combocast.inputs.rows import Rows
+from support.inputs import read, refusal, sales, saved, settings_with, store
 
 NAN = np.nan
 
@@ -210,3 +211,10 @@ def test_any_change_of_content_changes_the_fingerprint(change):
 def test_settings_that_cannot_hold_are_refused(setting, expected):
     with pytest.raises(UserError, match=expected):
         settings_with(**setting)
+
+
+def test_a_clean_file_takes_four_queries(tmp_path, monkeypatch):
+    queries, ask = [], Rows.ask
+    monkeypatch.setattr(Rows, "ask", lambda rows, query: queries.append(query) or ask(rows, query))
+    read(saved(tmp_path, sales()))
+    assert len(queries) == 4

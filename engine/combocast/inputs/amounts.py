@@ -61,7 +61,7 @@ class Written:
 
 def read_amounts(rows: Rows, delimiter: str | None) -> Rows:
     """Afterwards the target is a number, and a regressor is text only if it is categorical."""
-    names = {"_target": rows.settings.target_variable, **rows.regressors}
+    names = _names(rows)
     labels = [one for one in names if names[one] in rows.settings.categorical_regressors]
     rows = _without_missing_values(_numbers_or_text(rows, list(names), labels), list(names))
     types = rows.types
@@ -71,9 +71,11 @@ def read_amounts(rows: Rows, delimiter: str | None) -> Rows:
     amounts = [one for one in written if one.column == "_target" or not one.is_labels]
     rows = rows.changing({one.column: _truth_sql(one.column) for one in truths})
     # Once more, since `-999` also stands for `-999.00`.
-    rows = _without_missing_values(_parsed(rows, amounts, delimiter), list(names))
-    _refuse_unbounded(rows, names)
-    return rows
+    return _without_missing_values(_parsed(rows, amounts, delimiter), list(names))
+
+
+def _names(rows: Rows) -> dict[str, str]:
+    return {"_target": rows.settings.target_variable, **rows.regressors}
 
 
 def _numbers_or_text(rows: Rows, columns: list[str], labels: list[str]) -> Rows:
@@ -108,9 +110,13 @@ def _form(column: str) -> str:
 
 def _survey(rows: Rows, column: str, name: str) -> Written:
     """The least example has a leading zero if any has, and `0,125` cannot be thousands."""
+    # `translate` is slow, and a plain number's form shows in the places of its sign and point.
+    places = f"length({column}), instr({column}, '-'), instr({column}, '.')"
+    plain = f"regexp_extract({column}, '^-?[0-9]+[.]?[0-9]*', 0)"
+    other = f"CASE WHEN {column} <> {plain} THEN {_form(column)} END"
     forms = rows.ask(
         f"SELECT min({column}) AS example, count(*) AS cells FROM {{rows}} "
-        f"WHERE {column} IS NOT NULL GROUP BY {_form(column)} ORDER BY 1 LIMIT {_MAX_FORMS}"
+        f"GROUP BY {places}, {other} HAVING count({column}) > 0 ORDER BY 1 LIMIT {_MAX_FORMS}"
     )
     return Written(column, name, dict(zip(forms.example, forms.cells, strict=True)))
 
@@ -193,13 +199,20 @@ def _assumptions(written: Written, mark: Mark) -> list[str]:
     ]
 
 
-def _refuse_unbounded(rows: Rows, names: dict[str, str]) -> None:
-    numbers = [one for one, kind in rows.types.items() if one in names and not sql.is_text(kind)]
-    largest = rows.ask(f"SELECT {', '.join(f'max(abs({one}))' for one in numbers)} FROM {{rows}}")
-    for column, size in zip(numbers, largest.iloc[0], strict=True):
-        if size > MAX_AMOUNT:
-            rows.where(f"abs({column}) > {MAX_AMOUNT}").refuse(
-                f"{quoted(names[column])} has values that are infinite or beyond {MAX_AMOUNT}",
-                "Correct these cells, or list the value in `missing_values`, such as [inf, -inf].",
-                column,
-            )
+def is_unbounded(rows: Rows) -> str:
+    """Whether any amount in a row is too large."""
+    return " OR ".join(_unbounded(rows).values())
+
+
+def refuse_unbounded(rows: Rows) -> None:
+    for column, is_beyond in _unbounded(rows).items():
+        rows.where(is_beyond).refuse(
+            f"{quoted(_names(rows)[column])} has values that are infinite or beyond {MAX_AMOUNT}",
+            "Correct these cells, or list the value in `missing_values`, such as [inf, -inf].",
+            column,
+        )
+
+
+def _unbounded(rows: Rows) -> dict[str, str]:
+    numbers = [one for one in _names(rows) if not sql.is_text(rows.types[one])]
+    return {one: f"abs({one}) > {MAX_AMOUNT}" for one in numbers}

@@ -75,13 +75,13 @@ def _unpivoted(rows: Rows, named: Sequence[str], columns: dict[str, str]) -> Row
 def _is_empty(rows: Rows) -> str:
     """Rows with no values and no place, such as spacers and section headings."""
     no_keys = " AND ".join(sql.is_blank(key) for key in rows.keys)
-    no_date = sql.is_blank("CAST(_date AS STRING)")
-    return f"(({no_keys}) OR {no_date}) AND {_has_no_values(rows)}"
+    no_date = sql.has_no_value("_date", rows.types["_date"])
+    return sql.both(_has_no_values(rows), f"({no_keys}) OR {no_date}")
 
 
 def _has_no_values(rows: Rows) -> str:
     values = ("_target", *rows.regressors)
-    return " AND ".join(sql.is_blank(f"CAST({one} AS STRING)") for one in values)
+    return " AND ".join(sql.has_no_value(one, rows.types[one]) for one in values)
 
 
 def _without_empty_cells(rows: Rows) -> Rows:

@@ -18,6 +18,7 @@ from combocast.settings import Settings
 
 FIRST_YEAR, LAST_YEAR = 1700, 2199
 MAX_STAMPS = 5_000_000
+DAY_SUMS = "count(_target) AS points, sum(abs(_target)) AS size"
 
 _LONG_GAP = np.timedelta64(5 * 365, "D")
 _SHORTEST_PERIOD = 20  # days
@@ -25,17 +26,22 @@ _SHORTEST_PERIOD = 20  # days
 _UTC = "(Z|UTC|GMT|[+]00:?(00)?)$"
 
 
-def read_dates(rows: Rows) -> Rows:
-    """Adds `_day`, its `_period`, and `_start`, the first day of the period that it rolls up to."""
+def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
+    """Adds `_day`, its `_period`, and `_start`, the first day of the period that it rolls up to.
+
+    Each date as written is also given with its `day`, `period`, `DAY_SUMS` and `repeats`, the
+    number of rows that come after a combo's first.
+    """
     settings = rows.settings
     has_clock = settings.frequency.has_clock
     rows = rows.changing({"_stamp": (clock_sql if has_clock else _stamp_sql)(rows.types["_date"])})
-    stamps = _distinct_stamps(rows)
+    sums = _sums_by_stamp(rows)
+    stamps = sums.pop("_stamp")
     texts, days, assumed = _read_stamps(stamps, settings)
     _refuse_wrong_dates(rows, stamps, days)
     if (is_subtotal := _subtotals(texts, days)).any():
         rows = _without_subtotals(rows, stamps[is_subtotal])
-        stamps, days = stamps[~is_subtotal], days[~is_subtotal]
+        stamps, days, sums = stamps[~is_subtotal], days[~is_subtotal], sums[~is_subtotal]
     if settings.retail_periods:
         days = _nearest_months(days, settings)
     _refuse_other_spacing(days, settings)
@@ -48,7 +54,8 @@ def read_dates(rows: Rows) -> Rows:
     }
     if has_clock:
         calendar |= clock_changes(stamps, days, settings.time_zone)
-    return rows.joining(pa.table(calendar), "_stamp").assuming(*assumed)
+    sums = sums.assign(day=pa.array(days).to_pandas().to_numpy(), period=calendar["_period"])
+    return rows.joining(pa.table(calendar), "_stamp").assuming(*assumed), sums
 
 
 def read_cells(cells: pd.Series, settings: Settings) -> Dates:
@@ -66,12 +73,15 @@ def _read_stamps(stamps: pd.Series, settings: Settings) -> tuple[pd.Series, Date
     return texts, local_times(stamps, days, settings.time_zone) if has_clock else days, assumed
 
 
-def _distinct_stamps(rows: Rows) -> pd.Series:
+def _sums_by_stamp(rows: Rows) -> pd.DataFrame:
     name = quoted(rows.settings.date_variable)
-    stamps = rows.ask(f"SELECT DISTINCT _stamp FROM {{rows}} LIMIT {MAX_STAMPS + 1}")["_stamp"]
+    stamps = rows.ask(
+        f"SELECT _stamp, {DAY_SUMS}, count(*) - count(DISTINCT _number) AS repeats "
+        f"FROM {{rows}} GROUP BY _stamp LIMIT {MAX_STAMPS + 1}"
+    )
     if len(stamps) > MAX_STAMPS:
         raise UserError(f"{name} has over {MAX_STAMPS:,} distinct values. Cut them to periods.")
-    if stamps.isna().any():
+    if stamps["_stamp"].isna().any():
         rows.where("_stamp IS NULL").refuse(
             f"{name} is blank in rows that have values", "Date these rows, or remove them."
         )

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from combocast.core.calendar import Calendar, first_and_last, periods_of
 from combocast.core.errors import UserError
 from combocast.core.frequency import DateType, frequency_of
-from combocast.inputs.dates import LAST_YEAR
+from combocast.inputs.dates import DAY_SUMS, LAST_YEAR
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import quoted, warn
 from combocast.settings import Settings
@@ -18,14 +18,15 @@ from combocast.settings import Settings
 _STEADY_PERIODS = 12  # with no zero total, after which zeros are a surprise
 
 
-def within_history(rows: Rows) -> tuple[Rows, date]:
+def sums_by_day(rows: Rows) -> pd.DataFrame:
+    days = rows.ask(f"SELECT _day AS day, {DAY_SUMS} FROM {{rows}} GROUP BY _day")
+    return days.assign(period=periods_of(days.day.tolist(), rows.settings.frequency))
+
+
+def within_history(rows: Rows, days: pd.DataFrame) -> tuple[Rows, date]:
     """Blank the target outside history. The rows stay, for their regressors and their combos."""
     settings = rows.settings
-    days = rows.ask(
-        "SELECT _day AS day, count(_target) AS points, sum(abs(_target)) AS size "
-        "FROM {rows} GROUP BY _day ORDER BY _day"
-    )
-    days["period"] = periods_of(days.day.tolist(), settings.frequency)
+    days = days.sort_values("day", ignore_index=True)
     days["inside"] = _is_inside(days.day, settings)
     observed = days[days.inside & (days.points > 0)]
     if observed.empty:

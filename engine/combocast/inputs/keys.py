@@ -9,6 +9,7 @@ import pyarrow as pa
 from combocast.core.errors import UserError
 from combocast.effects.days import country_code
 from combocast.inputs import totals
+from combocast.inputs.amounts import is_unbounded, refuse_unbounded
 from combocast.inputs.columns import folded
 from combocast.inputs.combos import combo_name
 from combocast.inputs.rows import Rows
@@ -20,8 +21,7 @@ BLANK = "(blank)"
 
 def name_combos(rows: Rows) -> Rows:
     """Adds `_combo`. The driver sees a row per combo, never the panel."""
-    rows = totals.without_undated_totals(rows)
-    series = _sums(rows)
+    rows, series = _with_sums(rows)
     sums = {row[:-2]: row[-2] for row in series.itertuples(index=False, name=None)}
     if dropped := _totals_to_drop(rows, series, sums):
         rows = rows.assuming(f"These series are totals, and are left out: {_listed(dropped)}.")
@@ -33,15 +33,23 @@ def name_combos(rows: Rows) -> Rows:
     return _named(rows, combos)
 
 
-def _sums(rows: Rows) -> pd.DataFrame:
-    keys = ", ".join(rows.keys)
-    series = rows.ask(
-        f"SELECT {keys}, coalesce(sum(_target), 0) AS _sum, "
-        f"coalesce(sum(abs(_target)), 0) AS _size FROM {{rows}} GROUP BY {keys}"
+def _with_sums(rows: Rows) -> tuple[Rows, pd.DataFrame]:
+    """Each series' keys, `_sum` and `_size`. The same pass looks for two kinds of wrong row."""
+    keys, is_total = ", ".join(rows.keys), totals.is_undated_total(rows)
+    found = rows.changing({"_is_total": is_total}).ask(
+        f"""SELECT {keys}, coalesce(sum(_target), 0) AS _sum,
+              coalesce(sum(abs(_target)), 0) AS _size, _is_total,
+              count(CASE WHEN {is_unbounded(rows)} THEN 1 END) AS _unbounded
+            FROM {{rows}} GROUP BY {keys}, _is_total"""
     )
-    if series.empty:
+    if found.pop("_unbounded").any():
+        refuse_unbounded(rows)
+    are_totals = found.pop("_is_total")
+    if are_totals.any() or rows.settings.total_rows == "drop":
+        rows = totals.without_totals(rows, is_total, "Rows of totals are left out.")
+    if are_totals.all():
         raise UserError("The input is empty below its header. Check `input_data`.")
-    return series
+    return rows, found[~are_totals]
 
 
 def _totals_to_drop(rows: Rows, series: pd.DataFrame, sums: dict[Keys, float]) -> set[Keys]:
@@ -132,9 +140,11 @@ def _shown(keys: Keys) -> Keys:
 def _named(rows: Rows, combos: Collection[Keys]) -> Rows:
     """The rows of these combos, with `_combo` and the keys as stored, from `_stored_key0` on."""
     shown = [_shown(keys) for keys in combos]
+    names = [combo_name(keys) for keys in shown]
     table = {
         **dict(zip(rows.keys, zip(*combos, strict=True), strict=True)),
         **{f"_stored{key}": [keys[n] for keys in shown] for n, key in enumerate(rows.keys)},
-        "_combo": [combo_name(keys) for keys in shown],
+        "_combo": names,
+        "_number": pd.factorize(pd.Series(names))[0],  # quicker to count than the name
     }
     return rows.joining(pa.table(table), *rows.keys)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.combos import combos_from_rows
+from combocast.inputs.fingerprint import digest_sql
 from combocast.inputs.measures import describe_measures
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import SHOWN, counted, some, warn
@@ -32,8 +33,7 @@ class Profile:
         return list(self.lines)
 
 
-def checked_profile(rows: Rows, stored: Frame, layout: Layout) -> Profile:
-    combos = _survey(rows, layout)
+def checked_profile(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: Layout) -> Profile:
     profile = _profile_of(combos, rows, layout)
     _check_length(rows, profile)
     _warn_of_partial_futures(combos, rows, stored, layout)
@@ -42,13 +42,13 @@ def checked_profile(rows: Rows, stored: Frame, layout: Layout) -> Profile:
     return profile
 
 
-def _survey(rows: Rows, layout: Layout) -> pd.DataFrame:
-    """A row of counts per combo, by name."""
+def survey_combos(rows: Rows, layout: Layout) -> pd.DataFrame:
+    """A row of counts per combo, by name, with its part of the fingerprint."""
     end = layout.end
     future = f"_period BETWEEN {end + 1} AND {end + rows.settings.forecast_horizon}"
     regressors = [f", {_future_values(x, rows, end, future)} AS {x}" for x in _drivers(rows)]
     combos = rows.ask(
-        f"""SELECT _combo AS combo, count(_target) AS points,
+        f"""SELECT _combo AS combo, count(_target) AS points, {digest_sql(rows)},
               min(CASE WHEN _target IS NOT NULL THEN _day END) AS first_day,
               min(CASE WHEN _target IS NOT NULL THEN _period END) AS first_period,
               max(CASE WHEN _target IS NOT NULL THEN _period END) AS last_period,

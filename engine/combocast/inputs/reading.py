@@ -1,7 +1,5 @@
 """From the user's source to a validated frame, and the fingerprint of its content."""
 
-import hashlib
-import json
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -10,13 +8,15 @@ from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts
 from combocast.inputs.columns import long_rows, required_headings
 from combocast.inputs.dates import read_dates
+from combocast.inputs.fingerprint import fingerprint_of
 from combocast.inputs.fiscal_table import require_covered
-from combocast.inputs.history import within_history
+from combocast.inputs.history import sums_by_day, within_history
 from combocast.inputs.keys import name_combos
 from combocast.inputs.measures import with_formula_rows
 from combocast.inputs.profile import (
     Profile,
     checked_profile,
+    survey_combos,
 )
 from combocast.inputs.repeats import one_row_per_period
 from combocast.inputs.rows import Rows
@@ -40,23 +40,32 @@ class Input:
 def read_input(
     source: object, settings: Settings, runtime: Runtime, previous: Layout | None = None
 ) -> Input:
-    """Read and check a path, a pandas frame or a Spark frame. Nothing is written."""
+    """Read and check a path, a pandas frame or a Spark frame. Nothing is written.
+
+    Each query is a pass over the rows, so the checks share a few: by the form of each amount, by
+    keys, by date and by combo. Only a sign of a fault leads to more.
+    """
     for doubt in settings.doubts():
         warn(doubt)
     raw = open_source(source, sought_by(settings), runtime)
     rows = Rows(runtime, settings, raw.frame, raw.assumed, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw.names), raw.delimiter)
-    rows = one_row_per_period(read_dates(name_combos(rows)))
-    rows, end = within_history(rows)
+    rows = rows.holding(runtime.cached(rows.frame))
+    rows, days = read_dates(name_combos(rows))
+    if days.repeats.any() or not days.period.is_unique:
+        rows = one_row_per_period(rows)
+        days = sums_by_day(rows)
+    rows, end = within_history(rows, days)
     rows = with_formula_rows(rows)
 
     layout = _layout(rows, end, previous)
     frame = _stored(rows, layout)
-    profile = checked_profile(rows, frame, layout)
+    combos = survey_combos(rows, layout)
+    profile = checked_profile(combos, rows, frame, layout)
     require_covered(layout, profile.first_day, settings.forecast_horizon)
     history = profile.span * (1 + len(layout.regressors))
     layout = replace(layout, bulk=history + _VALUES_PER_STEP * settings.forecast_horizon)
-    return Input(frame, layout, _fingerprint(rows), profile)
+    return Input(frame, layout, fingerprint_of(rows, combos), profile)
 
 
 def sought_by(settings: Settings) -> Sought:
@@ -86,32 +95,3 @@ def _stored(rows: Rows, layout: Layout) -> Frame:
     ours = [*rows.identity, "_day", "_target", *rows.regressors]
     names = ["combo", *layout.stored_keys, "date", "target", *(x.stored for x in layout.regressors)]
     return rows.then(f"SELECT {sql.named(dict(zip(names, ours, strict=True)))} FROM {{rows}}").frame
-
-
-def _fingerprint(rows: Rows) -> str:
-    """Alike for any row order, file format and runtime: rows are hashed, and the hashes summed."""
-    types = rows.types
-    cells = [_text("_combo"), "CAST(_day AS STRING)"]
-    for column in ("_target", *rows.regressors):
-        exact = _text(column) if sql.is_text(types[column]) else _number(column)
-        cells.append(f"coalesce({exact}, '')")
-    # The engines share no way to read hexadecimal, so its letters become digits.
-    digits = (
-        f"translate(substr(md5(concat_ws('|', {', '.join(cells)})), 1, 18), 'abcdef', '012345')"
-    )
-    total = f"sum(CAST(CAST({digits} AS BIGINT) AS DECIMAL(38, 0)))"
-    count, digest = rows.ask(f"SELECT count(*), CAST({total} AS STRING) FROM {{rows}}").iloc[0]
-    content = json.dumps([rows.settings.columns, int(count), digest])
-    return hashlib.sha256(content.encode()).hexdigest()
-
-
-def _text(column: str) -> str:
-    return f"replace({column}, '|', '||') || '.'"
-
-
-def _number(column: str) -> str:
-    """Every bit of a double, as whole numbers: the engines print fractions differently."""
-    exponent = sql.binary_exponent(column)
-    mantissa = f"CAST({column} / pow(2, {exponent}) * pow(2, 54) AS BIGINT)"
-    exact = f"CAST({mantissa} AS STRING) || 'p' || CAST({exponent} AS STRING)"
-    return f"CASE WHEN {column} = 0 THEN '0' ELSE {exact} END"

@@ -47,6 +47,15 @@ def is_blank(text: str) -> str:
     return f"coalesce(trim({text}), '') = ''"
 
 
+def has_no_value(column: str, kind: pa.DataType) -> str:
+    return is_blank(column) if is_text(kind) else f"{column} IS NULL"
+
+
+def both(first: str, second: str) -> str:
+    """Unlike AND, this is sure to try `second` only where `first` holds."""
+    return f"CASE WHEN {first} THEN {second} ELSE false END"
+
+
 def matches(text: str, pattern: str) -> str:
     """`pattern` is ours, and has no backslash, brace or quote."""
     return f"coalesce(regexp_extract({text}, '{pattern}', 0), '') <> ''"

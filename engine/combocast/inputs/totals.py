@@ -25,15 +25,12 @@ _FEWEST_SUMS = 5  # different ones, since small counts and flat amounts add up b
 _MOST_GROUPINGS = 70  # by the same number of keys: all that eight keys have
 
 
-def without_undated_totals(rows: Rows) -> Rows:
+def is_undated_total(rows: Rows) -> str:
     """Those at the foot of a table: `Total` in place of a date, or beside none."""
     date = "CAST(_date AS STRING)"
     keys = f"concat_ws(' ', {', '.join(rows.keys)})"
-    is_total = (
-        f"{says_total(date)} OR ({sql.is_blank(date)} "
-        f"AND ({says_total(keys)} OR {sql.is_blank(keys)}))"
-    )
-    return without_totals(rows, is_total, "Rows of totals are left out.")
+    return f"""CASE WHEN {sql.is_blank(date)} THEN {says_total(keys)} OR {sql.is_blank(keys)}
+        ELSE {says_total(date)} END"""
 
 
 def without_totals(rows: Rows, is_total: str, assumed: str) -> Rows:
@@ -46,7 +43,8 @@ def without_totals(rows: Rows, is_total: str, assumed: str) -> Rows:
 
 
 def says_total(text: str) -> str:
-    return sql.matches(f"lower({text})", f"(^| ){_WORD}($|[ :])")
+    may_have_words = f"{text} >= 'A' OR instr({text}, ' ') > 0"  # as most dates have not
+    return sql.both(may_have_words, sql.matches(f"lower({text})", f"(^| ){_WORD}($|[ :])"))
 
 
 def is_named_as_total(keys: Keys) -> bool:

@@ -40,6 +40,9 @@ class DuckQueries:
             frame.create_view(views[name])
         return self._db.sql(_BACKTICKED.sub(_double_quoted, query).format(**views))
 
+    def cached(self, frame: Frame) -> Frame:
+        return self.frame(frame.to_arrow_table())
+
     def collect(self, frame: Frame) -> pd.DataFrame:
         return frame.to_arrow_table().to_pandas()
 

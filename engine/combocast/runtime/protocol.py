@@ -34,6 +34,9 @@ class Runtime(Protocol):
         the text: pass them as a frame and join.
         """
 
+    def cached(self, frame: Frame) -> Frame:
+        """The same rows, worked out once if the engine has somewhere to keep them."""
+
     def collect(self, frame: Frame) -> pd.DataFrame:
         """Bring a small result to the driver. Dates come as `datetime.date`."""
 

@@ -56,6 +56,9 @@ class SmallTablesOnDriver:
             return self._driver.sql(query, **frames)
         return self._spark.sql(query, **{name: self._sent(one) for name, one in frames.items()})
 
+    def cached(self, frame: Frame) -> Frame:
+        return self._holder(frame).cached(frame)
+
     def collect(self, frame: Frame) -> pd.DataFrame:
         return self._holder(frame).collect(frame)
 

@@ -64,6 +64,9 @@ class SparkRuntime:
             self._views.append(views[name])
         return self._spark.sql(query.format(**views))
 
+    def cached(self, frame: Frame) -> Frame:
+        return frame  # serverless has no cache
+
     def collect(self, frame: Frame) -> pd.DataFrame:
         return self.fetch(frame).to_pandas()
 

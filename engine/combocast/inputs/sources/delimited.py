@@ -7,6 +7,7 @@ from itertools import islice
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from combocast.core.errors import UserError
 from combocast.inputs.sources.grid import MARGIN, Line, header_position, likeness, table_below
@@ -16,6 +17,7 @@ from combocast.storage.files import open_text
 
 _DELIMITERS = ",;\t|"
 _CELLS_PER_PIECE = 2_000_000
+_LETTERS_PER_PIECE = 1_000_000
 _QUOTING = "Put double quotes around any value that holds the separator, and close each quote."
 
 
@@ -40,7 +42,7 @@ class _Top:
 def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
     try:
         top = _read_top(location, sought)
-        grid = _read_grid(location, top, sought)
+        grid = _read_rectangle(location, top, sought) or _read_grid(location, top, sought)
     except UnicodeError:
         raise UserError(
             f"{location} is not {sought.settings.encoding} text. Set `encoding` to what it was "
@@ -65,6 +67,34 @@ def _read_top(location: str, sought: Sought) -> _Top:
         lines = list(csv.reader(first, delimiter=delimiter))
         tops.append(_Top(delimiter, lines, header_position(lines, sought)))
     return max(tops, key=lambda top: likeness(top.header, sought))
+
+
+def _read_rectangle(location: str, top: _Top, sought: Sought) -> pa.Table | None:
+    """Arrow is several times quicker than pandas, but takes only rows of one length."""
+    if top.is_spaced or any(len(line) not in (0, len(top.header)) for line in top.lines):
+        return None
+    content, ending = pa.BufferOutputStream(), ""
+    with open_text(location, sought.settings.encoding) as text:
+        while piece := text.read(_LETTERS_PER_PIECE):
+            if "\0" in piece:  # at which pandas ends a cell
+                return None
+            content.write(piece.encode())
+            ending = piece[-1]
+    # One more row, an empty one. Arrow would not tell of a quote left open, which swallows it.
+    content.write(b"\n" if ending == "\n" else b"\n\n")
+    names = [str(position) for position in range(len(top.header))]
+    try:
+        grid = pyarrow.csv.read_csv(
+            content.getvalue(),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=top.delimiter, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return None if grid[names[-1]][-1].as_py() else grid[:-1]
 
 
 def _read_grid(location: str, top: _Top, sought: Sought) -> pa.Table:
