@@ -1,16 +1,17 @@
 """Replay reconciliation on the stored folds, to choose a method and to learn its errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats, mean_of
-from combocast.evaluation.metrics import Score
+from combocast.evaluation.metrics import Score, share
 from combocast.hierarchy.levels import Level
-from combocast.hierarchy.methods import Method, Reconciler
+from combocast.hierarchy.methods import Method, Reconciler, Used
 from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.reliability import capped
 
@@ -20,13 +21,39 @@ class Accuracy:
     """One level's errors before reconciliation and after it, on the same points."""
 
     level: Level
-    method: Method
+    method: Used
     nodes: int
     base_wmape: float | None
     weighted_mape: float | None
     base_holdout_wmape: float | None
     holdout_wmape: float | None
     relative_error: float | None
+    # What those are means over, so that they can be pooled.
+    volume: float = 0.0
+    holdout_volume: float = 0.0
+    compared: int = 0
+
+
+def pooled_accuracy(parts: Sequence[Accuracy]) -> Accuracy:
+    """Of one level."""
+
+    def summed(name: str) -> Any:
+        return sum(getattr(one, name) for one in parts)
+
+    def mean(name: str, weight: str) -> float | None:
+        weighted = sum((getattr(one, name) or 0) * getattr(one, weight) for one in parts)
+        return share(weighted, summed(weight))
+
+    logs = sum(np.log(one.relative_error or 1) * one.compared for one in parts)
+    return replace(
+        parts[0],
+        **{name: summed(name) for name in ("nodes", "volume", "holdout_volume", "compared")},
+        base_wmape=mean("base_wmape", "volume"),
+        weighted_mape=mean("weighted_mape", "volume"),
+        base_holdout_wmape=mean("base_holdout_wmape", "holdout_volume"),
+        holdout_wmape=mean("holdout_wmape", "holdout_volume"),
+        relative_error=float(np.exp(logs / summed("compared"))) if summed("compared") else None,
+    )
 
 
 class Replay:
@@ -47,29 +74,23 @@ class Replay:
             for method in methods
         }
 
-    def relative_error(
-        self, method: Method, nodes: slice | np.ndarray = slice(None)
-    ) -> float | None:
+    def relative_error(self, method: Method) -> float | None:
         """The geometric mean over nodes of RMSE after to RMSE before, on the search folds."""
-        before, after = (
-            mean_of((self._scored - forecasts)[nodes][:, self._is_search] ** 2)
-            for forecasts in (self._base, self._reconciled(method))
-        )
-        ratios = np.sqrt(after[before > 0] / before[before > 0])
-        ratios = np.clip(ratios, 1 / tuning.LARGEST_ERROR_RATIO, tuning.LARGEST_ERROR_RATIO)
-        return float(np.exp(np.log(ratios).mean())) if len(ratios) else None
+        return _geometric_mean(self._ratios(self._reconciled(method), slice(None)))
 
     def accuracy(self, method: Method) -> list[Accuracy]:
         reconciled, report = self._reconciled(method), []
         for level in dict.fromkeys(self._panel.levels):
             nodes = np.array([one == level for one in self._panel.levels])
-            errors = [
-                Score.of(self._scored[nodes][:, points], forecasts[nodes][:, points]).wmape
+            base, after, held_base, held = [
+                Score.of(self._scored[nodes][:, points], forecasts[nodes][:, points])
                 for points in (self._is_search, self._origins == self._panel.holdout)
                 for forecasts in (self._base, reconciled)
             ]
-            errors.append(self.relative_error(method, nodes))
-            report.append(Accuracy(level, method, int(nodes.sum()), *errors))
+            ratios = self._ratios(reconciled, nodes)
+            errors = base.wmape, after.wmape, held_base.wmape, held.wmape, _geometric_mean(ratios)
+            weights = base.volume, held.volume, len(ratios)
+            report.append(Accuracy(level, method, int(nodes.sum()), *errors, *weights))
         return report
 
     def errors(self, method: Method) -> Floats:
@@ -82,9 +103,18 @@ class Replay:
         volume = self._size * [node.forecast is not None for node in panel.nodes[panel.totals :]]
         whole = (panel.summing @ volume)[:, None]
         tested = panel.summing @ (volume[:, None] * ~np.isnan(leaves))
-        share = np.divide(tested, whole, out=np.ones_like(tested), where=whole > 0)
-        errors = panel.summed(leaves) / np.where(share >= tuning.LEAST_TESTED, share, np.nan)
+        part = np.divide(tested, whole, out=np.ones_like(tested), where=whole > 0)
+        errors = panel.summed(leaves) / np.where(part >= tuning.LEAST_TESTED, part, np.nan)
         return np.asarray(errors).reshape(len(errors), len(panel.origins), panel.task.horizon)
+
+    def _ratios(self, reconciled: Floats, nodes: slice | np.ndarray) -> Floats:
+        before, after = (
+            mean_of((self._scored[nodes] - forecasts[nodes])[:, self._is_search] ** 2)
+            for forecasts in (self._base, reconciled)
+        )
+        ratios = np.sqrt(after[before > 0] / before[before > 0])
+        limit = tuning.LARGEST_ERROR_RATIO
+        return np.asarray(np.clip(ratios, 1 / limit, limit))
 
     def _errors_apart_from(self, origin: int) -> Floats:
         """Folds overlap, so every period that this one scores is left out, as is the holdout."""
@@ -119,3 +149,7 @@ class Replay:
 
     def _joined(self, folds: list[Floats], first_row: int = 0) -> Floats:
         return np.hstack([np.empty((len(self._panel.nodes) - first_row, 0)), *folds])
+
+
+def _geometric_mean(ratios: Floats) -> float | None:
+    return float(np.exp(np.log(ratios).mean())) if len(ratios) else None

@@ -1,5 +1,6 @@
 """The levels of a hierarchy, detected from the keys or declared, and what each node adds up."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -107,13 +108,14 @@ def grouped(nodes: Sequence[Keys], level: Level) -> dict[Keys, list[Keys]]:
 
 def summing_matrix(nodes: Sequence[Keys], leaves: Sequence[Keys]) -> csr_array:
     """A row per node and a column per leaf, with a one where the node includes the leaf."""
-    cells = []
+    cells = array("q")  # a row and a column in turn; a list would take ten times the memory
     rows_of = defaultdict(list)
     for row, keys in enumerate(nodes):
         rows_of[keys].append(row)
     for level in {level_of(keys) for keys in nodes}:
         for column, leaf in enumerate(leaves):
             keys = tuple(label if key in level else None for key, label in enumerate(leaf))
-            cells += [(row, column) for row in rows_of.get(keys, ())]
+            for row in rows_of.get(keys, ()):
+                cells.extend((row, column))
     rows, columns = np.array(cells, dtype=np.int64).reshape(-1, 2).T
-    return csr_array((np.ones(len(cells)), (rows, columns)), shape=(len(nodes), len(leaves)))
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(nodes), len(leaves)))

@@ -24,6 +24,7 @@ from combocast.hierarchy.reliability import (
 from combocast.hierarchy.solver import LeastSquares
 
 Method = Literal["bottom_up", "mint_structural", "mint_variance", "mint_shrink", "mint_average"]
+Used = Method | Literal["mixed"]  # where the parts of a large hierarchy chose differently
 METHODS: tuple[Method, ...] = get_args(Method)
 
 _LEAST_INTENSITY = 0.01  # some diagonal must remain, for the solver to work with

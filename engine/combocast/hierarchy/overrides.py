@@ -81,8 +81,7 @@ def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floa
     for due in _sharing_steps(firsts, stops, np.flatnonzero(statuses == "applied")):
         steps = np.arange(firsts[due].min(), stops[due].max())
         covered = (firsts[due, None] <= steps) & (steps < stops[due, None])
-        cells = csr_array(hstack([sums[due].multiply(one[:, None]) for one in covered.T]))
-        cells.eliminate_zeros()
+        cells = csr_array(hstack([_only(sums, due, is_due) for is_due in covered.T]))
         forecasts = known[:, steps].T.ravel()
         before[due] = cells @ forecasts + actuals[due]
         shared = [_own_part(overrides[at], sums, at, known) for at in due.tolist()]
@@ -94,6 +93,14 @@ def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floa
         after[due] = cells @ met + actuals[due]
     verdicts = zip(overrides, statuses.tolist(), _or_none(before), _or_none(after), strict=True)
     return adjusted, [Verdict(*verdict) for verdict in verdicts]
+
+
+def _only(sums: csr_array, rows: Ints, kept: Flags) -> csr_array:
+    """These rows, with no entry in those that are not `kept`."""
+    chosen = sums[rows]
+    chosen.data *= np.repeat(kept, np.diff(chosen.indptr))
+    chosen.eliminate_zeros()
+    return chosen.copy()  # or it would keep the room of the entries that have gone
 
 
 def _with_zeros(forecasts: Floats, sums: csr_array) -> Floats:

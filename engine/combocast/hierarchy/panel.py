@@ -87,6 +87,11 @@ class Panel:
         """The recent history up to `origin`: as much as is likely to sway a forecast."""
         return self._values[:, origin - self._first - self.memory : origin - self._first]
 
+    @property
+    def history(self) -> Floats:
+        """All that any origin needs of it."""
+        return self._values[:, : -self.task.horizon]
+
     def actuals(self, origin: int) -> Floats:
         return self._values[:, origin - self._first :][:, : self.task.horizon]
 

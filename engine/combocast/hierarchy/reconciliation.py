@@ -1,17 +1,20 @@
 """From every node's own forecast to forecasts that add up, with their errors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from combocast.core.arrays import Floats
+from combocast.core.outcome import Folds, Settled
+from combocast.core.series import Keys
 from combocast.hierarchy.backtest import Accuracy, Replay
-from combocast.hierarchy.methods import METHODS, Method, Reconciler
+from combocast.hierarchy.methods import METHODS, Method, Reconciler, Used
 from combocast.hierarchy.overrides import Leaves, Override, Verdict, apply_overrides
 from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.reliability import capped
 
+NAMES_KEPT = 10  # of the leaves that a total leaves out
 _LARGEST_SHRINKAGE = 2_000_000  # nodes times backtest errors per node
 
 
@@ -19,13 +22,15 @@ _LARGEST_SHRINKAGE = 2_000_000  # nodes times backtest errors per node
 class Findings:
     """What the user should be told."""
 
-    method: Method
+    method: Used
     accuracy: tuple[Accuracy, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
     runaways: tuple[str, ...] = ()
     set_aside: int = 0  # totals whose own forecast was not used
     by_hand: tuple[str, ...] = ()  # leaves that have no forecast but their overrides
     measure: str = ""  # that chose the method, and that the accuracy is of
+    parts: int = 1  # in which the hierarchy was reconciled
+    spanning: int = 0  # totals that are sums over those parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +47,15 @@ class Reconciliation:
 
 
 def reconcile(
-    panel: Panel, wanted: Method | None = None, overrides: Sequence[Override] = ()
+    panel: Panel,
+    wanted: Method | None = None,
+    overrides: Sequence[Override] = (),
+    moved: Mapping[Keys, Floats] | None = None,
 ) -> Reconciliation:
-    """Use the method that is `wanted`, or else the one that does best in the backtest."""
+    """Use the method that is `wanted`, or else the one that does best in the backtest.
+
+    `moved` has the leaves' figures where overrides were applied elsewhere.
+    """
     methods = [wanted] if wanted and panel.totals else _candidates(panel)
     replay = Replay(panel, methods)
     method = min(methods, key=lambda one: round(replay.relative_error(one) or 1.0, 6))
@@ -59,6 +70,10 @@ def reconcile(
     model = likewise(panel.instead(lambda node: node.point))
     mean = likewise(panel.instead(lambda node: node.expected))
     adjusted, verdicts = apply_overrides(overrides, _as_leaves(panel, model))
+    if moved:
+        leaves = zip(panel.nodes[panel.totals :], adjusted, strict=True)
+        adjusted = np.array([moved.get(leaf.combo.keys, figures) for leaf, figures in leaves])
+    has_forecast = ~np.isnan(panel.base(panel.end)[: panel.totals, 0])
     by_hand = np.flatnonzero(np.isnan(model[:, 0]) & ~np.isnan(adjusted[:, 0]))
     blend, model, mean = (
         np.where(np.isnan(one), 0 * np.abs(adjusted), one) for one in (blend, model, mean)
@@ -68,13 +83,51 @@ def reconcile(
         tuple(row for one in methods if panel.totals for row in replay.accuracy(one)),
         tuple(verdicts),
         tuple(panel.nodes[row].combo.name for row in np.flatnonzero(reconciler.runaways)),
-        int(reconciler.set_aside.sum()),
+        int((reconciler.set_aside & has_forecast).sum()),
         tuple(panel.nodes[panel.totals + column].combo.name for column in by_hand),
     )
     figures = blend, model, adjusted, mean, _adjusted_mean(mean, model, adjusted)
     blend, model, adjusted, mean, adjusted_mean = map(panel.summed, figures)
     errors = replay.errors(method)
     return Reconciliation(blend, model, adjusted, mean, adjusted_mean, errors, findings)
+
+
+def settled(
+    panel: Panel, reconciled: Reconciliation, row: int, left_out: Sequence[str]
+) -> Settled | None:
+    """What is stored of one node, if it has a forecast."""
+    if np.isnan(reconciled.forecast[row, 0]):
+        return None
+    node = panel.nodes[row]
+    backtest = {
+        origin: panel.actuals(origin)[row] - errors
+        for origin, errors in zip(panel.origins, reconciled.errors[row], strict=True)
+        if not np.isnan(errors).all()
+    }
+    holdout = node.folds.holdout if node.combo.is_leaf else panel.holdout
+    return Settled(
+        "ok",
+        forecast=reconciled.blend[row],
+        folds=_folds(list(backtest), holdout),
+        backtest=backtest,
+        factors=node.factors,
+        doubt=node.doubt,
+        guessed=panel.guessed[row] if panel.guessed[row].any() else None,
+        base_forecast=node.point,
+        model_forecast=reconciled.model_forecast[row],
+        issued=reconciled.forecast[row],
+        model_expected=reconciled.model_expected[row],
+        expected=reconciled.expected[row],
+        left_out=tuple(left_out[:NAMES_KEPT]),
+        leaves_left_out=len(left_out),
+    )
+
+
+def _folds(origins: list[int], holdout: int | None) -> Folds:
+    if holdout is None or holdout not in origins:
+        return Folds(tuple(origins))
+    at = origins.index(holdout)
+    return Folds(tuple(origins[:at]), holdout, tuple(origins[at + 1 :]))
 
 
 def _adjusted_mean(mean: Floats, model: Floats, adjusted: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from typing import cast
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def reconcile_measures(
     for measure, rows in nodes.to_reconcile():
         part = Panel([panel.nodes[row] for row in rows], panel.end, panel.task)
         own = [one for one in overrides if measures.of(one.keys) == measure]
-        found = reconcile(part, findings[0].method if findings else wanted, own)
+        found = reconcile(part, cast(Method, findings[0].method) if findings else wanted, own)
         for name in _FIGURES:
             figures[name][rows] = getattr(found, name)
         errors[np.ix_(rows, [panel.origins.index(one) for one in part.origins])] = found.errors

@@ -92,6 +92,6 @@ OVERRIDES = Table(
 
 RECONCILED = Table(
     "_reconciled",
-    "A Settled per node that has a forecast, and one row with the version's Findings.",
+    "A Settled per node that has a forecast, and a row of Findings for each task that had any.",
     {"combo": TEXT, "status": TEXT, "outcome": TEXT, "findings": TEXT},
 )

@@ -15,11 +15,12 @@ from combocast.workflows.intake import require_fitted_state
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.stages.budget_lines import checked_budget
-from combocast.workflows.stages.hierarchy import find_structure
+from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import calibrated
 from combocast.workflows.stages.lead_times import checked_lead_times
 from combocast.workflows.stages.overrides import match_overrides, unmet
-from combocast.workflows.stages.reconciliation import findings_of, reconcile_stage, solve
+from combocast.workflows.stages.reconciliation import reconcile_stage
+from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.stages.widening import widening_of
 from combocast.workflows.summary import Summary
 
@@ -92,7 +93,7 @@ class _Reconcile(Workflow):
         if not (any(changes) or _has_new_overrides(stored, self._overrides)):
             return run
         require_fitted_state(stored)
-        _refuse_unmet(stored, self._overrides)
+        _refuse_unmet(stored, structure, self._overrides)
         return Work(request, run, run.agent_version)
 
     def run_stages(self, job: Job) -> None:
@@ -138,10 +139,10 @@ def _has_new_overrides(stored: Job, overrides: Sequence[Override]) -> bool:
     return before != now
 
 
-def _refuse_unmet(stored: Job, overrides: Sequence[Override]) -> None:
+def _refuse_unmet(stored: Job, structure: Structure, overrides: Sequence[Override]) -> None:
     """A trial that writes nothing, since only the forecast shows what a percentage comes to."""
     if overrides:
         own = calibrated(stored, stored.run.widening or 1.0)
-        findings = findings_of(stored, solve(stored, overrides, own))
+        findings = findings_of(stored, solve(stored, structure, overrides, own, only_verdicts=True))
         if findings and (faults := unmet(findings.verdicts)):
             raise UserError(faults)

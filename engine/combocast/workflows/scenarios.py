@@ -28,8 +28,8 @@ from combocast.workflows.progress import Progress
 from combocast.workflows.stages.events import leaves_of
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.overrides import match_overrides
-from combocast.workflows.stages.reconciliation import findings_of
 from combocast.workflows.stages.scenarios import Future, scenario_stage
+from combocast.workflows.stages.solving import findings_of
 from combocast.workflows.summary import Summary, amount
 
 _DOUBTS = {

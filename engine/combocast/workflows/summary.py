@@ -18,7 +18,7 @@ from combocast.tables.events import EVENTS
 from combocast.tables.results import BEST_RUNS
 from combocast.workflows.job import Job
 from combocast.workflows.stages.note_tables import note_lines
-from combocast.workflows.stages.reconciliation import findings_of
+from combocast.workflows.stages.solving import findings_of
 from combocast.workflows.stages.widening import widening_of
 from combocast.workflows.suggestions import suggestions
 
@@ -181,8 +181,9 @@ def _reconciliation(job: Job, findings: Findings) -> dict[str, str]:
     how = "chosen by backtest" if job.settings.reconciliation_method == "auto" else "as set"
     nodes = f"{sum(row.nodes for row in levels):,} nodes"
     nodes += f" of {findings.measure}" * bool(findings.measure)
+    method = "several methods" if findings.method == "mixed" else findings.method
     hierarchy = [
-        f"{nodes} reconciled by {findings.method} ({how})",
+        f"{nodes} reconciled by {method} ({how}){_in_parts(findings)}",
         *filter(None, (_before_and_after(level_name(row.level, names), row) for row in levels)),
     ]
     by_hand = some(findings.by_hand)
@@ -194,6 +195,11 @@ def _reconciliation(job: Job, findings: Findings) -> dict[str, str]:
         "By hand alone": by_hand and f"{by_hand}, with zero wherever no override says otherwise",
         "Overrides": ", ".join(f"{verdicts[status]:,} {status}" for status in sorted(verdicts)),
     }
+
+
+def _in_parts(findings: Findings) -> str:
+    spanning = f"{counted(findings.spanning, 'total')} summed over them"
+    return f", in {findings.parts:,} parts, with {spanning}" if findings.parts > 1 else ""
 
 
 def _before_and_after(name: str, row: Accuracy) -> str:

@@ -10,7 +10,7 @@ from combocast.inputs.columns import folded
 from combocast.planning.measures import Measures
 from combocast.settings import Settings
 from combocast.workflows.job import Job
-from combocast.workflows.stages.reconciliation import findings_of
+from combocast.workflows.stages.solving import findings_of
 from combocast.workflows.workbook.page import FIRST_ROW, HEADING, PROSE, Book, Page, Style
 
 _TEXT: Style = {"num_format": "@", "valign": "top"}
