@@ -66,15 +66,14 @@ class _Iterate(Workflow):
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook
-        if small := is_small(job.settings, self._intake.input.profile):
+        if is_small(job.settings, self._intake.input.profile):
             load_models_ahead(job.settings)
+            job.tracker.warm_up(job.settings)
         store_readings(job, notebook)
         snapshot(job, self._intake.input, self._intake.events)
         _keep_what_succeeded(job)
         pooling_stage(job)
         panel_stage(job, self._endpoint)
-        if small:
-            job.tracker.warm_up(job.settings)
         search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
         review_stage(job, notebook)
         self._intake.budget.store(job)
