@@ -7,6 +7,7 @@ from combocast.core.candidate import Candidate, Recipe
 from combocast.core.errors import ModelError
 from combocast.core.task import Task
 from combocast.models.fitting import canonical
+from combocast.models.patterns.shrunk_season import shrunk_season
 from combocast.models.recipes.history import prepare_problem
 from support.combos import series_of
 from support.models import facts, fitted
@@ -124,6 +125,12 @@ def test_theta_agrees_with_statsforecast(slope, wander):
     reference = DynamicOptimizedTheta().forecast(values, 12)["mean"]
     ours = fitted("theta", series_of(values), 12, seasonal_periods=[1]).forecast
     assert ours == pytest.approx(reference, abs=1)
+
+
+def test_the_season_of_two_cycles_does_not_hang_on_rounding():
+    values = 100 + 20 * wave(100, 52) + noise(100, 5)
+    effects = [shrunk_season(values * unit, 52, 8).effects for unit in np.linspace(1, 2, 12)]
+    assert np.ptp(effects, axis=0).max() < 1e-9
 
 
 def test_equal_fits_get_one_name():

@@ -183,7 +183,7 @@ class _Study:
         return logs, usable * np.exp((logs - smoother.unexplained(logs)) / 2)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _calendar_swings(design: Design, start: int, stop: int, spans: Spans) -> Design:
     """The calendar is the same for many series, so it is smoothed once, as if they had no gaps."""
     smoother = Smoother(np.ones(stop - start), spans)

@@ -157,13 +157,13 @@ class Shocks:
             return False
         slack = 0 if self._frequency.months else round(7 / self._frequency.days)
         length = run.stop - run.start
-        totals = np.append(0, np.cumsum(rest / size))
-        shares = (totals[length:] - totals[:-length]) / length
+        mean = np.full(length, 1 / length)
         starts = [round(run.start + year * years) for years in (-3, -2, -1, 1, 2, 3)]
         others = [
-            shares[max(at - slack, 0) : at + slack + 1].max() > tuning.RECURRING_SHARE
+            np.convolve(rest[max(at - slack, 0) : at + slack + length] / size, mean, "valid").max()
+            > tuning.RECURRING_SHARE
             for at in starts
-            if 0 <= at < len(shares)
+            if 0 <= at <= len(rest) - length
         ]
         return 2 * sum(others) >= len(others)
 

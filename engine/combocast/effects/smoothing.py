@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from combocast.core.arrays import Floats, Ints
 from combocast.core.frequency import Spans
@@ -79,9 +80,9 @@ def running_median(values: Floats, width: int) -> Floats:
     half = (min(width, len(values)) - 1) // 2
     stride = half // 16 + 1
     reach = half // stride
-    time = np.abs(np.arange(len(values))[:, None] + stride * np.arange(-reach, reach + 1))
-    spans = values[np.minimum(time, 2 * (len(values) - 1) - time)]
-    return np.partition(spans, reach, axis=1)[:, reach]
+    edge = stride * reach
+    mirrored = np.concatenate([values[edge:0:-1], values, values[-2 : -edge - 2 : -1]])
+    return np.sort(sliding_window_view(mirrored, 2 * edge + 1)[:, ::stride], axis=1)[:, reach]
 
 
 def median_by_position(values: Floats, cycle: int) -> Floats:

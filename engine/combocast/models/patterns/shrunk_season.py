@@ -46,26 +46,47 @@ def _season_of(values: bytes, period: float, steps: int) -> Season:
     multiplicative = bool(y.min() > 0 and trend.min() > 0.2 * y.mean())
     detrended = y / trend - 1 if multiplicative else y - trend
     broad = gaussian_filter1d(detrended, max(period / 30, min(period / 12, 1)))
-    effects = _repeating([broad, detrended - broad], period, steps)
+    cycles = _cycles(len(y), period, steps)
+    effects = cycles.repeating(broad) + cycles.repeating(detrended - broad)
     return Season(np.maximum(effects, -0.95) if multiplicative else effects, multiplicative)
 
 
-def _repeating(bands: list[Floats], period: float, steps: int) -> Floats:
-    """The sum of each band's weighted mean of the same position in every cycle."""
-    length = len(bands[0])
-    cycles = np.arange(-np.ceil(length / period), np.ceil(steps / period) + 1)
-    starts = length + np.round(cycles * period).astype(int)
-    times = starts[:, None] + np.arange(int(np.ceil(period)))
-    seen = ((times >= 0) & (times < length)).astype(float)
-    smoothers = [_Smoother(seen, decay) for decay in tuning.SEASON_DECAYS]
-    effects = np.zeros(times.shape)
-    for band in bands:
-        table = band.take(times, mode="clip") * seen
-        effects += min((smooth(table) for smooth in smoothers), key=lambda fit: fit[0])[1]
-    time = np.arange(length + steps)
-    cycle = np.searchsorted(starts, time, "right") - 1
-    repeating: Floats = effects[cycle, time - starts[cycle]]
-    return repeating
+@lru_cache(maxsize=12)  # most of a panel's series are equally long
+def _cycles(length: int, period: float, steps: int) -> "_Cycles":
+    return _Cycles(length, period, steps)
+
+
+class _Cycles:
+    """A history and its steps, laid out as a table with a row for each cycle."""
+
+    def __init__(self, length: int, period: float, steps: int) -> None:
+        cycles = np.arange(-np.ceil(length / period), np.ceil(steps / period) + 1)
+        starts = length + np.round(cycles * period).astype(int)
+        self._times = starts[:, None] + np.arange(int(np.ceil(period)))
+        self._seen = ((self._times >= 0) & (self._times < length)).astype(float)
+        self._smoothers = [_Smoother(self._seen, decay) for decay in tuning.SEASON_DECAYS]
+        time = np.arange(length + steps)
+        cycle = np.searchsorted(starts, time, "right") - 1
+        self._cells = cycle, time - starts[cycle]
+
+    def repeating(self, band: Floats) -> Floats:
+        """For each period, the weighted mean of the same position in every cycle."""
+        table = band.take(self._times, mode="clip") * self._seen
+        trials = [(smoother.tried_on(table), smoother) for smoother in self._smoothers]
+        # With two cycles every decay does equally well, and rounding must not choose.
+        enough = min(trial.error for trial, _ in trials) * (1 + 1e-9)
+        trial, smoother = min(trials, key=lambda pair: max(pair[0].error, enough))
+        means: Floats = smoother.shrunk(trial)[self._cells]
+        return means
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """Of predicting each value from the other cycles."""
+
+    sums: Floats
+    slope: float
+    error: float
 
 
 class _Smoother:
@@ -79,15 +100,19 @@ class _Smoother:
         self._peers = np.mean(self._others**2 / (squares[self._testable] - 1))
         self._count = weights**2 / np.maximum(squares, 1e-300)
 
-    def __call__(self, table: Floats) -> tuple[float, Floats]:
-        """The error of predicting each value from the other cycles, and the shrunk means."""
+    def tried_on(self, table: Floats) -> _Trial:
         sums, actual = _around(table, self._decay), table[self._testable]
         predicted = (sums[self._testable] - actual) / self._others
-        slope = np.clip(predicted @ actual / (predicted @ predicted + 1e-30), 0, 1)
+        slope = min(max(float(predicted @ actual / (predicted @ predicted + 1e-30)), 0), 1)
+        misses = actual - slope * predicted
+        return _Trial(sums, slope, float(misses @ misses))
+
+    def shrunk(self, trial: _Trial) -> Floats:
         # Spearman-Brown: from the reliability of the peers' mean to one cycle's, then to all.
-        single = slope / (self._peers - (self._peers - 1) * slope)
-        shrunk = sums / self._weights * self._count * single / (1 + (self._count - 1) * single)
-        return float(np.sum((actual - slope * predicted) ** 2)), np.nan_to_num(shrunk)
+        single = trial.slope / (self._peers - (self._peers - 1) * trial.slope)
+        reliability = self._count * single / (1 + (self._count - 1) * single)
+        means: Floats = np.nan_to_num(trial.sums / self._weights * reliability)
+        return means
 
 
 def _around(table: Floats, decay: float) -> Floats:

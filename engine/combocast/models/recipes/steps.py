@@ -24,7 +24,8 @@ def continue_exactly(problem: Problem, forecaster: Forecaster) -> Prediction:
     for lag in dict.fromkeys((1, problem.repeated_season)):
         changes = y[lag:] - y[:-lag]
         needed = 3 if changes.any() else 0
-        if len(changes) >= needed and np.allclose(changes, changes[:1], 0, 1e-11 * np.abs(y).max()):
+        strays = np.abs(changes - changes[:1]).max(initial=0)
+        if len(changes) >= needed and strays <= 1e-11 * np.abs(y).max():
             change = float(changes.mean()) if len(changes) else 0.0
             cycles_ahead = np.arange(problem.steps) // lag + 1
             values = np.resize(y[-lag:], problem.steps) + change * cycles_ahead
