@@ -40,9 +40,9 @@ def enter(contest: Contest, **settings: Any) -> Entry:
             forecast_horizon=contest.horizon,
             **(contest.settings | settings),
         )
-        started, cpu_started = time.perf_counter(), _cpu_seconds()
+        started, cpu_started = time.perf_counter(), cpu_time()
         combocast.iterate_forecast(agent)
-        seconds, cpu_seconds = time.perf_counter() - started, _cpu_seconds() - cpu_started
+        seconds, cpu_seconds = time.perf_counter() - started, cpu_time() - cpu_started
         forecasts = combocast.get_agent_forecast(agent)
         best_runs = contest.keys.merge(combocast.get_best_agent_run(agent), how="left")
     return Entry(_by_series(contest, forecasts), best_runs, seconds, cpu_seconds)
@@ -62,7 +62,7 @@ def _by_series(contest: Contest, forecasts: pd.DataFrame) -> dict[str, np.ndarra
     }
 
 
-def _cpu_seconds() -> float:
+def cpu_time() -> float:
     """Of this process and its workers, the ended ones too."""
     family = [psutil.Process(), *psutil.Process().children(recursive=True)]
     return sum(sum(process.cpu_times()[:4]) for process in family)

@@ -17,6 +17,7 @@ import pandas as pd
 import combocast
 from benchmarks import competitions
 from benchmarks.contest import Contest
+from benchmarks.product import cpu_time
 from benchmarks.scores import mase
 
 LEDGER = {
@@ -36,14 +37,12 @@ def cost(contest: Contest, behind: int, folder: Path) -> None:
     dates = np.sort(contest.table["Date"].unique())
     earlier = contest.table[contest.table["Date"] <= dates[-1 - behind]]
     combocast.iterate_forecast(_agent(contest, folder / "updated", earlier))
-    update_seconds, update_mase = _measure(combocast.update_forecast, contest, folder / "updated")
-    search_seconds, search_mase = _measure(combocast.iterate_forecast, contest, folder / "fresh")
+    updated = _measure(combocast.update_forecast, contest, folder / "updated")
+    fresh = _measure(combocast.iterate_forecast, contest, folder / "fresh")
     print(f"{len(contest):,} series; the stored search is {behind} months old\n")
     print("| | Fresh `iterate` | `update` | Ratio |\n|---|--:|--:|--:|")
-    for name, search, update, digits in (
-        ("Seconds", search_seconds, update_seconds, 0),
-        ("MASE", search_mase, update_mase, 3),
-    ):
+    for name, digits in (("Seconds", 0), ("CPU seconds", 0), ("MASE", 3)):
+        search, update = fresh[name], updated[name]
         print(f"| {name} | {search:.{digits}f} | {update:.{digits}f} | {update / search:.3f} |")
 
 
@@ -68,13 +67,14 @@ def _agent(contest: Contest, folder: Path, table: pd.DataFrame) -> Any:
     return combocast.set_agent_info(project, input_data=table, forecast_horizon=contest.horizon)
 
 
-def _measure(job: Callable[[Any], object], contest: Contest, folder: Path) -> tuple[float, float]:
-    agent, started = _agent(contest, folder, contest.table), time.perf_counter()
+def _measure(job: Callable[[Any], object], contest: Contest, folder: Path) -> dict[str, float]:
+    agent = _agent(contest, folder, contest.table)
+    started, cpu_started = time.perf_counter(), cpu_time()
     job(agent)
-    seconds = time.perf_counter() - started
+    times = {"Seconds": time.perf_counter() - started, "CPU seconds": cpu_time() - cpu_started}
     rows = combocast.get_agent_forecast(agent)
     forecast = rows.pivot(index="id", columns="horizon", values="forecast").loc[contest.keys["id"]]
-    return seconds, float(mase(contest, forecast.to_numpy()).mean())
+    return times | {"MASE": float(mase(contest, forecast.to_numpy()).mean())}
 
 
 def main() -> None:

@@ -27,7 +27,8 @@ _WHY_SEARCHED = "Too many series had degraded, and allow_iterate_forecast is on.
 def refit_stage(job: Job, previous: Job) -> None:
     origins = _panel_origins(job, previous)
     _plan(job, previous, origins)
-    pooling_stage(job, min(origins, default=None))
+    oldest = min(origins, default=job.layout.end)
+    pooling_stage(job, oldest, previous if _has_same_past(job, previous, oldest) else None)
     update_panel_stage(job, previous, job.read(CARRIED))
     series_stage(job, Refit(job.task), previous=job.read(CARRIED), into=REFITS)
 
@@ -52,6 +53,16 @@ def _panel_origins(job: Job, previous: Job) -> list[int]:
     dates = previous.query("SELECT DISTINCT origin FROM {backtests} WHERE is_best")
     stored = periods_of(list(dates["origin"]), job.layout.frequency).tolist()
     return roll_origins(stored, previous.layout.end, job.layout.end, job.settings.task)
+
+
+def _has_same_past(job: Job, previous: Job, until: int) -> bool:
+    """Whether the settings, the events and the values up to then are as they were."""
+    now, before = ({**one.run.read_settings(), "hist_end_date": None} for one in (job, previous))
+    changed = f"""
+        SELECT 1 FROM {{_carried}} WHERE restated_from < {job.start_of(until + 1)}
+            OR (plan = 'refit' AND restated_from IS NULL) LIMIT 1
+    """
+    return now == before and job.query(changed).empty
 
 
 def _plan(job: Job, previous: Job, origins: list[int]) -> None:
