@@ -58,9 +58,13 @@ class Retailer:
 
     def overrides(self) -> pd.DataFrame:
         """Of the update's forecast. The one on the grand total moves every series."""
-        first, last = self.dates[[-self.horizon, -1]].date
-        changes = {"node": ["Total", "Region 0", "Category 0"], "percent": [3, -5, 10]}
-        return pd.DataFrame({**changes, "date": [first, first, last], "end_date": last})
+        first, second, last = self.dates[[-self.horizon, 1 - self.horizon, -1]].date
+        rows = [
+            ("Region 0", first, first, -5),
+            ("Total", second, last, 3),
+            ("Category 0", last, last, 10),
+        ]
+        return pd.DataFrame(rows, columns=["node", "date", "end_date", "percent"])
 
     def _regions(self, series: int) -> Iterator[pd.DataFrame]:
         each = self.stores * self.stocked

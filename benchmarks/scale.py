@@ -1,6 +1,6 @@
-"""Spark at two sizes and beside the local pool, and what an LLM adds in time and tokens.
+"""Spark beside the local pool, and what an LLM adds in time and tokens.
 
-python -m benchmarks.scale growth | engines | waits | tokens
+python -m benchmarks.scale engines | waits | tokens
 """
 
 import json
@@ -8,11 +8,9 @@ import subprocess
 import sys
 import time
 from argparse import ArgumentParser
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
 from typing import Any
 
 import numpy as np
@@ -32,7 +30,6 @@ _ROUNDS = [["naive", "drift", "mean"], ["seasonal_median", "regression"], ["sba"
 @dataclass(frozen=True)
 class Measured:
     seconds: float
-    driver_mb: float  # the peak of the Python process alone
     busy: float  # the share of all cores, in the series stage
     series_seconds: float
 
@@ -56,27 +53,19 @@ def run_job(history: pd.DataFrame, **settings: Any) -> Measured:
 
 
 def _watch(command: list[str]) -> Measured:
-    started, peaks, ended = time.perf_counter(), [0], Event()
+    started = time.perf_counter()
     job = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-
-    def sample_memory() -> None:
-        with suppress(psutil.NoSuchProcess):
-            while not ended.wait(0.1):
-                peaks.append(job.memory_info().rss)
-
-    Thread(target=sample_memory).start()
     marks = {}
     for line in job.stdout:
         print(f"{time.perf_counter() - started:7.0f} s  {line}", end="", file=sys.stderr)
         marks.setdefault(
             line.split(" ")[0].strip(":.\n"), (time.perf_counter(), psutil.cpu_times())
         )
-    ended.set()
     if job.wait():
         raise SystemExit("The job failed.")
     (began, before), (finished, after) = marks["Forecasting"], marks["Writing"]
     idle = (after.idle - before.idle) / (finished - began) / psutil.cpu_count()
-    return Measured(time.perf_counter() - started, max(peaks) / 1e6, 1 - idle, finished - began)
+    return Measured(time.perf_counter() - started, 1 - idle, finished - began)
 
 
 def synthetic(count: int, length: int = 48, freq: str = "MS") -> pd.DataFrame:
@@ -90,14 +79,6 @@ def synthetic(count: int, length: int = 48, freq: str = "MS") -> pd.DataFrame:
     dates = pd.date_range(end="2025-12-01", periods=length, freq=freq).date
     ids = np.repeat([f"s{number}" for number in range(count)], length)
     return pd.DataFrame({"id": ids, "Date": np.tile(dates, count), "value": values.ravel()})
-
-
-def growth() -> None:
-    small, large = (run_job(synthetic(n), engine="spark", effort="fast") for n in (2000, 20_000))
-    print("| | 2,000 series | 20,000 | Ratio |\n|---|--:|--:|--:|")
-    for title, name in (("Seconds", "seconds"), ("Python driver's peak, MB", "driver_mb")):
-        few, many = getattr(small, name), getattr(large, name)
-        print(f"| {title} | {few:,.0f} | {many:,.0f} | {many / few:.2f} |")
 
 
 def engines() -> None:
@@ -142,7 +123,7 @@ def tokens() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, engines, waits, tokens)}
+    parts = {part.__name__: part for part in (engines, waits, tokens)}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()
