@@ -63,6 +63,12 @@ def start_ahead(modules: Sequence[str]) -> None:
         _IDLE.append(_Child(modules))
 
 
+def stop_idle() -> None:
+    """Take back the memory of the children that wait for more work."""
+    while _IDLE:
+        _IDLE.pop().stop()
+
+
 def _run(
     function: Callable[[Item], Output],
     waiting: deque[Item],

@@ -28,7 +28,9 @@ from combocast.hierarchy.reconciliation import Findings, reconcile
 from combocast.inputs import combo_name
 from combocast.project.version import column_list
 from combocast.runtime import Frame
+from combocast.runtime.isolation import stop_idle
 from combocast.tables.hierarchy import RECONCILED
+from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
@@ -40,6 +42,11 @@ _FIGURES = pa.schema({"batch": pa.int32(), "figures": TEXT, "findings": TEXT})
 _OF_PARTS = pa.schema(
     {"batch": pa.int32(), "node": TEXT, "part": pa.int32(), "piece": TEXT, **RECONCILED.columns}
 )
+
+
+def is_large(nodes: int, layout: Layout) -> bool:
+    """Whether a worker that holds them needs the memory of the process that fitted its models."""
+    return nodes * layout.bulk > _MOST_VALUES / 4
 
 
 def find_cut(job: Job, structure: Structure) -> Cut | None:
@@ -141,6 +148,7 @@ class _Worker:
         yield {"batch": 0, "figures": encode(figures)}
 
     def override(self, rows: pd.DataFrame) -> Iterator[Block]:
+        stop_idle()
         parts = sorted((decode(_Figures, text) for text in rows["figures"]), key=lambda x: x.part)
         leaves = Leaves(
             [keys for one in parts for keys in one.keys],
@@ -180,6 +188,7 @@ class _Worker:
 
     def _part(self, rows: pd.DataFrame) -> tuple[Panel, list[Node]]:
         """With the spanning totals that came along."""
+        stop_idle()
         nodes: dict[bool, list[Node]] = {False: [], True: []}
         for text in rows["node"].dropna():
             node = decode(Node, text)

@@ -16,13 +16,14 @@ from combocast.hierarchy.parts import together
 from combocast.hierarchy.reconciliation import Findings, settled
 from combocast.planning.agreement import reconcile_measures
 from combocast.runtime import Frame
+from combocast.runtime.isolation import stop_idle
 from combocast.tables.hierarchy import RECONCILED
 from combocast.tables.layout import Layout
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.in_parts import InParts, find_cut
+from combocast.workflows.stages.in_parts import InParts, find_cut, is_large
 from combocast.workflows.stages.issuing import Issuer
 from combocast.workflows.stages.rows import ComboResult, derive
 
@@ -75,6 +76,8 @@ def _solve(
     overrides: Sequence[Override],
     rows: pd.DataFrame,
 ) -> Iterator[Block]:
+    if is_large(len(rows), layout):
+        stop_idle()
     panel = Panel([decode(Node, node) for node in rows["node"]], layout.end, task)
     reconciled = reconcile_measures(panel, layout.measures, method, overrides)
     yield {"findings": encode(reconciled.findings)}
