@@ -11,7 +11,7 @@ from combocast.inputs import combo_name
 from combocast.runtime.local import LocalRuntime
 from combocast.settings import validate_settings
 from combocast.tables.layout import Column, Layout
-from combocast.workflows.stages.hierarchy import describe_hierarchy, with_nodes
+from combocast.workflows.stages.hierarchy import describe_hierarchy, find_structure, with_nodes
 
 JANUARY, FEBRUARY = date(2024, 1, 1), date(2024, 2, 1)
 
@@ -47,7 +47,9 @@ def arguments(runtime, rows, keys, regressors=(), **given):
 def described(runtime, leaves, keys="ABC", **given):
     keys = keys[: len(leaves[0])]
     rows = pd.DataFrame(map(tuple, leaves), columns=list(keys))
-    return describe_hierarchy(*arguments(runtime, rows, keys, **given))
+    runtime, settings, layout, frame = arguments(runtime, rows, keys, **given)
+    structure = find_structure(runtime, settings, layout, frame)
+    return describe_hierarchy(structure, settings, structure.nodes_by_level(frame))
 
 
 def nodes(runtime, rows, keys="AB", regressors=(), **given):

@@ -5,7 +5,6 @@ import pandas as pd
 from combocast.agent.combo import without_fitting
 from combocast.agent.notes.reader import in_batches
 from combocast.agent.planners import usual_tokens
-from combocast.core.task import Effort
 from combocast.effects.explaining import explain
 from combocast.effects.suggestions import likely_events
 from combocast.inputs import combos_from_rows
@@ -14,17 +13,16 @@ from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.workflows.estimate import seconds_for
 from combocast.workflows.intake import Frames, Intake, take_in
 from combocast.workflows.likely_renames import likely_successions
 from combocast.workflows.notebook import TOKENS_PER_CHAT
 from combocast.workflows.stages.events import describe_events
-from combocast.workflows.stages.hierarchy import describe_hierarchy
+from combocast.workflows.stages.hierarchy import describe_hierarchy, find_structure
 from combocast.workflows.suggestions import advice_on_renames, advice_on_stretches
 
-# From the benchmarks: core-seconds for a series of 100 points, and around the whole job.
-_SECONDS_PER_SERIES: dict[Effort, float] = {"fast": 0.07, "balanced": 0.17, "thorough": 4.0}
-_SECONDS_PER_JOB = 15
 _SERIES_LOOKED_AT = 100
+_UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def check(settings: Settings) -> list[tuple[str, str]]:
@@ -32,10 +30,14 @@ def check(settings: Settings) -> list[tuple[str, str]]:
     with open_runtime(settings) as runtime:
         settings = with_fiscal_table(runtime, settings)
         intake = take_in(runtime, settings, "iterate", Frames())
-        hierarchy = describe_hierarchy(runtime, settings, intake.input.layout, intake.input.frame)
+        data = intake.input
+        structure = find_structure(runtime, settings, data.layout, data.frame)
+        counts = structure.nodes_by_level(data.frame)
+        hierarchy = describe_hierarchy(structure, settings, counts)
         workers, hints = runtime.workers, _suggestions(runtime, settings, intake)
         hints["Budget"] = intake.budget.describe()
         hints["Notes"] = _notes(intake)
+    series = sum(counts.values()) - intake.skipped
     if intake.overrides:
         hierarchy += f"; {counted(intake.overrides, 'override')}"
     return [
@@ -44,8 +46,8 @@ def check(settings: Settings) -> list[tuple[str, str]]:
         *(("Event", text) for text in describe_events(intake.events, intake.input.layout)),
         *((label, text) for label, text in hints.items() if text),
         ("To be skipped", f"{intake.skipped:,} series with no recent value"),
-        ("Time", _time(intake, settings, workers)),
-        ("Tokens", _tokens(intake, settings)),
+        ("Time", _time(settings, series, data.profile.span, workers)),
+        ("Tokens", _tokens(settings, series)),
     ]
 
 
@@ -90,21 +92,19 @@ def _notes(intake: Intake) -> str:
     )
 
 
-def _time(intake: Intake, settings: Settings, workers: int) -> str:
-    profile = intake.input.profile
-    length = (profile.points / profile.combos / 100) ** 0.5
-    work = (profile.combos - intake.skipped) * _SECONDS_PER_SERIES[settings.effort] * length
-    seconds = _SECONDS_PER_JOB + work / min(workers, profile.combos)
-    span = f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
-    return f"roughly {span} on {counted(workers, 'core')}" + (
-        ", plus the LLM's" if settings.llm else ""
-    )
+def _time(settings: Settings, series: int, periods: int, workers: int) -> str:
+    seconds = seconds_for(settings, series, periods, workers)
+    unit, length = next(one for one in _UNITS.items() if seconds >= 3 * one[1])
+    untimed = {"the LLM's": settings.llm, "the foundation models'": settings.foundation_models}
+    more = " and ".join(name for name, is_used in untimed.items() if is_used)
+    span = f"roughly {seconds / length:,.0f} {unit} on {counted(workers, 'core')}"
+    return f"{span}, plus {more}" if more else span
 
 
-def _tokens(intake: Intake, settings: Settings) -> str:
+def _tokens(settings: Settings, series: int) -> str:
     if settings.llm is None or settings.effort == "fast":
         return "none for the search" if settings.llm_events else "none: no LLM will be called"
-    chats = intake.input.profile.combos - intake.skipped + 1
+    chats = series + 1
     tokens, budget = chats * usual_tokens(settings.task), settings.token_budget
     if budget is not None and budget < tokens:
         return f"about {budget:,}, the token_budget; every combo would need roughly {tokens:,}"

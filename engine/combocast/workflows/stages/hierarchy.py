@@ -1,6 +1,6 @@
 """Find the hierarchy's levels, and add up a history for each total, in the runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -96,7 +96,8 @@ class Structure:
         }
         return self.runtime.frame(pa.table(levels))
 
-    def describe(self, rows: Frame) -> str:
+    def nodes_by_level(self, rows: Frame) -> dict[str, int]:
+        """By the level's name, from the top."""
         nodes = self.runtime.sql(
             f"""
             SELECT level, count(*) AS nodes
@@ -105,9 +106,7 @@ class Structure:
             given=self.at_each_level(leaf_keys(self.runtime, self.layout, rows), []),
         )
         counts = self.runtime.collect(nodes).set_index("level")["nodes"]
-        levels = ", ".join(f"{name} ({counts[name]:,})" for name in map(self.name_of, self.levels))
-        kind = "grouped" if is_grouped(self.levels) else "standard"
-        return f"{kind}, {counts.sum():,} nodes: {levels}"
+        return {name: int(counts[name]) for name in map(self.name_of, self.levels)}
 
 
 def find_structure(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> Structure:
@@ -120,10 +119,11 @@ def find_structure(runtime: Runtime, settings: Settings, layout: Layout, rows: F
     return Structure(runtime, layout, layout.measures.kept_apart(levels or [tuple(range(count))]))
 
 
-def describe_hierarchy(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> str:
-    structure = find_structure(runtime, settings, layout, rows)
+def describe_hierarchy(structure: Structure, settings: Settings, counts: Mapping[str, int]) -> str:
     if structure.has_totals:
-        return structure.describe(rows)
+        levels = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
+        kind = "grouped" if is_grouped(structure.levels) else "standard"
+        return f"{kind}, {sum(counts.values()):,} nodes: {levels}"
     if settings.allow_hierarchical_forecast:
         return f"none found; for a total, set hierarchy: [{settings.combo_variables[0]}]"
     return "none: allow_hierarchical_forecast is off"
