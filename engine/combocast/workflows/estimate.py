@@ -1,7 +1,7 @@
-"""How long `iterate` will take, from a few measured costs.
+"""How long `iterate` will take, from a few costs.
 
-`python -m benchmarks.estimates` holds them against real panels, and `benchmarks.growth` gives the
-cost of large ones.
+`python -m benchmarks.estimates` holds them against real panels, and `benchmarks.growth` shows what
+Spark adds to large ones.
 """
 
 from dataclasses import dataclass
@@ -17,26 +17,28 @@ class _Costs:
     """In core-seconds, for all the stages together."""
 
     series: float
-    period: float  # of a series' history
-    global_model: float  # whose examples are capped, so that few series cost it as much as many
+    period: float  # of one series' history
+    training: float  # of the global model, once the panel has all the examples that it takes
 
 
 _COSTS: dict[Effort, _Costs] = {
-    "fast": _Costs(series=0.02, period=0.00015, global_model=4),
-    "balanced": _Costs(series=0.03, period=0.0002, global_model=8),
-    "thorough": _Costs(series=3.0, period=0.01, global_model=60),
+    "fast": _Costs(series=0.028, period=0.00009, training=2.5),
+    "balanced": _Costs(series=0.037, period=0.0001, training=4),
+    "thorough": _Costs(series=3.0, period=0.005, training=60),
 }
-_PER_DRIVER = 0.25  # added to the cost of a period, as a share of it
-_AROUND_THE_JOB = {"local": 8, "spark": 60}  # seconds that more cores do not shorten
-_WORK_ON = {"local": 1.0, "spark": 1.5}  # Spark's own queries and commits add to every series'
+_PER_DRIVER = 0.25  # as a share of a series' cost without any
+_AMPLE_PERIODS = 10_000  # in the whole panel, for those examples
+_AROUND_THE_JOB = {"local": 9, "spark": 60}  # seconds that more cores do not shorten
+_TIMES_THE_WORK = {"local": 1.0, "spark": 1.5}  # for the engine's own queries and commits
 
 
 def seconds_for(settings: Settings, series: int, periods: int, workers: int) -> float:
     """`series` counts the totals too, and `periods` is the average one's history."""
     costs = _COSTS[settings.effort]
     drivers = 1 + _PER_DRIVER * len(settings.external_regressors)
-    work = series * (costs.series + costs.period * periods * drivers)
-    if any(model.is_trained for model in panel_models(settings.task)):
-        work += costs.global_model * (series >= tuning.FEWEST_PANEL_SERIES)
-    shared = work * _WORK_ON[settings.engine] / max(min(workers, series), 1)
+    work = series * (costs.series + costs.period * periods) * drivers
+    is_trained = any(model.is_trained for model in panel_models(settings.task))
+    if is_trained and series >= tuning.FEWEST_PANEL_SERIES:
+        work += costs.training * min(series * periods / _AMPLE_PERIODS, 1)
+    shared = work * _TIMES_THE_WORK[settings.engine] / max(min(workers, series), 1)
     return _AROUND_THE_JOB[settings.engine] + shared

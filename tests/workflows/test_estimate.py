@@ -1,0 +1,35 @@
+"""What `check` foretells. How near it comes is measured by a benchmark."""
+
+import pytest
+
+from benchmarks.estimates import seconds_in
+from combocast.workflows import estimate
+from combocast.workflows.check import check
+from support.hierarchies import keyed_table
+from support.projects import agent_for, seasonal
+
+SALES = keyed_table({(region, city): seasonal() for region in "NS" for city in "abc"})
+
+
+@pytest.fixture
+def time_for(tmp_path, monkeypatch):
+    """With a thousand seconds for a series, and nothing for the rest."""
+    monkeypatch.setitem(estimate._COSTS, "balanced", estimate._Costs(1000, 0, 0))
+    monkeypatch.setitem(estimate._AROUND_THE_JOB, "local", 0)
+    SALES.assign(price=1.0).to_csv(file := tmp_path / "sales.csv", index=False)
+
+    def time_for(**settings):
+        agent = agent_for(tmp_path, file, combo_variables=["Region", "City"], **settings)
+        return dict(check(agent.settings))["Time"]
+
+    return time_for
+
+
+def test_the_series_are_shared_among_the_cores(time_for):
+    assert time_for() == "roughly 100 minutes on 1 core"
+    assert time_for(num_cores=2) == "roughly 50 minutes on 2 cores"
+
+
+def test_totals_and_drivers_add_to_the_time(time_for):
+    assert time_for(hierarchy=["Region", "City"]) == "roughly 3 hours on 1 core"
+    assert seconds_in(time_for(external_regressors=["price"])) == 7500
