@@ -177,6 +177,7 @@ SHORTEST_AFTER_LAUNCH = 8  # Judgement: periods
 # Times every other value. Added after one value of 1e9 among hundreds gave a forecast of 1.7e7.
 FREAK = 100
 LONGEST_SHORT_PERIOD = 24  # Judgement: state-space models hold a state per position
+SHARP_PEAK = 3  # Judgement: times the middling position of the season
 HARMONIC_BANDS = (2, 6, 13, 26)  # Judgement: harmonics up to each bound share a penalty
 MOST_CATEGORIES = 20  # Judgement: of a regressor, the commonest
 LONGEST_REGRESSOR_LAG = 28  # Judgement

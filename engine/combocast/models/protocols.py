@@ -17,7 +17,7 @@ from combocast.core.task import Task
 from combocast.models.needs import Needs
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
-Seasons = Literal["none", "one short", "repeated", "any"]
+Seasons = Literal["none", "one sharp", "one short", "repeated", "any"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ def _suits(kind: str, problem: Problem) -> bool:
 
 
 def ces(problem: Problem) -> Prediction:
-    values, fit = run("AutoCES", problem.y, problem.steps)
+    values, fit = run("AutoCES", problem.y, problem.steps, season_length=problem.season)
     return Prediction(values, summary=parameters(f"CES({fit['seasontype']})", **fit["par"]))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import boxcox, inv_boxcox
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, median
 from combocast.models.patterns.anomalies import decompose, find_step
 from combocast.models.patterns.shrunk_season import shrunk_season
 from combocast.models.protocols import Forecaster, Prediction, Problem, Seasons, parameters
@@ -113,9 +113,13 @@ def adjust_seasons(taken: Seasons, problem: Problem, forecaster: Forecaster) -> 
 
 def _kept(taken: Seasons, problem: Problem) -> list[float]:
     repeated = [period for period in problem.periods if len(problem.y) > 2 * period]
-    return {
-        "none": [],
-        "one short": [period for period in repeated if period <= tuning.LONGEST_SHORT_PERIOD][:1],
-        "repeated": repeated,
-        "any": list(problem.periods),
-    }[taken]
+    short = [period for period in repeated if period <= tuning.LONGEST_SHORT_PERIOD][:1]
+    if taken == "one sharp":
+        return [period for period in short if _has_sharp_peak(problem.y, round(period))]
+    return {"none": [], "one short": short, "repeated": repeated, "any": [*problem.periods]}[taken]
+
+
+def _has_sharp_peak(y: Floats, period: int) -> bool:
+    """Such as a tax's due month, which adjustment would trim by a few percent."""
+    usual = np.abs(y[len(y) % period :]).reshape(-1, period).mean(axis=0)
+    return bool(usual.max() > tuning.SHARP_PEAK * median(usual))
