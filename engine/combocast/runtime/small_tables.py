@@ -153,12 +153,20 @@ class SmallTablesOnDriver:
 
     def _add(self, table: str, rows: pa.Table, replacing: int | None = None) -> None:
         """Do to each copy what the commit did to the table, new columns included."""
-        kept = "true" if replacing is None else f"agent_version <> {replacing}"
-        query = f"SELECT * FROM {{old}} WHERE {kept} UNION ALL BY NAME SELECT * FROM {{new}}"
         for version, copy in self._copies[table].items():
-            old, new = self._driver.frame(copy), self._driver.frame(_of_version(rows, version))
-            merged = self._driver.sql(query, old=old, new=new)
-            self._copies[table][version] = merged.to_arrow_table()
+            self._copies[table][version] = self._merged(copy, _of_version(rows, version), replacing)
+
+    def _merged(self, old: pa.Table, new: pa.Table, replacing: int | None) -> pa.Table:
+        if replacing is not None:
+            return self._union(old, new, kept=f"agent_version <> {replacing}")
+        # Earlier queries keep `old` alive, so a whole new copy for each wave would pile up.
+        new = self._union(old.schema.empty_table(), new)
+        return pa.concat_tables([old, new]) if new.schema == old.schema else self._union(old, new)
+
+    def _union(self, old: pa.Table, new: pa.Table, kept: str = "true") -> pa.Table:
+        query = f"SELECT * FROM {{old}} WHERE {kept} UNION ALL BY NAME SELECT * FROM {{new}}"
+        frames = {"old": self._driver.frame(old), "new": self._driver.frame(new)}
+        return self._driver.sql(query, **frames).to_arrow_table()
 
     def _found_large(self, table: str, version: int | None) -> None:
         self._large.add((table, version))
