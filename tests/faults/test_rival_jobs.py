@@ -73,6 +73,17 @@ def test_a_job_whose_claim_was_taken_over_commits_nothing_more(tmp_path):
     assert silent.exists("before") and not silent.exists("after")
 
 
+@pytest.mark.parametrize("table", ["runs", "_readings"])
+def test_what_a_job_read_before_its_claim_is_read_again(tmp_path, table):
+    waiting, working = LocalRuntime(str(tmp_path)), LocalRuntime(str(tmp_path))
+    row = working.frame(pa.table({"agent_version": [1], "text": ["a"]}))
+    working.append(row, table)
+    assert len(waiting.collect(waiting.read(table, 1))) == 1
+    working.append(row, table)
+    with claimed(waiting, Claiming(), "iterate"):
+        assert len(waiting.collect(waiting.read(table, 1))) == 2
+
+
 def test_a_wave_that_is_committed_twice_counts_once(tmp_path, server, undisturbed, monkeypatch):
     append = LocalRuntime.append
 

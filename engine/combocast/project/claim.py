@@ -21,6 +21,7 @@ import pyarrow as pa
 from combocast.core.errors import CombocastError
 from combocast.runtime import Runtime
 from combocast.settings.platform import Claiming
+from combocast.tables.notes import READINGS
 from combocast.tables.results import RUNS
 from combocast.tables.work import CLAIMS
 
@@ -28,6 +29,7 @@ _POLL_SECONDS = 10
 _CLOCK_DRIFT_SECONDS = 10
 _RENEWALS_PER_LAPSE = 10
 _ATTEMPTS_AT_WRITING = 4
+_READ_BEFORE_THE_CLAIM = (RUNS, READINGS)
 
 
 @contextmanager
@@ -35,8 +37,9 @@ def claimed(runtime: Runtime, terms: Claiming, kind: str) -> Iterator[None]:
     claim = _Claim(runtime, terms, kind)
     try:
         claim.take()
-        if runtime.exists(RUNS.name):
-            runtime.delta_version(RUNS.name)  # what was read before the claim may be stale
+        for table in _READ_BEFORE_THE_CLAIM:
+            if runtime.exists(table.name):
+                runtime.delta_version(table.name)  # another job may have changed it since
         runtime.before_commit = claim.renew
         yield
     finally:
