@@ -76,6 +76,9 @@ class Shocks:
         # In a sparse series, every sale is a spike.
         if len(observed) < tuning.FEWEST_SHOCK_POINTS or history.is_sparse:
             return
+        # In logs, the low start of a straight line would look like a slump.
+        if np.ptp(np.diff(observed)) <= 1e-11 * np.abs(observed).max():
+            return
         self._unit = median(np.abs(observed))
         self._lift = None if observed.min() < 0 else 0.02 if np.mean(observed == 0) < 0.02 else 1.0
         scaled = self._values / self._unit
