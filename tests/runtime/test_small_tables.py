@@ -85,15 +85,15 @@ def test_only_light_work_is_done_by_the_driver(opened, is_light):
         assert (runtime.collect(mapped).id[0] == os.getpid()) == is_light
 
 
-def test_many_rows_reach_a_spark_that_has_no_arrow_tables(spark, monkeypatch):
+@pytest.mark.parametrize("speaks_arrow", [True, False])
+def test_many_rows_reach_spark_packed(spark, monkeypatch, speaks_arrow):
     from combocast.runtime import spark_arrow
 
-    monkeypatch.setattr(spark_arrow, "_SPEAKS_ARROW", False)
+    monkeypatch.setattr(spark_arrow, "_SPEAKS_ARROW", speaks_arrow)
     table = pa.table({"a.b": range(25_000), "text": ["é", None] * 12_500})
-    assert (
-        spark_arrow.to_arrow(spark_arrow.from_arrow(spark, table)).sort_by([(0, "ascending")])
-        == table
-    )
+    frame = spark_arrow.from_arrow(spark, table)
+    assert "MapInArrow" in frame._jdf.queryExecution().analyzed().toString()
+    assert spark_arrow.to_arrow(frame).sort_by([(0, "ascending")]) == table
 
 
 @pytest.mark.parametrize(

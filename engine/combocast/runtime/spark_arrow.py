@@ -11,6 +11,7 @@ from pyspark.sql.types import StructType
 
 _SPEAKS_ARROW = hasattr(DataFrame, "toArrow")  # since Spark 4
 _PIECES, _PIECE_ROWS = "piece binary", 10_000
+_SPARK_PACKS_ABOVE = 50 * 2**20  # bytes; just over its default localRelationThreshold
 _IN_UTC: dict[str, Any] = (
     {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
 )
@@ -26,10 +27,11 @@ def arrow_schema(frame: DataFrame) -> pa.Schema:
 
 
 def from_arrow(spark: SparkSession, table: pa.Table) -> DataFrame:
-    schema = spark_schema(table.schema)
-    if _SPEAKS_ARROW and table.num_rows:
+    """Many rows travel packed. As a plan's own rows, they would fill the driver's heap."""
+    schema, is_few = spark_schema(table.schema), table.num_rows < _PIECE_ROWS
+    if _SPEAKS_ARROW and table.num_rows and (is_few or table.nbytes > _SPARK_PACKS_ABOVE):
         return spark.createDataFrame(table, schema)
-    if table.num_rows < _PIECE_ROWS:
+    if is_few:
         return spark.createDataFrame(table.to_pylist(), schema)
     plain = table.rename_columns(_positions(table.schema))
     packed = [(_packed(batch),) for batch in plain.to_batches(_PIECE_ROWS)]
