@@ -1,5 +1,6 @@
 """A cluster: Spark SQL for queries, applyInPandas for groups, delta-spark for tables."""
 
+import gc
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +21,8 @@ from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
 from combocast.storage.locations import partition_names
 
+_WORTH_COLLECTING = 2**20  # bytes
+
 
 class SparkRuntime:
     def __init__(self, spark: SparkSession, root: str, workers: int | None = None) -> None:
@@ -38,6 +41,8 @@ class SparkRuntime:
         return self._workers or partitions.distinct().count()
 
     def frame(self, table: pa.Table) -> Frame:
+        if table.nbytes > _WORTH_COLLECTING:
+            gc.collect()  # Java keeps the rows of earlier frames for as long as Python keeps them
         return spark_arrow.from_arrow(self._spark, table)
 
     def load(self, location: str, form: Form) -> Frame:
