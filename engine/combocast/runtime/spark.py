@@ -42,7 +42,7 @@ class SparkRuntime:
 
     def frame(self, table: pa.Table) -> Frame:
         if table.nbytes > _WORTH_COLLECTING:
-            gc.collect()  # Java keeps the rows of earlier frames for as long as Python keeps them
+            _free_earlier_frames()
         return spark_arrow.from_arrow(self._spark, table)
 
     def load(self, location: str, form: Form) -> Frame:
@@ -112,6 +112,7 @@ class SparkRuntime:
             result = run_group(function, schema, rows.drop(columns="_slot"))
             return result.to_pandas(integer_object_nulls=True)
 
+        _free_earlier_frames()
         batches = self._one_task_per_batch(frame, max(groups, 1)).groupBy("_slot", "batch")
         mapped = batches.applyInPandas(apply, spark_arrow.spark_schema(schema))
         # Through Connect this text has a named collation, which delta-rs cannot read in a table.
@@ -240,6 +241,11 @@ class CatalogRuntime(SparkRuntime):
             # Overwriting the schema would drop the partitioning, so old columns stay.
             rows = expr(options.get("replaceWhere", "true"))
             frame.writeTo(name).option("mergeSchema", "true").overwrite(rows)
+
+
+def _free_earlier_frames() -> None:
+    """Java keeps a frame's rows and broadcasts until Python's collector has found the frame."""
+    gc.collect()
 
 
 def _plainly_typed(field: pa.Field) -> str:
