@@ -91,7 +91,9 @@ def test_many_rows_reach_spark_packed(spark, monkeypatch, speaks_arrow):
 
     monkeypatch.setattr(spark_arrow, "_SPEAKS_ARROW", speaks_arrow)
     table = pa.table({"a.b": range(25_000), "text": ["é", None] * 12_500})
-    frame = spark_arrow.from_arrow(spark, table)
+    seconds = pa.array(range(25_000), pa.timestamp("s"))
+    frame = spark_arrow.from_arrow(spark, table.append_column("hour", seconds))
+    table = table.append_column("hour", seconds.cast(pa.timestamp("us")))
     assert "MapInArrow" in frame._jdf.queryExecution().analyzed().toString()
     assert spark_arrow.to_arrow(frame).sort_by([(0, "ascending")]) == table
 

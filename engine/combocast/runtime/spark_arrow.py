@@ -34,6 +34,7 @@ def from_arrow(spark: SparkSession, table: pa.Table) -> DataFrame:
     if is_few:
         return spark.createDataFrame(table.to_pylist(), schema)
     plain = table.rename_columns(_positions(table.schema))
+    plain = plain.cast(to_arrow_schema(spark_schema(plain.schema), **_IN_UTC))  # such as to µs
     packed = [(_packed(batch),) for batch in plain.to_batches(_PIECE_ROWS)]
     unpacked = spark.createDataFrame(packed, _PIECES).mapInArrow(
         _unpack, spark_schema(plain.schema)
