@@ -145,6 +145,12 @@ def test_a_total_does_not_depend_on_the_order_of_rows(runtime):
     assert list(totals) == [pytest.approx(rows["target"].sum(), rel=1e-13)]
 
 
+def test_a_small_total_keeps_its_digits_beside_a_large_one(runtime):
+    rows = {"A": ["n", "n", "s", "s"], "B": list("abcd"), "date": JANUARY}
+    totals = nodes(runtime, rows | {"target": [1e12, 3e11, 0.001, 0.0003]})["target"]
+    assert totals["s--(all)"].item() == pytest.approx(0.0013, rel=1e-14, abs=0)
+
+
 def test_leaves_dated_on_different_weekdays_share_a_week(runtime):
     days = [date(2023, 12, 27), date(2023, 12, 29)]
     rows = {"A": ["n", "n"], "B": ["a", "b"], "date": days, "target": [1.0, 2.0]}

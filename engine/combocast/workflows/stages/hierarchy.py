@@ -19,6 +19,7 @@ from combocast.hierarchy.levels import (
 )
 from combocast.inputs import combo_name
 from combocast.inputs.combos import combo_name_sql
+from combocast.inputs.sql import binary_exponent
 from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
@@ -196,22 +197,23 @@ def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:
     )
     columns = ["_shared AS `date`", "_ahead", "target"]
     columns += [f"`{one.stored}`" for one in layout.regressors]
+    numbers = {"target": "target"}
+    numbers |= {one.stored: f"`{one.stored}`" for one in layout.regressors if one.kind == "number"}
     if layout.measures.has_rates:
         dated = structure.totaller.with_weights(dated, ["target"], ["_shared"])
-        columns += ["_kind", "target * _weight0 AS _weighted", "0 * target + _weight0 AS _weights"]
-    return structure.at_each_level(dated, columns)
+        columns.append("_kind")
+        numbers |= {"_weighted": "target * _weight0", "_weights": "0 * target + _weight0"}
+    columns += [f"`_{part}_{name}`" for name in numbers for part in ("coarse", "fine")]
+    return structure.at_each_level(_with_exact_parts(runtime, dated, numbers), columns)
 
 
 def _aggregated(structure: Structure, settings: Settings, rows: Frame) -> Frame:
     keys, regressors = structure.keys, structure.layout.regressors
-    numbers = ["target", *(one.stored for one in regressors if one.kind == "number")]
     target = _exact_sum("target")
     if structure.layout.measures.has_rates:
-        numbers += ["_weighted", "_weights"]
         weighted = f"{_exact_sum('_weighted')} / nullif({_exact_sum('_weights')}, 0)"
         mean = f"coalesce({weighted}, {target} / nullif(count(target), 0))"
         target = f"CASE WHEN min(_kind) = 'rate' THEN {mean} ELSE {target} END"
-    grains = [f"{_grain(one, keys)} AS `_grain_{one}`" for one in numbers]
     columns = [
         f"{target} AS target",
         *(f"{_regressor(one, settings, keys)} AS `{one.stored}`" for one in regressors),
@@ -219,22 +221,35 @@ def _aggregated(structure: Structure, settings: Settings, rows: Frame) -> Frame:
     return structure.runtime.sql(
         f"""
         SELECT {structure.node_name} AS combo, {keys}, `date`, {", ".join(columns)}
-        FROM (SELECT *, {", ".join(grains)} FROM {{given}}) AS grained
-        GROUP BY {keys}, `date`, _ahead
+        FROM {{given}} GROUP BY {keys}, `date`, _ahead
         """,
         given=rows,
     )
 
 
-def _grain(column: str, keys: str) -> str:
-    """A power of two whose multiples add up without rounding, over one total and date."""
-    largest = f"sum(abs(`{column}`)) OVER (PARTITION BY {keys}, `date`)"
-    return f"power(2, ceil(log2(greatest({largest} * 1.1, 1e-200))) - 52)"
+def _with_exact_parts(runtime: Runtime, rows: Frame, numbers: Mapping[str, str]) -> Frame:
+    """Split each number into two parts, each of which adds up over a date without rounding.
+
+    Engines add in any order, and a model's fit can turn on the last digit. The fine part keeps
+    the digits of a small total beside a large one, so the leaves are split once for all levels.
+    """
+    for part in ("coarse", "fine"):
+        rounded = [f"{_on_grain(value)} AS `_{part}_{name}`" for name, value in numbers.items()]
+        rows = runtime.sql(f"SELECT *, {', '.join(rounded)} FROM {{given}}", given=rows)
+        numbers = {name: f"{value} - `_{part}_{name}`" for name, value in numbers.items()}
+    return rows
 
 
-def _exact_sum(column: str) -> str:
-    """Engines add in any order, and a model's fit can turn on the last digit."""
-    return f"sum(floor(`{column}` / `_grain_{column}` + 0.5) * `_grain_{column}`)"
+def _on_grain(number: str) -> str:
+    """Rounded to a power of two whose multiples add up exactly, over one date."""
+    date = "OVER (PARTITION BY _shared)"
+    bound = f"greatest(max(abs({number})) {date} * count(*) {date}, 1e-200)"
+    grain = f"power(2, {binary_exponent(bound)} - 51)"
+    return f"floor(({number}) / {grain} + 0.5) * {grain}"
+
+
+def _exact_sum(name: str) -> str:
+    return f"(sum(`_coarse_{name}`) + sum(`_fine_{name}`))"
 
 
 def _regressor(regressor: Column, settings: Settings, keys: str) -> str:
