@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.agent.combo import reason_to_skip
+from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
 from combocast.inputs import Input, combos_from_rows, read_input
 from combocast.inputs.events import read_events
@@ -19,8 +20,8 @@ from combocast.models.registry import require_named
 from combocast.project.readings import recalled
 from combocast.project.request import Request
 from combocast.project.runs import Kind, Run, all_runs
-from combocast.project.version import Version
-from combocast.runtime import Runtime
+from combocast.project.version import Version, literal
+from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
 from combocast.tables.work import OUTCOMES
@@ -134,7 +135,8 @@ def require_fitted_state(version: Version) -> None:
 def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Events) -> int:
     combos = data.profile.combos
     find = partial(_skips, data.layout, settings, events.placed)
-    skips = runtime.collect(map_lightly(runtime, data.frame, find, _SKIPS, combos, data.layout))
+    rows = _rows_in_doubt(runtime, settings, data, events)
+    skips = runtime.collect(map_lightly(runtime, rows, find, _SKIPS, combos, data.layout))
     skipped = int(skips["skipped"].sum())
     if skipped > combos / 2:
         raise UserError(
@@ -143,6 +145,21 @@ def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Ev
             "Set hist_end_date to the last date that most series have, or raise max_silent_periods."
         )
     return skipped
+
+
+def _rows_in_doubt(runtime: Runtime, settings: Settings, data: Input, events: Events) -> Frame:
+    """A combo with a value in the last period is never skipped, unless a constraint hides it."""
+    is_constrained = any(one.event.kind == "constrained" for one in events.placed)
+    if is_constrained or settings.exclude_periods or settings.constrained_variable:
+        return data.frame
+    last = literal(Calendar.of_starts(data.layout.frequency).dates(data.layout.end))
+    query = f"""
+        SELECT * FROM {{given}} AS given WHERE NOT EXISTS (
+            SELECT 1 FROM {{given}} AS seen
+            WHERE seen.combo = given.combo AND seen.`date` >= {last} AND seen.target IS NOT NULL
+        )
+    """
+    return runtime.sql(query, given=data.frame)
 
 
 def _skips(

@@ -36,9 +36,10 @@ def map_lightly(
     """As `map_batches`, for work that takes about a millisecond a combo."""
     needed = ceil(combos / largest_batch(layout))
     batches = min(combos, max(runtime.workers, needed)) or 1
-    return map_dealt(
-        runtime, _dealt(runtime, rows, batches), function, schema, batches, is_light=needed <= 1
-    )
+    # Dealing by cost would go through the rows twice, which takes longer than the work.
+    query = f"SELECT *, CAST(abs(hash(combo) % {batches}) AS INT) AS batch FROM {{given}}"
+    dealt = runtime.sql(query, given=rows)
+    return map_dealt(runtime, dealt, function, schema, batches, is_light=needed <= 1)
 
 
 def map_batches(
@@ -54,12 +55,7 @@ def map_batches(
 
     Combos are dealt round in order of `cost`, an aggregate of their rows, so batches take as long.
     """
-    dealt = _dealt(runtime, rows, batches, cost)
-    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
-
-
-def _dealt(runtime: Runtime, rows: Frame, batches: int, cost: str = "count(*)") -> Frame:
-    return runtime.sql(
+    dealt = runtime.sql(
         f"""
         SELECT given.*, dealt.batch
         FROM {{given}} AS given JOIN (
@@ -71,6 +67,7 @@ def _dealt(runtime: Runtime, rows: Frame, batches: int, cost: str = "count(*)") 
         """,
         given=rows,
     )
+    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
 
 
 def map_dealt(
