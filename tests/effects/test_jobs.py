@@ -111,12 +111,13 @@ def test_each_series_keeps_the_holidays_of_the_country_in_its_key(tmp_path):
     """business_days closed_days easter_monthly five_fridays last_spike month_end open_flag
     promotions promotions_fast shock_echo short_season""".split(),  # noqa: SIM905
 )
-def test_a_reported_case_passes(shared_data, tmp_path, name):
+@pytest.mark.parametrize("effort", ["fast", "balanced"])
+def test_a_reported_case_passes(shared_data, tmp_path, name, effort):
     folder = shared_data / "cases" / name
     settings = yaml.safe_load((folder / "settings.yaml").read_text()) | IN_PROCESS
     del settings["path"]
     history = pd.read_csv(folder / settings.pop("input_data"))
-    agent = agent_for(tmp_path, history, **settings)
+    agent = agent_for(tmp_path, history, **settings | {"effort": effort})
     combocast.iterate_forecast(agent)
     expected = pd.read_csv(folder / "expected.csv", parse_dates=["Date"])
     found = combocast.get_agent_forecast(agent).rename(columns={"date": "Date"}).merge(expected)

@@ -61,6 +61,13 @@ def test_when_most_series_would_be_skipped_the_job_names_hist_end_date(tmp_path)
     assert not list(tmp_path.iterdir())
 
 
+def test_values_that_are_excluded_do_not_count_as_recent(tmp_path):
+    dates = DATA["Date"].drop_duplicates().sort_values()
+    latest = {"start": dates.iloc[-30].date(), "end": dates.iloc[-1].date()}
+    with pytest.raises(combocast.UserError, match="3 of 3 series would be skipped"):
+        run_project(tmp_path, DATA, exclude_periods=[latest])
+
+
 def test_a_series_that_crashes_gets_a_reason_and_stops_no_other(tmp_path, monkeypatch):
     forecast = Agent.__call__
     monkeypatch.setattr(
