@@ -18,6 +18,7 @@ BatchFunction = Callable[[pd.DataFrame], Iterable[Block]]
 
 _LIGHT_BATCH = 2000
 _LIGHT_VALUES = 500_000  # under 100 MB, which leaves room for the totals of a hierarchy
+_EVEN_BY_CHANCE = 50  # combos to a batch, so that a hash seldom gives any over half as many again
 
 
 def largest_batch(layout: Layout) -> int:
@@ -36,10 +37,10 @@ def map_lightly(
     """As `map_batches`, for work that takes about a millisecond a combo."""
     needed = ceil(combos / largest_batch(layout))
     batches = min(combos, max(runtime.workers, needed)) or 1
-    # Dealing by cost would go through the rows twice, which takes longer than the work.
-    query = f"SELECT *, CAST(abs(hash(combo) % {batches}) AS INT) AS batch FROM {{given}}"
-    dealt = runtime.sql(query, given=rows)
-    return map_dealt(runtime, dealt, function, schema, batches, is_light=needed <= 1)
+    deal = _hashed if largest_batch(layout) >= _EVEN_BY_CHANCE else _dealt
+    return map_dealt(
+        runtime, deal(runtime, rows, batches), function, schema, batches, is_light=needed <= 1
+    )
 
 
 def map_batches(
@@ -55,7 +56,18 @@ def map_batches(
 
     Combos are dealt round in order of `cost`, an aggregate of their rows, so batches take as long.
     """
-    dealt = runtime.sql(
+    dealt = _dealt(runtime, rows, batches, cost)
+    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
+
+
+def _hashed(runtime: Runtime, rows: Frame, batches: int) -> Frame:
+    """In one pass over the rows, where dealing takes two."""
+    query = f"SELECT *, CAST(abs(hash(combo) % {batches}) AS INT) AS batch FROM {{given}}"
+    return runtime.sql(query, given=rows)
+
+
+def _dealt(runtime: Runtime, rows: Frame, batches: int, cost: str = "count(*)") -> Frame:
+    return runtime.sql(
         f"""
         SELECT given.*, dealt.batch
         FROM {{given}} AS given JOIN (
@@ -67,7 +79,6 @@ def map_batches(
         """,
         given=rows,
     )
-    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
 
 
 def map_dealt(
