@@ -28,8 +28,8 @@ _COSTS: dict[Effort, _Costs] = {
 }
 _PER_DRIVER = 0.25  # as a share of a series' cost without any
 _AMPLE_PERIODS = 10_000  # in the whole panel, for those examples
-_AROUND_THE_JOB = {"local": 9, "spark": 60}  # seconds that more cores do not shorten
-_TIMES_THE_WORK = {"local": 1.0, "spark": 1.5}  # for the engine's own queries and commits
+_AROUND_THE_JOB = {"local": 9, "spark": 90}  # seconds that more cores do not shorten
+_TIMES_THE_WORK = {"local": 1.0, "spark": 2.0}  # for the engine's own queries and commits
 
 
 def seconds_for(settings: Settings, series: int, periods: int, workers: int) -> float:
