@@ -47,7 +47,9 @@ def runtime(request, local_runtime, tmp_path):
     session = request.getfixturevalue("spark")
     from combocast.runtime.spark import SparkRuntime
 
-    return SparkRuntime(session, str(tmp_path))
+    on_spark = SparkRuntime(session, str(tmp_path))
+    request.addfinalizer(on_spark.close)
+    return on_spark
 
 
 def leaves(runtime, measures):

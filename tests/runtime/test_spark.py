@@ -19,11 +19,15 @@ def settings(spark, tmp_path):
 
 
 def test_an_active_session_is_borrowed_and_left_as_it_was(spark, settings):
+    def views():
+        return {row.viewName for row in spark.sql("SHOW VIEWS").collect()}
+
+    before = views()  # other tests share the session
     with open_runtime(settings) as runtime:
         assert runtime.workers == 2
         assert len(runtime.collect(runtime.sql("SELECT * FROM {t}", t=spark.range(3)))) == 3
-        assert spark.sql("SHOW VIEWS").count() == 1
-    assert spark.sql("SHOW VIEWS").count() == 0
+        assert len(views() - before) == 1
+    assert views() == before
 
 
 def test_each_batch_gets_a_task_of_its_own(spark, settings, request):
