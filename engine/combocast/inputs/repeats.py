@@ -127,7 +127,9 @@ def _summed(rows: Rows, day: str) -> Rows:
     types = rows.types
     numbers = ["_target", *(one for one in rows.regressors if not sql.is_text(types[one]))]
     keys = ", ".join(rows.identity)
-    grids = {f"_grid{one}": _grid(one, f"OVER (PARTITION BY _combo, {day})") for one in numbers}
+    repeats = f"OVER (PARTITION BY _combo, {day})"
+    # The sums are in stored fingerprints, so the grain must not change.
+    grids = {f"_grid{one}": sql.summing_grain(one, repeats, bits=52) for one in numbers}
     values = {one: f"min({one})" for one in rows.regressors}
     values |= {one: _unless_alike(one, f"{_sum(one)} / count({one})") for one in numbers}
     values["_target"] = _unless_alike("_target", _sum("_target"), " * count(_target)")
@@ -135,15 +137,6 @@ def _summed(rows: Rows, day: str) -> Rows:
         f"SELECT {keys}, {day} AS _day, {sql.named(values)} FROM {{rows}} GROUP BY {keys}, {day}"
     )
     return rows.changing(grids).then(query).assuming("Repeated rows are summed.")
-
-
-def _grid(number: str, window: str) -> str:
-    """A step so fine that it loses nothing of note, whose multiples add up with no rounding.
-
-    A plain sum would change in its last digit with the order of the rows.
-    """
-    bound = f"greatest(max(abs({number})) {window} * count(*) {window}, 1e-200)"
-    return f"pow(2, {sql.binary_exponent(bound)} - 52)"
 
 
 def _sum(number: str) -> str:

@@ -64,3 +64,12 @@ def matches(text: str, pattern: str) -> str:
 def binary_exponent(number: str) -> str:
     """About log2. The shift keeps powers of two, where the engines round apart, off the edge."""
     return f"CAST(floor(log2(abs({number})) + 0.31) AS INT)"
+
+
+def summing_grain(number: str, window: str, bits: int) -> str:
+    """A power of two, `bits` below the window's largest possible sum, whose multiples add exactly.
+
+    A plain sum would change in its last digit with the order of the rows.
+    """
+    bound = f"greatest(max(abs({number})) {window} * count(*) {window}, 1e-200)"
+    return f"power(2, {binary_exponent(bound)} - {bits})"

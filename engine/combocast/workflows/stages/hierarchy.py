@@ -19,7 +19,7 @@ from combocast.hierarchy.levels import (
 )
 from combocast.inputs import combo_name
 from combocast.inputs.combos import combo_name_sql
-from combocast.inputs.sql import binary_exponent
+from combocast.inputs.sql import summing_grain
 from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
@@ -241,10 +241,7 @@ def _with_exact_parts(runtime: Runtime, rows: Frame, numbers: Mapping[str, str])
 
 
 def _on_grain(number: str) -> str:
-    """Rounded to a power of two whose multiples add up exactly, over one date."""
-    date = "OVER (PARTITION BY _shared)"
-    bound = f"greatest(max(abs({number})) {date} * count(*) {date}, 1e-200)"
-    grain = f"power(2, {binary_exponent(bound)} - 51)"
+    grain = summing_grain(number, "OVER (PARTITION BY _shared)", bits=51)
     return f"floor(({number}) / {grain} + 0.5) * {grain}"
 
 
