@@ -22,14 +22,14 @@ class _Costs:
 
 
 _COSTS: dict[Effort, _Costs] = {
-    "fast": _Costs(series=0.028, period=0.00009, training=2.5),
-    "balanced": _Costs(series=0.037, period=0.0001, training=4),
+    "fast": _Costs(series=0.036, period=0.00012, training=3.3),
+    "balanced": _Costs(series=0.048, period=0.00013, training=5),
     "thorough": _Costs(series=3.0, period=0.005, training=60),
 }
 _PER_DRIVER = 0.25  # as a share of a series' cost without any
 _AMPLE_PERIODS = 10_000  # in the whole panel, for those examples
-_AROUND_THE_JOB = {"local": 9, "spark": 90}  # seconds that more cores do not shorten
-_TIMES_THE_WORK = {"local": 1.0, "spark": 2.0}  # for the engine's own queries and commits
+_AROUND_THE_JOB = {"local": 12, "spark": 90}  # seconds that more cores do not shorten
+_TIMES_THE_WORK = {"local": 1.0, "spark": 1.7}  # for the engine's own queries and commits
 
 
 def seconds_for(settings: Settings, series: int, periods: int, workers: int) -> float:
