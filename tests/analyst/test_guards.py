@@ -164,9 +164,11 @@ def test_endless_sql_is_stopped_and_the_next_query_runs():
 
 
 def test_sql_is_held_to_its_memory():
-    query = "SELECT strlen(repeat(repeat('a', 1000), 300_000 * units)) FROM sales WHERE units = 1"
-    assert "memory" in execute(query, memory_mb=256).failure.lower()
-    assert execute(query).rows[0][0].as_py() == 300_000_000
+    # Memory is sampled, so a brief peak may pass. This takes 600 MB for every 2,048 rows.
+    query = "SELECT max(strlen(repeat(repeat('a', 1000), 300 + i % 2))) FROM range({}) AS t(i)"
+    endless = execute(query.format(10**12), memory_mb=256)
+    assert endless.failure == "Stopped at the memory limit of 256 MB."
+    assert execute(query.format(2048)).rows[0][0].as_py() == 301_000
 
 
 def test_a_long_result_is_refused_rather_than_cut():
@@ -223,9 +225,9 @@ class TestPython:
         assert "time limit of 0.5 s" in sandboxed(code, timeout_seconds=0.5)
 
     def test_is_held_to_its_memory(self, sandboxed):
-        code = "import time; held = b'x' * 400_000_000; time.sleep(0.5); print('held')"
-        assert "memory limit of 256 MB" in sandboxed(code, memory_mb=256)
-        assert sandboxed(code) == "held"
+        code = "import time; held = b'x' * 400_000_000; time.sleep({}); print('held')"
+        assert "memory limit of 256 MB" in sandboxed(code.format(600), memory_mb=256)
+        assert sandboxed(code.format(0.5)) == "held"
 
     def test_cannot_fill_the_disk(self, sandboxed):
         code = "for n in range({}): open(f'output/{{n}}', 'w').truncate(60_000_000)"
