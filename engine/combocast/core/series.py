@@ -101,10 +101,9 @@ class Series:
 
     def after(self, origin: int, steps: int) -> Floats:
         """The values of the `steps` periods after `origin`, NaN where there is none."""
-        positions = np.arange(1, steps + 1) + origin - self.start
-        inside = (positions >= 0) & (positions < len(self.values))
-        window = np.full(steps, np.nan)
-        window[inside] = self.values[positions[inside]]
+        first, window = origin + 1 - self.start, np.full(steps, np.nan)
+        known, lead = self.values[max(first, 0) : max(first + steps, 0)], max(-first, 0)
+        window[lead : lead + len(known)] = known
         return window
 
 
