@@ -8,6 +8,7 @@ from functools import cached_property
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.inputs.combos import combo_name
+from combocast.inputs.node_lookup import loose_label
 from combocast.inputs.sheet import Sheet
 from combocast.inputs.small_table import read_small_table
 from combocast.inputs.wording import quoted, some, warn
@@ -66,8 +67,8 @@ class LeadTimes:
 
 def _loosely(node: Keys | str) -> Keys | str:
     if isinstance(node, str):
-        return node.strip().casefold()
-    return tuple(key and key.strip().casefold() for key in node)
+        return loose_label(node)
+    return tuple(key and loose_label(key) for key in node)
 
 
 def read_lead_times(runtime: Runtime, settings: Settings) -> LeadTimes:

@@ -58,8 +58,8 @@ class Directory:
         """A combo's name, a label that only one key has, `Total`, or a total's name."""
         if text in self._names:
             return self._names[text]
-        having = [_loosely(text) in spellings for spellings in self._spellings]
-        if sum(having) == 1 or (not any(having) and _loosely(text) in _EVERYTHING):
+        having = [loose_label(text) in spellings for spellings in self._spellings]
+        if sum(having) == 1 or (not any(having) and loose_label(text) in _EVERYTHING):
             return tuple(text if has else None for has in having)
         parts = text.split("--")
         return tuple(parts) if len(parts) == len(having) else ()
@@ -71,9 +71,9 @@ class Directory:
         """As the history spells it, where case and outer spaces leave no doubt."""
         if text in self._labels[position]:
             return text
-        if spellings := self._spellings[position].get(_loosely(text)):
+        if spellings := self._spellings[position].get(loose_label(text)):
             return spellings[0] if len(spellings) == 1 else text
-        return None if _loosely(text) in _EVERYTHING else text
+        return None if loose_label(text) in _EVERYTHING else text
 
     def _completed(self, keys: Keys, members: list[Keys]) -> Keys | None:
         """A country implies its region. Without a hierarchy, any total may be named."""
@@ -97,10 +97,11 @@ class Directory:
         spellings: list[dict[str, list[str]]] = [{} for _ in self._labels]
         for labels, found in zip(self._labels, spellings, strict=True):
             for label in labels:
-                found.setdefault(_loosely(label), []).append(label)
+                found.setdefault(loose_label(label), []).append(label)
         return spellings
 
 
-def _loosely(label: str) -> str:
+def loose_label(label: str) -> str:
+    """The same for all the ways in which people type or save one key value."""
     text = label.strip().removeprefix("'")  # as an export guards against formulas
     return normalize("NFKC", text).casefold()
