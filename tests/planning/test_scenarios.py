@@ -119,6 +119,19 @@ def test_the_command_reads_files_beside_the_settings_and_warns_of_doubts(agent, 
 
 
 @pytest.mark.parametrize(
+    ("rows", "is_warned"),
+    [
+        ("north,1\nsouth,1.2\nTotal,2.2", True),
+        ("Total,2.2\nnorth,1.9", False),
+        ("north,1.9\n,+5%", False),
+    ],
+)
+def test_a_row_that_undoes_all_before_it_is_named(agent, caplog, rows, is_warned):
+    combocast.run_scenarios(agent, {"plan": {"regressors": sheet(f"id,price\n{rows}")}})
+    assert ("sets price for every series and period" in caplog.text) == is_warned
+
+
+@pytest.mark.parametrize(
     ("scenario", "fault"),
     [
         ({}, "needs regressors, events or overrides"),

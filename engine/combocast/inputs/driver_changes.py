@@ -11,7 +11,7 @@ from combocast.inputs.columns import folded
 from combocast.inputs.node_lookup import Directory
 from combocast.inputs.sheet import Sheet, listed
 from combocast.inputs.small_table import SmallTable, read_small_table
-from combocast.inputs.wording import quoted, some
+from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.scenarios import DriverChange
 from combocast.runtime import Runtime
 from combocast.settings import Settings
@@ -50,7 +50,22 @@ def read_driver_changes(
     ]
     if not changes:
         raise UserError("The regressors have no value to change.")
-    return [change for _, change in sorted(changes, key=lambda pair: pair[0])]
+    changes.sort(key=lambda pair: pair[0])
+    _warn_of_undoing(changes, settings.forecast_horizon)
+    return [change for _, change in changes]
+
+
+def _warn_of_undoing(changes: list[tuple[int, DriverChange]], horizon: int) -> None:
+    """A spreadsheet's row of totals reads as a value for every series."""
+    changed = set()
+    for row, change in changes:
+        is_everywhere = not any(change.keys) and len(change.steps) == horizon
+        if is_everywhere and change.value is not None and change.regressor in changed:
+            warn(
+                f"Row {row} of the regressors sets {change.regressor} for every series and period, "
+                "which undoes the rows above. Put it first or, if it is their total, remove it."
+            )
+        changed.add(change.regressor)
 
 
 def _nodes(sheet: Sheet, written: list[Keys | str], directory: Directory) -> dict[int, Keys]:
