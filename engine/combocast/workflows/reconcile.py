@@ -16,12 +16,11 @@ from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.stages.budget_lines import checked_budget
 from combocast.workflows.stages.hierarchy import Structure, find_structure
-from combocast.workflows.stages.issuing import calibrated
+from combocast.workflows.stages.issuing import Issuer, calibrated
 from combocast.workflows.stages.lead_times import checked_lead_times
 from combocast.workflows.stages.overrides import match_overrides, unmet
 from combocast.workflows.stages.reconciliation import reconcile_stage
 from combocast.workflows.stages.solving import findings_of, solve
-from combocast.workflows.stages.widening import widening_of
 from combocast.workflows.summary import Summary
 
 # Transcripts stay with the version that paid for them, or their tokens would count twice.
@@ -93,7 +92,8 @@ class _Reconcile(Workflow):
         if not (any(changes) or _has_new_overrides(stored, self._overrides)):
             return run
         require_fitted_state(stored)
-        _refuse_unmet(stored, structure, self._overrides)
+        self._own = calibrated(stored, run.widening or 1.0)
+        _refuse_unmet(stored, structure, self._overrides, self._own)
         return Work(request, run, run.agent_version)
 
     def run_stages(self, job: Job) -> None:
@@ -102,7 +102,7 @@ class _Reconcile(Workflow):
             job.copy(table, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
         self._budget.store(job)
-        reconcile_stage(job, calibrated(job, widening_of(job)), self._overrides)
+        reconcile_stage(job, self._own, self._overrides)
 
     def remarks(self, job: Job) -> list[str]:
         return [f"It reconciles the forecasts of version {job.run.based_on}; nothing was refitted."]
@@ -139,10 +139,11 @@ def _has_new_overrides(stored: Job, overrides: Sequence[Override]) -> bool:
     return before != now
 
 
-def _refuse_unmet(stored: Job, structure: Structure, overrides: Sequence[Override]) -> None:
+def _refuse_unmet(
+    stored: Job, structure: Structure, overrides: Sequence[Override], own: Issuer
+) -> None:
     """A trial that writes nothing, since only the forecast shows what a percentage comes to."""
     if overrides:
-        own = calibrated(stored, stored.run.widening or 1.0)
         findings = findings_of(stored, solve(stored, structure, overrides, own, only_verdicts=True))
         if findings and (faults := unmet(findings.verdicts)):
             raise UserError(faults)
