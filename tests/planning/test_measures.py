@@ -6,6 +6,7 @@ import combocast
 from combocast.core.errors import HeldError, UserError
 from combocast.report.wording import amount
 from support.events import sheet
+from support.jobs import assert_same_tables
 from support.projects import agent_for, run_project, seasonal, table_of
 from support.reports import report_of
 from support.updates import copy_of
@@ -255,3 +256,20 @@ def test_a_profit_may_be_a_loss_and_a_budgeted_price_meets_its_volume(tmp_path):
     years = table_of(agent, "forecast_totals").query("period == 'year' and fiscal_year == 2024")
     budgeted = years.query("agent_version == 2").set_index("combo").budget_amount
     assert budgeted["(all)--Revenue"] == pytest.approx(240_000 + 115_500)
+
+
+@pytest.mark.slow
+@pytest.mark.spark
+def test_spark_updates_measures_on_a_retail_calendar_as_the_local_engine_does(tmp_path, spark):
+    overrides = written(tmp_path, "overrides", "What,date,percent\nPrice,FY2025 P1,10\n")
+    settings = BOOKS | overrides | {"measures": MEASURES, "hierarchy": ["Shop"]}
+    settings["fiscal_calendar"] = "4-4-5"
+    fiscal = agent_for(tmp_path, None, **settings).settings.fiscal
+    ends = {month: fiscal.days_of(month.year, period=month.month)[1] for month in MONTHS}
+    data = books().assign(Date=lambda rows: rows["Date"].map(ends))
+    first = run_project(tmp_path / "local", data[data["Date"] < data["Date"].max()], **settings)
+    copy_of(first, tmp_path / "spark")
+    for engine in ("local", "spark"):
+        combocast.update_forecast(agent_for(tmp_path / engine, data, engine=engine, **settings))
+    compared = assert_same_tables(tmp_path / "spark" / "test", tmp_path / "local" / "test")
+    assert compared >= {"forecast_totals", "forecast_components", "overrides"}
