@@ -143,6 +143,7 @@ def test_after_a_crash_a_rerun_fits_the_rest_and_ends_the_same(
 
     agent = agent_for(copy_of(searched, tmp_path), before(DATA, 1), **QUICK)
     monkeypatch.setattr(series_stage, "_WAVE_PER_WORKER", 2)
+    monkeypatch.setattr(series_stage, "_WAVE_SECONDS", 0)
     monkeypatch.setattr(Refit, "__call__", crash_at_the_third)
     with monkeypatch.context() as unfinished:
         unfinished.setattr(lifecycle, "make_current", crash)

@@ -1,10 +1,12 @@
-"""A worker is given fewer series the more values each has."""
+"""How many series a worker is given at a time, and how many a commit holds."""
 
 import pandas as pd
+import pytest
+from deltalake import DeltaTable
 
 import combocast
 from combocast.runtime.local import LocalRuntime
-from combocast.workflows.stages import batches, panel
+from combocast.workflows.stages import batches, panel, series
 from support.projects import IN_PROCESS, long_table, run_project, seasonal
 
 DATA = long_table({f"s{seed}": seasonal(seed=seed) for seed in range(12)})
@@ -44,3 +46,13 @@ def test_long_series_make_smaller_cohorts(tmp_path, monkeypatch):
     cohorts = {size for columns, size in sizes if "digest" in columns}
     assert len(cohorts) == 2
     assert sum(cohorts) == 12
+
+
+@pytest.mark.parametrize(("seconds", "waves"), [(0, 6), (3600, 2)])
+def test_quick_waves_grow_to_save_commits(tmp_path, monkeypatch, seconds, waves):
+    monkeypatch.setattr(series, "_WAVE_PER_WORKER", 2)
+    monkeypatch.setattr(series, "_WAVE_SECONDS", seconds)
+    agent = run_project(tmp_path, DATA, **QUICK)
+    (outcomes,) = tmp_path.rglob("_outcomes")
+    assert DeltaTable(outcomes).version() + 1 == waves
+    assert combocast.get_agent_forecast(agent)["combo"].nunique() == 12

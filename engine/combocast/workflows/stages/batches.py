@@ -50,13 +50,14 @@ def map_batches(
     schema: pa.Schema,
     batches: int,
     on_batch: Callable[[pd.DataFrame], None] | None = None,
-    cost: str = "count(*)",
+    costs: Frame | None = None,
 ) -> Frame:
     """`rows` has a `combo` column. The result has `schema`, less any `agent_version`.
 
-    Combos are dealt round in order of `cost`, an aggregate of their rows, so batches take as long.
+    Combos are dealt round in order of cost, so batches take as long. `costs` has each `combo` and
+    its `cost`, which is otherwise its number of rows.
     """
-    dealt = _dealt(runtime, rows, batches, cost)
+    dealt = _dealt(runtime, rows, batches, costs)
     return map_dealt(runtime, dealt, function, schema, batches, on_batch)
 
 
@@ -66,18 +67,21 @@ def _hashed(runtime: Runtime, rows: Frame, batches: int) -> Frame:
     return runtime.sql(query, given=rows)
 
 
-def _dealt(runtime: Runtime, rows: Frame, batches: int, cost: str = "count(*)") -> Frame:
+def _dealt(runtime: Runtime, rows: Frame, batches: int, costs: Frame | None = None) -> Frame:
+    if costs is None:
+        query = "SELECT combo, count(*) AS cost FROM {given} GROUP BY combo"
+        costs = runtime.sql(query, given=rows)
     return runtime.sql(
         f"""
         SELECT given.*, dealt.batch
         FROM {{given}} AS given JOIN (
             SELECT combo, CAST(
                 (row_number() OVER (ORDER BY cost DESC, combo) - 1) % {batches} AS INT
-            ) AS batch
-            FROM (SELECT combo, {cost} AS cost FROM {{given}} GROUP BY combo) AS costs
+            ) AS batch FROM {{costs}}
         ) AS dealt ON given.combo = dealt.combo
         """,
         given=rows,
+        costs=costs,
     )
 
 

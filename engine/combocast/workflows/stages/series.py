@@ -32,6 +32,7 @@ Parts = dict[tuple[str, int], str]  # one combo's records, by kind or panel mode
 # A wave is the most that a crash can cost, and each one costs a commit.
 _WAVE_PER_WORKER = 400
 _WAVE_PER_CHAT = 12
+_WAVE_SECONDS = 60  # waves of fits grow until they take this long
 _MOST_WAVES = 12  # since each reads through all the series and fits
 _MOST_WAVES_OF_CHATS = 100
 _BATCHES_PER_WORKER = 12
@@ -72,12 +73,14 @@ def series_stage(
     total, done = job.count(series), job.count(into, of="DISTINCT combo")
     usual = _WAVE_PER_CHAT * chats if chats else _WAVE_PER_WORKER * workers
     wanted = max(usual, ceil(total / (_MOST_WAVES_OF_CHATS if chats else _MOST_WAVES)))
-    longest = min(wanted, batches * largest_batch(job.layout), MOST_RELAYED if relay_to else total)
+    longest = min(batches * largest_batch(job.layout), MOST_RELAYED if relay_to else total)
     job.progress.stage("Forecasting", total, done)
     while done < total and not (until and until()):
-        size = min(longest, total - done, ration() if ration else total)
-        wave = waves.next(size, by_stake=ration is not None)
+        size = min(wanted, longest, total - done, ration() if ration else total)
+        started, wave = perf_counter(), waves.next(size, by_stake=ration is not None)
         job.append(into, waves.relayed(wave, relay_to) if relay_to else waves.outcomes(wave, size))
+        if not chats:
+            wanted = max(wanted, int(size * _WAVE_SECONDS / (perf_counter() - started)))
         done += size
         job.progress.reach(done)
     if job.count(into) > total:
@@ -116,28 +119,32 @@ class _Waves:
         return self.job.sql(query, series=self.job.read(self.series), done=self.job.read(self.into))
 
     def outcomes(self, wave: Frame, size: int) -> Frame:
-        return self._work_on(self._cases(wave), size, self.into.schema())
+        return self._work_on(wave, size, self.into.schema())
 
     def relayed(self, wave: Frame, endpoint: Endpoint) -> pa.Table:
         def run_round(checkpoints: pa.Table, schema: pa.Schema) -> Frame:
-            cases = self._cases(runtime.frame(checkpoints), has_checkpoints=True)
-            return self._work_on(cases, len(checkpoints), schema)
+            waiting = runtime.frame(checkpoints)
+            return self._work_on(waiting, len(checkpoints), schema, has_checkpoints=True)
 
         runtime = self.job.runtime
         return relay(runtime, endpoint, runtime.collect(wave)["combo"], run_round, self.into)
 
-    def _work_on(self, cases: Frame, size: int, schema: pa.Schema) -> Frame:
+    def _work_on(
+        self, wave: Frame, size: int, schema: pa.Schema, has_checkpoints: bool = False
+    ) -> Frame:
+        """A series' text grows with its history and regressors, as the time to fit it does."""
+        costs = "SELECT combo, length(series) AS cost FROM {series} JOIN {wave} USING (combo)"
         return map_batches(
             self.job.runtime,
-            cases,
+            self._cases(wave, has_checkpoints),
             self.worker,
             schema,
             min(self.batches, size),
             lambda batch: self.job.progress.advance(batch["outcome"].count()),
-            cost="sum(length(record))",  # grows with the history and the regressors
+            self.job.sql(costs, series=self.job.read(self.series), wave=wave),
         )
 
-    def _cases(self, wave: Frame, has_checkpoints: bool = False) -> Frame:
+    def _cases(self, wave: Frame, has_checkpoints: bool) -> Frame:
         """Per combo: rows for its series, the panel models' fits and any previous outcome."""
         parts = ["SELECT combo, 'series' AS part, 0 AS origin, series AS record FROM {series}"]
         frames = {"series": self.job.read(self.series), "wave": wave}
