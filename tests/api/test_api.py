@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -81,3 +83,9 @@ def test_finnts_arguments_without_a_counterpart_name_their_replacement(agent, tm
         agent_for(tmp_path, None, storage_object=object())
     with pytest.raises(combocast.UserError, match=r"driver_llm.*use llm"):
         agent_for(tmp_path, None, driver_llm="x")
+
+
+def test_the_jobs_leave_the_slowest_libraries_to_the_processes_that_use_them():
+    slow = {"scipy.stats", "sklearn", "statsforecast", "statsmodels", "lightgbm", "pyspark"}
+    code = f"import sys, combocast.api.jobs; print({slow} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 
 import pandas as pd
-from scipy.stats import binom
+from scipy.special import bdtrc
 
 from combocast.inputs.wording import counted, quoted
 from combocast.project.runs import earlier_runs, last_close
@@ -136,7 +136,7 @@ def _surprises(job: Job, previous: Version) -> str:
         for row in worst.itertuples()
     )
     count = f"{outside:,} of {counted(arrived, 'new actual')}"
-    if binom.sf(outside - 1, arrived, _TOLERATED_MISSES) >= _CHANCE:
+    if bdtrc(outside - 1, arrived, _TOLERATED_MISSES) >= _CHANCE:  # the binomial tail
         return f"{count}: {examples}"
     _log.warning(
         "%s fell outside the issued 95%% interval, too many for chance. Look for a shock or a "
