@@ -19,6 +19,7 @@ from loky import ProcessPoolExecutor
 
 from combocast.analyst.database import QueryError, first_rows, sealed_database, select
 from combocast.analyst.sources import Source
+from combocast.runtime.handover import handover_folder, submit, take_result
 from combocast.settings.analyst import Ask
 
 MB = 2**20
@@ -64,14 +65,14 @@ def _family(pid: int) -> list[int]:
 
 
 def run_limited(limits: Ask, function: Callable[..., T], *arguments: Any) -> T:
-    with _ONE_AT_A_TIME:
+    with _ONE_AT_A_TIME, handover_folder() as folder:
         pool = _pool()
         try:
             pid = pool.submit(_process_id).result()
             spare = memory_of(pid)
-            job = pool.submit(function, *arguments)
+            job = submit(pool, folder, function, *arguments)
             supervise(pid, lambda seconds: bool(wait([job], seconds).done), limits, spare)
-            result: T = job.result()
+            result: T = take_result(job)
             return result
         except QueryError as error:
             raise StepError(str(error)) from None

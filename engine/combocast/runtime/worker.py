@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from combocast.core.collector import collect_less_often
 from combocast.core.errors import CombocastError
+from combocast.runtime.handover import handover_folder, submit, take_result
 from combocast.runtime.protocol import GroupFunction
 
 Batch = TypeVar("Batch")
@@ -58,7 +60,8 @@ def run_batches(
         return
     waiting = dict(enumerate(batches))
     for _ in range(ATTEMPTS):
-        yield from _attempt(function, waiting, workers)
+        with handover_folder() as folder:
+            yield from _attempt(function, waiting, workers, folder)
         if not waiting:
             return
     raise CombocastError(
@@ -68,17 +71,19 @@ def run_batches(
 
 
 def _attempt(
-    function: Callable[[Batch], Output], waiting: dict[int, Batch], workers: int
+    function: Callable[[Batch], Output], waiting: dict[int, Batch], workers: int, folder: Path
 ) -> Iterator[tuple[int, Output]]:
     """Takes what it finishes out of `waiting`. One worker's death breaks the whole pool."""
     pool = get_reusable_executor(
         workers, timeout=300, env=_ENVIRONMENT, initializer=collect_less_often
     )
     try:
-        running = {pool.submit(function, batch): position for position, batch in waiting.items()}
+        running = {
+            submit(pool, folder, function, batch): position for position, batch in waiting.items()
+        }
         for finished in as_completed(running):
             if not isinstance(finished.exception(), BrokenExecutor):
-                result = finished.result()
+                result = take_result(finished)
                 del waiting[running[finished]]
                 yield running[finished], result
     except BrokenExecutor:
