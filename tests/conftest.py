@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import hypothesis
 import pytest
 
 from support.scripted_forecaster import VARIABLES
@@ -13,6 +14,11 @@ for name in ("MLFLOW_TRACKING_URI", "SPARK_REMOTE", *VARIABLES, *VARIABLES.value
     os.environ.pop(name, None)
 for name in [one for one in os.environ if one.startswith("AZURE_STORAGE_")]:
     del os.environ[name]
+
+# The same few examples each time. For a wider search: pytest --hypothesis-profile long
+hypothesis.settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True)
+hypothesis.settings.register_profile("long", max_examples=2000, deadline=None, derandomize=False)
+hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")

@@ -58,7 +58,7 @@ class Environment:
         python = _interpreter(self.runtime["python"], HOME / f"{self.name}-python")
         run(UV, "venv", "--clear", "--python", python, self.folder, folder=HOME)
         install = (UV, "pip", "install", "--python", self.python)
-        run(*install, "pip", "pytest", folder=HOME)
+        run(*install, "pip", "pytest", "hypothesis", folder=HOME)
         if self.name == FLOORS:
             run(*install, "--resolution=lowest-direct", *REQUIRED, folder=HOME)
             return
