@@ -1,10 +1,12 @@
 """Read and write files, on this machine or at any fsspec URL. Every failure is an OSError."""
 
+import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path, PurePosixPath
+from shutil import copyfile
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -13,6 +15,7 @@ from combocast.storage import azure
 from combocast.storage.locations import cause_of, is_url
 
 _SHAREPOINT = ("sharepoint://", "msgd://")
+UNSUPPORTED = (errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def store_of(location: str) -> tuple[Any, str]:
@@ -79,16 +82,28 @@ def file_exists(location: str) -> bool:
 
 @contextmanager
 def saving(location: str) -> Iterator[Path]:
-    """A draft to write. It takes the place of `location` only once it is whole."""
-    beside = None if is_url(location) else Path(location).parent
-    if beside:
-        beside.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=beside, prefix=".combocast-") as folder:
+    """A draft to write. It takes the place of `location` only once it is whole.
+
+    The draft is on this machine's disk, since mounted storage refuses to write out of order.
+    """
+    with TemporaryDirectory(prefix="combocast-") as folder:
         yield (draft := Path(folder, "draft"))
-        if beside:
-            draft.replace(location)
-        else:
+        if is_url(location):
             _upload(draft, location)
+        else:
+            _put_in_place(draft, Path(location))
+
+
+def _put_in_place(draft: Path, file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=file.parent, prefix=".combocast-") as folder:
+        beside = copyfile(draft, Path(folder, "draft"))
+        try:
+            beside.replace(file)
+        except OSError as error:
+            if error.errno not in UNSUPPORTED:
+                raise
+            copyfile(draft, file)  # a bucket that cannot rename shows a file once it is closed
 
 
 def _upload(draft: Path, url: str) -> None:
