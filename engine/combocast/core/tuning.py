@@ -22,7 +22,7 @@ SHORT_HORIZON = 3  # Judgement: so few points to a fold that twice the folds are
 LONG_HORIZON = 24  # Judgement: so many that `balanced` needs no more folds than `fast`
 
 # The default blend
-USUAL_BLEND = {"ets": 1.0, "arima": 1.0, "theta": 1.0, "ces": 1.0}  # Design
+USUAL_BLEND = {"ets": 1.0, "arima": 1.0, "airline": 1.0, "theta": 1.0, "ces": 1.0}  # Design
 FAST_BLEND = {"theta": 1.0, "ces": 1.0}  # Design: and beside the global model. Panels: for days
 SPARSE_BLEND = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}  # Judgement
 HOURLY_BLEND = {"seasonal_profile": 1.0}  # Panels
