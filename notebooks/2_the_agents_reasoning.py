@@ -2,7 +2,7 @@
 # MAGIC %md
 # MAGIC # The agent's reasoning, step by step
 # MAGIC Type what you know of the series. Only an LLM reads it, so name a model too, here or in
-# MAGIC `LLM_MODEL`, and put its key in `OPENAI_API_KEY`. Without one, the rules use the same tools.
+# MAGIC `LLM_MODEL`, and put its key in `LLM_API_KEY`. Without one, the rules use the same tools.
 
 # COMMAND ----------
 
@@ -22,6 +22,7 @@ import combocast
 
 description = "Monthly visitors. A data fault tripled two months; neither will recur."
 model, base_url = os.environ.get("LLM_MODEL"), os.environ.get("LLM_BASE_URL")
+key = os.environ.get("LLM_API_KEY")
 
 # COMMAND ----------
 
@@ -39,7 +40,7 @@ folder = mkdtemp()
 project = combocast.set_project_info("reasoning", folder, "Series", "Visitors", "month")
 agent = combocast.set_agent_info(
     project,
-    llm=combocast.Llm(model=model, base_url=base_url) if model else None,
+    llm=combocast.Llm(model=model, base_url=base_url, api_key=key) if model else None,
     input_data=history,
     forecast_horizon=12,
     description=description,

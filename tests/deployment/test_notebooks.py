@@ -45,9 +45,10 @@ def test_the_typed_description_reaches_the_llm(run, monkeypatch, capsys):
     with ScriptedLlm(lambda _: call("commit", names=["default_blend"])) as server:
         monkeypatch.setenv("LLM_MODEL", "scripted")
         monkeypatch.setenv("LLM_BASE_URL", server.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-this-test")
+        monkeypatch.setenv("LLM_API_KEY", "a-key-for-this-test")
         typed = run("2_the_agents_reasoning.py")["description"]
     assert json.loads(server.requests[-1].opening)["description"] == typed
+    assert server.requests[-1].headers["authorization"] == "Bearer a-key-for-this-test"
     assert typed in capsys.readouterr().out
 
 

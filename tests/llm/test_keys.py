@@ -16,11 +16,7 @@ KEY = "sk-planted/4f9a+77c1"
 
 
 @pytest.fixture(autouse=True)
-def no_real_credentials(monkeypatch):
-    for name in ("ENDPOINT", "API_KEY", "AD_TOKEN", "API_VERSION"):
-        monkeypatch.delenv(f"AZURE_OPENAI_{name}", raising=False)
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
+def scripted_key(monkeypatch):
     monkeypatch.setenv("SCRIPTED_KEY", f"{KEY}\n")
 
 

@@ -140,6 +140,7 @@ def test_the_driver_holds_the_chats_and_gets_the_local_engines_tables(
         # The SDK sends this as a header. The Spark server started without it.
         monkeypatch.setenv("OPENAI_ORG_ID", "the-driver")
         changes = ["--set=engine=spark", "--set=path=connect", "--set=llm.chats_on=driver"]
+        changes += ["--set=llm.api_key_env=OPENAI_API_KEY"]
         command = "import sys; from combocast.cli import main; sys.exit(main(sys.argv[1:]))"
         run_python(remote, command, "iterate", file, *changes)
     assert {one.headers.get("openai-organization") for one in server.requests} == {"the-driver"}

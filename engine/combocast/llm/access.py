@@ -9,14 +9,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 from combocast.core.errors import UserError
 from combocast.core.redaction import Secrets, bare_url, is_web_address, keys_in
-from combocast.llm.settings import KEY_VARIABLES, Llm
+from combocast.llm.hosts import AZURE_KEY, DOMAINS_BY_KEY, OPENAI_KEY, own_key_variable
+from combocast.llm.settings import Llm
 
 if TYPE_CHECKING:
     from azure.identity import DefaultAzureCredential
 
 _OPENAI = "https://api.openai.com/v1"
-_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 _TOKEN_MARGIN_SECONDS = 120
+_LONGEST_CAUSE = 300
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Access:
     query: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     key_header: str | None = None  # besides Authorization
     is_openai_model: bool = False
+    is_openai_account: bool = False  # so the other OPENAI_ variables apply
     entra_scope: str | None = None
     expires: float = float("inf")
 
@@ -54,27 +56,30 @@ def _is_azure(llm: Llm) -> bool:
     if llm.provider:
         return llm.provider == "azure"
     if llm.base_url:
-        return (urlsplit(llm.base_url).hostname or "").endswith(_AZURE_HOSTS)
+        return own_key_variable(llm.base_url) == AZURE_KEY
     return bool(_variable("AZURE_OPENAI_ENDPOINT"))
 
 
 def _compatible(llm: Llm) -> Access:
     url = _address(llm.base_url or _variable("OPENAI_BASE_URL") or _OPENAI, "OPENAI_BASE_URL")
-    key, source = _key(llm, "openai")
-    is_openai = urlsplit(url).hostname == urlsplit(_OPENAI).hostname
-    if is_openai and not key:
-        raise UserError(f"OpenAI needs a key, and got {source}. Set it, or set llm.base_url.")
+    own = own_key_variable(url)
+    _require_its_address(llm, own, OPENAI_KEY)
+    key, source = _key(llm, own)
+    if own and not key:
+        raise UserError(f"The LLM at {urlsplit(url).hostname} needs a key, and got {source}.")
     return Access(
         url=_root(url),
         key=key or "none",  # local servers need no key, but the SDK needs one
         key_source=source,
         secrets=Secrets.of(key, *keys_in(url), *llm.keys_in_parameters),
         query=tuple(parse_qsl(urlsplit(url).query)),
-        is_openai_model=is_openai,
+        is_openai_model=own == OPENAI_KEY,
+        is_openai_account=OPENAI_KEY in (own, llm.api_key_env),
     )
 
 
 def _azure(llm: Llm) -> Access:
+    """The host is Azure's, or else the user has said that it stands for Azure."""
     url = _address(llm.base_url or _variable("AZURE_OPENAI_ENDPOINT"), "AZURE_OPENAI_ENDPOINT")
     query = dict(parse_qsl(urlsplit(url).query))
     resource, _, route = f"{_root(url)}/".partition("/openai/")
@@ -83,11 +88,12 @@ def _azure(llm: Llm) -> Access:
         query["api-version"] = version
     else:
         route = "v1"
-    key, source = _key(llm, "azure")
+    _require_its_address(llm, AZURE_KEY)
+    key, source = _key(llm, AZURE_KEY)
     key_header = "api-key" if key else None
     scope, expires = None, float("inf")
-    if not key and llm.api_key_env:
-        raise UserError(f"Azure OpenAI got {source}. Set it, or remove llm.api_key_env for Entra.")
+    if not key and (llm.api_key_env or llm.api_key_secret):
+        raise UserError(f"Azure OpenAI got {source}. Set it, or name no key to use Entra ID.")
     if not key and (key := _variable("AZURE_OPENAI_AD_TOKEN")):
         source = "the token in AZURE_OPENAI_AD_TOKEN"
     if not key:
@@ -113,7 +119,18 @@ def _api_version(llm: Llm, query: dict[str, str]) -> str:
 def _address(url: str, variable: str) -> str:
     if not is_web_address(url):
         raise UserError(f"The LLM has no valid web address. Set llm.base_url or {variable}.")
+    if own_key_variable(url) and urlsplit(url).scheme != "https":
+        raise UserError(f"{bare_url(url)} would get its key unencrypted. Start it with https://.")
     return url
+
+
+def _require_its_address(llm: Llm, *fitting: str | None) -> None:
+    """A default address must not get the key of another provider."""
+    if not (llm.base_url or llm.api_key) and llm.api_key_env in DOMAINS_BY_KEY.keys() - fitting:
+        raise UserError(
+            f"llm.api_key_env is {llm.api_key_env}, but the default address is not that "
+            "provider's. Set llm.base_url."
+        )
 
 
 def _root(url: str) -> str:
@@ -122,15 +139,30 @@ def _root(url: str) -> str:
     return address.removesuffix("/chat/completions").removesuffix("/responses")
 
 
-def _key(llm: Llm, provider: str) -> tuple[str, str]:
-    variable = llm.api_key_env or KEY_VARIABLES[provider]
-    key = llm.api_key.get_secret_value().strip() if llm.api_key else _variable(variable)
-    source = f"the key in {'llm.api_key' if llm.api_key else variable}"
+def _key(llm: Llm, own_variable: str | None) -> tuple[str, str]:
+    """The key that the settings name, or else the provider's own. Also words for its source."""
+    if llm.api_key:
+        key, place = llm.api_key.get_secret_value(), "llm.api_key"
+    elif llm.api_key_secret:
+        key, place = _databricks_secret(llm.api_key_secret), f"the secret {llm.api_key_secret}"
+    elif variable := llm.api_key_env or own_variable:
+        key, place = _variable(variable), variable
+    else:
+        return "", "a request with no key"
+    key = key.strip()
     if not (key.isascii() and key.isprintable()):
-        raise UserError(
-            f"There is a line break or an unusual character in {source}. Copy it again."
-        )
-    return key, source if key else f"no key ({variable} is not set)"
+        raise UserError(f"There is a line break or an unusual character in {place}. Copy it again.")
+    return key, f"the key in {place}" if key else f"no key ({place} is not set)"
+
+
+def _databricks_secret(name: str) -> str:
+    from databricks.sdk import WorkspaceClient  # importing it takes a second
+
+    try:
+        return WorkspaceClient().dbutils.secrets.get(*name.split("/"))
+    except Exception as error:  # a cluster's dbutils raises Java's errors
+        cause = " ".join(str(error).split())[:_LONGEST_CAUSE]
+        raise UserError(f"Databricks did not give the secret {name}: {cause}") from None
 
 
 def _entra_token(scope: str) -> tuple[str, float]:

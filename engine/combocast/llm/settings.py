@@ -18,8 +18,7 @@ from pydantic import (
 )
 
 from combocast.core.redaction import Secrets, bare_url, is_web_address
-
-KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure": "AZURE_OPENAI_API_KEY"}
+from combocast.llm.hosts import DOMAINS_BY_KEY
 
 # Parameters that would replace the chat, or change how its reply arrives.
 _OURS = (
@@ -42,6 +41,7 @@ class Llm(BaseModel):
     provider: Literal["openai", "azure"] | None = None
     api_key_env: str | None = Field(None, repr=False)
     api_key: SecretStr | None = Field(None, exclude=True)
+    api_key_secret: str | None = None
     api_version: str | None = None
     entra_scope: str = "https://cognitiveservices.azure.com/.default"
     max_concurrency: int = Field(8, ge=1, le=1024)
@@ -83,6 +83,19 @@ class Llm(BaseModel):
             raise ValueError("must name an environment variable, such as OPENAI_API_KEY, not a key")
         return name
 
+    @field_validator("api_key_secret")
+    @classmethod
+    def _names_a_secret(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[\w.@-]+/[\w.@-]+", name):
+            raise ValueError("must name a Databricks secret as SCOPE/KEY, not hold a key")
+        return name
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.api_key_secret and (self.api_key or self.api_key_env):
+            raise ValueError("api_key_secret takes the place of api_key and api_key_env; set one")
+        return self
+
     @field_validator("parameters")
     @classmethod
     def _leave_the_chat_alone(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -107,7 +120,7 @@ class Llm(BaseModel):
         return _masked(parameters, self._secrets())
 
     def _secrets(self) -> Secrets:
-        variables = [self.api_key_env or "", *KEY_VARIABLES.values()]
+        variables = [self.api_key_env or "", *DOMAINS_BY_KEY]
         keys = [os.environ.get(variable, "") for variable in variables]
         keys.append(self.api_key.get_secret_value() if self.api_key else "")
         return Secrets.of(*keys)

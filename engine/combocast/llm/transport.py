@@ -30,39 +30,53 @@ def complete(llm: Llm, access: Access, request: Request) -> tuple[Reply, Message
     try:
         key = access.current_key()
         secrets = Secrets.of(key, *secrets.spellings) if key != access.key else secrets
+        headers = {"Authorization": f"Bearer {key}"}
+        headers |= {access.key_header: key} if access.key_header else {}
         with slots:
-            body = send(client.with_options(api_key=key), llm, access, request)
+            body = send(client, llm, access, request, extra_headers=headers)
         return read(secrets.hide(body), len(request.messages))
     except (openai.OpenAIError, ValueError, responses.FailedResponseError) as error:
         failure = _explain(error, llm, access, secrets)
     raise failure  # outside the handler, so that it carries no earlier error that holds a key
 
 
+class _OtherClient(openai.OpenAI):
+    """Without the headers that the SDK makes of OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and so on."""
+
+    @property
+    def default_headers(self) -> dict[str, Any]:
+        kind = "application/json"
+        return {"Accept": kind, "Content-Type": kind, "User-Agent": self.user_agent}
+
+
 @lru_cache(maxsize=16)
 def _open(llm: Llm, access: Access) -> tuple[openai.OpenAI, BoundedSemaphore]:
     """A process's threads share one connection pool and one limit on open requests."""
     hide_in_logs(access.secrets)
-    client = openai.OpenAI(
+    client = (openai.OpenAI if access.is_openai_account else _OtherClient)(
         base_url=access.url,
         api_key=access.key,
         default_query=dict(access.query),
-        default_headers={access.key_header: access.key} if access.key_header else None,
+        # A redirect would take the chat, and Azure's key header, to another host.
+        http_client=openai.DefaultHttpxClient(follow_redirects=False),
         timeout=openai.Timeout(llm.timeout, connect=min(llm.timeout, _CONNECT_SECONDS)),
         max_retries=llm.max_retries,
     )
     return client, BoundedSemaphore(llm.max_concurrency)
 
 
-def _by_chat(client: openai.OpenAI, llm: Llm, access: Access, request: Request) -> str:
+def _by_chat(client: openai.OpenAI, llm: Llm, access: Access, request: Request, **more: Any) -> str:
     # OpenAI's reasoning models refuse the old name, and local servers know no other.
     limit = "max_completion_tokens" if access.is_openai_model else "max_tokens"
     arguments = completions.body_of(request) | _settings(llm, request, limit)
-    return str(client.chat.completions.with_raw_response.create(**arguments).text)
+    return str(client.chat.completions.with_raw_response.create(**arguments, **more).text)
 
 
-def _by_responses(client: openai.OpenAI, llm: Llm, access: Access, request: Request) -> str:
+def _by_responses(
+    client: openai.OpenAI, llm: Llm, access: Access, request: Request, **more: Any
+) -> str:
     arguments = responses.body_of(request) | _settings(llm, request, "max_output_tokens")
-    return str(client.responses.with_raw_response.create(**arguments).text)
+    return str(client.responses.with_raw_response.create(**arguments, **more).text)
 
 
 def _settings(llm: Llm, request: Request, limit: str) -> dict[str, Any]:
@@ -105,6 +119,8 @@ def _explain_status(status: int, said: str, where: str, llm: Llm, access: Access
         remedy = "Supply a valid key; llm.api_key_env names the variable that holds it."
         return ProviderError(f"{where} answered HTTP 401 to {access.key_source}.", remedy)
     message = f"{where} answered HTTP {status}: {said}"
+    if status < 400:
+        return ProviderError(message, "That is a redirect. Set llm.base_url to where it leads.")
     if "insufficient_quota" in said:
         return ProviderError(message, "Add credit to the account, or use another key.")
     if status in (408, 409, 429) or status >= 500:
