@@ -24,7 +24,7 @@ VARIABLES = {
     "anthropic": "ANTHROPIC_API_KEY",
     "gemini": "GEMINI_API_KEY",
 }
-LOGGED = "arima(box_cox=log)"
+LOGGED = "airline(box_cox=log)"
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def planned_by(server, **parameters):
 def tries_logs(request):
     if request.turn:
         return call("commit", names=[LOGGED], rationale="Growth is multiplicative.")
-    proposals = [{"model": "arima", "box_cox": "log"}, {"model": "naive", "tune": True}]
+    proposals = [{"model": "airline", "box_cox": "log"}, {"model": "naive", "tune": True}]
     return calls(
         ("score", "not JSON"),
         ("score", {"names": ["unscored"]}),

@@ -2,14 +2,18 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import combocast
+from combocast.agent.refit_plan import plan_refit
+from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.models.needs import Needs
 from combocast.models.registry import ALIASES, LOCAL_MODELS, allowed_models
-from support.combos import series_of
+from support.combos import member_names, outcome_of, series_of
 from support.models import facts, fitted, require_model
 from support.projects import agent_for, long_table, run_project, seasonal
 from support.spark import REPOSITORY
@@ -61,6 +65,40 @@ def test_finnts_names_can_leave_models_out(tmp_path):
     assert set(allowed_models(Task(6))) - set(allowed_models(task)) == {"elastic_net"}
 
 
+def test_arima_searches_its_orders_and_so_follows_a_cycle():
+    shocks = np.random.default_rng(0).normal(0, 1, 60)
+    cycle = lfilter([1], [1, -1.2, 0.95], np.append(shocks, np.zeros(6)))
+    result = fitted("arima", series_of(100 + cycle[:60], "year"))
+    assert facts(result, "parameter")["class"].startswith("ARIMA(2,0,")
+    assert np.abs(result.forecast - 100 - cycle[60:]).mean() < 0.5 * np.abs(cycle[60:]).mean()
+
+
+def test_the_default_blend_has_the_airline_model_and_searches_no_orders():
+    outcome = outcome_of(series_of(seasonal()), max_iter=0)
+    assert member_names(outcome) == ["airline", "ces", "ets", "theta"]
+
+
+def test_leaving_out_arima_leaves_out_any_orders():
+    left = allowed_models(Task(6, models_not_to_run=("arima",)))
+    assert set(allowed_models(Task(6))) - set(left) == {"airline", "auto_arima"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "plan"),
+    [
+        ({"models_to_run": ("arima",)}, "reuse"),
+        ({"models_to_run": ("arima",), "models_not_to_run": ("airline",)}, "default"),
+        ({"models_not_to_run": ("arima",)}, "default"),
+        ({"models_to_run": ("ets",)}, "default"),
+    ],
+)
+def test_a_stored_airline_model_is_kept_where_arima_is_allowed(settings, plan):
+    series = series_of(seasonal())
+    stored = outcome_of(series, models_to_run=("airline",), max_iter=0)
+    combo, origins = Combo("a", ("a",), series), list(stored.folds.origins)
+    assert plan_refit(combo, series, stored, origins, Task(6, **settings)).plan == plan
+
+
 def test_nothing_that_needs_an_extra_is_offered_unless_it_is_named():
     assert all(LOCAL_MODELS[name].needs == Needs() for name in allowed_models(Task(6)))
     assert "ensemble" not in allowed_models(Task(6))
@@ -100,5 +138,5 @@ def test_the_ensemble_weighs_its_members_by_their_forecasts():
     weights = facts(result, "coefficient")
     assert min(weights.values()) >= 0
     assert sum(weights.values()) == pytest.approx(1)
-    assert weights["snaive"] + weights["arima"] > 0.9
+    assert weights["snaive"] + weights["airline"] > 0.9
     assert result.forecast == pytest.approx([80, 10, 95, 30], abs=3)

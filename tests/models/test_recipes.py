@@ -22,7 +22,7 @@ def wave(length, period):
     return np.sin(2 * np.pi * np.arange(length) / period)
 
 
-@pytest.mark.parametrize("model", ["ets", "arima", "mstl", "regression", "elastic_net"])
+@pytest.mark.parametrize("model", ["ets", "airline", "mstl", "regression", "elastic_net"])
 @pytest.mark.parametrize(
     ("date_type", "length", "periods", "recipe"),
     [("day", 1150, (7, 365.25), ()), ("week", 230, (52.18, 9), (52, 9))],
@@ -116,7 +116,7 @@ def test_zeros_before_a_launch_are_left_out():
 def test_the_airline_model_agrees_with_statsmodels():
     values = seasonal(96) + 4 * noise(96)[::-1].cumsum()
     reference = ARIMA(values, None, (0, 1, 1), (0, 1, 1, 12)).fit().forecast(6)
-    assert fitted("arima", series_of(values)).forecast == pytest.approx(reference, rel=2e-3)
+    assert fitted("airline", series_of(values)).forecast == pytest.approx(reference, rel=2e-3)
 
 
 @pytest.mark.parametrize(("slope", "wander"), [(2, 0), (-1, 3), (1, 8)])

@@ -14,11 +14,7 @@ from combocast.core.series import Combo, Regressor, Series
 from combocast.core.task import Task
 from combocast.evaluation.folds import origin_grid, useful_origins
 from combocast.models.defaults import BENCHMARK, LAST_RESORT
-from combocast.models.registry import (
-    PANEL_MODELS,
-    allowed_models,
-    known_models,
-)
+from combocast.models.registry import PANEL_MODELS, known_models, may_keep
 
 # reuse: the stored choice, with its backtests. refit: the stored choice, backtested again.
 # default: the default blend. search: a new search, from the stored choice. none: no model at all.
@@ -150,7 +146,7 @@ def _obstacle(candidates: Iterable[Candidate], series: Series, task: Task) -> st
             continue
         if model not in known_models(task):
             return f"{model} needs register_model, and naming in the settings"
-        if model not in allowed_models(task):
+        if not may_keep(model, task):
             return f"the settings no longer allow {model}"
     return None
 

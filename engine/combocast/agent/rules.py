@@ -10,6 +10,7 @@ from combocast.core.candidate import Candidate, Recipe
 from combocast.diagnostics import Eda, explore
 from combocast.models.registry import allowed_models, known_models
 
+_CHEAP = ["ets", "theta", "airline", "regression"]
 _TOO_LONG = "a history of weeks, days or hours is slow to refit, and its shocks are taken out"
 
 
@@ -54,7 +55,7 @@ def _findings(eda: Eda) -> Iterator[tuple[list[Candidate], str]]:
         soars = (
             trend.growth_per_year >= tuning.FAST_GROWTH and trend.strength >= tuning.STEADY_TREND
         )
-        yield _with("arima", box_cox="log"), "" if soars else "it shows no fast, steady growth"
+        yield _with("airline", box_cox="log"), "" if soars else "it shows no fast, steady growth"
 
 
 def _drivers(experiment: SeriesExperiment) -> list[Candidate]:
@@ -84,8 +85,8 @@ def _build_on(search: Search) -> list[Candidate]:
     """Put together the options that helped, and give them to other models."""
     helped = _winning_options(search)
     task = search.experiment.task
-    models = " ".join(allowed_models(task)) if task.models_to_run else "ets theta arima regression"
-    return _where_taken(search, models, helped) if helped else []
+    models = allowed_models(task) if task.models_to_run else _CHEAP
+    return _where_taken(search, " ".join(models), helped) if helped else []
 
 
 def _costly(experiment: SeriesExperiment, search: Search) -> list[Candidate]:

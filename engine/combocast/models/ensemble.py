@@ -12,7 +12,7 @@ from combocast.models.protocols import Prediction, Problem, parameters
 from combocast.models.recipes.pipeline import apply_steps
 from combocast.models.registry import LOCAL_MODELS
 
-_MEMBERS = ("ets", "arima", "theta", "regression", "snaive", "drift")
+_MEMBERS = ("ets", "airline", "theta", "regression", "snaive", "drift")
 
 
 def ensemble(problem: Problem) -> Prediction:

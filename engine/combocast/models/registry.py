@@ -4,6 +4,7 @@ To add one, write a function in `local/` or `panel/` and give it a line here.
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from combocast.core.errors import UserError
@@ -24,6 +25,9 @@ _SPARSE = frozenset({"missing"})
 _PROPHET = Needs("prophet", ("prophet",))
 
 # fmt: off
+_AUTO_ARIMA = LocalModel("auto_arima", "statistical",
+                         "ARIMA with searched orders; slow, for cycles and momentum",
+                         400, STATISTICAL, "local.arima:auto_arima", 8, 400, "one short")
 _MODELS = (
     LocalModel("naive", "baseline", "The last value", 0.1, _CLEANING, "local.baselines:naive"),
     LocalModel("snaive", "baseline", "The value one season back",
@@ -39,11 +43,9 @@ _MODELS = (
                7, STATISTICAL, "local.smoothing:ets", 8, 400, "none"),
     LocalModel("holt_winters", "statistical", "ETS with an evolving season of its own; slower",
                65, STATISTICAL, "local.smoothing:ets", 8, 400, "one short"),
-    LocalModel("arima", "statistical", "Airline ARIMA; with drift where there is no season",
+    LocalModel("airline", "statistical", "ARIMA(0,1,1)(0,1,1); with drift where there is no season",
                1.5, STATISTICAL, "local.arima:airline", 6, 400, "one short"),
-    LocalModel("auto_arima", "statistical",
-               "ARIMA with searched orders; slow, for cycles and momentum",
-               400, STATISTICAL, "local.arima:auto_arima", 8, 400, "one short"),
+    _AUTO_ARIMA,
     LocalModel("theta", "statistical", "Dynamic optimised Theta; a robust, cautious trend",
                1.5, STATISTICAL, "local.theta:theta", 4, 400, "none"),
     LocalModel("ces", "statistical", "Complex exponential smoothing",
@@ -75,6 +77,7 @@ _MODELS = (
                50, LEARNED, "local.learners:elastic_net", 12),
 )
 _ON_REQUEST = (
+    replace(_AUTO_ARIMA, name="arima"),  # no alias, since it also stands for `_ARIMAS`
     LocalModel("stlm-arima", "statistical", "STL for one or several seasons, then ARIMA",
                100, STATISTICAL, "local.smoothing:stl_arima", 8, 1500, "repeated"),
     LocalModel("arima-boost", "ml", "Searched ARIMA, then boosted trees on its errors",
@@ -129,6 +132,7 @@ ALIASES = {
     "prophet-xregs": "prophet",
     "stlm-ets": "mstl",
 }
+_ARIMAS = ("auto_arima", "airline")  # their orders are among those that `arima` searches
 
 _REGISTERED: dict[str, LocalModel] = {}  # on the driver alone: workers get `Task.own_models`
 
@@ -162,8 +166,17 @@ def known_models(task: Task) -> dict[str, LocalModel]:
 def allowed_models(task: Task) -> list[str]:
     """The per-series models on offer. The settings decide, never what happens to be installed."""
     wanted = (*(task.models_to_run or USUAL_MODELS), *task.extra_models)
-    usable = known_models(task).keys() - task.models_not_to_run if task.run_local_models else set()
-    return [name for name in dict.fromkeys(wanted) if name in usable]
+    usable = known_models(task).keys() - _covered(task.models_not_to_run)
+    return [name for name in dict.fromkeys(wanted) if name in usable and task.run_local_models]
+
+
+def may_keep(model: str, task: Task) -> bool:
+    """Whether the settings allow a stored choice of this per-series model."""
+    return model in _covered(allowed_models(task)) - _covered(task.models_not_to_run)
+
+
+def _covered(names: Collection[str]) -> set[str]:
+    return {*names, *(_ARIMAS if "arima" in names else ())}
 
 
 def panel_models(task: Task) -> list[PanelModel]:
