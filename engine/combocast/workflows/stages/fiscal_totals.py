@@ -15,9 +15,8 @@ from combocast.core.distribution import Distribution
 from combocast.core.fiscal import FiscalCalendar
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.planning.measures import Kind
-from combocast.project.version import with_added_columns
 from combocast.runtime import Frame
-from combocast.tables.hierarchy import FORECAST_TOTALS
+from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS
 from combocast.tables.intervals import BOUNDS, bound_columns
 from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
@@ -50,7 +49,8 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
             nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
             actual, forecast, total, {", ".join(bounds)},
             last_year, (total - last_year) / nullif(abs(last_year), 0) AS change,
-            missing_actuals, leaves_left_out, left_out, {expected}
+            missing_actuals, leaves_left_out, left_out, {expected},
+            {", ".join(f"CAST(NULL AS DOUBLE) AS {name}" for name in AGAINST_BUDGET)}
         FROM (
             SELECT *, CASE WHEN leaves_left_out >= 0 THEN _forecast END AS forecast
             FROM {{sums}} LEFT JOIN {{future}} USING (combo, {_SPAN}) LEFT JOIN (
@@ -62,7 +62,7 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
         future=issuer.derive(job, partial(_future_sums, job.layout), _FUTURE),
         issued=issued,
     )
-    job.write(FORECAST_TOTALS, with_added_columns(job.runtime, totals, FORECAST_TOTALS))
+    job.write(FORECAST_TOTALS, totals)
 
 
 def _amounts(job: Job, structure: Structure) -> Frame:

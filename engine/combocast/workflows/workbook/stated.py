@@ -137,16 +137,7 @@ def _by_row(job: Job) -> list[list[Verdict]]:
     rows: dict[int, list[Verdict]] = {}
     for verdict in findings.verdicts if (findings := findings_of(job)) else ():
         rows.setdefault(verdict.override.row, []).append(verdict)
-    return [
-        part
-        for verdicts in rows.values()
-        for part in ([verdicts] if _is_whole(verdicts[0].override) else [[x] for x in verdicts])
-    ]
-
-
-def _is_whole(override: Override) -> bool:
-    """An earlier release kept each period of a range, and not the range."""
-    return bool(override.written or override.period)
+    return list(rows.values())
 
 
 def _verdict(verdicts: list[Verdict], measures: Measures) -> list[object]:
