@@ -29,7 +29,9 @@ def adjusted(text, **changes):
         structure = find_structure(runtime, settings, data.layout, data.frame)
         entries = read_overrides(runtime, settings, sheet(text))
         overrides = match_overrides(entries, structure, settings, data.frame)
-    return apply_overrides(overrides, Leaves([("a",), ("b",), ("c",)], MODEL, np.zeros(3, bool)))
+    return apply_overrides(
+        overrides, Leaves([("a",), ("b",), ("c",)], MODEL, np.zeros(3, bool), np.ones(3))
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ def fix(keys, value=None, percent=None, step=0):
 def applied(*overrides, model=(10, 30, 20, 40), discontinued=(), negative=False):
     closed = np.array([keys in discontinued for keys in KEYS])
     forecasts = np.array([model, model], float).T
-    adjusted, verdicts = apply_overrides(overrides, Leaves(KEYS, forecasts, closed, negative))
+    sides = np.full(len(KEYS), 0.0 if negative else 1.0)
+    adjusted, verdicts = apply_overrides(overrides, Leaves(KEYS, forecasts, closed, sides))
     np.testing.assert_array_equal(adjusted[:, 1], forecasts[:, 1])
     return adjusted[:, 0].tolist(), [verdict.status for verdict in verdicts]
 
@@ -98,7 +99,9 @@ def test_a_conflict_is_found_exactly_when_a_linear_program_finds_no_solution(see
     model = random.gamma(1, 10, (12, 1)) * (random.random((12, 1)) > 0.25)
     targets = (sums.sum(axis=1) * random.uniform(0, 20, 7)).round()
     overrides = list(map(fix, chosen, targets))
-    adjusted, verdicts = apply_overrides(overrides, Leaves(keys, model, np.zeros(12, bool)))
+    adjusted, verdicts = apply_overrides(
+        overrides, Leaves(keys, model, np.zeros(12, bool), np.ones(12))
+    )
     held = np.array([verdict.status == "applied" for verdict in verdicts])
     assert held.all() == linprog(np.zeros(12), A_eq=sums, b_eq=targets).success
     np.testing.assert_allclose((sums @ adjusted[:, 0])[held], targets[held], rtol=1e-9, atol=1e-9)

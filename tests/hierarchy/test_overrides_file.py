@@ -57,7 +57,8 @@ class Desk:
         return validate_settings({**usual, "overrides": content, **given})
 
     def matched(self, content, **given):
-        settings, rows = self.settings(content, **given), self.runtime.frame(pa.table(LEAVES))
+        settings = self.settings(content, **given)
+        rows = self.runtime.frame(pa.table({**LEAVES, "target": [1.0] * 5}))
         structure = find_structure(self.runtime, settings, LAYOUT, rows)
         found = match_overrides(read_overrides(self.runtime, settings), structure, settings, rows)
         return [(one.keys, one.step, one.value, one.percent, one.reason) for one in found]
@@ -133,7 +134,10 @@ def test_an_expired_override_may_name_a_combo_that_has_gone(desk):
         ("node,date,value\nOslo,soon,5", "(?s)no date.*row 2: 'soon'"),
         ("node,date,value\nOslo,2025-01-01,lots", "(?s)text for a number.*'lots'"),
         ("node,date,value\nOslo,2025-01-01,5%", "put it under percent"),
-        ("node,date,value\nOslo,2025-01-01,-5", "needs negative_forecast"),
+        (
+            "node,date,value\nOslo,2025-01-01,-5",
+            "(?s)row 2.* = -5.*side of zero.*negative_forecast",
+        ),
         ("node,date,percent\nOslo,2025-01-01,-101", "needs negative_forecast"),
         ("node,date,percent\nOslo,2025-01-01,0.1", "may be fractions"),
         ("node,date,value,percent\nOslo,2025-01-01,5,5", "only one of them"),

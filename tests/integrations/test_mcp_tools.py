@@ -113,7 +113,8 @@ async def test_warnings_about_the_input_reach_only_the_client_that_sent_it(clien
     notes = {}
 
     async def send(sign):
-        notes[sign] = (await load(client, table=table_of(sign * seasonal())))["notes"]
+        table, settings = table_of(sign * seasonal()), {**CHEAP, "negative_forecast": False}
+        notes[sign] = (await load(client, table=table, settings=settings))["notes"]
 
     async with anyio.create_task_group() as both:
         both.start_soon(send, 1)

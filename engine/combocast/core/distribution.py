@@ -30,6 +30,7 @@ class Distribution:
     shape: Shape
     is_whole: bool = False  # whether it counts things
     offset: Floats | float = 0.0  # an amount that is added, and brings no doubt of its own
+    sign: int = 1  # -1 mirrors the shape, so that it reaches down and its floor is a ceiling
 
     @classmethod
     def certain(cls, values: Floats) -> Self:
@@ -39,7 +40,7 @@ class Distribution:
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """A row per level."""
         values = self._unrounded(tuple(levels))
-        return np.where(self.spread > 0, values.round(), values) if self.is_whole else values
+        return np.where(self.spread > 0, values.round() + 0.0, values) if self.is_whole else values
 
     def quantile(self, level: float) -> Floats:
         return np.asarray(self.quantiles([level])[0])
@@ -57,7 +58,7 @@ class Distribution:
 
     def moved(self, amounts: Floats) -> Self:
         if isinstance(self.shape, Intermittent):
-            return replace(self, centre=np.maximum(self.centre + amounts, 0))
+            return replace(self, centre=self._kept(self.centre + amounts))
         return replace(self, offset=self.offset + amounts)
 
     def sums(self, shares: Floats) -> Self:
@@ -79,8 +80,14 @@ class Distribution:
         return self._unrounded(_LEVELS)
 
     def _unrounded(self, levels: tuple[float, ...]) -> Floats:
-        values = self.shape.quantiles(levels, self.centre, self.spread) + self.offset
-        return np.asarray(np.maximum(values, self.shape.floor))
+        if self.sign < 0:
+            levels = tuple(1 - level for level in levels)
+        upright = self.shape.quantiles(levels, self.sign * self.centre, self.spread)
+        return self._kept(self.sign * upright + self.offset)
+
+    def _kept(self, values: Floats) -> Floats:
+        """Adding zero turns -0.0 into 0.0."""
+        return np.asarray(self.sign * np.maximum(self.sign * values, self.shape.floor) + 0.0)
 
 
 def shared_variance(first: Floats, second: Floats | None = None) -> Floats:

@@ -10,6 +10,7 @@ from combocast.core.arrays import Dates, Floats
 from combocast.core.calendar import Calendar
 from combocast.core.event import Event
 from combocast.core.frequency import Frequency
+from combocast.core.signs import swings, usual_sign
 
 Keys = tuple[str | None, ...]  # None where a total sums over that key
 
@@ -71,6 +72,41 @@ class Series:
     @property
     def launch(self) -> Event | None:
         return next((one for one in self.events if one.kind == "launch"), None)
+
+    @property
+    def sign(self) -> int:
+        """-1 for one that is usually below zero, as refunds are."""
+        return usual_sign(self._signed)
+
+    @property
+    def swings(self) -> bool:
+        return swings(self._signed, self.frequency.year_lag)
+
+    @property
+    def _signed(self) -> Floats:
+        """A launch has its siblings' signs until it has a value of its own."""
+        is_new = self.like is not None and not self.observed.any()
+        return np.asarray(self.like) if is_new else self.values
+
+    def side(self, negative_forecast: bool | None) -> int:
+        """The sign that its forecasts keep, or 0 if they may have either."""
+        if negative_forecast is not None:
+            return 0 if negative_forecast else 1
+        return 0 if self.swings else self.sign
+
+    def times(self, sign: int) -> Self:
+        """For -1, its mirror image. Models and effects are made for amounts above zero."""
+        if sign > 0:
+            return self
+        events = tuple(
+            replace(event, amount=event.amount and -event.amount) for event in self.events
+        )
+        like = None if self.like is None else 0.0 - self.like
+        return replace(self, values=0.0 - self.values, events=events, like=like)
+
+    @property
+    def upright(self) -> Self:
+        return self.times(self.sign)
 
     def dates_ahead(self, steps: int) -> Dates:
         return self.calendar.dates(self.end + np.arange(1, steps + 1))

@@ -19,7 +19,7 @@ class Named(Protocol):
 class Task:
     horizon: int
     effort: Effort = "balanced"
-    negative_forecast: bool = False
+    negative_forecast: bool | None = None  # by default, each series keeps its history's signs
     fiscal_year_start: int = 1
     holiday_country: str | None = None
     time_zone: str | None = None

@@ -15,6 +15,8 @@ code, as do the settings of each library's regressor.
 
 # Series
 SPARSE_SHARE = 0.3  # Judgement: of zeros, from which a series is sparse
+MOST_STRAYS = 2  # Judgement: values of the other sign that are stray, however large
+STRAY_SHARE = 0.15  # Judgement: of the volume, under which any number of them are
 
 # Folds
 SEARCH_FOLDS = {"fast": 2, "balanced": 3, "thorough": 6}  # Judgement
@@ -22,7 +24,7 @@ SHORT_HORIZON = 3  # Judgement: so few points to a fold that twice the folds are
 LONG_HORIZON = 24  # Judgement: so many that `balanced` needs no more folds than `fast`
 
 # The default blend
-USUAL_BLEND = {"ets": 1.0, "arima": 1.0, "airline": 1.0, "theta": 1.0, "ces": 1.0}  # Design
+USUAL_BLEND = {"ets": 1.0, "airline": 1.0, "theta": 1.0, "ces": 1.0}  # Design
 FAST_BLEND = {"theta": 1.0, "ces": 1.0}  # Design: and beside the global model. Panels: for days
 SPARSE_BLEND = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}  # Judgement
 HOURLY_BLEND = {"seasonal_profile": 1.0}  # Panels

@@ -15,6 +15,7 @@ from combocast.core.candidate import Candidate, Fit, Form, PanelFits
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Backtest, Trial
 from combocast.core.series import Combo, Series
+from combocast.core.signs import bounds_of
 from combocast.core.task import Task
 from combocast.effects.effect import Explanation
 from combocast.effects.explaining import explain
@@ -157,7 +158,8 @@ class Backtester:
         bounded = clamp(fitted.forecast, baseline, self.task)
         if is_final:
             self._baselines[candidate] = bounded
-        forecast = _floored(explanation.put_back(bounded), self.task)
+        side = self.series.until(origin).side(self.task.negative_forecast)
+        forecast = np.clip(explanation.put_back(bounded), *bounds_of(side))
         return Fit(fitted.candidate, forecast, fitted.form, fitted.summary)
 
 
@@ -178,11 +180,13 @@ def fit_panel(
     for combo in sorted(combos, key=lambda one: one.series.start):
         explanation = explain(combo.series.until(origin), task)
         baselines[combo], sizes[combo] = explanation.baseline, explanation.sizes
-    histories = [replace(combo, series=baselines[combo]) for combo in combos]
+    histories = [replace(combo, series=baselines[combo].upright) for combo in combos]
     predictions = forecaster(histories, origin, task, candidate.recipe)
     return [
-        Fit(candidate, one.values, one.form, one.summary, sizes[combo]) if one else None
-        for combo, one in zip(combos, predictions, strict=True)
+        Fit(candidate, baselines[combo].sign * made.values, made.form, made.summary, sizes[combo])
+        if made
+        else None
+        for combo, made in zip(combos, predictions, strict=True)
     ]
 
 
@@ -194,8 +198,5 @@ def clamp(forecast: Floats, history: Series, task: Task) -> Floats:
     room = (high - low) * np.maximum(tuning.RANGES_OF_ROOM, 2 * steps / max(len(observed) - 1, 1))
     bounded: Floats = np.clip(forecast, low - room, high + room)
     bounded[np.abs(bounded) <= tuning.DUST * max(-low, high)] = 0.0
-    return bounded if low < 0 else _floored(bounded, task)
-
-
-def _floored(forecast: Floats, task: Task) -> Floats:
-    return forecast if task.negative_forecast else np.maximum(forecast, 0.0)
+    floor, ceiling = bounds_of(history.side(task.negative_forecast))
+    return bounded if low < floor or high > ceiling else np.clip(bounded, floor, ceiling)

@@ -34,7 +34,7 @@ def tally_folds(series: Series, outcome: Outcome) -> Tally:
     tally: Tally = Counter()
     if outcome.forecast is None or not outcome.folds.origins:
         return tally
-    record = Record.of(outcome, series)
+    record = Record.of(outcome, series, series.sign)
     scored = ~np.isnan(record.actuals) & (record.spreads[:-1] > 0)
     if not scored.any():
         return tally
@@ -45,7 +45,7 @@ def tally_folds(series: Series, outcome: Outcome) -> Tally:
         variance = np.sum((actual - centre) ** 2) / np.sum(spread**2)
         _vote(tally, "order_variance", [min(variance, tuning.MOST_VARIANCE_RATIO)])
     else:
-        _vote(tally, "miss", _misses(series, actual, centre, spread))
+        _vote(tally, "miss", _misses(record.series, actual, centre, spread))
     if record.growth is not None:
         _vote(tally, "growth", [record.growth])
     persistence, folds = record.persistence
@@ -109,30 +109,35 @@ class Calibration:
     widening: float = 1.0  # what the record of issued forecasts calls for
     _votes: dict[Measure, _Votes] = field(default_factory=dict, repr=False)
 
-    def forecast_of(self, outcome: Outcome, series: Series, allow_negative: bool) -> Forecast:
-        record = Record.of(outcome, series)
-        shape = self._shape(record, allow_negative)
+    def forecast_of(
+        self, outcome: Outcome, series: Series, negative_forecast: bool | None
+    ) -> Forecast:
+        side = series.side(negative_forecast)
+        sign = side or series.sign
+        record = Record.of(outcome, series, sign)
+        shape = self._shape(record, may_cross=not side)
         spread = self.widening * record.spreads[-1] * self._correction(record)
         # A doubt about the level, or about an event's size, is the same one at every step.
         doubts = outcome.doubt * np.maximum(record.factors[-1], 1) * (record.factors[-1] != 0)
         if outcome.guessed is not None:
             doubts = np.hypot(doubts, outcome.guessed)
         distribution = Distribution(
-            record.centres[-1],
+            sign * record.centres[-1] + 0.0,
             np.hypot(spread, doubts),
             np.hypot(spread * np.sqrt(self._persistence(record)), doubts),
             shape,
             _is_whole(series),
+            sign=sign,
         )
         dates = series.dates_ahead(len(spread))
-        return Forecast(dates, distribution, record.forecasts[-1])
+        return Forecast(dates, distribution, sign * record.forecasts[-1])
 
-    def _shape(self, record: Record, allow_negative: bool) -> Shape:
+    def _shape(self, record: Record, may_cross: bool) -> Shape:
         series = record.series
         is_positive = _is_never_negative(series) and record.forecasts[-1].min() >= 0
-        if record.is_intermittent and (is_positive or not allow_negative):
+        if record.is_intermittent and (is_positive or not may_cross):
             return Intermittent(_size_variation(series), float(_is_whole(series)))
-        return Continuous(self._tails, is_positive, -np.inf if allow_negative else 0.0)
+        return Continuous(self._tails, is_positive, -np.inf if may_cross else 0.0)
 
     @cached_property
     def _tails(self) -> tuple[float, ...]:

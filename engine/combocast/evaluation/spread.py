@@ -31,15 +31,15 @@ class Record:
     actuals: Floats  # the folds' alone. NaN where there is none, or it was shut.
 
     @classmethod
-    def of(cls, outcome: Outcome, series: Series) -> "Record":
-        """The forecast may run on beyond the backtests' horizon."""
+    def of(cls, outcome: Outcome, series: Series, sign: int) -> "Record":
+        """With every amount times `sign`. The forecast may run on beyond the backtests' horizon."""
         assert outcome.forecast is not None
-        origins = outcome.folds.origins
+        origins, series = outcome.folds.origins, series.times(sign)
         forecasts = np.full((len(origins) + 1, len(outcome.forecast)), np.nan)
         factors = np.ones_like(forecasts)
         made = {**outcome.backtest, series.end: outcome.forecast}
         for row, origin in enumerate((*origins, series.end)):
-            forecasts[row, : len(made[origin])] = made[origin]
+            forecasts[row, : len(made[origin])] = sign * made[origin]
             factor = outcome.factors.get(origin, factors[row])
             factors[row, : len(factor)] = factor
         actuals = np.array([series.after(origin, forecasts.shape[1]) for origin in origins])
@@ -51,7 +51,7 @@ class Record:
 
     @cached_property
     def is_intermittent(self) -> bool:
-        return is_intermittent(self.series)
+        return is_intermittent(self.series) and not self.series.swings
 
     @cached_property
     def centres(self) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, mean_of
+from combocast.core.signs import bounds_of
 from combocast.hierarchy.panel import Panel
 from combocast.hierarchy.reliability import (
     capped,
@@ -114,8 +115,8 @@ class Reconciler:
         forecasts = self._forecasts[self._leaves]
         reach = tuning.FURTHEST_MOVE * np.sqrt(self._variance[self._leaves])[:, None]
         reach = reach * (self._panel.factors(self._origin)[self._leaves] != 0)
-        floor = -np.inf if self._panel.task.negative_forecast else 0.0
-        return np.maximum(forecasts - reach, floor), np.maximum(forecasts + reach, floor)
+        bounds = bounds_of(self._panel.sides(self._origin)[:, None])
+        return np.clip(forecasts - reach, *bounds), np.clip(forecasts + reach, *bounds)
 
 
 def common_factors(errors: Floats, variance: Floats) -> tuple[Floats, float]:

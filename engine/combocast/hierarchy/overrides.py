@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, hstack
 
 from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.series import Keys
+from combocast.core.signs import bounds_of
 from combocast.hierarchy.levels import summing_matrix
 from combocast.hierarchy.solver import LeastSquares
 
@@ -57,7 +58,7 @@ class Leaves:
     keys: Sequence[Keys]
     forecasts: Floats  # by leaf and step; NaN for a leaf with none
     discontinued: Flags
-    allow_negative: bool = False
+    sides: Floats  # the sign that each one keeps, or 0
 
 
 def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floats, list[Verdict]]:
@@ -87,7 +88,8 @@ def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floa
         shared = [_own_part(overrides[at], sums, at, known) for at in due.tolist()]
         targets = _targets(shared, before[due]) - actuals[due]
         closed = np.tile(leaves.discontinued[made], len(steps))
-        met, conflicting = _Spreader(forecasts, closed, leaves.allow_negative).meet(cells, targets)
+        sides = np.tile(leaves.sides[made], len(steps))
+        met, conflicting = _Spreader(forecasts, closed, sides).meet(cells, targets)
         adjusted[np.ix_(made, steps)] = met.reshape(len(steps), -1).T
         statuses[due[conflicting]] = "conflict"
         after[due] = cells @ met + actuals[due]
@@ -153,7 +155,7 @@ class _Spreader:
 
     forecasts: Floats
     discontinued: Flags
-    allow_negative: bool
+    sides: Floats
 
     def meet(self, sums: csr_array, targets: Floats) -> tuple[Floats, Flags]:
         """Leaves that sum to every target but those that contradict each other."""
@@ -181,10 +183,10 @@ class _Spreader:
         weight = sums @ shares
         movable, aims = sums[weight > 0], targets[weight > 0]
         problem = LeastSquares(movable, _GIVE * weight[weight > 0], shares)
-        floor = -np.inf if self.allow_negative else 0.0
-        leaves = problem.solve(aims, self.forecasts, floor, np.inf)
+        floor, ceiling = bounds_of(self.sides)
+        leaves = problem.solve(aims, self.forecasts, floor, ceiling)
         # Aim off by what was given, to land on the planner's own figures.
-        leaves = problem.solve(2 * aims - movable @ leaves, self.forecasts, floor, np.inf)
+        leaves = problem.solve(2 * aims - movable @ leaves, self.forecasts, floor, ceiling)
         leaves[np.abs(leaves) < _GIVE * shares] = 0.0
         missed = np.abs(targets - sums @ leaves) > _NEAR_ENOUGH * np.fmax(np.abs(targets), weight)
         alone = (sums.sum(axis=1) == 1) & ~missed

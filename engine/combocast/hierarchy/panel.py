@@ -45,6 +45,7 @@ class Panel:
         self.season = calendar.season
         self.memory = max(int(2 * calendar.frequency.per_year), tuning.LEAST_MEMORY)
         self._first = min(self.origins, default=end) - self.memory
+        self._sides: dict[int, Floats] = {}
 
     @cached_property
     def holdout(self) -> int:
@@ -79,6 +80,14 @@ class Panel:
         """By which effects multiplied each of those forecasts: zero where a node is shut."""
         none = np.ones(self.task.horizon)
         return np.array([node.factors.get(origin, none) for node in self.nodes])
+
+    def sides(self, origin: int) -> Floats:
+        """The sign that each leaf's forecasts from `origin` keep, or 0."""
+        if origin not in self._sides:
+            histories = (leaf.combo.series.until(origin) for leaf in self.nodes[self.totals :])
+            sides = [history.side(self.task.negative_forecast) for history in histories]
+            self._sides[origin] = np.array(sides, dtype=float)
+        return self._sides[origin]
 
     def periods(self, origin: int) -> Ints:
         return origin + np.arange(1, self.task.horizon + 1)

@@ -132,7 +132,7 @@ def _folds(origins: list[int], holdout: int | None) -> Folds:
 
 def _adjusted_mean(mean: Floats, model: Floats, adjusted: Floats) -> Floats:
     """A cut takes its share of the skew with it, so that an override to zero leaves nothing."""
-    is_cut = (adjusted >= 0) & (adjusted < model)
+    is_cut = (adjusted * model >= 0) & (np.abs(adjusted) < np.abs(model))
     kept = np.divide(adjusted, model, out=np.ones_like(model), where=is_cut)
     return np.asarray(adjusted + kept * (mean - model))
 
@@ -155,4 +155,4 @@ def _as_leaves(panel: Panel, forecasts: Floats) -> Leaves:
     combos = [node.combo for node in panel.nodes[panel.totals :]]
     discontinued = np.array([combo.discontinued for combo in combos])
     keys = [combo.keys for combo in combos]
-    return Leaves(keys, forecasts, discontinued, panel.task.negative_forecast)
+    return Leaves(keys, forecasts, discontinued, panel.sides(panel.end))

@@ -83,8 +83,6 @@ class _Overrides:
             return []
         dates, spans = self._dates()
         values, percents = sheet.amounts(self._value, "value"), sheet.percents(self._percent)
-        if not sheet.settings.negative_forecast:
-            sheet.refuse(values < 0, "are negative, which needs negative_forecast", self._value)
         amounts = sheet.amounts(self._amount, "amount")
         given = sum(one.notna() for one in (values, percents, amounts))
         sheet.refuse(given != 1, "need a value, a percent or an amount, and only one of them")

@@ -193,10 +193,10 @@ def _warn_of_partial_futures(
 
 def _warn_of_negatives(combos: pd.DataFrame, settings: Settings) -> None:
     negative = combos.index[combos.negatives > 0]
-    if len(negative) and not settings.negative_forecast:
+    if len(negative) and settings.negative_forecast is False:
         warn(
             f"The history of {some(negative)} has negative values, but no forecast goes below "
-            "zero. Set `negative_forecast: true` to allow it."
+            "zero, since `negative_forecast` is false. Leave it out to keep each series' signs."
         )
 
 

@@ -112,7 +112,7 @@ class Sheet:
         )
         percents = percents.where(~signed, (100 * percents).round(10))
         if not self.settings.negative_forecast:
-            fault = "cut more than 100%, which needs negative_forecast"
+            fault = "cut more than 100%, which needs negative_forecast: true"
             self.refuse(percents < -100, fault, heading)
         return percents
 

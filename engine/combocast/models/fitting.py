@@ -5,12 +5,14 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from combocast.core.candidate import Candidate, Fit, Form, Recipe
+from combocast.core.candidate import Candidate, Fact, Fit, Form, Recipe
 from combocast.core.errors import ModelError
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.models.protocols import LocalModel
 from combocast.models.registry import known_models
+
+_MIRRORED = Fact("recipe", "sign", -1.0, "It was fitted to the history with its signs reversed.")
 
 
 def canonical(candidate: Candidate, series: Series, task: Task) -> Candidate:
@@ -49,6 +51,8 @@ def fit(
 
     model = _model_of(candidate, task)
     _check_inputs(candidate.recipe, history, task)
+    sign = 1 if model.is_literal else history.sign
+    history = history.times(sign)
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             prediction = apply_recipe(model, candidate.recipe, history, task, steps, form)
@@ -59,9 +63,8 @@ def fit(
         raise ModelError(f"{model.name} could not be fitted: {cause}") from error
     if not np.isfinite(prediction.values).all():
         raise ModelError(f"{model.name} gave a forecast that is not finite")
-    return Fit(
-        candidate, prediction.values, prediction.form, prediction.summary if summarise else ()
-    )
+    summary = prediction.summary if sign > 0 else (_MIRRORED, *prediction.summary)
+    return Fit(candidate, sign * prediction.values, prediction.form, summary if summarise else ())
 
 
 def _model_of(candidate: Candidate, task: Task) -> LocalModel:

@@ -10,6 +10,7 @@ from combocast.core.arrays import Floats
 from combocast.core.event import Event
 from combocast.core.outcome import Outcome
 from combocast.core.series import Keys, Regressor, Series
+from combocast.core.signs import bounds_of
 from combocast.core.task import Task
 from combocast.effects.drivers import with_a_future
 from combocast.effects.effect import Explanation
@@ -79,7 +80,8 @@ class WhatIf:
     def _bounded(self, gains: dict[str, Floats], now: Explanation) -> dict[str, Floats]:
         published = self._published
         total = sum(gains.values(), np.zeros(len(published)))
-        wanted = total if self._task.negative_forecast else np.maximum(total, -published)
+        floor, ceiling = bounds_of(self._series.side(self._task.negative_forecast))
+        wanted = np.clip(total, floor - published, ceiling - published)
         scale = np.divide(wanted, total, out=np.ones(len(total)), where=total != 0)
         dust = _DUST * np.abs(now.history.observed).max()
         return {

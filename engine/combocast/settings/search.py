@@ -39,7 +39,7 @@ class SearchSettings(Group):
     run_global_models: bool | None = None
     run_local_models: bool = True
 
-    negative_forecast: bool = False
+    negative_forecast: bool | None = None
     holiday_country: str | None = None
     weekly_to_daily: bool = False
 

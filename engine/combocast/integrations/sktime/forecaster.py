@@ -15,7 +15,6 @@ from combocast.agent.search import DEFAULT_BLEND
 from combocast.agent.tools import Toolbox
 from combocast.core.arrays import Ints
 from combocast.core.errors import UserError
-from combocast.core.series import Series
 from combocast.integrations.one_series import FittedBlend, SeriesAgent
 from combocast.integrations.sktime.history import History
 from combocast.integrations.sktime.parameters import Parameters
@@ -112,7 +111,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
         series = self._history.series(self.cutoff[0])
         usual = min(parameters.holdout or series.calendar.season, MAX_HORIZON)
         horizon = usual if fh is None else int(self._steps(fh).max())
-        task = parameters.task(horizon, self._history.note, _has_negatives(series))
+        task = parameters.task(horizon, self._history.note)
         agent = SeriesAgent(series, task)
         self._choice = choice = _search(agent, parameters)
         self._fit_choice(agent)
@@ -127,12 +126,10 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
     ) -> Self:
         history = self._history.with_values(y).with_drivers(X)
         series, task = history.series(self.cutoff[0]), self._blend.task
-        if _has_negatives(series) and "negative_forecast" not in (self.settings or {}):
-            task = replace(task, negative_forecast=True)
         if update_params:
             self._fit_choice(SeriesAgent(series, task))
         else:
-            self._blend = replace(self._blend, task=task).refitted(series)
+            self._blend = self._blend.refitted(series)
         self._history = history
         return self
 
@@ -196,10 +193,6 @@ def _search(agent: SeriesAgent, parameters: Parameters) -> Choice:
 
     with remote_toolboxes(agent) as toolbox_for:
         return agent.choose(endpoint, toolbox_for)
-
-
-def _has_negatives(series: Series) -> bool:
-    return bool((series.observed < 0).any())
 
 
 def _warn(*notes: str) -> None:

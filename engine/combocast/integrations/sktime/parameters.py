@@ -1,6 +1,5 @@
 """A forecaster's parameters, checked, and the task and the LLM that they describe."""
 
-import os
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -17,12 +16,10 @@ _BACKENDS: dict[str, dict[str, str]] = {
     "anthropic": {
         "model": "claude-sonnet-5-6",
         "base_url": "https://api.anthropic.com/v1/",
-        "api_key_env": "ANTHROPIC_API_KEY",
     },
     "gemini": {
         "model": "gemini-flash-latest",
         "base_url": "https://generativelanguage.googleapis.com/v1beta/openai/",
-        "api_key_env": "GEMINI_API_KEY",
     },
 }
 
@@ -47,9 +44,9 @@ class Parameters(BaseModel):
             faults = "\n".join(f"  {one['loc'][0]}: {one['msg']}" for one in error.errors())
             raise UserError(f"The forecaster's parameters are not valid:\n{faults}") from None
 
-    def task(self, horizon: int, note: str, has_negatives: bool) -> Task:
+    def task(self, horizon: int, note: str) -> Task:
         settings = settings_for(
-            {"negative_forecast": has_negatives, **(self.settings or {})},
+            self.settings or {},
             SEARCH_SETTINGS,
             forecast_horizon=horizon,
             description=f"{self.prompt} {note}".strip(),
@@ -72,7 +69,4 @@ class Parameters(BaseModel):
             raise UserError(
                 'Azure has no default model. Name your deployment: llm="my-deployment".'
             )
-        llm = Llm.model_validate(fields)
-        if llm.api_key_env and not (llm.api_key or os.environ.get(llm.api_key_env)):
-            raise UserError(f"The backend {self.backend} needs a key. Set {llm.api_key_env}.")
-        return llm
+        return Llm.model_validate(fields)

@@ -127,6 +127,7 @@ class _Figures:
     keys: list[Keys]
     discontinued: list[bool]
     forecasts: Floats
+    sides: Floats
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,8 @@ class _Worker:
         under = np.flatnonzero(summing_matrix(nodes, [one.keys for one in combos]).sum(axis=0))
         model = reconcile(part, self.method).model_forecast if len(under) else part.base(self.end)
         keys, ended = [combos[at].keys for at in under], [combos[at].discontinued for at in under]
-        figures = _Figures(_number_of(rows), keys, ended, model[part.totals + under])
+        sides = part.sides(self.end)[under]
+        figures = _Figures(_number_of(rows), keys, ended, model[part.totals + under], sides)
         yield {"batch": 0, "figures": encode(figures)}
 
     def override(self, rows: pd.DataFrame) -> Iterator[Block]:
@@ -154,7 +156,7 @@ class _Worker:
             [keys for one in parts for keys in one.keys],
             np.vstack([one.forecasts.reshape(-1, self.task.horizon) for one in parts]),
             np.array([ended for one in parts for ended in one.discontinued], dtype=bool),
-            self.task.negative_forecast,
+            np.concatenate([one.sides for one in parts]),
         )
         adjusted, verdicts = apply_overrides(self.overrides, leaves)
         findings = Findings("bottom_up", verdicts=tuple(verdicts), parts=0)

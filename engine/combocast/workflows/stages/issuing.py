@@ -50,7 +50,7 @@ class Issuer:
 
     outcomes: Table
     calibration: Calibration
-    allow_negative: bool
+    negative_forecast: bool | None
     point: Point
     measures: Measures
 
@@ -66,10 +66,8 @@ class Issuer:
 
     def forecast(self, result: ComboResult) -> Forecast:
         combo, outcome = result.combo, result.outcome
-        is_below = self.measures.may_be_negative(self.measures.of(combo.keys))
-        forecast = self.calibration.forecast_of(
-            outcome, combo.series, self.allow_negative or is_below
-        )
+        negative_forecast = self._is_free(combo, outcome) or self.negative_forecast
+        forecast = self.calibration.forecast_of(outcome, combo.series, negative_forecast)
         if combo.discontinued:
             forecast = replace(forecast, distribution=Distribution.certain(forecast.point))
         distribution = forecast.distribution
@@ -86,6 +84,15 @@ class Issuer:
             return None
         distance_from = self.forecast(result).distribution.distance_from
         return share(float(distance_from(blend).sum()), float(distance_from(0).sum()))
+
+    def _is_free(self, combo: Combo, outcome: Outcome) -> bool:
+        """A total or a formula follows from other series, which may take it across zero."""
+        if self.measures.may_be_negative(self.measures.of(combo.keys)):
+            return True
+        if not isinstance(outcome, Settled):
+            return False
+        figures = np.append(outcome.model_forecast, outcome.issued)
+        return bool((figures * combo.series.side(self.negative_forecast) < 0).any())
 
     def _rows(
         self, rows_of: Callable[[Issued], Iterable[Block]], result: ComboResult

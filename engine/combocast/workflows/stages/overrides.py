@@ -29,6 +29,9 @@ from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.hierarchy import Structure
 
 _MATCHES = pa.schema([("override", pa.string()), ("fault", pa.string())])
+# Zero where there are both, since it takes the whole series to tell whether one of them is stray.
+_ONLY_SIGN = "coalesce(sign(sign(min(target)) + sign(max(target))), 0)"
+_SIGNS_KEPT = "Each series keeps to its side of zero, unless `negative_forecast` is true."
 _FAULTS = {
     "conflict": "These overrides cannot all hold; change or remove some",
     "no_forecast": "These percentages are for combos that were skipped; give a value or an amount",
@@ -57,7 +60,10 @@ def match_overrides(
         for label, first in begun.items()
     )
     keys = structure.keys
-    query = f"SELECT {keys}, CAST(0 AS INT) AS batch{actuals} FROM {{given}} GROUP BY {keys}"
+    query = f"""
+        SELECT {keys}, CAST(0 AS INT) AS batch, {_ONLY_SIGN} AS _only_sign{actuals}
+        FROM {{given}} GROUP BY {keys}
+    """
     match = partial(_match, entries, structure.levels, layout, settings)
     leaves = runtime.sql(query, given=rows)
     matches = runtime.collect(map_dealt(runtime, leaves, match, _MATCHES, 1))
@@ -98,9 +104,8 @@ def unmet(verdicts: Sequence[Verdict]) -> str:
         heading: [_describe(one) for one in verdicts if one.status == status]
         for status, heading in _FAULTS.items()
     }
-    return "\n".join(
-        listed(heading, lines, len(lines)) for heading, lines in found.items() if lines
-    )
+    faults = [listed(heading, lines, len(lines)) for heading, lines in found.items() if lines]
+    return "\n".join(faults + [_SIGNS_KEPT] * bool(found[_FAULTS["conflict"]]))
 
 
 def _describe(verdict: Verdict) -> str:
@@ -137,7 +142,7 @@ def _match(
         yield {"fault": listed(heading, lines, len(unknown))}
     elif misplaced := _misplaced(overrides, layout.measures):
         yield {"fault": misplaced}
-    elif conflicts := _conflicts_of_values(overrides, leaves, settings):
+    elif conflicts := _conflicts_of_values(overrides, leaves, rows, settings):
         yield {"fault": conflicts}
     else:
         yield {"override": [encode(one) for one in overrides]}
@@ -199,9 +204,14 @@ def _by_period(
     return [at(-1)] * (steps[0] < 0) + spread
 
 
-def _conflicts_of_values(overrides: list[Override], keys: list[Keys], settings: Settings) -> str:
+def _conflicts_of_values(
+    overrides: list[Override], keys: list[Keys], rows: pd.DataFrame, settings: Settings
+) -> str:
     """Whether values can all hold does not depend on the forecast, so any will do."""
     values = [one for one in overrides if one.value is not None]
     forecasts = np.zeros((len(keys), settings.forecast_horizon))
-    leaves = Leaves(keys, forecasts, np.zeros(len(keys), bool), settings.negative_forecast)
+    sides = rows["_only_sign"].to_numpy(float)
+    if settings.negative_forecast is not None:
+        sides = np.full(len(keys), 0.0 if settings.negative_forecast else 1.0)
+    leaves = Leaves(keys, forecasts, np.zeros(len(keys), bool), sides)
     return unmet(apply_overrides(values, leaves)[1])

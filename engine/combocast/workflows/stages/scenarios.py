@@ -30,7 +30,7 @@ from combocast.tables.scenarios import (
     SCENARIO_FORECASTS,
     SCENARIO_OVERRIDES,
 )
-from combocast.tables.table import NUMBER
+from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_dealt
 from combocast.workflows.stages.components import (
@@ -42,8 +42,10 @@ from combocast.workflows.stages.components import (
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.measures import with_formulas
 from combocast.workflows.stages.overrides import unmet
+from combocast.workflows.stages.rows import ComboResult, derive
 
 _MOST_GROWTH = 2  # a larger change is mostly an amount that somebody stated
+_SIDES = pa.schema({"combo": TEXT, "_side": WHOLE})
 
 
 @dataclass(frozen=True)
@@ -146,17 +148,19 @@ def _overridden(job: Job, futures: Sequence[Future], modelled: Frame) -> Frame |
     places = [str(place) for place, one in enumerate(futures) if one.overrides]
     if not places:
         return SCENARIO_OVERRIDES.schema().empty_table()
+    side = partial(_side, job.settings.negative_forecast)
     rows = job.sql(
         f"""
-        SELECT combo, {column_list(job.layout.stored_keys)}, horizon, _model,
+        SELECT combo, {column_list(job.layout.stored_keys)}, horizon, _model, _side,
             CAST(_place AS INT) AS batch, coalesce(_has_ended, false) AS _has_ended
-        FROM {{modelled}} LEFT JOIN (
+        FROM {{modelled}} JOIN {{sides}} USING (combo) LEFT JOIN (
             SELECT combo, status = 'ok' AND best_model IS NULL AS _has_ended FROM {{best_runs}}
         ) AS ends USING (combo) WHERE _place IN ({", ".join(places)})
         """,
         modelled=modelled,
+        sides=derive(job, side, _SIDES, "is_leaf"),
     )
-    work = partial(_adjusted, futures, job.layout, job.settings.negative_forecast)
+    work = partial(_adjusted, futures, job.layout)
     adjusted = map_dealt(job.runtime, rows, work, SCENARIO_OVERRIDES.schema(), len(futures))
     job.write(SCENARIO_OVERRIDES, adjusted)
     faults = job.query("SELECT _fault FROM {_scenario_overrides} WHERE _fault IS NOT NULL")
@@ -165,14 +169,18 @@ def _overridden(job: Job, futures: Sequence[Future], modelled: Frame) -> Frame |
     return job.read(SCENARIO_OVERRIDES)
 
 
-def _adjusted(
-    futures: Sequence[Future], layout: Layout, allow_negative: bool, rows: pd.DataFrame
-) -> Iterator[Block]:
+def _side(negative_forecast: bool | None, result: ComboResult) -> Iterator[Block]:
+    yield {"_side": result.combo.series.side(negative_forecast)}
+
+
+def _adjusted(futures: Sequence[Future], layout: Layout, rows: pd.DataFrame) -> Iterator[Block]:
     future, rows = futures[rows["batch"].iat[0]], rows.sort_values(["combo", "horizon"])
     firsts = rows[rows["horizon"] == 1]
     keys = list(map(tuple, firsts[layout.stored_keys].to_numpy(object)))
     model = rows["_model"].to_numpy(float).reshape(len(keys), -1)
-    leaves = Leaves(keys, model, firsts["_has_ended"].to_numpy(bool), allow_negative)
+    leaves = Leaves(
+        keys, model, firsts["_has_ended"].to_numpy(bool), firsts["_side"].to_numpy(float)
+    )
     adjusted, verdicts = apply_overrides(future.overrides, leaves)
     if faults := unmet(verdicts):
         yield {"_fault": f"In the scenario {future.name}, with the version's own: {faults}"}
@@ -184,9 +192,11 @@ def _adjusted(
 def _forecasts(
     job: Job, structure: Structure, modelled: Frame, overridden: Frame | pa.Table
 ) -> Frame:
-    """Intervals move with the forecast. Above zero they also grow with it, up to a point."""
+    """Intervals move with the forecast. If they span no zero they also grow, up to a point."""
     amounts = {name for name, kind in FORECASTS.columns.items() if kind == NUMBER}
-    growth = f"""CASE WHEN forecast > 0 AND {INTERVALS[-1].low} >= 0 AND _figure >= 0
+    widest = INTERVALS[-1]
+    growth = f"""CASE WHEN forecast > 0 AND least({widest.low}, _figure) >= 0
+            OR forecast < 0 AND greatest({widest.high}, _figure) <= 0
         THEN least(_figure / forecast, {_MOST_GROWTH}) ELSE 1 END"""
     figures = {name: f"_figure + ({name} - forecast) * {growth}" for name in amounts}
     figures |= {"forecast": "_figure", "model_forecast": "_model"}
