@@ -11,13 +11,14 @@ from combocast.agent.experiment import SeriesExperiment, with_verdicts
 from combocast.agent.planners import choose
 from combocast.agent.replay import Checkpoint, Replay
 from combocast.agent.rules import candidate_rounds
-from combocast.core.candidate import Candidate, Fit, PanelFits
+from combocast.core.candidate import Candidate, Fact, Fit, PanelFits
+from combocast.core.describing import describing
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Backtest, Folds, Member, Outcome
 from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.diagnostics import explore
-from combocast.effects.suggestions import likely_events
+from combocast.effects.suggestions import LIKELY_EVENTS, likely_events
 from combocast.evaluation.backtest import Backtester
 from combocast.evaluation.blending import Evidence, Weights, among, anchor_of, blend, weigh
 from combocast.evaluation.folds import plan_folds
@@ -193,6 +194,9 @@ def assemble(
         backtester.backtest(BENCHMARK, folds.origins)
     backtests = {one: backtester.backtest(one, folds.origins) for one in backtest_weights}
     explanation = backtester.explanation(backtester.series.end)
+    facts: list[Fact] = []
+    with describing(LIKELY_EVENTS, facts):
+        facts += likely_events(explanation)
     return Outcome(
         "ok",
         members=tuple(
@@ -212,5 +216,5 @@ def assemble(
         factors=backtester.factors(weights),
         doubt=explanation.doubt,
         guessed=backtester.guessed(weights),
-        eda=tuple(likely_events(explanation)),
+        eda=tuple(facts),
     )

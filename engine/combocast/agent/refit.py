@@ -7,17 +7,17 @@ from combocast.agent.combo import Case, assemble, finish, notes_on, without_fitt
 from combocast.agent.experiment import SeriesExperiment, with_verdicts
 from combocast.agent.refit_plan import failure_reason
 from combocast.core.candidate import Fact
+from combocast.core.describing import FAILED
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Decision, Folds, Member, Outcome
 from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.diagnostics import Eda, explore
-from combocast.diagnostics.exploration import intermittency, missing, profile
+from combocast.diagnostics import explore
 from combocast.effects.suggestions import LIKELY_EVENTS
 from combocast.evaluation.backtest import Backtester
 from combocast.models.registry import PANEL_MODELS, panel_models
 
-_COUNTS = ("profile", "missing", "intermittency")
+_COUNTS = ("profile", "missing", "intermittency", FAILED)
 _RENEWED = (*_COUNTS, LIKELY_EVENTS)
 _NO_SEARCH = Decision(rationale="An update gave it the default blend, with no search.")
 
@@ -102,9 +102,9 @@ def _by_default(backtester: Backtester, stored: Outcome) -> Outcome:
 
 def _facts(series: Series, stored: tuple[Fact, ...], task: Task) -> tuple[Fact, ...]:
     """Counts are always new. Looking for structure again would cost as much as two members."""
-    if not stored:
+    if not stored or any(fact.section == FAILED for fact in stored):
         return explore(series, task).facts()
-    counts = Eda(profile(series), missing(series), intermittency(series.observed)).facts()
+    counts = explore(series, task, counts_only=True).facts()
     return (
         *(fact for fact in counts if fact.section in _COUNTS),
         *(fact for fact in stored if fact.section not in _RENEWED and fact.name != "periods_ago"),

@@ -6,7 +6,8 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
-from combocast.core.candidate import Recipe
+from combocast.core.candidate import Fact, Recipe
+from combocast.core.describing import describing
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.diagnostics.findings import Demand, Eda, Intermittency, Missing, Profile
@@ -20,20 +21,22 @@ _DEMAND: dict[tuple[bool, bool], Demand] = {
 }
 
 
-def explore(series: Series, task: Task) -> Eda:
-    """A series too short or too flat to have structure gets its profile alone."""
-    # These need scipy, which takes a second to import.
-    from combocast.diagnostics import structure
-    from combocast.diagnostics.regressors import judge_regressors
-    from combocast.models.recipes.history import prepare_problem, since_launch
+def explore(series: Series, task: Task, counts_only: bool = False) -> Eda:
+    """What was found before any error. A short or flat series has no structure to find."""
+    eda, failures = Eda(), list[Fact]()
+    with describing("exploration", failures), np.errstate(all="ignore"):
+        eda = Eda(profile(series), missing(series), intermittency(series.observed))
+        if len(series.observed) and not counts_only:
+            # These need scipy, which takes a second to import.
+            from combocast.diagnostics import structure
+            from combocast.diagnostics.regressors import judge_regressors
+            from combocast.models.recipes.history import prepare_problem, since_launch
 
-    eda = Eda(profile(series), missing(series), intermittency(series.observed))
-    if not len(series.observed):
-        return eda
-    with np.errstate(all="ignore"):
-        problem = since_launch(prepare_problem(series, task, 0, Recipe()))
-        eda = replace(eda, regressors=judge_regressors(problem))
-        return structure.describe(eda, problem, series) if _has_structure(problem.y) else eda
+            problem = since_launch(prepare_problem(series, task, 0, Recipe()))
+            eda = replace(eda, regressors=judge_regressors(problem))
+            if _has_structure(problem.y):
+                eda = structure.describe(eda, problem, series)
+    return replace(eda, failures=tuple(failures))
 
 
 def _has_structure(y: Floats) -> bool:

@@ -93,6 +93,7 @@ class Eda:
     acf: dict[int, float] = field(default_factory=dict)  # by lag, the significant ones
     pacf: dict[int, float] = field(default_factory=dict)
     regressors: dict[str, RegressorFinding] = field(default_factory=dict)
+    failures: tuple[Fact, ...] = ()
 
     def facts(self) -> tuple[Fact, ...]:
         """Everything, for storing. In section `outliers`, each `date` fact marks one."""
@@ -105,7 +106,7 @@ class Eda:
             if value is not None
         ]
         facts += [Fact("outliers", "date", one.size, one.date) for one in self.outliers]
-        return tuple(facts)
+        return (*facts, *self.failures)
 
     def summary(self) -> dict[str, Any]:
         """What a planner is shown: bounded in size, and with no observation in it."""

@@ -9,6 +9,7 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Form
+from combocast.core.describing import describing
 from combocast.models.features.calendar import date_features, fourier_terms
 from combocast.models.features.lags import LagTable
 from combocast.models.features.regressors import external_features
@@ -184,11 +185,13 @@ def _class_of(estimator: Any) -> str:
 
 def _summary(setup: Setup, fitted: TrainedLearner) -> tuple[Fact, ...]:
     names = [setup.table.names[column] for column in setup.columns]
-    facts = list(parameters(_class_of(fitted.estimator), **setup.settings))
-    sections = {"importance": fitted.importances}
-    if hasattr(fitted.estimator, "coef_"):
-        sections["coefficient"] = np.ravel(fitted.estimator.coef_)
-    for section, values in sections.items():
-        pairs = zip(names, values.tolist(), strict=False)
-        facts += [Fact(section, name, value) for name, value in pairs if value]
+    facts: list[Fact] = []
+    with describing("summary", facts):  # a user's regressor may answer in any way
+        facts += parameters(_class_of(fitted.estimator), **setup.settings)
+        sections = {"importance": fitted.importances}
+        if hasattr(fitted.estimator, "coef_"):
+            sections["coefficient"] = np.ravel(fitted.estimator.coef_)
+        for section, values in sections.items():
+            pairs = zip(names, values.tolist(), strict=False)
+            facts += [Fact(section, name, value) for name, value in pairs if value]
     return tuple(facts)
