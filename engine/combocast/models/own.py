@@ -14,7 +14,7 @@ import pandas as pd
 
 from combocast.core.errors import ModelError, UserError
 from combocast.core.frequency import FREQUENCIES
-from combocast.models.packing import digest, pack
+from combocast.models.packing import pack
 from combocast.models.protocols import LocalModel, Prediction, Problem, parameters
 from combocast.models.registry import LEARNED, STATISTICAL
 
@@ -23,7 +23,6 @@ _COST_MS = 50  # unknown; low enough that no fold is skipped for it
 
 def own_model(name: str, model: Any, about: str = "") -> LocalModel:
     """`model` is a scikit-learn regressor, an sktime forecaster or `f(y, horizon, season)`."""
-    given = model
     if is_sktime_forecaster(model):
         model = SktimeModel(model.clone())
     if not _is_regressor(model) and not _is_forecast_function(model):
@@ -31,9 +30,9 @@ def own_model(name: str, model: Any, about: str = "") -> LocalModel:
             f"The model {name} must be a scikit-learn regressor, such as Ridge(), an sktime "
             "forecaster, or a function of (y, horizon, season) that returns the forecast."
         )
-    packed, about = pack(name, model), about or "The user's own model"
+    (packed, digest), about = pack(name, model), about or "The user's own model"
     entry = partial(LocalModel, name, about=about, cost_ms=_COST_MS, on_request=True)
-    entry = partial(entry, definition=digest(given))
+    entry = partial(entry, definition=digest)
     if _is_regressor(model):
         from combocast.models.local.autoregression import Learner  # scipy is slow to import
 
