@@ -11,6 +11,7 @@ import pytest
 import combocast
 from combocast import AgenticForecaster, CombocastError, Llm, UserError
 from combocast.integrations.sktime.parameters import Parameters
+from combocast.llm.chat import connect
 from combocast.models import registry
 from support.projects import seasonal
 from support.scripted_llm import ScriptedLlm, call, calls, fail
@@ -58,10 +59,10 @@ def servers_left():
 
 
 @pytest.mark.parametrize("backend", VARIABLES)
-def test_each_backend_plans_with_its_own_key(backend, airline, monkeypatch):
+def test_each_backend_plans_with_the_named_key(backend, airline, monkeypatch):
     monkeypatch.setenv(VARIABLES[backend], KEY)
     with ScriptedLlm(tries_logs) as server:
-        llm = Llm(model="scripted", base_url=server.url)
+        llm = Llm(model="scripted", base_url=server.url, api_key_env=VARIABLES[backend])
         forecaster = AgenticForecaster("Monthly passengers.", backend, llm, metric="mape")
         forecaster.fit(airline[:48], fh=6).update(airline[48:54])
     first, _ = server.requests
@@ -87,13 +88,16 @@ def test_a_backend_alone_names_its_address_or_what_is_missing(monkeypatch):
     def llm_settings(**given):
         return Parameters.checked(AgenticForecaster(**given).get_params()).llm_settings()
 
-    with pytest.raises(UserError, match="Set ANTHROPIC_API_KEY"):
-        llm_settings(backend="anthropic")
+    with pytest.raises(UserError, match="ANTHROPIC_API_KEY"):
+        connect(llm_settings(backend="anthropic"))
     with pytest.raises(UserError, match="Name your deployment"):
         llm_settings(backend="azure")
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     assert llm_settings(backend="anthropic").base_url == "https://api.anthropic.com/v1/"
     assert llm_settings(backend="anthropic", llm="another").model == "another"
+    assert connect(llm_settings(backend="anthropic")).access.key == KEY
+    elsewhere = Llm(model="m", base_url="http://127.0.0.1:8000/v1")
+    assert connect(llm_settings(backend="anthropic", llm=elsewhere)).access.key != KEY
 
 
 def test_a_planner_that_never_commits_or_fails_costs_a_warning(airline, caplog):
