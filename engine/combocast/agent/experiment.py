@@ -38,7 +38,7 @@ class SeriesExperiment:
     @cached_property
     def eda(self) -> Eda:
         """Of what the models see, so that nothing is remedied twice."""
-        return explore(self.baseline, self.task)
+        return explore(self.baseline.upright, self.task)
 
     def summary(self) -> dict[str, Any]:
         calendar, eda = self.history.calendar, self.eda

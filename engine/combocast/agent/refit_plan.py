@@ -34,15 +34,23 @@ class RefitPlan:
 
 
 def plan_refit(
-    combo: Combo, old: Series | None, stored: Outcome | None, origins: list[int], task: Task
+    combo: Combo,
+    old: Series | None,
+    stored: Outcome | None,
+    origins: list[int],
+    task: Task,
+    negative_before: bool | None = None,
 ) -> RefitPlan:
-    """`old` and `stored` are the previous version's. The panel shares `origins`."""
+    """`old`, `stored` and `negative_before`, its `negative_forecast`, are the previous version's.
+
+    The panel shares `origins`.
+    """
     series = combo.series
     if old is None or stored is None or not len(old.observed):
         start = Outcome("ok", folds=folds_among(series, origins, series.start, task))
         plan = RefitPlan("default", "new", "It is new.", start)
     else:
-        plan = _continue(series, old, stored, origins, task)
+        plan = _continue(series, old, stored, origins, task, negative_before)
     if unfitted := without_fitting(combo, task):
         action: Action = "discontinued" if combo.discontinued else "skipped"
         return replace(plan, plan="none", action=action, reason=unfitted.reason)
@@ -50,13 +58,20 @@ def plan_refit(
 
 
 def _continue(
-    series: Series, old: Series, stored: Outcome, origins: list[int], task: Task
+    series: Series,
+    old: Series,
+    stored: Outcome,
+    origins: list[int],
+    task: Task,
+    negative_before: bool | None,
 ) -> RefitPlan:
     used = {name for one in stored.members for name in one.candidate.recipe.regressors}
     used |= set(stored.decision.regressors_kept)
     restated = restated_from(old, series, used)
     # A backtest that knew a regressor's future says nothing of a forecast that does not.
     switched = [one for one in sorted(used) if _is_known(one, old) != _is_known(one, series)]
+    # Nor does one that was cut off at zero, of a forecast that is not.
+    has_other_signs = old.side(negative_before) != old.side(task.negative_forecast)
     no_choice = _why_no_choice(stored)
     if no_choice:
         folds = folds_among(series, origins, series.start, task)
@@ -67,7 +82,9 @@ def _continue(
     told = _told_otherwise_from(old, series)
     changed = min((one for one in (restated, told) if one is not None), default=series.end)
     standing = [one for one in folds.origins if one < changed]
-    start = _standing_fits([] if switched else standing, stored, old.end, task.horizon)
+    start = _standing_fits(
+        [] if switched or has_other_signs else standing, stored, old.end, task.horizon
+    )
     start = replace(start, folds=folds)
     if no_choice:
         return RefitPlan("default", "defaults", no_choice, start, restated)
@@ -99,6 +116,8 @@ def _continue(
         )
         start = replace(start, reason=reason)
         return RefitPlan("refit", "refitted", reason, start, restated, unknown)
+    if has_other_signs:
+        return RefitPlan("refit", "refitted", "Its allowed signs changed.", start, restated)
     if restated is not None:
         reason = f"Its history changed from {series.calendar.dates(restated)} on."
         return RefitPlan("refit", "refitted", reason, start, restated)
