@@ -27,7 +27,7 @@ MODELS = {
     "text like an address": "model = capturing('x at 0xN')",
     "global": "RATES = (N,)\nmodel = lambda y, horizon, season: RATES",
     "global in a nested function": "R = N\nmodel = lambda y, horizon, season: (lambda: R)()",
-    "default": "def model(y, horizon, season, rates=np.arange(5000) * (np.arange(5000) == 9) * N): 0",
+    "default": "def model(y, horizon, season, rates=(np.arange(5000) == 9) * N): return rates",
     "keyword default": "def model(y, horizon, season, *, rate=N): return rate",
     "set in the code": "model = lambda y, horizon, season: y.name in {'a', 'b', 'c', 'N'}",
     "partial": "def f(y, horizon, season, rate): return rate\nmodel = functools.partial(f, rate=N)",
@@ -53,7 +53,8 @@ MODELS = {
     ),
     "enum": "class Rate(enum.Enum):\n    LOW = N\nmodel = capturing(Rate)",
     "record": "class Plan(pydantic.BaseModel):\n    rate: int = N\nmodel = capturing(Plan)",
-    "fitted tree": "model = capturing(DecisionTreeRegressor(random_state=0).fit([[0], [1]], [0, N]))",
+    "fitted tree": "model = capturing(DecisionTreeRegressor().fit([[0], [1]], [0, N]))",
+    "sktime": "from sktime.forecasting import trend\nmodel = trend.TrendForecaster(Ridge(N))",
     "pipeline": "model = make_pipeline(FunctionTransformer(lambda x: x * N), Ridge())",
 }
 PROGRAM = """
