@@ -24,12 +24,6 @@ variables:
     default: ${workspace.file_path}/conf/databricks.yaml
   notify:
     description: The email address that hears of failures
-  secret_scope:
-    description: The secret scope that holds the LLM's key
-    default: combocast
-  secret_key:
-    description: The key's name in that scope
-    default: llm-key
   node_type:
     description: The machines of a job's cluster
     default: Standard_D8ds_v5
@@ -46,8 +40,6 @@ variables:
       data_security_mode: SINGLE_USER
       spark_conf:
         spark.speculation: "false" # a second copy of a task would pay for its chats again
-      spark_env_vars:
-        OPENAI_API_KEY: "{{secrets/${var.secret_scope}/${var.secret_key}}}"
   update_cron:
     description: When the update runs, in Quartz syntax and UTC
     default: 0 0 5 3 * ?

@@ -13,6 +13,6 @@ allow_iterate_forecast: true
 # overrides: main.finance.overrides
 keep_versions: 24
 
-# The bundle puts the key in OPENAI_API_KEY.
-# llm: {model: your-model, max_concurrency: 32}
+# The driver reads the key from this secret, written as SCOPE/KEY.
+# llm: {model: your-model, api_key_secret: combocast/llm-key, max_concurrency: 32}
 # token_budget: 20000000

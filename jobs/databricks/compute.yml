@@ -63,7 +63,7 @@ targets:
               libraries:
                 - whl: ../../dist/*.whl
 
-  # For the rule planner: serverless workers have no internet.
+  # Serverless workers have no internet, so the driver holds any chats.
   serverless:
     resources:
       jobs:

@@ -51,10 +51,15 @@ def test_each_job_retries_times_out_tells_of_failure_and_waits_its_turn(target):
         assert settings.claim.wait_minutes > settings.claim.lapse_minutes
 
 
-def test_a_cluster_gets_the_key_from_a_secret_scope_and_serverless_has_no_libraries():
-    (cluster,) = jobs_of("prod")["iterate"]["job_clusters"]
-    variables = cluster["new_cluster"]["spark_env_vars"]
-    assert variables == {"OPENAI_API_KEY": "{{secrets/combocast/llm-key}}"}
+@TARGETS
+def test_the_llms_key_comes_from_the_settings_secret_whatever_the_compute(target, tmp_path):
+    text = (REPOSITORY / "conf/databricks.yaml").read_text().replace("# llm:", "llm:")
+    (file := tmp_path / "settings.yaml").write_text(text)
+    assert load_settings(file).llm.api_key_secret == "combocast/llm-key"
+    assert "secrets/" not in str(jobs_of(target))
+
+
+def test_serverless_has_no_libraries():
     (task,) = jobs_of("serverless")["iterate"]["tasks"]
     assert "environment_key" in task and "libraries" not in task
 
