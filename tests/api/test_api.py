@@ -8,6 +8,15 @@ from deltalake import DeltaTable
 
 import combocast
 from support.projects import agent_for, long_table, seasonal
+from support.spark import REPOSITORY
+
+FINNTS_ONLY = """
+    driver_llm reason_llm parallel_processing inner_parallel storage_object data_output
+    object_output overwrite forecast_approach run_ensemble_models average_models max_model_average
+    num_hyperparameters pca global_model_recipes box_cox clean_missing_values clean_outliers
+    feature_selection fourier_periods lag_periods multistep_horizon recipes_to_run
+    rolling_window_periods seasonal_period stationary
+"""
 
 
 @pytest.fixture(scope="module")
@@ -76,13 +85,25 @@ def test_an_unknown_version_lists_those_that_exist(agent):
         combocast.get_eda_data(agent, agent_version=7)
 
 
-def test_finnts_arguments_without_a_counterpart_name_their_replacement(agent, tmp_path):
-    with pytest.raises(combocast.UserError, match=r"inner_parallel.*num_cores"):
+def test_a_jobs_finnts_argument_without_a_counterpart_is_refused(agent):
+    with pytest.raises(combocast.UserError, match=r"inner_parallel: .*Coming from finnts"):
         combocast.iterate_forecast(agent, inner_parallel=True)
-    with pytest.raises(combocast.UserError, match=r"storage_object.*path"):
-        agent_for(tmp_path, None, storage_object=object())
-    with pytest.raises(combocast.UserError, match=r"driver_llm.*use llm"):
-        agent_for(tmp_path, None, driver_llm="x")
+
+
+@pytest.mark.parametrize("name", FINNTS_ONLY.split())
+def test_a_finnts_argument_without_a_counterpart_leads_to_its_replacement(name):
+    with pytest.raises(combocast.UserError, match=f"{name}: is not a setting.*docs/usage.md"):
+        combocast.set_project_info("a", "out", "Shop", "Sales", "month", **{name: True})
+    page = (REPOSITORY / "docs/usage.md").read_text().partition("## Coming from finnts")[2]
+    assert any(f"`{name}`" in row.split("|")[1] for row in page.splitlines() if "|" in row)
+
+
+def test_without_a_path_a_later_program_finds_the_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    quick = {"models_to_run": ["snaive"], "num_cores": 1, "mlflow": {"enabled": False}}
+    combocast.iterate_forecast(agent_for(None, long_table({"a": seasonal()}), **quick))
+    assert len(combocast.get_agent_forecast(agent_for(None, None))) == 6
+    assert (tmp_path / "combocast-results/test/forecasts").is_dir()
 
 
 def test_the_jobs_leave_the_slowest_libraries_to_the_processes_that_use_them():

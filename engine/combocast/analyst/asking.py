@@ -22,6 +22,7 @@ from combocast.core.errors import UserError
 from combocast.llm.chat import Endpoint, connect
 from combocast.settings import Settings
 from combocast.settings.analyst import Ask
+from combocast.storage.locations import local_path
 
 _LONGEST_QUESTION = 4000
 
@@ -38,7 +39,7 @@ def ask(
     chats = Chats(_endpoint(settings, question, audience), settings.ask.max_repairs)
     project, archive = open_project(settings), Archive.of(settings)
     archive.prepare()
-    places = [Path(place).expanduser().resolve() for place in context]
+    places = [local_path(place).resolve() for place in context]
     with TemporaryDirectory(prefix="combocast-") as scratch:
         sources = project.sources | archive.recent_outputs()
         sources |= open_context(places, sources, Path(scratch))

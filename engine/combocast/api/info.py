@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from os import PathLike
-from tempfile import mkdtemp
 from typing import Any
 
 from combocast.core.errors import UserError
@@ -50,18 +49,15 @@ def set_project_info(
     date_type: str | None = None,
     fiscal_year_start: int = 1,
     weekly_to_daily: bool = False,
-    *,
-    overwrite: bool = False,
     **settings: Any,
 ) -> ProjectInfo:
     """Name a project and its columns. Any other setting can be given by its name.
 
-    Without `path`, results go to a new temporary folder. `overwrite` is finnts's, and changes
-    nothing here: that of `set_agent_info` starts a new version.
+    Without `path`, results go to `combocast-results` in the working folder.
     """
     values = {
         "project_name": project_name,
-        "path": path or mkdtemp(prefix="combocast-"),
+        "path": path or "./combocast-results",
         "combo_variables": _as_list(combo_variables),
         "target_variable": target_variable,
         "date_type": date_type,

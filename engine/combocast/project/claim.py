@@ -2,6 +2,9 @@
 
 A job writes its own row to `_claims`, then looks for another's. Of two that overlap, at least one
 sees the other, and whoever does steps back.
+
+The row lapses unless it is renewed, which takes a commit, and on Spark a commit queues behind the
+job's long tasks. So a timer gives a pulse as well, and a job is dead only once both have lapsed.
 """
 
 import logging
@@ -13,7 +16,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from threading import Event, Thread
 from typing import Any
+from zlib import crc32
 
 import psutil
 import pyarrow as pa
@@ -29,6 +35,7 @@ _POLL_SECONDS = 10
 _CLOCK_DRIFT_SECONDS = 10
 _RENEWALS_PER_LAPSE = 10
 _ATTEMPTS_AT_WRITING = 4
+_LAPSE_WITHOUT_A_PULSE = timedelta(days=1)  # twice the time limit of the scheduled jobs
 _READ_BEFORE_THE_CLAIM = (RUNS, READINGS)
 
 
@@ -41,7 +48,8 @@ def claimed(runtime: Runtime, terms: Claiming, kind: str) -> Iterator[None]:
             if runtime.exists(table.name):
                 runtime.delta_version(table.name)  # another job may have changed it since
         runtime.before_commit = claim.renew
-        yield
+        with claim.beating():
+            yield
     finally:
         runtime.before_commit = None
         with suppress(CombocastError):  # it lapses anyway, and the job's own error matters more
@@ -68,8 +76,27 @@ class _Claim:
                     has_said = True
                 time.sleep(min(_POLL_SECONDS, left))
 
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        def keep_beating() -> None:
+            while not ended.wait(self._lapse.total_seconds() / _RENEWALS_PER_LAPSE):
+                with suppress(CombocastError, OSError):  # the next may get through
+                    self._beat()
+
+        if not self._start_pulse():
+            yield
+            return
+        ended, timer = Event(), Thread(target=keep_beating, daemon=True)
+        timer.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            timer.join()
+            self._remove_pulse(self._ticket)
+
     def renew(self, table: str) -> None:
-        """At commits and not by a timer, whose Spark job would queue behind the long tasks."""
+        """Before a commit, so that a job that was suspended finds out if it has lost the claim."""
         assert self._written_at
         is_fresh = datetime.now(UTC) - self._written_at < self._lapse / _RENEWALS_PER_LAPSE
         if is_fresh or table == CLAIMS.name:
@@ -78,7 +105,7 @@ class _Claim:
         if not (still_ours and self._write_and_look()):
             raise CombocastError(
                 "This job was silent for so long that another took the project over, so it stops. "
-                "Finished work is kept. If a wave takes that long, raise claim.lapse_minutes."
+                "Finished work is kept. It may have been suspended, or cut off from the storage."
             )
 
     def release(self) -> None:
@@ -93,19 +120,43 @@ class _Claim:
         time.sleep(random.SystemRandom().random())  # so that two do not meet again
         return False
 
+    def _start_pulse(self) -> bool:
+        try:
+            self._beat()
+        except (CombocastError, OSError) as error:
+            logging.getLogger("combocast").warning(
+                "This job cannot show other jobs that it is alive (%s). "
+                "If it is killed, those on other machines must wait a day or two.",
+                getattr(error, "strerror", None) or error,
+            )
+            self._lapse = max(self._lapse, _LAPSE_WITHOUT_A_PULSE)
+            self._write()
+            return False
+        return True
+
+    def _beat(self) -> None:
+        self._runtime.pulses.write(self._ticket, (datetime.now(UTC) + self._lapse).timestamp())
+
+    def _remove_pulse(self, ticket: int) -> None:
+        with suppress(CombocastError, OSError):  # without its row it counts for nothing
+            self._runtime.pulses.remove(ticket)
+
     def _write_and_look(self) -> bool:
+        self._write()
+        return not self._rivals()
+
+    def _write(self) -> None:
         now = datetime.now(UTC)
         row = {
             "agent_version": self._ticket,
             "kind": self._kind,
-            "host": socket.gethostname(),
+            "host": _host(),
             "process": os.getpid(),
             "process_started": psutil.Process().create_time(),
             "lapses_at": now + self._lapse,
         }
         self._replace(self._ticket, [row])
         self._written_at = now
-        return not self._rivals()
 
     def _rivals(self) -> list[Any]:
         """Removes the claims of dead jobs, so that one that was only silent finds out."""
@@ -113,11 +164,21 @@ class _Claim:
         for row in self._rows():
             if row.agent_version == self._ticket:
                 continue
-            if _is_dead(row):
-                self._replace(row.agent_version, [])
+            claim = row._replace(lapses_at=self._alive_until(row))
+            if _is_dead(claim):
+                self._replace(claim.agent_version, [])
+                self._remove_pulse(claim.agent_version)
             else:
-                rivals.append(row)
+                rivals.append(claim)
         return rivals
+
+    def _alive_until(self, claim: Any) -> datetime:
+        renewed_until: datetime = claim.lapses_at
+        try:
+            pulse = self._runtime.pulses.read(claim.agent_version)
+        except (CombocastError, OSError, ValueError):  # a pulse that we cannot read may be beating
+            return renewed_until + _LAPSE_WITHOUT_A_PULSE
+        return max(renewed_until, datetime.fromtimestamp(pulse or 0, UTC))
 
     def _rows(self) -> list[Any]:
         self._runtime.delta_version(CLAIMS.name)
@@ -135,10 +196,20 @@ class _Claim:
                     raise
 
 
+def _host() -> str:
+    """Containers and cloned machines can share a name, without seeing each other's processes."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+        processes = Path("/proc/self/ns/pid").readlink()
+    except OSError:
+        return socket.gethostname()
+    return f"{socket.gethostname()} ({crc32(f'{boot}{processes}'.encode()):08x})"
+
+
 def _is_dead(claim: Any) -> bool:
     if claim.lapses_at < datetime.now(UTC):
         return True
-    if claim.host != socket.gethostname():
+    if claim.host != _host():
         return False
     try:
         process = psutil.Process(claim.process)

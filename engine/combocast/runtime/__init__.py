@@ -31,7 +31,7 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
 
     kind = CatalogRuntime if settings.is_in_catalog else SparkRuntime
     with spark_session(settings.project_root, settings.num_cores, settings.delta_jars) as session:
-        spark = kind(session, settings.project_root, settings.num_cores)
+        spark = kind(session, settings.spark_root, settings.num_cores)
         runtime: Runtime = SmallTablesOnDriver(spark) if spark.may_use_driver else spark
         with closing(runtime):
             yield runtime

@@ -15,9 +15,17 @@ from combocast.core.errors import CombocastError, UserError
 from combocast.runtime.duck import DuckQueries
 from combocast.runtime.protocol import Form, Frame, GroupFunction
 from combocast.runtime.worker import map_on_this_machine
-from combocast.storage.delta import is_table, open_dataset, open_table, read_table, storage_options
+from combocast.storage.delta import (
+    is_table,
+    open_dataset,
+    open_table,
+    read_table,
+    require_hard_links,
+    storage_options,
+)
 from combocast.storage.files import store_of
 from combocast.storage.locations import cause_of, is_url, partition_names
+from combocast.storage.pulses import PulseFiles, Pulses
 
 _FEW_BYTES = 2**20  # light work on so few is done before the pool could have taken it
 
@@ -29,6 +37,8 @@ class LocalRuntime(DuckQueries):
         self.workers: int = workers or cpu_count()
         self._opened: dict[str, dict[int | None, pyarrow.dataset.Dataset]] = {}  # by table, version
         self.before_commit: Callable[[str], None] | None = None
+        self.pulses: Pulses = PulseFiles(root)
+        self._has_written = False
 
     def load(self, location: str, form: Form) -> Frame:
         if form == "table":
@@ -99,6 +109,9 @@ class LocalRuntime(DuckQueries):
 
     @contextmanager
     def _changing(self, table: str) -> Iterator[str]:
+        if not self._has_written:
+            require_hard_links(self._root)
+            self._has_written = True
         if self.before_commit:
             self.before_commit(table)
         self._opened.pop(table, None)

@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 import pandas as pd
 import pyarrow as pa
 
+from combocast.storage.pulses import Pulses
+
 # A lazy table that only its own runtime understands.
 Frame = Any
 Form = Literal["parquet", "delta", "table"]  # the last is a name in a catalog
@@ -15,6 +17,7 @@ GroupFunction = Callable[[pd.DataFrame], pd.DataFrame]
 
 class Runtime(Protocol):
     before_commit: Callable[[str], None] | None  # given the table; it may raise to forbid it
+    pulses: Pulses  # the one part that another thread may use
 
     @cached_property
     def workers(self) -> int:

@@ -32,6 +32,7 @@ class SmallTablesOnDriver:
         self._copies: dict[str, dict[int | None, pa.Table]] = defaultdict(dict)
         self._large: set[Part] = set()
         self.before_commit: Callable[[str], None] | None = None
+        self.pulses = spark.pulses
         spark.before_commit = self._ask_to_commit
 
     @cached_property

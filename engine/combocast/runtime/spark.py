@@ -4,6 +4,7 @@ import gc
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
 from uuid import uuid4
@@ -19,7 +20,8 @@ from combocast.runtime import spark_arrow
 from combocast.runtime.protocol import Form, Frame, GroupFunction
 from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
-from combocast.storage.locations import partition_names
+from combocast.storage.locations import expanded, for_spark, partition_names
+from combocast.storage.pulses import PulseFiles, Pulses
 
 _WORTH_COLLECTING = 2**20  # bytes
 
@@ -33,6 +35,7 @@ class SparkRuntime:
         self._seen: dict[str, int] = {}  # Delta versions, since each look-up is a Spark job
         self._missing: set[str] = set()
         self.before_commit: Callable[[str], None] | None = None
+        self.pulses = self._pulses()
 
     @cached_property
     def workers(self) -> int:
@@ -48,6 +51,7 @@ class SparkRuntime:
     def load(self, location: str, form: Form) -> Frame:
         if form == "table":
             return self._spark.table(_quoted_name(location))
+        location = for_spark(location)
         if form == "delta":
             return self._spark.read.format(form).load(location)
         literal = re.sub(r"[][{}*?]", r"\\\g<0>", location)  # brackets would be a pattern
@@ -194,12 +198,15 @@ class SparkRuntime:
         while self._views:
             self._spark.catalog.dropTempView(self._views.pop())
 
+    def _pulses(self) -> Pulses:
+        return PulseFiles(expanded(self._root))
+
     def _location(self, table: str) -> str:
         return f"{self._root}/{table}"
 
     def _is_there(self, table: str) -> bool:
         try:
-            return bool(self.load(self._location(table), "delta").columns)
+            return bool(self._open(self._spark.read, table).columns)
         except AnalysisException as error:
             if is_missing_table(error):
                 return False
@@ -217,6 +224,9 @@ class SparkRuntime:
 
 class CatalogRuntime(SparkRuntime):
     """Tables in a catalog. Unity Catalog lets only Spark write them, by name."""
+
+    def _pulses(self) -> Pulses:
+        return _PulseViews(self._spark, self._location("_pulse"))
 
     def _is_there(self, table: str) -> bool:
         return self._spark.catalog.tableExists(self._in_sql(table))
@@ -241,6 +251,35 @@ class CatalogRuntime(SparkRuntime):
             # Overwriting the schema would drop the partitioning, so old columns stay.
             rows = expr(options.get("replaceWhere", "true"))
             frame.writeTo(name).option("mergeSchema", "true").overwrite(rows)
+
+
+@dataclass(frozen=True)
+class _PulseViews:
+    """A catalog has no files, but the driver makes a view by itself."""
+
+    spark: SparkSession
+    prefix: str
+
+    def write(self, ticket: int, until: float) -> None:
+        self._run(
+            f"CREATE OR REPLACE VIEW {self._view(ticket)} AS SELECT {until!r}D AS alive_until"
+        )
+
+    def read(self, ticket: int) -> float | None:
+        with worded("look for another job"):
+            if not self.spark.catalog.tableExists(view := self._view(ticket)):
+                return None
+            return float(self.spark.table(view).collect()[0][0])
+
+    def remove(self, ticket: int) -> None:
+        self._run(f"DROP VIEW IF EXISTS {self._view(ticket)}")
+
+    def _view(self, ticket: int) -> str:
+        return _quoted_name(f"{self.prefix}_{ticket}")
+
+    def _run(self, command: str) -> None:
+        with worded("write a view"):
+            self.spark.sql(command)
 
 
 def _free_earlier_frames() -> None:

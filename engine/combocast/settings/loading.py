@@ -18,57 +18,35 @@ from combocast.settings.group import Mark
 from combocast.settings.model import Settings
 from combocast.settings.scenarios import Scenario, Scenarios, as_changes
 from combocast.storage.files import open_file
-from combocast.storage.locations import is_catalog_name, is_url, names_a_table
+from combocast.storage.locations import (
+    expanded,
+    is_catalog_name,
+    is_url,
+    mountable_url,
+    names_a_table,
+)
 
 _MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar", "lead_time")
 
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 
-# finnts's arguments that have no counterpart of the same name, and what to use in their place.
-_AGENTS_CHOICE = "the agent chooses this per combo, and `description` can steer it"
-_BLENDED = "every forecast is a blend, whose weights come from the backtests"
-_DELTA = "results are Delta tables, and `combocast export` writes .csv, .xlsx or .parquet"
-
-_REPLACED = {
-    "driver_llm": "use llm",
-    "reason_llm": "use llm",
-    "parallel_processing": "use engine: local or spark",
-    "inner_parallel": "combos already run in parallel; use num_cores",
-    "storage_object": "give a folder or a storage URL as path",
-    "data_output": _DELTA,
-    "object_output": _DELTA,
-    "forecast_approach": "use allow_hierarchical_forecast",
-    "run_ensemble_models": "use extra_models: [ensemble]",
-    "average_models": _BLENDED,
-    "max_model_average": _BLENDED,
-    "num_hyperparameters": "use effort",
-    "pca": "the agent can select features per combo",
-    "global_model_recipes": "the agent chooses the global model's recipe",
-    **dict.fromkeys(
-        [
-            "box_cox",
-            "clean_missing_values",
-            "clean_outliers",
-            "feature_selection",
-            "fourier_periods",
-            "lag_periods",
-            "multistep_horizon",
-            "recipes_to_run",
-            "rolling_window_periods",
-            "seasonal_period",
-            "stationary",
-        ],
-        _AGENTS_CHOICE,
-    ),
-}
+# The nearest name would mislead: finnts's `overwrite` is not our `overrides`.
+_ONLY_IN_FINNTS = re.compile(
+    "average_models|box_cox|clean_(missing_values|outliers)|(data|object)_output|feature_selection|"
+    "forecast_approach|(fourier|lag|rolling_window)_periods|global_model_recipes|inner_parallel|"
+    "(driver|reason)_llm|max_model_average|multistep_horizon|num_hyperparameters|overwrite|pca|"
+    "parallel_processing|recipes_to_run|run_ensemble_models|seasonal_period|stationary|"
+    "storage_object"
+)
 
 
 def load_settings(file: str | Path, overrides: Sequence[str] = (), **defaults: Any) -> Settings:
     """Read a YAML file. Each override is `key=value`, where dots reach nested keys."""
-    values = {**defaults, **_read(str(file))}
+    file = expanded(str(file))
+    values = {**defaults, **_read(file)}
     for override in overrides:
         _override(values, override)
-    folder = str(file).rpartition("/")[0] if is_url(str(file)) else Path(file).parent
+    folder = file.rpartition("/")[0] if is_url(file) else Path(file).parent
     return validate_settings(values, folder)
 
 
@@ -185,7 +163,7 @@ def _override(values: dict[str, Any], override: str) -> None:
 
 def _resolve(name: str, location: Any, folder: Path | str) -> Any:
     """`folder` is text if it is a URL."""
-    if not isinstance(location, str | Path) or is_url(str(location)):
+    if not isinstance(location, str | Path):
         return location
     if name == "fiscal_calendar" and str(location) in PATTERNS:
         return location
@@ -196,7 +174,11 @@ def _resolve(name: str, location: Any, folder: Path | str) -> Any:
         return location
     if is_dotted and name in _MAY_BE_TABLES and not Path(folder, location).exists():
         return location
-    path = Path(location).expanduser()
+    if is_url(place := expanded(str(location))):
+        return place
+    if name == "path" and (url := mountable_url(str(location))):
+        return url  # to Spark, a bare path may be another place
+    path = Path(place)
     if isinstance(folder, str) and not path.is_absolute():
         return f"{folder}/{path.as_posix()}"
     return str(Path(folder, path).resolve())
@@ -213,8 +195,8 @@ def _explain(fault: ErrorDetails) -> str:
         return f"{where}: must be a date, written as 2025-01-31"
     if fault["type"] in ("float_parsing", "less_than_equal") and _is_fraction(fault["loc"]):
         return f"{where}: must be a fraction, such as 0.2 for 20%"
-    if fault["type"] == "extra_forbidden" and where in _REPLACED:
-        return f"{where}: is not a setting; {_REPLACED[where]}"
+    if fault["type"] == "extra_forbidden" and _ONLY_IN_FINNTS.fullmatch(where):
+        return f'{where}: is not a setting; "Coming from finnts" in docs/usage.md says what to use'
     if fault["type"] == "extra_forbidden":
         nearest = get_close_matches(str(fault["loc"][-1]), _fields_at(fault["loc"]), 1, 0.5)
         return f"{where}: is not a setting" + (f"; did you mean {nearest[0]}?" if nearest else "")

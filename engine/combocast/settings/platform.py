@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from combocast.settings.group import Group, Mark
-from combocast.storage.locations import is_catalog_name, is_url
+from combocast.storage.locations import expanded, for_spark, is_catalog_name, is_url
 
 # In a folder's name, these crash delta-rs or send it to another folder.
 _UNUSABLE = re.compile(r"[][|\\]|%[0-9A-Fa-f]{2}")
@@ -44,10 +44,11 @@ class PlatformSettings(Group):
     @field_validator("path")
     @classmethod
     def _can_hold_tables(cls, path: str) -> str:
-        if is_url(path) and "?" in path:
+        place = expanded(path)
+        if is_url(place) and "?" in place:
             raise ValueError("must have no query; put a SAS in AZURE_STORAGE_SAS_TOKEN")
-        if not is_url(path) and (found := _UNUSABLE.search(Path(path).as_posix())):
-            raise ValueError(f"{path} has {found[0]} in it; Delta needs a folder without")
+        if not is_url(place) and (found := _UNUSABLE.search(Path(place).as_posix())):
+            raise ValueError(f"{place} has {found[0]} in it; Delta needs a folder without")
         return path
 
     @model_validator(mode="after")
@@ -73,4 +74,10 @@ class PlatformSettings(Group):
     @property
     def project_root(self) -> str:
         separator = "." if self.is_in_catalog else "/"
-        return f"{self.path.rstrip('/')}{separator}{self.project_name}"
+        return f"{expanded(self.path).rstrip('/')}{separator}{self.project_name}"
+
+    @property
+    def spark_root(self) -> str:
+        """A bare path is left to the cluster's own store, which its workers share."""
+        is_left = not is_url(self.path) and not self.path.startswith("/Workspace/")
+        return self.project_root if is_left else for_spark(self.project_root)

@@ -1,5 +1,6 @@
 """Delta tables through delta-rs, with the credentials that their location needs."""
 
+import os
 import re
 
 import duckdb
@@ -10,7 +11,8 @@ from pyarrow.dataset import Dataset, InMemoryDataset
 
 from combocast.core.errors import UserError
 from combocast.storage.azure import Account, is_azure
-from combocast.storage.locations import cause_of, shown
+from combocast.storage.locations import cause_of, is_url, shown
+from combocast.storage.mounts import lacks_hard_links
 
 # delta-rs cannot build a dataset for pyarrow 14 or 15, and 19.0.0 cannot read its Parquet files.
 _PYARROW_READS_DELTA = tuple(map(int, re.findall(r"\d+", pa.__version__))) >= (19, 0, 1)
@@ -23,6 +25,20 @@ for _layout in ("string_view", "binary_view", "list_view", "large_list_view"):
 def storage_options(location: str) -> dict[str, str] | None:
     """For other stores, delta-rs reads their usual variables."""
     return Account.of(location).delta_options() if is_azure(location) else None
+
+
+def require_hard_links(root: str) -> None:
+    """In a folder, delta-rs commits by making one, unless it is told to risk a plain rename."""
+    if (
+        not is_url(root)
+        and "MOUNT_ALLOW_UNSAFE_RENAME" not in os.environ
+        and lacks_hard_links(root)
+    ):
+        raise UserError(
+            f"The local engine cannot keep tables in {root}. It commits with hard links, which "
+            "this storage lacks, as volumes and other mounted buckets do. Set `engine: spark`, "
+            "or make `path` a storage URL or a local folder. `mirror_to` can leave copies here."
+        )
 
 
 def is_table(location: str) -> bool:

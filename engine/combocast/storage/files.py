@@ -1,6 +1,5 @@
 """Read and write files, on this machine or at any fsspec URL. Every failure is an OSError."""
 
-import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +12,9 @@ from typing import Any, BinaryIO
 from combocast.core.errors import CombocastError, UserError
 from combocast.storage import azure
 from combocast.storage.locations import cause_of, is_url
+from combocast.storage.mounts import UNSUPPORTED
 
 _SHAREPOINT = ("sharepoint://", "msgd://")
-UNSUPPORTED = (errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def store_of(location: str) -> tuple[Any, str]:
@@ -78,6 +77,12 @@ def file_exists(location: str) -> bool:
     with _as_os_error():
         store, path = store_of(location)
         return bool(store.exists(path))
+
+
+def delete_file(location: str) -> None:
+    with _as_os_error():
+        store, path = store_of(location)
+        store.rm(path)
 
 
 @contextmanager

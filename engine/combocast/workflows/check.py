@@ -13,6 +13,7 @@ from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.storage.delta import require_hard_links
 from combocast.workflows.estimate import seconds_for
 from combocast.workflows.intake import Frames, Intake, take_in
 from combocast.workflows.likely_renames import likely_successions
@@ -27,6 +28,8 @@ _UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 
 def check(settings: Settings) -> list[tuple[str, str]]:
     """Findings, each a label and its text."""
+    if settings.engine == "local":
+        require_hard_links(settings.project_root)
     with open_runtime(settings) as runtime:
         settings = with_fiscal_table(runtime, settings)
         intake = take_in(runtime, settings, "iterate", Frames())

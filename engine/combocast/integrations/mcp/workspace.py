@@ -11,6 +11,7 @@ from threading import Lock
 from combocast.agent.search import Search, ToolError
 from combocast.core.errors import UserError
 from combocast.integrations.one_series import SeriesAgent
+from combocast.storage.locations import expanded, local_path
 
 MOST_SEARCHES = 500
 
@@ -25,7 +26,7 @@ class Workspace:
     """MCP has no sessions of its own, so a search belongs to whoever holds its random id."""
 
     def __init__(self, folders: Sequence[str] = ()) -> None:
-        self.folders = [Path(folder).expanduser().resolve() for folder in folders]
+        self.folders = [local_path(folder).resolve() for folder in folders]
         if absent := [folder for folder in self.folders if not folder.is_dir()]:
             raise UserError(f"{absent[0]} is not a folder. Name those that clients may read.")
         self._sessions: dict[str, tuple[Session, Lock]] = {}  # the least recently used first
@@ -53,7 +54,7 @@ class Workspace:
         """The real path, if it and every link below it lie in the folders."""
         if not self.folders:
             raise ToolError("This server reads no files. Start it as `combocast mcp FOLDER`.")
-        path = Path(os.path.realpath(self.folders[0] / location))
+        path = Path(os.path.realpath(self.folders[0] / expanded(location)))
         links = (Path(os.path.realpath(one)) for one in path.rglob("*") if one.is_symlink())
         if not self._holds(path) or not all(map(self._holds, links)):
             folders = ", ".join(map(str, self.folders))
