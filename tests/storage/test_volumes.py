@@ -1,5 +1,7 @@
 """Mounted storage, which has no hard links and writes a file only from start to end."""
 
+import re
+
 import pandas as pd
 
 from combocast.cli import main
@@ -25,6 +27,23 @@ def test_workbooks_are_written_to_a_volume(tmp_path):
     assert set(pd.read_excel(volume / "export.xlsx").combo) == {"a", "b"}
     assert "Outlook" in pd.ExcelFile(volume / "workbook.xlsx").sheet_names
     assert sorted(path.name for path in volume.iterdir()) == ["export.xlsx", "workbook.xlsx"]
+
+
+def test_the_local_engine_names_what_a_volume_lacks_and_leaves_nothing_there(tmp_path):
+    file, volume = settings_file(tmp_path, HISTORY, **QUICK, path="volume/out"), tmp_path / "volume"
+    printed = run_with_volume(volume, commands(["check", file], ["iterate", file]))
+    assert printed.count("status 2") == 2
+    assert len(re.findall("hard links.*Set `engine: spark`", printed)) == 2
+    assert not list(volume.iterdir())
+
+
+def test_the_embedded_mlflow_store_names_what_a_volume_lacks(tmp_path):
+    settings = QUICK | {"path": "volume", "mlflow": {"timeout_seconds": 15}}
+    program = commands(["iterate", settings_file(tmp_path, HISTORY, **settings)])
+    printed = run_with_volume(tmp_path / "volume", program, MOUNT_ALLOW_UNSAFE_RENAME="true")
+    assert "status 0" in printed
+    assert re.search("changes its file in place.*Set mlflow.uri", printed)
+    assert [path.name for path in (tmp_path / "volume").iterdir()] == ["test"]
 
 
 def test_a_file_is_saved_where_nothing_can_be_renamed(tmp_path):

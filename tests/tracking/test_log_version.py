@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -125,6 +126,26 @@ def test_a_uri_and_an_experiment_name_override_the_defaults(agent, tmp_path):
     run_id = log_again(agent, mlflow={"uri": uri, "experiment": "Finance"})
     ours = MlflowClient(uri)
     assert ours.get_experiment(ours.get_run(run_id).info.experiment_id).name == "Finance"
+
+
+@pytest.mark.parametrize("is_embedded", [True, False])
+def test_a_copied_project_keeps_its_files_in_its_own_folder(agent, tmp_path, is_embedded):
+    original, copy = Path(agent.settings.path), tmp_path / "Copy é"
+    shutil.copytree(original, copy)
+    database = shutil.copy(copy / "mlflow.db", tmp_path) if not is_embedded else copy / "mlflow.db"
+    tracking = {"max_child_runs": 0} | ({} if is_embedded else {"uri": f"sqlite:///{database}"})
+    before = set(original.rglob("*"))
+    changes = {"path": copy, "seed": 1, "mlflow": tracking, "num_cores": 1}
+    combocast.iterate_forecast(
+        copied := replace(agent, settings=agent.settings_for(**changes), overwrite=True)
+    )
+
+    assert set(original.rglob("*")) == before
+    runs = table_of(copied, "runs").sort_values("agent_version").mlflow_run_id
+    client = MlflowClient(f"sqlite:///{database}")
+    is_here = [client.get_run(run).info.artifact_uri.startswith(copy.as_uri()) for run in runs]
+    assert is_here == [is_embedded, True]
+    assert (copy / f"mlartifacts/test/{runs.iloc[1]}/artifacts/report.html").exists()
 
 
 def test_a_refusing_server_warns_without_the_password(agent, caplog):

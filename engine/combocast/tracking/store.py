@@ -18,7 +18,8 @@ from typing import Self
 
 from combocast.core.errors import CombocastError
 from combocast.settings import Settings
-from combocast.storage.locations import is_on_disk
+from combocast.storage.locations import expanded, is_on_disk
+from combocast.storage.mounts import lacks_random_writes
 from combocast.tracking.record import Record
 
 _WRITER = Path(__file__).with_name("writer.py")
@@ -55,9 +56,15 @@ class Store:
                     "Set mlflow.uri, or set mlflow.enabled to false."
                 )
             return store(uri)
-        artifacts = Path(settings.path, "mlartifacts", settings.project_name).as_uri()
+        folder = Path(expanded(settings.path))
+        artifacts = (folder / "mlartifacts" / settings.project_name).as_uri()
+        if not uri and lacks_random_writes(str(folder)):
+            raise CombocastError(
+                f"the embedded store changes its file in place, which {folder} refuses, as volumes "
+                "and other mounted buckets do. Set mlflow.uri, or set mlflow.enabled to false."
+            )
         if not uri:  # relative, since a URI would misread a folder with `?` or `%` in its name
-            return store("sqlite:///mlflow.db", folder=Path(settings.path), artifacts=artifacts)
+            return store("sqlite:///mlflow.db", folder=folder, artifacts=artifacts)
         return store(uri, artifacts=artifacts if uri.startswith("sqlite:") else None)
 
     @contextmanager
@@ -104,7 +111,12 @@ class Connection:
 
     def send(self, record: Record) -> str:
         store = self.store
-        request = {"experiment": store.experiment, "artifacts": store.artifacts, "record": record}
+        request = {
+            "experiment": store.experiment,
+            "artifacts": store.artifacts,
+            "is_embedded": bool(store.folder),
+            "record": record,
+        }
         try:
             output, log = self.writer.communicate(json.dumps(request).encode(), store.timeout)
         except TimeoutExpired:

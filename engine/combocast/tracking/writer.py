@@ -7,6 +7,7 @@ It imports nothing of ours, so as to start quickly, and keeps to calls that MLfl
 import gc
 import json
 import os
+import re
 import sys
 import time
 from importlib import import_module
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _KEY = "combocast.run_id"
 _PARENT = "mlflow.parentRunId"
+_OUR_FOLDER = re.compile(r"file:.*/mlartifacts/(?=[^/]+$)")
 
 
 def main() -> str:
@@ -42,12 +44,35 @@ def main() -> str:
     client = MlflowClient()
     request = json.load(sys.stdin)
     experiment = _experiment(client, request["experiment"], request["artifacts"])
+    if request["artifacts"]:
+        _follow_the_project(client, experiment, request["artifacts"], request["is_embedded"])
     return _log(client, experiment, request["record"], {})
 
 
 def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:
     found = client.get_experiment_by_name(name)
     return str(found.experiment_id if found else client.create_experiment(name, artifacts))
+
+
+def _follow_the_project(
+    client: MlflowClient, experiment: str, artifacts: str, is_embedded: bool
+) -> None:
+    """A store holds whole paths, which a copied or moved project has left. No call changes them."""
+    stored = client.get_experiment(experiment).artifact_location
+    old, new = (_OUR_FOLDER.match(location) for location in (stored, artifacts))
+    if not old or not new or old[0] == new[0]:
+        return
+    from sqlalchemy import create_engine, text
+
+    # Only an embedded store travels with its earlier runs' files.
+    columns = {"experiments": "artifact_location"} | (
+        {"runs": "artifact_uri"} if is_embedded else {}
+    )
+    with create_engine(get_tracking_uri()).begin() as database:
+        for table, column in columns.items():
+            change = f"UPDATE {table} SET {column} = replace({column}, :old, :new)"
+            values = {"old": old[0], "new": new[0], "id": experiment}
+            database.execute(text(f"{change} WHERE experiment_id = :id"), values)
 
 
 def _log(client: MlflowClient, experiment: str, record: "Record", lineage: dict[str, str]) -> str:
