@@ -6,7 +6,7 @@ import pandas as pd
 
 from support.events import QUICK, steady
 from support.projects import long_table
-from support.scripted_llm import call
+from support.scripted_llm import calls
 
 PLAIN = {"models_to_run": ["theta"], "llm_events": "apply", **QUICK}
 
@@ -31,9 +31,13 @@ def claim(kind, start, quote, **more):
 
 def concluding(**conclusions):
     """A script. Each argument is a series, or `reader`, and what its chat concludes."""
-    return lambda request: call(
-        "conclude", **conclusions.get(briefing(request).get("series", "reader"), {})
-    )
+
+    def script(request):
+        found = dict(conclusions.get(briefing(request).get("series", "reader"), {}))
+        routing = [("route_notes", {"routes": found.pop("routes")})] if "routes" in found else []
+        return calls(*routing, ("conclude", found))
+
+    return script
 
 
 def subjects(server):

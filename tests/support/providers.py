@@ -3,6 +3,9 @@
 from uuid import uuid4
 
 THINKING_TOKENS = 500
+UNSUPPORTED_ON_DATABRICKS = {"minimum", "maximum", "minItems", "maxItems", "pattern"}
+UNSUPPORTED_ON_DATABRICKS |= {"anyOf", "oneOf", "allOf", "prefixItems", "$ref"}
+_IDS = {"id", "call_id"}
 
 
 class Provider:
@@ -14,6 +17,9 @@ class Provider:
 
     def counted(self, completion):
         return completion
+
+    def labelled(self, response):
+        return response
 
 
 class ReasoningOpenAi(Provider):
@@ -42,18 +48,43 @@ class PlainOpenAi(Provider):
 
 
 class Databricks(Provider):
+    """With Claude behind it. It gives out ids that are too long to be sent back."""
+
     def refusal(self, request):
-        for schema in _schemas(request):
-            for word in schema.keys() & {"minimum", "maximum", "minItems", "maxItems"}:
-                return 400, f"Invalid JSON schema - {schema['type']} types do not support {word}"
+        for schema in _schemas(request.functions):
+            for word in schema.keys() & UNSUPPORTED_ON_DATABRICKS:
+                return 400, f"Invalid JSON schema - {word} is not supported"
+        for function in request.functions:
+            if sum(len(schema.get("properties", {})) for schema in _schemas([function])) > 16:
+                return 400, f"The schema of {function['name']} has more than 16 keys."
+        if len(request.functions) > 32:
+            return 400, "There are more than 32 functions."
+        if any(_is_blank(message["content"]) for message in request.body.get("messages", [])):
+            return 400, "messages: text content blocks must be non-empty"
+        for item in request.body.get("input", []):
+            if max(len(item.get(name, "")) for name in ("id", "call_id")) > 64:
+                return 400, "Invalid id: string too long. Expected a maximum length of 64."
         return None
+
+    def labelled(self, response):
+        for item in response["output"]:
+            item.update({name: item[name].ljust(191, "x") for name in item.keys() & _IDS})
+        return response
+
+
+def _is_blank(content):
+    if isinstance(content, list):
+        texts = [block.get("text") for block in content if block["type"] == "text"]
+        return not texts or any(map(_is_blank, texts))
+    return not (content or "").strip()
 
 
 class Gemini(Provider):
     def refusal(self, request):
         if request.api == "responses":
             return 404, "Not found."
-        if any(one["type"] == "object" and not one.get("properties") for one in _schemas(request)):
+        schemas = _schemas(request.functions)
+        if any(one["type"] == "object" and not one.get("properties") for one in schemas):
             return 400, "parameters.properties: should be non-empty for OBJECT type"
         return None
 
@@ -70,8 +101,8 @@ PROVIDERS = {
 }
 
 
-def _schemas(request):
-    waiting = [one["parameters"] for one in request.functions if one.get("parameters")]
+def _schemas(functions):
+    waiting = [one["parameters"] for one in functions if one.get("parameters")]
     while waiting:
         yield (schema := waiting.pop())
         waiting += schema.get("properties", {}).values()

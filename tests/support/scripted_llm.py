@@ -123,6 +123,11 @@ def filtered():
     return completion("content_filter", content=None)
 
 
+def cut_off(response):
+    """As it would come if the reply's limit had been reached just then."""
+    return completion("length", **json.loads(response.body)["choices"][0]["message"])
+
+
 def fail(status, message="Scripted failure.", code=None, retry_after=0.01):
     body = json.dumps({"error": {"message": message, "code": code}})
     return Response(body, status, {"Retry-After": str(retry_after)})
@@ -170,7 +175,7 @@ class ScriptedLlm:
         return Llm(**self.settings(**more))
 
     def _respond(self, request):
-        is_check = request.last == CHECK_PROMPT
+        is_check = request.opening == CHECK_PROMPT
         with self._lock:
             (self.checks if is_check else self.requests).append(request)
             self._open += 1
@@ -194,7 +199,7 @@ class ScriptedLlm:
             return response
         body = self._provider.counted(json.loads(response.body))
         if request.api == "responses":
-            body = as_response(body, request)
+            body = self._provider.labelled(as_response(body, request))
         return replace(response, body=json.dumps(body))
 
 

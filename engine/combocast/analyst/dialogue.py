@@ -97,11 +97,13 @@ def request_form(
 
 def _arguments(reply: Reply) -> str:
     """A server that has no tool calling leaves the JSON in the text."""
-    text = reply.text
+    text = reply.text if reply.is_whole else ""
     return reply.calls[0].arguments if reply.calls else text[text.find("{") : text.rfind("}") + 1]
 
 
 def _explain(error: ValidationError, reply: Reply) -> str:
+    if not reply.is_whole:
+        return reply.text
     if not reply.calls and error.errors()[0]["type"] == "json_invalid":
         return f"The reply called no tool. It said: {reply.text[:300]!r}"
     faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:10])

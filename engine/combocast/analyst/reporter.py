@@ -7,7 +7,7 @@ from math import isclose
 from typing import Self
 
 from combocast.analyst.cells import cell, rows_of
-from combocast.analyst.dialogue import Chats, Dialogue, prompt
+from combocast.analyst.dialogue import Chats, Dialogue, UnusableReplyError, prompt
 from combocast.analyst.figures import Day, Number, figures_in
 from combocast.analyst.steps import CELL_WIDTH, Step, StepResult, StepResults, excerpt, shown_part
 
@@ -37,7 +37,10 @@ class Reporter:
             f"# Your step: {step.name}\nWrite a note for a later step, not the answer. {step.goal}"
         )
         shown = [results[name] for name in step.depends_on]
-        text, untraced = self._write(f"writer of {step.name}", task, shown, results)
+        try:
+            text, untraced = self._write(f"writer of {step.name}", task, shown, results)
+        except UnusableReplyError as error:
+            return StepResult(step, failure=str(error))
         warning = f"\n(Not found in any result: {'; '.join(untraced)}.)" if untraced else ""
         return StepResult(step, text=text[:_LONGEST_NOTE] + warning)
 
@@ -48,12 +51,19 @@ class Reporter:
         dialogue = Dialogue(self.chats, name, prompt("reporter"))
         request = "\n\n".join([self.subject, "# Step results", *map(excerpt, shown), task])
         for _ in range(self.chats.repairs + 1):
-            text = dialogue.exchange(request).text.strip()
+            reply = dialogue.exchange(request)
+            text = reply.text.strip() if reply.is_whole else ""
             untraced = evidence.untraced(text)
             if text and not untraced:
                 break
-            request = prompt("untraced", figures="; ".join(untraced)) if text else "Write it now."
-        return text or "The LLM wrote nothing; the steps' results are on the page.", untraced
+            again = "Write it now, briefly."
+            request = prompt("untraced", figures="; ".join(untraced)) if text else again
+        if not text:
+            raise UnusableReplyError(
+                f"The LLM wrote no answer. {reply.text.strip() or '(Its reply was empty.)'}\n"
+                "Reword the question, or raise llm.max_output_tokens if the reply was cut off."
+            )
+        return text, untraced
 
 
 @dataclass

@@ -21,7 +21,10 @@ __all__ = [
     "tool_spec",
 ]
 
-CHECK_PROMPT = "This is a connection check. Reply with the word OK."
+CHECK_PROMPT = (
+    "This is a connection check. If you have tools, call one of them once, with any arguments. "
+    "Then reply with the word OK."
+)
 
 # Gives the reply, and the message that stands for it in the history.
 Complete = Callable[[Request], tuple[Reply, Message]]
@@ -38,11 +41,15 @@ class Endpoint:
         """Stop for what a user must mend; only warn of what may pass.
 
         Give it the `tools` that the chats will offer, since a provider may refuse just those.
+        It may also refuse its own call in the history, so a call is answered for a second turn.
         """
         chat = self.chat("", tools)
         chat.say(CHECK_PROMPT)
         try:
-            chat.reply()
+            if calls := chat.reply().calls:
+                for call in calls:
+                    chat.answer(call, "Done.")
+                chat.reply()
         except ProviderError as error:
             if error.remedy:
                 raise UserError(f"{error}\n{error.remedy}") from None

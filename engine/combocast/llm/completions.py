@@ -7,7 +7,6 @@ from pydantic import Field
 
 from combocast.llm.protocol import (
     EMPTY,
-    FILTERED,
     Arguments,
     Message,
     Part,
@@ -15,8 +14,10 @@ from combocast.llm.protocol import (
     Request,
     ToolCall,
     ToolSpec,
+    set_aside,
     tokens,
     tool_calls,
+    why_not_whole,
 )
 
 
@@ -43,11 +44,14 @@ class _Call(Part):
 
 
 class _Block(Part):
-    text: str = ""
+    text: str | None = None
+
+
+Content = str | list[_Block] | None
 
 
 class _Message(Part):
-    content: str | list[_Block] | None = None
+    content: Content = None
     refusal: str | None = None
     tool_calls: list[_Call] | None = None
 
@@ -73,25 +77,33 @@ def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
     completion = _Completion.model_validate_json(body)
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message = choice.message
-    declined = message.refusal or choice.finish_reason == "content_filter"
-    written = [] if declined else message.tool_calls or []
+    used = tokens(usage.prompt_tokens, usage.completion_tokens, usage.total_tokens)
+    if why := why_not_whole(message.refusal, choice.finish_reason or ""):
+        return set_aside(why, used)
+    written = message.tool_calls or []
     calls = tool_calls(
-        ((one.id, one.function.name, one.function.arguments) for one in written), turn
+        ((call.id, call.function.name, call.function.arguments) for call in written), turn
     )
-    text = message.refusal or _text(message.content) or (FILTERED if declined else "")
-
     replayed = message.model_dump(exclude_none=True, exclude={"refusal", "tool_calls"})
-    replayed.update(role="assistant", content=message.content and replayed["content"])
+    replayed.update(role="assistant", content=_never_blank(message.content))
     if calls:
         replayed["tool_calls"] = list(map(_replay, written, calls))
-    elif not replayed["content"]:
-        replayed["content"] = text or EMPTY
-    used = tokens(usage.prompt_tokens, usage.completion_tokens, usage.total_tokens)
-    return Reply(text, calls, *used), replayed
+    return Reply(_text(message.content), calls, *used), replayed
 
 
-def _text(content: str | list[_Block] | None) -> str:
-    return "".join(block.text for block in content) if isinstance(content, list) else content or ""
+def _text(content: Content) -> str:
+    if isinstance(content, list):
+        return "".join(block.text or "" for block in content)
+    return content or ""
+
+
+def _never_blank(content: Content) -> str | list[dict[str, Any]]:
+    has_text = bool(_text(content).strip())
+    if not isinstance(content, list):
+        return content if content and has_text else EMPTY
+    kept = [block for block in content if block.text is None or block.text.strip()]
+    filler = [] if has_text else [{"type": "text", "text": EMPTY}]
+    return [block.model_dump(exclude_none=True) for block in kept] + filler
 
 
 def _replay(written: _Call, call: ToolCall) -> Message:

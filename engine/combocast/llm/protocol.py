@@ -1,6 +1,7 @@
 """What every provider's API has in common: the tools offered, the reply, and failure."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +13,12 @@ from combocast.core.errors import CombocastError
 # A chat's history is a list of these, with the roles of Chat Completions.
 Message = dict[str, Any]
 
-FILTERED = "(The provider's content filter withheld this reply.)"
-EMPTY = "(empty)"  # providers refuse a message without content
+EMPTY = "(empty)"  # providers refuse a message that is blank, some even beside tool calls
+LONGEST_ID = 64  # Databricks gives out longer ones, and refuses to take them back
+
+# In a reason for stopping. Servers have many words for a normal end, so those are not listed.
+_FILTER = re.compile("filter|safety|refusal", re.IGNORECASE)
+_CUT_SHORT = re.compile("length|max_|incomplete|error", re.IGNORECASE)
 
 
 class ProviderError(CombocastError):
@@ -63,6 +68,7 @@ class Reply:
     calls: tuple[ToolCall, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0  # thinking included
+    is_whole: bool = True  # if not, it has no calls, and its text says only what went wrong
 
 
 class Part(BaseModel):
@@ -80,10 +86,27 @@ def tool_calls(
     """From each call's id, name and arguments, any of which a server may leave out or repeat."""
     calls: dict[str, ToolCall] = {}
     for place, (given, name, arguments) in enumerate(written):
-        label = given if given and given not in calls else f"call_{turn}_{place}"
+        is_usable = given not in calls and len(given or "") <= LONGEST_ID
+        label = given if given and is_usable else f"call_{turn}_{place}"
         text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
         calls[label] = ToolCall(label, name or "unnamed", text or "{}")
     return tuple(calls.values())
+
+
+def why_not_whole(refusal: str | None, stop_reason: str) -> str:
+    """Empty for a reply that ran to its end."""
+    if refusal:
+        return f"(The LLM refused: {refusal})"
+    if _FILTER.search(stop_reason):
+        return "(The provider's content filter withheld this reply.)"
+    if _CUT_SHORT.search(stop_reason):
+        return f"(This reply was cut off before its end, and is lost: {stop_reason}.)"
+    return ""
+
+
+def set_aside(why: str, used: tuple[int, int]) -> tuple[Reply, Message]:
+    """Half a sentence or half a call may read as a whole one, so nobody gets either."""
+    return Reply(why, (), *used, is_whole=False), {"role": "assistant", "content": why}
 
 
 def tokens(read: int | None, written: int | None, total: int | None) -> tuple[int, int]:

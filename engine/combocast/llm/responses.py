@@ -4,7 +4,7 @@ from typing import Any
 
 from combocast.llm.protocol import (
     EMPTY,
-    FILTERED,
+    LONGEST_ID,
     Arguments,
     Message,
     Part,
@@ -12,8 +12,10 @@ from combocast.llm.protocol import (
     Request,
     ToolCall,
     ToolSpec,
+    set_aside,
     tokens,
     tool_calls,
+    why_not_whole,
 )
 
 
@@ -50,6 +52,7 @@ class _Block(Part):
 
 class _Item(Part):
     type: str
+    id: str | None = None
     content: list[_Block] | None = None
     encrypted_content: str | None = None
     call_id: str | None = None
@@ -70,6 +73,7 @@ class _Details(Part):
 
 class _Response(Part):
     output: list[_Item]
+    status: str | None = None
     usage: _Usage | None = None
     error: _Details | None = None
     incomplete_details: _Details | None = None
@@ -88,13 +92,15 @@ def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
     used = tokens(usage.input_tokens, usage.output_tokens, usage.total_tokens)
     blocks = [block for one in items if one.type == "message" for block in one.content or ()]
     refusal = "".join(block.refusal or "" for block in blocks)
-    filtered = (response.incomplete_details or _Details()).reason == "content_filter"
-    text = (
-        refusal or "".join(block.text or "" for block in blocks) or (FILTERED if filtered else "")
-    )
+    reason = (response.incomplete_details or _Details()).reason
+    is_unfinished = reason or response.status not in (None, "completed")
+    stop_reason = f"incomplete, {reason or response.status}" if is_unfinished else ""
+    if why := why_not_whole(refusal, stop_reason):
+        return set_aside(why, used)
+    text = "".join(block.text or "" for block in blocks)
     written = [one for one in items if one.type == "function_call"]
-    if refusal or filtered or not (text or written):
-        return Reply(text, (), *used), {"role": "assistant", "content": text or EMPTY}
+    if not (text.strip() or written):
+        return Reply(text, (), *used), {"role": "assistant", "content": EMPTY}
     calls = tool_calls(((one.call_id, one.name, one.arguments) for one in written), turn)
     return Reply(text, calls, *used), {"role": "assistant", "items": _replay(items, calls)}
 
@@ -110,6 +116,9 @@ def _replay(items: list[_Item], calls: tuple[ToolCall, ...]) -> list[dict[str, A
     kept = [one for one in items if is_whole or one.type != "reasoning"]
     left_out = set() if is_whole else {"id"}
     replayed = [one.model_dump(exclude_none=True, exclude=left_out) for one in kept]
+    for item in replayed:
+        if "id" in item:
+            item["id"] = item["id"][:LONGEST_ID]
     written = (one for one in replayed if one["type"] == "function_call")
     for item, call in zip(written, calls, strict=True):
         item.update(call_id=call.id, name=call.name, arguments=call.replayed_arguments)

@@ -52,11 +52,16 @@ class Routing(Arguments):
     series: list[str] = Field(min_length=1, max_length=_MOST_ROUTED)
 
 
+class RouteNotes(Arguments):
+    """Send notes to the series that they concern, for review. Call it before conclude."""
+
+    routes: list[Routing] = Field(max_length=MOST_EVENTS)
+
+
 class Conclude(Conclusion):
-    """End the chat with everything that you found."""
+    """End the chat with the events that you state yourself."""
 
     events: list[WideClaim] = Field([], max_length=MOST_EVENTS)
-    routes: list[Routing] = Field([], max_length=MOST_EVENTS)
 
 
 class Reader(Sitting):
@@ -67,10 +72,11 @@ class Reader(Sitting):
     ) -> None:
         super().__init__(context, None, notes, known[-MOST_EVENTS:])
         self._index = index
+        self._routed: list[Route] = []
 
     @classmethod
     def tools(cls, sends_values: bool) -> Mapping[str, type[Arguments]]:
-        return {"find_series": FindSeries, "conclude": Conclude}
+        return {"find_series": FindSeries, "route_notes": RouteNotes, "conclude": Conclude}
 
     def briefing(self) -> ToolResult:
         context = self.context
@@ -84,8 +90,18 @@ class Reader(Sitting):
             "notes": self.numbered_notes(),
         }
 
-    def look_up(self, request: FindSeries) -> ToolResult:
-        return self._index.search(request.words)
+    def look_up(self, request: FindSeries | RouteNotes) -> ToolResult:
+        if isinstance(request, FindSeries):
+            return self._index.search(request.words)
+        faults = []
+        for routing in request.routes:
+            try:
+                self._routed += self._routes(routing)
+            except ToolError as error:
+                faults.append(f"Note {routing.note}: {error}")
+        if faults:
+            raise ToolError(f"{' '.join(faults)} Any other routes stand.")
+        return {"accepted": True}
 
     def proposals_of(self, claim: WideClaim, note: Note | None) -> list[Proposal]:
         calendar, end = self.context.calendar, self.context.end
@@ -99,12 +115,7 @@ class Reader(Sitting):
         ]
 
     def judge(self, conclusion: Conclusion) -> Reading:
-        assert isinstance(conclusion, Conclude)
-        routes: list[Route] = []
-        for routing in conclusion.routes:
-            with self.checking(f"route of note {routing.note}"):
-                routes += self._routes(routing)
-        return replace(super().judge(conclusion), routes=tuple(dict.fromkeys(routes)))
+        return replace(super().judge(conclusion), routes=tuple(dict.fromkeys(self._routed)))
 
     def _routes(self, routing: Routing) -> list[Route]:
         members = {name: self._index.members(self._keys(name)) for name in routing.series}

@@ -16,7 +16,7 @@ from combocast.agent.tools import ToolResult, compact, parse_call
 from combocast.core.calendar import Calendar
 from combocast.core.notes import Note, Proposal, Reading
 from combocast.core.outcome import Step
-from combocast.llm.chat import Chat, Endpoint, ProviderError, ToolSpec, tool_spec
+from combocast.llm.chat import Chat, Endpoint, ProviderError, ToolCall, ToolSpec, tool_spec
 
 MOST_EVENTS = 100  # in one conclusion, and in what a chat is told
 
@@ -127,7 +127,7 @@ class Sitting(ABC):
 
     @abstractmethod
     def look_up(self, request: Any) -> ToolResult:
-        """Answer the tool that is not `conclude`."""
+        """Answer any tool but `conclude`."""
 
     @abstractmethod
     def proposals_of(self, claim: Any, note: Note | None) -> list[Proposal]:
@@ -164,14 +164,19 @@ class Sitting(ABC):
         tokens = reply.input_tokens, reply.output_tokens
         self._transcript.append(Step("assistant", reply.text, None, *tokens))
         is_split = sum(call.name == "conclude" for call in reply.calls) > 1
-        for position, call in enumerate(reply.calls):
+        results: dict[ToolCall, ToolResult] = {}
+        # A conclusion ends the chat, so it comes last, and must leave no failure unseen.
+        for call in sorted(reply.calls, key=lambda call: call.name == "conclude"):
             try:
-                if position >= _MOST_CALLS_PER_TURN or (is_split and call.name == "conclude"):
+                if len(results) >= _MOST_CALLS_PER_TURN or (is_split and call.name == "conclude"):
                     raise ToolError("Too many calls. Put all your findings in one conclude.")
-                result = self._carry_out(call.name, call.arguments)
+                if call.name == "conclude" and any("error" in told for told in results.values()):
+                    raise ToolError("Another call failed. Mend it, then call conclude again.")
+                results[call] = self._carry_out(call.name, call.arguments)
             except ToolError as error:
-                result = {"error": str(error)}
-            chat.answer(call, answer := compact(result))
+                results[call] = {"error": str(error)}
+        for call in reply.calls:
+            chat.answer(call, answer := compact(results[call]))
             self._transcript += [
                 Step("call", call.arguments, call.name),
                 Step("tool", answer, call.name),
