@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import ceil
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,20 +50,27 @@ class _Weights(ABC):
         middles = np.where(is_sparse, quantiles.mean(axis=1), np.median(quantiles, axis=1))
         return np.asarray(means + spreads * middles)
 
-    def load(self) -> Any:
+    def load(self, location: str) -> Any:
         import torch
         from chronos import BaseChronosPipeline
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()
         device = "cuda" if torch.cuda.is_available() else "cpu"
-        return BaseChronosPipeline.from_pretrained(
-            self.location, device_map=device, dtype=torch.float32
-        )
+        return BaseChronosPipeline.from_pretrained(location, device_map=device, dtype=torch.float32)
 
     @abstractmethod
     def quantiles(self, model: Any, targets: list[Any], contexts: Sequence[Context]) -> Floats:
         """By context, level and step."""
+
+
+def fetched_if_mirrored(location: str) -> str:
+    """The loaders would send the user's Hugging Face token to any mirror in HF_ENDPOINT."""
+    from huggingface_hub import constants, snapshot_download
+
+    if constants.ENDPOINT == "https://huggingface.co" or Path(location).is_dir():
+        return location
+    return str(snapshot_download(location, allow_patterns=["*.json", "*.safetensors"], token=False))
 
 
 @cache
@@ -71,7 +79,7 @@ def _loaded(weights: _Weights) -> Any:
 
     torch.set_num_threads(1)  # there is a worker for every core
     try:
-        return weights.load()
+        return weights.load(fetched_if_mirrored(weights.location))
     except Exception as error:  # the hub, transformers and safetensors each have their own
         cause = str(error).strip().partition("\n")[0]
         raise CombocastError(
@@ -115,11 +123,11 @@ class ChronosBolt(_Weights):
 class TimesFM(_Weights):
     patch = 32
 
-    def load(self) -> Any:
+    def load(self, location: str) -> Any:
         from timesfm import TimesFM_2p5_200M_torch
 
         # It moves to a GPU by itself. Compiling would need a C++ compiler, and minutes.
-        return TimesFM_2p5_200M_torch.from_pretrained(self.location, torch_compile=False)
+        return TimesFM_2p5_200M_torch.from_pretrained(location, torch_compile=False)
 
     def quantiles(self, model: Any, targets: list[Any], contexts: Sequence[Context]) -> Floats:
         from timesfm import ForecastConfig
