@@ -50,10 +50,15 @@ class SparkRuntime:
 
     def load(self, location: str, form: Form) -> Frame:
         if form == "table":
-            return self._spark.table(_quoted_name(location))
+            name = _quoted_name(location)
+            with suppress(PySparkException):  # a view, or a table that keeps no commits
+                pinned = self._at_newest_commit(name).table(name)
+                self.schema(pinned)  # Connect would raise only later
+                return pinned
+            return self._spark.table(name)
         location = for_spark(location)
         if form == "delta":
-            return self._spark.read.format(form).load(location)
+            return self._at_newest_commit(f"delta.{_quoted(location)}").load(location, form)
         literal = re.sub(r"[][{}*?]", r"\\\g<0>", location)  # brackets would be a pattern
         guessed = self._spark.read.parquet(literal)
         names = partition_names(location, [unquote(uri) for uri in guessed.inputFiles()])
@@ -62,6 +67,13 @@ class SparkRuntime:
             for one in guessed.schema
         ]
         return self._spark.read.schema(StructType(fields)).parquet(literal)
+
+    def _at_newest_commit(self, name: str) -> DataFrameReader:
+        """Or each query would see whatever had been committed to the input by then."""
+        return self._spark.read.option("versionAsOf", self._newest_commit(name))
+
+    def _newest_commit(self, name: str) -> int:
+        return int(self._spark.sql(f"DESCRIBE HISTORY {name} LIMIT 1").collect()[0].version)
 
     def schema(self, frame: Frame) -> pa.Schema:
         return spark_arrow.arrow_schema(frame)
@@ -189,9 +201,8 @@ class SparkRuntime:
 
     def delta_version(self, table: str) -> int:
         self._missing.clear()  # the claim asks, since another job may just have ended
-        history = f"DESCRIBE HISTORY {self._in_sql(table)} LIMIT 1"
         with worded(f"read {self._location(table)}"):
-            self._seen[table] = self._spark.sql(history).collect()[0].version
+            self._seen[table] = self._newest_commit(self._in_sql(table))
         return self._seen[table]
 
     def close(self) -> None:
