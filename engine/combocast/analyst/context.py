@@ -102,8 +102,25 @@ def _csv(file: Path, copy: Path) -> Sheets:
             date_format="%Y-%m-%d",
             timestamp_format="%Y-%m-%d %H:%M:%S",
         )
+        kinds = zip(rows.columns, map(str, rows.types), strict=True)
+        _require_clear_marks(database, file, [name for name, kind in kinds if kind == "DOUBLE"])
         rows.write_parquet(str(copy))
     return _parquet(copy, copy)
+
+
+def _require_clear_marks(database: duckdb.DuckDBPyConnection, file: Path, names: list[str]) -> None:
+    """Where semicolons part the cells, a point may well mark the thousands."""
+    pattern = glob.escape(str(file))
+    if database.execute("SELECT Delimiter FROM sniff_csv(?)", [pattern]).fetchall() != [(";",)]:
+        return
+    cells = database.read_csv(pattern, header=True, all_varchar=True, hive_partitioning=False).df()
+    for name in names:
+        pointed = cells[name][cells[name].str.contains(".", regex=False, na=False)].str.strip()
+        if len(pointed) and pointed.str.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}").all():
+            raise UserError(
+                f"{pointed.iloc[0]} under {name} may have thousands or decimals. "
+                "Write no thousands separators, or use .xlsx."
+            )
 
 
 def _parquet(file: Path, _: Path) -> Sheets:
