@@ -166,3 +166,10 @@ def test_the_check_only_warns_of_a_busy_server(caplog):
     with ScriptedLlm(None, lambda r: fail(429)) as server:
         connect(server.llm(max_retries=0)).check()
     assert "HTTP 429" in caplog.text
+
+
+def test_tokens_that_a_server_does_not_report_are_estimated():
+    body = json.dumps({"choices": [{"message": {"content": "word " * 400}}]}, indent=1)
+    with ScriptedLlm(lambda r: malformed(body)) as server:
+        reply = opened(server, "word " * 800).reply()
+    assert (reply.input_tokens, reply.output_tokens) == pytest.approx((1000, 500), rel=0.1)

@@ -1,6 +1,7 @@
 """One request through the openai SDK, and the words for its failure."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from threading import BoundedSemaphore, Lock
 from typing import Any
@@ -16,6 +17,7 @@ from combocast.llm.settings import Llm
 
 _CONNECT_SECONDS = 10
 _LONGEST_QUOTE = 300
+_CHARACTERS_PER_TOKEN = 4
 _OPENING = Lock()
 _ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls")  # refused in a request that has none
 
@@ -34,10 +36,20 @@ def complete(llm: Llm, access: Access, request: Request) -> tuple[Reply, Message
         headers |= {access.key_header: key} if access.key_header else {}
         with slots:
             body = send(client, llm, access, request, extra_headers=headers)
-        return read(secrets.hide(body), len(request.messages))
+        reply, message = read(secrets.hide(body), len(request.messages))
+        return _counted(reply, request, body), message
     except (openai.OpenAIError, ValueError, responses.FailedResponseError) as error:
         failure = _explain(error, llm, access, secrets)
     raise failure  # outside the handler, so that it carries no earlier error that holds a key
+
+
+def _counted(reply: Reply, request: Request, body: str) -> Reply:
+    """Estimated where the server reports none, so that a token budget still holds."""
+    return replace(
+        reply,
+        input_tokens=reply.input_tokens or len(str(request)) // _CHARACTERS_PER_TOKEN,
+        output_tokens=reply.output_tokens or len(body) // _CHARACTERS_PER_TOKEN,
+    )
 
 
 class _OtherClient(openai.OpenAI):
