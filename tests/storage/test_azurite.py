@@ -150,6 +150,8 @@ def test_input_tables_exports_and_the_mirror(azurite, credentials, tmp_path, kin
 
     assert done.returncode == 0, done.stderr
     assert "12012" in done.stdout
+    assert "that it is alive" not in done.stderr
+    assert not [name for name in azurite.container.list_blob_names() if "_pulse" in name]
     for name in ("forecast.csv", "copies/test/version_1/forecast.csv"):
         found = pd.read_csv(BytesIO(azurite.container.download_blob(f"{kind}/{name}").readall()))
         assert_same_rows(found, pd.read_csv(tmp_path / "local.csv"), name)

@@ -91,6 +91,7 @@ def test_the_account_comes_from_the_url_or_the_connection(monkeypatch, url, conn
     [
         ("az://c/p", "", "names no storage account"),
         ("abfss://c@a.dfs.core.windows.net/p", "AccountName=b", "account a, but .* is for b"),
+        ("abfss://c@a.dfs.core.windows.example/p", "", "not one of Azure's hosts"),
         ("az://c/p?sig=secret", "AccountName=a", r"off az://c/p, and put a SAS in"),
     ],
 )

@@ -13,6 +13,13 @@ from combocast.core.redaction import bare_url
 
 _SCHEMES = ("abfs://", "abfss://", "az://")
 _PUBLIC_CLOUD = "core.windows.net"
+_AZURES_HOSTS = (
+    f".{_PUBLIC_CLOUD}",
+    ".core.usgovcloudapi.net",
+    ".core.chinacloudapi.cn",
+    ".storage.azure.net",
+    ".fabric.microsoft.com",
+)
 _SCOPE = "https://storage.azure.com/.default"
 _INSTALL = 'Azure storage needs an extra: pip install "combocast[azure]"'
 
@@ -51,8 +58,14 @@ class Account:
                 f"{url} is in the account {name}, but AZURE_STORAGE_CONNECTION_STRING is for "
                 f"{connected}. Change one, or unset the variable to use your Azure identity."
             )
-        host = host or f"{name}.blob.{given.get('endpointsuffix', _PUBLIC_CLOUD)}"
-        endpoint = given.get("blobendpoint") or _variable("ENDPOINT") or f"https://{host}"
+        suffix = given.get("endpointsuffix", _PUBLIC_CLOUD)
+        endpoint = given.get("blobendpoint") or _variable("ENDPOINT")
+        if host and not endpoint and not host.endswith((*_AZURES_HOSTS, f".{suffix}")):
+            raise UserError(
+                f"{parts.hostname} is not one of Azure's hosts, so it is sent no credentials. "
+                "Check the URL, or name the address in AZURE_STORAGE_ENDPOINT."
+            )
+        endpoint = endpoint or f"https://{host or f'{name}.blob.{suffix}'}"
         key = given.get("accountkey") or _variable("ACCOUNT_KEY")
         sas = given.get("sharedaccesssignature") or _variable("SAS_TOKEN")
         return cls(name, endpoint.rstrip("/"), key, sas.removeprefix("?"))
