@@ -22,6 +22,9 @@ variables:
   settings:
     description: The settings file, as the job sees it
     default: ${workspace.file_path}/conf/databricks.yaml
+  experiment:
+    description: The MLflow experiment. Its runs hold the report, and everybody can open /Shared
+    default: /Users/${workspace.current_user.userName}/combocast-${var.catalog}-${var.schema}
   notify:
     description: The email address that hears of failures
   node_type:

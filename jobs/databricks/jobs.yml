@@ -25,7 +25,7 @@ resources:
               - --set=path=${var.catalog}.${var.schema}
               - --set=claim.wait_minutes=120
               - --set=mlflow.uri=databricks
-              - --set=mlflow.experiment=/Shared/combocast-${var.catalog}-${var.schema}
+              - --set=mlflow.experiment=${var.experiment}
 
     update:
       name: combocast update
@@ -52,7 +52,7 @@ resources:
               - --set=path=${var.catalog}.${var.schema}
               - --set=claim.wait_minutes=120
               - --set=mlflow.uri=databricks
-              - --set=mlflow.experiment=/Shared/combocast-${var.catalog}-${var.schema}
+              - --set=mlflow.experiment=${var.experiment}
 
     reconcile:
       name: combocast reconcile
@@ -79,4 +79,4 @@ resources:
               - --set=path=${var.catalog}.${var.schema}
               - --set=claim.wait_minutes=120
               - --set=mlflow.uri=databricks
-              - --set=mlflow.experiment=/Shared/combocast-${var.catalog}-${var.schema}
+              - --set=mlflow.experiment=${var.experiment}

@@ -59,6 +59,15 @@ def test_the_llms_key_comes_from_the_settings_secret_whatever_the_compute(target
     assert "secrets/" not in str(jobs_of(target))
 
 
+@TARGETS
+def test_the_runs_and_their_reports_go_to_the_deployers_own_folder(target):
+    for name, job in jobs_of(target, catalog="c", schema="s").items():
+        settings = settings_from(name, job["tasks"][0]["python_wheel_task"]["parameters"])
+        assert (
+            settings.mlflow.experiment == "/Users/${workspace.current_user.userName}/combocast-c-s"
+        )
+
+
 def test_serverless_has_no_libraries():
     (task,) = jobs_of("serverless")["iterate"]["tasks"]
     assert "environment_key" in task and "libraries" not in task

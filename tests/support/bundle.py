@@ -46,4 +46,4 @@ def _filled(value, values):
         return value
     if whole := _VARIABLE.fullmatch(value):
         return _filled(values[whole[1]], values)
-    return _VARIABLE.sub(lambda found: str(values[found[1]]), value)
+    return _VARIABLE.sub(lambda found: str(_filled(values[found[1]], values)), value)
