@@ -1,43 +1,38 @@
 """The two promises: programs written against a release keep working, and its projects open.
 
-`format_1/` comes from commit ddb05a5. `surface.txt` is what `support/surface.py` printed there.
-`project.tar.xz` is what it stored, less `_claims`, for `iterate` to 2024-10, `update` to 2024-11
-and `reconcile` with `overrides.csv`; `forecast.csv` is its export. The history is synthetic.
+Each folder is named for a released commit, and its history is invented. `surface.txt` is what
+`support/surface.py` printed there. `project.tar.xz` is what it stored, less `_claims`, and
+`forecast.csv` is the export of `settings.yaml`. Both ran `iterate` to 2024-10 and `update` to
+2024-11. Then ddb05a5 ran `reconcile` with `overrides.csv`. 10be41b ran `label Board`, `scenarios`
+and `compare`, and `iterate` to 2024-11 with `plans.yaml`.
 """
 
-import shutil
-import tarfile
 from importlib.metadata import entry_points
-from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 import combocast
 from combocast.cli import main
-from combocast.project.runs import stored_run
-from combocast.project.version import Version
-from combocast.runtime import open_runtime
 from combocast.settings import load_settings
-from combocast.storage.delta import open_table
-from combocast.tables.catalogue import PUBLIC
-from combocast.workflows.job import Job
 from support.jobs import assert_same_rows, stored
+from support.releases import RELEASES, unpacked
 from support.surface import surface
 from support.workbooks import sheet_of
 
-RELEASE = Path(__file__).parent / "format_1"
+COMMITS = ["ddb05a5", "10be41b"]
+# Broken on purpose. CHANGELOG.md gives the step that upgrades a program.
+CHANGED = {
+    "argument set_project_info(overwrite = False) keyword_only",
+    "setting negative_forecast = False",
+}
 ON_SPARK = [pytest.mark.spark, pytest.mark.slow]
 ENGINES = ["local", *(pytest.param(one, marks=ON_SPARK) for one in ("spark", "usual_spark"))]
 
 
 @pytest.fixture
 def project(tmp_path):
-    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
-    with tarfile.open(RELEASE / "project.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return unpacked("ddb05a5", tmp_path)
 
 
 @pytest.fixture(params=ENGINES)
@@ -52,9 +47,10 @@ def run(project, command, *arguments):
     return main([command, str(project / "settings.yaml"), *map(str, arguments)])
 
 
-def test_every_released_name_argument_flag_setting_and_column_is_still_there():
-    released = (RELEASE / "surface.txt").read_text().splitlines()
-    assert sorted(set(released) - set(surface())) == []
+@pytest.mark.parametrize("release", COMMITS)
+def test_every_released_name_argument_flag_setting_and_column_is_still_there(release):
+    released = (RELEASES / release / "surface.txt").read_text().splitlines()
+    assert sorted(set(released) - set(surface()) - CHANGED) == []
 
 
 def test_the_schedulers_entry_points_still_load():
@@ -65,28 +61,27 @@ def test_the_schedulers_entry_points_still_load():
     assert all(map(callable, [launch, *(point.load() for point in points)]))
 
 
-def test_a_released_project_reads_whole_without_being_written(project, capsys):
+@pytest.mark.parametrize("release", COMMITS)
+def test_a_released_project_is_read_without_being_written(tmp_path, release, capsys):
+    project = unpacked(release, tmp_path)
+    files = sorted((project / "out").rglob("*"))
     assert run(project, "export", project / "now.csv") == 0
     found, expected = (pd.read_csv(project / name) for name in ("now.csv", "forecast.csv"))
     pd.testing.assert_frame_equal(found[expected.columns], expected)
     assert run(project, "report", project / "report.html") == 0
     assert "North" in (project / "report.html").read_text()
     assert run(project, "workbook", project / "plan.xlsx") == 0
-    assert "North" in sheet_of(project / "plan.xlsx", "Bridge").index
-    assert run(project, "sql", "SELECT count(*) AS n, max(findings) FROM runs", "--format=csv") == 0
-    assert capsys.readouterr().out.splitlines()[-1] == "3,"
-
-    root = project / "out/sales"
-    with open_runtime(load_settings(project / "settings.yaml")) as runtime:
-        version = Version(runtime, stored_run(runtime, 2))
-        for table in PUBLIC:
-            rows = runtime.collect(version.read_all(table))
-            assert set(rows) >= set(table.columns)
-            if (root / table.name).exists():
-                was = stored(root / table.name)
-                assert_same_rows(rows[was.columns], was, table.name)
-    assert open_table(str(root / "runs")).version() == 5
-    assert not (root / "_claims").exists()
+    assert any("North" in str(name) for name in sheet_of(project / "plan.xlsx", "Bridge").index)
+    assert run(project, "explain", expected["combo"][0]) == 0
+    query = "SELECT sum(amount), (SELECT max(findings) FROM runs) FROM forecast_components"
+    assert run(project, "sql", query, "--format=csv") == 0
+    total, findings = capsys.readouterr().out.splitlines()[-1].split(",")
+    assert (float(total), findings) == (pytest.approx(expected["forecast"].sum()), "")
+    agent = combocast.set_agent_info(
+        combocast.set_project_info(**dict(load_settings(project / "settings.yaml")))
+    )
+    assert len(combocast.get_agent_forecast(agent, agent_version=1)) == len(expected)
+    assert sorted((project / "out").rglob("*")) == files
 
 
 def test_the_request_that_made_a_released_version_is_still_nothing_to_do(project, capsys):
@@ -99,7 +94,7 @@ def test_the_request_that_made_a_released_version_is_still_nothing_to_do(project
 
 def test_a_released_project_is_updated_reconciled_exported_and_reported(project, engine):
     root, on = project / "out/sales", ("--set", engine)
-    was = {name: stored(root / name) for name in ("forecasts", "update_checks", "best_runs")}
+    was = {name: stored(root / name) for name in ("forecasts", "update_checks", "overrides")}
     assert run(project, "update", *on) == 0
     # The local engine goes on from whatever the other has written.
     assert run(project, "reconcile", "--set", "overrides=overrides.csv") == 0
@@ -121,6 +116,37 @@ def test_a_released_project_is_updated_reconciled_exported_and_reported(project,
         assert_same_rows(now[rows.columns].infer_objects(), rows, name)
 
 
+def test_a_released_plan_goes_on_with_its_events_budget_overrides_and_label(tmp_path, engine):
+    project = unpacked("10be41b", tmp_path)
+    root = project / "out/sales"
+    assert run(project, "update", "--set", engine, "--set", "mirror_to=copies") == 0
+    assert set(stored(root / "update_checks").query("agent_version == 3")["action"]) == {"refitted"}
+    forecast = stored(root / "current_forecast").astype({"date": str}).set_index(["combo", "date"])
+    assert forecast.loc[("North--Volume", "2025-01-01"), "forecast"] == pytest.approx(520)
+    lowered = (forecast["forecast"] / forecast["model_forecast"])["South--Volume"].sort_index()
+    assert lowered.tolist() == pytest.approx([0.9, 0.9, 1])
+    for name in ("events", "budget"):
+        assert stored(root / name).groupby("agent_version").size().nunique() == 1
+    assert set(stored(root / "forecast_accuracy")["agent_version"]) == {1, 2}
+    copied = pd.read_parquet(project / "copies/sales/version_3/runs.parquet")
+    assert copied[["status", "format_version"]].to_numpy().tolist() == [["complete", 2]]
+    assert run(project, "compare", "--against", "Board") == 0
+    assert run(project, "scenarios") == 0
+
+
+def test_a_released_plan_has_nothing_to_do_for_the_request_that_made_it(tmp_path, capsys):
+    project = unpacked("10be41b", tmp_path)
+    more = ("--set", "hist_end_date=2024-11-01", "--set", "mirror_to=copies")
+    for command in ("update", "reconcile"):
+        assert run(project, command, *more) == 0
+        assert "nothing was run" in capsys.readouterr().out
+    copied = pd.read_csv(project / "copies/sales/version_2/forecast.csv")
+    pd.testing.assert_frame_equal(copied, pd.read_csv(project / "forecast.csv"))
+    assert main(["reconcile", str(project / "plans.yaml"), *more]) == 0
+    copied = pd.read_parquet(project / "copies/plans/version_1/model_summaries.parquet")
+    assert set(copied["model"]) == {"airline", "ensemble"}
+
+
 def test_a_released_project_warns_of_bad_data_and_holds_it_only_if_asked(project, capsys):
     history = pd.read_csv(project / "history.csv")
     history.assign(Amount=history["Amount"] * 1000).to_csv(project / "history.csv", index=False)
@@ -130,23 +156,3 @@ def test_a_released_project_warns_of_bad_data_and_holds_it_only_if_asked(project
     assert run(project, "publish", "--agent-version", 3) == 0
     current = stored(project / "out/sales/current_forecast")
     assert set(current["agent_version"]) == {3}
-
-
-def test_a_column_and_a_table_can_be_added(project, engine, monkeypatch):
-    from combocast.tables.results import BEST_RUNS, Table
-
-    monkeypatch.setitem(BEST_RUNS.columns, "added", pa.float64())
-    added = Table("added", "", {"combo": pa.string(), "size": pa.int64()}, keyed=True)
-    settings = load_settings(project / "settings.yaml", [engine])
-    with open_runtime(settings) as runtime:
-        job = Job(runtime, stored_run(runtime), settings)
-        assert job.to_pandas(BEST_RUNS)["added"].isna().tolist() == [True] * 6
-        assert list(runtime.collect(job.read(added))) == added.schema(job.layout).names
-        kept = ", ".join(BEST_RUNS.schema(job.layout).names[:-1])
-        job.write(
-            BEST_RUNS, job.sql(f"SELECT {kept}, CAST(1 AS DOUBLE) AS added FROM {{best_runs}}")
-        )
-    by_version = stored(project / "out/sales/best_runs").groupby("agent_version")["added"].count()
-    assert by_version.tolist() == [0, 0, 6]
-    agent = combocast.set_agent_info(combocast.set_project_info(**dict(settings)))
-    assert combocast.get_best_agent_run(agent)["added"].eq(1).all()

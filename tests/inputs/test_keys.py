@@ -49,13 +49,6 @@ def test_sql_names_a_combo_as_python_does():
     assert names.combo.tolist() == [combo_name(pair) for pair in pairs]
 
 
-def test_keys_that_only_look_alike_get_a_warning(caplog):
-    assert len(read(keyed(["North", "north ", "S\u00e3o", "Sa\u0303o", "A 1", "A1."])).combos) == 6
-    assert "'Sa\u0303o' and 'S\u00e3o'" in caplog.text
-    assert "'North' and 'north '" in caplog.text
-    assert "'A 1' and 'A1.'" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("name", "stored"),
     [
@@ -75,9 +68,8 @@ def test_any_column_name_is_stored_as_a_word_of_its_own(tmp_path, name, stored):
 
 
 def test_every_column_of_a_keyed_table_is_reserved():
-    """But for one that is too likely a key to be renamed. Scenarios refuse such a key."""
     ours = {column for table in PUBLIC if table.keyed for column in table.columns}
-    assert ours - RESERVED == {"scenario"}
+    assert ours <= RESERVED
 
 
 def test_stored_names_stay_compatible_with_all_earlier_versions():

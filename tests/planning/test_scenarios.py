@@ -151,12 +151,13 @@ def test_a_faulty_scenario_is_named_and_nothing_is_stored(agent, scenario, fault
     assert combocast.get_scenario_forecasts(agent).empty
 
 
-def test_a_key_named_scenario_is_refused_here_and_troubles_nothing_else(tmp_path):
+def test_a_key_named_scenario_is_like_any_other(tmp_path):
     settings = SETTINGS | {"combo_variables": ["Scenario"], "hierarchy": ["Scenario"]}
     agent = run_project(tmp_path, shops().rename(columns={"id": "Scenario"}), **settings)
-    with pytest.raises(combocast.UserError, match="cannot hold the key Scenario"):
-        combocast.run_scenarios(agent, {"dearer": {"regressors": "price +5%"}})
     assert combocast.get_scenario_forecasts(agent).empty
+    combocast.run_scenarios(agent, {"dearer": {"regressors": "price +5%"}})
+    rows = combocast.get_scenario_forecasts(agent)
+    assert (set(rows["scenario"]), set(rows["Scenario"])) == ({"dearer"}, set(shops()["id"]))
     file = tmp_path / "settings.yaml"
     file.write_text(yaml.safe_dump(agent.settings.model_dump(mode="json", exclude_defaults=True)))
     for command, name in (("workbook", "plan.xlsx"), ("report", "report.html")):

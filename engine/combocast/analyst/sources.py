@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-import pyarrow as pa
-from pyarrow.dataset import Dataset, InMemoryDataset, dataset
+from pyarrow.dataset import Dataset, dataset
 
 from combocast.project.export import write_parquet
 from combocast.project.runs import Run, all_runs, current_run
 from combocast.runtime import Runtime, open_runtime
+from combocast.runtime.migrating import Migrating
 from combocast.settings import Settings
 from combocast.storage.delta import is_table, open_dataset
 from combocast.tables.accuracy import FORECAST_ACCURACY
@@ -59,11 +59,13 @@ def open_project(settings: Settings) -> ProjectTables:
     engine = "spark" if settings.is_in_catalog else "local"
     with open_runtime(settings.model_copy(update={"engine": engine})) as runtime:
         current, runs = current_run(runtime), all_runs(runtime)
-        scan = _Copies(runtime) if settings.is_in_catalog else _Scans(settings.project_root)
+        is_scanned = not (settings.is_in_catalog or isinstance(runtime, Migrating))
+        scan = _Scans(settings.project_root) if is_scanned else _Copies(runtime)
+        spanning = TRACK_RECORD if settings.is_in_catalog else PUBLIC
         sources = {
             source.name: source
             for table in PUBLIC
-            for source in _views(scan, table, current.agent_version, _shown_versions(table, runs))
+            for source in _views(scan, table, current.agent_version, runs, table in spanning)
         }
     return ProjectTables(current, [run.agent_version for run in runs if run.is_complete], sources)
 
@@ -79,34 +81,22 @@ def _shown_versions(table: Table, runs: list[Run]) -> list[int]:
 
 
 def _views(
-    scan: "_Scans | _Copies", table: Table, current: int, versions: list[int]
+    scan: "_Scans | _Copies", table: Table, current: int, runs: list[Run], spans: bool
 ) -> Iterator[Source]:
     # A job replaces current_forecast before it marks its version complete.
     stored = FORECASTS if table is CURRENT_FORECAST else table
     if not scan.has(stored):
         return
+    versions = _shown_versions(table, runs)
     shown = versions if table in _HISTORIES else [current]
-    yield Source(table.name, table.about, _with_added_columns(scan.rows(stored, shown), stored))
-    if table in scan.spanning:
+    yield Source(table.name, table.about, scan.rows(stored, shown))
+    if spans and table is not CURRENT_FORECAST:
         about = f"{table.about} This has every version: filter or group by agent_version."
-        rows = _with_added_columns(scan.rows(stored, versions), stored)
-        yield Source(f"{ALL_VERSIONS}.{table.name}", about, rows)
-
-
-def _with_added_columns(rows: Dataset, table: Table) -> Dataset:
-    """Nulls for the columns that came after an earlier release wrote the table."""
-    added = [column for column in table.schema() if column.name not in rows.schema.names]
-    if not added:
-        return rows
-    widened = rows.replace_schema(pa.schema([*rows.schema, *added]))
-    # One that is in memory must keep its own class, which can be sent to the worker.
-    return type(rows)(widened.to_table()) if isinstance(rows, InMemoryDataset) else widened
+        yield Source(f"{ALL_VERSIONS}.{table.name}", about, scan.rows(stored, versions))
 
 
 class _Scans:
     """Lazy, through delta-rs."""
-
-    spanning = tuple(table for table in PUBLIC if table is not CURRENT_FORECAST)
 
     def __init__(self, root: str) -> None:
         self._root = root
@@ -119,9 +109,7 @@ class _Scans:
 
 
 class _Copies:
-    """Only Spark can read a catalog's tables, so they are streamed to temporary files."""
-
-    spanning = TRACK_RECORD
+    """For tables that only the runtime can read as they should be: streamed to temporary files."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._folder = runtime, Path(mkdtemp(prefix="combocast-"))

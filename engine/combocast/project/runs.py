@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -11,7 +10,6 @@ from pydantic import BaseModel, ConfigDict
 
 from combocast.core.codec import decode
 from combocast.core.errors import CombocastError, UserError
-from combocast.core.fiscal import FiscalCalendar
 from combocast.project.labels import VersionName, number_of
 from combocast.runtime import Runtime
 from combocast.settings.gate import GateAction
@@ -61,7 +59,7 @@ class Run(BaseModel):
     gate: GateAction | None = None
     findings: str | None = None
     expected_wmape: float | None = None
-    widening: float | None = None
+    widening: float = 1.0
 
     @property
     def is_complete(self) -> bool:
@@ -93,10 +91,7 @@ class Run(BaseModel):
         return is_alike and self.read_layout().has_periods_of(other.read_layout())
 
     def read_layout(self) -> Layout:
-        layout = decode(Layout, self.layout)
-        if "fiscal" in json.loads(self.layout):
-            return layout
-        return replace(layout, fiscal=FiscalCalendar(self.read_settings()["fiscal_year_start"]))
+        return decode(Layout, self.layout)
 
     def read_settings(self) -> dict[str, Any]:
         return dict(json.loads(self.settings))
@@ -119,13 +114,34 @@ def complete_runs(runtime: Runtime) -> list[Run]:
     return [run for run in all_runs(runtime) if run.is_complete]
 
 
-def current_run(runtime: Runtime) -> Run:
-    if not (runs := complete_runs(runtime)):
+def waiting_runs(runs: list[Run]) -> list[Run]:
+    """Those held since the last published fit. A reconciliation does not answer them."""
+    fits = [run.agent_version for run in runs if run.was_issued and run.kind != "reconcile"]
+    since = max(fits, default=0)
+    return [run for run in runs if run.status == "held" and run.agent_version > since]
+
+
+def require_project(runtime: Runtime) -> None:
+    """Before a claim, which would leave a table at a mistyped path. A held version will do."""
+    if not any(run.is_whole for run in all_runs(runtime)):
         raise UserError(
             "This project has no finished forecast. Check path and project_name, or run "
             "`combocast iterate` (in Python, iterate_forecast) first."
         )
-    return runs[-1]
+
+
+def current_run(runtime: Runtime) -> Run:
+    if runs := complete_runs(runtime):
+        return runs[-1]
+    require_project(runtime)
+    newest = [run for run in all_runs(runtime) if run.is_whole][-1]
+    chosen = f"--agent-version {newest.agent_version}"
+    raise UserError(
+        f"This project has no published forecast: version {newest.agent_version} is "
+        f"{newest.status}. See why with `combocast report SETTINGS report.html {chosen}`. If its "
+        "data is wrong, correct it and run `combocast iterate`. If it is right, accept it with "
+        f"`combocast publish SETTINGS {chosen}` (in Python, publish_forecast)."
+    )
 
 
 def stored_run(runtime: Runtime, version: VersionName | None = None) -> Run:
@@ -134,7 +150,7 @@ def stored_run(runtime: Runtime, version: VersionName | None = None) -> Run:
         return current_run(runtime)
     runs = {run.agent_version: run for run in all_runs(runtime) if run.is_whole}
     if not runs:
-        current_run(runtime)
+        require_project(runtime)
     if (number := number_of(runtime, version)) not in runs:
         raise UserError(f"There is no complete version {number}. Choose from {list(runs)}.")
     return runs[number]
@@ -146,9 +162,7 @@ def earlier_runs(runtime: Runtime, run: Run) -> list[Run]:
     line = [run]
     while line[0].follows is not None:
         line.insert(0, runs[line[0].follows])
-    # Before `follows` was stored, each finished version followed the last.
-    first = [one for one in runs.values() if one.agent_version < line[0].agent_version]
-    return [*(one for one in first if one.status != "running"), *line[:-1]]
+    return line[:-1]
 
 
 def last_close(runtime: Runtime, run: Run) -> Run | None:

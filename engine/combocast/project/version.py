@@ -1,4 +1,4 @@
-"""Read and query one version's tables, whichever release wrote them."""
+"""Read and query one version's tables."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar
+from combocast.core.errors import UserError
 from combocast.project.runs import Run
 from combocast.runtime import Frame, Runtime
 from combocast.tables.catalogue import TABLES
@@ -92,6 +93,13 @@ class Version:
         rows = self.read(table) if self._measure else self.runtime.read(table.name, self.version)
         return int(self.query(f"SELECT count({of}) FROM {{given}}", given=rows).iat[0, 0])
 
+    def require(self, table: Table) -> None:
+        if not self.count(table):
+            raise UserError(
+                f"Version {self.version} has no rows in {table.name}, which this job starts from. "
+                "Search afresh with `combocast iterate`, or publish another version."
+            )
+
     def to_pandas(self, table: Table, where: str = "true") -> pd.DataFrame:
         """With the key columns under the user's own names, unless one of ours has that name."""
         layout = self.layout
@@ -108,23 +116,13 @@ class Version:
     def _read(self, table: Table, version: int | None) -> Frame:
         if not self.runtime.exists(table.name):
             return self.runtime.frame(table.schema(self.layout).empty_table())
-        rows = with_added_columns(self.runtime, self.runtime.read(table.name, version), table)
+        rows = self.runtime.read(table.name, version)
         if self._measure is None or "combo" not in table.columns:
             return rows
         if table.keyed:
             return self.in_view(rows)
         query = "SELECT * FROM {given} WHERE combo IN (SELECT combo FROM {own})"
         return self.sql(query, given=rows, own=self._read(BEST_RUNS, version))
-
-
-def with_added_columns(runtime: Runtime, rows: Frame, table: Table) -> Frame:
-    """Nulls for the columns that came after the table was written. Its next write adds them."""
-    stored = {name.lower() for name in runtime.schema(rows).names}
-    added = {name: kind for name, kind in table.columns.items() if name not in stored}
-    if not added:
-        return rows
-    nulls = runtime.frame(pa.table({name: pa.nulls(1, kind) for name, kind in added.items()}))
-    return runtime.sql("SELECT * FROM {stored} CROSS JOIN {blanks}", stored=rows, blanks=nulls)
 
 
 def column_list(names: Iterable[str]) -> str:

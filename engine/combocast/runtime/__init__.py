@@ -14,11 +14,13 @@ __all__ = ["Frame", "Runtime", "open_runtime"]
 @contextmanager
 def open_runtime(settings: Settings) -> Iterator[Runtime]:
     # Imported late: a worker needs neither engine, and a laptop may have no pyspark.
+    from combocast.runtime.migrating import in_todays_format
+
     if settings.engine == "local":
         from combocast.runtime.local import LocalRuntime
 
         with closing(LocalRuntime(settings.project_root, settings.num_cores)) as local:
-            yield local
+            yield in_todays_format(local)
         return
     if not find_spec("pyspark"):
         raise UserError(
@@ -34,4 +36,4 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         spark = kind(session, settings.spark_root, settings.num_cores)
         runtime: Runtime = SmallTablesOnDriver(spark) if spark.may_use_driver else spark
         with closing(runtime):
-            yield runtime
+            yield in_todays_format(runtime)

@@ -70,7 +70,6 @@ SCRATCH = (
     *notes.REVISIONS,
     scenarios.SCENARIO_CHANGES,
     scenarios.SCENARIO_OVERRIDES,
-    *work.RETIRED,
 )
 
 TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}

@@ -15,8 +15,8 @@ from combocast.core.fiscal import FiscalCalendar
 from combocast.core.frequency import DateType, Frequency, frequency_of
 from combocast.planning.measures import Measures
 
-# A stored name must last, so this covers the columns that later tables are likely to have too.
-# Adding to it would rename somebody's key, so a query's working columns start with `_` instead.
+# Every column of a table that has keys, and those that later tables are likely to have. Adding a
+# name renames somebody's key and needs a migration, so a query's working columns start with `_`.
 _OURS = """
     action actual actuals adjustment agent_version base_forecast batch best_model bias candidate
     change cohort combo committed content date date_day digest drift error fiscal_quarter
@@ -27,7 +27,7 @@ _OURS = """
     node note notes origin outcome output_tokens override parent part percent period planner
     previous_forecast rationale reason reconciled record regressors_dropped regressors_kept role
     run_id seconds section series status step target text tokens tool total value wave weight
-    weighted_mape wmape budget_amount budget_chance budget_variance
+    weighted_mape wmape budget_amount budget_chance budget_variance scenario
 """
 RESERVED = frozenset(_OURS.split())
 _LONGEST = 60

@@ -3,7 +3,7 @@
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, TIME, WHOLE, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _TOKENS = {"input_tokens": WHOLE, "output_tokens": WHOLE, "tokens": WHOLE}
 _ACCURACY = {

@@ -22,16 +22,12 @@ class Table:
     columns: dict[str, pa.DataType]
     keyed: bool = False  # whether the key columns follow `combo`
 
-    def has_room_for(self, key: str) -> bool:
-        """A table that came after the first release may have a name that a key has taken."""
-        return key.lower() not in self.columns
-
     def schema(self, layout: Layout | None = None) -> pa.Schema:
         fields = [("agent_version", WHOLE)]
         for column, kind in self.columns.items():
             fields.append((column, date_column(layout) if layout and kind == DATE else kind))
             if layout and self.keyed and column == "combo":
-                fields += [(key, TEXT) for key in layout.stored_keys if self.has_room_for(key)]
+                fields += [(key, TEXT) for key in layout.stored_keys]
         return pa.schema(fields)
 
 

@@ -20,8 +20,6 @@ PANEL = Table(
     "A Fit per combo, panel model and origin. An update's are replaced if it searches again.",
     {"combo": TEXT, "model": TEXT, "origin": WHOLE, "for_search": FLAG, "fit": TEXT},
 )
-# Older projects have these. Nothing reads them: an unfinished version makes its fits again.
-RETIRED = tuple(Table(name, "Replaced by _panel_fits.", {}) for name in ("_panel", "_foundation"))
 OUTCOMES = Table(
     "_outcomes",
     "An Outcome per combo.",

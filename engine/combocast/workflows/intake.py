@@ -20,11 +20,10 @@ from combocast.models.registry import require_named
 from combocast.project.readings import recalled
 from combocast.project.request import Request
 from combocast.project.runs import Kind, Run, all_runs
-from combocast.project.version import Version, literal
+from combocast.project.version import literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
-from combocast.tables.work import OUTCOMES
 from combocast.workflows.admission import Admission
 from combocast.workflows.notebook import Notebook
 from combocast.workflows.progress import Progress
@@ -122,14 +121,6 @@ def _checked(
     fingerprints = fingerprint, fingerprint_of(entries) + budget.fingerprint + lead_times
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
     return Intake(data, events, notebook, request, len(overrides), skipped, budget, frames)
-
-
-def require_fitted_state(version: Version) -> None:
-    if not version.count(OUTCOMES):
-        raise UserError(
-            f"Version {version.version} no longer has its stored choices, which an earlier release "
-            "tidied away. Search afresh with `combocast iterate`, or publish a later version."
-        )
 
 
 def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Events) -> int:

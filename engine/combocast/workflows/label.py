@@ -16,7 +16,7 @@ from combocast.project.labels import (
     find_label,
     save_labels,
 )
-from combocast.project.runs import all_runs, current_run, stored_run
+from combocast.project.runs import all_runs, require_project, stored_run
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 
@@ -37,7 +37,7 @@ def label(
     if remove and (move or version is not None):
         raise UserError("To remove a label, give only its name.")
     with open_runtime(settings) as runtime:
-        current_run(runtime)  # a mistyped path gets its error, and no claim
+        require_project(runtime)
         if text is not None:
             # Or a job could drop the version between our finding it and labelling it.
             with claimed(runtime, settings.claim, "label"):

@@ -11,7 +11,6 @@ from combocast.project.runs import Run, current_run
 from combocast.settings import Settings
 from combocast.tables import notes, results, work
 from combocast.tables.events import EVENTS
-from combocast.workflows.intake import require_fitted_state
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.stages.budget_lines import checked_budget
@@ -76,7 +75,7 @@ class _Reconcile(Workflow):
         entries = read_overrides(runtime, settings, self._source)
         self._overrides = match_overrides(entries, structure, settings, rows)
         self._budget = checked_budget(structure, settings, rows, self._budget_source)
-        method = run.read_settings().get("reconciliation_method")
+        method = run.read_settings()["reconciliation_method"]
         has_new_method = structure.has_totals and method != settings.reconciliation_method
         lead_times = checked_lead_times(runtime, settings, stored.layout, rows)
         files = fingerprint_of(entries) + self._budget.fingerprint + lead_times
@@ -91,8 +90,8 @@ class _Reconcile(Workflow):
         )
         if not (any(changes) or _has_new_overrides(stored, self._overrides)):
             return run
-        require_fitted_state(stored)
-        self._own = calibrated(stored, run.widening or 1.0)
+        stored.require(work.OUTCOMES)
+        self._own = calibrated(stored, run.widening)
         _refuse_unmet(stored, structure, self._overrides, self._own)
         return Work(request, run, run.agent_version)
 
@@ -118,7 +117,7 @@ def _carry_llm_forecasts(job: Job, version: int) -> None:
 
 def _refuse_other_totals(settings: Settings, run: Run) -> None:
     then, now = run.read_settings(), settings.decisive(with_defaults=True)
-    if changed := [name for name in _SHAPING if then.get(name) != now.get(name)]:
+    if changed := [name for name in _SHAPING if then[name] != now[name]]:
         raise UserError(
             f"{changed[0]} differs from that of version {run.agent_version}, and new totals need "
             "forecasts of their own. Run `combocast iterate`, or set it back."
@@ -126,10 +125,8 @@ def _refuse_other_totals(settings: Settings, run: Run) -> None:
 
 
 def _has_new_readings(settings: Settings, run: Run) -> bool:
-    """A version from before one of these settings was made with its default."""
     then, now = run.read_settings(), settings.decisive(with_defaults=True)
-    chosen = settings.decisive()
-    return any(then[name] != now[name] if name in then else name in chosen for name in _READINGS)
+    return any(then[name] != now[name] for name in _READINGS)
 
 
 def _has_new_overrides(stored: Job, overrides: Sequence[Override]) -> bool:

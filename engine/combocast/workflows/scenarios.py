@@ -14,14 +14,13 @@ from combocast.inputs.placed_events import EventIndex, Placed
 from combocast.inputs.placing import Leaf, Placer, refuse_across_measures
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import warn
-from combocast.project.runs import current_run, stored_run
+from combocast.project.runs import require_project, stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
-from combocast.tables.scenarios import SCENARIO_FORECASTS
-from combocast.workflows.intake import require_fitted_state
+from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
 from combocast.workflows.progress import Progress
@@ -45,12 +44,11 @@ def work_out_scenarios(
     if not scenarios:
         raise UserError("Name some, as in `scenarios: {cheaper: {regressors: {price: -10%}}}`.")
     with open_runtime(settings) as runtime, Progress() as progress:
-        current_run(runtime)  # a mistyped path gets its error, and no claim
+        require_project(runtime)
         with working_on(runtime, settings, "scenarios"):
             run = stored_run(runtime, version)
             job = Job(runtime, run, as_forecast(settings, run), progress)
-            require_fitted_state(job)
-            _refuse_a_key_named_scenario(job)
+            job.require(OUTCOMES)
             reader = _Reader(job)
             futures = [reader.read(name, one) for name, one in scenarios.items()]
             progress.stage("Working out the scenarios")
@@ -58,15 +56,6 @@ def work_out_scenarios(
             scenario_stage(job, futures)
             _warn_of_doubts(job)
             return Summary(job.version, "\n".join(_lines(job, list(scenarios))))
-
-
-def _refuse_a_key_named_scenario(job: Job) -> None:
-    for key in job.layout.keys:
-        if not SCENARIO_FORECASTS.has_room_for(key.stored):
-            raise UserError(
-                f"scenario_forecasts has its own column {key.stored.lower()}, so it cannot hold "
-                f"the key {key.name}. Give that key another name, and run `combocast iterate`."
-            )
 
 
 class _Reader:

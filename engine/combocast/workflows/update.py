@@ -14,7 +14,7 @@ from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.earlier import as_renamed
-from combocast.workflows.intake import Frames, require_fitted_state, take_in, with_notes_read
+from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.likely_renames import likely_successions
@@ -62,7 +62,7 @@ class _Update(Workflow):
         if is_up_to_date and not before.unread:
             return follows
         _refuse_older_history(previous, intake.input)
-        require_fitted_state(previous)
+        previous.require(OUTCOMES)
         self._intake = intake = with_notes_read(runtime, intake, follows, self.progress)
         if is_up_to_date and not intake.notebook.has_news_since(before):
             return follows
@@ -99,9 +99,7 @@ def _is_up_to_date(previous: Job, request: Request) -> bool:
     fitted = newest_fit([*earlier_runs(previous.runtime, run), run])
     ignored = _WHEN_TO_SEARCH if fitted.kind == "iterate" else ()
     before = run.read_settings()
-    settings = request.settings.model_copy(
-        update={name: before[name] for name in ignored if name in before}
-    )
+    settings = request.settings.model_copy(update={name: before[name] for name in ignored})
     return replace(request, kind=run.kind, settings=settings).fingerprint == run.fingerprint
 
 

@@ -20,7 +20,7 @@ def widening_of(job: Job) -> float:
     (earlier,) = (run for run in all_runs(job.runtime) if run.agent_version == job.run.based_on)
     if not earlier.has_same_subject(job.run):
         return 1.0
-    factor = earlier.widening or 1.0
+    factor = earlier.widening
     if job.run.kind == "update" and earlier.read_layout().end < job.layout.end:
         return next_widening(factor, *_misses(job, earlier))
     return factor

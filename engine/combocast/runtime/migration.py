@@ -1,0 +1,261 @@
+"""All that is known of older stored forms: what their tables would hold in today's format.
+
+Every step leaves its own result as it is, and touches only versions that `runs` marks as old.
+`runs` is stored last, so a migration that was cut short is simply made again.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core import tuning
+from combocast.core.codec import decode, encode
+from combocast.core.fiscal import FiscalCalendar
+from combocast.runtime.protocol import Frame, Runtime
+from combocast.settings import Settings
+from combocast.tables import results
+from combocast.tables.catalogue import TABLES
+from combocast.tables.hierarchy import RECONCILED_FORECASTS
+from combocast.tables.intervals import BOUNDS
+from combocast.tables.layout import Column, Layout, stored_columns
+from combocast.tables.results import FORECAST_COMPONENTS, FORMAT_VERSION, RUNS
+from combocast.tables.table import Table
+
+# Format 1 let a key have these names, which tables with keys now give to columns of their own.
+_TAKEN_SINCE = {
+    *("scenario", "expected_value", "expected_wmape"),
+    *("budget_amount", "budget_variance", "budget_chance"),
+}
+_MODEL_LISTS = ("models_to_run", "models_not_to_run", "extra_models")
+
+
+class Migration:
+    """Of the project as it is now. If it has no old version, there is nothing to do."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        stored = runtime.read(RUNS.name) if runtime.exists(RUNS.name) else None
+        runs = pd.DataFrame() if stored is None else runtime.collect(stored)
+        self._runs = runs.reindex(columns=RUNS.schema().names).sort_values("agent_version")
+        self._old = self._runs[self._runs["format_version"] < FORMAT_VERSION]
+        # These have no components, and keep what rounding left of a zero.
+        is_before_gate = self._old["gate"].isna() & (self._old["status"] != "running")
+        self._before_gate = self._old[is_before_gate]
+
+    @property
+    def is_due(self) -> bool:
+        return not self._old.empty
+
+    def exists(self, name: str) -> bool:
+        is_made = name == FORECAST_COMPONENTS.name and self._without_components
+        return bool(is_made) or self._runtime.exists(name)
+
+    def read(self, name: str, version: int | None = None) -> Frame:
+        if name == RUNS.name:
+            return self._of_version(self._runtime.frame(self._new_runs()), version)
+        if name == FORECAST_COMPONENTS.name and self._without_components:
+            return self._of_version(self._components(), version)
+        rows = self._runtime.read(name, version)
+        return self._upgraded(TABLES[name], rows) if name in TABLES else rows
+
+    def store(self) -> None:
+        """Only under the claim. A commit holds one version, so that it fits where a job's did."""
+        runtime = self._runtime
+        tables = [table for table in TABLES.values() if runtime.exists(table.name)]
+        for table in tables:
+            runtime.delta_version(table.name)  # it may have been read before the claim
+        for table in tables:
+            if table is not RUNS:
+                self._store(table)
+        for version in self._without_components:
+            rows = self.read(FORECAST_COMPONENTS.name, version)
+            runtime.write(rows, FORECAST_COMPONENTS.name, version)
+        runtime.write(self.read(RUNS.name), RUNS.name)
+
+    def _store(self, table: Table) -> None:
+        runtime, stored = self._runtime, self._runtime.read(table.name)
+        schema, upgraded = runtime.schema(stored), self._upgraded(table, stored)
+        if self._renamed_keys(table, schema):
+            runtime.write(upgraded, table.name)
+            return
+        if set(table.columns) - set(schema.names):
+            runtime.append(runtime.frame(runtime.schema(upgraded).empty_table()), table.name)
+        if edits := self._edits(table):
+            differs = " OR ".join(f"`{name}` <> {value}" for name, value in edits.items())
+            query = f"SELECT DISTINCT agent_version FROM {{given}} WHERE {differs}"
+            changed = runtime.collect(runtime.sql(query, given=self._with_peaks(table, stored)))
+            for version in sorted(changed["agent_version"]):
+                runtime.write(self.read(table.name, version), table.name, version)
+
+    def _upgraded(self, table: Table, rows: Frame) -> Frame:
+        runtime, schema = self._runtime, self._runtime.schema(rows)
+        edits, keys = self._edits(table), self._renamed_keys(table, schema)
+        names = {name: keys.get(name, name) for name in schema.names}
+        columns = [f"{edits.get(old, f'`{old}`')} AS `{new}`" for old, new in names.items()]
+        rows = runtime.sql(
+            f"SELECT {', '.join(columns)} FROM {{given}}", given=self._with_peaks(table, rows)
+        )
+        kinds = table.schema(decode(Layout, self._old["layout"].iloc[-1]))
+        added = {
+            name: pa.nulls(1, kinds.field(name).type)
+            for name in table.columns
+            if name not in names.values()
+        }
+        if not added:
+            return rows
+        blanks = runtime.frame(pa.table(added))
+        return runtime.sql("SELECT * FROM {given} CROSS JOIN {blanks}", given=rows, blanks=blanks)
+
+    def _edits(self, table: Table) -> dict[str, str]:
+        """The SQL for each column whose old values change."""
+        edits = _airline_edits(table)
+        if self._has_dust(table):
+            for name in ("forecast", "model_forecast", *BOUNDS):
+                edits[name] = f"if(abs({name}) <= {tuning.DUST} * _peak, 0, {name})"
+        is_old = _among(self._old["agent_version"])
+        return {name: f"if({is_old}, {value}, `{name}`)" for name, value in edits.items()}
+
+    def _has_dust(self, table: Table) -> bool:
+        is_issued = table in (results.FORECASTS, results.CURRENT_FORECAST)
+        return is_issued and not self._before_gate.empty
+
+    def _with_peaks(self, table: Table, rows: Frame) -> Frame:
+        if not self._has_dust(table):
+            return rows
+        query = f"""
+            SELECT * FROM {{given}} LEFT JOIN (
+                SELECT agent_version, combo, max(abs(target)) AS _peak FROM {{history}}
+                WHERE {_among(self._before_gate["agent_version"])} GROUP BY agent_version, combo
+            ) AS peaks USING (agent_version, combo)
+        """
+        history = self._runtime.read(results.INPUT_DATA.name)
+        return self._runtime.sql(query, given=rows, history=history)
+
+    @property
+    def _without_components(self) -> list[int]:
+        is_whole = self._before_gate["status"].isin(["complete", "withdrawn"])
+        return list(self._before_gate.loc[is_whole, "agent_version"])
+
+    def _components(self) -> Frame:
+        """The baseline of a version that stored none also holds its holidays and drivers."""
+        runtime, lacks = self._runtime, _among(self._without_components)
+        frames = {"issued": self.read(results.FORECASTS.name)}
+        own = "SELECT agent_version, combo, `date`, model_forecast AS _own FROM {issued}"
+        if runtime.exists(RECONCILED_FORECASTS.name):
+            frames["nodes"] = runtime.read(RECONCILED_FORECASTS.name)
+            own = """
+                SELECT agent_version, combo, `date`, base_forecast AS _own FROM {nodes}
+                WHERE is_leaf AND base_forecast <> model_forecast
+            """
+        amounts = {
+            "baseline": "coalesce(_own, model_forecast)",
+            "reconciliation": "nullif(model_forecast - _own, 0)",
+            "overrides": "nullif(forecast - model_forecast, 0)",
+        }
+        parts = [
+            f"""
+            SELECT agent_version, combo, `date`, '{name}' AS component, {amount} AS amount
+            FROM {{issued}} LEFT JOIN ({own}) AS own USING (agent_version, combo, `date`)
+            WHERE {lacks} AND {amount} IS NOT NULL
+            """
+            for name, amount in amounts.items()
+        ]
+        if runtime.exists(FORECAST_COMPONENTS.name):
+            frames["stored"] = runtime.read(FORECAST_COMPONENTS.name)
+            columns = "agent_version, combo, `date`, component, amount"
+            parts.append(f"SELECT {columns} FROM {{stored}} WHERE NOT {lacks}")
+        return runtime.sql(" UNION ALL ".join(parts), **frames)
+
+    def _new_names(self) -> dict[str, str]:
+        """By stored name. A regressor of text counts, since it may come back as a key."""
+        layouts = (decode(Layout, text) for text in self._old["layout"])
+        columns = list(dict.fromkeys(column for layout in layouts for column in _columns(layout)))
+        taken = [
+            column
+            for column in columns
+            if column.kind == "text" and column.stored.lower() in _TAKEN_SINCE
+        ]
+        named = stored_columns(taken, (column for column in columns if column not in taken))
+        return {old.stored: new.stored for old, new in zip(taken, named, strict=True)}
+
+    def _renamed_keys(self, table: Table, stored: pa.Schema) -> dict[str, str]:
+        return {
+            old: new
+            for old, new in self._new_names().items()
+            if table.keyed and old in stored.names and new not in stored.names
+            if table.columns.get(old) != stored.field(old).type
+        }
+
+    def _new_runs(self) -> pa.Table:
+        runs = self._runs.astype(object).where(self._runs.notna(), None).to_dict("records")
+        names, before = self._new_names(), None
+        for run in runs:
+            if run["format_version"] < FORMAT_VERSION:
+                run.update(
+                    format_version=FORMAT_VERSION,
+                    layout=_new_layout(run, names),
+                    settings=_new_settings(run["settings"]),
+                    follows=run["follows"] or before,
+                    widening=run["widening"] or 1.0,
+                )
+            before = before if run["status"] == "running" else run["agent_version"]
+        return pa.Table.from_pandas(pd.DataFrame(runs), RUNS.schema(), preserve_index=False)
+
+    def _of_version(self, rows: Frame, version: int | None) -> Frame:
+        if version is None:
+            return rows
+        return self._runtime.sql(f"SELECT * FROM {{given}} WHERE {_among([version])}", given=rows)
+
+
+def _new_settings(text: str) -> str:
+    """A version from before a setting was made with its default."""
+    defaults = Settings.model_construct(date_type="day").decisive(with_defaults=True)
+    settings = defaults | json.loads(text)
+    for name in filter(settings.get, _MODEL_LISTS):
+        settings[name] = ["airline" if model == "arima" else model for model in settings[name]]
+    return json.dumps(settings, ensure_ascii=False)
+
+
+def _new_layout(run: dict[Any, Any], names: dict[str, str]) -> str:
+    layout = decode(Layout, run["layout"])
+    if "fiscal" not in json.loads(run["layout"]):
+        start = json.loads(run["settings"])["fiscal_year_start"]
+        layout = replace(layout, fiscal=FiscalCalendar(start))
+
+    def renamed(columns: Iterable[Column]) -> tuple[Column, ...]:
+        return tuple(replace(old, stored=names.get(old.stored, old.stored)) for old in columns)
+
+    keys, regressors, retired = map(renamed, (layout.keys, layout.regressors, layout.retired))
+    return encode(replace(layout, keys=keys, regressors=regressors, retired=retired))
+
+
+def _columns(layout: Layout) -> tuple[Column, ...]:
+    return (*layout.keys, *layout.regressors, *layout.retired)
+
+
+def _airline_edits(table: Table) -> dict[str, str]:
+    """Format 1 called the airline model `arima`. What was said of it in prose stays as said."""
+    edits = {}
+    for name in table.columns.keys() & {"model", "best_model", "candidate"}:
+        is_named = f"{name} = 'arima' OR {name} LIKE 'arima(%'"
+        edits[name] = f"if({is_named}, 'airline' || substr({name}, 6), {name})"
+    if table is results.MODEL_SUMMARIES:
+        edits["name"] = "if(model = 'ensemble' AND name = 'arima', 'airline', name)"
+    # In JSON, a quotation mark inside somebody's text has a backslash, so only these can match.
+    in_json = {
+        "members": ['"model": "arima"', '"candidate": "arima"', '"candidate": "arima('],
+        "outcome": ['"model":"arima","recipe"', '"section":"coefficient","name":"arima"'],
+    }
+    for name in table.columns.keys() & in_json:
+        edits[name] = name
+        for text in in_json[name]:
+            edits[name] = f"replace({edits[name]}, '{text}', '{text.replace('arima', 'airline')}')"
+    return edits
+
+
+def _among(versions: Iterable[int]) -> str:
+    return f"agent_version IN ({', '.join(map(str, versions))})"
