@@ -118,7 +118,8 @@ BEST_RUNS = Table(
 BACKTESTS = Table(
     "backtests",
     "Out-of-sample forecasts beside actuals, per combo, candidate, origin and date. is_best "
-    "marks the chosen blend (candidate 'blend'), and is_holdout the periods unseen by the search.",
+    "marks what is issued: candidate 'blend', or 'issued' where reconciling or a formula changes "
+    "that. is_holdout marks the periods unseen by the search.",
     {
         "combo": TEXT,
         "candidate": TEXT,
