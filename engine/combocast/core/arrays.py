@@ -27,3 +27,9 @@ def mean_of(values: Floats) -> Floats:
     """Each row's mean without its NaN; zero if there is nothing else."""
     counts = np.count_nonzero(~np.isnan(values), axis=1)
     return np.asarray(np.nansum(values, axis=1) / np.maximum(counts, 1))
+
+
+def near_range(values: Floats, history: Floats) -> Floats:
+    """Held to within half of the history's range beyond either end of it."""
+    low, high = history.min(), history.max()
+    return np.asarray(np.clip(values, low - (high - low) / 2, high + (high - low) / 2))

@@ -12,10 +12,13 @@ from combocast.core.series import Series
 from combocast.effects.days import Almanac, almanac_for, day_bounds
 from combocast.effects.drivers import laid_out
 from combocast.effects.effect import Effect
+from combocast.effects.idle import off_beats
 
 CLOSED = "closed"
 
 _MOST_VALUES = 12  # of a numeric driver that may say when a series is shut
+_RELIABLE = 0.9  # the share of its occasions on which something that is shut is empty
+_FEWEST_LULLS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ def closures(history: Series, steps: int, country: str | None, hidden: Flags) ->
         return []
     shut = np.append(hidden, np.zeros(steps, dtype=bool))
     effects = []
-    for occasions in _occasions(history, steps, country):
+    for occasions in _occasions(history, steps, country, empty, shut[:length]):
         found = _always_empty(occasions, empty, shut[:length]) & ~shut
         if occasions.spared is not None:
             found &= ~occasions.spared
@@ -57,7 +60,10 @@ def skipped_hours(history: Series, steps: int, time_zone: str | None) -> list[Ef
     return [] if happens.all() else [Effect("clock change", "closure", factor=happens * 1.0)]
 
 
-def _occasions(history: Series, steps: int, country: str | None) -> Iterator[_Occasions]:
+def _occasions(
+    history: Series, steps: int, country: str | None, empty: Flags, shut: Flags
+) -> Iterator[_Occasions]:
+    """`shut` grows as they are judged."""
     length, frequency = len(history.values), history.frequency
     periods = history.start + np.arange(length + steps)
     per_day = frequency.per_day
@@ -69,7 +75,10 @@ def _occasions(history: Series, steps: int, country: str | None) -> Iterator[_Oc
         values = laid_out(regressor, length, steps)
         distinct, kinds = np.unique(values, return_inverse=True)
         if regressor.known and (regressor.labels or len(distinct) <= _MOST_VALUES):
-            yield _Occasions(np.where(np.isnan(values), -1, kinds), name)
+            kinds = np.where(np.isnan(values), -1, kinds)
+            is_flag = bool(regressor.labels) or 0 in distinct
+            yield _Occasions(kinds, name, spared=~_may_shut(kinds, empty, shut, is_flag))
+    yield _Occasions(off_beats(empty, frequency, steps) - 1)
     if frequency.months:
         return
     first, after = day_bounds(history.calendar, periods)
@@ -78,6 +87,24 @@ def _occasions(history: Series, steps: int, country: str | None) -> Iterator[_Oc
     months = first.astype("datetime64[M]")
     date = months.astype(int) % 12 * 31 + (first - months).astype(int)
     yield _Occasions(date if frequency.days <= 1 else date // 7, periods=per_day)
+
+
+def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
+    """A driver holds a value for long, so any lull falls under one that may have no part in it.
+
+    That value must have been far emptier than the others all along, and in several lulls. One is
+    enough only for a flag, in a series that otherwise seldom misses a period.
+    """
+    past, empty = kinds[: len(empty)][~shut], empty[~shut]
+    sales_so_far, shutting = np.cumsum(~empty), []
+    for kind in np.unique(past[empty]):
+        own = past == kind
+        selling, elsewhere = np.mean(~empty[own]), np.sum(~empty[~own]) / max(np.sum(~own), 1)
+        lulls = len(np.unique(sales_so_far[own & empty]))
+        is_plain = is_flag and elsewhere > 1 - tuning.INTERMITTENT_SHARE
+        if selling < (1 - _RELIABLE) * elsewhere and (lulls >= _FEWEST_LULLS or is_plain):
+            shutting.append(kind)
+    return np.isin(kinds, shutting)
 
 
 def _holidays(history: Series, almanac: Almanac, days: Dates, per_day: int) -> Iterator[_Occasions]:
@@ -113,7 +140,7 @@ def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
     is_sure = running(np.log(odds)) / periods > tuning.CLOSURE_EVIDENCE + np.log(
         max(np.sum(nth == 1), 1)
     )
-    is_sure &= (nth <= tuning.CLOSURE_OCCASIONS * periods) & (running(is_empty) >= 0.9 * nth)
+    is_sure &= (nth <= tuning.CLOSURE_OCCASIONS * periods) & (running(is_empty) >= _RELIABLE * nth)
     is_sure &= running(is_empty & (nth <= 2 * periods)) > 0
     return np.isin(kinds, kind[is_sure])
 

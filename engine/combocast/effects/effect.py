@@ -89,6 +89,11 @@ class Explanation:
         effects = tuple(one for one in self.effects if one.source in ("event", "length"))
         return Explanation(self.history, effects, launch_doubt=self.launch_doubt)
 
+    def mirrored(self) -> "Explanation":
+        """Of the same history with its signs reversed."""
+        effects = tuple(replace(effect, amount=-effect.amount) for effect in self.effects)
+        return replace(self, history=self.history.times(-1), effects=effects)
+
     def put_back(self, forecast: Floats) -> Floats:
         """From a forecast of the baseline to one of the series."""
         return put_back(self.effects, forecast, self._ahead(forecast))

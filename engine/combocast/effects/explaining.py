@@ -14,7 +14,8 @@ from combocast.effects.events import Stated
 from combocast.effects.launches import with_borrowed_past
 from combocast.effects.lengths import period_lengths
 from combocast.effects.pooling import Sums, sums_of
-from combocast.effects.shocks import Jump, Shocks, outages
+from combocast.effects.rhythms import rhythm
+from combocast.effects.shocks import Jump, Shocks, before_lull, outages, overshoots
 
 
 def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
@@ -22,6 +23,8 @@ def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
 
     The `sizes` from an earlier explanation of the same history spare most of the work.
     """
+    if own.sign < 0:
+        return explain(own.upright, task, sizes).mirrored()
     known = [origin for origin in task.priors if origin <= own.end]
     prior = task.priors[max(known)] if known else Prior()
     history, ramp, launch_doubt = with_borrowed_past(own, task.horizon)
@@ -29,20 +32,22 @@ def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
         return Explanation(history)
     busy, given = _without_given_effects(history, task)
     if sizes:
-        estimated = effects_of(sizes, busy, task)
+        estimated = effects_of(sizes, before_lull(busy), task)
     else:
-        sizes, estimated = estimate(busy, task, prior)
+        sizes, estimated = estimate(before_lull(busy), task, prior)
     causes = [
         replace(one, source="event") if one.name in busy.regressors.keys() - own.regressors else one
         for one in estimated
     ]
+    causes = [*rhythm(without(causes, busy), task.horizon), *causes]
     shocks = Shocks(without(causes, busy))
     jump = shocks.jump
     lasting = jump.chance_to_last(_siblings_alike(jump, history, prior)) if jump else 0.0
+    found = [*shocks.effects(task.horizon, lasting), *causes]
     used = {one.name for one in (*causes, *given) if one.source in ("driver", "closure")}
     return Explanation(
         history,
-        (*shocks.effects(task.horizon, lasting), *causes, *ramp, *given),
+        (*overshoots(busy, found, task.horizon), *found, *ramp, *given),
         {
             name: _why_left_out(one, len(own.values))
             for name, one in own.regressors.items()
@@ -56,10 +61,11 @@ def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
 
 def contribute(history: Series, task: Task) -> Sums:
     """A series' part of its panel's prior at the end of `history`."""
-    busy, _ = _without_given_effects(history, task)
+    busy, _ = _without_given_effects(history.upright, task)
     jump = Shocks(busy).jump
     direction = np.sign([jump.size if jump else 0.0])
-    return own_sums(busy, task) | sums_of([_jumps(history)], direction, np.zeros(1), np.ones(1))
+    sums = own_sums(before_lull(busy), task)
+    return sums | sums_of([_jumps(history)], direction, np.zeros(1), np.ones(1))
 
 
 def _without_given_effects(history: Series, task: Task) -> tuple[Series, list[Effect]]:

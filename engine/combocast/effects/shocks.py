@@ -1,15 +1,15 @@
 """Abnormal periods, which should teach neither the level nor next year's season."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats, Ints, median
+from combocast.core.arrays import Flags, Floats, Ints, median, near_range
 from combocast.core.frequency import Frequency
 from combocast.core.series import Series
-from combocast.effects.effect import Effect
+from combocast.effects.effect import Effect, take_out
 from combocast.effects.smoothing import median_by_position, running_median
 
 SHOCK = "shock"
@@ -25,6 +25,26 @@ def outages(history: Series, steps: int) -> list[Effect]:
         if np.count_nonzero(~np.isnan(values[run[-1] + 1 :])) >= patience:
             factor[run] = 0
     return [] if factor.all() else [Effect(SHOCK, "shock", factor=factor)]
+
+
+def before_lull(history: Series) -> Series:
+    """Without a last run of zeros that is no chance, for which any cause would get the blame."""
+    values = history.values.copy()
+    for run in empty_runs(values, history.frequency, 2, tuning.STOCK_OUT_EVIDENCE):
+        if run[-1] == len(values) - 1 - history.silence:
+            values[run] = np.nan
+    return replace(history, values=values)
+
+
+def overshoots(history: Series, effects: Sequence[Effect], steps: int) -> list[Effect]:
+    """What taking the effects out would leave far outside the history's range."""
+    rest, observed = take_out(effects, history.values), history.observed
+    if not effects or not len(observed):
+        return []
+    # A lift that siblings lent to all of a short history rightly moves all of it.
+    excess = np.nan_to_num(rest - near_range(rest, np.append(observed, np.nanmedian(rest))))
+    amount = np.append(excess, np.zeros(steps))
+    return [Effect(SHOCK, "shock", amount=amount)] if excess.any() else []
 
 
 def empty_runs(values: Floats, frequency: Frequency, shortest: int, odds: float) -> Iterator[Ints]:
@@ -119,7 +139,10 @@ class Shocks:
         lag = cycle if len(values) >= 2 * cycle else 1
         changes = values[lag:] - values[:-lag]
         changes = changes[~np.isnan(changes)]
-        values = values - (median(changes) / lag * time if len(changes) else 0)
+        # The usual step of a zigzag is no drift: a drift that steep would leave the range.
+        steepest = 2 * np.ptp(values[self._seen]) / len(values)
+        drift = median(changes) / lag if len(changes) else 0
+        values = values - np.clip(drift, -steepest, steepest) * time
         if cycle > 1 and len(values) >= 3 * cycle:
             swings = values - running_median(self._bridged(values), 2 * cycle + 1)
             values = values - median_by_position(swings, cycle)

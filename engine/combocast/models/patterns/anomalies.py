@@ -8,7 +8,7 @@ from scipy.ndimage import median_filter
 from scipy.signal import lfilter
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats, median
+from combocast.core.arrays import Floats, median, near_range
 from combocast.models.patterns.seasonality import by_position, seasonal_strength
 
 
@@ -23,7 +23,7 @@ class Decomposition:
 
     @property
     def cleaned(self) -> Floats:
-        return np.where(self.outliers, self.level + self.season, self.y)
+        return np.where(self.outliers, near_range(self.level + self.season, self.y), self.y)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,92 @@
+"""Empty periods that recur by a rhythm. A gap among them is no loss: nothing happened in it."""
+
+import numpy as np
+
+from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.frequency import Frequency
+
+_CALENDAR_DAYS = np.array([1, 7, 365.25 / 12, 365.25 / 4, 365.25 / 2, 365.25])
+_WITNESSES = 12  # cycles, on one side of a period, that say what is usual for it
+_SLOTS = 12  # into which a long cycle is cut, since its dates move a little
+_SLACK = np.array([[0.05], [1.0]])  # cycles that chance counts as: in a strict rhythm, and a loose
+# A log likelihood ratio. Fewer than 1 in 200 series with gaps at random reach it.
+_EVIDENCE = 5.5
+
+
+def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
+    """The gaps that a rhythm accounts for. One where a value was due stays unknown."""
+    seen, idle = ~np.isnan(values), np.zeros(len(values), dtype=bool)
+    stop, runs = len(np.trim_zeros(seen, "b")), np.cumsum(seen)
+    if seen[:stop].all():
+        return idle
+    run_lengths = np.bincount(runs)[runs]
+    for cycle in sorted({_likeliest_cycle(~seen[:stop]), *_calendar_cycles(frequency)}):
+        gaps = ~seen[: stop + round(cycle) - 1]  # after that, the series may have ended
+        unexplained = ~seen & np.isin(runs, runs[~seen & ~idle])
+        if _recurs(unexplained[: len(gaps)], cycle, frequency):
+            is_outage = ~seen & (run_lengths > 2 * cycle)  # which says nothing of what is usual
+            at = np.flatnonzero(gaps)
+            around = _cycles_away(np.where(is_outage, np.nan, ~seen), at, cycle, (1, -1))
+            idle[at] |= np.nansum(around - 0.5, axis=0) > 0
+    return idle
+
+
+def off_beats(empty: Flags, frequency: Frequency, steps: int) -> Flags:
+    """Over the history and the steps, the periods between the beats of a strict rhythm."""
+    cycle, periods = _likeliest_cycle(empty), np.arange(len(empty) + steps)
+    lately = periods[: len(empty)][-_WITNESSES * cycle :]
+    phases = lately % cycle
+    values = np.bincount(phases, ~empty[lately], cycle)
+    filled = values / np.maximum(np.bincount(phases, minlength=cycle), 1)
+    is_off = filled < 0.1
+    is_strict = is_off.any() and values[filled > 0.7].sum() > 0.9 * values.sum()
+    return is_off[periods % cycle] & (is_strict and _recurs(empty, cycle, frequency))
+
+
+def _calendar_cycles(frequency: Frequency) -> list[float]:
+    cycles = (_CALENDAR_DAYS / frequency.days).round(6)
+    return [float(cycle) for cycle in cycles if cycle >= 2]
+
+
+def _likeliest_cycle(empty: Flags) -> int:
+    """The lag at which the returns from emptiness best line up."""
+    returns = np.append(True, empty[:-1]) & ~empty
+    power = np.abs(np.fft.rfft(returns - returns.mean(), 2 * len(empty))) ** 2
+    matches = np.fft.irfft(power)[2 : len(empty) // 2 + 1].round(6)
+    return 2 + int(matches.argmax()) if len(matches) else 2
+
+
+def _recurs(empty: Flags, cycle: float, frequency: Frequency) -> bool:
+    """A cycle that is not the calendar's was picked from many, so it needs more evidence."""
+    if len(empty) < 2 * cycle or not empty.any():
+        return False
+    evidence = _evidence(empty, cycle)
+    if cycle > 2 * _SLOTS:
+        slots = (np.arange(len(empty)) * _SLOTS / cycle + 0.5).astype(int)
+        evidence = max(evidence, _evidence(np.bincount(slots, ~empty) == 0, _SLOTS))
+    doubt = 0 if cycle in _calendar_cycles(frequency) else np.log(cycle)
+    return bool(evidence > _EVIDENCE + doubt)
+
+
+def _evidence(empty: Flags, cycle: float) -> float:
+    """How much better earlier cycles foretell each period than chance does, in logs.
+
+    Chance knows that gaps come in runs, so only what followed a like period counts.
+    """
+    follows = np.append(False, empty[:-1])
+    rates = (np.bincount(follows, empty, 2) + 0.5) / (np.bincount(follows, minlength=2) + 1)
+    if rates[1] <= rates[0]:
+        follows, rates = np.zeros_like(follows), np.array([empty.mean()])
+    chance, at = rates[follows.astype(int)], np.arange(len(empty))
+    is_alike = _cycles_away(follows, at, cycle, (-1,)) == follows
+    were_empty = is_alike & (_cycles_away(empty, at, cycle, (-1,)) == 1)
+    foretold = (were_empty.sum(axis=0) + _SLACK * chance) / (is_alike.sum(axis=0) + _SLACK)
+    odds = np.where(empty, foretold / chance, (1 - foretold) / (1 - chance))
+    return float(np.log(odds).sum(axis=1).max())
+
+
+def _cycles_away(values: Floats | Flags, at: Ints, cycle: float, sides: tuple[int, ...]) -> Floats:
+    """A row for each of the nearest cycles, with NaN beyond the ends."""
+    lags = np.rint(cycle * np.outer(sides, np.arange(1, _WITNESSES + 1))).astype(int)
+    padded = np.concatenate([[np.nan], values, [np.nan]])
+    return np.asarray(padded.take(lags.reshape(-1, 1) + at + 1, mode="clip"))
