@@ -9,7 +9,7 @@ _CALENDAR_DAYS = np.array([1, 7, 365.25 / 12, 365.25 / 4, 365.25 / 2, 365.25])
 _WITNESSES = 12  # cycles, on one side of a period, that say what is usual for it
 _SLOTS = 12  # into which a long cycle is cut, since its dates move a little
 _SLACK = np.array([[0.05], [1.0]])  # cycles that chance counts as: in a strict rhythm, and a loose
-# A log likelihood ratio. Fewer than 1 in 200 series with gaps at random reach it.
+# A log likelihood ratio. Under 1 in 100 series with gaps at random reach it.
 _EVIDENCE = 5.5
 
 
@@ -40,6 +40,8 @@ def off_beats(empty: Flags, frequency: Frequency, steps: int) -> Flags:
     filled = values / np.maximum(np.bincount(phases, minlength=cycle), 1)
     is_off = filled < 0.1
     is_strict = is_off.any() and values[filled > 0.7].sum() > 0.9 * values.sum()
+    # A year is no whole number of days or weeks, so its dates are left to the calendar.
+    is_strict &= bool(frequency.months) or cycle < frequency.year_lag
     return is_off[periods % cycle] & (is_strict and _recurs(empty, cycle, frequency))
 
 
