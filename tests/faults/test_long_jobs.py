@@ -114,3 +114,17 @@ def test_the_pulse_goes_on_while_every_core_of_the_cluster_is_busy(spark, tmp_pa
     assert (pulses.read(7), pulses.read(8)) == (1798000000.25, None)
     pulses.remove(7)
     assert pulses.read(7) is None
+
+
+@pytest.mark.spark
+def test_a_live_job_keeps_a_project_in_a_catalog(spark, tmp_path, request):
+    from combocast.runtime.spark import CatalogRuntime
+
+    spark.sql(f"CREATE SCHEMA long_job LOCATION '{tmp_path}'")
+    request.addfinalizer(lambda: spark.sql("DROP SCHEMA long_job CASCADE"))
+    working, rival = (CatalogRuntime(spark, "spark_catalog.long_job.sales") for _ in range(2))
+    with claimed(working, Claiming(lapse_minutes=3 / 60), "iterate"):
+        time.sleep(3)
+        assert_turned_away(rival)
+    stored_names = [row.tableName for row in spark.sql("SHOW TABLES IN long_job").collect()]
+    assert [name for name in stored_names if name.startswith("sales")] == ["sales___claims"]
