@@ -44,8 +44,11 @@ def transactions(seed=0):
 def test_transactions_roll_up_to_the_period(date_type, period, fiscal_year_start):
     table = transactions()
     settings = {"date_type": date_type, "fiscal_year_start": fiscal_year_start}
+    periods = table.Date.dt.to_period(period)
+    settings["hist_start_date"] = periods.min().start_time.date()
+    settings["hist_end_date"] = periods.max().end_time.date()
     rows = read(table, repeated_rows="sum", external_regressors=["Price"], **settings).rows
-    expected = table.groupby(table.Date.dt.to_period(period).dt.start_time.dt.date)
+    expected = table.groupby(periods.dt.start_time.dt.date)
     assert rows.date.tolist() == list(expected.groups)
     np.testing.assert_allclose(rows.target, expected.Amount.sum(), rtol=1e-9)
     np.testing.assert_allclose(rows.Price, expected.Price.mean(), rtol=1e-9)
@@ -54,14 +57,6 @@ def test_transactions_roll_up_to_the_period(date_type, period, fiscal_year_start
 def test_sums_do_not_depend_on_row_order_to_the_last_bit():
     shuffled = transactions().sample(frac=1, random_state=1)
     assert_same(read(shuffled, repeated_rows="sum"), read(transactions(), repeated_rows="sum"))
-
-
-def test_a_part_period_at_either_end_gets_a_warning(caplog):
-    read(sales("D", "2023-01-01", 365), repeated_rows="sum")
-    assert "incomplete" not in caplog.text
-    read(sales("D", "2023-01-10", 350), repeated_rows="sum")
-    assert "start on 2023-01-10" in caplog.text
-    assert "end on 2023-12-25" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -80,8 +75,10 @@ def test_rows_loaded_again_are_called_copies_and_summing_is_not_advised(table):
     assert "repeated_rows: sum" not in message
 
 
-def test_summing_warns_of_a_file_loaded_twice_but_not_of_equal_transactions(caplog):
-    read(transactions().assign(Amount=1), repeated_rows="sum")
-    assert "copy" not in caplog.text
-    read(pd.concat([transactions()] * 2), repeated_rows="sum")
-    assert "Every row has an exact copy" in caplog.text
+def test_summing_refuses_a_file_or_a_period_loaded_twice_but_not_equal_transactions():
+    table = transactions()
+    assert read(table.assign(Amount=1), repeated_rows="sum").rows.target.sum() == 3000
+    for again in (table, table[table.Date >= "2024-12"]):
+        message = refusal(pd.concat([table, again]), repeated_rows="sum")
+        assert "Every row of a month has an exact copy" in message
+    assert "(North, 2024-12-" in message

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from combocast.core.calendar import Calendar, first_and_last, periods_of
 from combocast.core.errors import UserError
 from combocast.core.frequency import DateType, frequency_of
-from combocast.inputs.dates import DAY_SUMS, LAST_YEAR
+from combocast.inputs.dates import DAY_SUMS, LAST_YEAR, period_starts
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import quoted, warn
 from combocast.settings import Settings
@@ -27,12 +27,12 @@ def within_history(rows: Rows, days: pd.DataFrame) -> tuple[Rows, date]:
     """Blank the target outside history. The rows stay, for their regressors and their combos."""
     settings = rows.settings
     days = days.sort_values("day", ignore_index=True)
-    days["inside"] = _is_inside(days.day, settings)
+    days["inside"] = is_inside(days.day, settings)
     observed = days[days.inside & (days.points > 0)]
     if observed.empty:
         raise UserError(_no_history(days, settings))
     if not settings.hist_end_date:
-        _warn_of_incomplete_end(observed, settings)
+        _warn_of_incomplete_end(observed, rows)
     end = _end(observed.day, settings)
     periods = pa.Table.from_pandas(days[["day", "period", "inside"]], preserve_index=False)
     columns = [*rows.identity, "_day", *rows.regressors]
@@ -43,7 +43,7 @@ def within_history(rows: Rows, days: pd.DataFrame) -> tuple[Rows, date]:
     return rows.then(query, periods=periods.rename_columns(["_day", "_in_period", "_inside"])), end
 
 
-def _is_inside(days: ArrayLike, settings: Settings) -> np.ndarray:
+def is_inside(days: ArrayLike, settings: Settings) -> np.ndarray:
     """Longer periods go by the month, so that 2025-06-01 keeps a June that is dated the 30th."""
     unit: DateType = "month" if settings.frequency.months else "day"
     by = frequency_of("hour" if settings.frequency.has_clock else unit, settings.fiscal)
@@ -62,7 +62,7 @@ def _end(observed: pd.Series, settings: Settings) -> date:
         raise UserError(f"`hist_end_date` is after {LAST_YEAR}. The last value is on {last}.")
     _, period = first_and_last(settings.hist_end_date, settings.frequency)
     near = Calendar.fitting(observed, settings.frequency).dates([period - 1, period])
-    return max([last, *near[_is_inside(near, settings)].tolist()])
+    return max([last, *near[is_inside(near, settings)].tolist()])
 
 
 def _no_history(days: pd.DataFrame, settings: Settings) -> str:
@@ -75,21 +75,33 @@ def _no_history(days: pd.DataFrame, settings: Settings) -> str:
     )
 
 
-def _warn_of_incomplete_end(observed: pd.DataFrame, settings: Settings) -> None:
+def _warn_of_incomplete_end(observed: pd.DataFrame, rows: Rows) -> None:
+    settings = rows.settings
     totals = observed.groupby("period")[["points", "size"]].sum()
     filled = np.trim_zeros(totals["size"], "b")
     if 0 < len(filled) < len(totals) and filled.tail(_STEADY_PERIODS).all():
-        whole = observed.day[observed.period <= filled.index[-1]].iloc[-1]
+        whole = _limit(observed.day[observed.period <= filled.index[-1]], rows)
         warn(
             f"Every value after {whole} is zero, so the history looks incomplete. If these "
             f"periods are still to come, set `hist_end_date: {whole}`."
         )
     elif len(totals) > 3 and (sign := _sign_of_incomplete_end(totals, settings)):
-        whole = observed.day[observed.period < totals.index[-1]].iloc[-1]
+        whole = _limit(observed.day[observed.period < totals.index[-1]], rows)
         warn(
             f"The last {settings.date_type}, {observed.day.iloc[-1]}, looks incomplete: {sign}. "
             f"To leave it out, set `hist_end_date: {whole}`."
         )
+
+
+def _limit(days: pd.Series, rows: Rows) -> date:
+    """The `hist_end_date` that keeps all of the last of these periods."""
+    last: date = days.iloc[-1]
+    settings = rows.settings
+    if not rows.is_rolled_up or settings.frequency.has_clock:
+        return last
+    later = np.datetime64(last, "D") + np.arange(2 * 366)
+    end: date = later[period_starts(later, settings) == later[0]][-1].item()
+    return end
 
 
 def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | None:

@@ -3,12 +3,17 @@
 import math
 
 import numpy as np
+import pyarrow as pa
 
+from combocast.core.errors import UserError
 from combocast.inputs import sql
-from combocast.inputs.dates import period_starts, spacing_of
+from combocast.inputs.dates import spacing_of
 from combocast.inputs.measures import refuse_sums_of_non_flows
+from combocast.inputs.part_periods import without_part_periods
 from combocast.inputs.rows import Rows
-from combocast.inputs.wording import quoted, warn
+from combocast.inputs.wording import quoted
+
+_FEWEST_COPIES = 20  # distinct rows of one period, which do not all come in pairs by chance
 
 
 def one_row_per_period(rows: Rows) -> Rows:
@@ -25,15 +30,18 @@ def one_row_per_period(rows: Rows) -> Rows:
     ).iloc[0]
     if not repeats.periods:
         return rows
-    is_loaded_again = _is_all_copies(rows)
+    doubled = _rows_loaded_again(rows)
     if rows.settings.repeated_rows == "error":
-        are_copies = is_loaded_again or 2 * repeats.copied > repeats.filled
+        are_copies = doubled is not None or 2 * repeats.copied > repeats.filled
         _refuse_repeats(rows, bool(repeats.spread), are_copies)
     refuse_sums_of_non_flows(rows)
-    if is_loaded_again:
-        warn(
-            "Every row has an exact copy, as if the data had been loaded twice, and "
-            "`repeated_rows: sum` adds the copies in. Remove them if they are not real."
+    if doubled is not None:
+        doubled.refuse(
+            f"Every row of a {rows.settings.date_type} has an exact copy, as if data had been "
+            "loaded twice",
+            "Remove the copies: `repeated_rows: sum` would add them in. If they are real, add the "
+            "column that tells them apart to `combo_variables`, or add them up in the source.",
+            "_target",
         )
     return _rolled_up(rows) if repeats.spread else _summed(rows, "_day")
 
@@ -53,13 +61,21 @@ def _with_each_hour_once(rows: Rows) -> Rows:
     return rows.where("NOT _is_again")
 
 
-def _is_all_copies(rows: Rows) -> bool:
+def _rows_loaded_again(rows: Rows) -> Rows | None:
     """Equal transactions come in any number, but a second load doubles every count."""
     counts = rows.ask(
-        "SELECT DISTINCT count(*) AS times FROM {rows} WHERE _target <> 0 "
-        "GROUP BY _combo, _day, _target"
+        """SELECT _period, times, count(*) AS kinds FROM (
+             SELECT _period, count(*) AS times FROM {rows} WHERE _target <> 0
+             GROUP BY _combo, _period, _day, _target
+           ) AS copies GROUP BY _period, times"""
     )
-    return math.gcd(*counts.times) > 1
+    if math.gcd(*counts.times) > 1:
+        return rows
+    periods = counts.groupby("_period")
+    is_doubled = periods.times.agg(np.gcd.reduce).gt(1) & periods.kinds.sum().ge(_FEWEST_COPIES)
+    if not is_doubled.any():
+        return None
+    return rows.joining(pa.table({"_period": is_doubled.index[is_doubled]}), "_period")
 
 
 def _refuse_repeats(rows: Rows, is_spread: bool, are_copies: bool) -> None:
@@ -99,44 +115,60 @@ def _days(rows: Rows) -> np.ndarray:
 
 
 def _rolled_up(rows: Rows) -> Rows:
-    _warn_of_part_periods(rows)
     date_type = rows.settings.date_type
     edge = "last" if date_type == "week" and rows.settings.fiscal.has_weeks else "first"
     said = f"Each {date_type} is dated by its {edge} day."
-    return _summed(rows, "_start").assuming(said)
-
-
-def _warn_of_part_periods(rows: Rows) -> None:
-    """A period is whole if the next date, at the usual distance, would lie in another."""
-    settings, days = rows.settings, _days(rows)
-    if len(days) < 2:
-        return
-    step = np.quantile(np.diff(days).astype(int), 0.9, method="higher").astype(int)
-    edges = {"start": (days[0], days[0] - step), "end": (days[-1], days[-1] + step)}
-    for edge, pair in edges.items():
-        inner, outer = period_starts(np.array(pair), settings)
-        if inner == outer and not getattr(settings, f"hist_{edge}_date"):
-            warn(
-                f"The rows of {quoted(settings.target_variable)} {edge} on {pair[0]}, so that "
-                f"{settings.date_type} looks incomplete. Set `hist_{edge}_date` to leave it out."
-            )
+    return _summed(without_part_periods(rows), "_start").assuming(said)
 
 
 def _summed(rows: Rows, day: str) -> Rows:
-    """The target is summed, numbers are averaged, and a category takes its first label."""
-    types = rows.types
-    numbers = ["_target", *(one for one in rows.regressors if not sql.is_text(types[one]))]
+    """The target is summed, a number follows its rule, and a category takes its first label."""
+    rules = {"_target": ("sum", None), **_rules(rows)}
+    terms = {column: column for column in rules}
+    values = {column: f"min({column})" for column in rows.regressors}
+    for column, (method, weight) in rules.items():
+        mean = f"{_sum(column)} / count({column})"
+        if weight:  # a return weighs as a sale does, or the mean could leave the values' range
+            terms[f"_weighted{column}"] = f"{column} * abs({weight})"
+            terms[f"_weights{column}"] = f"0 * {column} + abs({weight})"
+            weighted = f"{_sum(f'_weighted{column}')} / nullif({_sum(f'_weights{column}')}, 0)"
+            mean = f"coalesce({weighted}, {mean})"
+        values[column] = {
+            "sum": _unless_alike(column, _sum(column), f" * count({column})"),
+            "mean": _unless_alike(column, mean),
+        }.get(method, f"{method}({column})")
     keys = ", ".join(rows.identity)
     repeats = f"OVER (PARTITION BY _combo, {day})"
     # The sums are in stored fingerprints, so the grain must not change.
-    grids = {f"_grid{one}": sql.summing_grain(one, repeats, bits=52) for one in numbers}
-    values = {one: f"min({one})" for one in rows.regressors}
-    values |= {one: _unless_alike(one, f"{_sum(one)} / count({one})") for one in numbers}
-    values["_target"] = _unless_alike("_target", _sum("_target"), " * count(_target)")
+    grids = {
+        f"_grid{name}": sql.summing_grain(term, repeats, bits=52) for name, term in terms.items()
+    }
     query = (
         f"SELECT {keys}, {day} AS _day, {sql.named(values)} FROM {{rows}} GROUP BY {keys}, {day}"
     )
-    return rows.changing(grids).then(query).assuming("Repeated rows are summed.")
+    return rows.changing(terms | grids).then(query).assuming("Repeated rows are summed.")
+
+
+def _rules(rows: Rows) -> dict[str, tuple[str, str | None]]:
+    """For each numeric regressor's column: how it combines, and the column that weights it."""
+    settings = rows.settings
+    numbers = {
+        name: column
+        for column, name in {"_target": settings.target_variable, **rows.regressors}.items()
+        if not sql.is_text(rows.types[column])
+    }
+    for name in settings.regressor_aggregation:
+        _, weight = settings.aggregation_of(name)
+        if texts := {name, weight or name} - numbers.keys():
+            raise UserError(
+                f"{quoted(min(texts))} has categories, and `regressor_aggregation` is for numbers."
+            )
+    rules = {name: settings.aggregation_of(name) for name in rows.regressors.values()}
+    return {
+        numbers[name]: (method, weight and numbers[weight])
+        for name, (method, weight) in rules.items()
+        if name in numbers
+    }
 
 
 def _sum(number: str) -> str:

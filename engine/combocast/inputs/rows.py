@@ -27,6 +27,7 @@ class Rows:
     frame: Frame
     assumed: tuple[str, ...] = ()
     has_earlier: bool = False  # whether the project has versions already
+    is_rolled_up: bool = False  # whether each period is the sum of rows with finer dates
 
     @property
     def keys(self) -> dict[str, str]:

@@ -23,7 +23,8 @@ Selector = dict[str, str]
 # A day, or a local time in it. Midnight stands for its day.
 Moment = Annotated[date | NaiveDatetime, Field(union_mode="left_to_right")]
 
-Aggregation = Literal["mean", "sum", "min", "max"]
+_AGGREGATIONS = ("mean", "sum", "min", "max")
+_WEIGHTED = "weighted by "
 MethodChoice = Literal[
     "auto", "bottom_up", "mint_structural", "mint_variance", "mint_shrink", "mint_average"
 ]
@@ -73,6 +74,7 @@ class DataSettings(Group):
     decimal_mark: Annotated[Literal["point", "comma"] | None, Mark.OPERATIONAL] = None
     missing_values: Annotated[tuple[str, ...], Mark.OPERATIONAL] = ()
     blank_keys: Annotated[Literal["error", "keep", "fill_down"], Mark.OPERATIONAL] = "error"
+    similar_keys: Annotated[Literal["error", "keep"], Mark.OPERATIONAL] = "error"
     total_rows: Annotated[Literal["error", "drop", "keep"], Mark.OPERATIONAL] = "error"
     repeated_rows: Annotated[Literal["error", "sum"], Mark.OPERATIONAL] = "error"
 
@@ -199,7 +201,7 @@ class HierarchySettings(DataSettings):
     allow_hierarchical_forecast: bool = False
     hierarchy: tuple[str, ...] | None = Field(None, min_length=1)
     reconciliation_method: MethodChoice = "auto"
-    regressor_aggregation: dict[str, Aggregation] = Field(default_factory=dict)
+    regressor_aggregation: dict[str, str] = Field(default_factory=dict)
     # Each acts through its content, which has its own fingerprint.
     overrides: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
     budget: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
@@ -211,6 +213,11 @@ class HierarchySettings(DataSettings):
             [entry] if entry in self.combo_variables else [key.strip() for key in entry.split(">")]
             for entry in self.hierarchy or ()
         ]
+
+    def aggregation_of(self, regressor: str) -> tuple[str, str | None]:
+        """How its values combine, and the column that weights them, if one does."""
+        rule = self.regressor_aggregation.get(regressor, "mean")
+        return (rule, None) if rule in _AGGREGATIONS else ("mean", rule.removeprefix(_WEIGHTED))
 
     @model_validator(mode="before")
     @classmethod
@@ -238,9 +245,17 @@ class HierarchySettings(DataSettings):
 
     @model_validator(mode="after")
     def _aggregation_names_regressors(self) -> Self:
-        for name in self.regressor_aggregation:
+        weights = (self.target_variable, *self.external_regressors)
+        rules = (*_AGGREGATIONS, *(_WEIGHTED + weight for weight in weights))
+        for name, rule in self.regressor_aggregation.items():
             if name not in self.external_regressors:
                 raise ValueError(
                     f"regressor_aggregation names {name!r}: add it to external_regressors"
+                )
+            if rule not in rules:
+                raise ValueError(
+                    f"regressor_aggregation has {rule!r} for {name!r}: write mean, sum, min, max "
+                    f"or '{_WEIGHTED}{self.target_variable}'. A weight is the target, or one of "
+                    "the external_regressors"
                 )
         return self

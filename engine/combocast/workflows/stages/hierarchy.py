@@ -254,13 +254,15 @@ def _regressor(regressor: Column, settings: Settings, keys: str) -> str:
     if regressor.kind == "text":
         return f"CASE WHEN min({column}) <> max({column}) THEN '{_MIXED}' ELSE min({column}) END"
     summed, count = _exact_sum(regressor.stored), f"count({column})"
+    # No weights: the future has none, and the switch to a plain mean would look like a change.
+    method, _ = settings.aggregation_of(regressor.name)
     value = {
         "sum": summed,
         "mean": f"CASE WHEN min({column}) < max({column}) THEN {summed} / {count} "
         f"ELSE min({column}) END",
         "min": f"min({column})",
         "max": f"max({column})",
-    }[settings.regressor_aggregation.get(regressor.name, "mean")]
+    }[method]
     # Future values that only some leaves have would look like a change in the regressor.
     usual = f"max(CASE WHEN _ahead = 0 THEN {count} ELSE 0 END) OVER (PARTITION BY {keys})"
     return f"CASE WHEN _ahead <= 0 OR {count} >= {usual} THEN {value} END"

@@ -1,0 +1,85 @@
+"""Periods that finer rows cover only in part, and whose sums would pass for a fall."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from combocast.core.arrays import Dates
+from combocast.core.calendar import Calendar, periods_of
+from combocast.core.errors import UserError
+from combocast.core.frequency import frequency_of
+from combocast.inputs.dates import period_starts, spacing_of
+from combocast.inputs.history import is_inside
+from combocast.inputs.rows import Rows
+from combocast.inputs.wording import some, warn
+from combocast.settings import Settings
+
+
+def without_part_periods(rows: Rows) -> Rows:
+    """Blank the target where the input, or a limit of history, starts or ends within a period.
+
+    Such a period at the end is then the first to be forecast.
+    """
+    settings = rows.settings
+    found = rows.ask("SELECT _day, count(_target) AS points FROM {rows} GROUP BY _day ORDER BY 1")
+    dates = np.array(found["_day"].tolist(), settings.frequency.date_dtype)
+    days = dates[found["points"] > 0]
+    if not len(days):
+        return rows
+    is_kept, starts = is_inside(days, settings), period_starts(days, settings)
+    short = period_starts(_lacking_neighbours(days, settings), settings)
+    broken = np.union1d(starts[~is_kept], short)
+    if np.isin(starts, broken).all():
+        raise UserError(
+            f"The rows, from {days[0]} to {days[-1]}, make no whole {settings.date_type} of "
+            "history. Check `date_type`, `hist_start_date` and `hist_end_date`."
+        )
+    if len(partial := np.intersect1d(broken, starts[is_kept])):
+        warn(
+            f"History has only part of the {settings.date_type} dated {some(partial)}, which is "
+            "left out. To keep it, set `hist_start_date` to its first day, or `hist_end_date` to "
+            "its last."
+        )
+    every = np.unique(period_starts(dates, settings))
+    marks = {
+        "_start": every,
+        "_is_whole": ~np.isin(every, broken),
+        # Unless later rows plan them, the regressors stop short too.
+        "_is_planned": ~np.isin(every, np.intersect1d(short, every[-1:])) | (dates[-1] > days[-1]),
+    }
+    blanked = {column: f"CASE WHEN _is_planned THEN {column} END" for column in rows.regressors}
+    blanked["_target"] = "CASE WHEN _is_whole THEN _target END"
+    rows = rows.joining(pa.table(marks), "_start").changing(blanked)
+    return replace(rows, settings=_ending_before(broken, settings), is_rolled_up=True)
+
+
+def _lacking_neighbours(days: Dates, settings: Settings) -> Dates:
+    """The dates that would come before the first and after the last, at the usual distance.
+
+    One that a limit of history takes in, within its own period, is a date when nothing happened.
+    """
+    if len(days) < 2:
+        return days[:0]
+    sides, edges = np.array([-1, 1]), days[[0, -1]]
+    if (spacing := spacing_of(days)) and (usual := frequency_of(spacing, settings.fiscal)).months:
+        neighbours = Calendar.fitting(days, usual).dates(periods_of(edges, usual) + sides)
+    else:
+        step = np.quantile(np.diff(days).astype(int), 0.9, method="higher").astype(int)
+        neighbours = edges + sides * step
+    limits = np.array([settings.hist_start_date, settings.hist_end_date], days.dtype)
+    is_empty = ~np.isnat(limits) & is_inside(neighbours, settings)
+    is_empty[is_empty] = np.equal(
+        period_starts(limits[is_empty], settings), period_starts(neighbours[is_empty], settings)
+    )
+    return neighbours[~is_empty]
+
+
+def _ending_before(broken: Dates, settings: Settings) -> Settings:
+    """History does not run on into the part of a period in which `hist_end_date` lies."""
+    if settings.hist_end_date is None:
+        return settings
+    (start,) = period_starts(np.array([settings.hist_end_date], broken.dtype), settings)
+    if start not in broken:
+        return settings
+    return settings.model_copy(update={"hist_end_date": (start - 1).item()})
