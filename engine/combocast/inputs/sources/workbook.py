@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from io import BytesIO
 from xml.etree.ElementTree import fromstring
@@ -13,6 +12,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 from combocast.core.errors import UserError
 from combocast.inputs.columns import folded
+from combocast.inputs.sources.formulas import failed_formulas
 from combocast.inputs.sources.grid import MARGIN, header_position, likeness, table_below
 from combocast.inputs.sources.raw import Raw, Sought, spelled
 from combocast.inputs.wording import quoted, some
@@ -23,13 +23,8 @@ MAX_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_CELLS = 50_000_000
 
-# Two things about an .xlsx sheet that the reader does not tell: its extent, and failed formulas.
+# The reader does not tell the extent of an .xlsx sheet before it has read it.
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+\d+)"')
-_ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>]*(?<!/)>.*?<v>([^<]*)</v>', re.DOTALL)
-# A program that writes a formula leaves its value to the first spreadsheet that saves the file.
-_UNCALCULATED = re.compile(
-    rb'<c r="([A-Z]+\d+)"(?: s="\d+")?><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>'
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,7 @@ class _Sheet:
 @dataclass(frozen=True)
 class _Book:
     reader: CalamineWorkbook
+    content: bytes
     archive: ZipFile | None
 
     @classmethod
@@ -55,7 +51,7 @@ class _Book:
         archive = ZipFile(BytesIO(content)) if is_zipfile(BytesIO(content)) else None
         if archive and sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise _too_large(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6:,} MB")
-        return cls(CalamineWorkbook.from_filelike(BytesIO(content)), archive)
+        return cls(CalamineWorkbook.from_filelike(BytesIO(content)), content, archive)
 
     def read(self, name: str, sought: Sought) -> _Sheet | None:
         xml = _sheet_xml(self.archive, name) if self.archive else b""
@@ -65,7 +61,7 @@ class _Book:
             raise _too_large(f"{quoted(name)} reaches {last}, and the limit is {MAX_CELLS:,} cells")
         cells = self.reader.get_sheet_by_name(name).to_python(skip_empty_area=False)
         lines = [[spelled(cell, sought.settings.decimal_mark) for cell in line] for line in cells]
-        for row, column, text in _failed_formulas(xml):
+        for row, column, text in failed_formulas(self.content, self.archive, name, xml):
             if row < len(lines) and column < len(lines[row]):
                 lines[row][column] = text
         return _Sheet(name, lines, header_position(lines[:MARGIN], sought)) if lines else None
@@ -137,16 +133,3 @@ def _extent(xml: bytes) -> tuple[str, int]:
     last = found[1].decode() if (found := _LAST_CELL.search(xml, 0, 4096)) else "A1"
     row, column = xl_cell_to_rowcol(last)
     return last, (row + 1) * (column + 1)
-
-
-def _failed_formulas(xml: bytes) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of cells such as `#DIV/0!`, which the reader gives as blanks."""
-    for cell, text in _ERROR.findall(xml) if b't="e"' in xml else ():
-        yield *_place(cell), text.decode()
-    for cell, formula in _UNCALCULATED.findall(xml) if b"<f>" in xml else ():
-        yield *_place(cell), f"={formula.decode()} (never calculated)"
-
-
-def _place(cell: bytes) -> tuple[int, int]:
-    row, column = xl_cell_to_rowcol(cell.decode())
-    return row, column
