@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-from combocast.core.errors import UserError
+from combocast.core.errors import CombocastError, UserError
 from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts
 from combocast.inputs.columns import long_rows, required_headings
 from combocast.inputs.dates import read_dates
-from combocast.inputs.fingerprint import fingerprint_of
+from combocast.inputs.fingerprint import digest_sql, fingerprint_of
 from combocast.inputs.fiscal_table import require_covered
 from combocast.inputs.history import sums_by_day, within_history
 from combocast.inputs.keys import name_combos
@@ -21,7 +21,7 @@ from combocast.inputs.profile import (
 from combocast.inputs.repeats import one_row_per_period
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Sought, open_source
-from combocast.inputs.wording import quoted, warn
+from combocast.inputs.wording import quoted
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Column, Layout, stored_columns
@@ -35,6 +35,20 @@ class Input:
     layout: Layout
     fingerprint: str
     profile: Profile
+    source: tuple[Rows, str] | None = None  # rows that may change, and the fingerprint they had
+
+    def require_unchanged(self) -> None:
+        """Once it is stored: Spark reads a frame or a view anew for each query."""
+        if self.source is None:
+            return
+        rows, fingerprint = self.source
+        found = rows.ask(f"SELECT {digest_sql(rows)} FROM {{rows}}").dropna()
+        if fingerprint_of(rows, found) != fingerprint:
+            raise CombocastError(
+                "The input changed while it was being read, so nothing was forecast. Run the job "
+                "again. If it changes all the time, give `input_data` the name or the folder of a "
+                "Delta table, which is read at one commit."
+            )
 
 
 def read_input(
@@ -45,8 +59,6 @@ def read_input(
     Each query is a pass over the rows, so the checks share a few: by the form of each amount, by
     keys, by date and by combo. Only a sign of a fault leads to more.
     """
-    for doubt in settings.doubts():
-        warn(doubt)
     raw = open_source(source, sought_by(settings), runtime)
     rows = Rows(runtime, settings, raw.frame, raw.assumed, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw.names), raw.delimiter)
@@ -65,7 +77,9 @@ def read_input(
     require_covered(layout, profile.first_day, settings.forecast_horizon)
     history = profile.span * (1 + len(layout.regressors))
     layout = replace(layout, bulk=history + _VALUES_PER_STEP * settings.forecast_horizon)
-    return Input(frame, layout, fingerprint_of(rows, combos), profile)
+    fingerprint = fingerprint_of(rows, combos)
+    source = (rows, fingerprint) if raw.may_change else None
+    return Input(frame, layout, fingerprint, profile, source)
 
 
 def sought_by(settings: Settings) -> Sought:

@@ -1,5 +1,6 @@
 """Open any source as a table whose cells are still as the user wrote them."""
 
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -32,13 +33,14 @@ def open_source(source: object, sought: Sought, runtime: Runtime) -> Raw:
 
 def _open_location(location: str, sought: Sought, runtime: Runtime) -> Raw:
     if locations.is_catalog_name(location) and not Path(location).exists():
-        return from_runtime(_load(location, "table", runtime), runtime)
+        return _open_table(location, "table", sought, runtime)
+    location = locations.expanded(location)
     if not is_url(location):
-        location = str(Path(location).expanduser().resolve())
+        location = str(Path(location).resolve())
         if not Path(location).exists():
             raise UserError(f"{location} does not exist. Check `{sought.setting}`.")
     if form := _table_form(location):
-        return from_runtime(_load(location, form, runtime), runtime)
+        return _open_table(location, form, sought, runtime)
     is_workbook = locations.shown(location).lower().endswith(WORKBOOKS)
     try:
         return (read_workbook if is_workbook else read_delimited)(location, sought, runtime)
@@ -58,7 +60,7 @@ def _table_form(location: str) -> Form | None:
     return "delta" if is_url(name) and not name.endswith(DELIMITED + WORKBOOKS) else None
 
 
-def _load(location: str, form: Form, runtime: Runtime) -> object:
+def _open_table(location: str, form: Form, sought: Sought, runtime: Runtime) -> Raw:
     try:
         frame = runtime.load(location, form)
         runtime.schema(frame)
@@ -70,4 +72,6 @@ def _load(location: str, form: Form, runtime: Runtime) -> object:
             f"Cannot read {locations.shown(location)} as {form.title()}: {cause}\n"
             "Give a CSV file, a workbook, Parquet files or a Delta table."
         ) from None
-    return frame
+    # Only Delta has commits to hold on to, and a name in a catalog may be a view's.
+    may_change = form != "delta" and sought.settings.engine == "spark"
+    return replace(from_runtime(frame, runtime), may_change=may_change)

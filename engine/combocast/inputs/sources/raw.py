@@ -33,6 +33,7 @@ class Raw:
     names: Sequence[str]
     delimiter: str | None = None
     assumed: tuple[str, ...] = ()
+    may_change: bool = False  # whether each query reads it anew, as it then is
 
 
 def raw_frame(runtime: Runtime, rows: pa.Array, columns: Sequence[pa.Array]) -> Frame:
@@ -59,7 +60,7 @@ def from_runtime(frame: Frame, runtime: Runtime) -> Raw:
 
 def from_spark(frame: Any, sought: Sought, runtime: Runtime) -> Raw:
     if sought.settings.engine == "spark":
-        return from_runtime(frame, runtime)
+        return replace(from_runtime(frame, runtime), may_change=True)
     from combocast.runtime.spark_arrow import to_arrow
 
     table = to_arrow(frame)

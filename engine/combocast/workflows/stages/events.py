@@ -97,7 +97,7 @@ class Ground:
             frame = _with_blank_rows(self.runtime, layout, frame, new)
         fingerprint = joined(data.fingerprint, events_fingerprint(rows))
         profile = replace(data.profile, combos=len(leaves) + len(new))
-        return Input(frame, layout, fingerprint, profile), events
+        return replace(data, frame=frame, fingerprint=fingerprint, profile=profile), events
 
     def leaves_after(self, events: Events) -> Mapping[Keys, Leaf]:
         _, placer = self._after_renames([one.row for one in events.placements])

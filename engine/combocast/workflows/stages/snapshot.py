@@ -27,6 +27,7 @@ def snapshot(job: Job, data: Input, events: Events) -> None:
         return
     job.progress.stage("Storing the input")
     job.write(INPUT_DATA, data.frame)
+    data.require_unchanged()
     store_events(job, events)
     job.write(SERIES, series_with(job, events))
 
