@@ -29,7 +29,8 @@ def with_amounts(cells):
     ids=lambda written: " ".join(written)[:30],
 )
 def test_amounts_are_read_as_written(tmp_path, written):
-    found = read(saved(tmp_path, with_amounts(list(written))), forecast_horizon=1).rows.target
+    table = with_amounts(list(written)).assign(Region=list("abcdef")[: len(written)])
+    found = read(saved(tmp_path, table), forecast_horizon=1).rows.target
     np.testing.assert_array_equal(found, list(written.values()))
 
 
@@ -74,9 +75,19 @@ def test_a_doubtful_mark_in_a_comma_file_is_a_point_with_a_warning(tmp_path, cap
     assert "`decimal_mark`" in caplog.text
 
 
-def test_a_doubtful_point_between_tabs_gets_a_warning(tmp_path, caplog):
-    read(saved(tmp_path, with_amounts(["1.200", "2.950"]).to_csv(index=False, sep="\t")))
-    assert "`decimal_mark`" in caplog.text
+@pytest.mark.parametrize("delimiter", "\t|")
+@pytest.mark.parametrize("cells", [["1.200", "2.950"], ["1,200", "950"]])
+def test_a_doubtful_mark_between_tabs_or_bars_needs_the_setting(tmp_path, cells, delimiter):
+    file = saved(tmp_path, with_amounts(cells).to_csv(index=False, sep=delimiter))
+    assert "Set `decimal_mark`" in refusal(file)
+
+
+def test_points_that_look_like_thousands_need_the_setting_in_any_source(tmp_path):
+    table = with_amounts(["1.125", "950", "2.340"])
+    for source in (table, saved(tmp_path, table)):
+        assert "Set `decimal_mark`" in refusal(source)
+    for decimals in (["1.125", "950"], ["1.120", "0", "950.000"]):
+        assert read(saved(tmp_path, with_amounts(decimals))).rows.target[0] == float(decimals[0])
 
 
 @pytest.mark.parametrize("number", [1.125, Decimal("1.125")])
@@ -114,6 +125,20 @@ def test_short_floats_keep_their_digits():
         (["₪5", "₪60"], False),
     ],
 )
-def test_a_column_that_changes_currency_gets_a_warning(caplog, cells, is_mixed):
-    read(with_amounts(cells), forecast_horizon=1)
-    assert ("'Amount' has amounts in different currencies" in caplog.text) == is_mixed
+def test_a_series_that_changes_currency_is_refused(cells, is_mixed):
+    if is_mixed:
+        message = refusal(with_amounts(cells))
+        assert "one series has several currencies:\n  row 0 (North, 2023-01-01)" in message
+    else:
+        assert read(with_amounts(cells)).rows.target[0] == 5
+
+
+def test_a_price_that_changes_currency_is_refused():
+    table = with_amounts([1, 2, 3]).assign(Price=["$5", None, "€6"])
+    assert "In 'Price', one series has several" in refusal(table, external_regressors=["Price"])
+
+
+def test_each_series_may_have_its_own_currency_until_they_are_added_up():
+    table = sales(periods=2).assign(Amount=["$5", "$6", "R$ 7", "8 BRL"])
+    assert read(table).rows.target.tolist() == [5, 6, 7, 8]
+    assert "hierarchy would add them up" in refusal(table, allow_hierarchical_forecast=True)

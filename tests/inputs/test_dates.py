@@ -72,6 +72,12 @@ def test_a_local_midnight_written_in_utc_is_that_day(caplog):
     assert read(table, time_zone="UTC").rows.date[0] == date(2022, 12, 31)
 
 
+def test_one_evening_hour_in_utc_needs_the_time_zone():
+    table = written(sales("ME"), "%Y-%m-%dT22:00:00Z")
+    assert "Set `time_zone`" in refusal(table)
+    assert_same(read(table, time_zone="America/New_York"), read(sales("ME")))
+
+
 @pytest.mark.parametrize("clock", ["23:59:59Z", "12:00:00Z"])
 def test_noon_or_the_last_second_of_a_day_stays_on_it(clock):
     assert_same(read(written(sales(), f"%Y-%m-%dT{clock}")))

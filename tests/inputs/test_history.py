@@ -56,6 +56,8 @@ def test_the_profile_names_what_it_found(caplog):
         "Negatives: 1 in 1 series (Late)",
         "Assumed: A blank is unknown, and an absent row is unknown (`absent_rows`).",
     ]
+    assert "negative values" not in caplog.text
+    read(ragged(), negative_forecast=False)
     assert "Late has negative values" in caplog.text
 
 
@@ -116,9 +118,13 @@ def test_combos_are_discontinued_by_name_or_by_idleness(setting):
     assert [name for name, combo in combos.items() if combo.discontinued] == ["Early"]
 
 
-def test_a_selector_that_picks_nothing_gets_a_warning(caplog):
-    read(ragged(), discontinued=[{"Region": "Nort"}])
-    assert "No combo has the keys {'Region': 'Nort'}" in caplog.text
+def test_a_selector_that_picks_nothing_is_refused_unless_its_series_has_left(tmp_path):
+    project = {"previous": store(tmp_path, ragged()), "path": tmp_path}
+    rest = ragged().query("Region != 'Early'")
+    assert "Early" not in read(rest, discontinued=[{"Region": "Early"}], **project).combos
+    for where in ({}, project):
+        message = refusal(rest, discontinued=[{"Region": "Nort"}], **where)
+        assert "No combo has the keys {'Region': 'Nort'}" in message
 
 
 def test_a_horizon_beyond_the_history_is_refused_and_a_long_one_warned_of(caplog):

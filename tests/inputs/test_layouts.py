@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from support.inputs import assert_same, read, refusal, sales, saved
 
@@ -89,7 +90,61 @@ def test_number_columns_keep_their_values_beside_text_with_decimal_commas():
     assert [found[name].series.values[0] for name in ("North", "South")] == [1.125, 2.5]
 
 
-def test_a_column_with_no_heading_is_left_out_with_a_warning(tmp_path, caplog):
-    file = saved(tmp_path, by_series().assign(**{"": 5}).to_csv())
-    assert_same(read(file, input_layout="column_per_series"))
+def test_a_column_with_no_heading_is_refused_if_it_has_amounts(tmp_path, caplog):
+    layout = {"input_layout": "column_per_series"}
+    assert_same(read(saved(tmp_path, by_series().assign(**{"": "see p. 2"}).to_csv()), **layout))
     assert "no heading, and are left out: E." in caplog.text
+    file = saved(tmp_path, by_series().assign(**{"": 5}).to_csv())
+    for source in (file, pd.read_csv(file)):
+        assert "Column E has amounts but no heading" in refusal(source, **layout)
+
+
+@pytest.mark.parametrize(
+    ("heading", "written"),
+    [("Mar 2023", "Mrz 2023"), ("Feb 2024", "Feb 2024 (p)"), ("Jan 2023", "Actual Jan-23")],
+)
+def test_a_period_whose_heading_is_no_date_is_not_left_out(heading, written):
+    table = by_period().rename(columns={heading: written})
+    assert f"as dates: '{written}'" in refusal(table, input_layout="column_per_period")
+
+
+def test_sums_and_remarks_between_periods_are_not_taken_for_periods():
+    table = by_period().assign(**{"Total to Feb 2024": 9.0, "Budget 2024": 1.0})
+    table.insert(13, "FY23", 5.0)
+    assert_same(read(table, input_layout="column_per_period"))
+
+
+@pytest.mark.parametrize("years", [1, 2, 3, 6])
+@pytest.mark.parametrize("form", ["%Y", "%Y-%m-%d"])
+def test_a_grid_of_years_by_months_is_never_twelve_series(years, form):
+    days = pd.date_range("2019", periods=12 * max(years, 2 * (form != "%Y")), freq="MS")
+    long = pd.DataFrame({"Region": days.strftime("%b"), "Amount": np.arange(len(days)) + 100.0})
+    long["Date"] = days.to_period("Y").start_time.strftime(form)
+    for layout, table in {
+        "long": long,
+        "column_per_series": long.pivot(index="Date", columns="Region", values="Amount"),
+        "column_per_period": long.pivot(index="Region", columns="Date", values="Amount"),
+    }.items():
+        assert "a grid of years by months" in refusal(table, input_layout=layout)
+
+
+@pytest.mark.parametrize(
+    ("folder", "cause"),
+    [("year_by_month", "a grid of years by months"), ("two_header_rows", "header takes two rows")],
+)
+def test_a_published_layout_that_is_not_read_is_named(shared_data, folder, cause):
+    file, settings = published(shared_data / "files" / folder)
+    assert cause in refusal(file, **settings)
+
+
+def test_the_totals_of_a_published_table_are_dropped_block_by_block(shared_data):
+    file, settings = published(folder := shared_data / "files/total_in_a_block")
+    right = yaml.safe_load((folder / "right.yaml").read_text())
+    del right["totals, to be dropped"]
+    sums = read(file, **settings).rows.groupby("combo").target.sum()
+    assert sums.to_dict() == pytest.approx(right)
+
+
+def published(folder):
+    settings = yaml.safe_load((folder / "settings.yaml").read_text())
+    return folder / settings.pop("input_data"), settings

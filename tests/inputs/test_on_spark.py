@@ -78,3 +78,24 @@ def test_partitions_and_a_pivot_table_read_the_same_on_both_engines(tmp_path):
     }
     file = saved(tmp_path, text)
     assert_same(read(file, engine="spark", **settings), read(file, **settings))
+
+
+def test_order_lines_with_a_block_and_currencies_read_the_same_on_both_engines():
+    days = pd.date_range("2024-01-03", periods=30, name="Date")
+    table = pd.DataFrame({"a": days.day, "A": days.day % 7 + 9, "d": 50}, days)
+    table.insert(2, "both", table.a + table.A)
+    table["Price"] = [f"${day}" for day in days.day]
+    table["d"] = "€" + table.d.astype(str)
+    table["a"] = "$" + table.a.astype(str)
+    table["Unnamed: 9"] = "remark"
+    settings = {
+        "input_layout": "column_per_series",
+        "date_type": "week",
+        "repeated_rows": "sum",
+        "total_rows": "drop",
+        "external_regressors": ["Price"],
+        "regressor_aggregation": {"Price": "weighted by Amount"},
+    }
+    local = read(table, **settings)
+    assert set(local.combos) == {"a", "A", "d"}
+    assert_same(read(table, engine="spark", **settings), local)

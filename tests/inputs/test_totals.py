@@ -97,10 +97,13 @@ def test_sparse_counts_in_many_small_groups_raise_no_alarm():
     assert read(table, **BY_PRODUCT).input.profile.combos == 3000
 
 
-def test_a_project_that_forecasts_a_total_already_goes_on_with_a_warning(tmp_path, caplog):
+def test_a_project_that_has_stored_a_total_must_say_that_it_keeps_it(tmp_path):
     table = with_totals(leaves(), BOTH)
-    project = {"path": tmp_path, **BY_PRODUCT}
     layout = store(tmp_path, table, total_rows="keep", **BY_PRODUCT)
-    assert "All--All" in read(table, layout, **project).combos
-    assert "counts them twice: All--All" in caplog.text
-    assert "North--All" in refusal(with_totals(leaves(), ["Product"]), previous=layout, **project)
+    assert "All--All" in refusal(table, previous=layout, path=tmp_path, **BY_PRODUCT)
+
+
+def test_a_named_total_with_a_small_part_that_is_not_listed_is_still_a_total(clean):
+    table = with_totals(leaves(), BOTH, label="Total sales")
+    table.loc[table.Region == "Total sales", "Amount"] *= 1.04
+    assert_same(dropping(table), clean)

@@ -54,8 +54,8 @@ class Written:
         if examples := amount_text.mixed_currencies(self.filled):
             warn(
                 f"{quoted(self.name)} has amounts in different currencies, such as "
-                f"{some([quoted(one) for one in examples])}. The signs are ignored, so convert "
-                "the amounts to one currency."
+                f"{some([quoted(one) for one in examples])}. Nothing is converted, so a sum of "
+                "them means nothing."
             )
 
 
@@ -112,6 +112,7 @@ def _survey(rows: Rows, column: str, name: str) -> Written:
     """The least example has a leading zero if any has, and `0,125` cannot be thousands."""
     # `translate` is slow, and a plain number's form shows in the places of its sign and point.
     places = f"length({column}), instr({column}, '-'), instr({column}, '.')"
+    places += f", right({column}, 1) = '0'"  # which `decide_mark` goes by
     plain = f"regexp_extract({column}, '^-?[0-9]+[.]?[0-9]*', 0)"
     other = f"CASE WHEN {column} <> {plain} THEN {_form(column)} END"
     forms = rows.ask(
@@ -132,10 +133,34 @@ def _parsed(rows: Rows, columns: list[Written], delimiter: str | None) -> Rows:
     for one in columns:
         mark = rows.settings.decimal_mark or decide_mark(one, shared or one.marks, delimiter)
         _refuse_words(rows, one, mark)
-        one.warn_of_currencies()
+        _refuse_mixed_currencies(rows, one)
         rows = rows.assuming(*_assumptions(one, mark))
         expressions[one.column] = amount_text.amount_sql(one.column, list(one.forms), mark)
     return rows.changing(expressions)
+
+
+def _refuse_mixed_currencies(rows: Rows, written: Written) -> None:
+    """Each series may have a currency of its own, as long as no total adds them up."""
+    if not (examples := amount_text.mixed_currencies(written.filled)):
+        return
+    keys, column = list(rows.keys), written.column
+    signs = rows.ask(
+        f"SELECT {', '.join(keys)}, min({column}) AS example FROM {{rows}} "
+        f"WHERE {column} IS NOT NULL "
+        f"GROUP BY {', '.join(keys)}, translate({column}, '0123456789', '')"
+    )
+    name, remedy = quoted(written.name), "Nothing is converted, so give them in one currency."
+    for _, series in signs.groupby(keys):
+        if mixed := amount_text.mixed_currencies(sorted(series.example)):
+            cells = series[series.example.isin(mixed)].rename(columns={"example": column})
+            first = rows.joining(pa.Table.from_pandas(cells, preserve_index=False), *keys, column)
+            first.refuse(f"In {name}, one series has several currencies", remedy, column)
+    if rows.settings.allow_hierarchical_forecast:
+        raise UserError(
+            f"The series of {name} are in different currencies, such as {some(examples)}, and the "
+            f"hierarchy would add them up. {remedy}"
+        )
+    written.warn_of_currencies()
 
 
 def decide_mark(written: Written, marks: set[Mark], delimiter: str | None) -> Mark:
@@ -150,9 +175,12 @@ def decide_mark(written: Written, marks: set[Mark], delimiter: str | None) -> Ma
         return max(sorted(_MARKS), key=lambda mark: _support(written, mark))
     if marked:
         doubt = _doubt(written, marked[0])
-        if delimiter == ";":
+        # Whole numbers beside `1.200`: decimals would be on all cells, or would not end in zero.
+        is_padded = any(re.search(r"\.\d\d0", cell) for cell in marked)
+        whole = [cell for cell in written.filled if cell not in marked and re.search("[1-9]", cell)]
+        if delimiter in (";", "\t", "|") or (is_padded and whole):
             raise UserError(f"{doubt} {_SET_THE_MARK}")
-        if len(marked) < len(written.filled) or "," in marked[0] or delimiter in ("\t", "|"):
+        if len(marked) < len(written.filled) or "," in marked[0]:
             warn(f"{doubt} A point is taken as the decimal mark; `decimal_mark` settles it.")
     return "point"
 

@@ -10,7 +10,7 @@ import pandas as pd
 from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES
 from combocast.core.series import Keys
-from combocast.inputs.amount_text import is_blank
+from combocast.inputs.amount_text import is_blank, mixed_currencies
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.dates import period_starts, spacing_of
 from combocast.inputs.sheet import Sheet, When, last_day
@@ -72,7 +72,7 @@ class _Budget:
             unnamed = sheet.texts(self._node).str.strip() == ""
             sheet.refuse(unnamed, "name no node; the grand total is Total")
         nodes = dict(zip(cells.index, sheet.nodes(self._keys, self._node), strict=True))
-        values = self._values(list(self._periods) or [str(self._value)])
+        values = self._values(list(self._periods) or [str(self._value)], nodes)
         whens = [self._periods[one] for one in values.index.get_level_values(1) if self._periods]
         rows = values.index.get_level_values(0)
         whens = _as_spaced(whens or self._dates(rows), sheet.settings)
@@ -92,7 +92,7 @@ class _Budget:
         sheet.refuse(unread, "have no date that can be read; try 2025-01-31 or FY2025", self._date)
         return list(whens[rows])
 
-    def _values(self, headings: list[str]) -> pd.Series:
+    def _values(self, headings: list[str], nodes: dict[int, Keys | str]) -> pd.Series:
         """By row and heading. They are read together, so that all have one decimal mark."""
         table = self._sheet.table
         texts = pd.concat({one: table.cells[one] for one in headings}).swaplevel().str.strip()
@@ -105,7 +105,13 @@ class _Budget:
             return texts
         column: SmallTable = replace(table, cells=texts.to_frame("budget"))
         values = column.amounts("budget")
-        column.written("budget").warn_of_currencies()
+        if mixed_currencies(texts.unique()):
+            owners = pd.Series(nodes).map(repr)
+            by_node = texts.groupby(owners[texts.index.get_level_values(0)].to_numpy())
+            is_mixed = by_node.agg(lambda cells: bool(mixed_currencies(cells)))
+            is_wrong = owners.isin(is_mixed.index[is_mixed.astype(bool)])
+            self._sheet.refuse(is_wrong, "give one series several currencies; convert them to one")
+            column.written("budget").warn_of_currencies()
         for heading, wrong in (~(values.abs() <= MAX_AMOUNT)).groupby(level=1, sort=False):
             rows = wrong.droplevel(1).reindex(table.cells.index, fill_value=False)
             self._sheet.refuse(rows, f"have text for a number in {quoted(heading)}", heading)

@@ -5,14 +5,23 @@ import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import partial
+from itertools import pairwise
 
 import pyarrow as pa
+from xlsxwriter.utility import xl_col_to_name
 
+from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.inputs import sql
-from combocast.inputs.date_text import looks_like_a_date
+from combocast.inputs.date_text import (
+    day_part,
+    holds_a_date,
+    looks_like_a_date,
+    months_named,
+    read_days,
+)
 from combocast.inputs.rows import Rows
-from combocast.inputs.totals import says_total
+from combocast.inputs.totals import is_named_as_total, says_total
 from combocast.inputs.wording import quoted, some, warn
 from combocast.settings import Settings
 
@@ -28,7 +37,9 @@ def long_rows(rows: Rows, headings: Sequence[str]) -> Rows:
         rows = rows.then(f"SELECT _row, {', '.join(named)} FROM {{rows}}")
     else:
         others = {f"c{n}": name for n, name in enumerate(headings) if n not in found.values()}
-        rows = _unpivoted(rows, named, _value_columns(others, settings))
+        columns = _value_columns(others, settings)
+        _refuse_unnamed_amounts(rows, headings, min(found.values()))
+        rows = _unpivoted(rows, named, columns)
     types = rows.types
     rows = rows.changing(
         {key: f"coalesce({sql.as_text(key, types[key])}, '')" for key in rows.keys}
@@ -47,14 +58,52 @@ def _value_columns(others: dict[str, str], settings: Settings) -> dict[str, str]
         undated = [name for name in columns.values() if not looks_like_a_date(name, settings)]
         columns = {column: name for column, name in columns.items() if name not in undated}
         if undated and columns:
+            _refuse_unread_periods(list(others.values()), undated, settings)
             names = some([quoted(name) for name in undated], shown=12)
             warn(f"These columns are left out, being neither keys nor periods: {names}.")
     if not columns:
         raise UserError(
             f"`input_layout` is {settings.input_layout}, but the input has no such columns. "
-            "Check it, and `date_format` if the headings are dates."
+            "Check it, and `date_format` if the headings are dates. If the header takes two rows, "
+            "put all its headings on one."
         )
     return columns
+
+
+def _refuse_unread_periods(headings: list[str], undated: list[str], settings: Settings) -> None:
+    """A heading that has a date in it, or that stands where a period is missing, is a period's."""
+    dated = [name for name in headings if name not in undated and not is_unnamed(name)]
+    shortest = min(map(months_named, dated))
+    dated = [name for name in dated if months_named(name) == shortest]
+    days, _ = read_days({*map(day_part, dated)}, settings)
+    periods = {
+        headings.index(name): int(periods_of(day, settings.frequency))
+        for name in dated
+        if (day := days[day_part(name)])
+    }
+    unread = [name for name in undated if holds_a_date(name)]
+    for left, right in pairwise(sorted(periods)):
+        if abs(periods[right] - periods[left]) > 1:
+            unread += [name for name in headings[left:right] if name in undated]
+    if unread := [name for name in dict.fromkeys(unread) if not is_named_as_total((name,))]:
+        raise UserError(
+            f"These headings seem to be periods, but cannot be read as dates: "
+            f"{some([quoted(name) for name in unread])}. Write each as a date alone, such as "
+            "2024-03 or Mar 2024, or remove its column."
+        )
+
+
+def _refuse_unnamed_amounts(rows: Rows, headings: Sequence[str], first: int) -> None:
+    """In a wide table they are a series or a period. Before the `first` heading, row numbers."""
+    for position, heading in enumerate(headings):
+        if position > first and is_unnamed(heading) and not heading.startswith("__index"):
+            cell = sql.as_text(f"c{position}", rows.types[f"c{position}"])
+            is_amount = sql.matches(cell, "^[^A-Za-z]*[0-9][^A-Za-z]*$")
+            if len(rows.ask(f"SELECT 1 FROM {{rows}} WHERE {is_amount} LIMIT 1")):
+                raise UserError(
+                    f"Column {xl_col_to_name(position)} has amounts but no heading. Give it one, "
+                    "or remove it. If the header takes two rows, put all its headings on one."
+                )
 
 
 def _unpivoted(rows: Rows, named: Sequence[str], columns: dict[str, str]) -> Rows:
@@ -63,12 +112,15 @@ def _unpivoted(rows: Rows, named: Sequence[str], columns: dict[str, str]) -> Row
     cast = sql.as_number if all(sql.is_number(types[one]) for one in columns) else as_written
     values = [f"{cast(column, types[column])} AS {column}" for column in columns]
     role = "_key0" if rows.settings.input_layout == "column_per_series" else "_date"
+    headings: dict[str, object] = {"_column": list(columns), role: list(columns.values())}
+    if role == "_key0":
+        headings["_position"] = list(range(len(columns)))
     return rows.then(
         f"""SELECT * FROM (
               SELECT * FROM (SELECT _row, {", ".join([*named, *values])} FROM {{rows}})
               UNPIVOT INCLUDE NULLS (_target FOR _column IN ({", ".join(columns)}))
             ) AS cells JOIN {{headings}} USING (_column)""",
-        headings=pa.table({"_column": list(columns), role: list(columns.values())}),
+        headings=pa.table(headings),
     )
 
 

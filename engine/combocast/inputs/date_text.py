@@ -192,6 +192,11 @@ def looks_like_a_date(text: str, settings: Settings) -> bool:
     return _parts(day)[0] in _FIELDS or _needs_order(day) or _parse_date(day, "dmy") is not None
 
 
+def holds_a_date(text: str) -> bool:
+    """A month or a day with other words about it, as in `Dec 2024 (p)`."""
+    return _parts(text)[0].strip("?") in ("BY", "Bn", "Yn", "Ynn", "nnY", "nBY", "BnY")
+
+
 def _parts(text: str) -> tuple[str, list[int]]:
     if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", text):
         text = " ".join(compact.groups(""))

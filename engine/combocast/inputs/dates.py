@@ -44,7 +44,7 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
         stamps, days, sums = stamps[~is_subtotal], days[~is_subtotal], sums[~is_subtotal]
     if settings.retail_periods:
         days = _nearest_months(days, settings)
-    _refuse_other_spacing(days, settings)
+    _refuse_other_spacing(days, texts, settings)
     _refuse_other_periods(days, settings)
     calendar = {
         "_stamp": _arrow(stamps),
@@ -162,21 +162,28 @@ def _day_texts(stamps: pd.Series, time_zone: str | None) -> pd.Series:
     zoned = stamps[stamps.str.endswith("Z")] if is_text else stamps
     instants = pd.to_datetime(zoned, format="ISO8601", utc=True, errors="coerce").dropna()
     if len(instants):
-        local = instants.dt.tz_convert(time_zone) if time_zone else _at_midnight(instants)
+        local = instants.dt.tz_convert(time_zone) if time_zone else _at_midnight(instants, is_text)
         texts[local.index] = local.dt.date.astype(str)
     return texts
 
 
-def _at_midnight(instants: pd.Series) -> pd.Series:
+def _at_midnight(instants: pd.Series, is_text: bool) -> pd.Series:
     """Midnight east of Greenwich is the evening before in UTC, at one hour or, in summer, two."""
     minutes = instants.dt.hour * 60 + instants.dt.minute
     evening = minutes.where(minutes > 0, 24 * 60)  # London's winter midnight ends the day
     is_fixed = evening.max() - evening.min() <= 60 and (minutes % 15 == 0).all()
     is_east = evening.min() >= 10 * 60 and set(minutes) != {12 * 60} and minutes.any()
     if is_fixed and is_east and (evening.min() > 12 * 60 or minutes.nunique() > 1):
+        example = f"Timestamps such as {instants.min():%Y-%m-%d %H:%M} UTC"
+        # Summer time shows that the clock is local, and a typed column keeps any zone as UTC.
+        if is_text and minutes.nunique() == 1:
+            raise UserError(
+                f"{example} may be of that day, or midnight of the next further east. Set "
+                "`time_zone` to where the days lie, such as UTC or Asia/Tokyo."
+            )
         warn(
-            f"Timestamps such as {instants.min():%Y-%m-%d %H:%M} UTC are taken as midnight of the "
-            "next day, further east. Set `time_zone` to settle it."
+            f"{example} are taken as midnight of the next day, further east. Set `time_zone` to "
+            "settle it."
         )
         return instants + pd.Timedelta(hours=14)
     if not is_fixed or minutes.min() >= 10 * 60:  # midnight on either side of the date line
@@ -194,10 +201,10 @@ def spacing_of(days: Dates) -> DateType | None:
     return None
 
 
-def _refuse_other_spacing(days: Dates, settings: Settings) -> None:
+def _refuse_other_spacing(days: Dates, texts: pd.Series, settings: Settings) -> None:
     """Dates closer than `date_type` are not refused here: they are repeats, and can be summed."""
     first = f"The dates in {quoted(settings.date_variable)} ({some(np.unique(days))})"
-    found = spacing_of(days)
+    found = spacing_of(days) or _spacing_of_few(days, texts)
     if settings.frequency.months and not settings.frequency.fiscal and _is_retail(days):
         raise UserError(
             f"{first} are whole weeks apart: 4-4-5 periods, not the calendar's. Set "
@@ -205,10 +212,21 @@ def _refuse_other_spacing(days: Dates, settings: Settings) -> None:
             "start or end, as it is dated."
         )
     if found and FREQUENCIES[found].per_year < FREQUENCIES[settings.date_type].per_year:
+        part = settings.date_type
         raise UserError(
-            f"{first} are a {found} apart, but `date_type` is {settings.date_type}. "
-            f"Set `date_type: {found}`."
+            f"{first} are a {found} apart, but `date_type` is {part}. Set `date_type: {found}` if "
+            f"each value is a whole {found}'s. If the {part} stands apart from its {found}, as in "
+            f"a grid of {found}s by {part}s, give each value a row with its full date."
         )
+
+
+def _spacing_of_few(days: Dates, texts: pd.Series) -> DateType | None:
+    """Too few dates to show a step may still be plain years or quarters."""
+    gaps = np.diff(np.unique(days)) / np.timedelta64(1, "D")
+    named = {months_named(text) for text in texts.unique()}
+    if named == {12} or (len(gaps) and np.isin(gaps, [365, 366]).all()):
+        return "year"
+    return "quarter" if named == {3} else None
 
 
 def _refuse_other_periods(days: Dates, settings: Settings) -> None:

@@ -1,7 +1,9 @@
 """Check the key values, and name each row's combo."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -11,10 +13,12 @@ from combocast.effects.days import country_code
 from combocast.inputs import totals
 from combocast.inputs.amounts import is_unbounded, refuse_unbounded
 from combocast.inputs.columns import folded
-from combocast.inputs.combos import combo_name
+from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.rows import Rows
 from combocast.inputs.totals import Keys
 from combocast.inputs.wording import quoted, some, warn
+from combocast.settings import Settings
+from combocast.settings.data import Selector
 
 BLANK = "(blank)"
 
@@ -22,23 +26,25 @@ BLANK = "(blank)"
 def name_combos(rows: Rows) -> Rows:
     """Adds `_combo`. The driver sees a row per combo, never the panel."""
     rows, series = _with_sums(rows)
-    sums = {row[:-2]: row[-2] for row in series.itertuples(index=False, name=None)}
+    keys = series[list(rows.keys)].itertuples(index=False, name=None)
+    sums = dict(zip(keys, series["_sum"], strict=True))
     if dropped := _totals_to_drop(rows, series, sums):
         rows = rows.assuming(f"These series are totals, and are left out: {_listed(dropped)}.")
     combos = sums.keys() - dropped
     _refuse_blanks(rows, combos)
     _refuse_unknown_countries(rows, combos)
-    _warn_of_lookalikes(rows, combos)
-    _warn_of_idle_selectors(rows, combos)
+    _refuse_lookalikes(rows, combos)
+    _refuse_idle_selectors(rows, combos)
     return _named(rows, combos)
 
 
 def _with_sums(rows: Rows) -> tuple[Rows, pd.DataFrame]:
-    """Each series' keys, `_sum` and `_size`. The same pass looks for two kinds of wrong row."""
+    """Each series' keys, `_sum`, `_size` and `_position`. The same pass looks for wrong rows."""
+    position = "_position" if "_position" in rows.types else "_row"
     keys, is_total = ", ".join(rows.keys), totals.is_undated_total(rows)
     found = rows.changing({"_is_total": is_total}).ask(
         f"""SELECT {keys}, coalesce(sum(_target), 0) AS _sum,
-              coalesce(sum(abs(_target)), 0) AS _size, _is_total,
+              coalesce(sum(abs(_target)), 0) AS _size, max({position}) AS _position, _is_total,
               count(CASE WHEN {is_unbounded(rows)} THEN 1 END) AS _unbounded
             FROM {{rows}} GROUP BY {keys}, _is_total"""
     )
@@ -66,25 +72,11 @@ def _totals_to_drop(rows: Rows, series: pd.DataFrame, sums: dict[Keys, float]) -
             f"{_listed(doubtful)}. Remove them if they are totals, or set `total_rows: keep`."
         )
     if summed and rows.settings.total_rows == "error":
-        _refuse_new_totals(rows, summed)
-        return set()
+        cause = f"These rows look like totals, as {_listed(summed)} equals the sum of other series"
+        _named(rows, summed).refuse(cause, totals.REMEDY, "_target")
     if summed:  # nothing in their names would tell the user that they go
         warn(f"These series are the sums of others, and are left out: {_listed(summed)}.")
     return named | summed
-
-
-def _refuse_new_totals(rows: Rows, found: set[Keys]) -> None:
-    """A scheduled job that has been forecasting a total goes on, and is warned."""
-    names = {combo_name(_shown(keys)): keys for keys in found}
-    query = "SELECT DISTINCT combo FROM {rows} JOIN {found} USING (combo)"
-    earlier = rows.ask_earlier(query, found=pa.table({"combo": list(names)}))
-    if new := found - {names[name] for name in earlier.get("combo", ())}:
-        cause = f"These rows look like totals, as {_listed(new)} equals the sum of other series"
-        _named(rows, new).refuse(cause, totals.REMEDY, "_target")
-    warn(
-        "These series are the sums of others, so any total of the forecast counts them twice: "
-        f"{_listed(found)}. They are kept, as in earlier versions. {totals.REMEDY}"
-    )
 
 
 def _listed(combos: Collection[Keys]) -> str:
@@ -113,24 +105,71 @@ def _refuse_unknown_countries(rows: Rows, combos: Collection[Keys]) -> None:
         )
 
 
-def _warn_of_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
-    for position, name in enumerate(rows.keys.values()):
+def _refuse_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
+    """Spellings are of different things only if one can see it, and they have dates in common."""
+    if rows.settings.similar_keys == "keep":
+        return
+    for position, (column, name) in enumerate(rows.keys.items()):
         spellings = defaultdict(list)
-        for key in sorted({keys[position] for keys in combos}):
-            spellings[folded(key).rstrip(".")].append(quoted(key))
-        if alike := [" and ".join(keys) for keys in spellings.values() if len(keys) > 1]:
-            warn(f"In {quoted(name)}, keys that look alike are kept apart: {some(alike)}.")
+        for key in sorted({keys[position] for keys in combos if keys[position].strip()}):
+            spellings[folded(key).rstrip(".")].append(key)
+        if not (alike := [keys for keys in spellings.values() if len(keys) > 1]):
+            continue
+        concurrent = _concurrent(rows, column, alike)
+        named = [" and ".join(map(quoted, keys)) for keys in alike]
+        if same := [
+            named[group]
+            for group, keys in enumerate(alike)
+            if group not in concurrent or len({*map(_as_seen, keys)}) < len(keys)
+        ]:
+            raise UserError(
+                f"In {quoted(name)}, one key seems to be spelt in several ways, which would split "
+                f"its history: {some(same)}. Spell it in one way, or set `similar_keys: keep` if "
+                "they are different keys, or if an event renames one."
+            )
+        warn(f"In {quoted(name)}, keys that look alike are kept apart: {some(named)}.")
 
 
-def _warn_of_idle_selectors(rows: Rows, combos: Collection[Keys]) -> None:
-    names = rows.settings.combo_variables
-    present: dict[tuple[int, ...], set[Keys]] = {}
-    for selector in rows.settings.selectors:
-        positions = tuple(map(names.index, selector))
-        if positions not in present:
-            present[positions] = {tuple(_shown(keys)[n] for n in positions) for keys in combos}
-        if tuple(selector.values()) not in present[positions]:
-            warn(f"No combo has the keys {selector}: check `discontinued` and `exclude_periods`.")
+def _as_seen(key: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", re.sub("[\ufeff\u200b]", "", key)).split())
+
+
+def _concurrent(rows: Rows, column: str, groups: list[list[str]]) -> set[int]:
+    """The groups in which two spellings have a value on one date."""
+    spellings = [
+        {column: key, "_group": group} for group, keys in enumerate(groups) for key in keys
+    ]
+    found = rows.joining(pa.Table.from_pylist(spellings), column).ask(
+        "SELECT DISTINCT _group FROM {rows} WHERE _target IS NOT NULL "
+        f"GROUP BY _group, _date HAVING min({column}) < max({column})"
+    )
+    return set(found["_group"])
+
+
+def _refuse_idle_selectors(rows: Rows, combos: Collection[Keys]) -> None:
+    """Mistyped keys would leave a series running. Those of one that has left the input do not."""
+    settings = rows.settings
+    if not (idle := _idle(settings.selectors, settings, [_shown(keys) for keys in combos])):
+        return
+    earlier = rows.ask_earlier("SELECT DISTINCT combo FROM {rows}").get("combo", ())
+    if unknown := _idle(idle, settings, [keys_named(name) for name in earlier]):
+        raise UserError(
+            f"No combo has the keys {some(unknown)}. Correct them in `discontinued` or "
+            "`exclude_periods`, or take them out."
+        )
+    warn(f"{some(idle)} has left the input: take it out of `discontinued` or `exclude_periods`.")
+
+
+def _idle(
+    selectors: list[Selector], settings: Settings, combos: Collection[Sequence[str | None]]
+) -> list[Selector]:
+    names = settings.combo_variables
+    named = [dict(zip(names, keys, strict=False)) for keys in combos] if selectors else []
+    present = {
+        picked_by: {tuple(map(keys.get, picked_by)) for keys in named}
+        for picked_by in {*map(tuple, selectors)}
+    }
+    return [picks for picks in selectors if (*picks.values(),) not in present[tuple(picks)]]
 
 
 def _shown(keys: Keys) -> Keys:

@@ -12,6 +12,7 @@ from combocast.planning.totals import Totaller
 from combocast.runtime import Frame
 
 _ROUNDING = 0.01  # by which a figure in the input may differ from its formula
+_MOST_APART = 0.1  # usually further apart, the formula is not that of the books
 _VALUES, _BY = ["_target"], ["_day", "_period"]
 
 
@@ -26,7 +27,7 @@ def with_formula_rows(rows: Rows) -> Rows:
     totaller, keys = _totaller(rows), rows.identity[1:]
     is_zero = rows.settings.absent_rows == "zero"
     worked = totaller.worked_out(rows.frame, _VALUES, _BY, absent_is_zero=is_zero)
-    _warn_of_disagreements(rows, worked)
+    _check_agreement(rows, worked)
     worked = totaller.worked_out(rows.frame, _VALUES, _BY, keep=True, absent_is_zero=is_zero)
     rows = rows.holding(totaller.merged(rows.frame, worked, _VALUES, _BY))
     rows = rows.changing({"_combo": combo_name_sql(keys)})
@@ -87,14 +88,22 @@ def _refuse_unknown(measures: Measures, found: Collection[str]) -> None:
                 )
 
 
-def _warn_of_disagreements(rows: Rows, worked: Frame) -> None:
+def _check_agreement(rows: Rows, worked: Frame) -> None:
+    gap, size = "abs(given._target - worked._target)", "abs(given._target)"
     query = f"""
-        SELECT _combo, count(*) AS periods FROM {{given}} AS given JOIN {{worked}} AS worked
+        SELECT _combo, count(CASE WHEN {gap} > {_ROUNDING} * {size} THEN 1 END) AS periods,
+            avg(CASE WHEN {gap} > {_MOST_APART} * {size} THEN 1 ELSE 0 END) > 0.5 AS is_far
+        FROM {{given}} AS given JOIN {{worked}} AS worked
         USING ({", ".join([*rows.identity[1:], *_BY])})
-        WHERE abs(given._target - worked._target) > {_ROUNDING} * abs(given._target)
-        GROUP BY _combo ORDER BY _combo
+        WHERE {gap} IS NOT NULL GROUP BY _combo HAVING periods > 0 ORDER BY _combo
     """
     apart = rows.runtime.collect(rows.runtime.sql(query, given=rows.frame, worked=worked))
+    if len(far := apart["_combo"][apart["is_far"]]):
+        raise UserError(
+            f"The history of {some(far)} is over {_MOST_APART:.0%} away from its formula in most "
+            "periods, and the forecast would follow the formula. Correct it in `measures`, minding "
+            "the units, or take it out."
+        )
     if len(apart):
         warn(
             f"The history of {some(apart['_combo'])} is over {_ROUNDING:.0%} away from its formula "

@@ -23,6 +23,17 @@ _ROUNDING = 0.005
 _LEEWAY = 0.1  # the share of a total that blanks and corrections may spoil
 _FEWEST_SUMS = 5  # different ones, since small counts and flat amounts add up by chance
 _MOST_GROUPINGS = 70  # by the same number of keys: all that eight keys have
+_LONGEST_BLOCK = 200
+_FEW_SERIES = 300  # beyond them, most series come within the leeway of some block by chance
+
+# What is left over must be small beside the total's swings and beside the lesser parts, or any
+# steady series, or any near twin, would pass.
+_MISS = "avg(CASE WHEN fits THEN miss END)"
+_PROOF = f"""count(DISTINCT CASE WHEN fits AND lesser > 0 THEN total END) >= {_FEWEST_SUMS}
+    AND {_MISS} < {_LEEWAY} * least(stddev_pop(total), avg(lesser))"""
+# Among fixed shares of one amount, such as 10, 20, 30 and 40%, some block often adds up.
+_PROOF_OF_BLOCK = f"""{_PROOF} AND {_MISS} / avg(size) + 1e-9
+    < {_LEEWAY} * stddev_pop(largest / nullif(size, 0))"""
 
 
 def is_undated_total(rows: Rows) -> str:
@@ -65,7 +76,7 @@ def totals_by_name(sums: dict[Keys, float]) -> set[Keys]:
         keys
         for keys, scope in scopes.items()
         if (plain and not any(scope))
-        or math.isclose(sums[keys], parts.get(scope, whole), rel_tol=_ROUNDING)
+        or math.isclose(sums[keys], parts.get(scope, whole), rel_tol=_LEEWAY)
     }
 
 
@@ -78,19 +89,65 @@ def _sums_by_scope(sums: dict[Keys, float], masks: set[tuple[bool, ...]]) -> dic
 
 
 def totals_by_sum(rows: Rows, series: pd.DataFrame) -> set[Keys]:
-    """Series that equal, date by date, the sum of the others that share some of their keys.
+    """Series that equal, date by date, the sum of others that share their keys or stand by them.
 
-    `series` has a row for each: its keys, its `_sum` and its `_size`, the sum of absolute values.
-    Subtotals are found first and set aside, so that a grand total is compared with leaves alone.
+    `series` has a row for each: its keys, its `_position` in the input, its `_sum` and its `_size`,
+    the sum of absolute values. Subtotals are found first and set aside, so that a grand total is
+    compared with leaves alone.
     """
+    left = _without_totals_of_groups(rows, series)
+    while blocks := _totals_of_blocks(rows, left):
+        left = _without_totals_of_groups(rows, left.drop(blocks))
+    return set(series[list(rows.keys)].drop(left.index).itertuples(index=False, name=None))
+
+
+def _without_totals_of_groups(rows: Rows, series: pd.DataFrame) -> pd.DataFrame:
     keys, left, seen = list(rows.keys), series, set()
     for shared in _groupings([key for key in keys if series[key].nunique() > 1]):
-        groups = left.groupby(shared or np.zeros(len(left)), sort=False).ngroup()
+        groups = _numbered(left, shared)
         if (grouping := hash(groups.to_numpy().tobytes())) not in seen:
             seen.add(grouping)
             labels = [key for key in keys if key not in shared]
             left = left.drop(_totals_of_groups(rows, left.assign(_group=groups), labels))
-    return set(series[keys].drop(left.index).itertuples(index=False, name=None))
+    return left
+
+
+def _numbered(series: pd.DataFrame, shared: list[str]) -> pd.Series:
+    return series.groupby(shared or np.zeros(len(series)), sort=False).ngroup()
+
+
+def _totals_of_blocks(rows: Rows, series: pd.DataFrame) -> list[int]:
+    """Those that add up the series just before or just after them, as people lay out a table."""
+    if series["_position"].isna().any():
+        return []
+    keys, measure = list(rows.keys), rows.settings.read_measures().key
+    always = [] if measure is None else [keys[measure]]  # Revenue is no total of Cost and Profit
+    others = [[key for key in keys if key != varying] for varying in keys if varying not in always]
+    blocks: set[tuple[int, ...]] = set()
+    for shared in {*map(tuple, [always, *others])}:
+        ordered = series.assign(_group=_numbered(series, list(shared)))
+        ordered = ordered.sort_values(["_group", "_position"])
+        blocks |= {*_nearest_blocks(ordered), *_nearest_blocks(ordered[::-1])}
+    if not blocks:
+        return []
+    members = pd.DataFrame({"member": sorted(blocks)}).explode("member")
+    tried = series.loc[members["member"], keys].assign(_group=members.index)
+    tried["_is_total"] = ~members.index.duplicated()
+    proven = _groups_that_add_up(rows, tried, _PROOF_OF_BLOCK)
+    return list(tried.index[tried["_is_total"] & tried["_group"].isin(proven)].unique())
+
+
+def _nearest_blocks(series: pd.DataFrame) -> list[tuple[int, ...]]:
+    """Each series that is about the sum of those after it in its group, and then those."""
+    sums, sizes, groups = (series[name].to_numpy() for name in ("_sum", "_size", "_group"))
+    running = np.cumsum(sums)
+    gaps = sizes * (_LEEWAY if len(series) <= _FEW_SERIES else _ROUNDING)
+    lengths = np.zeros(len(series), int)
+    for length in range(2, min(_LONGEST_BLOCK + 1, len(series))):
+        gap = np.abs(running[length:] - running[:-length] - sums[:-length])
+        is_nearer = (gap < gaps[:-length]) & (groups[length:] == groups[:-length])
+        gaps[:-length][is_nearer], lengths[:-length][is_nearer] = gap[is_nearer], length
+    return [tuple(series.index[at : at + 1 + lengths[at]]) for at in np.flatnonzero(lengths)]
 
 
 def _groupings(keys: list[str]) -> Iterator[list[str]]:
@@ -106,14 +163,14 @@ def _totals_of_groups(rows: Rows, series: pd.DataFrame, labels: list[str]) -> li
     is_near = gaps < _LEEWAY * groups["_size"].transform("sum") / 2
     near = series.assign(_gap=gaps, _members=groups["_sum"].transform("size"))[is_near]
     near = near.sort_values(["_gap", *rows.keys])
-    proven = _adding_up(rows, series, near[near["_members"] > 2], is_named=False)
+    proven = _adding_up(rows, series, near[near["_members"] > 2], _PROOF)
     if not len(proven):
         return []
     known = set[str]().union(*map(_words, proven[labels].to_numpy()))
     rest = near[~near["_group"].isin(proven["_group"])]
     rest = rest.assign(_alike=[len(known & _words(one)) for one in rest[labels].to_numpy()])
     alike = rest[rest["_alike"] > 0].sort_values("_alike", ascending=False, kind="stable")
-    return [*proven.index, *_adding_up(rows, series, alike, is_named=True).index]
+    return [*proven.index, *_adding_up(rows, series, alike, "true").index]
 
 
 def _words(labels: Collection[str]) -> set[str]:
@@ -121,7 +178,7 @@ def _words(labels: Collection[str]) -> set[str]:
 
 
 def _adding_up(
-    rows: Rows, series: pd.DataFrame, candidates: pd.DataFrame, is_named: bool
+    rows: Rows, series: pd.DataFrame, candidates: pd.DataFrame, proof: str
 ) -> pd.DataFrame:
     """Try each group's first candidate against the rest of its group, where the rows lie."""
     candidates = candidates.drop_duplicates("_group")
@@ -129,11 +186,11 @@ def _adding_up(
         return candidates
     members = series.loc[series["_group"].isin(candidates["_group"]), [*rows.keys, "_group"]]
     members["_is_total"] = members.index.isin(candidates.index)
+    return candidates[candidates["_group"].isin(_groups_that_add_up(rows, members, proof))]
+
+
+def _groups_that_add_up(rows: Rows, members: pd.DataFrame, proof: str) -> pd.Series:
     keys = ", ".join(rows.keys)
-    # What is left over must be small beside the total's swings and beside the lesser parts, or
-    # any steady series, or any near twin, would pass.
-    proof = f"""count(DISTINCT CASE WHEN fits AND lesser > 0 THEN total END) >= {_FEWEST_SUMS}
-        AND avg(CASE WHEN fits THEN miss END) < {_LEEWAY} * least(stddev_pop(total), avg(lesser))"""
     # Each whole number may have been rounded by a half.
     rounded = "CASE WHEN total = round(total) THEN least(terms / 2, 0.05 * size) ELSE 0 END"
     found = rows.ask(
@@ -156,7 +213,7 @@ def _adding_up(
             SELECT _group FROM judged GROUP BY _group
             HAVING count(CASE WHEN NOT fits THEN 1 END) <= greatest({_LEEWAY} * count(*), 1)
               AND count(CASE WHEN fits THEN 1 END) > count(*) / 2
-              AND {"true" if is_named else proof}""",
+              AND {proof}""",
         members=pa.Table.from_pandas(members, preserve_index=False),
     )
-    return candidates[candidates["_group"].isin(found["_group"])]
+    return found["_group"]
