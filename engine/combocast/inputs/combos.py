@@ -15,6 +15,7 @@ from combocast.core.calendar import Calendar, periods_of
 from combocast.core.event import Event
 from combocast.core.series import Combo, Keys, Regressor, Series
 from combocast.effects.days import country_code
+from combocast.effects.idle import idle_gaps
 from combocast.effects.launches import typical_history
 from combocast.inputs.placed_events import EventIndex, Placed
 from combocast.inputs.wording import some
@@ -105,6 +106,8 @@ class _Panel:
         kind = self.layout.measures.of(keys).kind
         absent = 0.0 if self.settings.absent_rows == "zero" and kind != "rate" else np.nan
         values = _spread(self.target[past], self.periods[past] - start, end + 1 - start, absent)
+        if kind == "flow":
+            values[idle_gaps(values, self.layout.frequency)] = 0
         volume = Series(calendar, start, values).volume
         events = (*self.events.of(keys, volume), *self._flagged(past, keys))
         periods = np.arange(start, end + 1)
