@@ -55,7 +55,7 @@ def _digest(value: Any, enclosing_sets: tuple[int, ...] = ()) -> str:
     return hashlib.sha256(written.getbuffer()).hexdigest()
 
 
-class _SteadyPickler(cloudpickle.Pickler):
+class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Reaches all that a pickle does, less what differs between two runs of one program.
 
     That is paths, line numbers, the ids of classes and the order of sets. It is never loaded.
