@@ -1,13 +1,25 @@
 """A country's days: which are worked, and which have names."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from datetime import date
+from functools import lru_cache, partial
+from itertools import groupby
+from operator import itemgetter
+from statistics import mode
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from combocast.core.arrays import Dates, Flags, Ints
 from combocast.core.calendar import Calendar
+
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
+_Key = TypeVar("_Key", str, tuple[str, str])
 
 _BLOCK = 1024  # days, so that series and origins that are close share one almanac
 _MARGIN = 62  # days, for the months and feasts that reach into a span from outside
@@ -25,6 +37,8 @@ class Almanac:
     public: Flags
     working: Flags
     named: dict[str, Flags]
+    common: Flags  # kept by most of its subdivisions, and so among the named
+    regional: dict[tuple[str, str], Flags]  # by name, and the first subdivision with those days
 
     @property
     def weekdays(self) -> Ints:
@@ -53,20 +67,34 @@ def almanac_for(country: str | None, first: Dates, after: Dates) -> Almanac:
 @lru_cache(maxsize=64)
 def _almanac(country: str | None, start: int, stop: int) -> Almanac:
     days = np.arange(start, stop).astype("datetime64[D]")
-    first, last = days[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
-    years = [holidays_in(country, year) for year in range(first, last + 1)] if country else []
-    dates: dict[str, list[np.datetime64]] = {}
-    for name, day in (one for year in years for one in year.named):
-        dates.setdefault(name, []).append(day)
-    weekend = np.isin((np.arange(start, stop) + 3) % 7, years[-1].weekend if years else (5, 6))
-    public = np.isin(days, _dates([day for year in years for day in year.public]))
-    worked = np.isin(days, _dates([day for year in years for day in year.worked_weekends]))
-    named = {name: np.isin(days, _dates(dates[name])) for name in sorted(dates)}
-    return Almanac(days, weekend, public, (~weekend | worked) & ~public, named)
+    if not country:
+        working, never = np.is_busday(days), np.zeros(len(days), dtype=bool)
+        return Almanac(days, ~working, never, working, {}, never, {})
+    years = [
+        holidays_in(country, year) for year in range(days[0].item().year, days[-1].item().year + 1)
+    ]
+
+    def marked(dates: Iterable[date]) -> Flags:
+        return np.isin(days, np.array(list(dates), dtype="datetime64[D]"))
+
+    named = _grouped(pair for year in years for pair in year.named)
+    common = {day for year in years for day in year.common}
+    regional = _grouped(pair for year in years for pair in year.regional)
+    distinct = {dates: key for key, dates in reversed(regional.items()) if not dates <= common}
+    return Almanac(
+        days,
+        weekend=marked(day for year in years for day in year.weekend),
+        public=marked(day for year in years for day in year.public),
+        working=marked(day for year in years for day in year.working),
+        named={name: marked(dates) for name, dates in named.items()},
+        common=marked(common),
+        regional={distinct[dates]: marked(dates) for dates in sorted(distinct, key=len)},
+    )
 
 
-def _dates(days: list[np.datetime64]) -> Dates:
-    return np.array(days, dtype="datetime64[D]")
+def _grouped(pairs: Iterable[tuple[_Key, date]]) -> dict[_Key, frozenset[date]]:
+    groups = groupby(sorted(pairs), key=itemgetter(0))
+    return {key: frozenset(day for _, day in group) for key, group in groups}
 
 
 @lru_cache(maxsize=1024)
@@ -76,44 +104,77 @@ def country_code(text: str) -> str | None:
         return None
     import holidays
 
+    regions = holidays.list_supported_countries()
     names = {name.upper(): code for name, code, *_ in holidays.registry.COUNTRIES.values()}
-    country, _, region = text.strip().upper().partition("-")
-    country = names.get(country.replace(" ", ""), country)
-    regions = holidays.list_supported_countries().get(country)
-    if regions is None or (region and region not in regions):
-        return None
-    return f"{country}-{region}" if region else country
+    country, _, region = map(_squeezed, text.partition("-"))
+    code = names.get(country, country)
+    if code in regions and not region:
+        return code
+    places = {_squeezed(name): f"{code}-{name}" for name in regions.get(code, ())}
+    return places.get(region) or names.get(_squeezed(text))  # as in Guinea-Bissau
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\s-]", "", name).upper()
 
 
 @dataclass(frozen=True)
 class Holidays:
-    named: tuple[tuple[str, np.datetime64], ...]
-    public: tuple[np.datetime64, ...]
-    weekend: tuple[int, ...]
-    worked_weekends: tuple[np.datetime64, ...]
+    """One year's. The fields are as in `Almanac`."""
+
+    weekend: tuple[date, ...]
+    public: tuple[date, ...]
+    working: tuple[date, ...]
+    named: tuple[tuple[str, date], ...]
+    common: tuple[date, ...]
+    regional: tuple[tuple[tuple[str, str], date], ...]
 
 
 @lru_cache(maxsize=2048)
 def holidays_in(country: str, year: int) -> Holidays:
-    """`country` is an ISO code, with a subdivision after a hyphen if wanted: `US`, `DE-BY`."""
+    """`country` is as `country_code` gives it."""
     import holidays
 
-    code, _, subdivision = country.upper().partition("-")
+    code, _, region = country.partition("-")
     # A language is named because the default follows the machine's locale.
-    public = holidays.country_holidays(code, subdivision or None, year, language="en_US")
-    kinds = [one for one in _OBSERVANCES if one in public.supported_categories]
-    every = holidays.country_holidays(
-        code, subdivision or None, year, language="en_US", categories=(*public.categories, *kinds)
-    )
-    named = [(_ASIDE.sub("", name), day) for day in sorted(every) for name in every.get_list(day)]
-    names = [name for name, _ in named]
-    named = [(name, day) for name, day in named if names.count(name) <= _MOST_A_YEAR]
-    weekend = set(public.weekend)
-    if len(weekend) == 1:  # where the law gives one day, offices take the day before as well
-        weekend.add((min(weekend) - 1) % 7)
+    calendar_of = partial(holidays.country_holidays, code, years=year, language="en_US")
+    public = calendar_of(region or None)
+    observances = [kind for kind in _OBSERVANCES if kind in public.supported_categories]
+    kinds = (*public.categories, *observances)
+    every = calendar_of(region or None, categories=kinds)
+    named = _named(every)
+    regions = () if region else public.subdivisions
+    regional = [
+        ((name, region), day)
+        for region in regions
+        for name, day in _named(calendar_of(region, categories=kinds))
+        if day not in every
+    ]
+    common = _kept_by_most(regional, len(regions))
+    days = np.arange(f"{year}", f"{year + 1}", dtype="datetime64[D]").tolist()
     return Holidays(
-        tuple((name, np.datetime64(day)) for name, day in named),
-        tuple(np.datetime64(day) for _, day in named if day in public),
-        tuple(sorted(weekend)),
-        tuple(np.datetime64(day) for day in sorted(public.weekend_workdays)),
+        weekend=tuple(filter(public.is_weekend, days)),
+        public=tuple(day for _, day in named if day in public),
+        working=tuple(filter(public.is_working_day, days)),
+        named=(*named, *common),
+        common=tuple(day for _, day in common),
+        regional=tuple(regional),
     )
+
+
+def _named(calendar: "HolidayBase") -> list[tuple[str, date]]:
+    named = [
+        (_ASIDE.sub("", name), day) for day in sorted(calendar) for name in calendar.get_list(day)
+    ]
+    counts = Counter(name for name, _ in named)
+    return [(name, day) for name, day in named if counts[name] <= _MOST_A_YEAR]
+
+
+def _kept_by_most(
+    regional: list[tuple[tuple[str, str], date]], regions: int
+) -> list[tuple[str, date]]:
+    """Counted by date, since regions have their own names for one day. It gets the commonest."""
+    names: dict[date, dict[str, str]] = {}
+    for (name, region), day in regional:
+        names.setdefault(day, {})[region] = name
+    return [(mode(kept.values()), day) for day, kept in names.items() if 2 * len(kept) > regions]

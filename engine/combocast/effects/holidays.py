@@ -31,6 +31,10 @@ def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
             yield from _day_by_day(name, marks, is_named, frequency)
         elif not frequency.months or _wanders(almanac, marks):  # the season has the others
             yield from _in_shares(name, marks, frequency)
+    regional = Family("regional holiday", 0.25, is_long_shot=True, rivals=len(almanac.regional))
+    for (name, region), marks in almanac.regional.items():
+        if frequency.days <= 1 or _wanders(almanac, marks):
+            yield Term("holiday", name, f"as in {region}", regional), marks
 
 
 def hour_rows(is_off: Flags, hours: Ints) -> Iterator[Row]:

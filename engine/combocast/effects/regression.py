@@ -121,13 +121,14 @@ class Regression:
         """One at a time, the long shot that best accounts for the misses that remain."""
         rows = self._whitened(long_shots.values * self._root)
         norms = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-6
+        rivals = [term.family.rivals for term in long_shots.terms]
+        bars = np.sqrt(tuning.LONG_SHOT_EVIDENCE**2 + 2 * np.log(rivals))
         for _ in range(min(tuning.MOST_LONG_SHOTS, len(rows))):
             misses = self._misses()
             noise = np.sqrt(self._usual_square(misses) / self._freedom)
             # Capped, so that one freak period cannot speak for a term.
             is_clear = (
-                np.abs(rows @ np.clip(misses, -3.5 * noise, 3.5 * noise))
-                > tuning.LONG_SHOT_EVIDENCE * noise * norms
+                np.abs(rows @ np.clip(misses, -3.5 * noise, 3.5 * noise)) > bars * noise * norms
             )
             if not is_clear.any():
                 break

@@ -19,6 +19,7 @@ class Family:
     name: str
     spread: float  # the size to expect, as a share of the series
     is_long_shot: bool = False  # so many and so unlikely that each has to stand out on its own
+    rivals: int = 1  # among which a long shot may be the lucky one: the more, the higher its bar
 
 
 @dataclass(frozen=True)

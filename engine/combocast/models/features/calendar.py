@@ -89,5 +89,5 @@ def _holiday_counts(problem: Problem) -> dict[str, Floats]:
 
 def public_holidays(country: str, year: int) -> tuple[Dates, tuple[str, ...]]:
     found = holidays_in(country, year)
-    names = {day: name for name, day in found.named if day in found.public}
+    names = {day: name for name, day in found.named if day in (*found.public, *found.common)}
     return np.array(list(names), dtype="datetime64[D]"), tuple(names.values())
