@@ -10,7 +10,6 @@ from combocast.core.codec import encode
 from combocast.project.runs import Kind, Run, all_runs, newest_fit, save_runs
 from combocast.runtime import Runtime
 from combocast.settings import Settings
-from combocast.settings.gate import GateAction
 from combocast.tables.layout import Layout
 
 
@@ -69,15 +68,10 @@ def begin_run(runtime: Runtime, request: Request, follows: int | None, based_on:
         started_at=datetime.now(UTC),
         combos=request.combos,
         follows=follows,
-        gate=gate_action(request.settings, runs),
+        gate=request.settings.gate.action,
     )
     save_runs(runtime, run)
     return run
-
-
-def gate_action(settings: Settings, runs: list[Run]) -> GateAction:
-    """A scheduled job that was set up before there was a gate must not start to fail."""
-    return settings.gate.action or ("warn" if runs and runs[0].gate is None else "hold")
 
 
 def differences(run: Run, request: Request) -> list[str]:

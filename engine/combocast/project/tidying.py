@@ -1,7 +1,7 @@
 """Drop old versions' rows, and delete the files that no reader needs any more."""
 
 from combocast.project.labels import all_labels
-from combocast.project.runs import Run, all_runs, newest_fit, save_runs
+from combocast.project.runs import Run, all_runs, newest_fit, save_runs, waiting_runs
 from combocast.runtime import Runtime
 from combocast.tables.catalogue import PUBLIC, SCRATCH, STATE, TRACK_RECORD
 from combocast.tables.results import RUNS
@@ -40,10 +40,11 @@ def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
 
 
 def _surplus(runs: list[Run], keep: int | None) -> list[Run]:
-    """The newest fit stays, since later jobs compare themselves with it."""
+    """The newest fit stays, since later jobs compare themselves with it. So do those that wait."""
     if not keep:
         return []
     complete = [run for run in runs if run.is_complete]
     oldest = complete[-keep:][0].agent_version
     fit = newest_fit(run for run in runs if run.was_issued)  # after going back, it may be gone
-    return [run for run in runs if run.is_whole and run.agent_version < oldest and run is not fit]
+    kept = [fit, *waiting_runs(runs)]
+    return [run for run in runs if run.is_whole and run.agent_version < oldest and run not in kept]

@@ -17,7 +17,7 @@ Limit = Annotated[
 
 
 class Gate(Group):
-    action: GateAction | None = None  # by default hold, or warn in a project from before the gate
+    action: GateAction = "hold"
     max_lost_volume: Limit = 0.1
     max_new_volume: Limit = 0.2
     max_double_count: Limit = 0.01

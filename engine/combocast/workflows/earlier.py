@@ -78,10 +78,10 @@ def issued_as_renamed(job: Job, table: Table, runs: Sequence[Run]) -> Frame:
     return job.sql(union, **parts) if parts else rows
 
 
-def newly_told(job: Job, before: Version) -> Frame:
+def newly_told(job: Job, before: Version | None, since: int) -> Frame:
     """How much of a period's change, as a share plus an amount, new events can account for.
 
-    A combo has a row for those in its new actuals, which `is_now`, and one for all of them.
+    A combo has a row for those in its actuals after `since`, which `is_now`, and one for them all.
     """
     none = job.runtime.frame(_TOLD.empty_table())
     if not job.count(EVENTS):
@@ -93,9 +93,11 @@ def newly_told(job: Job, before: Version) -> Frame:
         SELECT {columns} FROM {{events}} WHERE coalesce(proposal, '') NOT IN ({guesses})
         EXCEPT SELECT {columns} FROM {{earlier}}
     """
-    new = job.query(query, earlier=before.read(EVENTS))
+    new = job.query(
+        query, earlier=before.read(EVENTS) if before else EVENTS.schema(job.layout).empty_table()
+    )
     starts = periods_of(new["start_date"].tolist(), job.layout.frequency).tolist()
-    told = partial(_told, set(zip(new["name"], starts, strict=True)), before.layout.end)
+    told = partial(_told, set(zip(new["name"], starts, strict=True)), since)
     rows = job.runtime.collect(derive(job, told, _TOLD, "is_leaf")) if len(new) else []
     return job.runtime.frame(pa.Table.from_pandas(rows, _TOLD, False)) if len(rows) else none
 

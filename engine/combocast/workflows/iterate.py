@@ -81,7 +81,10 @@ class _Iterate(Workflow):
 
     def _refuse_changes(self) -> None:
         runs = all_runs(self.runtime)
-        if runs and (changes := differences(runs[-1], self._intake.request)):
+        # Data that was held is meant to be corrected.
+        if any(run.status != "held" for run in runs) and (
+            changes := differences(runs[-1], self._intake.request)
+        ):
             raise UserError(
                 f"This differs from version {runs[-1].agent_version}: {'; '.join(changes)}. Pass "
                 "overwrite=True to set_agent_info to start a new version; earlier ones are kept."

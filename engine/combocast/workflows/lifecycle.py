@@ -9,8 +9,8 @@ from typing import ClassVar
 
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.project.claim import claimed
-from combocast.project.request import Request, begin_run, gate_action, matching_run
-from combocast.project.runs import Kind, Run, all_runs, current_run, save_runs
+from combocast.project.request import Request, begin_run, matching_run
+from combocast.project.runs import Kind, Run, all_runs, complete_runs, current_run, save_runs
 from combocast.project.tidying import tidy
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
@@ -18,7 +18,7 @@ from combocast.workflows.gate import findings_against, hold, warn_of
 from combocast.workflows.job import Job
 from combocast.workflows.mirror import mirror
 from combocast.workflows.progress import Progress
-from combocast.workflows.publishing import make_current
+from combocast.workflows.publishing import make_current, undo_unfinished
 from combocast.workflows.summary import Summary, run_totals, summarise
 
 
@@ -85,8 +85,8 @@ class Workflow(ABC):
     def _resume_or_begin(self, work: Work) -> Run:
         follows = work.follows.agent_version if work.follows else None
         run = matching_run(self.runtime, work.request)
-        if run and not run.is_complete and run.follows in (None, follows):
-            return run.model_copy(update={"follows": follows})
+        if run and not run.is_complete and run.follows == follows:
+            return run
         if not (run and run.is_complete):
             _refuse_withdrawn(self.runtime, work)
         return begin_run(self.runtime, work.request, follows, work.based_on)
@@ -94,13 +94,14 @@ class Workflow(ABC):
 
 @contextmanager
 def working_on(runtime: Runtime, settings: Settings, task: str) -> Iterator[None]:
-    """A job with nothing to do still finishes a copy or a tidying that was cut short."""
+    """A job with nothing to do still mends a publishing, a copy or a tidying that was cut short."""
     with claimed(runtime, settings.claim, task):
         began = datetime.now(UTC)
+        undo_unfinished(runtime, settings)
         yield
-        run = current_run(runtime)
-        mirror(runtime, settings, run)
-        tidy(runtime, settings.keep_versions, (run.finished_at or began) > began)
+        if published := complete_runs(runtime):
+            mirror(runtime, settings, run := published[-1])
+            tidy(runtime, settings.keep_versions, (run.finished_at or began) > began)
 
 
 def _refuse_withdrawn(runtime: Runtime, work: Work) -> None:
@@ -114,8 +115,8 @@ def _refuse_withdrawn(runtime: Runtime, work: Work) -> None:
 
 
 def _through_the_gate(job: Job, follows: Run | None) -> Job:
-    action = gate_action(job.settings, all_runs(job.runtime))
-    findings = findings_against(job, follows) if follows and action != "off" else []
+    action = job.settings.gate.action
+    findings = findings_against(job, follows) if action != "off" else []
     job = _with(job, gate=action, findings="\n".join(findings) or None)
     if findings and action == "hold":
         save_runs(job.runtime, job.run.marked("held"))

@@ -1,7 +1,7 @@
 """The publish job: accept a held version, or go back to an earlier one."""
 
 from combocast.project.labels import VersionName
-from combocast.project.runs import Run, all_runs, current_run, stored_run
+from combocast.project.runs import Run, all_runs, complete_runs, stored_run, waiting_runs
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.workflows.job import Job, as_forecast
@@ -12,22 +12,22 @@ from combocast.workflows.summary import Summary, summarise
 
 
 def publish(settings: Settings, version: VersionName | None = None) -> Summary:
-    """By default, the newest version that has been held since the current one."""
+    """By default, the newest version that is waiting."""
     with open_runtime(settings) as runtime, Progress() as progress:
-        current_run(runtime)  # a mistyped path gets its error, and no claim
+        _chosen(runtime, version)  # a mistyped path gets its error, and no claim
         with working_on(runtime, settings, "publish"):
-            current = current_run(runtime)
-            run = _waiting(runtime, current) if version is None else stored_run(runtime, version)
+            run, replaced = _chosen(runtime, version), complete_runs(runtime)[-1:]
             then = as_forecast(settings, run) if run.status == "held" else settings
-            # Even the current version is written again, which mends a publish that was cut short.
             job, changes = make_current(Job(runtime, run, then, progress))
-            if run == current:
+            if run in replaced:
                 changes.append("It was current already, and no version is waiting.")
-            else:
-                changes.insert(0, f"It replaces version {current.agent_version} as the forecast.")
+            elif replaced:
+                number = replaced[0].agent_version
+                changes.insert(0, f"It replaces version {number} as the forecast.")
             return summarise(job, changes)
 
 
-def _waiting(runtime: Runtime, current: Run) -> Run:
-    later = [run for run in all_runs(runtime) if run.agent_version > current.agent_version]
-    return next((run for run in reversed(later) if run.status == "held"), current)
+def _chosen(runtime: Runtime, version: VersionName | None) -> Run:
+    if version is None and (waiting := waiting_runs(all_runs(runtime))):
+        return waiting[-1]
+    return stored_run(runtime, version)

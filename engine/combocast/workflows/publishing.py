@@ -5,6 +5,8 @@ import logging
 from combocast.inputs.wording import counted, some
 from combocast.project.runs import Run, all_runs, earlier_runs, save_runs
 from combocast.project.version import Version
+from combocast.runtime import Runtime
+from combocast.settings import Settings
 from combocast.tables.accuracy import FORECAST_ACCURACY, UPDATE_CHECKS
 from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS
@@ -52,6 +54,28 @@ def make_current(job: Job) -> tuple[Job, list[str]]:
         "No longer told": _dropped_events(job, published[-1]) if published else "",
     }
     return Job(runtime, run, job.settings, job.progress), labelled(changes)
+
+
+def undo_unfinished(runtime: Runtime, settings: Settings) -> None:
+    """Make the tables that have no version of their own agree with `runs` again.
+
+    A job that dies inside `make_current` leaves them showing a version that was never published.
+    """
+    if not runtime.exists(CURRENT_FORECAST.name):
+        return
+    runs, live = all_runs(runtime), runtime.read(CURRENT_FORECAST.name)
+    shown = runtime.collect(runtime.sql("SELECT agent_version FROM {live} LIMIT 1", live=live))
+    current = next((run for run in reversed(runs) if run.is_complete), None)
+    if current is None:
+        if len(shown):
+            runtime.write(runtime.frame(runtime.schema(live).empty_table()), CURRENT_FORECAST.name)
+        return
+    job = Job(runtime, current, settings)
+    is_stale = shown["agent_version"].tolist() != [job.version]
+    if (is_stale or runs[-1].status == "running") and runtime.exists(FORECAST_ACCURACY.name):
+        score_issued(job, [run for run in earlier_runs(runtime, current) if run.was_issued])
+    if is_stale:
+        runtime.write(job.read(FORECASTS), CURRENT_FORECAST.name)
 
 
 def _track(job: Job) -> str | None:

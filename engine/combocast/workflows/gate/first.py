@@ -1,0 +1,72 @@
+"""The checks of a version that has none to be compared with: does its history end whole?"""
+
+import numpy as np
+import pandas as pd
+
+from combocast.core.calendar import Calendar
+from combocast.workflows.gate.checks import DISCONTINUED, USUAL_MISSES, Check, Checks
+from combocast.workflows.job import Job
+
+# Set by judgement, then checked on real files (docs/publishing.md).
+_FEWEST_MISSES = 3  # that show what is usual
+_STEADY_SHARE = 0.9  # of the values, which are not zero when anything happens at all
+_DOUBLE_COUNT = 5  # times the limit: series also come and go at some point of a sound history
+
+
+class FirstVersion(Checks):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, None)
+
+    def by_limit(self) -> dict[str, Check]:
+        return {
+            "max_double_count": lambda limit: self.double_count(_DOUBLE_COUNT * limit),
+            "max_missing_volume": lambda limit: self.missing_values(limit) or self.empty_end(),
+            "max_surprise": self.shortfall,
+        }
+
+    def empty_end(self) -> str | None:
+        """Steady series that all end on zeros, as in a template's months to come."""
+        job = self._job
+        dated = job.query(
+            f"""
+            SELECT `date`, count(*) AS given, count(nullif(target, 0)) AS filled FROM {{input_data}}
+            WHERE target IS NOT NULL AND combo NOT IN ({DISCONTINUED})
+                AND combo NOT IN (SELECT combo FROM {{told}} WHERE is_now)
+            GROUP BY `date`
+            """,
+            told=self._told,
+        )
+        counts = dated[["given", "filled"]].groupby(self._periods(dated)).sum()
+        active = counts[counts["filled"] > 0]
+        if len(active) < 2 or active["filled"].sum() < _STEADY_SHARE * active["given"].sum():
+            return None
+        last = active.index[-1]
+        if counts.index[-1] - last <= max(*np.diff(active.index), job.layout.frequency.per_day):
+            return None  # a short stop is for `shortfall` to judge
+        end = Calendar.of_starts(job.layout.frequency).dates(last + 1) - 1
+        return (
+            f"Every value after {end} is zero. If these periods are still to come, set "
+            f"`hist_end_date: {end}`; if all has stopped, say so in `events`."
+        )
+
+    def shortfall(self, limit: float) -> str | None:
+        """A last period that falls short, in total or in the median series, as none did before.
+
+        A jump is let through: a load cannot be more than whole, and the forecast allows for spikes.
+        """
+        totals, layout = self._totals, self._job.layout
+        by_age = totals.groupby((layout.end - totals.index) // layout.frequency.per_day)
+        sums = by_age.sum()
+        total = (sums["volume"] - sums["expected"]) / sums["size"]
+        if any(_falls_short(misses, limit) for misses in (total, by_age["typical"].median() - 1)):
+            return self._surprised_by(totals.loc[self._known_until + 1 :])
+        return None
+
+
+def _falls_short(misses: pd.Series, limit: float) -> bool:
+    """`misses` are shares of the forecast by age, so the last period's is at 0."""
+    earlier = misses.loc[1:].dropna()
+    if len(earlier) < _FEWEST_MISSES:
+        return False
+    usual, sudden = USUAL_MISSES * earlier.abs().mean(), earlier.iloc[0] - limit
+    return bool(misses.get(0, 0) < min(-limit, -usual, earlier.min(), sudden))
