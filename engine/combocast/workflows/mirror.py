@@ -1,45 +1,82 @@
 """Copy the current version's results, as plain files, to a folder or a URL."""
 
+from itertools import takewhile
+
+from pyarrow.parquet import ParquetFile
+
 from combocast.core.errors import CombocastError
 from combocast.project.export import export_forecast, write_parquet
-from combocast.project.runs import Run
+from combocast.project.runs import Run, all_runs
 from combocast.runtime import Runtime
 from combocast.settings import Settings
-from combocast.storage.files import file_exists, saving
+from combocast.storage.files import file_exists, open_file, saving
 from combocast.storage.locations import shown
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.catalogue import PUBLIC
 from combocast.tables.results import CURRENT_FORECAST, INPUT_DATA, RUNS
+from combocast.tables.table import Table
 from combocast.workflows.reporting import report_on
 
 # `runs` comes last, so its file marks a whole copy.
 _TABLES = [*(one for one in PUBLIC if one not in (RUNS, CURRENT_FORECAST, INPUT_DATA)), RUNS]
+_RUNS_FILE = f"{RUNS.name}.parquet"
 
 
 def mirror(runtime: Runtime, settings: Settings, run: Run) -> None:
+    """`run` is the current version."""
     if not settings.mirror_to:
         return
-    folder = f"{settings.mirror_to.rstrip('/')}/{settings.project_name}/version_{run.agent_version}"
     try:
-        if not file_exists(f"{folder}/{RUNS.name}.parquet"):
-            _copy(runtime, settings, run, folder)
+        _correct_statuses(runtime, settings, run)
+        if not file_exists(_file(settings, run, _RUNS_FILE)):
+            export_forecast(runtime, _file(settings, run, "forecast.csv"), run.agent_version)
+            _copy(runtime, settings, run, _TABLES)
     except (OSError, CombocastError) as error:
         raise CombocastError(
-            f"Version {run.agent_version} is complete, but could not be copied to {shown(folder)}: "
-            f"{getattr(error, 'strerror', None) or error}\n"
+            f"Version {run.agent_version} is complete, but could not be copied to "
+            f"{shown(_file(settings, run, ''))}: {getattr(error, 'strerror', None) or error}\n"
             "Check mirror_to and run the job again, which repeats only the copy."
         ) from None
 
 
-def _copy(runtime: Runtime, settings: Settings, run: Run, folder: str) -> None:
-    export_forecast(runtime, f"{folder}/forecast.csv", run.agent_version)
-    with saving(f"{folder}/report.html") as draft:
-        draft.write_text(report_on(runtime, settings, run), "utf-8")
-    for table in _TABLES:
+def _correct_statuses(runtime: Runtime, settings: Settings, current: Run) -> None:
+    """Of the copies whose versions were withdrawn or brought back.
+
+    Those brought back lead up to the current one, so the search ends at the first that is right.
+    """
+    runs = all_runs(runtime)
+    restored = takewhile(
+        lambda run: run == current or _says_published(settings, run) is not True,
+        (run for run in reversed(runs) if run.is_complete),
+    )
+    withdrawn = [run for run in runs if run.status in ("withdrawn", "discarded")]
+    for run in [*withdrawn, *reversed(list(restored))]:
+        if _says_published(settings, run) not in (None, run.is_complete):
+            _copy(runtime, settings, run, [RUNS])
+
+
+def _says_published(settings: Settings, run: Run) -> bool | None:
+    """None if the version has no whole copy."""
+    if not file_exists(file := _file(settings, run, _RUNS_FILE)):
+        return None
+    with open_file(file) as stream:
+        return bool(ParquetFile(stream).read(["status"])[0].to_pylist() == ["complete"])
+
+
+def _copy(runtime: Runtime, settings: Settings, run: Run, tables: list[Table]) -> None:
+    if run.is_whole:
+        with saving(_file(settings, run, "report.html")) as draft:
+            draft.write_text(report_on(runtime, settings, run), "utf-8")
+    for table in tables:
         if runtime.exists(table.name):
             # Accuracy is filed under the earlier versions that issued the forecasts.
             rows = runtime.read(
                 table.name, None if table is FORECAST_ACCURACY else run.agent_version
             )
-            with saving(f"{folder}/{table.name}.parquet") as draft:
+            with saving(_file(settings, run, f"{table.name}.parquet")) as draft:
                 write_parquet(draft, runtime.schema(rows), runtime.stream(rows))
+
+
+def _file(settings: Settings, run: Run, name: str) -> str:
+    root = str(settings.mirror_to).rstrip("/")
+    return f"{root}/{settings.project_name}/version_{run.agent_version}/{name}"
