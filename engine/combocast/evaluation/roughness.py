@@ -58,10 +58,11 @@ def is_intermittent(series: Series) -> bool:
     """Whether it is often zero, at times that its last period and last season do not foretell."""
     values = _recent(series)
     zeros, others = np.count_nonzero(values == 0), np.count_nonzero(values > 0)
+    lately = values[-series.frequency.panel_recent :]
+    if others and (lately == 0).any() and not np.nansum(np.abs(lately)):
+        return True
     if not others or zeros < tuning.INTERMITTENT_SHARE * (zeros + others):
         return False
-    if not np.nansum(np.abs(values[-series.frequency.panel_recent :])):
-        return True
     is_on = np.sign(np.abs(values))
     flips = min(np.nansum(np.abs(is_on[lag:] - is_on[:-lag])) for lag in {1, season_of(series)})
     return bool(flips >= tuning.INTERMITTENT_FLIPS * min(others, 2 * zeros))

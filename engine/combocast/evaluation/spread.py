@@ -73,7 +73,9 @@ class Record:
         change = say * np.log(ratio) + (1 - say) * believed(
             np.log(ratio), points, tuning.SERIES_LUCK
         )
-        return np.asarray(self._expected * np.exp(change))
+        # Folds that lie in a lull say nothing of how demand would come back.
+        changes = np.where(self.centres > self.forecasts, max(change, 0), change)
+        return np.asarray(self._expected * np.exp(changes))
 
     @cached_property
     def error_ratio(self) -> float:
