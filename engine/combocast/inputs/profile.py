@@ -38,7 +38,6 @@ def checked_profile(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: Lay
     _check_length(rows, profile)
     _warn_of_partial_futures(combos, rows, stored, layout)
     _warn_of_negatives(combos, rows.settings)
-    _warn_of_unwritten_zeros(combos, rows.settings)
     return profile
 
 
@@ -87,7 +86,7 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
         *(("Fiscal year", text) for text in _fiscal_year(layout)),
         *(("Measure", text) for text in describe_measures(layout.measures)),
         *(("Column", text) for text in layout.other_names()),
-        ("Gaps", _spread_over(_gaps(combos))),
+        ("Gaps", _spread_over(gaps_in(combos))),
         (
             "Zeros",
             f"{combos.zeros.sum():,} of {points:,} values ({combos.zeros.sum() / points:.0%})",
@@ -123,7 +122,7 @@ def _series(combos: pd.DataFrame, layout: Layout) -> str:
     return f"{len(combos):,}, by {keys}{''.join(remarks)}"
 
 
-def _gaps(combos: pd.DataFrame) -> pd.Series:
+def gaps_in(combos: pd.DataFrame) -> pd.Series:
     return (combos.last_period - combos.first_period + 1 - combos.points).fillna(0).astype(int)
 
 
@@ -197,14 +196,4 @@ def _warn_of_negatives(combos: pd.DataFrame, settings: Settings) -> None:
         warn(
             f"The history of {some(negative)} has negative values, but no forecast goes below "
             "zero, since `negative_forecast` is false. Leave it out to keep each series' signs."
-        )
-
-
-def _warn_of_unwritten_zeros(combos: pd.DataFrame, settings: Settings) -> None:
-    """Ledgers have no row for a period with no sale, and unknown periods raise the forecast."""
-    share = _gaps(combos).sum() / (_gaps(combos) + combos.points).sum()
-    if share > 0.1 and not combos.zeros.any() and settings.absent_rows == "unknown":
-        warn(
-            f"{share:.0%} of the periods have no value, and no value is zero. They are taken as "
-            "unknown; if a period with no row had nothing, set `absent_rows: zero`."
         )
