@@ -1,12 +1,15 @@
+import json
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
+import combocast
 from combocast import UserError
-from combocast.settings import Settings, load_settings
+from combocast.settings import Settings, load_settings, validate_settings
 from combocast.settings.group import Mark
-from support.inputs import read, sales
+from support.projects import agent_for, long_table, run_project, seasonal, table_of
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "conf" / "iterate.yaml"
@@ -39,9 +42,9 @@ def test_overrides_reach_nested_keys_and_keep_prose_as_typed():
         ("combo_variables=Region", "must be a list"),
         ("models_to_run=[thetta]", "did you mean theta"),
         ("holiday_country=Narnia", "such as US"),
-        ("clean_outliers=true", "the agent chooses"),
+        ("clean_outliers=true", "Coming from finnts"),
         ("max_degraded_share=40", "0.2 for 20%"),
-        ("weighted_mape_goal=5%", "0.2 for 20%"),
+        ("weighted_mape_goal=5 percent", "0.2 for 20%"),
         ("effort", "key=value"),
     ],
 )
@@ -71,15 +74,35 @@ def test_only_settings_that_affect_results_are_decisive():
     assert decisive("seed=1") != decisive() != decisive("llm.model=other")
 
 
-def test_a_fraction_written_as_a_percentage_is_kept_with_a_warning(caplog):
-    read(sales(), degradation_threshold=0.9, max_default_share=1, max_degraded_share=1)
-    assert "fraction" not in caplog.text
-    read(sales(), degradation_threshold=20, weighted_mape_goal=1, max_default_share=25)
-    assert "`degradation_threshold` is a fraction, so 20 means 2,000%" in caplog.text
-    assert "For 1%, write 0.01" in caplog.text
-    assert "For 25%, write 0.25" in caplog.text
-    read(sales(), gate={"max_surprise": 20, "max_new_volume": "off"})
-    assert "`gate.max_surprise` is a fraction" in caplog.text
+@pytest.mark.parametrize(
+    "name",
+    ["weighted_mape_goal", "degradation_threshold", "max_default_share", "gate.max_surprise"],
+)
+def test_a_number_that_may_be_a_fraction_or_a_percentage_is_refused(name):
+    with pytest.raises(UserError, match=f"{name}: 5 could mean 5% or 500%.* 0.05"):
+        load_settings(EXAMPLE, [f"{name}=5"])
+    for text, meant in {"0.05": 0.05, "5%": 0.05, "0.5 %": 0.005, "500%": 5}.items():
+        again = validate_settings(dict(load_settings(EXAMPLE, [f"{name}={text}"])))
+        assert attrgetter(name)(again) == meant
+
+
+def test_one_is_clear_only_as_a_share():
+    assert load_settings(EXAMPLE, ["max_default_share=1"]).max_default_share == 1
+    with pytest.raises(UserError, match="1 could mean 1% or 100%"):
+        load_settings(EXAMPLE, ["weighted_mape_goal=1"])
+
+
+def test_a_percentage_is_the_same_request_as_its_fraction():
+    first, second = (load_settings(EXAMPLE, [f"weighted_mape_goal={x}"]) for x in ("7%", 0.07))
+    assert json.dumps(first.decisive()) == json.dumps(second.decisive())
+
+
+def test_a_version_made_with_a_large_percentage_can_be_reconciled(tmp_path):
+    quick = {"models_to_run": ["snaive"], "max_combo_seconds": 0}
+    run_project(tmp_path, long_table({"a": seasonal()}), weighted_mape_goal="500%", **quick)
+    combocast.reconcile_forecast(later := agent_for(tmp_path, None, quantiles=[0.9], **quick))
+    stored = table_of(later, "runs").sort_values("agent_version")["settings"]
+    assert [json.loads(text)["weighted_mape_goal"] for text in stored] == [5, 5]
 
 
 def test_every_setting_that_defaults_to_a_fraction_is_marked_as_one():

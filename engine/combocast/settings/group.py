@@ -1,15 +1,28 @@
 """The base of every group of settings, and the marks that a setting can carry."""
 
-from collections.abc import Iterator
+import re
 from enum import Enum
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+
+_PERCENT = re.compile(r"\s*(\d*\.?\d+)\s*%\s*")
 
 
 class Mark(Enum):
     OPERATIONAL = "changes no result, or only through the data, so starts no new version"
     LOCATION = "a relative path resolves against the settings file"
-    FRACTION = "0.05 is 5%, so a value above 1 may have been meant as a percentage"
+    FRACTION = "written as 0.05 or 5%; a bare 5 could be either, and is refused"
+
+
+class Percentage(float):
+    """A fraction that is known to be meant, however large. It stays so when validated again."""
 
 
 class Group(BaseModel):
@@ -21,15 +34,23 @@ class Group(BaseModel):
     def marked(cls, mark: Mark) -> set[str]:
         return {name for name, field in cls.model_fields.items() if mark in field.metadata}
 
-    def doubts(self, prefix: str = "") -> Iterator[str]:
-        """Warnings about values that are valid, but probably not what was meant."""
-        fractions = self.marked(Mark.FRACTION)
-        for name, value in self:
-            if isinstance(value, Group):
-                yield from value.doubts(f"{prefix}{name}.")
-            # A share of exactly 1 is the way to say all.
-            elif name in fractions and value and value >= 1 and (value > 1 or "share" not in name):
-                yield (
-                    f"`{prefix}{name}` is a fraction, so {value:g} means {value:,.0%}. "
-                    f"For {value:g}%, write {value / 100:g}."
-                )
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _fractions_are_clear(
+        cls, given: Any, read: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        name = str(info.field_name)
+        if Mark.FRACTION not in cls.model_fields[name].metadata:
+            return read(given)
+        if isinstance(given, str) and (percent := _PERCENT.fullmatch(given)):
+            given = Percentage(round(float(percent[1]) / 100, 12))
+        value = read(given)
+        if isinstance(given, Percentage):
+            return Percentage(value)
+        is_all = value == 1 and name.endswith("_share")
+        if value is not None and value >= 1 and not is_all:
+            raise ValueError(
+                f"{value:g} could mean {value:g}% or {100 * value:g}%; write one of those, "
+                f"or the fraction {value / 100:g}"
+            )
+        return value

@@ -22,7 +22,7 @@ class SearchSettings(Group):
     llm: Llm | None = None
     description: str = Field("", max_length=4000)
     effort: Effort = "balanced"
-    weighted_mape_goal: Annotated[float, Mark.FRACTION] = Field(0.03, ge=0)
+    weighted_mape_goal: Annotated[float, Mark.FRACTION] = Field(0.03, ge=0, allow_inf_nan=False)
     max_iter: int = Field(3, ge=0, le=50)
     max_steps: int = Field(12, ge=1, le=100)
     seed: int = Field(123, ge=0, lt=2**31)

@@ -12,6 +12,7 @@ from combocast.project.runs import Run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame
 from combocast.settings import Settings, validate_settings
+from combocast.settings.group import Mark, Percentage
 from combocast.tables.table import Table
 from combocast.tracking import Tracker
 from combocast.workflows.progress import Progress
@@ -61,4 +62,5 @@ def as_forecast(settings: Settings, run: Run, but: Sequence[str] = ()) -> Settin
     """The settings that a version's forecasts were made with, and today's way to run a job."""
     then, now = run.read_settings(), settings.decisive(with_defaults=True)
     kept = {name: then[name] for name in then.keys() & now.keys() - {"llm", "own_models", *but}}
+    kept |= {name: Percentage(kept[name]) for name in Settings.marked(Mark.FRACTION) & {*kept}}
     return validate_settings({**dict(settings), **kept})
