@@ -18,6 +18,7 @@ from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_lightly
 from combocast.workflows.stages.panel import panel_stage, update_panel_stage
 from combocast.workflows.stages.pooling import pooling_stage
+from combocast.workflows.stages.rows import BLEND
 from combocast.workflows.stages.search import checked_endpoint, search_stage
 from combocast.workflows.stages.series import series_stage
 
@@ -50,7 +51,7 @@ def search_again(job: Job, reserved_tokens: int) -> None:
 
 def _panel_origins(job: Job, previous: Job) -> list[int]:
     """Shared by all combos, as reconciliation needs."""
-    dates = previous.query("SELECT DISTINCT origin FROM {backtests} WHERE is_best")
+    dates = previous.query(f"SELECT DISTINCT origin FROM {{backtests}} WHERE candidate = '{BLEND}'")
     stored = periods_of(list(dates["origin"]), job.layout.frequency).tolist()
     return roll_origins(stored, previous.layout.end, job.layout.end, job.settings.task)
 
@@ -73,10 +74,9 @@ def _plan(job: Job, previous: Job, origins: list[int]) -> None:
         "SELECT combo, series AS old_series, outcome FROM {_series} JOIN {_outcomes} USING (combo)"
     )
     query = "SELECT combo, series, old_series, outcome FROM {_series} LEFT JOIN {old} USING (combo)"
-    pairs, plans = (
-        job.sql(query, old=earlier),
-        partial(_plans, origins, job.settings.task),
-    )
+    pairs = job.sql(query, old=earlier)
+    negative_before = previous.run.read_settings()["negative_forecast"]
+    plans = partial(_plans, origins, job.settings.task, negative_before)
     job.write(
         CARRIED,
         map_lightly(
@@ -85,12 +85,14 @@ def _plan(job: Job, previous: Job, origins: list[int]) -> None:
     )
 
 
-def _plans(origins: list[int], task: Task, rows: pd.DataFrame) -> Iterator[Block]:
+def _plans(
+    origins: list[int], task: Task, negative_before: bool | None, rows: pd.DataFrame
+) -> Iterator[Block]:
     for row in rows.itertuples():
         combo, is_new = decode(Combo, row.series), pd.isna(row.old_series)
         old = None if is_new else decode(Combo, row.old_series).series
         stored = None if is_new else decode(Outcome, row.outcome)
-        plan = plan_refit(combo, old, stored, origins, task)
+        plan = plan_refit(combo, old, stored, origins, task, negative_before)
         restated, dates = plan.restated_from, combo.series.calendar.dates
         yield {
             "combo": combo.name,
