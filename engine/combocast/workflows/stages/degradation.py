@@ -108,7 +108,10 @@ def _blend_points(result: ComboResult) -> Iterator[Block]:
 
 
 def _baselines(job: Job) -> Frame:
-    """A backtest is left out once its actuals are corrected by enough to sway the test."""
+    """A backtest is left out once its actuals are corrected by enough to sway the test.
+
+    Each series' own blend is compared, since that is what a new search could improve.
+    """
     runs = [run for run in earlier_runs(job.runtime, job.run) if _is_a_baseline(run, job)]
     versions = [run.agent_version for run in runs[-job.settings.degradation_versions :]]
     sway = f"CAST({job.settings.degradation_threshold!r} AS DOUBLE)"
@@ -118,7 +121,8 @@ def _baselines(job: Job) -> Frame:
             SELECT combo, {_WMAPE} AS wmape FROM {{tested}}
             LEFT JOIN (SELECT combo, `date`, target FROM {{input_data}}) AS now
                 USING (combo, `date`)
-            WHERE is_best AND agent_version IN ({", ".join(map(str, versions or [0]))})
+            WHERE candidate = '{rows.BLEND}'
+                AND agent_version IN ({", ".join(map(str, versions or [0]))})
             GROUP BY combo, agent_version
             HAVING coalesce(sum(abs(target - actual)), 0) <= {sway} * {_ERROR}
         ) AS scores GROUP BY combo

@@ -79,11 +79,9 @@ class Issuer:
         return replace(forecast, point=point)
 
     def expected_wmape(self, result: ComboResult) -> float | None:
-        """Of the blend's own figure."""
-        if (blend := result.outcome.forecast) is None:
-            return None
-        distance_from = self.forecast(result).distribution.distance_from
-        return share(float(distance_from(blend).sum()), float(distance_from(0).sum()))
+        forecast = self.forecast(result)
+        distance_from = forecast.distribution.distance_from
+        return share(float(distance_from(forecast.point).sum()), float(distance_from(0).sum()))
 
     def _is_free(self, combo: Combo, outcome: Outcome) -> bool:
         """A total or a formula follows from other series, which may take it across zero."""

@@ -33,6 +33,8 @@ def checked_lead_times(runtime: Runtime, settings: Settings, layout: Layout, row
         if "service_level" in settings.decisive():
             warn("service_level is not used, since lead_time is not set.")
         return ""
+    if layout.measures.key is None and (kind := layout.measures.lead.kind) != "flow":
+        raise UserError(f"A {kind} does not add up over time, so it takes no lead_time.")
     remedy = f"Give it in {settings.date_type}s, or raise forecast_horizon."
     if not isinstance(given, str):
         if given > horizon:
@@ -139,10 +141,13 @@ def write_lead_time_demand(job: Job, issuer: Issuer) -> None:
         "SELECT combo, lead_time, service_level FROM {found} WHERE lead_time IS NOT NULL",
         found=found,
     )
-    job.write(LEAD_TIME_DEMAND, issuer.derive(job, _demand, LEAD_TIME_DEMAND.schema(), given))
+    demand = partial(_demand, job.layout)
+    job.write(LEAD_TIME_DEMAND, issuer.derive(job, demand, LEAD_TIME_DEMAND.schema(), given))
 
 
-def _demand(issued: Issued) -> Iterator[Block]:
+def _demand(layout: Layout, issued: Issued) -> Iterator[Block]:
+    if layout.measures.of(issued.combo.keys).kind != "flow":  # nothing else adds up over time
+        return
     lead_time, service_level = issued.given["lead_time"], issued.given["service_level"]
     shares = np.clip(lead_time - np.arange(len(issued.expected)), 0, 1)[None]
     (mean,) = (shares @ issued.expected).tolist()

@@ -24,6 +24,7 @@ from combocast.tables.hierarchy import (
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, INPUT_DATA
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
+from combocast.workflows.stages.accuracy import write_accuracy
 from combocast.workflows.stages.against_budget import compare_with_budget
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.components import write_components
@@ -61,6 +62,7 @@ def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None 
         job.write(FORECASTS, issuer.derive(job, forecast_rows, FORECASTS.schema(job.layout)))
         none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
         issued = job.sql(f"SELECT *, {none_left_out} FROM {{forecasts}}")
+    write_accuracy(job, issuer)
     write_components(job, structure, own)
     write_totals(job, structure, issued, issuer)
     compare_with_budget(job, structure, issuer)

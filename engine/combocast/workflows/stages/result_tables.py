@@ -1,8 +1,5 @@
 """Derive a version's public tables from its stored outcomes."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import pyarrow as pa
 
 from combocast.core.codec import decode
@@ -10,15 +7,14 @@ from combocast.core.errors import CombocastError
 from combocast.core.outcome import Outcome
 from combocast.tables import results as tables
 from combocast.tables.table import Table
-from combocast.tables.work import OUTCOMES, SERIES
+from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
 from combocast.workflows.stages import rows
-from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.issuing import Issuer, calibrated
+from combocast.workflows.stages.issuing import calibrated
 from combocast.workflows.stages.note_tables import append_transcripts
 from combocast.workflows.stages.panel import panel_choice
 from combocast.workflows.stages.reconciliation import reconcile_stage
-from combocast.workflows.stages.rows import ComboResult, RowsOf, derive
+from combocast.workflows.stages.rows import RowsOf, derive
 from combocast.workflows.stages.widening import widening_of
 
 
@@ -26,11 +22,6 @@ def write_results(job: Job) -> None:
     require_a_forecast(job, OUTCOMES)
     job.progress.stage("Writing the results")
     issuer = calibrated(job, widening_of(job))
-    best_run = partial(_best_run, issuer)
-    _write(job, tables.BEST_RUNS, best_run, "is_leaf")
-    if job.count(SERIES) > job.run.combos:
-        _write(job, tables.NODE_RUNS, best_run, "NOT is_leaf")
-    _write(job, tables.BACKTESTS, rows.backtests)
     _write(job, tables.EDA, rows.eda)
     _write(job, tables.MODEL_SUMMARIES, rows.model_summaries)
     _write(job, tables.TRANSCRIPTS, rows.transcripts)
@@ -40,11 +31,6 @@ def write_results(job: Job) -> None:
         job.append(tables.TRANSCRIPTS, pa.Table.from_pylist(steps, tables.TRANSCRIPTS.schema()))
     append_transcripts(job)
     reconcile_stage(job, issuer)
-
-
-def _best_run(issuer: Issuer, result: ComboResult) -> Iterator[Block]:
-    for block in rows.best_run(result):
-        yield {**block, "expected_wmape": issuer.expected_wmape(result)}
 
 
 def require_a_forecast(job: Job, outcomes: Table) -> None:
@@ -61,5 +47,5 @@ def require_a_forecast(job: Job, outcomes: Table) -> None:
     )
 
 
-def _write(job: Job, table: Table, rows_of: RowsOf, where: str = "true") -> None:
-    job.write(table, derive(job, rows_of, table.schema(job.layout), where))
+def _write(job: Job, table: Table, rows_of: RowsOf) -> None:
+    job.write(table, derive(job, rows_of, table.schema(job.layout)))

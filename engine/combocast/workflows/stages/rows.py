@@ -23,6 +23,7 @@ from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 
 BLEND = "blend"
+ISSUED = "issued"  # where reconciling or a formula takes the place of the blend
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,12 @@ def _blocks(
             yield {**identity, **block}
 
 
-def best_run(result: ComboResult) -> Iterator[Block]:
+def best_run(result: ComboResult, issued: Backtest) -> Iterator[Block]:
     outcome, decision = result.outcome, result.outcome.decision
     members = sorted(outcome.members, key=lambda member: -member.weight)
     naive = next((one.backtest for one in outcome.trials if one.candidate == BENCHMARK), {})
-    searched, holdout = _wmapes(result, outcome.backtest)
-    naive_searched, naive_holdout = _wmapes(result, naive)
+    searched, holdout = _wmapes(result, issued)
+    naive_searched, naive_holdout = _wmapes(result, {at: naive[at] for at in naive if at in issued})
     yield {
         "status": outcome.status,
         "reason": outcome.reason or None,
@@ -103,10 +104,11 @@ def best_run(result: ComboResult) -> Iterator[Block]:
     }
 
 
-def backtests(result: ComboResult) -> Iterator[Block]:
+def backtests(result: ComboResult, issued: Backtest | None = None) -> Iterator[Block]:
     """Exactly the points that were scored."""
     outcome = result.outcome
     named = {BLEND: outcome.backtest} | {one.candidate.name: one.backtest for one in outcome.trials}
+    named[ISSUED], best = issued or {}, BLEND if issued is None else ISSUED
     for origin in outcome.folds.origins:
         is_holdout = origin not in outcome.folds.search
         series = result.combo.series if is_holdout else _searchable(result)
@@ -122,7 +124,7 @@ def backtests(result: ComboResult) -> Iterator[Block]:
         for name, backtest in named.items():
             if origin in backtest:
                 forecast = backtest[origin][seen]
-                yield {**fold, "candidate": name, "forecast": forecast, "is_best": name == BLEND}
+                yield {**fold, "candidate": name, "forecast": forecast, "is_best": name == best}
 
 
 def eda(result: ComboResult) -> Iterator[Block]:
@@ -156,11 +158,10 @@ def _searchable(result: ComboResult) -> Series:
 def _wmapes(result: ComboResult, backtest: Backtest) -> tuple[float | None, float | None]:
     """On the search folds, and on the holdout."""
     folds = result.outcome.folds
-    if not backtest.keys() >= set(folds.origins):
-        return None, None
-    holdout = folds.origins[len(folds.search) :]
+    search = [origin for origin in folds.search if origin in backtest]
+    holdout = [origin for origin in folds.origins[len(folds.search) :] if origin in backtest]
     return (
-        score_at(_searchable(result), backtest, folds.search, result.horizon).wmape,
+        score_at(_searchable(result), backtest, search, result.horizon).wmape,
         score_at(result.combo.series, backtest, holdout, result.horizon).wmape,
     )
 
