@@ -38,7 +38,9 @@ class AgentInfo:
             raise UserError(f"parallel_processing must be None or one of {list(_ENGINES)}.")
         engine = parallel_processing and _ENGINES[parallel_processing]
         given |= {"engine": engine, "inner_parallel": inner_parallel or None}
-        return validate_settings({**dict(self.settings), **_without_none(given)})
+        # Defaults stay unset, so that a job can tell what the user chose.
+        chosen = {name: getattr(self.settings, name) for name in self.settings.model_fields_set}
+        return validate_settings(chosen | _without_none(given))
 
 
 def set_project_info(
