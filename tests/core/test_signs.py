@@ -53,6 +53,7 @@ def issued(series, negative_forecast=None):
         (with_values(seasonal(), at_1=-1e6), 1),
         (with_values(seasonal(), at_3=-400, at_20=-900), 1),
         (with_values(seasonal(), at_2=-1, at_5=-2, at_9=-1, at_16=-3), 1),
+        (with_values(seasonal(), at_3=-9, at_15=-9), 1),
         (seasonal() - 100, 0),
         (np.linspace(450, -20, 48), 0),
         (np.tile([*[100] * 11, -10], 3), 0),

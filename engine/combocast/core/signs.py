@@ -35,7 +35,9 @@ def _is_material(upright: Floats) -> bool:
 
 
 def _is_seasonal(is_other: Flags, year: int) -> bool:
-    """As a loss in every January is, however small."""
-    year_before = is_other[-2 * year : -year]
-    recurred = year_before[is_other[len(is_other) - len(year_before) :]]
-    return bool(len(recurred) and recurred.mean() >= 0.5)
+    """As a loss in every January is, however small. Two years in a row may be chance."""
+    years = min(len(is_other) // year, tuning.MOST_STRAYS + 1)
+    if years < 2:
+        return False
+    by_year = is_other[-years * year :].reshape(years, year)
+    return bool(by_year.all(axis=0).sum() >= max(by_year[-1].sum() / 2, 1))
