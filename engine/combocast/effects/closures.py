@@ -78,15 +78,17 @@ def _occasions(
             kinds = np.where(np.isnan(values), -1, kinds)
             is_flag = bool(regressor.labels) or 0 in distinct
             yield _Occasions(kinds, name, spared=~_may_shut(kinds, empty, shut, is_flag))
-    yield _Occasions(off_beats(empty, frequency, steps) - 1)
     if frequency.months:
+        yield _Occasions(off_beats(empty, shut, frequency, periods % frequency.season) - 1)
         return
     first, after = day_bounds(history.calendar, periods)
     if country and frequency.days <= 1:
         yield from _holidays(history, almanac_for(country, first, after), first, per_day)
     months = first.astype("datetime64[M]")
     date = months.astype(int) % 12 * 31 + (first - months).astype(int)
-    yield _Occasions(date if frequency.days <= 1 else date // 7, periods=per_day)
+    date = date if frequency.days <= 1 else date // 7
+    yield _Occasions(date, periods=per_day)
+    yield _Occasions(off_beats(empty, shut, frequency, date) - 1)
 
 
 def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:

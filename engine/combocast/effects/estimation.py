@@ -33,6 +33,8 @@ def estimate(history: Series, task: Task, prior: Prior) -> tuple[Sizes, list[Eff
     if not len(history.observed):
         return Sizes(scale, {}), []
     sizes, effects = _Study(history, task, scale).estimate(prior)
+    if scale == "count" and _lose_volume(history, effects):
+        return _Study(history, task, "amount").estimate(prior)
     if scale != "amount" and effects and _may_be_amounts(history, effects):
         sizes_of_amounts, amounts = _Study(history, task, "amount").estimate(prior)
         if _fit_better(history, amounts, effects):
@@ -201,6 +203,13 @@ def _stand_out(terms: Sequence[Term], evidence: Floats) -> Flags:
     """An effect with no evidence is left out whole, so that a clean series is not touched."""
     effects = np.unique([f"{term.source} {term.effect}" for term in terms], return_inverse=True)[1]
     return (np.bincount(effects, evidence) > tuning.EFFECT_EVIDENCE)[effects]
+
+
+def _lose_volume(history: Series, factors: Sequence[Effect]) -> bool:
+    """As they do where nothing happens but for the causes: there is no level to multiply."""
+    seen = ~np.isnan(history.values)
+    level = np.full(len(seen), take_out(factors, history.values)[seen].mean())
+    return bool(put_back(factors, level, slice(len(seen)))[seen].mean() < history.observed.mean() / 2)
 
 
 def _may_be_amounts(history: Series, factors: Sequence[Effect]) -> bool:

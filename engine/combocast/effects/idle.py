@@ -5,12 +5,12 @@ import numpy as np
 from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.frequency import Frequency
 
-_CALENDAR_DAYS = np.array([1, 7, 365.25 / 12, 365.25 / 4, 365.25 / 2, 365.25])
+_TIMES_A_YEAR = (1, 2, 4, 12)
 _WITNESSES = 12  # cycles, on one side of a period, that say what is usual for it
 _SLOTS = 12  # into which a long cycle is cut, since its dates move a little
 _SLACK = np.array([[0.05], [1.0]])  # cycles that chance counts as: in a strict rhythm, and a loose
 # A log likelihood ratio. Under 1 in 100 series with gaps at random reach it.
-_EVIDENCE = 5.5
+_EVIDENCE = 4.0
 
 
 def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
@@ -31,23 +31,30 @@ def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
     return idle
 
 
-def off_beats(empty: Flags, frequency: Frequency, steps: int) -> Flags:
-    """Over the history and the steps, the periods between the beats of a strict rhythm."""
-    cycle, periods = _likeliest_cycle(empty), np.arange(len(empty) + steps)
-    lately = periods[: len(empty)][-_WITNESSES * cycle :]
-    phases = lately % cycle
-    values = np.bincount(phases, ~empty[lately], cycle)
-    filled = values / np.maximum(np.bincount(phases, minlength=cycle), 1)
-    is_off = filled < 0.1
-    is_strict = is_off.any() and values[filled > 0.7].sum() > 0.9 * values.sum()
-    # A year is no whole number of days or weeks, so its dates are left to the calendar.
-    is_strict &= bool(frequency.months) or cycle < frequency.year_lag
-    return is_off[periods % cycle] & (is_strict and _recurs(empty, cycle, frequency))
+def off_beats(empty: Flags, shut: Flags, frequency: Frequency, dates: Ints) -> Flags:
+    """The periods between the beats of a strict rhythm, but for those that are `shut` anyway.
+
+    `dates` gives each period's place in the year, over the history and the steps.
+    """
+    cycle, year = _likeliest_cycle(empty), frequency.per_year
+    # A year is no whole number of days or weeks, so periods that are counted would drift.
+    rhythms = [(year, dates), (cycle, np.arange(len(dates)) % cycle)]
+    for length, phases in rhythms[: 1 + (cycle < frequency.year_lag or bool(frequency.months))]:
+        lately = np.flatnonzero(~shut)
+        lately = lately[lately >= len(empty) - _WITNESSES * length]
+        counts = np.bincount(phases[lately], minlength=phases.max() + 1)
+        values = np.bincount(phases[lately], ~empty[lately], len(counts))
+        is_off, is_beat = values < 0.1 * counts, values > 0.7 * counts
+        is_strict = is_off.any() and values[is_beat].sum() > 0.9 * values.sum()
+        if is_strict and _recurs(empty, length, frequency):
+            return np.asarray(is_off[phases])
+    return np.zeros(len(dates), dtype=bool)
 
 
 def _calendar_cycles(frequency: Frequency) -> list[float]:
-    cycles = (_CALENDAR_DAYS / frequency.days).round(6)
-    return [float(cycle) for cycle in cycles if cycle >= 2]
+    cycles = [frequency.per_year / times for times in _TIMES_A_YEAR]
+    cycles += [days * frequency.per_day for days in (1, 7) if frequency.days <= 1]
+    return [cycle for cycle in cycles if cycle >= 2]
 
 
 def _likeliest_cycle(empty: Flags) -> int:
@@ -66,7 +73,7 @@ def _recurs(empty: Flags, cycle: float, frequency: Frequency) -> bool:
     if cycle > 2 * _SLOTS:
         slots = (np.arange(len(empty)) * _SLOTS / cycle + 0.5).astype(int)
         evidence = max(evidence, _evidence(np.bincount(slots, ~empty) == 0, _SLOTS))
-    doubt = 0 if cycle in _calendar_cycles(frequency) else np.log(cycle)
+    doubt = 0 if cycle in _calendar_cycles(frequency) else np.log(4 * cycle)
     return bool(evidence > _EVIDENCE + doubt)
 
 
