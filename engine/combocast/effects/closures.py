@@ -112,14 +112,17 @@ def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
 def _holidays(history: Series, almanac: Almanac, days: Dates, per_day: int) -> Iterator[_Occasions]:
     """All together, but for any that was open when last seen; then each by its name."""
     at = (days - almanac.days[0]).astype(int)
-    names = np.full(len(days), -1)
-    for number, marks in enumerate(almanac.named.values()):
-        names[marks[at]] = number
+    names, regional = np.full((2, len(days)), -1)
+    for kinds, named in ((names, almanac.named), (regional, almanac.regional)):
+        for number, marks in enumerate(named.values()):
+            kinds[marks[at]] = number
     is_open = np.isin(days, days[: len(history.values)][np.nan_to_num(history.values) != 0])
     latest = dict(zip(names[: len(history.values)].tolist(), is_open.tolist(), strict=False))
     spared = np.isin(names, [name for name, was_open in latest.items() if was_open])
-    yield _Occasions(almanac.public[at] - 1, periods=per_day, spared=spared)
-    yield _Occasions(names, periods=per_day)
+    for together in (almanac.public, almanac.common):
+        yield _Occasions(together[at] - 1, periods=per_day, spared=spared)
+    for kinds in (names, regional):
+        yield _Occasions(kinds, periods=per_day)
 
 
 def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
