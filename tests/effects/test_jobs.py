@@ -108,8 +108,9 @@ def test_each_series_keeps_the_holidays_of_the_country_in_its_key(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
-    """business_days closed_days easter_monthly five_fridays last_spike month_end open_flag
-    promotions promotions_fast shock_echo short_season""".split(),  # noqa: SIM905
+    """business_days closed_days easter_monthly five_fridays fortnightly_rows fortnightly_weeks
+    last_spike month_end open_flag promotions promotions_fast shock_echo
+    short_season""".split(),  # noqa: SIM905
 )
 @pytest.mark.parametrize("effort", ["fast", "balanced"])
 def test_a_reported_case_passes(shared_data, tmp_path, name, effort):

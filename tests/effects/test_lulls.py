@@ -39,6 +39,19 @@ def test_a_series_in_a_lull_may_sell_again(rate, driver):
     assert issued.distribution.quantile(0.975).min() >= rate / 2
 
 
+@pytest.mark.parametrize("rate", [0.6, 20])
+@pytest.mark.parametrize("days", [10, 30, 90])
+def test_a_lull_is_not_blamed_on_a_new_price_and_keeps_a_safety_stock(rate, days):
+    lull = np.arange(414) >= 400 - days
+    history = seller(rate, np.where(lull, 5.0, 4.0), lull)
+    outcome = outcome_among([history], STEPS)
+    distribution = Calibration().forecast_of(outcome, history, False).distribution
+    week = distribution.sums(1.0 * (np.arange(STEPS) < 7)[None])
+    assert "driver" not in outcome.components
+    assert outcome.forecast.mean() < rate / 2
+    assert week.quantile(0.95)[0] - week.mean[0] > rate
+
+
 @pytest.mark.parametrize("is_text", [False, True])
 def test_a_flag_shuts_a_busy_series_the_first_time_and_a_slow_one_the_third(is_text):
     def shut_steps(rate, lull):

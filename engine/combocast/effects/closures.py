@@ -79,16 +79,18 @@ def _occasions(
             is_flag = bool(regressor.labels) or 0 in distinct
             yield _Occasions(kinds, name, spared=~_may_shut(kinds, empty, shut, is_flag))
     if frequency.months:
-        yield _Occasions(off_beats(empty, shut, frequency, periods % frequency.season) - 1)
+        yield _Occasions(off_beats(empty, shut, steps, frequency, {}) - 1)
         return
     first, after = day_bounds(history.calendar, periods)
     if country and frequency.days <= 1:
         yield from _holidays(history, almanac_for(country, first, after), first, per_day)
     months = first.astype("datetime64[M]")
-    date = months.astype(int) % 12 * 31 + (first - months).astype(int)
+    day = (first - months).astype(int)
+    date = months.astype(int) % 12 * 31 + day
     date = date if frequency.days <= 1 else date // 7
     yield _Occasions(date, periods=per_day)
-    yield _Occasions(off_beats(empty, shut, frequency, date) - 1)
+    dated = {frequency.per_year / 12: day, frequency.per_year: date}
+    yield _Occasions(off_beats(empty, shut, steps, frequency, dated) - 1)
 
 
 def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:

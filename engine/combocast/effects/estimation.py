@@ -209,7 +209,9 @@ def _lose_volume(history: Series, factors: Sequence[Effect]) -> bool:
     """As they do where nothing happens but for the causes: there is no level to multiply."""
     seen = ~np.isnan(history.values)
     level = np.full(len(seen), take_out(factors, history.values)[seen].mean())
-    return bool(put_back(factors, level, slice(len(seen)))[seen].mean() < history.observed.mean() / 2)
+    return bool(
+        put_back(factors, level, slice(len(seen)))[seen].mean() < history.observed.mean() / 2
+    )
 
 
 def _may_be_amounts(history: Series, factors: Sequence[Effect]) -> bool:

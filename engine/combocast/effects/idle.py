@@ -1,5 +1,7 @@
 """Empty periods that recur by a rhythm. A gap among them is no loss: nothing happened in it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from combocast.core.arrays import Flags, Floats, Ints
@@ -23,7 +25,7 @@ def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
     for cycle in sorted({_likeliest_cycle(~seen[:stop]), *_calendar_cycles(frequency)}):
         gaps = ~seen[: stop + round(cycle) - 1]  # after that, the series may have ended
         unexplained = ~seen & np.isin(runs, runs[~seen & ~idle])
-        if _recurs(unexplained[: len(gaps)], cycle, frequency):
+        if _surplus(unexplained[: len(gaps)], cycle, frequency) > 0:
             is_outage = ~seen & (run_lengths > 2 * cycle)  # which says nothing of what is usual
             at = np.flatnonzero(gaps)
             around = _cycles_away(np.where(is_outage, np.nan, ~seen), at, cycle, (1, -1))
@@ -31,24 +33,29 @@ def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
     return idle
 
 
-def off_beats(empty: Flags, shut: Flags, frequency: Frequency, dates: Ints) -> Flags:
-    """The periods between the beats of a strict rhythm, but for those that are `shut` anyway.
+def off_beats(
+    empty: Flags, shut: Flags, steps: int, frequency: Frequency, dated: Mapping[float, Ints]
+) -> Flags:
+    """Over the history and the steps, the periods between the beats of a strict rhythm.
 
-    `dates` gives each period's place in the year, over the history and the steps.
+    `dated` has each period's place in cycles of the calendar that are no whole number of periods.
     """
-    cycle, year = _likeliest_cycle(empty), frequency.per_year
-    # A year is no whole number of days or weeks, so periods that are counted would drift.
-    rhythms = [(year, dates), (cycle, np.arange(len(dates)) % cycle)]
-    for length, phases in rhythms[: 1 + (cycle < frequency.year_lag or bool(frequency.months))]:
-        lately = np.flatnonzero(~shut)
-        lately = lately[lately >= len(empty) - _WITNESSES * length]
-        counts = np.bincount(phases[lately], minlength=phases.max() + 1)
-        values = np.bincount(phases[lately], ~empty[lately], len(counts))
-        is_off, is_beat = values < 0.1 * counts, values > 0.7 * counts
-        is_strict = is_off.any() and values[is_beat].sum() > 0.9 * values.sum()
-        if is_strict and _recurs(empty, length, frequency):
-            return np.asarray(is_off[phases])
-    return np.zeros(len(dates), dtype=bool)
+    rhythms, cycle = dict(dated), _likeliest_cycle(empty)
+    if cycle < frequency.year_lag or not dated:  # a count of periods drifts from the year's dates
+        rhythms[cycle] = np.arange(len(empty) + steps) % cycle
+    found, best = np.zeros(len(empty) + steps, dtype=bool), 0.0
+    for length, places in rhythms.items():
+        size = places.max() + 1
+        lately = np.flatnonzero(~shut)[-_WITNESSES * max(size, round(length)) :]
+        counts = np.bincount(places[lately], minlength=size)
+        values = np.bincount(places[lately], ~empty[lately], size)
+        seen = np.flatnonzero(counts)  # any other place goes by its neighbours
+        filled = np.interp(np.arange(size), seen, values[seen] / counts[seen])
+        is_off = filled < 0.1
+        is_strict = is_off.any() and values[filled > 0.7].sum() > 0.9 * values.sum()
+        if is_strict and (surplus := _surplus(empty, length, frequency)) > best:
+            found, best = is_off[places], surplus
+    return found
 
 
 def _calendar_cycles(frequency: Frequency) -> list[float]:
@@ -65,16 +72,16 @@ def _likeliest_cycle(empty: Flags) -> int:
     return 2 + int(matches.argmax()) if len(matches) else 2
 
 
-def _recurs(empty: Flags, cycle: float, frequency: Frequency) -> bool:
-    """A cycle that is not the calendar's was picked from many, so it needs more evidence."""
+def _surplus(empty: Flags, cycle: float, frequency: Frequency) -> float:
+    """Of evidence. A cycle that is not the calendar's was picked from many, so it needs more."""
     if len(empty) < 2 * cycle or not empty.any():
-        return False
+        return 0.0
     evidence = _evidence(empty, cycle)
     if cycle > 2 * _SLOTS:
         slots = (np.arange(len(empty)) * _SLOTS / cycle + 0.5).astype(int)
         evidence = max(evidence, _evidence(np.bincount(slots, ~empty) == 0, _SLOTS))
     doubt = 0 if cycle in _calendar_cycles(frequency) else np.log(4 * cycle)
-    return bool(evidence > _EVIDENCE + doubt)
+    return float(evidence - _EVIDENCE - doubt)
 
 
 def _evidence(empty: Flags, cycle: float) -> float:
