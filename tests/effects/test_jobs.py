@@ -81,7 +81,8 @@ def test_no_effect_is_estimated_from_data_after_its_folds_origin(searched, tmp_p
     data.loc[later, "value"] *= np.resize([0, 9, 0.5], later.sum()) + 5 * data["promotion"][later]
     after = rows_of(run_project(tmp_path, data, **SETTINGS), "backtests", 1)
     # The blend's weights rightly rest on all the search folds.
-    was, now = (one[(one["origin"] == origin) & ~one["is_best"]] for one in (before, after))
+    fits = (rows[~rows["is_best"] & (rows["candidate"] != "blend")] for rows in (before, after))
+    was, now = (rows[rows["origin"] == origin] for rows in fits)
     assert {"global_lightgbm", "theta"} <= set(was["candidate"])
     assert was["forecast"].max() > 150
     assert now["forecast"].tolist() == was["forecast"].tolist()

@@ -35,7 +35,7 @@ def closures(history: Series, steps: int, country: str | None, hidden: Flags) ->
     """Occasions that have been empty too reliably for chance, but for the `hidden` periods."""
     length = len(history.values)
     empty = np.nan_to_num(history.values) == 0
-    if empty.all() or not (empty & ~hidden).any():
+    if (empty | hidden).all() or not (empty & ~hidden).any():
         return []
     shut = np.append(hidden, np.zeros(steps, dtype=bool))
     effects = []
