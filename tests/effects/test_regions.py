@@ -35,6 +35,20 @@ def test_a_series_finds_the_days_of_its_own_region(country, region, name, end):
     assert np.abs(forecast / truth[-28:] - 1).max() < 0.12  # and no other region's
 
 
+@pytest.mark.parametrize(("country", "region", "name", "end"), REGIONAL_DAYS)
+def test_a_shop_is_shut_on_the_days_of_its_own_region_alone(country, region, name, end):
+    days = dates_until(end, 1200, "D")
+    truth = 100.0 * ~feast(days, region)
+    forecast = alone(days, truth, 28, country).forecast
+    assert (forecast == 0).tolist() == (truth[-28:] == 0).tolist()
+
+
+def test_one_year_is_enough_for_the_days_that_most_regions_keep():
+    days = dates_until("2025-04-30", 450, "D")
+    truth = 100.0 * ~feast(days, "GB-ENG")
+    assert (alone(days, truth, 28, "GB").forecast == 0).tolist() == (truth[-28:] == 0).tolist()
+
+
 @pytest.mark.parametrize("country", ["US", "IN", "IT"])
 def test_of_hundreds_of_regional_days_a_clean_series_seldom_takes_one(country):
     days, task = dates_until("2025-06-30", 1200, "D"), Task(28, holiday_country=country)
