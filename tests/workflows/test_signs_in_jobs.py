@@ -11,7 +11,7 @@ from combocast.cli import main
 from combocast.workflows.stages import in_parts
 from support.events import sheet
 from support.hierarchies import assert_adds_up, keyed_table
-from support.jobs import stored
+from support.jobs import assert_same_tables, stored
 from support.projects import IN_PROCESS, agent_for, long_table, run_project, seasonal, table_of
 from support.updates import before, copy_of, rows_of, run_update
 
@@ -100,6 +100,19 @@ def test_a_scenario_moves_refunds_as_far_as_zero(shops):
     )
     assert other.forecast[:3].tolist() == pytest.approx([1.5 * now.forecast.iloc[0], 0, -100])
     assert other.hi_95.max() <= 0
+
+
+@pytest.mark.spark
+@pytest.mark.slow
+def test_spark_keeps_the_same_signs(fitted, tmp_path, usual_spark):
+    plan = sheet("Region,Line,date,value\n,refunds,2025-01-01,-900")
+    overrides = sheet("Region,Line,date,value\nWest,,2025-02-01,9000")
+    for engine in ("local", "spark"):
+        agent = agent_for(copy_of(fitted, tmp_path / engine), None, engine=engine, **SHOPS)
+        combocast.reconcile_forecast(agent, overrides=plan)
+        combocast.run_scenarios(agent, {"boom": {"overrides": overrides}})
+    compared = assert_same_tables(tmp_path / "spark" / "test", tmp_path / "local" / "test")
+    assert {"backtests", "node_runs", "scenario_forecasts"} <= compared
 
 
 def test_an_update_tests_again_what_was_cut_off_at_zero(tmp_path):
