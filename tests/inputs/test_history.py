@@ -168,12 +168,25 @@ def test_zeros_in_periods_still_to_come_get_a_warning(caplog):
     assert "set `hist_end_date: 2024-06-01`" in caplog.text
 
 
-def test_many_absent_rows_and_no_zeros_get_a_warning_that_names_the_setting(caplog):
-    table = sales().query("Date.dt.month % 4 != 0")
-    read(table, absent_rows="zero")
+@pytest.mark.parametrize("layout", ["long", "column_per_series"])
+def test_sales_with_no_row_for_a_zero_must_say_what_an_absent_row_is(layout):
+    counts = np.random.default_rng(0).poisson(0.8, (36, 3))
+    table = pd.DataFrame(counts, pd.date_range("2021", periods=36, freq="MS", name="Date"))
+    table = table.where(table > 0)
+    if layout == "long":
+        table = table.melt(var_name="Region", value_name="Amount", ignore_index=False).dropna()
+    assert "Set `absent_rows` to zero" in refusal(table, input_layout=layout)
+    for meaning in ("zero", "unknown"):
+        values = read(table, input_layout=layout, absent_rows=meaning).combos["0"].series.values
+        assert np.isnan(values).any() == (meaning == "unknown")
+
+
+def test_rows_that_a_rhythm_or_a_loss_accounts_for_stop_nothing(caplog):
+    read(sales("B", periods=200), date_type="day")
     assert "`absent_rows" not in caplog.text
-    read(table)
-    assert "21% of the periods have no value" in caplog.text
+    north = sales(periods=60).head(60)
+    read(north.sample(frac=0.7, random_state=0))
+    assert "are taken as unknown" in caplog.text
 
 
 def test_a_seasonal_low_is_not_taken_for_an_incomplete_period(caplog):

@@ -10,6 +10,7 @@ from combocast.inputs.columns import long_rows, required_headings
 from combocast.inputs.dates import read_dates
 from combocast.inputs.fingerprint import digest_sql, fingerprint_of
 from combocast.inputs.fiscal_table import require_covered
+from combocast.inputs.gaps import check_absent_rows
 from combocast.inputs.history import sums_by_day, within_history
 from combocast.inputs.keys import name_combos
 from combocast.inputs.measures import with_formula_rows
@@ -74,6 +75,7 @@ def read_input(
     frame = _stored(rows, layout)
     combos = survey_combos(rows, layout)
     profile = checked_profile(combos, rows, frame, layout)
+    check_absent_rows(combos, rows, frame, layout)
     require_covered(layout, profile.first_day, settings.forecast_horizon)
     history = profile.span * (1 + len(layout.regressors))
     layout = replace(layout, bulk=history + _VALUES_PER_STEP * settings.forecast_horizon)
