@@ -6,7 +6,7 @@ import pytest
 from combocast.core.errors import UserError
 from combocast.inputs.budget import read_budget
 from combocast.runtime import open_runtime
-from support.inputs import keyed, read, refusal, sales, settings_with
+from support.inputs import BY_PRODUCT, keyed, leaves, read, refusal, sales, settings_with
 
 
 @pytest.mark.parametrize("spelling", ["north", "North.", "NORTH "])
@@ -22,6 +22,13 @@ def test_a_key_that_is_spelt_anew_part_way_is_refused(spelling):
 @pytest.mark.parametrize("keys", [["North", "North "], ["S\u00e3o", "Sa\u0303o"]])
 def test_keys_that_nobody_can_tell_apart_are_refused(keys):
     assert "spelt in several ways" in refusal(keyed(keys))
+
+
+def test_a_stray_spelling_is_refused_beside_other_series_or_lines_of_that_date():
+    table = leaves()
+    table.loc[5, "Region"] = "NORTH"
+    assert "'NORTH' and 'North'" in refusal(table, **BY_PRODUCT)
+    assert "'NORTH' and 'North'" in refusal(table, repeated_rows="sum")
 
 
 def test_similar_keys_with_values_on_the_same_dates_are_different_series():

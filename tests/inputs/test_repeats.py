@@ -24,6 +24,11 @@ def test_summing_keeps_the_dating_and_leaves_blanks_blank():
     np.testing.assert_array_equal(rows.target[:2], [1200.5, np.nan])
 
 
+def test_repeated_zeros_add_up_to_zero():
+    table = pd.concat([sales().assign(Amount=0)] * 2)
+    assert read(table, repeated_rows="sum").rows.target.tolist() == [0] * 28
+
+
 def transactions(seed=0):
     random = np.random.default_rng(seed)
     times = pd.Timestamp("2023-01-01") + pd.to_timedelta(random.uniform(0, 730.9, 3000), "D")

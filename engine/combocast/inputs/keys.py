@@ -116,7 +116,7 @@ def _refuse_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
         if not (alike := [keys for keys in spellings.values() if len(keys) > 1]):
             continue
         concurrent = _concurrent(rows, column, alike)
-        named = [" and ".join(map(quoted, keys)) for keys in alike]
+        named = [" and ".join(map(_spelt_out, keys)) for keys in alike]
         if same := [
             named[group]
             for group, keys in enumerate(alike)
@@ -130,18 +130,26 @@ def _refuse_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
         warn(f"In {quoted(name)}, keys that look alike are kept apart: {some(named)}.")
 
 
+def _spelt_out(key: str) -> str:
+    """An accent that is a character of its own would not show."""
+    return quoted(key) if unicodedata.is_normalized("NFC", key) else ascii(key)
+
+
 def _as_seen(key: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", re.sub("[\ufeff\u200b]", "", key)).split())
 
 
 def _concurrent(rows: Rows, column: str, groups: list[list[str]]) -> set[int]:
-    """The groups in which two spellings have a value on one date."""
+    """The groups in which two spellings have a value on one date, with the other keys alike."""
+    if rows.settings.repeated_rows == "sum" and rows.settings.input_layout == "long":
+        return set()  # one series may have several lines on a date
+    place = ", ".join(["_group", "_date", *(key for key in rows.keys if key != column)])
     spellings = [
         {column: key, "_group": group} for group, keys in enumerate(groups) for key in keys
     ]
     found = rows.joining(pa.Table.from_pylist(spellings), column).ask(
         "SELECT DISTINCT _group FROM {rows} WHERE _target IS NOT NULL "
-        f"GROUP BY _group, _date HAVING min({column}) < max({column})"
+        f"GROUP BY {place} HAVING min({column}) < max({column})"
     )
     return set(found["_group"])
 

@@ -72,7 +72,7 @@ def _lacking_neighbours(days: Dates, settings: Settings) -> Dates:
     is_empty[is_empty] = np.equal(
         period_starts(limits[is_empty], settings), period_starts(neighbours[is_empty], settings)
     )
-    return neighbours[~is_empty]
+    return np.asarray(neighbours[~is_empty])
 
 
 def _ending_before(broken: Dates, settings: Settings) -> Settings:
