@@ -29,7 +29,7 @@ def seller(rate, driver, lull=SINCE):
     return history_of(DAYS, sales, STEPS, noise=0, driver=driver)
 
 
-@pytest.mark.parametrize("rate", [0.1, 0.6, 20])
+@pytest.mark.parametrize("rate", [0.1, 1.2, 20])
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_a_series_in_a_lull_may_sell_again(rate, driver):
     history = seller(rate, DRIVERS[driver])
