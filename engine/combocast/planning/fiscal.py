@@ -22,6 +22,10 @@ class Span:
     last_year: Ints
     is_complete: bool
 
+    def has_last_year(self, first: int, end: int) -> bool:
+        """Whether a history of these periods holds all of it. A part would pass for the whole."""
+        return bool(((first <= self.last_year) & (self.last_year <= end)).all())
+
 
 def fiscal_spans(
     calendar: Calendar, end: int, horizon: int, fiscal: FiscalCalendar

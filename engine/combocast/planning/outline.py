@@ -13,7 +13,11 @@ class Line:
     keys: Keys
     label: str
     depth: int
-    is_subtotal: bool
+    series: Keys | None  # the one that it stands for, though `keys` may be those of a total
+
+    @property
+    def is_subtotal(self) -> bool:
+        return self.series is None
 
 
 def one_path(levels: Sequence[Level]) -> list[Level]:
@@ -40,7 +44,7 @@ def outline(
         undivided = [one for one in path if len(grouped(members, one)) == 1]
         named = [str(members[0][at]) for at in undivided[-1] if at not in above]
         deeper = path[len(undivided) :]
-        yield Line(keys, " / ".join(named) or "Total", depth, bool(deeper))
+        yield Line(keys, " / ".join(named) or "Total", depth, None if deeper else members[0])
         if deeper:
             yield from outline(members, deeper, undivided[-1], depth + 1)
 

@@ -10,7 +10,6 @@ from combocast.report.lines import Chart
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
-from combocast.tables.results import FORECASTS
 from combocast.tables.scenarios import SCENARIO_FORECASTS
 
 MOST_SCENARIOS = 6
@@ -37,8 +36,7 @@ def alternatives_of(version: ReportedVersion, scenarios: Sequence[str]) -> list[
         for name in scenarios[:MOST_SCENARIOS]
     ]
     labelled = [
-        Alternative(label, version.read(FORECASTS, run.agent_version), False)
-        for label, run in version.labelled
+        Alternative(label, version.forecasts_of(run), False) for label, run in version.labelled
     ]
     return [*imagined, *labelled]
 

@@ -19,6 +19,7 @@ BridgeFrom = Callable[[Run, Sequence[Level]], Frame]
 _PART_NAMES = {
     "restated": "Restated history",
     "actuals": "Actuals against forecast",
+    "no_actual": "Forecast with no actual",
     "new_series": "Combos that came",
     "lost_series": "Combos that went",
 }
@@ -27,7 +28,8 @@ PART_NAMES = [_PART_NAMES.get(part, part.capitalize()) for part in PARTS]
 
 @dataclass(frozen=True)
 class Bridge:
-    name: str  # of the version that it starts from
+    start: int  # the version that it starts from
+    name: str  # of that version
     rows: Frame
 
 
@@ -35,22 +37,28 @@ def bridges_to(version: ReportedVersion, bridge_from: BridgeFrom) -> list[Bridge
     runs = [version.comparable, *(run for _, run in version.labelled)]
     starts = {run.agent_version: run for run in runs if run}
     return [
-        Bridge(version.labels.get(number, f"Version {number}"), bridge_from(run, version.levels))
+        Bridge(
+            number,
+            version.labels.get(number, f"Version {number}"),
+            bridge_from(run, version.levels),
+        )
         for number, run in starts.items()
     ]
 
 
-def bridged_years(selection: Selection, bridges: Sequence[Bridge]) -> dict[int, list[Row]]:
-    """By node. `nth` says which bridge a year belongs to, and `parts` follows `PART_NAMES`."""
-    query = """
-        SELECT * FROM {given} JOIN {chosen} USING (combo) WHERE period = 'year'
-        ORDER BY place, fiscal_year
-    """
-    years: dict[int, list[Row]] = defaultdict(list)
+def bridged_rows(selection: Selection, bridges: Sequence[Bridge]) -> dict[int, list[Row]]:
+    """By node. `nth` and `start` say which bridge a row belongs to."""
+    query = "SELECT * FROM {given} JOIN {chosen} USING (combo) ORDER BY place, fiscal_year"
+    found: dict[int, list[Row]] = defaultdict(list)
     for nth, bridge in enumerate(bridges):
         for place, rows in selection.by_place(query, given=bridge.rows).items():
-            years[place] += [{"nth": nth, **_year(x, selection.version.timeline)} for x in rows]
-    return years
+            found[place] += [row | {"nth": nth, "start": bridge.start} for row in rows]
+    return found
+
+
+def bridged_years(rows: Sequence[Row], timeline: Timeline) -> list[dict[str, Any]]:
+    """`parts` follows `PART_NAMES`."""
+    return [_year(row, timeline) for row in rows if row["period"] == "year"]
 
 
 def _year(row: Row, timeline: Timeline) -> dict[str, Any]:
@@ -58,4 +66,4 @@ def _year(row: Row, timeline: Timeline) -> dict[str, Any]:
     if not row["is_complete"]:
         name += f", to {timeline.label(timeline.step_of(str(row['last_date'])))}"
     ends = row["total_before"], row["total_after"]
-    return {"name": name, "ends": ends, "parts": [row[part] for part in PARTS]}
+    return {"nth": row["nth"], "name": name, "ends": ends, "parts": [row[part] for part in PARTS]}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from combocast.report.alternatives import alternative_rows, compared_with
-from combocast.report.bridges import bridged_years
+from combocast.report.bridges import bridged_rows, bridged_years
 from combocast.report.components import component_rows, components_of
-from combocast.report.fiscal import fiscal_totals
+from combocast.report.fiscal import fiscal_figures, fiscal_rows
 from combocast.report.lines import charts_of
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
@@ -19,17 +19,20 @@ from combocast.runtime import Frame
 
 
 def details_of(overview: Overview, points: Frame, selection: Selection) -> Iterator[dict[str, Any]]:
-    timeline = selection.version.timeline
+    version, timeline = selection.version, selection.version.timeline
     facts, added = facts_of(selection), value_added(selection)
-    fiscal = fiscal_totals(selection, points, overview.spans)
-    bridged, quantiles = bridged_years(selection, overview.bridges), quantile_rows(selection)
+    fiscal = fiscal_rows(selection)
+    bridged, quantiles = bridged_rows(selection, overview.bridges), quantile_rows(selection)
     parts, others = component_rows(selection), alternative_rows(selection, overview.alternatives)
     for place, chart in enumerate(charts_of(selection, points)):
         node = selection.nodes[place]
-        counted = _steps_that_count(selection.version, node)
+        counted = _steps_that_count(version, node)
         amounts = {
-            "fiscal": fiscal[place],
-            "bridges": bridged.get(place),
+            "fiscal": [
+                fiscal_figures(version, span, fiscal[place], bridged[place])
+                for span in overview.spans
+            ],
+            "bridges": bridged_years(bridged[place], timeline),
             "components": components_of(parts.get(place, []), chart, counted),
             "alternatives": compared_with(others.get(place, []), chart, counted),
             "valueAdded": added.get(place),

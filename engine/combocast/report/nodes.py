@@ -116,6 +116,13 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
     return [nodes[first], *nodes[:first], *nodes[first + 1 :]]
 
 
+def accuracy_by_name(version: ReportedVersion, points: Frame) -> dict[str, Accuracy]:
+    """Of every node that has one, however many."""
+    query = f"SELECT * FROM {{summed}} LEFT JOIN (SELECT {_CHOICE} FROM {{best_runs}}) AS choices"
+    rows = version.rows(f"{query} USING (combo)", summed=_over_time(version, points))
+    return {row["combo"]: accuracy for row in rows if (accuracy := _accuracy(row))}
+
+
 def _over_time(version: ReportedVersion, points: Frame) -> Frame:
     keys = ", ".join(version.keys)
     depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in version.keys)

@@ -132,7 +132,11 @@ class Overview:
     def against_budget(self, figures: Sequence[Row]) -> tuple[FiscalSpan, Comparison] | None:
         """From the total's figures in `spans`: the first open year with a budget, or quarter."""
         pairs = zip(self.spans, figures, strict=False)
-        found = [(span, row) for span, row in pairs if span.is_ahead and "budget" in row]
+        found = [
+            (span, row)
+            for span, row in pairs
+            if span.is_ahead and {"total", "budget"} <= row.keys()
+        ]
         if not found:
             return None
         span, row = min(found, key=lambda pair: pair[0].quarter > 0)

@@ -11,7 +11,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from combocast.inputs.combos import keys_named
 from combocast.inputs.wording import counted
-from combocast.project.runs import Run
 from combocast.report import wording
 from combocast.report.bridges import BridgeFrom, bridges_to
 from combocast.report.nodes import largest_nodes
@@ -21,7 +20,6 @@ from combocast.report.points import points_of
 from combocast.report.record import coverage_of, largest_misses, vanished_combos
 from combocast.report.trust import pooled_accuracy, reconciled_error, reconciliation_of
 from combocast.report.version import ReportedVersion
-from combocast.runtime import Runtime
 from combocast.tables.intervals import INTERVALS
 
 _STYLES = ("page", "tables", "chart", "views", "explorer", "print")
@@ -32,9 +30,8 @@ _SCRIPTS = (
 )
 
 
-def build_report(runtime: Runtime, run: Run, project_name: str, bridge_from: BridgeFrom) -> str:
-    """`run` need not be complete, but its tables must be written."""
-    version = ReportedVersion(runtime, run)
+def build_report(version: ReportedVersion, project_name: str, bridge_from: BridgeFrom) -> str:
+    """The version need not be complete, but its tables must be written."""
     points = points_of(version)
     nodes, bridges = largest_nodes(version, points), bridges_to(version, bridge_from)
     overview = Overview(version, nodes, pooled_accuracy(version.leading), bridges)

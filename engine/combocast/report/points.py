@@ -15,9 +15,10 @@ from combocast.runtime import Frame
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.results import FORECASTS
 
+_ISSUED = ("previous", "revised")  # a combo with no forecast now may still have met its last one
 _AMOUNTS = (
     *("actual", "forecast", "overridden", "backtest", "year_ago", "last_year", "compared"),
-    *("previous", "revised", "held_out", "held_out_naive", "tested"),
+    *(*_ISSUED, "held_out", "held_out_naive", "tested"),
 )
 
 
@@ -31,7 +32,8 @@ def points_of(version: ReportedVersion) -> Frame:
     is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in version.keys)
     counted = "FILTER (WHERE NOT skipped)"
     sums = ", ".join(
-        f"CASE WHEN {is_leaf} THEN sum({one}) ELSE sum({one}) {counted} END AS {one}"
+        f"CASE WHEN {is_leaf} OR {one in _ISSUED} THEN sum({one}) ELSE sum({one}) {counted} END"
+        f" AS {one}"
         for one in _AMOUNTS
     )
     bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
@@ -89,7 +91,7 @@ def _leaf_points(version: ReportedVersion) -> Frame:
         """,
         days=version.days,
         actuals=_actuals(version),
-        earlier=version.read(FORECASTS, comparable.agent_version) if comparable else nothing,
+        earlier=version.forecasts_of(comparable) if comparable else nothing,
         folds=_backtest(version),
     )
 

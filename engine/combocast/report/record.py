@@ -5,7 +5,6 @@ from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.intervals import INTERVALS
-from combocast.tables.results import FORECASTS
 
 _MOST_VANISHED = 8
 _MOST_MISSES = 3
@@ -57,7 +56,7 @@ def vanished_combos(version: ReportedVersion) -> list[Row]:
         ) AS issued WHERE combo NOT IN (SELECT combo FROM {{best_runs}})
         ORDER BY abs(forecast) DESC, combo LIMIT {_MOST_VANISHED}
         """,
-        earlier=version.read(FORECASTS, version.comparable.agent_version),
+        earlier=version.forecasts_of(version.comparable),
     )
 
 

@@ -1,5 +1,7 @@
 """The version that a report describes, and the way to its tables."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +15,7 @@ from combocast.project.runs import Run, all_runs, earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.report.timeline import Timeline
 from combocast.runtime import Frame
+from combocast.tables.results import FORECASTS
 from combocast.tables.table import Table
 
 Row = dict[str, Any]
@@ -21,7 +24,11 @@ MOST_LABELLED = 4
 _MOST_GROUPS = 500
 
 
+@dataclass(frozen=True)
 class ReportedVersion(Version):
+    as_renamed: Callable[[Run], Version] | None = field(default=None, kw_only=True)
+    given_levels: Sequence[Level] = field(default=(), kw_only=True)
+
     @cached_property
     def settings(self) -> dict[str, Any]:
         return self.run.read_settings()
@@ -91,12 +98,19 @@ class ReportedVersion(Version):
     @cached_property
     def levels(self) -> list[Level]:
         """From the total to the combos: the hierarchy's, or those in which keys group them."""
+        if self.given_levels:
+            return list(self.given_levels)
         between = (self._hierarchy_levels() or self._key_levels()) if len(self.keys) > 1 else []
         return self.layout.measures.kept_apart([(), *between, tuple(range(len(self.keys)))])
 
     @cached_property
     def totaller(self) -> Totaller:
         return Totaller(self.runtime, self.layout.measures, self.keys)
+
+    def forecasts_of(self, run: Run) -> Frame:
+        """Another version's, under this one's names."""
+        other = self.as_renamed(run) if self.as_renamed else Version(self.runtime, run)
+        return other.read(FORECASTS)
 
     def has(self, table: Table) -> bool:
         """Whether any version has written it. If not, no query is needed."""

@@ -11,7 +11,7 @@ LABELS = Table(
 COMPARED = {"comparison": TEXT, "against_version": WHOLE, "scenario": TEXT}
 # In the order that a bridge takes them.
 PARTS = (
-    *("restated", "actuals", "baseline", "calendar", "drivers", "events"),
+    *("restated", "actuals", "no_actual", "baseline", "calendar", "drivers", "events"),
     *("reconciliation", "overrides", "new_series", "lost_series"),
 )
 BRIDGE = Table(
@@ -19,7 +19,8 @@ BRIDGE = Table(
     "Why a fiscal quarter's or year's total changed: total_before plus the columns from restated "
     "to lost_series is total_after. comparison is 'version' (from against_version), 'scenario' "
     "(from the base) or 'budget'. Filter on those three columns, period and level before summing. "
-    "Both totals stop at last_date. actuals is actuals less what was forecast or budgeted.",
+    "Both totals stop at last_date. actuals is actuals less what was forecast or budgeted. "
+    "no_actual takes out what was forecast for periods whose actual is missing.",
     {
         **COMPARED,
         "combo": TEXT,

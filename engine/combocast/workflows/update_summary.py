@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from combocast.inputs.wording import counted, quoted
-from combocast.project.runs import earlier_runs, last_close
+from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
@@ -51,7 +51,7 @@ def update_lines(job: Job, previous: Version) -> list[str]:
         close = _last_close(job, previous)
         texts["Outside 95%"] = _surprises(job, close)
         texts["As issued"] = _track_record(issued_accuracy(job))
-        texts["Intervals"] = _widening(job.run.widening or 1.0)
+        texts["Intervals"] = _widening(job.run.widening or 1.0, previous.run)
         texts["Events scored"] = _events_scored(job)
         texts["LLM scored"] = _llm_scored(job)
         texts["Moved most"] = _movers(job, close)
@@ -66,13 +66,18 @@ def _last_close(job: Job, previous: Version) -> Version:
     return as_renamed(job.runtime, run, job.settings, renames_by_version(job)[job.version])
 
 
-def _widening(factor: float) -> str:
+def _widening(factor: float, previous: Run) -> str:
+    """The factor is carried over, so it does not say how often the issued intervals held."""
+
+    def width(times: float) -> str:
+        return f"{abs(times - 1):.0%} {'wider' if times > 1 else 'narrower'}"
+
     if abs(factor - 1) < 0.005:
         return ""
-    way, why = ("wider", "seldom") if factor > 1 else ("narrower", "often")
-    return (
-        f"{abs(factor - 1):.0%} {way} than the backtests suggest, since those issued held too {why}"
-    )
+    text, was = f"{width(factor)} than the backtests suggest", previous.widening or 1.0
+    if abs(was - 1) >= 0.005:
+        text += f", and {width(was)} in version {previous.agent_version}"
+    return f"{text}; each update adjusts them a little, by its new actuals alone"
 
 
 def _unknown_regressors(job: Job) -> str:

@@ -12,6 +12,7 @@ function openDetail(node) {
       "article",
       {},
       detailHeader(node),
+      versionNotice(),
       detailTiles(node),
       detailNotices(node),
       detail
@@ -41,6 +42,13 @@ function detailHeader(node) {
     !node.isLeaf && html("a", { class: "button", href: linkInto(node) }, "Break down"),
     button({ click: () => panel.close() }, "Close"),
   );
+}
+
+/** The panel covers the page's own, and is printed alone. */
+function versionNotice() {
+  const notice = document.querySelector("main > [role=note]")?.cloneNode(true);
+  notice?.removeAttribute("id");
+  return notice;
 }
 
 /** Each names only the keys that it adds to the one before. */

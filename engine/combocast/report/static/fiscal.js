@@ -2,10 +2,11 @@
 
 /** Each has a name, and gives a period's two sums: ours, and theirs. */
 function yardsticks(periods) {
-  const beside = (theirs) => (one) => (theirs(one) == null ? null : [one.total, theirs(one)]);
+  const beside = (theirs) => (one) =>
+    one.total == null || theirs(one) == null ? null : [one.total, theirs(one)];
   return [
     { name: "Budget", sums: beside((one) => one.budget) },
-    { name: "Last year", sums: (one) => one.lastYear, note: "Last year is like for like." },
+    { name: "Last year", sums: beside((one) => one.lastYear) },
     ...context.labelled.map((name, at) => ({
       name,
       sums: beside((one) => one.labelled?.[at]),
@@ -17,7 +18,7 @@ function yardsticks(periods) {
 function fiscalView(node, { fiscal = [] }) {
   const periods = fiscal
     .map((one, at) => ({ ...one, ...context.spans[at] }))
-    .filter((one) => one.total != null);
+    .filter((one) => (one.total ?? one.actual) != null);
   if (periods.length === 0) return null;
   const kind = `${context.isFiscal ? "fiscal " : ""}${context.unit === "year" ? "" : "quarter and "}`;
   return titled(

@@ -108,14 +108,14 @@ class Breakdown:
         return table.set_axis([BASELINE, *names, "forecast"], axis="columns").loc[:, matters]
 
     def last_year(self) -> float | None:
-        """Over the same periods, if all of them are in the history."""
+        """Of the same series, over the same periods if all of them are in the history."""
         job, lag = self._job, self._job.layout.frequency.year_lag
         first, last = self._outlook.end + 1 - lag, self._outlook.last - lag
         if last > self._outlook.end:
             return None
         query = f"""
             SELECT {self._structure.keys}, `date`, target FROM {{input_data}}
-            WHERE target IS NOT NULL
+            WHERE target IS NOT NULL AND combo IN (SELECT combo FROM {{forecasts}})
                 AND `date` >= {job.start_of(first)} AND `date` < {job.start_of(last + 1)}
         """
         rows = members_of(job, job.sql(query), self._kin)

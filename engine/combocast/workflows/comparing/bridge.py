@@ -171,22 +171,30 @@ class Bridge:
             f"sum(CASE WHEN part = '{one}' THEN _side * amount ELSE 0 END) AS _by_{one}"
             for one in EFFECTS
         )
+        later = max(self.before, self.after, key=lambda side: side.end)
+        actual, forecast, sign = (
+            ("_was", "_now", -1) if later is self.before else ("_now", "_was", 1)
+        )
+        is_missing = f"{actual} IS NULL"
+        if later.job.settings.absent_rows == "zero":
+            is_missing += " AND _has_row"
         return self.after.job.sql(
             f"""
             SELECT *, CASE
                 WHEN count(_was) OVER (PARTITION BY combo) = 0 THEN 'new_series'
                 WHEN count(_now) OVER (PARTITION BY combo) = 0 THEN 'lost_series'
                 WHEN _period <= {self._first_end} THEN 'restated'
-                WHEN _period <= {max(self.before.end, self.after.end)} THEN 'actuals'
+                WHEN _period <= {later.end} AND {is_missing} THEN 'no_actual'
+                WHEN _period <= {later.end} AND {forecast} IS NOT NULL THEN 'actuals'
                 WHEN _was IS NULL THEN 'new_series'
                 WHEN _now IS NULL THEN 'lost_series' ELSE 'baseline' END AS _cause
             FROM (
-                SELECT combo, _period, {changes},
+                SELECT combo, _period, {changes}, bool_or(_side = {sign}) AS _has_row,
                     coalesce(max(CASE WHEN _side > 0 THEN `date` END), max(`date`)) AS `date`,
                     sum(CASE WHEN part IS NULL AND _side < 0 THEN amount END) AS _was,
                     sum(CASE WHEN part IS NULL AND _side > 0 THEN amount END) AS _now
                 FROM {{items}} GROUP BY combo, _period
-            ) AS paired
+            ) AS paired WHERE coalesce(_was, _now) IS NOT NULL
             """,
             items=self._items,
         )

@@ -8,7 +8,7 @@ from combocast.inputs import combo_name
 from combocast.inputs.wording import quoted, some
 from combocast.project.claim import claimed
 from combocast.project.labels import VersionName
-from combocast.project.runs import SUBJECT, Run, current_run, last_close, stored_run
+from combocast.project.runs import SUBJECT, Run, last_close, stored_run
 from combocast.project.version import column_list
 from combocast.runtime import Frame, open_runtime
 from combocast.settings import Settings
@@ -34,7 +34,7 @@ def compare(
     if (against is not None) + (scenario is not None) + budget > 1:
         raise UserError("Compare with one thing: another version, a scenario or the budget.")
     with open_runtime(settings) as runtime:
-        current_run(runtime)  # a mistyped path gets its error, and no claim
+        stored_run(runtime, version)  # a mistyped path gets its error, and no claim
         with claimed(runtime, settings.claim, "compare"):
             job = Outlook.of(runtime, settings, stored_run(runtime, version)).job
             if budget:
@@ -86,7 +86,7 @@ def _largest_budget(job: Job, preferred: Keys) -> Keys:
     largest = job.query(
         f"""
         SELECT {column_list(job.layout.stored_keys)}
-        FROM {{forecast_totals}} CROSS JOIN {{preferred}} WHERE budget_amount IS NOT NULL
+        FROM {{forecast_totals}} CROSS JOIN {{preferred}} WHERE budget_variance IS NOT NULL
         ORDER BY combo = _name DESC, abs(budget_amount) DESC, combo LIMIT 1
         """,
         preferred=pa.table({"_name": [combo_name(preferred)]}),

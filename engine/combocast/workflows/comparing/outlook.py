@@ -60,12 +60,12 @@ class Outlook:
         return self._own(FORECASTS, SCENARIO_FORECASTS)
 
     def figures(self, since: int) -> Frame:
-        """`combo`, `date` and `amount`: the actuals from that period on, and then the forecast."""
+        """`combo`, `date` and `amount`: the actuals from that period on, then the forecast."""
         job = self.job
         return job.sql(
             f"""
-            SELECT combo, `date`, target AS amount FROM {{history}} WHERE target IS NOT NULL
-                AND `date` >= {job.start_of(since)} AND `date` < {job.start_of(self.end + 1)}
+            SELECT combo, `date`, target AS amount FROM {{history}}
+            WHERE `date` >= {job.start_of(since)} AND `date` < {job.start_of(self.end + 1)}
             UNION ALL SELECT combo, `date`, forecast FROM {{ahead}}
             """,
             history=job.read(INPUT_DATA),

@@ -23,6 +23,7 @@ _NAMED = 3
 PART_NAMES = {
     "restated": "restated history",
     "actuals": "actuals against forecast",
+    "no_actual": "forecast with no actual",
     "new_series": "series that came",
     "lost_series": "series that went",
 }
@@ -35,7 +36,7 @@ class Telling:
         own = rows_named(self._job, rows, combo_name(node))[BRIDGE.schema().names]
         self._own = own.sort_values(["fiscal_year", "fiscal_quarter"], ignore_index=True)
         if own.empty:
-            lacks = "budget" if isinstance(bridge, Variance) else "figures"
+            lacks = "forecast with a budget" if isinstance(bridge, Variance) else "figures"
             raise UserError(f"{name_of(node)} has no {lacks} in the periods that are compared.")
         self._period = "year" if "year" in set(own["period"]) else "quarter"  # as a budget may be
         self._years = self._own[self._own["period"] == self._period]

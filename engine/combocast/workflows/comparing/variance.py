@@ -27,7 +27,7 @@ class _AsPlanned(Outlook):
 class Variance(Bridge):
     @classmethod
     def of(cls, job: Job) -> Self:
-        if not job.query("SELECT count(budget_amount) FROM {forecast_totals}").iat[0, 0]:
+        if not job.query("SELECT count(budget_variance) FROM {forecast_totals}").iat[0, 0]:
             raise UserError(
                 f"Version {job.version} has no budget for any of its fiscal periods. Name one in "
                 "the `budget` setting, and run `combocast reconcile`."
@@ -49,7 +49,7 @@ class Variance(Bridge):
                 {", ".join(f"coalesce(_{one}, 0) AS _{one}" for one in _UNPLANNED)}
             FROM (
                 SELECT *, coalesce(fiscal_quarter, 0) AS _quarter FROM {{totals}}
-                WHERE budget_amount IS NOT NULL
+                WHERE budget_variance IS NOT NULL
             ) AS budgeted
             LEFT JOIN {{to_date}} USING (combo, fiscal_year, _quarter) LEFT JOIN (
                 SELECT combo, fiscal_year, coalesce(fiscal_quarter, 0) AS _quarter,

@@ -43,6 +43,7 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
             AS {name}"""
         for name in _FIGURES
     )
+    is_closed = f"last_date < {job.start_of(job.layout.end + 1)}"
     totals = job.sql(
         f"""
         SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
@@ -52,7 +53,9 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
             missing_actuals, leaves_left_out, left_out, {expected},
             {", ".join(f"CAST(NULL AS DOUBLE) AS {name}" for name in AGAINST_BUDGET)}
         FROM (
-            SELECT *, CASE WHEN leaves_left_out >= 0 THEN _forecast END AS forecast
+            SELECT *, CASE WHEN leaves_left_out >= 0 THEN _forecast END AS forecast,
+                CASE WHEN leaves_left_out >= 0 OR {is_closed} AND _has_actuals THEN _total
+                END AS total
             FROM {{sums}} LEFT JOIN {{future}} USING (combo, {_SPAN}) LEFT JOIN (
                 SELECT combo, leaves_left_out, left_out FROM {{issued}} WHERE horizon = 1
             ) AS forecast_nodes USING (combo)
@@ -82,7 +85,9 @@ def _amounts(job: Job, structure: Structure) -> Frame:
 def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
     """A row for each date and each span that it counts in, this year or as last year's."""
     layout, dates_in = job.layout, defaultdict[Calendar, list[np.datetime64]](list)
-    for day in distinct_dates(job.runtime, layout, amounts):
+    days = distinct_dates(job.runtime, layout, amounts)
+    first = int(periods_of(days[0], layout.frequency))
+    for day in days:
         dates_in[replace(Calendar.fitting([day], layout.frequency), day=1)].append(day)
     for dates in dates_in.values():
         calendar = Calendar.fitting(dates, layout.frequency)
@@ -98,7 +103,8 @@ def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
                 "is_complete": span.is_complete,
                 "_elapsed": int((span.periods <= layout.end).sum()),
             }
-            now, counted = set(span.periods.tolist()), {*span.periods, *span.last_year}
+            now = set(span.periods.tolist())
+            counted = {*now, *span.last_year} if span.has_last_year(first, layout.end) else now
             for day, period in zip(dates, periods, strict=True):
                 if period in counted:
                     yield {"date": day.item(), "_now": period in now, **facts}
@@ -127,7 +133,8 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table) -> Fr
         SELECT {structure.node_name} AS combo, {structure.keys}, level, is_leaf, {_SPAN},
             max(last_date) AS last_date, bool_and(is_complete) AS is_complete,
             coalesce(sum(actual), 0) AS actual, coalesce(sum(forecast), 0) AS _forecast,
-            coalesce(sum(actual), 0) + coalesce(sum(forecast), 0) AS total, true AS _is_flow,
+            coalesce(sum(actual), 0) + coalesce(sum(forecast), 0) AS _total,
+            true AS _is_flow, count(actual) > 0 AS _has_actuals,
             sum(last_year) AS last_year, CAST(sum(missing_actuals) AS BIGINT) AS missing_actuals
         FROM {{nodes}} GROUP BY {structure.keys}, level, is_leaf, {_SPAN}
         """,
@@ -144,7 +151,7 @@ def _by_kind(job: Job, structure: Structure, sums: Frame, amounts: Frame, spans:
     figures = {
         "actual": "CASE WHEN _now THEN actual END",
         "_forecast": "CASE WHEN _now THEN forecast END",
-        "total": "CASE WHEN _now THEN total END",
+        "_total": "CASE WHEN _now THEN total END",
         "last_year": "CASE WHEN NOT _now THEN actual END",
     }
     chosen = {x: f"CASE _kind WHEN 'flow' THEN sums.{x} ELSE own.{x} END" for x in figures}

@@ -8,9 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.core.calendar import periods_of
+from combocast.inputs import combo_name
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.planning.outline import Line, by_each_key, one_path, outline
 from combocast.project.runs import Run, earlier_runs, last_close
+from combocast.report.nodes import accuracy_by_name
+from combocast.report.points import points_of
+from combocast.report.totals import total_then, totals_of
+from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.comparing import BRIDGE
@@ -20,9 +25,6 @@ from combocast.workflows.comparing.compare import version_bridge
 from combocast.workflows.job import Job
 from combocast.workflows.stages.hierarchy import Structure, distinct_dates, find_structure
 from combocast.workflows.stages.measures import totalled
-
-_SPAN = ["fiscal_year", "fiscal_quarter"]
-_SUMMED = ["actual", "forecast", "total", "last_year", "budget_amount"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Figures:
     @cached_property
     def structure(self) -> Structure:
         """With just the levels of the outline."""
-        layout, own = self.job.layout, self._own_structure
+        job, layout = self.job, self.job.layout
+        own = find_structure(job.runtime, job.settings, layout, job.read(INPUT_DATA))
         flat = by_each_key(len(layout.keys), layout.measures.key)
         return replace(own, levels=one_path(own.levels) if own.has_totals else flat)
 
@@ -51,12 +54,12 @@ class Figures:
         return list(outline(list(map(tuple, leaves.to_numpy(object))), self.structure.levels))
 
     @cached_property
+    def reported(self) -> ReportedVersion:
+        return ReportedVersion(self.job.runtime, self.job.run, given_levels=self.structure.levels)
+
+    @cached_property
     def totals(self) -> pd.DataFrame:
-        """`forecast_totals`, and sums of it for the subtotals of a project with no hierarchy."""
-        stored = self.job.query("SELECT * FROM {forecast_totals}")
-        if self._own_structure.has_totals:
-            return stored
-        return pd.concat([stored, self._subtotals()], ignore_index=True)
+        return self.job.runtime.collect(totals_of(self.reported))
 
     @cached_property
     def last_close(self) -> Run | None:
@@ -85,20 +88,40 @@ class Figures:
         return sums.pivot(index="combo", columns="_stretch", values="_amount")
 
     def scenarios(self) -> pd.DataFrame:
-        """`combo`, `_scenario`, `_stretch` (a fiscal year) and `_amount`."""
+        """`combo`, `_scenario`, `_stretch` (a fiscal year) and `_amount`, if it is forecast."""
         job, keys = self.job, self.structure.keys
         rows = job.sql(
             f"""
-            SELECT {keys}, `date`, _amount, _scenario FROM {{past}} CROSS JOIN (
+            SELECT {keys}, `date`, _amount, _scenario, CAST(NULL AS DOUBLE) AS _ahead
+            FROM {{past}} CROSS JOIN (
                 SELECT DISTINCT scenario AS _scenario FROM {{scenario_forecasts}}
             ) AS named
-            UNION ALL SELECT {keys}, `date`, forecast, scenario FROM {{scenario_forecasts}}
+            UNION ALL SELECT {keys}, `date`, forecast, scenario, forecast
+            FROM {{scenario_forecasts}}
             """,
             past=self._actuals,
         )
         years = self._placed(rows, self._years_holding)
-        sums = totalled(self.structure, rows, ["_amount"], years, ["_scenario"])
-        return job.runtime.collect(sums)
+        sums = totalled(self.structure, rows, ["_amount", "_ahead"], years, ["_scenario"])
+        return job.query("SELECT * FROM {sums} WHERE _ahead IS NOT NULL", sums=sums)
+
+    def last_forecast(self, span: Span) -> pd.Series:
+        rows = of_span(self.bridge, span).to_dict("index")
+        timeline = self.reported.timeline
+        return pd.Series(
+            {name: total_then(row, timeline) for name, row in rows.items()}, dtype=float
+        )
+
+    def on_the_holdout(self) -> pd.DataFrame:
+        """By line: `error`, `naive_error` and, for a series, its `model`."""
+        accuracy = accuracy_by_name(self.reported, points_of(self.reported))
+        models = self.job.query("SELECT combo, best_model AS model FROM {best_runs}")
+        tested = {name: vars(found) for name, found in accuracy.items() if found.is_holdout}
+        columns = ["error", "naive_error"]
+        table = pd.DataFrame.from_dict(tested, "index", columns=columns).astype(float)
+        table = table.join(models.set_index("combo"), how="outer")
+        own = {combo_name(line.keys): combo_name(line.series or line.keys) for line in self.lines}
+        return table.reindex(own.values()).set_axis(list(own))
 
     def as_issued(self) -> pd.DataFrame:
         """By combo: the errors of the earlier versions, on the actuals that this one has."""
@@ -125,11 +148,6 @@ class Figures:
         return job.query(query, nodes=nodes).set_index("combo")
 
     @cached_property
-    def _own_structure(self) -> Structure:
-        job = self.job
-        return find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
-
-    @cached_property
     def _actuals(self) -> Frame:
         job = self.job
         return job.sql(
@@ -154,33 +172,6 @@ class Figures:
 
         schema = pa.schema({"date": date_column(layout), "_stretch": WHOLE})
         return pa.Table.from_pylist(list(placed()), schema)
-
-    def _subtotals(self) -> pd.DataFrame:
-        """One has a budget only if each of its series that comes to anything has."""
-        job, structure = self.job, self.structure
-        leaves = job.sql(
-            f"""
-            SELECT {structure.keys}, {", ".join([*_SPAN, *_SUMMED])}, 0 AS `date`,
-                budget_amount IS NULL AND total <> 0 AS _lacks
-            FROM {{forecast_totals}}
-            """
-        )
-        spans = ", ".join(_SPAN)
-        sums = job.query(
-            f"""
-            SELECT * FROM {{sums}} AS sums JOIN (
-                SELECT {structure.node_name} AS _combo, fiscal_year AS _year,
-                    fiscal_quarter AS _quarter, bool_or(_lacks) AS _lacks
-                FROM {{nodes}} GROUP BY {structure.keys}, {spans}
-            ) AS gaps ON combo = _combo AND fiscal_year = _year
-                AND (fiscal_quarter IS NOT DISTINCT FROM _quarter)
-            WHERE NOT is_leaf
-            """,
-            sums=totalled(structure, leaves, _SUMMED, by=_SPAN),
-            nodes=structure.at_each_level(leaves, [*_SPAN, "_lacks"]),
-        )
-        sums["budget_amount"] = sums["budget_amount"].mask(sums["_lacks"].astype(bool))
-        return sums[["combo", *_SPAN, *_SUMMED]].dropna(axis="columns", how="all")
 
 
 def of_span(rows: pd.DataFrame, span: Span) -> pd.DataFrame:

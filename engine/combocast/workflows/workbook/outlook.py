@@ -8,7 +8,6 @@ import pandas as pd
 
 from combocast.inputs import combo_name
 from combocast.planning.fiscal import Span
-from combocast.report.version import ReportedVersion
 from combocast.tables.comparing import PARTS
 from combocast.tables.intervals import INTERVALS
 from combocast.workflows.comparing.telling import PART_NAMES
@@ -24,7 +23,7 @@ _ROUNDING = 1e-12  # of a total
 class OutlinedSheets:
     def __init__(self, book: Book, figures: Figures) -> None:
         self._book, self._figures, self._job = book, figures, figures.job
-        self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
+        self._timeline = figures.reported.timeline
 
     def outlook(self) -> None:
         blocks = {self._name(span): self._against(span) for span in self._figures.years}
@@ -83,25 +82,25 @@ class OutlinedSheets:
         self._grid.write(self._page("Scenarios", "scenarios"), blocks)
 
     def accuracy(self) -> None:
-        columns = "combo, best_model, holdout_wmape, holdout_naive_wmape"
-        query = f"SELECT {columns} FROM {{best_runs}} UNION ALL SELECT {columns} FROM {{node_runs}}"
-        tested, issued = self._job.query(query).set_index("combo"), self._figures.as_issued()
-        note = "Shares of the actuals (WMAPE). The holdout's are from before reconciliation."
+        tested, issued = self._figures.on_the_holdout(), self._figures.as_issued()
+        note = (
+            "Shares of the actuals (WMAPE). The holdout's are from before reconciliation, and a "
+            "subtotal's is the error of its series' sum."
+        )
         page = Page(self._book, "Accuracy", self._title("accuracy"), note)
         block = [
-            Column("Error on the holdout", tested["holdout_wmape"], "percent"),
-            Column("Seasonal naive's", tested["holdout_naive_wmape"], "percent"),
+            Column("Error on the holdout", tested["error"], "percent"),
+            Column("Seasonal naive's", tested["naive_error"], "percent"),
             Column("Error as issued", issued["wmape"], "percent", FORECAST),
             Column("Bias as issued", issued["bias"], "percent change", FORECAST),
-            Column("Main model", tested["best_model"], "text"),
+            Column("Main model", tested["model"], "text"),
         ]
         self._grid.write(page, {"": block})
 
     def _against(self, span: Span) -> list[Column]:
         rows, interval = of_span(self._figures.totals, span), INTERVALS[0]
         total, budget = rows["total"], rows["budget_amount"]
-        bridge = of_span(self._figures.bridge, span)
-        before = bridge["total_before"][bridge["_last"] == span.periods[-1]]
+        before = self._figures.last_forecast(span)
         return [
             Column("Actual", rows["actual"]),
             Column("Forecast", rows["forecast"], style=FORECAST),

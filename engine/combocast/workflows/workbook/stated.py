@@ -1,4 +1,4 @@
-"""The sheets of what people have stated: events, and overrides in a form that reads back."""
+"""The sheets that are lists: findings, events, and overrides in a form that reads back."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +22,12 @@ _RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
 _SPARE_ROWS = 10
 
 Columns = Mapping[str, tuple[float, Style]]  # each one's width and style, by its heading
+
+
+def write_findings(book: Book, job: Job) -> None:
+    if job.run.findings:
+        page = Page(book, "Checks", "This version's data failed a check", f"{book.subject}.")
+        _write_list(page, {"Found": (120, PROSE)}, [[x] for x in job.run.findings.splitlines()])
 
 
 def write_adjustments(book: Book, job: Job) -> None:

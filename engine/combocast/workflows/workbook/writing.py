@@ -15,7 +15,7 @@ from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.workbook.figures import Figures
 from combocast.workflows.workbook.outlook import OutlinedSheets
 from combocast.workflows.workbook.page import Book
-from combocast.workflows.workbook.stated import write_adjustments, write_overrides
+from combocast.workflows.workbook.stated import write_adjustments, write_findings, write_overrides
 
 MAX_SERIES_YEARS = 5_000
 
@@ -32,6 +32,7 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
         with saved(file) as draft, draft.open("wb") as stream, Workbook(stream) as workbook:
             book = Book(workbook, _subject(job))
             sheets = OutlinedSheets(book, figures)
+            write_findings(book, job)
             sheets.outlook()
             sheets.periods()
             sheets.quarters()

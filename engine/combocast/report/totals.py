@@ -1,0 +1,64 @@
+"""Each node's fiscal quarters and years, as both the report and the workbook show them."""
+
+from combocast.report.timeline import Timeline
+from combocast.report.version import ReportedVersion, Row
+from combocast.runtime import Frame
+from combocast.tables.intervals import INTERVALS
+
+_SPAN = ["fiscal_year", "fiscal_quarter"]
+_SUMMED = ["actual", "forecast", "total", "last_year", "budget_amount"]
+_UNSUMMED = [INTERVALS[0].low, INTERVALS[0].high, "budget_chance"]
+
+
+def totals_of(version: ReportedVersion) -> Frame:
+    """The rows of `forecast_totals`, and the like for each total of `levels` that it lacks.
+
+    Such a total has a budget if each of its combos that comes to anything has, and an interval
+    if it has just one combo. A year's `fiscal_quarter` is 0.
+    """
+    levels = version.levels[:-1] or version.levels
+    span, unsummed = ", ".join(_SPAN), ", ".join(_UNSUMMED)
+    stored = version.sql(
+        f"""
+        SELECT combo, {version.renamed_keys}, is_leaf, fiscal_year,
+            coalesce(fiscal_quarter, 0) AS fiscal_quarter, {", ".join(_SUMMED)}, {unsummed}
+        FROM {{forecast_totals}}
+        """
+    )
+    # A combo with no forecast has no total of its own, but its actuals count in those above it.
+    leaves = version.sql(
+        f"""
+        SELECT {", ".join(version.keys)}, {span}, {unsummed}, actual, forecast, last_year,
+            budget_amount, total AS own_total,
+            coalesce(total, CASE WHEN _kind <> 'balance' THEN actual END) AS total
+        FROM {{given}} WHERE is_leaf
+        """,
+        given=version.totaller.with_kinds(stored),
+    )
+    groups = (", ".join([span, *(version.keys[at] for at in level)]) for level in version.levels)
+    lone = (f"CASE WHEN count(*) = 1 THEN min({name}) END AS {name}" for name in _UNSUMMED)
+    return version.sql(
+        f"""
+        WITH parts AS (
+            SELECT {version.node_name} AS combo, {span}, {", ".join(lone)},
+                count(own_total) > 0 AS has_total,
+                count(CASE WHEN budget_amount IS NULL AND total <> 0 THEN 1 END) = 0 AS has_budget
+            FROM {{leaves}} GROUP BY GROUPING SETS ({", ".join(f"({one})" for one in groups)})
+        ), named AS (SELECT {version.node_name} AS combo, * FROM {{sums}})
+        SELECT combo, {span}, {", ".join(_SUMMED)}, {unsummed} FROM {{stored}}
+        UNION ALL SELECT combo, {span}, actual, forecast, CASE WHEN has_total THEN total END,
+            last_year, CASE WHEN has_budget THEN budget_amount END, {unsummed}
+        FROM named JOIN parts USING (combo, {span})
+        WHERE combo NOT IN (SELECT combo FROM {{stored}})
+        """,
+        stored=stored,
+        leaves=leaves,
+        sums=version.totaller.totals(leaves, _SUMMED, levels, _SPAN),
+    )
+
+
+def total_then(bridged: Row, timeline: Timeline) -> float | None:
+    """Where a bridge's row starts from, if that version forecast the node for as long."""
+    reaches = timeline.step_of(str(bridged["last_date"])) == timeline.horizon
+    is_new = bridged["new_series"] and (bridged["is_leaf"] or not bridged["total_before"])
+    return bridged["total_before"] if (bridged["is_complete"] or reaches) and not is_new else None
