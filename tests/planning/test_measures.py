@@ -130,7 +130,7 @@ def test_without_a_hierarchy_the_budget_and_the_report_follow_the_measures(tmp_p
     year, now, before = 4, *(by_measure(years, one).sum() for one in ("total", "last_year"))
     margin = report_of(agent).nodes["(all)--Margin"]["fiscal"][year]
     expected = [1 - one.Cost / one.Revenue for one in (now, before)]
-    assert [margin["total"], margin["lastYear"][1]] == pytest.approx(expected, rel=1e-3)
+    assert [margin["total"], margin["lastYear"]] == pytest.approx(expected, rel=1e-3)
 
     combocast.write_workbook(agent, tmp_path / "plan.xlsx")
     across = sheet_of(tmp_path / "plan.xlsx", "2024")

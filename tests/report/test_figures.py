@@ -75,17 +75,14 @@ def test_growth_is_traced_to_groups(ledger_report, paired):
 def test_fiscal_year_adds_actuals_to_the_forecast(ledger, ledger_report, actuals, paired):
     forecast = rows_of(ledger, "forecasts")["forecast"].sum()
     to_date = actuals.query("date >= '2024-07-01'")
-    year_ago = actuals.assign(date=actuals["date"] + pd.DateOffset(years=1))
-    elapsed = to_date.merge(year_ago, on=[*KEYS, "date"], suffixes=("", "_before"))
-    now = elapsed["actual"].sum() + paired["forecast"].sum()
-    before = elapsed["actual_before"].sum() + paired["actual"].sum()
+    before = actuals.query("'2023-07-01' <= date < '2024-07-01'")["actual"].sum()
     actual = to_date["actual"].sum()
     assert ledger_report.context["spans"][-1]["label"] == "FY2025"
     assert ledger_report.total["fiscal"][-1] == {
         "actual": pytest.approx(actual),
         "forecast": pytest.approx(forecast),
         "total": pytest.approx(actual + forecast),
-        "lastYear": pytest.approx([now, before]),
+        "lastYear": pytest.approx(before),
     }
 
 

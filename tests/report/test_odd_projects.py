@@ -47,7 +47,7 @@ def test_headline_stops_after_a_year(tmp_path):
     report = report_on(tmp_path, rows, date_type="year", forecast_horizon=3)
     assert report.text("h1") == "value: 100 forecast for the next year, level with last year"
     assert "The forecast runs to 2027" in report.text("#caveats")
-    assert [year.get("lastYear") for year in report.total["fiscal"]] == [[100, 100], None, None]
+    assert [year.get("lastYear") for year in report.total["fiscal"]] == [100, None, None]
 
 
 def test_combos_dated_on_different_weekdays_share_a_total(tmp_path):

@@ -92,17 +92,13 @@ def explain(settings: Settings, arguments: Namespace) -> None:
 
 
 def export(settings: Settings, arguments: Namespace) -> None:
-    from combocast.project.export import export_forecast, export_proposals, refuse_an_input
+    from combocast.project.export import export_file
     from combocast.runtime import open_runtime
     from combocast.storage.locations import expanded
 
     file = expanded(arguments.file)
-    refuse_an_input(settings, file)
     with open_runtime(settings) as runtime:
-        if arguments.proposed_events:
-            export_proposals(runtime, settings, file, arguments.agent_version)
-        else:
-            export_forecast(runtime, file, arguments.agent_version)
+        export_file(runtime, settings, file, arguments.agent_version, arguments.proposed_events)
     print(f"Wrote {file}")
 
 
@@ -119,21 +115,16 @@ def report(settings: Settings, arguments: Namespace) -> None:
 
 
 def write_report(settings: Settings, file: str, version: str | None = None) -> None:
+    from combocast.project.replacing import replacing
     from combocast.project.runs import stored_run
     from combocast.runtime import open_runtime
-    from combocast.storage.files import saving
     from combocast.storage.locations import expanded
     from combocast.workflows.reporting import report_on
 
     if Path(file).suffix.lower() not in (".html", ".htm"):
         raise UserError(f"A report is a web page: end {file} in .html, as in report.html.")
-    with open_runtime(settings) as runtime:
-        page = report_on(runtime, settings, stored_run(runtime, version))
-    try:
-        with saving(expanded(file)) as draft:
-            draft.write_text(page, "utf-8")
-    except OSError as error:
-        raise UserError(f"Cannot write {file}: {error.strerror}. Name another file.") from None
+    with open_runtime(settings) as runtime, replacing(settings, expanded(file)) as draft:
+        draft.write_text(report_on(runtime, settings, stored_run(runtime, version)), "utf-8")
 
 
 def sql(settings: Settings, arguments: Namespace) -> None:

@@ -13,16 +13,17 @@ HELP = "write the files of a sample business, then forecast it and report"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "folder", metavar="DIR", nargs="?", default=Path("demo"), type=Path, help="default: demo"
+        "folder", metavar="DIR", nargs="?", default=Path("demo"), help="default: demo"
     )
 
 
 def run(arguments: Namespace) -> None:
     from combocast.settings import load_settings
+    from combocast.storage.locations import local_path
     from combocast.workflows.iterate import iterate
     from combocast.workflows.scenarios import work_out_scenarios
 
-    folder: Path = arguments.folder
+    folder = local_path(arguments.folder)
     file = folder / "settings.yaml"
     _write_new({folder / name: text for name, text in demo_files().items()})
     settings = load_settings(file, arguments.set)

@@ -1,7 +1,7 @@
 """Write a version's forecast, or the events that its LLM proposes, to one file."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -15,38 +15,49 @@ from combocast.core.notes import standing
 from combocast.inputs.proposals import as_events_file
 from combocast.project.labels import VersionName
 from combocast.project.readings import readings_of
-from combocast.project.runs import stored_run
+from combocast.project.replacing import replacing
+from combocast.project.runs import Run, all_runs, stored_run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.settings.group import Mark
 from combocast.storage.files import saving
 from combocast.storage.locations import shown
 from combocast.tables.table import CLOCK, TEXT
 
 EXCEL_ROWS = 1_048_575  # below the header
+_MOST_RECOGNISED = 12  # versions, whose exports a file with no receipt is compared with
 
 Pieces = Iterable[pd.DataFrame]
+Format = Callable[[Path, pa.Schema, Pieces], None]
 
 # A spreadsheet would run these as formulas. A plain signed number is harmless.
 _FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
 
 
-def export_forecast(runtime: Runtime, file: str, version: VersionName | None = None) -> None:
-    """The current version by default. An existing file is replaced only by a whole new one."""
-    write = _writer(file)
-    forecast, schema = _forecast(Version(runtime, stored_run(runtime, version)))
-    pieces = (piece.set_axis(schema.names, axis="columns") for piece in runtime.stream(forecast))
-    if write is _write_workbook:
-        _refuse_too_long(runtime, forecast)
-    _save(file, schema, pieces)
-
-
-def export_proposals(
-    runtime: Runtime, settings: Settings, file: str, version: VersionName | None
+def export_file(
+    runtime: Runtime, settings: Settings, file: str, version: VersionName | None, proposals: bool
 ) -> None:
-    rows = open_proposals(runtime, settings, version)
-    _save(file, pa.schema((name, TEXT) for name in rows), [rows] if len(rows) else [])
+    """The current version by default."""
+    write = _writer(file)
+
+    def write_version(run: Run, draft: Path) -> None:
+        if proposals:
+            rows = open_proposals(runtime, settings, run.agent_version)
+            write(draft, pa.schema((name, TEXT) for name in rows), [rows] if len(rows) else [])
+        else:
+            _write_forecast(Version(runtime, run), write, draft)
+
+    wanted = stored_run(runtime, version)
+    others = [run for run in reversed(all_runs(runtime)) if run.is_whole and run != wanted]
+    earlier = (partial(write_version, run) for run in others[:_MOST_RECOGNISED])
+    with replacing(settings, file, earlier) as draft:
+        write_version(wanted, draft)
+
+
+def export_forecast(runtime: Runtime, file: str, version: VersionName | None = None) -> None:
+    """Into a folder of our own, such as the mirror's."""
+    with saving(file) as draft:
+        _write_forecast(Version(runtime, stored_run(runtime, version)), _writer(file), draft)
 
 
 def open_proposals(
@@ -61,36 +72,20 @@ def open_proposals(
     return as_events_file(proposals, stored.layout, settings)
 
 
-def _writer(file: str) -> Callable[[Path, pa.Schema, Pieces], None]:
-    if (write := _WRITERS.get(Path(file).suffix.lower())) is None:
+def _writer(file: str) -> Format:
+    if (write := _WRITERS.get(Path(shown(file)).suffix.lower())) is None:
         raise UserError(
             f"Cannot tell the format of {shown(file)}: end its name in {', '.join(_WRITERS)}."
         )
     return write
 
 
-def _save(file: str, schema: pa.Schema, pieces: Pieces) -> None:
-    write = _writer(file)
-    with saved(file) as draft:
-        write(draft, schema, pieces)
-
-
-def refuse_an_input(settings: Settings, file: str) -> None:
-    for name in settings.marked(Mark.LOCATION):
-        if getattr(settings, name) in (file, str(Path(file).resolve())):
-            raise UserError(f"{file} is the `{name}` file. Export to another name.")
-
-
-@contextmanager
-def saved(file: str) -> Iterator[Path]:
-    try:
-        with saving(file) as draft:
-            yield draft
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {shown(file)}: {error.strerror}. "
-            "Close it if it is open, or choose another."
-        ) from None
+def _write_forecast(version: Version, write: Format, draft: Path) -> None:
+    forecast, schema = _forecast(version)
+    if write is _write_workbook:
+        _refuse_too_long(version.runtime, forecast)
+    pieces = version.runtime.stream(forecast)
+    write(draft, schema, (piece.set_axis(schema.names, axis="columns") for piece in pieces))
 
 
 def _forecast(version: Version) -> tuple[Frame, pa.Schema]:
@@ -152,7 +147,7 @@ def _write_workbook(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
             sheet.write_row(number, 0, row)
 
 
-_WRITERS: dict[str, Callable[[Path, pa.Schema, Pieces], None]] = {
+_WRITERS: dict[str, Format] = {
     ".csv": _write_csv,
     ".xlsx": _write_workbook,
     ".parquet": write_parquet,

@@ -84,7 +84,7 @@ def _parts(job: Job, structure: Structure, to_date: bool) -> Frame:
         SELECT {keys}, `date`, last_date, value, CAST(NULL AS BIGINT) AS fiscal_year,
             CAST(0 AS INT) AS batch
         FROM {{budget}}
-        UNION ALL SELECT {keys}, _since, NULL, coalesce(total, actual), fiscal_year, 0
+        UNION ALL SELECT {keys}, _since, NULL, coalesce(total, actual, 0), fiscal_year, 0
         FROM {{forecast_totals}} LEFT JOIN (
             SELECT {structure.node_name} AS combo, min(_since) AS _since
             FROM {{nodes}} GROUP BY {keys}

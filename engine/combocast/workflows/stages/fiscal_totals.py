@@ -48,7 +48,8 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
         f"""
         SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
             nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
-            actual, forecast, total, {", ".join(bounds)},
+            CASE WHEN leaves_left_out >= 0 OR _has_actuals THEN actual END AS actual,
+            forecast, total, {", ".join(bounds)},
             last_year, (total - last_year) / nullif(abs(last_year), 0) AS change,
             missing_actuals, leaves_left_out, left_out, {expected},
             {", ".join(f"CAST(NULL AS DOUBLE) AS {name}" for name in AGAINST_BUDGET)}

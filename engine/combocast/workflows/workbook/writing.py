@@ -5,8 +5,8 @@ from pathlib import Path
 from xlsxwriter import Workbook
 
 from combocast.core.errors import UserError
-from combocast.project.export import refuse_an_input, saved
 from combocast.project.labels import VersionName, all_labels
+from combocast.project.replacing import replacing
 from combocast.project.runs import stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
@@ -21,15 +21,17 @@ MAX_SERIES_YEARS = 5_000
 
 
 def write_workbook(settings: Settings, file: str, version: VersionName | None = None) -> None:
-    """An existing file is replaced only by a whole new one."""
     if Path(shown(file := expanded(file))).suffix.lower() != ".xlsx":
         raise UserError(f"A workbook is an Excel file: end {shown(file)} in .xlsx.")
-    refuse_an_input(settings, file)
     with open_runtime(settings) as runtime:
         run = stored_run(runtime, version)
         figures = Figures(job := Job(runtime, run, as_forecast(settings, run)))
         _refuse_too_large(run.combos, len(figures.years))
-        with saved(file) as draft, draft.open("wb") as stream, Workbook(stream) as workbook:
+        with (
+            replacing(settings, file) as draft,
+            draft.open("wb") as stream,
+            Workbook(stream) as workbook,
+        ):
             book = Book(workbook, _subject(job))
             sheets = OutlinedSheets(book, figures)
             write_findings(book, job)
