@@ -146,10 +146,10 @@ def test_what_cannot_be_compared_is_refused(agent, tmp_path, given, message):
     assert not (tmp_path / "test/bridge").exists()
 
 
-def test_a_project_without_components_is_compared(released, capsys):
+def test_a_project_of_the_first_release_is_compared(released, capsys):
     agent = agent_of(released)
     assert main(["compare", str(released), "--against", "1", "north"]) == 0
-    assert "version 1 has no components" in capsys.readouterr().out
+    assert "from version 1 to version 3" in capsys.readouterr().out
     rows = table_of(agent, "bridge")
     assert_adds_up(rows)
     assert_ties_to_totals(agent, rows, "total_after", 3)

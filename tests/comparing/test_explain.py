@@ -44,10 +44,9 @@ def test_small_effects_are_shown_together(agent, monkeypatch):
     )
 
 
-def test_a_project_without_components_is_explained(released, capsys):
+def test_a_project_of_the_first_release_is_explained(released, capsys):
     assert main(["explain", str(released), "North--Bikes"]) == 0
     printed = capsys.readouterr().out
-    assert "stored no components" in printed
     assert "The 80% interval for Dec 2024" in printed
     table = combocast.explain_forecast(agent_of(released), "North--Bikes").table
     assert list(table) == ["date", "baseline", "overrides", "forecast"]

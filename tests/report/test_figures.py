@@ -63,7 +63,7 @@ def test_reconciliation_is_judged_at_each_level(shops, shops_report):
     levels = rows_of(shops, "reconciliation_accuracy", 1).query("is_chosen")
     shown = {row[0]: row[-1] for row in shops_report.table("#reconciliation")}
     assert shown == {row.level: percent(row.holdout_wmape) for row in levels.itertuples()}
-    assert f"once reconciled, {shown['Country / City / Product']}" in shops_report.text("#error")
+    assert shops_report.text("#error .figure") == shown["Country / City / Product"]
 
 
 def test_growth_is_traced_to_groups(ledger_report, paired):

@@ -5,7 +5,6 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from deltalake import DeltaTable
 
 import combocast
 from combocast.inputs.combos import combo_name, keys_named
@@ -153,17 +152,6 @@ def test_short_steep_fall_is_told_as_it_happened(tmp_path):
     rows = long_table({"a": np.repeat([100.0, 10.0], 28)}, freq="D")
     [trend, *_] = report_on(tmp_path, rows, date_type="day").nodes["a"]["pattern"]
     assert trend == "Over the last 28 days, 90.0% below the 28 days before"
-
-
-def test_dust_that_an_earlier_release_stored_is_shown_as_zero(tmp_path):
-    rows = long_table({"a": np.repeat([500.0, 0.0], [6, 54]), "b": seasonal(60)})
-    agent = run_project(tmp_path, rows, **NAIVE)
-    for table in ("forecasts", "forecast_totals"):
-        stored = DeltaTable(f"{agent.settings.project_root}/{table}")
-        stored.update({"forecast": "3.73e-15"}, predicate="combo = 'a'")
-    dormant = report_of(agent).nodes["a"]
-    assert (dormant["forecast"], dormant["dormant"], dormant.get("concerns")) == (0, True, None)
-    assert {period["forecast"] for period in dormant["fiscal"]} == {0}
 
 
 def test_each_measure_is_judged_and_named_by_itself(tmp_path, show):

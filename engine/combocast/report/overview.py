@@ -126,8 +126,7 @@ class Overview:
     def changed_settings(self) -> list[str]:
         previous, now = self.version.previous, self.version.settings
         before = previous.read_settings() if previous else now
-        shared = before.keys() & now.keys() | {"llm"}
-        return sorted(name for name in shared if before.get(name) != now.get(name))
+        return sorted(name for name in before | now if before.get(name) != now.get(name))
 
     def against_budget(self, figures: Sequence[Row]) -> tuple[FiscalSpan, Comparison] | None:
         """From the total's figures in `spans`: the first open year with a budget, or quarter."""

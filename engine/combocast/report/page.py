@@ -18,7 +18,7 @@ from combocast.report.overview import Overview
 from combocast.report.payload import context_of, details_by_name, listing_of
 from combocast.report.points import points_of
 from combocast.report.record import coverage_of, largest_misses, vanished_combos
-from combocast.report.trust import pooled_accuracy, reconciled_error, reconciliation_of
+from combocast.report.trust import is_same_test, pooled_accuracy, reconciliation_of
 from combocast.report.version import ReportedVersion
 from combocast.tables.intervals import INTERVALS
 
@@ -51,7 +51,7 @@ def build_report(version: ReportedVersion, project_name: str, bridge_from: Bridg
         misses=largest_misses(version.leading),
         vanished=vanished_combos(version),
         reconciliation=reconciliation,
-        reconciled=reconciled_error(overview.pooled, reconciliation),
+        is_same_test=is_same_test(overview.pooled, reconciliation),
         context=context_of(overview),
         listed=listed,
         listing=listing,

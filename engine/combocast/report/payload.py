@@ -64,7 +64,7 @@ def context_of(overview: Overview) -> str:
             "bridgeParts": PART_NAMES,
             "alternatives": [(one.name, one.is_scenario) for one in overview.alternatives],
             "quantiles": shown_quantiles(version),
-            "quantilesAsked": len(version.settings.get("quantiles", ())),
+            "quantilesAsked": len(version.settings["quantiles"]),
             "statements": [vars(one) for one in overview.statements.listed],
         }
     )

@@ -8,7 +8,6 @@ then like for like at every level:
     held_out and tested      the holdout's forecast, and its actual
 """
 
-from combocast.core import tuning
 from combocast.models.defaults import BENCHMARK
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -67,17 +66,15 @@ def _leaf_points(version: ReportedVersion) -> Frame:
                 CROSS JOIN (SELECT DISTINCT step FROM {{days}}) AS steps
             WHERE step >= {timeline.first_compared}
         ), actuals AS (SELECT * FROM {{actuals}}
-        ), peaks AS (SELECT combo, max(abs(target)) AS _peak FROM {{input_data}} GROUP BY combo
         ), ahead AS (
             SELECT combo, horizon AS step, forecast - model_forecast AS overridden,
-                {", ".join(f"{_without_dust(one)} AS {one}" for one in ("forecast", *BOUNDS))}
-            FROM {{forecasts}} LEFT JOIN peaks USING (combo)
+                forecast, {", ".join(BOUNDS)}
+            FROM {{forecasts}}
         ), year_ago AS (
             SELECT combo, step + {timeline.frequency.year_lag} AS step, actual AS year_ago
             FROM actuals
         ), earlier AS (
-            SELECT combo, step, {_without_dust("forecast")} AS earlier
-            FROM {{earlier}} JOIN {{days}} USING (`date`) LEFT JOIN peaks USING (combo)
+            SELECT combo, step, forecast AS earlier FROM {{earlier}} JOIN {{days}} USING (`date`)
         )
         SELECT *,
             CASE WHEN coalesce(forecast, actual) IS NOT NULL THEN year_ago END AS last_year,
@@ -94,11 +91,6 @@ def _leaf_points(version: ReportedVersion) -> Frame:
         earlier=version.forecasts_of(comparable) if comparable else nothing,
         folds=_backtest(version),
     )
-
-
-def _without_dust(column: str) -> str:
-    """Earlier releases stored what rounding left of a zero."""
-    return f"CASE WHEN abs({column}) <= {tuning.DUST} * _peak THEN 0 ELSE {column} END"
 
 
 def _actuals(version: ReportedVersion) -> Frame:

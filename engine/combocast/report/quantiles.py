@@ -14,7 +14,7 @@ _MOST_QUANTILES = 9
 
 def shown_quantiles(version: ReportedVersion) -> list[float]:
     """Evenly spread among those that were asked for, from the lowest to the highest."""
-    asked = sorted(version.settings.get("quantiles", ()))
+    asked = sorted(version.settings["quantiles"])
     places = np.linspace(0, len(asked) - 1, min(len(asked), _MOST_QUANTILES))
     return [asked[round(place)] for place in places]
 

@@ -69,11 +69,8 @@ def reconciliation_of(version: ReportedVersion) -> list[Row]:
     )
 
 
-def reconciled_error(pooled: PooledAccuracy | None, levels: list[Row]) -> float | None:
-    """The combos' error after reconciling, if it was measured on the same periods as `pooled`.
-
-    After an update it was not: `pooled` also counts the forecasts issued since the holdout.
-    """
-    before = levels[-1]["base_holdout_wmape"] if levels else None
-    is_comparable = pooled and before is not None and isclose(before, pooled.error, rel_tol=1e-5)
-    return levels[-1]["holdout_wmape"] if is_comparable else None
+def is_same_test(pooled: PooledAccuracy | None, levels: list[Row]) -> bool:
+    """After an update it is not: `pooled` also counts the forecasts issued since the holdout."""
+    return bool(
+        pooled and levels and isclose(levels[-1]["holdout_wmape"], pooled.error, rel_tol=1e-5)
+    )

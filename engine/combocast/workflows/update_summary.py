@@ -51,7 +51,7 @@ def update_lines(job: Job, previous: Version) -> list[str]:
         close = _last_close(job, previous)
         texts["Outside 95%"] = _surprises(job, close)
         texts["As issued"] = _track_record(issued_accuracy(job))
-        texts["Intervals"] = _widening(job.run.widening or 1.0, previous.run)
+        texts["Intervals"] = _widening(job.run.widening, previous.run)
         texts["Events scored"] = _events_scored(job)
         texts["LLM scored"] = _llm_scored(job)
         texts["Moved most"] = _movers(job, close)
@@ -74,7 +74,7 @@ def _widening(factor: float, previous: Run) -> str:
 
     if abs(factor - 1) < 0.005:
         return ""
-    text, was = f"{width(factor)} than the backtests suggest", previous.widening or 1.0
+    text, was = f"{width(factor)} than the backtests suggest", previous.widening
     if abs(was - 1) >= 0.005:
         text += f", and {width(was)} in version {previous.agent_version}"
     return f"{text}; each update adjusts them a little, by its new actuals alone"

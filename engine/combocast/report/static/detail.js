@@ -99,7 +99,7 @@ function detailNotices(node) {
     !node.isLeaf &&
       node.measure !== "rate" &&
       `It is the sum of ${counted(node.combos - (node.leftOut ?? 0), "combo")}. Its error is that ` +
-        "of their backtests added up, before any reconciling, so their misses partly cancel.",
+        "of their backtests added up, so their misses partly cancel.",
   ];
   return html(
     "ul",

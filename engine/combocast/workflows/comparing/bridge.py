@@ -143,16 +143,12 @@ class Bridge:
     def _items(self) -> Frame:
         """Both sides' figures, which have no `part`, and effects. `_side` is -1 or 1."""
         job, sides = self.after.job, {"before": self.before, "after": self.after}
-        is_one_version = self.before.job.version == job.version
-        # What only one side can tell from its baseline would look like a change.
-        is_even = is_one_version or self.before.has_components == self.after.has_components
-        told = "true" if is_even else "part IN ('events', 'overrides')"
         blank = "CAST(NULL AS STRING)"
         union = " UNION ALL ".join(
             f"""
             SELECT {sign} AS _side, combo, `date`, amount, {blank} AS part, {blank} AS component
             FROM {{{name}}} UNION ALL SELECT {sign}, combo, `date`, amount, part, component
-            FROM {{{name}_effects}} WHERE {told}
+            FROM {{{name}_effects}}
             """
             for name, sign in zip(sides, (-1, 1), strict=True)
         )

@@ -8,7 +8,7 @@ from combocast.inputs import combo_name
 from combocast.inputs.wording import quoted, some
 from combocast.project.claim import claimed
 from combocast.project.labels import VersionName
-from combocast.project.runs import SUBJECT, Run, last_close, stored_run
+from combocast.project.runs import SUBJECT, Run, last_close, require_project, stored_run
 from combocast.project.version import column_list
 from combocast.runtime import Frame, open_runtime
 from combocast.settings import Settings
@@ -34,7 +34,7 @@ def compare(
     if (against is not None) + (scenario is not None) + budget > 1:
         raise UserError("Compare with one thing: another version, a scenario or the budget.")
     with open_runtime(settings) as runtime:
-        stored_run(runtime, version)  # a mistyped path gets its error, and no claim
+        require_project(runtime)
         with claimed(runtime, settings.claim, "compare"):
             job = Outlook.of(runtime, settings, stored_run(runtime, version)).job
             if budget:

@@ -75,9 +75,7 @@ class _Explanation:
 
     @cached_property
     def _run(self) -> pd.Series | None:
-        """Its own search. A formula ignores that, and a total outside the hierarchy has none."""
-        if self._measure.formula:
-            return None
+        """Its choice and accuracy. A total outside the hierarchy has none."""
         table = NODE_RUNS if None in self._node else BEST_RUNS
         rows = rows_named(self._job, self._job.read(table), combo_name(self._node))
         return rows.iloc[0] if len(rows) else None
@@ -115,12 +113,11 @@ class _Explanation:
                 yield f"The 80% interval for {self._timeline.label(1)} is {low} to {high}."
 
     def _baseline(self) -> Iterator[str]:
-        holds = "the trend and the usual seasons"
-        if not self._outlook.has_components:
-            holds = "all but the overrides, since this version stored no components"
-        yield f"The baseline is {self._figures.plain(self._totals.iloc[0, 0])}. It holds {holds}."
+        baseline = self._figures.plain(self._totals.iloc[0, 0])
+        yield f"The baseline is {baseline}. It holds the trend and the usual seasons."
         if self._measure.formula:
             yield f"It is worked out as {self._measure.formula}."
+            return
         if None in self._node or (run := self._run) is None:
             return
         weights: dict[str, float] = {}
@@ -153,7 +150,7 @@ class _Explanation:
             part = self._breakdown.parts[name]
             reasons = self._reasons() if part == "overrides" else ""
             yield f"{_SUBJECTS[part].format(quoted(name))} {does} {when}.{reasons}"
-        if not told and self._outlook.has_components:
+        if not told:
             yield "No holiday, driver, event or override changes it."
 
     def _reasons(self) -> str:
@@ -179,7 +176,7 @@ class _Explanation:
         run = self._run
         if run is None or pd.isna(run["holdout_wmape"]):
             return
-        text = f"On {self._unit}s that were held back, its own model was off by "
+        text = f"On {self._unit}s that were held back, the forecast was off by "
         text += f"{run['holdout_wmape']:.1%}"
         if pd.notna(naive := run["holdout_naive_wmape"]):
             text += f", and repeating the last season by {naive:.1%}"

@@ -51,11 +51,6 @@ class Outlook:
         return self.end + self.job.settings.task.horizon
 
     @cached_property
-    def has_components(self) -> bool:
-        """The first release stored none."""
-        return bool(self.job.count(FORECAST_COMPONENTS))
-
-    @cached_property
     def forecasts(self) -> Frame:
         return self._own(FORECASTS, SCENARIO_FORECASTS)
 

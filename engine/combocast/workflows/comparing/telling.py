@@ -36,7 +36,7 @@ class Telling:
         own = rows_named(self._job, rows, combo_name(node))[BRIDGE.schema().names]
         self._own = own.sort_values(["fiscal_year", "fiscal_quarter"], ignore_index=True)
         if own.empty:
-            lacks = "forecast with a budget" if isinstance(bridge, Variance) else "figures"
+            lacks = "budget, or no forecast," if isinstance(bridge, Variance) else "figures"
             raise UserError(f"{name_of(node)} has no {lacks} in the periods that are compared.")
         self._period = "year" if "year" in set(own["period"]) else "quarter"  # as a budget may be
         self._years = self._own[self._own["period"] == self._period]
@@ -148,8 +148,4 @@ class Telling:
     def _unsplit(self) -> str:
         if self._years["actuals"].isna().any():
             return "the actuals, since they cannot be set against a budget to date"
-        sides = self._bridge.before, self._bridge.after
-        old = sorted({side.job.version for side in sides if not side.has_components})
-        if not old or self._bridge.after.scenario:
-            return ""
-        return f"the calendar, drivers and reconciliation, since version {old[0]} has no components"
+        return ""

@@ -83,10 +83,7 @@ class OutlinedSheets:
 
     def accuracy(self) -> None:
         tested, issued = self._figures.on_the_holdout(), self._figures.as_issued()
-        note = (
-            "Shares of the actuals (WMAPE). The holdout's are from before reconciliation, and a "
-            "subtotal's is the error of its series' sum."
-        )
+        note = "Shares of the actuals (WMAPE). A subtotal's is the error of its series' sum."
         page = Page(self._book, "Accuracy", self._title("accuracy"), note)
         block = [
             Column("Error on the holdout", tested["error"], "percent"),
