@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.outcome import Backtest, Folds
-from combocast.core.series import Combo
+from combocast.core.series import Combo, Series
 from combocast.core.task import Task
 from combocast.hierarchy.levels import level_of, summing_matrix
 
@@ -45,7 +45,6 @@ class Panel:
         self.season = calendar.season
         self.memory = max(int(2 * calendar.frequency.per_year), tuning.LEAST_MEMORY)
         self._first = min(self.origins, default=end) - self.memory
-        self._sides: dict[int, Floats] = {}
 
     @cached_property
     def holdout(self) -> int:
@@ -83,11 +82,20 @@ class Panel:
 
     def sides(self, origin: int) -> Floats:
         """The sign that each leaf's forecasts from `origin` keep, or 0."""
-        if origin not in self._sides:
-            histories = (leaf.combo.series.until(origin) for leaf in self.nodes[self.totals :])
-            sides = [history.side(self.task.negative_forecast) for history in histories]
-            self._sides[origin] = np.array(sides, dtype=float)
-        return self._sides[origin]
+        sides = self._last_sides.copy()
+        for at, series in self._ever_negative.items():  # the others' never change
+            sides[at] = series.until(origin).side(self.task.negative_forecast)
+        return sides
+
+    @cached_property
+    def _last_sides(self) -> Floats:
+        setting, leaves = self.task.negative_forecast, self.nodes[self.totals :]
+        return np.array([leaf.combo.series.side(setting) for leaf in leaves], dtype=float)
+
+    @cached_property
+    def _ever_negative(self) -> dict[int, Series]:
+        every = enumerate(leaf.combo.series for leaf in self.nodes[self.totals :])
+        return {at: series for at, series in every if (series.values < 0).any()}
 
     def periods(self, origin: int) -> Ints:
         return origin + np.arange(1, self.task.horizon + 1)
