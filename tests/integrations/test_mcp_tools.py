@@ -158,7 +158,7 @@ async def test_nothing_is_read_outside_the_folders(client, root):
     (root / "served/link.csv").symlink_to(outside)
     for file in (str(outside), "../served-not/one.csv", "link.csv", "../served-not/absent.csv"):
         assert "outside the folders" in (await load(client, file=file))["error"]
-    assert "is not a file" in (await load(client, file=outside.as_uri()))["error"]
+    assert "outside the folders" in (await load(client, file=outside.as_uri()))["error"]
     (root / "served/linked").mkdir()
     (root / "served/linked/runs").symlink_to(outside.parent)
     for project in ("linked", "../served-not"):
