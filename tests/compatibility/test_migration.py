@@ -18,6 +18,7 @@ from combocast.runtime.local import LocalRuntime
 from combocast.settings import load_settings
 from combocast.storage.delta import open_table, read_table
 from combocast.tables.catalogue import TABLES
+from combocast.tables.comparing import PARTS
 from combocast.tables.results import FORMAT_VERSION
 from support.jobs import assert_same_rows, stored
 from support.releases import unpacked
@@ -176,6 +177,24 @@ def test_the_first_releases_versions_get_what_they_did_not_store(tmp_path):
     )
     overridden = parts.query("component == 'overrides'")
     assert overridden[["agent_version", "combo"]].to_numpy().tolist() == [[3, "North--Bikes"]]
+
+
+def test_a_part_of_last_year_is_blanked_and_an_old_bridge_still_adds_up(tmp_path):
+    settings = settings_of(tmp_path, "10be41b")
+    root = root_of(tmp_path, settings)
+    # Fiscal 2025 starts in April 2024, so this cuts last year and its first quarter short.
+    open_table(str(root / "input_data")).delete("agent_version = 1 AND date < '2023-05-01'")
+    migrate(settings)
+    totals = stored(root / "forecast_totals").fillna({"fiscal_quarter": 0})
+    blank = totals[totals["last_year"].isna()]
+    assert set(zip(blank["agent_version"], blank["fiscal_quarter"], strict=True)) == {
+        (1, 0),
+        (1, 1),
+    }
+    assert blank["change"].isna().all()
+    bridge = stored(root / "bridge")
+    after = bridge[["total_before", *PARTS]].sum(axis=1, skipna=False)
+    assert after.tolist() == pytest.approx(bridge["total_after"].tolist())
 
 
 def test_a_stored_choice_keeps_its_model_and_a_key_named_scenario_gets_scenarios(tmp_path):

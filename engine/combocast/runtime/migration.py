@@ -7,19 +7,24 @@ Every step leaves its own result as it is, and touches only versions that `runs`
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from combocast.core import tuning
+from combocast.core.calendar import periods_of
 from combocast.core.codec import decode, encode
 from combocast.core.fiscal import FiscalCalendar
+from combocast.planning.fiscal import fiscal_spans
 from combocast.runtime.protocol import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables import results
 from combocast.tables.catalogue import TABLES
-from combocast.tables.hierarchy import RECONCILED_FORECASTS
+from combocast.tables.comparing import BRIDGE
+from combocast.tables.hierarchy import FORECAST_TOTALS, RECONCILED_FORECASTS
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.layout import Column, Layout, stored_columns
 from combocast.tables.results import FORECAST_COMPONENTS, FORMAT_VERSION, RUNS
@@ -85,21 +90,26 @@ class Migration:
         if set(table.columns) - set(schema.names):
             runtime.append(runtime.frame(runtime.schema(upgraded).empty_table()), table.name)
         if edits := self._edits(table):
-            differs = " OR ".join(f"`{name}` <> {value}" for name, value in edits.items())
+            differs = " OR ".join(f"({edits[name]}) IS DISTINCT FROM `{name}`" for name in edits)
             query = f"SELECT DISTINCT agent_version FROM {{given}} WHERE {differs}"
-            changed = runtime.collect(runtime.sql(query, given=self._with_peaks(table, stored)))
-            for version in sorted(changed["agent_version"]):
+            rows = self._with_peaks(table, self._reshaped(table, stored))
+            for version in sorted(runtime.collect(runtime.sql(query, given=rows))["agent_version"]):
                 runtime.write(self.read(table.name, version), table.name, version)
 
     def _upgraded(self, table: Table, rows: Frame) -> Frame:
+        rows, edits = self._reshaped(table, rows), self._edits(table)
+        names = self._runtime.schema(rows).names
+        columns = ", ".join(f"{edits.get(name, f'`{name}`')} AS `{name}`" for name in names)
+        query = f"SELECT {columns} FROM {{given}}"
+        return self._runtime.sql(query, given=self._with_peaks(table, rows))
+
+    def _reshaped(self, table: Table, rows: Frame) -> Frame:
+        """With the keys' new names, and nulls for the columns that it lacks."""
         runtime, schema = self._runtime, self._runtime.schema(rows)
-        edits, keys = self._edits(table), self._renamed_keys(table, schema)
-        names = {name: keys.get(name, name) for name in schema.names}
-        columns = [f"{edits.get(old, f'`{old}`')} AS `{new}`" for old, new in names.items()]
-        rows = runtime.sql(
-            f"SELECT {', '.join(columns)} FROM {{given}}", given=self._with_peaks(table, rows)
-        )
-        kinds = table.schema(decode(Layout, self._old["layout"].iloc[-1]))
+        names = {name: name for name in schema.names} | self._renamed_keys(table, schema)
+        columns = ", ".join(f"`{old}` AS `{new}`" for old, new in names.items())
+        rows = runtime.sql(f"SELECT {columns} FROM {{given}}", given=rows)
+        kinds = table.schema(self._layouts[-1])
         added = {
             name: pa.nulls(1, kinds.field(name).type)
             for name in table.columns
@@ -116,8 +126,31 @@ class Migration:
         if self._has_dust(table):
             for name in ("forecast", "model_forecast", *BOUNDS):
                 edits[name] = f"if(abs({name}) <= {tuning.DUST} * _peak, 0, {name})"
+        if table is BRIDGE:
+            edits["no_actual"] = "coalesce(no_actual, 0)"
+        if table is FORECAST_TOTALS and (is_partial := self._has_part_of_last_year):
+            for name in ("last_year", "change"):
+                edits[name] = f"if({is_partial}, NULL, `{name}`)"
         is_old = _among(self._old["agent_version"])
         return {name: f"if({is_old}, {value}, `{name}`)" for name, value in edits.items()}
+
+    @cached_property
+    def _has_part_of_last_year(self) -> str:
+        """SQL for the totals beside which format 1 put a part of last year, as if the whole."""
+        query = "SELECT agent_version, min(`date`) AS _first FROM {history} GROUP BY agent_version"
+        history = self._runtime.read(results.INPUT_DATA.name)
+        starts = self._runtime.collect(self._runtime.sql(query, history=history))
+        spans = []
+        for run in self._old.merge(starts, on="agent_version").to_dict("records"):
+            layout, horizon = _layout_of(run), json.loads(run["settings"])["forecast_horizon"]
+            first = int(periods_of(run["_first"], layout.frequency))
+            spans += [
+                f"'{run['agent_version']} {span.fiscal_year} {span.fiscal_quarter or 0}'"
+                for span in fiscal_spans(layout.calendar, layout.end, horizon, layout.fiscal)
+                if not span.has_last_year(first, layout.end)
+            ]
+        named = "agent_version || ' ' || fiscal_year || ' ' || coalesce(fiscal_quarter, 0)"
+        return f"{named} IN ({', '.join(spans)})" if spans else ""
 
     def _has_dust(self, table: Table) -> bool:
         is_issued = table in (results.FORECASTS, results.CURRENT_FORECAST)
@@ -170,10 +203,14 @@ class Migration:
             parts.append(f"SELECT {columns} FROM {{stored}} WHERE NOT {lacks}")
         return runtime.sql(" UNION ALL ".join(parts), **frames)
 
+    @cached_property
+    def _layouts(self) -> list[Layout]:
+        return [_layout_of(run) for run in self._old.to_dict("records")]
+
+    @cached_property
     def _new_names(self) -> dict[str, str]:
         """By stored name. A regressor of text counts, since it may come back as a key."""
-        layouts = (decode(Layout, text) for text in self._old["layout"])
-        columns = list(dict.fromkeys(column for layout in layouts for column in _columns(layout)))
+        columns = list(dict.fromkeys(chain.from_iterable(map(_columns, self._layouts))))
         taken = [
             column
             for column in columns
@@ -185,19 +222,19 @@ class Migration:
     def _renamed_keys(self, table: Table, stored: pa.Schema) -> dict[str, str]:
         return {
             old: new
-            for old, new in self._new_names().items()
+            for old, new in self._new_names.items()
             if table.keyed and old in stored.names and new not in stored.names
             if table.columns.get(old) != stored.field(old).type
         }
 
     def _new_runs(self) -> pa.Table:
         runs = self._runs.astype(object).where(self._runs.notna(), None).to_dict("records")
-        names, before = self._new_names(), None
+        before = None
         for run in runs:
             if run["format_version"] < FORMAT_VERSION:
                 run.update(
                     format_version=FORMAT_VERSION,
-                    layout=_new_layout(run, names),
+                    layout=encode(_with_names(_layout_of(run), self._new_names)),
                     settings=_new_settings(run["settings"]),
                     follows=run["follows"] or before,
                     widening=run["widening"] or 1.0,
@@ -220,17 +257,19 @@ def _new_settings(text: str) -> str:
     return json.dumps(settings, ensure_ascii=False)
 
 
-def _new_layout(run: dict[Any, Any], names: dict[str, str]) -> str:
+def _layout_of(run: dict[Any, Any]) -> Layout:
     layout = decode(Layout, run["layout"])
-    if "fiscal" not in json.loads(run["layout"]):
-        start = json.loads(run["settings"])["fiscal_year_start"]
-        layout = replace(layout, fiscal=FiscalCalendar(start))
+    if "fiscal" in json.loads(run["layout"]):
+        return layout
+    return replace(layout, fiscal=FiscalCalendar(json.loads(run["settings"])["fiscal_year_start"]))
 
+
+def _with_names(layout: Layout, names: dict[str, str]) -> Layout:
     def renamed(columns: Iterable[Column]) -> tuple[Column, ...]:
         return tuple(replace(old, stored=names.get(old.stored, old.stored)) for old in columns)
 
     keys, regressors, retired = map(renamed, (layout.keys, layout.regressors, layout.retired))
-    return encode(replace(layout, keys=keys, regressors=regressors, retired=retired))
+    return replace(layout, keys=keys, regressors=regressors, retired=retired)
 
 
 def _columns(layout: Layout) -> tuple[Column, ...]:
