@@ -232,14 +232,20 @@ def test_a_version_whose_choices_are_gone_is_read_and_is_not_started_from(
 
 @pytest.mark.spark
 @pytest.mark.slow
-def test_tables_in_a_catalog_are_migrated_as_folders_are(tmp_path, spark):
-    local = settings_of(tmp_path, "ddb05a5")
-    expected = shown_tables(local)
-    spark.sql(f"CREATE SCHEMA released LOCATION '{tmp_path}/schema'")
+@pytest.mark.parametrize(("release", "name"), PROJECTS)
+def test_tables_in_a_catalog_are_migrated_as_folders_are(tmp_path, spark, release, name):
+    local, schema = settings_of(tmp_path, release, name), f"{name}_{release}"
+    expected, prefix = shown_tables(local), f"{local.project_name}__"
+    spark.sql(f"CREATE SCHEMA {schema} LOCATION '{tmp_path}/schema'")
     for table in root_of(tmp_path, local).iterdir():
-        spark.sql(f"CREATE TABLE released.sales__{table.name} USING delta LOCATION '{table}'")
-    in_catalog = ["engine=spark", "path=spark_catalog.released"]
-    migrate(load_settings(tmp_path / "settings.yaml", in_catalog))
+        spark.sql(f"CREATE TABLE {schema}.{prefix}{table.name} USING delta LOCATION '{table}'")
+    in_catalog = ["engine=spark", f"path=spark_catalog.{schema}"]
+    migrate(load_settings(tmp_path / f"{name}.yaml", in_catalog))
     found = stored_tables(root_of(tmp_path, local))
-    found["forecast_components"] = stored(tmp_path / "schema/sales__forecast_components")
-    assert_same(found, expected)
+    for made in (tmp_path / "schema").glob(f"{prefix}forecast_components"):
+        found["forecast_components"] = stored(made)
+    # A catalog's table keeps every column that it has had.
+    assert_same(
+        {table: rows.drop(columns="Scenario", errors="ignore") for table, rows in found.items()},
+        expected,
+    )
