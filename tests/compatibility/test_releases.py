@@ -147,12 +147,8 @@ def test_a_released_plan_has_nothing_to_do_for_the_request_that_made_it(tmp_path
     assert set(copied["model"]) == {"airline", "ensemble"}
 
 
-def test_a_released_project_warns_of_bad_data_and_holds_it_only_if_asked(project, capsys):
+def test_a_released_project_holds_bad_data(project):
     history = pd.read_csv(project / "history.csv")
     history.assign(Amount=history["Amount"] * 1000).to_csv(project / "history.csv", index=False)
-    assert run(project, "update", "--set", "gate=hold") == 3
-    assert run(project, "update") == 0
-    assert "set `gate: hold`" in capsys.readouterr().err
-    assert run(project, "publish", "--agent-version", 3) == 0
-    current = stored(project / "out/sales/current_forecast")
-    assert set(current["agent_version"]) == {3}
+    assert run(project, "update") == 3
+    assert set(stored(project / "out/sales/current_forecast")["agent_version"]) == {3}
