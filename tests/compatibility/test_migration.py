@@ -179,11 +179,13 @@ def test_the_first_releases_versions_get_what_they_did_not_store(tmp_path):
     assert overridden[["agent_version", "combo"]].to_numpy().tolist() == [[3, "North--Bikes"]]
 
 
-def test_a_part_of_last_year_is_blanked_and_an_old_bridge_still_adds_up(tmp_path):
+def test_totals_that_were_not_known_are_blanked_and_an_old_bridge_still_adds_up(tmp_path):
     settings = settings_of(tmp_path, "10be41b")
     root = root_of(tmp_path, settings)
     # Fiscal 2025 starts in April 2024, so this cuts last year and its first quarter short.
     open_table(str(root / "input_data")).delete("agent_version = 1 AND date < '2023-05-01'")
+    with editing(root / "forecast_totals") as rows:  # as if it had been skipped
+        rows.loc[rows["combo"] == "South--Volume", "leaves_left_out"] = None
     migrate(settings)
     totals = stored(root / "forecast_totals").fillna({"fiscal_quarter": 0})
     blank = totals[totals["last_year"].isna()]
@@ -192,6 +194,10 @@ def test_a_part_of_last_year_is_blanked_and_an_old_bridge_still_adds_up(tmp_path
         (1, 1),
     }
     assert blank["change"].isna().all()
+    blank = totals[totals["total"].isna()]
+    assert set(blank["combo"]) == {"South--Volume"}
+    assert sorted(blank["fiscal_quarter"]) == [0, 0, 3, 3, 4, 4]
+    assert blank["actual"].isna().tolist() == (blank["fiscal_quarter"] == 4).tolist()
     bridge = stored(root / "bridge")
     after = bridge[["total_before", *PARTS]].sum(axis=1, skipna=False)
     assert after.tolist() == pytest.approx(bridge["total_after"].tolist())

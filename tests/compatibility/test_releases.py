@@ -24,6 +24,7 @@ COMMITS = ["ddb05a5", "10be41b"]
 # Broken on purpose. CHANGELOG.md gives the step that upgrades a program.
 CHANGED = {
     "argument set_project_info(overwrite = False) keyword_only",
+    "setting gate.action = None",
     "setting negative_forecast = False",
 }
 ON_SPARK = [pytest.mark.spark, pytest.mark.slow]

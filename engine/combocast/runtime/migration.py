@@ -128,29 +128,38 @@ class Migration:
                 edits[name] = f"if(abs({name}) <= {tuning.DUST} * _peak, 0, {name})"
         if table is BRIDGE:
             edits["no_actual"] = "coalesce(no_actual, 0)"
-        if table is FORECAST_TOTALS and (is_partial := self._has_part_of_last_year):
-            for name in ("last_year", "change"):
-                edits[name] = f"if({is_partial}, NULL, `{name}`)"
+        if table is FORECAST_TOTALS:
+            edits |= self._blanked_totals
         is_old = _among(self._old["agent_version"])
         return {name: f"if({is_old}, {value}, `{name}`)" for name, value in edits.items()}
 
     @cached_property
-    def _has_part_of_last_year(self) -> str:
-        """SQL for the totals beside which format 1 put a part of last year, as if the whole."""
+    def _blanked_totals(self) -> dict[str, str]:
+        """Format 1 gave a part of last year as the whole, and 0 for a node with no forecast."""
         query = "SELECT agent_version, min(`date`) AS _first FROM {history} GROUP BY agent_version"
         history = self._runtime.read(results.INPUT_DATA.name)
         starts = self._runtime.collect(self._runtime.sql(query, history=history))
-        spans = []
+        partial, closed = ["''"], ["''"]
         for run in self._old.merge(starts, on="agent_version").to_dict("records"):
             layout, horizon = _layout_of(run), json.loads(run["settings"])["forecast_horizon"]
             first = int(periods_of(run["_first"], layout.frequency))
-            spans += [
-                f"'{run['agent_version']} {span.fiscal_year} {span.fiscal_quarter or 0}'"
-                for span in fiscal_spans(layout.calendar, layout.end, horizon, layout.fiscal)
-                if not span.has_last_year(first, layout.end)
-            ]
+            for span in fiscal_spans(layout.calendar, layout.end, horizon, layout.fiscal):
+                name = f"'{run['agent_version']} {span.fiscal_year} {span.fiscal_quarter or 0}'"
+                partial += [] if span.has_last_year(first, layout.end) else [name]
+                closed += [name] if span.periods[-1] <= layout.end else []
         named = "agent_version || ' ' || fiscal_year || ' ' || coalesce(fiscal_quarter, 0)"
-        return f"{named} IN ({', '.join(spans)})" if spans else ""
+        is_partial = f"{named} IN ({', '.join(partial)})"
+        is_open = f"{named} NOT IN ({', '.join(closed)})"
+        is_unknown = f"{is_open} OR actual = 0 AND missing_actuals > 0"
+        has_no_total = f"leaves_left_out IS NULL AND ({is_unknown})"
+        blanked = {
+            "actual": f"{has_no_total} AND actual = 0",
+            "total": has_no_total,
+            "budget_variance": has_no_total,
+            "last_year": is_partial,
+            "change": f"{is_partial} OR {has_no_total}",
+        }
+        return {name: f"if({when}, NULL, `{name}`)" for name, when in blanked.items()}
 
     def _has_dust(self, table: Table) -> bool:
         is_issued = table in (results.FORECASTS, results.CURRENT_FORECAST)
