@@ -17,7 +17,7 @@ from combocast.tables.catalogue import PUBLIC
 
 def surface():
     lines = [*_python(), *_commands(), *_settings(Settings, "setting "), *_columns()]
-    return sorted(set(lines))
+    return sorted({*lines, *_aggregations()})
 
 
 def _python():
@@ -58,6 +58,15 @@ def _settings(model, prefix):
                 yield from (f"{prefix}{name} takes {one}" for one in get_args(part))
             elif not get_origin(part) and inspect.isclass(part) and issubclass(part, BaseModel):
                 yield from _settings(part, f"{prefix}{name}.")
+
+
+def _aggregations():
+    """A validator checks these, so the setting's type does not list them."""
+    needed = {"project_name": "p", "path": "out", "combo_variables": ["id"], "date_type": "month"}
+    needed |= {"target_variable": "y", "forecast_horizon": 1, "external_regressors": ["x"]}
+    for choice in ("mean", "sum", "min", "max"):
+        Settings(**needed, regressor_aggregation={"x": choice})
+        yield f"setting regressor_aggregation takes {choice}"
 
 
 def _parts(annotation):
