@@ -15,11 +15,12 @@ from support.events import sheet
 from support.hierarchies import keyed_table
 from support.projects import IN_PROCESS, agent_for, run_project, seasonal, table_of
 from support.reports import report_of
-from support.updates import run_update
+from support.updates import copy_of, run_update
 from support.workbooks import block_of, sheet_of
 
 QUICK = {"models_to_run": ["snaive"], "effort": "fast", **IN_PROCESS}
 PLACES = {"combo_variables": ["Region", "City"], **QUICK}
+TOWNS = PLACES | {"forecast_horizon": 18, "gate": "off"}
 FINDING = "Series with 40% of the volume have no value for the last month."
 
 
@@ -61,14 +62,11 @@ def towns(tmp_path_factory):
     series["North", "Elm"][-2] = np.nan
     series["South", "Yew"][:] = np.nan
     rows = keyed_table(series, end="2024-09-01")
-    settings = PLACES | {"forecast_horizon": 18, "gate": "off"}
-    combocast.label_forecast(
-        run_project(folder, rows.query("Date < '2024-07'"), **settings), "June"
-    )
+    combocast.label_forecast(run_project(folder, rows.query("Date < '2024-07'"), **TOWNS), "June")
     later = rows.query("City != 'Gum'").replace({"City": {"Ash": "Alder"}})
     renamed = sheet("Region,City,kind,start,from\nNorth,Alder,renamed,2024-07,North--Ash")
     budget = pd.DataFrame({"node": ["West--Oak", "South--Yew"], "FY2024": [1300, 500]})
-    agent = agent_for(folder, later, events=renamed, budget=budget, **settings)
+    agent = agent_for(folder, later, events=renamed, budget=budget, **TOWNS)
     combocast.update_forecast(agent)
     more = sheet("node,date,amount\nWest--Oak,2024-10,50")
     combocast.run_scenarios(agent, {"More": {"overrides": more}})
@@ -172,6 +170,23 @@ def test_part_of_a_year_does_not_pass_for_last_year(towns):
     assert sorted(compared["fiscal_quarter"]) == [1, 2, 3]
     assert np.isnan(block_of(file, "Outlook", "2025").loc["Total", "Last year"])
     assert "lastYear" not in year_of(report, "(all)--(all)", "2025")
+
+
+@pytest.mark.spark
+@pytest.mark.slow
+def test_spark_gives_the_same_figures(towns, tmp_path, spark):
+    agent, report, file = towns
+    on_spark = agent_for(copy_of(agent, tmp_path), None, engine="spark", **TOWNS)
+    _, same_report, same_file = with_workbook(on_spark, tmp_path)
+    assert same_report.html == report.html
+    for name, cells in pd.read_excel(same_file, None).items():
+        expected = pd.read_excel(file, name)
+        assert cells.to_numpy().ravel().tolist() == pytest.approx(
+            expected.to_numpy().ravel().tolist(), nan_ok=True, abs=1e-9
+        )
+    combocast.reconcile_forecast(on_spark)
+    totals = table_of(on_spark, "forecast_totals").groupby("agent_version")[["total", "last_year"]]
+    np.testing.assert_allclose(*totals.agg(["sum", "count"]).loc[2:].to_numpy())
 
 
 def test_a_width_that_is_carried_over_is_not_blamed_on_intervals_that_held(tmp_path):

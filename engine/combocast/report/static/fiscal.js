@@ -47,7 +47,7 @@ function fiscalTable(node, periods, against) {
     note(
       periods.at(-1).isCut && `* To ${context.labels.at(-1)}, where the forecast ends. `,
       against?.note,
-      node.leftOut && has("actual") && " Actuals include the combos with no forecast.",
+      node.leftOut && has("actual") && " Actuals and last year include the combos with no forecast.",
     ),
   ];
 }
