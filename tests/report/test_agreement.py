@@ -98,7 +98,9 @@ def test_a_fiscal_row_subtracts_as_shown_and_as_in_the_workbook(city, show):
 @pytest.mark.parametrize("project", ["city", "towns"])
 def test_the_bridge_and_the_sentence_below_it_agree(project, request):
     agent, report, *_ = request.getfixturevalue(project)
-    met = table_of(agent, "forecast_accuracy")[["actual", "forecast"]].sum()
+    booked = table_of(agent, "input_data").query("agent_version == 2").dropna(subset="target")
+    met = table_of(agent, "forecast_accuracy").merge(booked[["combo", "date"]])
+    met = met[["actual", "forecast"]].sum()
     parts = bridge_parts(report, report.total["name"])
     assert parts["Actuals against forecast"] == pytest.approx(met["actual"] - met["forecast"])
     assert re.findall(r"[\d.]+[KMB]?(?=,| that)", report.text("#arrived")) == [*map(amount, met)]
@@ -180,10 +182,7 @@ def test_spark_gives_the_same_figures(towns, tmp_path, spark):
     _, same_report, same_file = with_workbook(on_spark, tmp_path)
     assert same_report.html == report.html
     for name, cells in pd.read_excel(same_file, None).items():
-        expected = pd.read_excel(file, name)
-        assert cells.to_numpy().ravel().tolist() == pytest.approx(
-            expected.to_numpy().ravel().tolist(), nan_ok=True, abs=1e-9
-        )
+        pd.testing.assert_frame_equal(cells, pd.read_excel(file, name), rtol=1e-9)
     combocast.reconcile_forecast(on_spark)
     totals = table_of(on_spark, "forecast_totals").groupby("agent_version")[["total", "last_year"]]
     np.testing.assert_allclose(*totals.agg(["sum", "count"]).loc[2:].to_numpy())

@@ -6,9 +6,9 @@ Beside each file lies a hidden receipt, with a digest of what was written there.
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from zipfile import BadZipFile, ZipFile
 
 from combocast.core.errors import UserError
@@ -75,7 +75,7 @@ def _digest(location: str, file: str) -> str:
         if kind in (".html", ".htm"):
             return sha256(stream.read().split(b"<body", 1)[-1]).hexdigest()
         if kind != ".xlsx":
-            return file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
         content = BytesIO(stream.read())
     try:
         parts = ZipFile(content).infolist()

@@ -48,7 +48,7 @@ def build_report(version: ReportedVersion, project_name: str, bridge_from: Bridg
         interval_percents=[one.percent for one in INTERVALS],
         views=views,
         budget=overview.against_budget(views.get("fiscal", [])),
-        misses=largest_misses(version.leading),
+        misses=largest_misses(version.leading, points),
         vanished=vanished_combos(version),
         reconciliation=reconciliation,
         is_same_test=is_same_test(overview.pooled, reconciliation),

@@ -1,5 +1,6 @@
 """How the forecasts that were issued have fared, and what each hand added to them."""
 
+from combocast.core import tuning
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
@@ -60,17 +61,18 @@ def vanished_combos(version: ReportedVersion) -> list[Row]:
     )
 
 
-def largest_misses(version: ReportedVersion) -> list[Row]:
+def largest_misses(version: ReportedVersion, points: Frame) -> list[Row]:
     """The single values that the compared version got most wrong."""
     if not version.comparable:
         return []
     return version.rows(
         f"""
-        SELECT combo, step, actual, forecast FROM {{scored}} JOIN {{days}} USING (`date`)
-        WHERE step <= 0 AND error <> 0 ORDER BY abs(error) DESC, combo, step LIMIT {_MOST_MISSES}
+        SELECT combo, step, actual, previous AS forecast FROM {{points}}
+        WHERE step <= 0 AND abs(actual - previous) > {tuning.DUST} * abs(actual)
+            AND combo IN (SELECT combo FROM {{best_runs}})
+        ORDER BY abs(actual - previous) DESC, combo, step LIMIT {_MOST_MISSES}
         """,
-        scored=version.read(FORECAST_ACCURACY, version.comparable.agent_version),
-        days=version.days,
+        points=points,
     )
 
 
