@@ -255,3 +255,15 @@ def test_tables_in_a_catalog_are_migrated_as_folders_are(tmp_path, spark, releas
         {table: rows.drop(columns="Scenario", errors="ignore") for table, rows in found.items()},
         expected,
     )
+
+
+@pytest.mark.parametrize("release", ["ddb05a5", "10be41b"])
+def test_an_update_that_an_earlier_release_left_unfinished_is_finished(tmp_path, release):
+    root = root_of(tmp_path, settings_of(tmp_path, release))
+    open_table(str(root / "runs")).delete("agent_version > 2")
+    with editing(root / "runs") as runs:
+        runs.loc[runs["agent_version"] == 2, "status"] = "running"
+    file = str(tmp_path / "settings.yaml")
+    assert main(["update", file, "--set", "hist_end_date=2024-11-01"]) == 0
+    assert stored(root / "runs")["status"].tolist() == ["complete"] * 2
+    assert set(stored(root / "current_forecast")["agent_version"]) == {2}

@@ -259,8 +259,8 @@ class Migration:
 
 def _new_settings(text: str) -> str:
     """A version from before a setting was made with its default."""
-    defaults = Settings.model_construct(date_type="day").decisive(with_defaults=True)
-    settings = defaults | json.loads(text)
+    blank = Settings.model_construct(date_type="day")  # type: ignore[call-arg]
+    settings = blank.decisive(with_defaults=True) | json.loads(text)
     for name in filter(settings.get, _MODEL_LISTS):
         settings[name] = ["airline" if model == "arima" else model for model in settings[name]]
     return json.dumps(settings, ensure_ascii=False)

@@ -117,7 +117,7 @@ def _reviewed_until(job: Job) -> int:
     ends = [
         run.read_layout().end
         for run in earlier
-        if run.read_settings().get("llm_events") and run.has_same_subject(job.run)
+        if run.read_settings()["llm_events"] and run.has_same_subject(job.run)
     ]
     return ends[0] if ends else job.layout.end - job.layout.frequency.spans.patience
 
