@@ -55,7 +55,6 @@ def awkward(tmp_path_factory):
         allow_hierarchical_forecast=True,
         reconciliation_method="mint_variance",
         discontinued=[{"City": "closed"}],
-        gate={"max_double_count": "off"},  # `late` begins as `silent` ends, and is no rename
     )
 
 

@@ -19,6 +19,10 @@ from combocast.tables.layout import Layout
 _MOST_COMPARED = 200  # of the ended series, and of the new: the largest
 _MOST_PAIRS = 40  # beyond which a split is more likely the panel's usual turnover
 _FEWEST_VALUES = 4
+_CHANCE_OF_A_LULL = 0.0005  # below which a silence is an end
+_YEARS_OF_GAPS = 3  # that show how often a series skips a period
+_TURNOVER_SPANS = 8  # of `patience` periods, which show how much usually begins
+_ABOVE_TURNOVER = 2  # times that
 
 
 @dataclass(frozen=True)
@@ -47,34 +51,38 @@ class _Life:
 
 def likely_successions(runtime: Runtime, layout: Layout, rows: Frame) -> list[Succession]:
     """`rows` are like `input_data`. Only a few hundred series ever come to the driver."""
-    ended, new = _candidates(runtime, layout, rows)
+    spans = _spans(runtime, layout, rows)
+    ended, new = _candidates(spans, layout)
     if not ended:
         return []
     lives = _lives(runtime, layout, rows, [*ended, *new])
-    year, patience = layout.frequency.year_lag, layout.frequency.spans.patience
-    olds = [lives[name] for name in ended if _was_regular(lives[name], year)]
+    patience = layout.frequency.spans.patience
+    usual_gaps = 1 - (spans["filled"] / (spans["last"] - spans["first"] + 1)).median()
+    olds = [lives[name] for name in ended if _has_ended(lives[name], layout, usual_gaps)]
     groups: dict[tuple[_Life, ...], list[_Life]] = defaultdict(list)
     for life in (lives[name] for name in new):
         before = [one for one in olds if 0 <= life.first - one.last <= patience]
-        shared = {one: _shared_keys(one, life) for one in before if one.last < life.last}
+        shared = {old: _shared_keys(old, life) for old in before if _hands_over(old, life)}
         groups[tuple(one for one in shared if shared[one] == max(shared.values()))].append(life)
     taken: set[str] = set()
     found: list[Succession] = []
     for group in sorted(groups, key=len):
         free = [one for one in group if one.name not in taken]
-        found += _paired(free, groups[group], year) if free else []
+        found += _paired(free, groups[group], layout) if free else []
         taken = {one.old for one in found}
     return found
 
 
-def _candidates(runtime: Runtime, layout: Layout, rows: Frame) -> tuple[list[str], list[str]]:
+def _spans(runtime: Runtime, layout: Layout, rows: Frame) -> pd.DataFrame:
+    """The first and last period of each series, the largest series first."""
     by_size = "ORDER BY size DESC, combo DESC"
     query = f"""
-        SELECT combo, began, ended, size FROM (
+        SELECT combo, began, ended, size, filled FROM (
             SELECT *, row_number() OVER (PARTITION BY began {by_size}) AS among_begun,
                 row_number() OVER (PARTITION BY ended {by_size}) AS among_ended
             FROM (
-                SELECT combo, min(`date`) AS began, max(`date`) AS ended, avg(abs(target)) AS size
+                SELECT combo, min(`date`) AS began, max(`date`) AS ended,
+                    avg(abs(target)) AS size, count(*) AS filled
                 FROM {{given}} WHERE target <> 0 GROUP BY combo
             ) AS spans
         ) AS ranked WHERE least(among_begun, among_ended) <= {_MOST_COMPARED}
@@ -82,12 +90,27 @@ def _candidates(runtime: Runtime, layout: Layout, rows: Frame) -> tuple[list[str
     spans = runtime.collect(runtime.sql(query, given=rows))
     spans = spans.sort_values(["size", "combo"], ascending=False)
     first, last = (periods_of(spans[one].tolist(), layout.frequency) for one in ("began", "ended"))
+    return spans.assign(first=first, last=last)
+
+
+def _candidates(spans: pd.DataFrame, layout: Layout) -> tuple[list[str], list[str]]:
+    first, last = spans["first"].to_numpy(), spans["last"].to_numpy()
     gaps = np.arange(layout.frequency.spans.patience + 1)[:, None]
     has_ended = (last < layout.end) & (last >= layout.end - layout.frequency.most_silence)
     is_new = np.isin(first, np.unique(last[has_ended]) + gaps)
+    is_new &= np.isin(first, _unusual_starts(spans["size"].groupby(first).sum(), layout))
     has_ended &= np.isin(last, np.unique(first[is_new]) - gaps)
     ended, new = (spans["combo"][one].tolist()[:_MOST_COMPARED] for one in (has_ended, is_new))
     return ended, new
+
+
+def _unusual_starts(begun: pd.Series, layout: Layout) -> pd.Index:
+    """Of the volume that began, by period. Where series always come and go, some pair by chance."""
+    patience = layout.frequency.spans.patience
+    begun = begun.reindex(range(min(begun.index, default=0) + 1, layout.end + 1), fill_value=0)
+    most = begun.rolling(patience, min_periods=1).max()
+    around = most.rolling(_TURNOVER_SPANS * patience, min_periods=1, center=True)
+    return begun.index[begun > _ABOVE_TURNOVER * around.quantile(0.5, interpolation="lower")]
 
 
 def _lives(runtime: Runtime, layout: Layout, rows: Frame, names: list[str]) -> dict[str, _Life]:
@@ -107,24 +130,46 @@ def _lives(runtime: Runtime, layout: Layout, rows: Frame, names: list[str]) -> d
     return lives
 
 
-def _was_regular(life: _Life, year: int) -> bool:
-    recent = life.values[-max(year, _FEWEST_VALUES) :]
-    return len(recent) >= _FEWEST_VALUES and float(np.mean(recent > 0)) >= tuning.REGULAR_SHARE
+def _has_ended(life: _Life, layout: Layout, usual_gaps: float) -> bool:
+    """It was regular, and its silence is no lull. The sparser the panel, the longer that takes."""
+    year = max(layout.frequency.year_lag, _FEWEST_VALUES)
+    recent = life.values[-year:]
+    if len(recent) < _FEWEST_VALUES or np.mean(recent > 0) < tuning.REGULAR_SHARE:
+        return False
+    is_gap = life.values[-_YEARS_OF_GAPS * year :] == 0
+    own_gaps = (is_gap.sum() + usual_gaps) / (len(is_gap) + 1)
+    return bool(usual_gaps * own_gaps ** (layout.end - life.last) < _CHANCE_OF_A_LULL)
+
+
+def _hands_over(old: _Life, new: _Life) -> bool:
+    """If they meet in a period, they divide its volume. Two whole ones are two series."""
+    if new.first > old.last:
+        return True
+    if new.last <= old.last:
+        return False
+    whole = max(old.values[-4:-1].mean(), new.values[1:4].mean())
+    return bool(old.values[-1] + new.values[0] < tuning.ALIKE_VOLUMES * whole)
+
+
+def _carry_on(news: list[_Life], end: int) -> bool:
+    """Between them they are as regular as what they would replace."""
+    filled = np.unique(np.concatenate([new.first + np.flatnonzero(new.values) for new in news]))
+    return bool(len(filled) >= tuning.REGULAR_SHARE * (end + 1 - filled[0]))
 
 
 def _shared_keys(old: _Life, new: _Life) -> int:
     return sum(one == other for one, other in zip(old.keys, new.keys, strict=True))
 
 
-def _paired(olds: list[_Life], news: list[_Life], year: int) -> Iterator[Succession]:
+def _paired(olds: list[_Life], news: list[_Life], layout: Layout) -> Iterator[Succession]:
     """One to one where that accounts for the new series, and otherwise in shares."""
-    misses = pd.DataFrame([[_miss([old], [new], year) for new in news] for old in olds]).stack()
+    misses = pd.DataFrame([[_miss([old], [new], layout) for new in news] for old in olds]).stack()
     pairs: dict[int, int] = {}
     for old, new in misses[misses < tuning.ALIKE_VOLUMES].sort_values(kind="stable").index:
         if old not in pairs and new not in pairs.values():
             pairs[old] = new
-    sizes = np.array([_size(one, news, year) for one in news])
-    together = _miss(olds, news, year)
+    sizes = np.array([_size(one, news, layout.frequency.year_lag) for one in news])
+    together = _miss(olds, news, layout)
     leaves_some_out = sizes[list(pairs.values())].sum() < 0.9 * sizes.sum()
     is_shared = leaves_some_out or (len(news) == 1 and together < misses.min())
     if is_shared and together < tuning.ALIKE_VOLUMES and len(misses) <= _MOST_PAIRS:
@@ -151,8 +196,11 @@ def _size(new: _Life, news: list[_Life], year: int) -> float:
     return float(new.values[:year].sum()) / _length(news, year)
 
 
-def _miss(olds: list[_Life], news: list[_Life], year: int) -> float:
+def _miss(olds: list[_Life], news: list[_Life], layout: Layout) -> float:
     """The ratio of the volumes, by the last year, the last periods or the same ones a year ago."""
+    if not _carry_on(news, layout.end):
+        return np.inf
+    year = layout.frequency.year_lag
     length, now = _length(news, year), sum(_size(one, news, year) for one in news)
     spans = (slice(-year, None), slice(-3, None), slice(-year, length - year or None))
     before = [

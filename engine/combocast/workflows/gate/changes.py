@@ -5,7 +5,6 @@ from functools import cached_property
 import pandas as pd
 
 from combocast.inputs.wording import quoted
-from combocast.project.version import Version
 from combocast.tables.intervals import INTERVALS
 from combocast.tables.results import FORECASTS, INPUT_DATA
 from combocast.workflows.corrections import HistoryChange
@@ -22,7 +21,7 @@ from combocast.workflows.summary import amount
 
 
 class Changes(Checks):
-    def __init__(self, job: Job, before: Version) -> None:
+    def __init__(self, job: Job, before: Job) -> None:
         super().__init__(job, before)
         self._before = before
 

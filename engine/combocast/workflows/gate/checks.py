@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from combocast.core.calendar import periods_of
 from combocast.inputs.wording import quoted
-from combocast.project.version import Version
 from combocast.runtime import Frame
 from combocast.tables.results import FORECASTS
 from combocast.workflows.earlier import newly_told
@@ -36,7 +35,7 @@ def as_near_as_told(expected: str, found: str) -> str:
 class Checks:
     """Each asks for the rows to name only once it has failed."""
 
-    def __init__(self, job: Job, earlier: Version | None) -> None:
+    def __init__(self, job: Job, earlier: Job | None) -> None:
         self._job, self._earlier = job, earlier
         # With no earlier version, the last period is the new one; of hours, the last day.
         layout = job.layout
@@ -46,20 +45,20 @@ class Checks:
         """Of those that the earlier version did not count twice already."""
         if not (found := double_counts(self._job)):
             return None
+        known = double_counts(self._earlier) if self._earlier else []
+        if not (olds := {pair.old for pair in found} - {pair.old for pair in known}):
+            return None
         volumes = self._job.query(
             """
             SELECT *, (SELECT coalesce(sum(was), 0) FROM {volumes}) AS whole FROM {volumes}
             WHERE combo IN (SELECT combo FROM {named})
             """,
             volumes=self._volumes,
-            named=pa.table({"combo": [name for one in found for name in (one.old, one.new)]}),
-        ).set_index("combo")
-        fresh = set(volumes.index[volumes["was"].isna() | (self._earlier is None)])
-        olds = {one.old for one in found if one.new in fresh}
-        twice = volumes["now"][volumes.index.isin(olds)].sum()
-        if twice <= limit * max(volumes["whole"], default=0):
+            named=pa.table({"combo": sorted(olds)}),
+        )
+        if volumes["now"].sum() <= limit * max(volumes["whole"], default=0):
             return None
-        return advice_on_renames([one for one in found if one.old in olds], self._job.layout)
+        return advice_on_renames([pair for pair in found if pair.old in olds], self._job.layout)
 
     def missing_values(self, limit: float) -> str | None:
         job, since = self._job, self._known_until
@@ -130,12 +129,16 @@ class Checks:
 
     @cached_property
     def _totals(self) -> pd.DataFrame:
-        """Of those, by period. `typical` is the median series' actual over its forecast."""
+        """Of those, by period. `typical` is the median series' actual over its forecast.
+
+        It is the higher of two middle ones, so that one small series of two decides nothing.
+        """
         dated = self._job.query(
             """
             SELECT `date`, sum(actual) AS actual, sum(forecast) AS forecast,
                 sum(abs(forecast)) AS expected, sum(abs(actual)) AS volume,
-                median(actual / nullif(forecast, 0)) AS typical
+                -percentile_disc(0.5) WITHIN GROUP (ORDER BY -actual / nullif(forecast, 0))
+                    AS typical
             FROM {nearest} GROUP BY `date`
             """,
             nearest=self._nearest,
