@@ -42,8 +42,11 @@ def idle_among(has_value, date_type):
         ("W-MON", 152, [500, 1400]),
         ("W-MON", 60, [100, 100, 100, 250]),
         ("W-MON", 100, [-200, 50, 300]),
+        ("W-MON", 114, [100] * 9 + [900]),
         ("D", 300, [100] * 13 + [600]),
         ("D", 200, [100, 200, 300, 400, 500]),
+        ("MS", 28, [300, 900]),
+        ("MS", 34, [100, 100, 300]),
         ("MS", 70, [100, 100, 100, 100, 300]),
     ],
 )
@@ -136,3 +139,10 @@ def test_the_ledgers_quarterly_payments_keep_their_yearly_total(shared_data, tmp
     ledger = {"combo_variables": ["Account"], "target_variable": "Amount", "forecast_horizon": 12}
     forecasts = combocast.get_agent_forecast(run_project(tmp_path, rows, **ledger, **IN_PROCESS))
     assert forecasts["forecast"].sum() == pytest.approx(rows["Amount"][-24:].sum() / 2, rel=0.2)
+
+
+@pytest.mark.parametrize("months", [24, 30, 36])
+def test_the_ledgers_payments_are_not_filled_in_while_their_history_is_short(shared_data, months):
+    rows = pd.read_csv(shared_data / "phl_city_revenue.csv").query("Account == 'cable_television'")
+    idle, gaps = idle_among(rows["Amount"].notna()[:months], "month")
+    assert idle.sum() == gaps.sum()

@@ -13,6 +13,9 @@ _SLOTS = 12  # into which a long cycle is cut, since its dates move a little
 _SLACK = np.array([[0.05], [1.0]])  # cycles that chance counts as: in a strict rhythm, and a loose
 # A log likelihood ratio. Under 1 in 100 series with gaps at random reach it.
 _EVIDENCE = 4.0
+# Times the share of gaps. Books seldom lose half their months, on and off, so the more gaps there
+# are, the less evidence a rhythm of the calendar needs.
+_CREDIT = 6.0
 
 
 def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
@@ -25,11 +28,17 @@ def idle_gaps(values: Floats, frequency: Frequency) -> Flags:
     for cycle in sorted({_likeliest_cycle(~seen[:stop]), *_calendar_cycles(frequency)}):
         gaps = ~seen[: stop + round(cycle) - 1]  # after that, the series may have ended
         unexplained = ~seen & np.isin(runs, runs[~seen & ~idle])
-        if _surplus(unexplained[: len(gaps)], cycle, frequency) > 0:
+        unexplained = unexplained[: len(gaps)]
+        is_booked = frequency.months and cycle in _calendar_cycles(frequency)
+        credit = _CREDIT * min(unexplained.mean(), 0.5) if is_booked else 0
+        if _surplus(unexplained, cycle, frequency) + credit > 0:
             is_outage = ~seen & (run_lengths > 2 * cycle)  # which says nothing of what is usual
-            at = np.flatnonzero(gaps)
+            at = np.arange(len(gaps))
             around = _cycles_away(np.where(is_outage, np.nan, ~seen), at, cycle, (1, -1))
-            idle[at] |= np.nansum(around - 0.5, axis=0) > 0
+            is_off = np.nansum(around - 0.5, axis=0) > 0
+            # A value that came a period early or late is the one that was due.
+            has_slipped = np.convolve(is_off & ~gaps, [1, 0, 1], "same") > 0
+            idle[at] |= gaps & (is_off | has_slipped)
     return idle
 
 
@@ -75,7 +84,7 @@ def _likeliest_cycle(empty: Flags) -> int:
 def _surplus(empty: Flags, cycle: float, frequency: Frequency) -> float:
     """Of evidence. A cycle that is not the calendar's was picked from many, so it needs more."""
     if len(empty) < 2 * cycle or not empty.any():
-        return 0.0
+        return -np.inf
     evidence = _evidence(empty, cycle)
     if cycle > 2 * _SLOTS:
         slots = (np.arange(len(empty)) * _SLOTS / cycle + 0.5).astype(int)

@@ -7,7 +7,7 @@ from combocast.core.series import Series
 from combocast.effects.effect import Effect
 from combocast.effects.smoothing import median_by_position
 
-_LONGEST, _LONGEST_IN_DAYS = 8, 28  # periods: beyond these, it is the month's rhythm
+_LONGEST, _LONGEST_IN_DAYS = 12, 28  # periods: beyond these, it is the calendar's rhythm
 _FEWEST_CYCLES, _CYCLES = 4, 26  # that show a pattern, and that it is measured on
 # Taking it out must cut the changes to this share, or further where there are few of them.
 _CALMER, _LUCK = 0.75, 5.0
@@ -17,6 +17,7 @@ def rhythm(history: Series, steps: int) -> list[Effect]:
     """A factor for each place in the cycle, or an amount if the series reaches zero."""
     frequency, length = history.frequency, len(history.values)
     values, season = history.values[-frequency.spans.memory :], frequency.spans.cycle
+    season = season if length >= 2 * season else 1  # the models learn it from two
     longest = min(_LONGEST_IN_DAYS if frequency.days == 1 else _LONGEST, length // _FEWEST_CYCLES)
     cycles = [cycle for cycle in range(2, longest + 1) if season % cycle]
     if not cycles or not len(history.observed):
