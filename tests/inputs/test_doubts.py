@@ -35,6 +35,10 @@ def test_similar_keys_with_values_on_the_same_dates_are_different_series():
     assert len(read(keyed(["ab1", "AB1", "ab1."])).combos) == 3
 
 
+def test_keys_that_part_their_digits_differently_are_different_series():
+    assert len(read(keyed(["1_11", "11_1"]), repeated_rows="sum").combos) == 2
+
+
 def test_a_budget_may_not_change_a_series_currency():
     def budget(*amounts):
         table = sales(periods=2).assign(Amount=amounts)

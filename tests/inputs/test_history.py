@@ -54,7 +54,8 @@ def test_the_profile_names_what_it_found(caplog):
         "Gaps: 2 in 1 series (Gappy)",
         "Zeros: 1 of 17 values (6%)",
         "Negatives: 1 in 1 series (Late)",
-        "Assumed: A blank is unknown, and an absent row is unknown (`absent_rows`).",
+        "Assumed: A blank is unknown, and an absent row is unknown (`absent_rows`). "
+        "Gaps that recur by a rhythm, such as weekends, are zeros.",
     ]
     assert "negative values" not in caplog.text
     read(ragged(), negative_forecast=False)
@@ -179,6 +180,12 @@ def test_sales_with_no_row_for_a_zero_must_say_what_an_absent_row_is(layout):
     for meaning in ("zero", "unknown"):
         values = read(table, input_layout=layout, absent_rows=meaning).combos["0"].series.values
         assert np.isnan(values).any() == (meaning == "unknown")
+
+
+def test_a_stray_zero_does_not_show_that_an_export_writes_its_zeros():
+    table = sales(periods=60).assign(Amount=np.random.default_rng(0).poisson(1, 120))
+    table = table[(table.Amount > 0) | (table.index == table.Amount.idxmin())]
+    assert "Set `absent_rows` to zero" in refusal(table)
 
 
 def test_rows_that_a_rhythm_or_a_loss_accounts_for_stop_nothing(caplog):

@@ -108,6 +108,12 @@ def test_a_period_whose_heading_is_no_date_is_not_left_out(heading, written):
     assert f"as dates: '{written}'" in refusal(table, input_layout="column_per_period")
 
 
+@pytest.mark.parametrize("heading", ["YTD Feb 2024", "Var vs Feb 2023"])
+def test_another_figure_for_a_period_that_is_there_is_left_out(heading, caplog):
+    assert_same(read(by_period().assign(**{heading: 5}), input_layout="column_per_period"))
+    assert heading in caplog.text
+
+
 def test_sums_and_remarks_between_periods_are_not_taken_for_periods():
     table = by_period().assign(**{"Total to Feb 2024": 9.0, "Budget 2024": 1.0})
     table.insert(13, "FY23", 5.0)

@@ -135,3 +135,25 @@ def test_a_rule_that_cannot_be_followed_is_refused():
         regressors(priced().assign(Boxes="large"), {"Price": "weighted by Boxes"})
     with pytest.raises(UserError, match="'weighted by Amount'"):
         settings_with(external_regressors=["Price"], regressor_aggregation={"Price": "weighted"})
+
+
+@pytest.mark.parametrize(("end", "last"), [("2024-05-29", "04"), ("2024-05-31", "05")])
+def test_a_month_of_weekdays_needs_its_last_weekday(end, last):
+    assert max(history(lines(end=end, freq="B"), "month")) == f"2024-{last}-01"
+
+
+@pytest.mark.parametrize("limit", ["2024-03-01", "2024-03-15"])
+def test_a_limit_within_a_month_does_not_make_half_of_it_whole(limit):
+    found = history(lines(end="2024-03-15"), "month", hist_end_date=limit)
+    assert found == {"2024-01-01": 310, "2024-02-01": 290}
+
+
+def test_days_that_are_off_in_every_year_cut_no_period_short():
+    table = lines("2021-01-01", "2023-12-31")
+    table = table[table.Date.dt.dayofyear.between(2, 356)]
+    assert len(history(table, "month")) == 36
+    assert len(history(table[:-3], "month")) == 35
+
+
+def test_a_year_is_whole_without_its_last_day():
+    assert list(history(lines("2021-01-01", "2023-12-30"), "year").values()) == [3650, 3650, 3640]

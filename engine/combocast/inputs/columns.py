@@ -81,7 +81,12 @@ def _refuse_unread_periods(headings: list[str], undated: list[str], settings: Se
         for name in dated
         if (day := days[day_part(name)])
     }
-    unread = [name for name in undated if holds_a_date(name)]
+    # Beside `Dec 2024`, `Dec 2024 YTD` is another figure for a period that is there.
+    unread = [
+        name
+        for name in undated
+        if holds_a_date(name) and not any(folded(period) in folded(name) for period in dated)
+    ]
     for left, right in pairwise(sorted(periods)):
         if abs(periods[right] - periods[left]) > 1:
             unread += [name for name in headings[left:right] if name in undated]

@@ -1,4 +1,4 @@
-"""Periods with no row, in an input that never writes a zero."""
+"""Periods with no row, in an input that leaves out its zeros."""
 
 from dataclasses import replace
 
@@ -24,7 +24,9 @@ def check_absent_rows(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: L
     """Ledgers have no row for a period with no sale, and unknown periods raise the forecast."""
     settings, gaps = rows.settings, gaps_in(combos).sum()
     is_said = "absent_rows" in settings.model_fields_set
-    if is_said or combos.zeros.any() or gaps <= _SHARE * (gaps + combos.points.sum()):
+    # A stray zero, such as a sale and its return, does not show that zeros are written.
+    writes_zeros = combos.zeros.sum() > _SHARE * gaps
+    if is_said or writes_zeros or gaps <= _SHARE * (gaps + combos.points.sum()):
         return
     names = combos.index[combos.points > 0]
     sample = pa.table({"combo": names[:: -(-len(names) // _SAMPLE)].tolist()})
@@ -44,7 +46,7 @@ def check_absent_rows(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: L
             runs += (np.diff(is_absent.astype(int)) == 1).sum()
     if absent <= _SHARE * periods:
         return
-    cause = f"{absent / periods:.0%} of the periods have no row, and no value is zero."
+    cause = f"{absent / periods:.0%} of the periods have no row, and few values or none are zero."
     remedy = "Set `absent_rows` to zero if nothing happened in them, or to unknown if data is lost."
     if doubtful > _SHARE * periods and runs >= _FEWEST_RUNS:
         raise UserError(f"{cause} {remedy}")

@@ -112,7 +112,8 @@ def _refuse_lookalikes(rows: Rows, combos: Collection[Keys]) -> None:
     for position, (column, name) in enumerate(rows.keys.items()):
         spellings = defaultdict(list)
         for key in sorted({keys[position] for keys in combos if keys[position].strip()}):
-            spellings[folded(key).rstrip(".")].append(key)
+            # 1_11 and 11_1 have other numbers in them.
+            spellings[folded(key).rstrip("."), *re.findall(r"\d+", _as_seen(key))].append(key)
         if not (alike := [keys for keys in spellings.values() if len(keys) > 1]):
             continue
         concurrent = _concurrent(rows, column, alike)

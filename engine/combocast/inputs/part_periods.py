@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from combocast.core.arrays import Dates
+from combocast.core.arrays import Dates, Ints
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.errors import UserError
 from combocast.core.frequency import frequency_of
@@ -14,6 +14,10 @@ from combocast.inputs.history import is_inside
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import some, warn
 from combocast.settings import Settings
+
+_SIDES = np.array([-1, 1])
+_NEGLIGIBLE = 0.01  # of a period: a year is whole without a day or two
+_RARE = 0.1  # a weekday that has rows this seldom, beside the busiest, is a day off
 
 
 def without_part_periods(rows: Rows) -> Rows:
@@ -61,18 +65,40 @@ def _lacking_neighbours(days: Dates, settings: Settings) -> Dates:
     """
     if len(days) < 2:
         return days[:0]
-    sides, edges = np.array([-1, 1]), days[[0, -1]]
-    if (spacing := spacing_of(days)) and (usual := frequency_of(spacing, settings.fiscal)).months:
-        neighbours = Calendar.fitting(days, usual).dates(periods_of(edges, usual) + sides)
-    else:
-        step = np.quantile(np.diff(days).astype(int), 0.9, method="higher").astype(int)
-        neighbours = edges + sides * step
+    edges = days[[0, -1]]
     limits = np.array([settings.hist_start_date, settings.hist_end_date], days.dtype)
-    is_empty = ~np.isnat(limits) & is_inside(neighbours, settings)
+    is_empty = ~np.isnat(limits)
+    if (spacing := spacing_of(days)) and (usual := frequency_of(spacing, settings.fiscal)).months:
+        neighbours = Calendar.fitting(days, usual).dates(periods_of(edges, usual) + _SIDES)
+    elif settings.frequency.has_clock:
+        neighbours = edges + _SIDES * _usual_step(days)
+    else:
+        neighbours = _next_open_days(days, spare=int(_NEGLIGIBLE * settings.frequency.days))
+        is_empty &= [limits[0] <= neighbours[0], neighbours[1] <= limits[1]]
+    is_empty &= is_inside(neighbours, settings)
     is_empty[is_empty] = np.equal(
         period_starts(limits[is_empty], settings), period_starts(neighbours[is_empty], settings)
     )
     return np.asarray(neighbours[~is_empty])
+
+
+def _next_open_days(days: Dates, spare: int) -> Dates:
+    """A step either way, passing over the weekdays and the dates of the year that have no rows."""
+    every = np.arange(days[0] - 366, days[-1] + 367)
+    has_rows, weekdays = np.isin(every, days), every.astype(int) % 7
+    by_weekday = np.bincount(weekdays, has_rows)
+    is_open = has_rows | (by_weekday > _RARE * by_weekday.max())[weekdays]
+    if (step := _usual_step(np.flatnonzero(has_rows[is_open]))) == 1:
+        months = every.astype("datetime64[M]")
+        dates = months.astype(int) % 12 * 31 + (every - months).astype(int)
+        was_open = is_open & (every > days[0]) & (every < days[-1])
+        is_open &= ~np.isin(dates, np.setdiff1d(dates[was_open], dates[has_rows]))
+    edges = np.flatnonzero(has_rows[is_open])[[0, -1]]
+    return np.asarray(every[is_open].take(edges + _SIDES * (step + spare), mode="clip"))
+
+
+def _usual_step(places: Dates | Ints) -> int:
+    return int(np.quantile(np.diff(places).astype(int), 0.9, method="higher"))
 
 
 def _ending_before(broken: Dates, settings: Settings) -> Settings:

@@ -80,6 +80,8 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     absent = (
         f"A blank is unknown, and an absent row is {rows.settings.absent_rows} (`absent_rows`)."
     )
+    if gaps_in(combos).any():
+        absent += " Gaps that recur by a rhythm, such as weekends, are zeros."
     lines = [
         ("Series", _series(combos, layout)),
         ("Span", span),
