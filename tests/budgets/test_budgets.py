@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 import combocast
-from combocast.inputs.budget import read_budget
-from combocast.inputs.node_lookup import Directory
-from combocast.runtime import open_runtime
+from combocast.statements.names import Directory
 from support.hierarchies import keyed_table
 from support.inputs import settings_with
 from support.projects import IN_PROCESS, agent_for, long_table, seasonal, table_of
+from support.statements import plan_for
 
 PLACES = [("North", "Ash"), ("North", "Elm"), ("South", "Fir")]
 MONTHS = pd.date_range("2025-01-01", periods=12, freq="MS")
@@ -52,9 +51,10 @@ def budgets_after(agent, budget):
 
 def figures_of(agent, source, **changes):
     settings = agent.settings.model_copy(update=changes)
-    with open_runtime(settings) as runtime:
-        found = read_budget(runtime, settings, source)
-    return sorted((one.node, str(one.when.first), str(one.when.last), one.value) for one in found)
+    found = plan_for(agent.source, settings, budget=source).budget.to_pylist()
+    return sorted(
+        (row["combo"], str(row["date"]), str(row["last_date"]), row["value"]) for row in found
+    )
 
 
 def test_months_add_up_to_each_quarter_year_and_total(agent):
@@ -128,7 +128,7 @@ def test_a_budget_with_gaps_is_not_passed_off_as_whole(agent, caplog):
         ("City,date,budget\nAshe,2025-01,1\nAsh,2025-01,1", "row 2: .*Ashe"),
         ("City,date,budget\nAsh,2025-01,1\nAsh,2025-01-31,2", "repeat a period"),
         ("City,date,budget\nAsh,soon,1", "no date that can be read"),
-        ("City,2025-01,2025-02\nAsh,1,tbc", "text for a number in .2025-02.:\n  row 2: .tbc"),
+        ("City,2025-01,2025-02\nAsh,1,tbc", "text for a number:\n  row 2, .2025-02.: .tbc"),
         ("City,Jan,Feb\nAsh,1,2", "a column for each period"),
         ("Region,Cty,FY2025\nNorth,Ash,1", "rename .Cty"),
     ],
@@ -152,9 +152,9 @@ def test_figures_are_read_as_a_ledger_writes_them(agent, tmp_path):
         "node;Jan-25;Feb-25;Mar-25;FY25 Q2;Jul-25;Owner\nAsh;1.200;-;;(2.000,50);n/a;Sales\n"
     )
     assert figures_of(agent, file) == [
-        ("Ash", "2025-01-01", "2025-01-31", 1200),
-        ("Ash", "2025-02-01", "2025-02-28", 0),
-        ("Ash", "2025-04-01", "2025-06-30", -2000.5),
+        ("North--Ash", "2025-01-01", "2025-01-01", 1200),
+        ("North--Ash", "2025-02-01", "2025-02-01", 0),
+        ("North--Ash", "2025-04-01", "2025-06-01", -2000.5),
     ]
 
 
@@ -174,8 +174,10 @@ def test_a_name_is_found_however_its_accents_are_stored():
 
 def test_a_month_that_a_spreadsheet_stores_as_its_first_day_names_a_fiscal_period():
     fiscal = {"fiscal_calendar": "4-5-4", "fiscal_year_start": 2, "date_type": "month"}
-    settings = settings_with(combo_variables=["id"], **fiscal)
+    settings = settings_with(combo_variables=["id"], target_variable="value", **fiscal)
     table = pd.DataFrame([["a", 1, 2, 3]], columns=["id", "2024-02-01", "2024-03-01", "2024-04-01"])
-    with open_runtime(settings) as runtime:
-        starts = [str(one.when.first) for one in read_budget(runtime, settings, table)]
-    assert starts == ["2024-02-04", "2024-03-03", "2024-04-07"]
+    history = long_table({"a": seasonal(200)}, "2024-01-28", "W")
+    budget = plan_for(
+        history, settings.model_copy(update={"repeated_rows": "sum"}), budget=table
+    ).budget
+    assert list(map(str, budget["date"].to_pylist())) == ["2024-02-04", "2024-03-03", "2024-04-07"]

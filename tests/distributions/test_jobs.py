@@ -154,11 +154,11 @@ def test_a_table_gives_the_closest_row_and_a_change_to_it_is_a_new_version(
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Site,days\nN,3", "need the column lead_time"),
+        ("Site,days\nN,3", "need the columns lead_time"),
         ("Site,lead_time\nN,30", "(?s)longer than forecast_horizon.*row 2"),
         ("Site,lead_time\nN,-1", "0 or more"),
         ("Site,lead_time,service_level\nN,1,95", "such as 0.95 or 95%"),
-        ("Site,Part,lead_time\nN,,1\n,nut,2", "Rows . and . of the lead times disagree.*N--nut"),
+        ("Site,Part,lead_time\nN,,1\n,nut,2", "(?s)disagree.*row 2: .N--nut.*row 3"),
     ],
 )
 def test_a_faulty_table_is_refused_with_its_cause(searched, tmp_path, text, message):

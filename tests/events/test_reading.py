@@ -16,7 +16,7 @@ KEYS = {"combo_variables": ["Region", "City"]}
 PLACES = [("North", "Ash"), ("North", "Elm"), ("South", "Fir")]
 DATA = keyed_table({one: steady(100, 30, seed) for seed, one in enumerate(PLACES)}, end="2024-12")
 HEAD = "Region,City,kind,start,end,percent,amount,to,from,reason\n"
-CLEAN = HEAD + "North,Ash,one_off,2025-03-01,2025-04-01,10,,,,Fair\n,,closed,2024-02-13,,,,,,"
+CLEAN = HEAD + "North,Ash,one_off,2025-03-01,2025-04-01,10,,,,Fair\n,,closed,2024-02-29,,,,,,"
 
 
 def events_of(source, data=DATA, **settings):
@@ -36,10 +36,10 @@ def clean():
     [
         "\ufeffREGION; city ;Kind;Start Date;End;%;Reason\r\n"
         " north;ASH;One-off;01.03.2025;30.04.2025;10 %;Fair\r\n"
-        ";;;;;;\r\n;;Closed;13.02.2024;;–;\r\n",
+        ";;;;;;\r\n;;Closed;29.02.2024;;–;\r\n",
         "Events for 2025\n\ncombo,event,start,end,percent,reason\n"
-        "North--Ash,one off,Mar 2025,Apr-25,+10%,Fair\nTotal,closed,2/13/2024,,,\n",
-        "City,kind,start,end,percent,reason\nAll,closed,2024-02-13,,,\n"
+        "North--Ash,one off,Mar 2025,Apr-25,+10%,Fair\nTotal,closed,2/29/2024,,,\n",
+        "City,kind,start,end,percent,reason\nAll,closed,2024-02-29,,,\n"
         "Ash,one_off,45717,45748,10,Fair",
     ],
 )
@@ -72,8 +72,11 @@ def test_a_fiscal_quarter_is_its_months():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("North,Ashe,closed,2024-01", r"name no series:\n  row 0: 'North--Ashe'; did you mean"),
-        ("South,Ash,closed,2024-01", "name no series"),
+        (
+            "North,Ashe,closed,2024-01",
+            r"name no single series.*\n  row 0: 'North--Ashe'; did you mean",
+        ),
+        ("South,Ash,closed,2024-01", "name no single series"),
         (",,promo,2024-01", r"unknown kind.*\n  row 0: 'promo'"),
         (",,closed,", "no date that can be read under start"),
         (",,closed,2024-01,soon", "under end"),

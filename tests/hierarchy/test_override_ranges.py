@@ -5,14 +5,10 @@ import pytest
 
 from combocast import UserError
 from combocast.hierarchy.overrides import Leaves, apply_overrides
-from combocast.inputs import read_input
-from combocast.inputs.overrides import read_overrides
-from combocast.runtime import open_runtime
-from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.overrides import match_overrides
 from support.events import sheet
 from support.inputs import settings_with
 from support.projects import long_table
+from support.statements import plan_for
 
 DATA = long_table({"a": np.full(14, 10.0), "b": np.full(14, 5.0), "c": [np.nan]}, end="2025-02-01")
 MODEL = np.array([[10, 10, 20, 30], [5, 5, 5, 5], [np.nan] * 4])
@@ -22,13 +18,8 @@ HEAD = "id,date,end_date,value,percent,amount,reason\n"
 def adjusted(text, **changes):
     usual = {"combo_variables": ["id"], "target_variable": "value", "forecast_horizon": 4}
     settings = settings_with(**usual | changes)
-    with open_runtime(settings) as runtime:
-        data = read_input(
-            DATA.rename(columns={"value": settings.target_variable}), settings, runtime
-        )
-        structure = find_structure(runtime, settings, data.layout, data.frame)
-        entries = read_overrides(runtime, settings, sheet(text))
-        overrides = match_overrides(entries, structure, settings, data.frame)
+    data = DATA.rename(columns={"value": settings.target_variable})
+    overrides = plan_for(data, settings, overrides=sheet(text)).overrides
     return apply_overrides(
         overrides, Leaves([("a",), ("b",), ("c",)], MODEL, np.zeros(3, bool), np.ones(3))
     )
@@ -50,6 +41,9 @@ def adjusted(text, **changes):
         ("Total,FY2025 Q2,,150", [10, 20, 40, 60]),
         ("a,FY2025 Q1,FY2025 Q2,160", [20, 20, 40, 60]),
         ("a,FY2025 Q2,,,10\na,FY2025 Q2,,,,6", [10, 12, 24, 36]),
+        ("a,2025 Q2,,120", [10, 20, 40, 60]),
+        ("a,FY2025 Q1,,,,30", [20, 10, 20, 30]),
+        ("a,FY2025,,,,42", [12, 12, 24, 36]),
         ("a,FY2024,,5", [10, 10, 20, 30]),
     ],
 )
@@ -78,9 +72,7 @@ def test_a_series_with_no_forecast_takes_a_figure_but_no_percentage():
     [
         ("a,2025-01,2025-06,,5", "counted twice: make it a level_change"),
         ("a,2025-02,,,5\na,2025-03,,,5", "counted twice: make it a level_change"),
-        ("a,FY2025 Q1,,,,30", "counted twice"),
         ("a,FY2025,,500", "does not reach the end of the period"),
-        ("a,2025 Q2,,500", "holds only for its first month"),
     ],
 )
 def test_one_that_may_not_do_what_was_meant_gets_a_warning(rows, warning, caplog):

@@ -1,26 +1,24 @@
 """Overrides as planners write them. They are checked before anything is fitted."""
 
-from contextlib import closing
 from datetime import date
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
 from combocast.core.errors import UserError
-from combocast.inputs.overrides import fingerprint_of, read_overrides
-from combocast.runtime.local import LocalRuntime
 from combocast.settings import validate_settings
-from combocast.tables.layout import Column, Layout
-from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.overrides import match_overrides
+from support.statements import plan_for
 
 LEAVES = {
     "Region": ["North", "North", "North", "Süd", "Süd"],
     "City": ["Oslo", "007", "Other", "Wien", "Other"],
 }
-LAYOUT = Layout("month", date(2024, 12, 1), (Column("Region", "Region"), Column("City", "City")))
+DATA = (
+    pd.DataFrame(LEAVES)
+    .merge(pd.DataFrame({"Date": pd.date_range(end="2024-12", periods=6, freq="MS")}), how="cross")
+    .assign(Sales=1.0)
+)
 CLEAN = (
     "Region,City,date,value,percent,reason\nSüd,,2025-01-01,1234.5,,deal\n,Oslo,2025-02-01,,10,\n"
 )
@@ -37,8 +35,8 @@ ROWS = pd.DataFrame(
 
 
 class Desk:
-    def __init__(self, folder, runtime):
-        self.folder, self.runtime = folder, runtime
+    def __init__(self, folder):
+        self.folder = folder
 
     def settings(self, content, **given):
         if isinstance(content, str | bytes):
@@ -57,20 +55,16 @@ class Desk:
         return validate_settings({**usual, "overrides": content, **given})
 
     def matched(self, content, **given):
-        settings = self.settings(content, **given)
-        rows = self.runtime.frame(pa.table({**LEAVES, "target": [1.0] * 5}))
-        structure = find_structure(self.runtime, settings, LAYOUT, rows)
-        found = match_overrides(read_overrides(self.runtime, settings), structure, settings, rows)
+        found = plan_for(DATA, self.settings(content, **given)).overrides
         return [(one.keys, one.step, one.value, one.percent, one.reason) for one in found]
 
     def fingerprint(self, content):
-        return fingerprint_of(read_overrides(self.runtime, self.settings(content), quietly=True))
+        return plan_for(DATA, self.settings(content)).fingerprint
 
 
 @pytest.fixture
 def desk(tmp_path):
-    with closing(LocalRuntime(str(tmp_path), 1)) as runtime:
-        yield Desk(tmp_path, runtime)
+    return Desk(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +122,7 @@ def test_an_expired_override_may_name_a_combo_that_has_gone(desk):
     ("content", "message"),
     [
         ("node,date,value\nNorh,2025-01-01,5", "row 2: 'Norh'; did you mean 'North'"),
-        ("node,date,value\nOther,2025-01-01,5", "(?s)no single combo or total.*'Other'"),
+        ("node,date,value\nOther,2025-01-01,5", "(?s)no single series or total.*'Other'"),
         ("Region,City,date,value\nSüd,Oslo,2025-01-01,5", "row 2: 'Süd--Oslo'"),
         ("node,date,value\n,2025-01-01,5", "name no node"),
         ("node,date,value\nOslo,soon,5", "(?s)no date.*row 2: 'soon'"),
@@ -160,13 +154,12 @@ def test_a_percentage_at_the_edge_of_the_rules_is_accepted(desk, text, percent):
     assert desk.matched(f"node,date,percent\nOslo,2025-01-01,{text}")[0][3] == percent
 
 
-def test_a_column_that_is_not_used_is_reported_once(desk, caplog):
+def test_a_column_that_is_not_used_is_reported(desk, caplog):
     desk.matched(CLEAN)
     assert not caplog.text
     content = ",Region,date,until,value,spare\n0,Süd,2025-01-01,2025-03-01,5,\n"
     assert len(desk.matched(content)) == 1
-    desk.fingerprint(content)
-    assert caplog.text.count("are not used: 'until'. An override holds for all") == 1
+    assert caplog.text.count("are not used: 'until'") == 1
 
 
 def test_values_in_two_currencies_get_a_warning(desk, caplog):

@@ -5,10 +5,10 @@ import pytest
 
 from combocast.cli import main
 from combocast.core.errors import UserError
-from combocast.inputs.overrides import read_overrides
-from combocast.runtime import open_runtime
 from combocast.settings import load_settings
+from combocast.statements.overrides import OVERRIDES
 from support.inputs import sales, saved, settings_with
+from support.statements import read
 
 SETTINGS = """project_name: test
 path: out
@@ -48,9 +48,7 @@ def test_a_slip_in_the_settings_is_explained(tmp_path, line, expected):
 
 
 def override_values(source, **changes):
-    settings = settings_with(**changes)
-    with open_runtime(settings) as runtime:
-        return [entry.value for entry in read_overrides(runtime, settings, source)]
+    return [override.value for override in read(OVERRIDES, source, settings_with(**changes))]
 
 
 def test_overrides_pass_over_a_line_of_spaces(tmp_path):

@@ -8,9 +8,9 @@ import pytest
 
 import combocast
 from combocast.inputs.notes import MAX_CHARACTERS, read_notes
-from combocast.inputs.placing import Leaf
-from combocast.inputs.series_index import SeriesIndex
 from combocast.runtime import open_runtime
+from combocast.statements.names import Leaf
+from combocast.statements.series_index import SeriesIndex
 from combocast.tables.layout import Column, Layout
 from support.events import forecasts_of
 from support.inputs import settings_with

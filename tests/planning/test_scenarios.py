@@ -136,10 +136,10 @@ def test_a_row_that_undoes_all_before_it_is_named(agent, caplog, rows, is_warned
     [
         ({}, "needs regressors, events or overrides"),
         ({"prices": "x"}, "is not a setting"),
-        ({"regressors": {"cost": "+5%"}}, "'cost' is not among the version's regressors"),
+        ({"regressors": {"cost": "+5%"}}, "'cost', which means nothing here.*price"),
         ({"regressors": {"price": "5%"}}, "set or changed"),
         ({"regressors": {"price": "cheap"}}, "text for a number"),
-        ({"regressors": sheet("id,price\nwest,2")}, "name no series"),
+        ({"regressors": sheet("id,price\nwest,2")}, "name no single series"),
         ({"regressors": sheet("date,price\n2024-01-01,2")}, "within the horizon"),
         ({"events": sheet("kind,start\none_off,2024-03")}, "takes a new fit"),
         ({"overrides": sheet("id,date,value\n,2025-06-01,10")}, "cannot all hold"),

@@ -1,6 +1,6 @@
 """The jobs, from Python."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -94,12 +94,13 @@ def reconcile_forecast(
     overrides: object = None,
     budget: object = None,
     reconciliation_method: str | None = None,
+    withdraw: str | Sequence[str] = (),
 ) -> Summary:
     """Apply new overrides, a budget or another method to the stored forecasts, as a new version.
 
     Nothing is refitted and no LLM is called; with nothing new, nothing is written. `overrides` and
     `budget` are each a path or a frame, and replace the earlier ones. An argument left as None
-    keeps its setting.
+    keeps its setting. `withdraw` has the ids of overrides in force that are to end.
     """
     given = {"overrides": overrides, "budget": agent_info.budget if budget is None else budget}
     paths: dict[str, Any] = {
@@ -111,7 +112,9 @@ def reconcile_forecast(
         reconciliation_method=reconciliation_method,
         **paths,
     )
-    return reconcile(settings, **{name: given[name] for name in given.keys() - paths})
+    frames = {name: given[name] for name in given.keys() - paths}
+    ids = [withdraw] if isinstance(withdraw, str) else withdraw
+    return reconcile(settings, ids, events=agent_info.events, **frames)
 
 
 def run_scenarios(

@@ -48,10 +48,10 @@ def _give_head_start(settings: Settings) -> None:
         load_models_ahead(settings)
 
 
-def reconcile(settings: Settings, _: Namespace) -> None:
+def reconcile(settings: Settings, arguments: Namespace) -> None:
     from combocast.workflows.reconcile import reconcile
 
-    print(reconcile(settings))
+    print(reconcile(settings, arguments.withdraw))
 
 
 def publish(settings: Settings, arguments: Namespace) -> None:

@@ -95,7 +95,17 @@ def _parser() -> ArgumentParser:
         "--retry-fallbacks", action="store_true", help="redo only the combos that fell back"
     )
     add(commands.update, "refit the stored choices on new data, and score the earlier forecasts")
-    add(commands.reconcile, "apply new overrides, a new budget or another method, with no refit")
+    reconcile = add(
+        commands.reconcile, "apply new overrides, a new budget or another method, with no refit"
+    )
+    reconcile.add_argument(
+        "--withdraw",
+        metavar="ID",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="end these overrides in force",
+    )
     publish = add(commands.publish, "accept a version that was held, or go back to an earlier one")
     _add_version(publish, "default: the newest that is held")
     scenarios = add(

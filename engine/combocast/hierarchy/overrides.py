@@ -37,6 +37,8 @@ class Override:
     steps: int = 1  # for a value: those of that period which are still open
     actual: float = 0.0  # of those which are not
     spread: tuple[int, int] | None = None  # for an amount: the range of steps that share it
+    share: float = 1.0  # of that amount, which falls to those steps
+    id: str = ""  # of its statement
     written: str = field(default="", compare=False)  # the range that it is a part of, if any
 
     def target(self, model_forecast: float) -> float:
@@ -126,7 +128,7 @@ def _own_part(override: Override, sums: csr_array, row: int, forecasts: Floats) 
     part = (
         sizes[override.step - override.spread[0]] / sizes.sum() if sizes.any() else 1 / len(sizes)
     )
-    return replace(override, amount=override.amount * part)
+    return replace(override, amount=override.amount * override.share * part)
 
 
 def _targets(overrides: list[Override], models: Floats) -> Floats:

@@ -1,16 +1,12 @@
 """The LLM's proposals as an events file, so that they meet the same rules as people's events."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from combocast.core.notes import Proposal
 from combocast.inputs.columns import folded
-from combocast.inputs.events import NO_ROW, EventRow, events_in
-from combocast.inputs.small_table import SmallTable
-from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
 
@@ -63,13 +59,3 @@ def as_events_file(
     taken = set(map(folded, keys))
     ours = [_IF_TAKEN.get(one, f"{one}_") if folded(one) in taken else one for one in _HEADINGS]
     return pd.DataFrame(rows, columns=[*keys, *ours], dtype=object)
-
-
-def as_event_rows(
-    proposals: Sequence[Proposal], layout: Layout, settings: Settings, runtime: Runtime
-) -> list[EventRow]:
-    """Raises a UserError for what no events file could say."""
-    settings = settings.model_copy(update={"date_format": None})
-    cells = as_events_file(proposals, layout, settings)
-    rows = events_in(SmallTable(cells, None, settings, runtime))
-    return [replace(row, row=NO_ROW) for row in rows]

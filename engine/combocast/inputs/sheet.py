@@ -17,8 +17,11 @@ from combocast.core.series import Keys
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.columns import folded, is_unnamed
 from combocast.inputs.date_text import day_part, months_spanned
+from combocast.inputs.dates import LAST_YEAR
 from combocast.inputs.small_table import SmallTable
 from combocast.inputs.wording import quoted
+
+UNDER = "_under"  # where many columns were stacked into one: the heading that a cell had
 
 _LINES_SHOWN = 10
 _HALF = timedelta(14)  # of a month
@@ -32,10 +35,15 @@ class When:
 
     first: date
     last: date
-    fiscal: str | None = None  # its label, if it is a fiscal period, quarter or year
+    label: str  # which reads back as the same
+    months: int = 0  # 1, 3 or 12, if it is a month, a quarter or a year
+    is_fiscal: bool = False
 
     def periods(self, frequency: Frequency) -> tuple[int, int]:
         return first_and_last(self.first, frequency)[0], first_and_last(self.last, frequency)[1]
+
+
+NEVER = When(date(LAST_YEAR + 1, 1, 1), date(LAST_YEAR + 1, 1, 1), "never")
 
 
 def listed(heading: str, lines: Iterable[str], count: int) -> str:
@@ -138,8 +146,14 @@ class Sheet:
 
     def refuse(self, wrong: pd.Series, fault: str, heading: str | None = None) -> None:
         if wrong.any():
-            cells = self.texts(heading)[wrong].items()
-            lines = (f"row {row}" + (f": {quoted(cell)}" if cell else "") for row, cell in cells)
+            cells = self.texts(heading)[wrong]
+            columns = self.texts(UNDER if UNDER in self.table.cells else None)[wrong]
+            lines = (
+                f"row {row}"
+                + f", {quoted(column)}" * bool(column)
+                + f": {quoted(cell)}" * bool(cell)
+                for (row, cell), column in zip(cells.items(), columns, strict=True)
+            )
             raise UserError(listed(f"These {self._noun} {fault}", lines, int(wrong.sum())))
 
     def _when(self, text: str, day: date | None) -> When | None:
@@ -148,11 +162,14 @@ class Sheet:
         if isinstance(day, datetime) and day.time() == time():  # midnight stands for its day
             day = day.date() if ":" not in text else day
         months = 0 if day.year > 9000 else months_spanned(day_part(text))
+        labels = {1: f"{day:%Y-%m}", 3: f"{day.year} Q{(day.month + 2) // 3}", 12: str(day.year)}
         if months and (fiscal := self.settings.frequency.fiscal):  # those that mostly cover it
             first, last = fiscal.count(np.array([day + _HALF, last_day(day, months) - _HALF]), 1)
             start, after = fiscal.first_days([first, last + 1], 1)
-            return When(start.item(), (after - 1).item())
-        return When(day, last_day(day, months) if months else day)
+            return When(start.item(), (after - 1).item(), labels[months], months)
+        return When(
+            day, last_day(day, months) if months else day, labels.get(months, str(day)), months
+        )
 
     def _fiscal(self, text: str) -> When | None:
         """Named as in `forecast_totals`."""
@@ -164,7 +181,8 @@ class Sheet:
             return None
         is_period = part.startswith("p")
         days = fiscal.days_of(year, period=number) if is_period else fiscal.days_of(year, number)
-        return When(*days, f"FY{year}" + f" {part[:1].upper()}{number}" * bool(part))
+        label = f"FY{year}" + f" {part[:1].upper()}{number}" * bool(part)
+        return When(*days, label, {"p": 1, "q": 3}.get(part[:1], 12), is_fiscal=True)
 
 
 def or_none(numbers: pd.Series) -> pd.Series:

@@ -21,7 +21,8 @@ class Request:
     settings: Settings
     layout: Layout
     input_fingerprint: str
-    overrides_fingerprint: str
+    events_fingerprint: str | None  # of people's events, which the input's covers too
+    plan_fingerprint: str
     combos: int
 
     @property
@@ -29,7 +30,7 @@ class Request:
         parts = [
             self.kind,
             self.input_fingerprint,
-            self.overrides_fingerprint,
+            self.plan_fingerprint,
             self.settings.decisive(),
         ]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
@@ -63,6 +64,8 @@ def begin_run(runtime: Runtime, request: Request, follows: int | None, based_on:
         settings=json.dumps(request.settings.decisive(with_defaults=True), ensure_ascii=False),
         layout=encode(request.layout),
         input_fingerprint=request.input_fingerprint,
+        events_fingerprint=request.events_fingerprint,
+        plan_fingerprint=request.plan_fingerprint,
         fingerprint=request.fingerprint,
         hist_end_date=date.fromordinal(request.layout.hist_end_date.toordinal()),
         started_at=datetime.now(UTC),

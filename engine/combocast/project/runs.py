@@ -12,6 +12,7 @@ from combocast.core.codec import decode
 from combocast.core.errors import CombocastError, UserError
 from combocast.project.labels import VersionName, number_of
 from combocast.runtime import Runtime
+from combocast.settings import Settings
 from combocast.settings.gate import GateAction
 from combocast.tables.layout import Layout
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, FORMAT_VERSION, RUNS
@@ -60,6 +61,9 @@ class Run(BaseModel):
     findings: str | None = None
     expected_wmape: float | None = None
     widening: float = 1.0
+    # What `reconcile` compares its files with. The plan is the overrides, budget and lead times.
+    events_fingerprint: str | None = None
+    plan_fingerprint: str | None = None
 
     @property
     def is_complete(self) -> bool:
@@ -83,6 +87,10 @@ class Run(BaseModel):
         """Where this version's forecast is in the form that the user asked for."""
         by_day = self.read_settings()["weekly_to_daily"] and self.read_layout().date_type == "week"
         return DAILY_FORECAST if by_day else FORECASTS
+
+    def has_subject_of(self, settings: Settings) -> bool:
+        then, now = self.read_settings(), settings.decisive(with_defaults=True)
+        return all(then[name] == now[name] for name in SUBJECT)
 
     def has_same_subject(self, other: "Run") -> bool:
         """Whether both forecast the same measure, for the same kind of series."""

@@ -38,6 +38,7 @@ PUBLIC: tuple[Table, ...] = (
     scenarios.SCENARIO_COMPONENTS,
     budget.BUDGET,
     events.EVENTS,
+    events.STATEMENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,
     notes.LLM_FORECASTS,

@@ -1,6 +1,6 @@
-"""The table of what people have stated."""
+"""The tables of what people have stated."""
 
-from combocast.tables.table import DATE, NUMBER, TEXT, WHOLE, Table
+from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
 
 EVENT_COLUMNS = {
     "start_date": DATE,
@@ -17,7 +17,8 @@ EVENTS = Table(
     "The events that a version was told of. combo has (all) for a key that was left blank, and "
     "combos counts the series that it touches. name is its component in forecast_components. "
     "percent is a change for one_off, level_change and recurring, a share for moved and renamed, "
-    "and a scale for launch. One that the LLM proposed has a proposal, and perhaps a quote.",
+    "and a scale for launch. One that the LLM proposed has a proposal, and perhaps a quote. "
+    "is_merged marks a rename to a series that has another history too.",
     {
         "combo": TEXT,
         "kind": TEXT,
@@ -26,5 +27,29 @@ EVENTS = Table(
         "combos": WHOLE,
         "proposal": TEXT,
         "quote": TEXT,
+        "statement": TEXT,
+        "is_merged": FLAG,
+    },
+)
+STATEMENTS = Table(
+    "statements",
+    "Each row of the events, overrides, budget and lead times that a version was told of, as it "
+    "was written, and what became of it. statement is its id. kind is an event's, or 'override', "
+    "'budget' or 'lead_time'. start_period and end_period are text, such as '2025-07' or 'FY2026 "
+    "Q1'. status is 'applied', 'expired', 'beyond_horizon', 'not_yet_known', 'no_series', "
+    "'no_forecast', 'conflict', 'overruled', 'repeated' or 'withdrawn'.",
+    {
+        "statement": TEXT,
+        "kind": TEXT,
+        "row_number": WHOLE,
+        "combo": TEXT,
+        "start_period": TEXT,
+        "end_period": TEXT,
+        "value": NUMBER,
+        "percent": NUMBER,
+        "amount": NUMBER,
+        "reason": TEXT,
+        "known_on": TEXT,
+        "status": TEXT,
     },
 )

@@ -40,6 +40,8 @@ RUNS = Table(
         "findings": TEXT,
         "expected_wmape": NUMBER,
         "widening": NUMBER,
+        "events_fingerprint": TEXT,
+        "plan_fingerprint": TEXT,
     },
 )
 INPUT_DATA = Table(

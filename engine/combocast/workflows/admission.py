@@ -10,17 +10,17 @@ from combocast.core.errors import UserError
 from combocast.core.notes import Proposal
 from combocast.core.series import Keys
 from combocast.inputs import Input
-from combocast.inputs.events import EventRow
 from combocast.inputs.placed_events import share_a_leaf
-from combocast.inputs.proposals import as_event_rows
 from combocast.inputs.wording import muted
-from combocast.workflows.stages.events import Events, Ground
+from combocast.statements.events import proposed
+from combocast.statements.ground import Events, Ground
+from combocast.statements.statement import Statement
 
 
 @dataclass(frozen=True)
 class Admission:
     ground: Ground
-    rows: Sequence[EventRow]  # people's
+    rows: Sequence[Statement]  # people's
     input: Input  # with those
     events: Events  # the same, as placed
     _lock: Lock = field(default_factory=Lock)  # chats run side by side, and a runtime does not
@@ -33,8 +33,8 @@ class Admission:
                 id="",
                 keys=one.keys,
                 **{name: getattr(one.event, name) for name in _SHARED},
-                like=one.row.source,
-                reason=one.row.reason,
+                like=one.statement.source,
+                reason=one.statement.reason,
             )
             for one in self.events.placements
         ]
@@ -51,7 +51,7 @@ class Admission:
             return self.input, self.events
         ground = self.ground
         with self._lock, muted():
-            rows = as_event_rows(proposals, ground.data.layout, ground.settings, ground.runtime)
+            rows = proposed(proposals, ground.data.layout, ground.settings, ground.runtime)
             return ground.place([*self.rows, *rows])
 
     def objection(self, new: Sequence[Proposal], accepted: Sequence[Proposal]) -> str | None:

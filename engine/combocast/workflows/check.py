@@ -13,12 +13,13 @@ from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.statements.budget import describe_budget
+from combocast.statements.ground import describe_events
 from combocast.storage.delta import require_hard_links
 from combocast.workflows.estimate import seconds_for
 from combocast.workflows.intake import Frames, Intake, take_in
 from combocast.workflows.likely_renames import likely_successions
 from combocast.workflows.notebook import TOKENS_PER_CHAT
-from combocast.workflows.stages.events import describe_events
 from combocast.workflows.stages.hierarchy import describe_hierarchy, find_structure
 from combocast.workflows.suggestions import advice_on_renames, advice_on_stretches
 
@@ -38,11 +39,11 @@ def check(settings: Settings) -> list[tuple[str, str]]:
         counts = structure.nodes_by_level(data.frame)
         hierarchy = describe_hierarchy(structure, settings, counts)
         workers, hints = runtime.workers, _suggestions(runtime, settings, intake)
-        hints["Budget"] = intake.budget.describe()
+        hints["Budget"] = describe_budget(intake.plan.budget)
         hints["Notes"] = _notes(intake)
     series = sum(counts.values()) - intake.skipped
-    if intake.overrides:
-        hierarchy += f"; {counted(intake.overrides, 'override')}"
+    if intake.plan.overrides:
+        hierarchy += f"; {counted(len(intake.plan.overrides), 'override')}"
     return [
         *intake.input.profile.describe(),
         ("Hierarchy", hierarchy),

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from combocast.core.calendar import periods_of
 from combocast.inputs import Input
-from combocast.project.runs import SUBJECT, Run, complete_runs
+from combocast.project.runs import Run, complete_runs
 from combocast.project.version import Version
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
@@ -29,9 +29,8 @@ def version_to_follow(runtime: Runtime, settings: Settings, data: Input) -> Run 
     runs = complete_runs(runtime)[-_MOST_CORRECTED - 1 :]
     if not any(run.findings for run in runs):
         return runs[-1] if runs else None
-    subject = settings.decisive(with_defaults=True)
     for later, run in zip([None, *runs[:0:-1]], reversed(runs), strict=True):
-        if any(run.read_settings()[name] != subject[name] for name in SUBJECT):
+        if not run.has_subject_of(settings):
             break
         if not _contradicts(Version(runtime, run), data):
             is_corrected = later and later.findings and data.layout.end >= run.read_layout().end

@@ -8,11 +8,13 @@ from functools import partial
 import pyarrow as pa
 
 from combocast.core.calendar import periods_of
-from combocast.inputs.renames import Rename, flows_of, follow
 from combocast.project.runs import Run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.statements.history import names_in, with_periods
+from combocast.statements.names import Names
+from combocast.statements.renames import Rename, flows_of, follow
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.notes import LLM_FORECASTS
@@ -21,7 +23,6 @@ from combocast.tables.table import FLAG, NUMBER, TEXT, Table
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.events import with_periods
 from combocast.workflows.stages.rows import ComboResult, derive
 
 # The columns that tell a combo's rows apart, and those that are summed when combos merge.
@@ -42,6 +43,11 @@ def as_renamed(runtime: Runtime, run: Run, settings: Settings, renames: Sequence
     return _Renamed(runtime, run, settings, flows=flows_of(pending)) if pending else job
 
 
+def names_of(version: Version) -> Names:
+    renames = renames_by_version(version)[version.version]
+    return names_in(version.runtime, version.layout, version.read(INPUT_DATA), renames)
+
+
 def renames_by_version(version: Version) -> dict[int, list[Rename]]:
     found: dict[int, list[Rename]] = defaultdict(list)
     if version.runtime.exists(EVENTS.name):
@@ -50,7 +56,7 @@ def renames_by_version(version: Version) -> dict[int, list[Rename]]:
         for row in rows.itertuples():
             start = int(periods_of(row.start_date, version.layout.frequency))
             found[row.agent_version].append(
-                Rename(row.from_combo, row.combo, start, row.percent / 100)
+                Rename(row.from_combo, row.combo, start, row.percent / 100, row.is_merged is True)
             )
     return found
 

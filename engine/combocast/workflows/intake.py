@@ -11,29 +11,27 @@ from combocast.agent.combo import reason_to_skip
 from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
 from combocast.inputs import Input, combos_from_rows, read_input
-from combocast.inputs.events import read_events
 from combocast.inputs.notes import notes_fingerprint, read_notes
-from combocast.inputs.overrides import fingerprint_of, read_overrides
 from combocast.inputs.placed_events import Placed
 from combocast.inputs.wording import muted, some
 from combocast.models.registry import require_named
 from combocast.project.readings import recalled
 from combocast.project.request import Request
 from combocast.project.runs import Kind, Run, all_runs
-from combocast.project.version import literal
+from combocast.project.version import Version, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.statements.ground import Events, Ground, joined
+from combocast.statements.plan import Plan, Told
+from combocast.statements.statement import fingerprint_of
 from combocast.tables.layout import Layout
 from combocast.workflows.admission import Admission
 from combocast.workflows.notebook import Notebook
 from combocast.workflows.progress import Progress
 from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.batches import Block, map_lightly
-from combocast.workflows.stages.budget_lines import BudgetLines, checked_budget
-from combocast.workflows.stages.events import Events, Ground, joined
 from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.lead_times import checked_lead_times
-from combocast.workflows.stages.overrides import match_overrides
+from combocast.workflows.stages.lead_times import check_lead_times
 from combocast.workflows.stages.reading import read_up
 
 _SKIPS = pa.schema([("skipped", pa.int64()), ("example", pa.string())])
@@ -55,10 +53,8 @@ class Intake:
     events: Events
     notebook: Notebook
     request: Request
-    overrides: int
     skipped: int
-    budget: BudgetLines
-    frames: Frames
+    plan: Plan
 
 
 def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) -> Intake:
@@ -78,16 +74,19 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     if is_small(settings, data.profile):
         runtime.workers = 1
     ground = Ground(runtime, settings, data)
-    rows = read_events(runtime, settings, frames.events, data.layout.calendar)
-    data, stated = ground.place(rows)
-    notes = read_notes(runtime, settings, frames.notes)
     current = next((run for run in reversed(runs) if run.is_complete), None)
+    is_alike = current and current.has_subject_of(settings)
+    earlier = Version(runtime, current) if current and is_alike else None
+    given = {"events": frames.events, "budget": frames.budget}
+    told = Told.read(runtime, settings, data.layout, ground.names, earlier, **given)
+    data, stated = ground.place(told.events)
+    notes = read_notes(runtime, settings, frames.notes)
     notebook = Notebook(
-        Admission(ground, rows, data, stated), notes, recalled(runtime, settings, current)
+        Admission(ground, told.events, data, stated), notes, recalled(runtime, settings, current)
     )
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
-    return _checked(runtime, kind, notebook, fingerprint, frames)
+    return _checked(runtime, kind, notebook, fingerprint, told)
 
 
 def with_notes_read(
@@ -98,29 +97,32 @@ def with_notes_read(
     if notebook.applied == intake.notebook.applied:
         return replace(intake, notebook=notebook)
     with muted():
-        return _checked(runtime, request.kind, notebook, request.input_fingerprint, intake.frames)
+        return _checked(
+            runtime, request.kind, notebook, request.input_fingerprint, intake.plan.told
+        )
 
 
 def _checked(
-    runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str, frames: Frames
+    runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str, told: Told
 ) -> Intake:
     settings, (data, events) = notebook.settings, notebook.placed
     skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
-    entries = read_overrides(runtime, settings)
     try:
-        overrides = match_overrides(entries, structure, settings, data.frame)
+        plan = Plan.of(
+            told, events.names, structure.levels, data.layout, settings, runtime, data.frame
+        )
     except UserError as error:
         if renamed := [one.like for one in notebook.applied if one.kind == "renamed"]:
             raise UserError(
                 f"{error}\nFrom the notes, the LLM has renamed {some(renamed)}."
             ) from None
         raise
-    budget = checked_budget(structure, settings, data.frame, frames.budget)
-    lead_times = checked_lead_times(runtime, settings, data.layout, data.frame)
-    fingerprints = fingerprint, fingerprint_of(entries) + budget.fingerprint + lead_times
+    check_lead_times(runtime, settings, data.layout, data.frame, plan.lead_times)
+    fingerprints = fingerprint, fingerprint_of(told.events), plan.fingerprint
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
-    return Intake(data, events, notebook, request, len(overrides), skipped, budget, frames)
+    plan = plan.with_events(events, data.layout, settings.forecast_horizon)
+    return Intake(data, events, notebook, request, skipped, plan)
 
 
 def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Events) -> int:

@@ -76,8 +76,7 @@ class _Iterate(Workflow):
         panel_stage(job, self._endpoint)
         search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
         review_stage(job, notebook)
-        self._intake.budget.store(job)
-        write_results(job)
+        write_results(job, self._intake.plan)
 
     def _refuse_changes(self) -> None:
         runs = all_runs(self.runtime)

@@ -10,11 +10,11 @@ from combocast.agent.notes.sitting import Context, Minutes
 from combocast.core.notes import Note, Proposal, Reading, standing
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
-from combocast.inputs.series_index import SeriesIndex
 from combocast.llm.chat import Endpoint
 from combocast.settings import Settings
+from combocast.statements.ground import Events
+from combocast.statements.series_index import SeriesIndex
 from combocast.workflows.admission import Admission
-from combocast.workflows.stages.events import Events
 
 Status = Literal["proposed", "applied", "stated", "withdrawn", "refused"]
 
@@ -84,7 +84,7 @@ class Notebook:
     @cached_property
     def index(self) -> SeriesIndex:
         data, events = self.placed
-        return SeriesIndex(self.admission.ground.leaves_after(events), data.layout)
+        return SeriesIndex(events.names.leaves, data.layout)
 
     @cached_property
     def filed(self) -> dict[Note, Keys]:
@@ -93,7 +93,7 @@ class Notebook:
         if not keyed:
             return {}
         data, events = self.placed
-        leaves, end = self.admission.ground.leaves_after(events), data.layout.end
+        leaves, end = events.names.leaves, data.layout.end
         lately = end - data.layout.frequency.spans.spike
         new = {keys for keys, leaf in leaves.items() if leaf.span.start > lately}
         named = self.index.leaves_named([note.keys for note in keyed])

@@ -4,20 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from combocast.core.errors import UserError
+from combocast.core.event import KINDS
 from combocast.hierarchy.overrides import Override
-from combocast.inputs.overrides import fingerprint_of, read_overrides
 from combocast.project.request import Request
 from combocast.project.runs import Run, current_run
 from combocast.settings import Settings
+from combocast.statements.overrides import unmet
+from combocast.statements.plan import Plan, Told
+from combocast.statements.statement import fingerprint_of
 from combocast.tables import notes, results, work
-from combocast.tables.events import EVENTS
+from combocast.tables.events import EVENTS, STATEMENTS
+from combocast.workflows.earlier import names_of
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
-from combocast.workflows.stages.budget_lines import checked_budget
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import Issuer, calibrated
-from combocast.workflows.stages.lead_times import checked_lead_times
-from combocast.workflows.stages.overrides import match_overrides, unmet
+from combocast.workflows.stages.lead_times import check_lead_times
 from combocast.workflows.stages.reconciliation import reconcile_stage
 from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.summary import Summary
@@ -29,9 +31,6 @@ _CARRIED_OVER = (
     notes.NOTES,
     notes.PROPOSED_EVENTS,
     notes.READINGS,
-    results.BEST_RUNS,
-    results.NODE_RUNS,
-    results.BACKTESTS,
     results.EDA,
     results.MODEL_SUMMARIES,
     work.SERIES,
@@ -52,17 +51,21 @@ _SHAPING = (
 _READINGS = ("quantiles", "point_forecast", "lead_time", "service_level")
 
 
-def reconcile(settings: Settings, overrides: object = None, budget: object = None) -> Summary:
-    """`overrides` and `budget` are frames; without one, its setting is read."""
-    return _Reconcile(settings, overrides, budget).run()
+def reconcile(settings: Settings, withdraw: Sequence[str] = (), **frames: object) -> Summary:
+    """`frames` take the place of the settings `overrides`, `budget` and `events`."""
+    if withdraw and (settings.overrides is not None or frames.get("overrides") is not None):
+        raise UserError("To withdraw an override that a file or a frame has, remove its row.")
+    return _Reconcile(settings, withdraw, frames).run()
 
 
 class _Reconcile(Workflow):
     kind = "reconcile"
 
-    def __init__(self, settings: Settings, overrides: object, budget: object) -> None:
+    def __init__(
+        self, settings: Settings, withdraw: Sequence[str], frames: dict[str, object]
+    ) -> None:
         super().__init__(settings)
-        self._source, self._budget_source = overrides, budget
+        self._withdraw, self._frames = withdraw, frames
 
     def plan(self) -> Work | Run:
         self.progress.stage("Reading the stored forecasts")
@@ -72,27 +75,28 @@ class _Reconcile(Workflow):
         stored = Job(runtime, run, settings)
         rows = stored.read(results.INPUT_DATA)
         structure = find_structure(runtime, settings, stored.layout, rows)
-        entries = read_overrides(runtime, settings, self._source)
-        self._overrides = match_overrides(entries, structure, settings, rows)
-        self._budget = checked_budget(structure, settings, rows, self._budget_source)
-        method = run.read_settings()["reconciliation_method"]
-        has_new_method = structure.has_totals and method != settings.reconciliation_method
-        lead_times = checked_lead_times(runtime, settings, stored.layout, rows)
-        files = fingerprint_of(entries) + self._budget.fingerprint + lead_times
-        request = Request(
-            self.kind, settings, stored.layout, run.input_fingerprint, files, run.combos
+        layout, names = stored.layout, names_of(stored)
+        told = Told.read(runtime, settings, layout, names, stored, **self._frames)
+        if settings.events is not None or self._frames.get("events") is not None:
+            _refuse_other_events(told, run)
+        told = replace(told, set_aside=[one for one in told.set_aside if one[0].kind not in KINDS])
+        self._plan = plan = Plan.of(
+            told.without(self._withdraw), names, structure.levels, layout, settings, runtime, rows
         )
+        check_lead_times(runtime, settings, layout, rows, plan.lead_times)
+        method = run.read_settings()["reconciliation_method"]
         changes = (
-            has_new_method,
-            self._budget.differ_from(stored),
-            lead_times and replace(request, kind=run.kind).fingerprint != run.fingerprint,
+            structure.has_totals and method != settings.reconciliation_method,
+            plan.fingerprint != (run.plan_fingerprint or ""),
             _has_new_readings(settings, run),
         )
-        if not (any(changes) or _has_new_overrides(stored, self._overrides)):
+        if not any(changes):
             return run
+        fingerprints = run.input_fingerprint, run.events_fingerprint, plan.fingerprint
+        request = Request(self.kind, settings, layout, *fingerprints, run.combos)
         stored.require(work.OUTCOMES)
         self._own = calibrated(stored, run.widening)
-        _refuse_unmet(stored, structure, self._overrides, self._own)
+        _refuse_unmet(stored, structure, plan.overrides, self._own)
         return Work(request, run, run.agent_version)
 
     def run_stages(self, job: Job) -> None:
@@ -100,8 +104,8 @@ class _Reconcile(Workflow):
         for table in _CARRIED_OVER:
             job.copy(table, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
-        self._budget.store(job)
-        reconcile_stage(job, self._own, self._overrides)
+        reconcile_stage(job, self._own, self._plan)
+        _carry_stated_events(job, job.run.based_on)
 
     def remarks(self, job: Job) -> list[str]:
         return [f"It reconciles the forecasts of version {job.run.based_on}; nothing was refitted."]
@@ -113,6 +117,25 @@ def _carry_llm_forecasts(job: Job, version: int) -> None:
             SELECT combo, `date`, horizon, with_llm, without_llm, 0 * tokens AS tokens FROM {paid}
         """
         job.write(notes.LLM_FORECASTS, job.sql(query, paid=job.read(notes.LLM_FORECASTS, version)))
+
+
+def _carry_stated_events(job: Job, version: int) -> None:
+    if job.count(EVENTS) or job.count(STATEMENTS):
+        is_event = f"kind IN {KINDS}"
+        query = f"""
+            SELECT * FROM {{statements}} WHERE NOT {is_event}
+            UNION ALL SELECT * FROM {{earlier}} WHERE {is_event}
+        """
+        job.write(STATEMENTS, job.sql(query, earlier=job.read(STATEMENTS, version)))
+
+
+def _refuse_other_events(told: Told, run: Run) -> None:
+    if run.events_fingerprint not in (None, fingerprint_of(told.events)):
+        raise UserError(
+            f"The events differ from those of version {run.agent_version}. They act on the "
+            "history too, so they need a refit: run `combocast update`, which also applies the "
+            "overrides and the budget."
+        )
 
 
 def _refuse_other_totals(settings: Settings, run: Run) -> None:
@@ -127,13 +150,6 @@ def _refuse_other_totals(settings: Settings, run: Run) -> None:
 def _has_new_readings(settings: Settings, run: Run) -> bool:
     then, now = run.read_settings(), settings.decisive(with_defaults=True)
     return any(then[name] != now[name] for name in _READINGS)
-
-
-def _has_new_overrides(stored: Job, overrides: Sequence[Override]) -> bool:
-    findings = findings_of(stored)
-    applied = [verdict.override for verdict in findings.verdicts] if findings else []
-    before, now = ({replace(one, row=0) for one in some} for some in (applied, overrides))
-    return before != now
 
 
 def _refuse_unmet(

@@ -1,32 +1,34 @@
 """The scenarios job: other futures beside a stored version, which stays as it is."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.hierarchy.overrides import Override
-from combocast.inputs.driver_changes import read_driver_changes
-from combocast.inputs.events import read_events
-from combocast.inputs.node_lookup import Directory
-from combocast.inputs.overrides import read_overrides
-from combocast.inputs.placed_events import EventIndex, Placed
-from combocast.inputs.placing import Leaf, Placer, refuse_across_measures
-from combocast.inputs.sheet import listed
+from combocast.inputs.placed_events import EventIndex
 from combocast.inputs.wording import warn
 from combocast.project.runs import require_project, stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
+from combocast.statements.events import EVENTS, events_of
+from combocast.statements.ground import placed_on
+from combocast.statements.history import actuals_since
+from combocast.statements.overrides import OVERRIDES, overrides_of
+from combocast.statements.placing import Placer
+from combocast.statements.reading import Form, read_statements
+from combocast.statements.regressors import driver_changes_of, read_regressors
+from combocast.statements.statement import Statement, refuse
+from combocast.statements.timing import known_statements
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
+from combocast.workflows.earlier import names_of
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
 from combocast.workflows.progress import Progress
-from combocast.workflows.stages.events import leaves_of
 from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.overrides import match_overrides
 from combocast.workflows.stages.scenarios import Future, scenario_stage
 from combocast.workflows.stages.solving import findings_of
 from combocast.workflows.summary import Summary, amount
@@ -61,12 +63,16 @@ def work_out_scenarios(
 class _Reader:
     def __init__(self, job: Job) -> None:
         self._job, self._rows = job, job.read(INPUT_DATA)
+        self._names = names_of(job)
 
     def read(self, name: str, scenario: Scenario) -> Future:
         job = self._job
         try:
-            drivers = read_driver_changes(
-                scenario.regressors, self._directory, job.layout, job.settings, job.runtime
+            stated = read_regressors(
+                scenario.regressors, job.layout, job.settings, job.runtime, self._names
+            )
+            drivers = driver_changes_of(
+                stated, self._names, job.layout, job.settings.forecast_horizon
             )
             return Future(name, drivers, self._events(scenario), self._overrides(scenario))
         except UserError as error:
@@ -76,19 +82,16 @@ class _Reader:
         if scenario.events is None:
             return None
         job, end = self._job, self._job.layout.end
-        rows = read_events(job.runtime, job.settings, scenario.events, job.layout.calendar)
+        rows = events_of(self._read(EVENTS, scenario.events), job.layout, self._names)
         needs_a_fit = ("launch", "renamed", "constrained")
-        if past := [x for x in rows if x.event.reach[0] <= end or x.event.kind in needs_a_fit]:
-            heading = (
-                "These events change the history or the series, which takes a new fit. A "
-                "scenario's are added to the version's own, so put these in `events`"
-            )
-            raise UserError(listed(heading, (f"row {one.row}" for one in past), len(past)))
+        refuse(
+            "events change the history or the series, which takes a new fit. A scenario's are "
+            "added to the version's own, so put these in `events`",
+            (x.statement for x in rows if x.event.reach[0] <= end or x.event.kind in needs_a_fit),
+        )
         begun = job.query(f"SELECT name FROM {{events}} WHERE start_date < {job.start_of(end + 1)}")
-        placements = Placer(self._leaves, self._leaves, (), end, set(begun["name"])).place(rows)
-        refuse_across_measures(placements, job.layout.measures)
-        closures = [Placed(x.keys, x.event) for x in placements if x.event.kind == "closed"]
-        placed = [one.placed(self._leaves, closures) for one in placements]
+        placements = Placer(self._names, end, set(begun["name"])).place(rows)
+        placed = placed_on(placements, self._names, job.layout, job.settings)
         return EventIndex(placed, job.settings, end)
 
     def _overrides(self, scenario: Scenario) -> list[Override]:
@@ -97,8 +100,11 @@ class _Reader:
             return list(self._stored_overrides)
         job = self._job
         structure = find_structure(job.runtime, job.settings, job.layout, self._rows)
-        entries = read_overrides(job.runtime, job.settings, scenario.overrides)
-        own = match_overrides(entries, structure, job.settings, self._rows)
+        actuals = partial(actuals_since, job.runtime, job.layout, self._rows)
+        stated = self._read(OVERRIDES, scenario.overrides)
+        own, _ = overrides_of(
+            stated, self._names, structure.levels, job.layout, job.settings, actuals
+        )
         taken = {figure for one in own for figure in _figures_of(one)}
         return [one for one in self._stored_overrides if taken.isdisjoint(_figures_of(one))] + own
 
@@ -107,13 +113,10 @@ class _Reader:
         findings = findings_of(self._job)
         return [x.override for x in findings.verdicts if x.status == "applied"] if findings else []
 
-    @cached_property
-    def _leaves(self) -> dict[Keys, Leaf]:
-        return leaves_of(self._job.runtime, self._job.layout, self._rows)
-
-    @cached_property
-    def _directory(self) -> Directory:
-        return Directory.of_leaves(self._leaves)
+    def _read(self, form: Form, source: object) -> list[Statement]:
+        job = self._job
+        statements = read_statements(form, source, job.settings, job.runtime, self._names)
+        return known_statements(statements, job.layout, job.settings)
 
 
 def _drop_bridges(job: Job) -> None:

@@ -66,7 +66,7 @@ class _Update(Workflow):
         self._intake = intake = with_notes_read(runtime, intake, follows, self.progress)
         if is_up_to_date and not intake.notebook.has_news_since(before):
             return follows
-        self._previous = as_renamed(runtime, follows, settings, intake.events.renames)
+        self._previous = as_renamed(runtime, follows, settings, intake.events.names.renames)
         _limit_new_series(self._previous, intake.input)
         return Work(intake.request, follows, follows.agent_version)
 
@@ -86,8 +86,7 @@ class _Update(Workflow):
         elif not job.count(OUTCOMES):  # or a resumed job would undo its reviews
             job.write(OUTCOMES, job.read(REFITS))
         review_stage(job, notebook)
-        self._intake.budget.store(job)
-        write_results(job)
+        write_results(job, self._intake.plan)
 
     def remarks(self, job: Job) -> list[str]:
         return update_lines(job, self._previous)

@@ -12,11 +12,12 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
 from combocast.inputs import combo_name
 from combocast.runtime import Frame
+from combocast.statements.history import distinct_dates
 from combocast.tables.results import BEST_RUNS
 from combocast.workflows.comparing.nodes import members_of, rows_named
 from combocast.workflows.comparing.outlook import EFFECTS, Outlook
 from combocast.workflows.stages.components import BASELINE, SKEW
-from combocast.workflows.stages.hierarchy import Structure, distinct_dates
+from combocast.workflows.stages.hierarchy import Structure
 from combocast.workflows.stages.measures import totalled
 
 _MOST_COLUMNS = 8  # of effects; smaller ones are shown together

@@ -18,12 +18,13 @@ from combocast.hierarchy.levels import Level
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame
+from combocast.statements.history import distinct_dates
 from combocast.tables.comparing import BRIDGE, PARTS
 from combocast.tables.results import INPUT_DATA
 from combocast.workflows.comparing.nodes import structure_of
 from combocast.workflows.comparing.outlook import EFFECTS, Outlook
 from combocast.workflows.earlier import as_renamed, renames_by_version
-from combocast.workflows.stages.hierarchy import Structure, distinct_dates
+from combocast.workflows.stages.hierarchy import Structure
 from combocast.workflows.stages.measures import totalled
 
 _SPAN = ["period", "fiscal_year", "fiscal_quarter"]

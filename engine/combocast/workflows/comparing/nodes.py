@@ -11,10 +11,10 @@ from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, level_of
 from combocast.inputs import combo_name
-from combocast.inputs.node_lookup import Directory
 from combocast.planning.measures import Measures
 from combocast.project.version import column_list
 from combocast.runtime import Frame
+from combocast.statements.names import Directory
 from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import TEXT

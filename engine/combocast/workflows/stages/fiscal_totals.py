@@ -16,13 +16,14 @@ from combocast.core.fiscal import FiscalCalendar
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.planning.measures import Kind
 from combocast.runtime import Frame
+from combocast.statements.history import distinct_dates
 from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS
 from combocast.tables.intervals import BOUNDS, bound_columns
 from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.hierarchy import Structure, distinct_dates
+from combocast.workflows.stages.hierarchy import Structure
 from combocast.workflows.stages.issuing import Issued, Issuer
 from combocast.workflows.stages.measures import totalled
 

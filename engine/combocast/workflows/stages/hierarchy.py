@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
-import numpy as np
 import pyarrow as pa
 
-from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
 from combocast.hierarchy.levels import (
     Level,
@@ -24,6 +22,7 @@ from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.statements.history import distinct_dates
 from combocast.tables.layout import Column, Layout
 
 _MIXED = "(mixed)"
@@ -176,11 +175,6 @@ def with_nodes(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame
         UNION ALL SELECT {columns} FROM {{totals}} WHERE combo IS NOT NULL
     """
     return runtime.sql(query, leaves=rows, totals=totals)
-
-
-def distinct_dates(runtime: Runtime, layout: Layout, rows: Frame) -> Dates:
-    dates = runtime.collect(runtime.sql("SELECT DISTINCT `date` FROM {given}", given=rows))
-    return np.sort(np.array(dates["date"].tolist(), dtype=layout.frequency.date_dtype))
 
 
 def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:

@@ -4,59 +4,48 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from combocast.core.errors import UserError
-from combocast.inputs.lead_times import LeadTimes, read_lead_times
-from combocast.inputs.wording import counted, muted, quoted, some, warn
+from combocast.inputs.wording import counted, quoted, some, warn
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.storage.locations import names_a_table
 from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA, LEAD_TIME_DEMAND
-from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_batches
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.issuing import Issued, Issuer
 
-_FOUND = pa.schema(
-    {"combo": TEXT, "lead_time": NUMBER, "service_level": NUMBER, "_row": WHOLE, "_rival": WHOLE}
-)
 _SHOWN = 5
 
 
-def checked_lead_times(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> str:
-    """Raise for a lead time that cannot be used. Returns the fingerprint of a table of them."""
+def check_lead_times(
+    runtime: Runtime, settings: Settings, layout: Layout, rows: Frame, table: pa.Table | None
+) -> None:
+    """Raise for a lead time that cannot be used. `table` has them by combo, if a file gave them."""
     given, horizon = settings.lead_time, settings.forecast_horizon
     if given is None:
         if "service_level" in settings.decisive():
             warn("service_level is not used, since lead_time is not set.")
-        return ""
+        return
     if layout.measures.key is None and (kind := layout.measures.lead.kind) != "flow":
         raise UserError(f"A {kind} does not add up over time, so it takes no lead_time.")
     remedy = f"Give it in {settings.date_type}s, or raise forecast_horizon."
     if not isinstance(given, str):
         if given > horizon:
             raise UserError(f"lead_time is {given:g}, but forecast_horizon is {horizon}. {remedy}")
-        return ""
-    table = read_lead_times(runtime, settings) if names_a_table(given) else None
+        return
     found = _by_combo(runtime, settings, layout, rows, table)
-    faults = f"lead_time IS NULL OR lead_time < 0 OR lead_time > {horizon} OR _rival IS NOT NULL"
+    faults = f"lead_time IS NULL OR lead_time < 0 OR lead_time > {horizon}"
     query = f"""
         SELECT *, count(*) OVER () AS combos FROM {{found}} WHERE {faults}
         ORDER BY lead_time IS NULL, combo LIMIT {_SHOWN}
     """
     amiss = runtime.collect(runtime.sql(query, found=found))
     for row in amiss.dropna(subset="lead_time").itertuples():
-        if pd.isna(rival := amiss.at[row.Index, "_rival"]):
-            raise UserError(
-                f"The lead time of {quoted(row.combo)} is {row.lead_time:g}, but must be from 0 to "
-                f"forecast_horizon, which is {horizon}. {remedy}"
-            )
         raise UserError(
-            f"Rows {amiss.at[row.Index, '_row']:.0f} and {rival:.0f} of the lead times disagree "
-            f"about {quoted(row.combo)}. Remove one, or add a row with all of its keys."
+            f"The lead time of {quoted(row.combo)} is {row.lead_time:g}, but must be from 0 to "
+            f"forecast_horizon, which is {horizon}. {remedy}"
         )
     if len(amiss):
         count = int(amiss["combos"].iloc[0])
@@ -64,34 +53,24 @@ def checked_lead_times(runtime: Runtime, settings: Settings, layout: Layout, row
             f"There is no lead time for {counted(count, 'combo')} ({some(amiss['combo'], count)}), "
             "so lead_time_demand leaves them out."
         )
-    if table:
-        _warn_of_idle_rows(runtime, table, found)
-    return table.fingerprint if table else ""
-
-
-def _warn_of_idle_rows(runtime: Runtime, table: LeadTimes, found: Frame) -> None:
-    query = "SELECT DISTINCT _row FROM {found} WHERE _row IS NOT NULL"
-    used = set(runtime.collect(runtime.sql(query, found=found))["_row"])
-    if idle := [one.row for one in table.entries if one.row not in used]:
-        warn(f"These rows of the lead times serve no combo: {some(idle)}. Check their keys.")
 
 
 def _by_combo(
-    runtime: Runtime, settings: Settings, layout: Layout, rows: Frame, table: LeadTimes | None
+    runtime: Runtime, settings: Settings, layout: Layout, rows: Frame, table: pa.Table | None
 ) -> Frame:
-    if table:
-        keys = ", ".join(f"`{key}`" for key in layout.stored_keys)
-        leaves = runtime.sql(f"SELECT DISTINCT combo, {keys} FROM {{given}}", given=rows)
-        look_up = partial(_look_up, table, layout.stored_keys)
-        return map_batches(runtime, leaves, look_up, _FOUND, 1)
+    if table is not None:
+        query = """
+            SELECT * FROM (SELECT DISTINCT combo FROM {given}) AS combos
+            LEFT JOIN {own} USING (combo)
+        """
+        return runtime.sql(query, given=rows, own=runtime.frame(table))
     lead_time = (
         _latest(settings, layout) if isinstance(settings.lead_time, str) else settings.lead_time
     )
     return runtime.sql(
         f"""
         SELECT combo, CAST({lead_time} AS DOUBLE) AS lead_time,
-            CAST('{settings.service_level}' AS DOUBLE) AS service_level,
-            CAST(NULL AS BIGINT) AS _row, CAST(NULL AS BIGINT) AS _rival
+            CAST('{settings.service_level}' AS DOUBLE) AS service_level
         FROM {{given}} GROUP BY combo
         """,
         given=rows,
@@ -112,30 +91,10 @@ def _latest(settings: Settings, layout: Layout) -> str:
     return f"max_by(`{column.stored}`, CASE WHEN `{column.stored}` IS NOT NULL THEN `date` END)"
 
 
-def _look_up(table: LeadTimes, keys: list[str], leaves: pd.DataFrame) -> Iterator[Block]:
-    for combo, *labels in leaves[["combo", *keys]].to_numpy(object):
-        if not (matching := table.matching(tuple(labels))):
-            yield {"combo": combo}
-            continue
-        first, *others = matching
-        figures = first.periods, first.service_level
-        rivals = (one.row for one in others if (one.periods, one.service_level) != figures)
-        yield {
-            "combo": combo,
-            "lead_time": first.periods,
-            "service_level": first.service_level,
-            "_row": first.row,
-            "_rival": next(rivals, None),
-        }
-
-
-def write_lead_time_demand(job: Job, issuer: Issuer) -> None:
+def write_lead_time_demand(job: Job, issuer: Issuer, table: pa.Table | None) -> None:
     runtime, settings = job.runtime, job.settings
     if settings.lead_time is None:
         return
-    with muted():
-        is_table = isinstance(settings.lead_time, str) and names_a_table(settings.lead_time)
-        table = read_lead_times(runtime, settings) if is_table else None
     found = _by_combo(runtime, settings, job.layout, job.read(INPUT_DATA), table)
     given = job.sql(
         "SELECT combo, lead_time, service_level FROM {found} WHERE lead_time IS NOT NULL",

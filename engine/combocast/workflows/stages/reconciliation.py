@@ -9,12 +9,15 @@ import pyarrow as pa
 
 from combocast.core.outcome import Settled
 from combocast.hierarchy.levels import level_name, level_of
-from combocast.hierarchy.overrides import Override
+from combocast.hierarchy.overrides import Verdict
 from combocast.hierarchy.reconciliation import NAMES_KEPT
 from combocast.inputs import combo_name
-from combocast.inputs.overrides import read_overrides
 from combocast.inputs.wording import some
 from combocast.project.version import column_list
+from combocast.statements.overrides import unmet
+from combocast.statements.plan import Plan
+from combocast.tables.budget import BUDGET
+from combocast.tables.events import STATEMENTS
 from combocast.tables.hierarchy import (
     OVERRIDES,
     RECONCILED,
@@ -39,21 +42,18 @@ from combocast.workflows.stages.issuing import (
     write_quantiles,
 )
 from combocast.workflows.stages.lead_times import write_lead_time_demand
-from combocast.workflows.stages.overrides import match_overrides, unmet
 from combocast.workflows.stages.solving import findings_of, solve
 
 
-def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None = None) -> None:
+def reconcile_stage(job: Job, own: Issuer, plan: Plan) -> None:
     """`own` issues the combos' own forecasts. Running it again changes nothing."""
     runtime, settings, rows = job.runtime, job.settings, job.read(INPUT_DATA)
     structure = find_structure(runtime, settings, job.layout, rows)
-    if overrides is None:
-        entries = read_overrides(runtime, settings, quietly=True)
-        overrides = match_overrides(entries, structure, settings, rows, quietly=True)
-    if structure.has_totals or overrides or job.layout.measures.formulas:
+    verdicts: Sequence[Verdict] = ()
+    if structure.has_totals or plan.overrides or job.layout.measures.formulas:
         job.progress.stage("Reconciling")
-        job.write(RECONCILED, solve(job, structure, overrides, own))
-        _write_findings(job, structure)
+        job.write(RECONCILED, solve(job, structure, plan.overrides, own))
+        verdicts = _write_findings(job, structure)
         issuer = calibrated(job, own.calibration.widening, RECONCILED)
         _issue(job, issuer)
         issued = job.read(RECONCILED_FORECASTS)
@@ -65,9 +65,13 @@ def reconcile_stage(job: Job, own: Issuer, overrides: Sequence[Override] | None 
     write_accuracy(job, issuer)
     write_components(job, structure, own)
     write_totals(job, structure, issued, issuer)
+    if len(plan.budget):
+        job.write(BUDGET, plan.budget)
     compare_with_budget(job, structure, issuer)
     write_quantiles(job, issuer)
-    write_lead_time_demand(job, issuer)
+    write_lead_time_demand(job, issuer, plan.lead_times)
+    if len(records := plan.records([(one.override.row, one.status) for one in verdicts])):
+        job.write(STATEMENTS, records)
     if job.run.forecast_table is DAILY_FORECAST:
         split_weeks(job)
 
@@ -96,7 +100,7 @@ def _node_rows(key_names: list[str], issued: Issued) -> Iterator[Block]:
         }
 
 
-def _write_findings(job: Job, structure: Structure) -> None:
+def _write_findings(job: Job, structure: Structure) -> Sequence[Verdict]:
     """Accuracy by level, and what became of each override."""
     findings = findings_of(job)
     assert findings is not None
@@ -124,6 +128,7 @@ def _write_findings(job: Job, structure: Structure) -> None:
         logging.getLogger("combocast").warning(
             "%s\nThey were left out. Correct them, then run `combocast reconcile`.", faults
         )
+    return findings.verdicts
 
 
 def _write(job: Job, table: Table, rows: list[dict[str, object]]) -> None:

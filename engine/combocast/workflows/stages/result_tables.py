@@ -5,6 +5,7 @@ import pyarrow as pa
 from combocast.core.codec import decode
 from combocast.core.errors import CombocastError
 from combocast.core.outcome import Outcome
+from combocast.statements.plan import Plan
 from combocast.tables import results as tables
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES
@@ -18,7 +19,7 @@ from combocast.workflows.stages.rows import RowsOf, derive
 from combocast.workflows.stages.widening import widening_of
 
 
-def write_results(job: Job) -> None:
+def write_results(job: Job, plan: Plan) -> None:
     require_a_forecast(job, OUTCOMES)
     job.progress.stage("Writing the results")
     issuer = calibrated(job, widening_of(job))
@@ -30,7 +31,7 @@ def write_results(job: Job) -> None:
     if choice and (steps := list(rows.steps_of(choice.decision))):
         job.append(tables.TRANSCRIPTS, pa.Table.from_pylist(steps, tables.TRANSCRIPTS.schema()))
     append_transcripts(job)
-    reconcile_stage(job, issuer)
+    reconcile_stage(job, issuer, plan)
 
 
 def require_a_forecast(job: Job, outcomes: Table) -> None:

@@ -13,16 +13,16 @@ from combocast.core.outcome import Outcome
 from combocast.models.registry import panel_models
 from combocast.project.version import column_list
 from combocast.runtime import Frame
+from combocast.statements.ground import Events
 from combocast.tables.notes import LLM_FORECASTS, REVISED, REVISED_FITS, REVISED_SERIES
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table, date_column
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.events import Events, store_events
 from combocast.workflows.stages.panel import store_fits
 from combocast.workflows.stages.rows import ComboResult, derive
 from combocast.workflows.stages.series import series_stage
-from combocast.workflows.stages.snapshot import series_with
+from combocast.workflows.stages.snapshot import series_with, store_events
 
 
 def revise(job: Job, events: Events) -> None:

@@ -21,6 +21,7 @@ from combocast.inputs.placed_events import EventIndex
 from combocast.planning.scenarios import DriverChange, WhatIf
 from combocast.project.version import column_list
 from combocast.runtime import Frame
+from combocast.statements.overrides import unmet
 from combocast.tables.intervals import INTERVALS
 from combocast.tables.layout import Layout
 from combocast.tables.results import FORECASTS, INPUT_DATA
@@ -41,7 +42,6 @@ from combocast.workflows.stages.components import (
 )
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.measures import with_formulas
-from combocast.workflows.stages.overrides import unmet
 from combocast.workflows.stages.rows import ComboResult, derive
 
 _MOST_GROWTH = 2  # a larger change is mostly an amount that somebody stated

@@ -6,19 +6,23 @@ from zlib import crc32
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from combocast.core.codec import encode
 from combocast.evaluation.metrics import stake_of
-from combocast.inputs import Input, combos_from_rows
+from combocast.inputs import Input, combo_name, combos_from_rows
+from combocast.inputs.combos import LIKE
 from combocast.inputs.placed_events import Placed
 from combocast.runtime import Frame
 from combocast.settings import Settings
+from combocast.statements.ground import Events, event_record
+from combocast.statements.history import input_columns
+from combocast.tables.events import EVENTS
 from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.events import Events, input_columns, store_events, with_siblings
 from combocast.workflows.stages.hierarchy import with_nodes
 
 
@@ -32,12 +36,35 @@ def snapshot(job: Job, data: Input, events: Events) -> None:
     job.write(SERIES, series_with(job, events))
 
 
+def store_events(job: Job, events: Events) -> None:
+    records = [event_record(one, job.layout.calendar) for one in events.placements]
+    if records or job.count(EVENTS):
+        job.write(EVENTS, pa.Table.from_pylist(records, EVENTS.schema(job.layout)))
+
+
 def series_with(job: Job, events: Events) -> Frame:
     """Rows for the table of series, from the stored input."""
     stored = job.sql(f"SELECT {input_columns(job.layout)} FROM {{input_data}}")
-    rows = with_siblings(job, with_nodes(job.runtime, job.settings, job.layout, stored), events)
+    rows = _with_siblings(job, with_nodes(job.runtime, job.settings, job.layout, stored), events)
     build = partial(_series, job.layout, job.settings, events.placed)
     return job.map_lightly(rows, build, SERIES.schema())
+
+
+def _with_siblings(job: Job, rows: Frame, events: Events) -> Frame:
+    """Each launch gets a copy of the rows of those that it is like."""
+    pairs = [
+        {"_launch": combo_name(one.keys), LIKE: combo_name(keys)}
+        for one in events.launches
+        for keys in one.sources
+    ]
+    if not pairs:
+        return rows
+    rest = input_columns(job.layout).partition(",")[2]
+    query = f"""
+        SELECT combo, {rest}, CAST(NULL AS STRING) AS {LIKE} FROM {{given}} UNION ALL
+        SELECT _launch, {rest}, {LIKE} FROM {{given}} JOIN {{pairs}} ON combo = {LIKE}
+    """
+    return job.sql(query, given=rows, pairs=pa.Table.from_pylist(pairs))
 
 
 def _series(

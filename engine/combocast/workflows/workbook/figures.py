@@ -17,13 +17,14 @@ from combocast.report.points import points_of
 from combocast.report.totals import total_then, totals_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
+from combocast.statements.history import distinct_dates
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import WHOLE, date_column
 from combocast.workflows.comparing.compare import version_bridge
 from combocast.workflows.job import Job
-from combocast.workflows.stages.hierarchy import Structure, distinct_dates, find_structure
+from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.measures import totalled
 
 

@@ -27,6 +27,7 @@ class Rename:
     new: str
     start: int
     share: float
+    is_merged: bool = False  # whether `new` has a history from elsewhere too
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from typing import Any
 
 from combocast.core.series import Keys
 from combocast.inputs.combos import combo_name
-from combocast.inputs.node_lookup import Directory
-from combocast.inputs.placing import Leaf
+from combocast.statements.names import Directory, Leaf
 from combocast.tables.layout import Layout
 
 _LISTED = 40  # series, or labels of a key

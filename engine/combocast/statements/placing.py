@@ -1,43 +1,40 @@
 """Find the series that each event names, and refuse events that cannot be or cannot all hold."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.errors import UserError
 from combocast.core.event import Event
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
-from combocast.inputs.combos import combo_name
-from combocast.inputs.events import EventRow
-from combocast.inputs.node_lookup import Directory
+from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.placed_events import Placed, share_a_leaf
-from combocast.inputs.renames import WHOLE, Rename
-from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, warn
 from combocast.planning.measures import Measures
+from combocast.statements.events import StatedEvent
+from combocast.statements.names import Directory, Leaf, Names, Target
+from combocast.statements.renames import WHOLE, Rename
+from combocast.statements.statement import Statement, refuse
 
 _EARLY = 14  # periods by which first sales may come before a launch
-
-
-@dataclass(frozen=True)
-class Leaf:
-    volume: float = 0.0  # over the last year
-    span: range = range(0)  # the periods from its first value that is not zero to its last
 
 
 @dataclass(frozen=True)
 class Placement:
     """An event on some keys. A row that names many renames or launches has one for each."""
 
-    row: EventRow
+    row: StatedEvent
     keys: Keys
     leaves: Sequence[Keys]
     sources: Sequence[Keys] = ()  # what a rename continues, or a launch is like
+    is_merged: bool = False  # whether a rename leads to a series that has another history too
+
+    @property
+    def statement(self) -> Statement:
+        return self.row.statement
 
     @property
     def event(self) -> Event:
@@ -46,7 +43,13 @@ class Placement:
     @property
     def rename(self) -> Rename:
         share = (self.event.percent or 100) / 100
-        return Rename(combo_name(self.sources[0]), combo_name(self.keys), self.event.first, share)
+        return Rename(
+            combo_name(self.sources[0]),
+            combo_name(self.keys),
+            self.event.first,
+            share,
+            self.is_merged,
+        )
 
     def placed(self, leaves: Mapping[Keys, Leaf], closures: Sequence[Placed]) -> Placed:
         """Series that are shut take no share of an amount."""
@@ -58,17 +61,17 @@ class Placement:
 
 
 def place_renames(
-    rows: Sequence[EventRow], leaves: Mapping[Keys, Leaf], earlier: Collection[Keys], end: int
+    rows: Sequence[StatedEvent], leaves: Mapping[Keys, Leaf], earlier: Collection[Keys], end: int
 ) -> list[Placement]:
     """The old name may be one that only earlier versions had, or that another row brings in."""
     known, waiting = {*leaves, *earlier}, [row for row in rows if row.event.kind == "renamed"]
     placements: list[Placement] = []
     while waiting:
         directory = Directory.of_leaves({*known, *(one.keys for one in placements)})
-        members = directory.members([directory.as_keys(row.source) for row in waiting])
-        found = {row: members[directory.as_keys(row.source)] for row in waiting}
+        members = directory.members([directory.as_keys(row.statement.source) for row in waiting])
+        found = {row: members[directory.as_keys(row.statement.source)] for row in waiting}
         if not any(found.values()):
-            lines = ((row, directory.hint(row.source)) for row in waiting)
+            lines = ((row, directory.hint(row.statement.source)) for row in waiting)
             _refuse("have an unknown series under `from`", lines)
         placements += [
             Placement(row, new, [new], [old])
@@ -77,14 +80,22 @@ def place_renames(
         ]
         waiting = [row for row in waiting if not found[row]]
     _refuse_impossible_renames(placements, leaves, known, end)
-    return placements
+    arrivals = Counter(one.keys for one in placements)
+
+    def is_merged(rename: Placement) -> bool:
+        own = leaves.get(rename.keys, Leaf()).span
+        return arrivals[rename.keys] > 1 or (bool(own) and own.start < rename.event.first)
+
+    return [replace(rename, is_merged=is_merged(rename)) for rename in placements]
 
 
-def _counterparts(row: EventRow, olds: list[Keys], directory: Directory) -> list[tuple[Keys, Keys]]:
+def _counterparts(
+    row: StatedEvent, olds: list[Keys], directory: Directory
+) -> list[tuple[Keys, Keys]]:
     """A key that the row leaves blank is the same as in the series under `from`."""
-    if not (given := directory.as_keys(row.node)):
-        _refuse("name no single combo; give its keys", [(row, quoted(row.node))])
-    others = set(level_of(given)) - set(level_of(directory.as_keys(row.source)))
+    if not (given := directory.as_keys(row.statement.who)):
+        _refuse("name no single combo; give its keys", [(row, quoted(row.statement.who))])
+    others = set(level_of(given)) - set(level_of(directory.as_keys(row.statement.source)))
     agreeing = [old for old in olds if all(old[at] == given[at] for at in others)]
     return [
         (old, tuple(new or was for new, was in zip(given, old, strict=True)))
@@ -95,7 +106,7 @@ def _counterparts(row: EventRow, olds: list[Keys], directory: Directory) -> list
 def _refuse_impossible_renames(
     placements: list[Placement], leaves: Mapping[Keys, Leaf], known: set[Keys], end: int
 ) -> None:
-    def pairs(wrong: Iterable[Placement]) -> list[tuple[EventRow, str]]:
+    def pairs(wrong: Iterable[Placement]) -> list[tuple[StatedEvent, str]]:
         return [(one.row, f"{quoted(one.rename.old)} to {quoted(one.rename.new)}") for one in wrong]
 
     _refuse("rename a series to itself", pairs(x for x in placements if x.keys == x.sources[0]))
@@ -109,7 +120,7 @@ def _refuse_impossible_renames(
     known = known | {one.sources[0] for one in placements}
     for one in placements:
         if one.keys not in known and one.event.first <= end:
-            warn(f"Check the rename in row {one.row.row}: the input has no {one.rename.new}.")
+            warn(f"Check the rename in row {one.statement.row}: the input has no {one.rename.new}.")
     _refuse(
         "continue an ended series under a name that the input does not have",
         pairs(
@@ -124,48 +135,64 @@ def _refuse_impossible_renames(
 
 @dataclass(frozen=True)
 class Placer:
-    """For the events that come after the renames. `former` is all that was before them."""
+    """For the events that come after the renames."""
 
-    leaves: Mapping[Keys, Leaf]
-    former: Mapping[Keys, Leaf]
-    renames: Sequence[Placement]
+    names: Names
     end: int
     begun: Collection[str] = ()  # the names of events in the history that were placed before
 
-    def place(self, rows: Sequence[EventRow]) -> list[Placement]:
+    @property
+    def leaves(self) -> Mapping[Keys, Leaf]:
+        return self.names.leaves
+
+    def place(self, rows: Sequence[StatedEvent]) -> list[Placement]:
         launches = [one for row in rows if row.event.kind == "launch" for one in self._launch(row)]
-        launched = [one.keys for one in launches]
-        directory = Directory.of_leaves({*self.leaves, *launched}) if launched else self._present
+        names = with_launches(self.names, launches)
         rest = [row for row in rows if row.event.kind not in ("launch", "renamed")]
-        keys = [directory.as_keys(row.node) for row in rest]
-        members = directory.members(keys)
-        placements = [
-            Placement(row, one, members[one]) for row, one in zip(rest, keys, strict=True)
+        targets = names.targets(row.statement.who for row in rest)
+        names.refuse_unknown(
+            "events", (x.statement for x in rest if x.statement.who not in targets)
+        )
+        placements = launches + [
+            placement for row in rest for placement in self._on(row, targets[row.statement.who])
         ]
-        strays = [one.row for one in placements if not one.leaves]
-        placements = [*launches, *(one for one in placements if one.leaves)]
-        placements += self._of_former_names(strays, directory)
         _refuse_contradictions(placements)
         self._refuse_unsized(placements)
         self._warn_of_surprises(placements)
         return placements
 
-    @cached_property
-    def _present(self) -> Directory:
-        return Directory.of_leaves(self.leaves)
+    def _on(self, row: StatedEvent, targets: Sequence[Target]) -> list[Placement]:
+        """An event follows a plain rename. One for a series that has vanished does nothing."""
+        if not targets:
+            number = row.statement.row
+            warn(f"The event in row {number} does nothing: its series has left the input.")
+            return [Placement(row, self.names.ever.as_keys(row.statement.who), [])]
+        if not (former := targets[0].former):
+            return [Placement(row, target.keys, target.leaves) for target in targets]
+        renames = [x for x in self.names.renames if share_a_leaf(keys_named(x.old), former)]
+        about = [(row, quoted(combo_name(former)))]
+        if any(rename.is_merged or rename.share < WHOLE for rename in renames):
+            _refuse("name a series that was split or merged; name the new ones", about)
+        if row.event.kind == "closed" and row.event.last is None:
+            _refuse("close a name that a rename has ended already; remove them", about)
+        heirs = [leaf for target in targets for leaf in target.leaves]
+        return [Placement(row, heir, heirs) for heir in heirs]
 
-    def _launch(self, row: EventRow) -> list[Placement]:
-        directory = self._present
+    def _launch(self, row: StatedEvent) -> list[Placement]:
+        directory = self.names.present
         likes: dict[Keys, list[Keys]] = defaultdict(list)
-        if row.source:
-            source = directory.as_keys(row.source)
-            olds = directory.members([source])[source] or self._heirs_of(row.source, row)
+        if row.statement.source:
+            targets = self.names.targets([row.statement.source]).get(row.statement.source, [])
+            olds = [leaf for target in targets for leaf in target.leaves]
             if not olds:
-                _refuse("have an unknown series under `from`", [(row, directory.hint(row.source))])
+                _refuse(
+                    "have an unknown series under `from`",
+                    [(row, directory.hint(row.statement.source))],
+                )
             for old, new in _counterparts(row, olds, directory):
                 likes[new] += [old] if old != new and self.leaves[old].span else []
         else:
-            keys = directory.as_keys(row.node)
+            keys = directory.as_keys(row.statement.who)
             news = directory.members([keys])[keys] if None in keys or not keys else [keys]
             if not news or not any(keys):
                 _refuse("launch no single series; give all its keys", [(row, "")])
@@ -180,9 +207,10 @@ class Placer:
             ((row, quoted(combo_name(one))) for one in selling),
         )
         for new in likes:
-            if len(self._present.unknown_labels(new)) > 1:
+            if len(directory.unknown_labels(new)) > 1:
                 warn(
-                    f"Check the launch in row {row.row}: several keys of {combo_name(new)} are new."
+                    f"Check the launch in row {row.statement.row}: several keys of "
+                    f"{combo_name(new)} are new."
                 )
         _refuse("launch a series that has no other, with a history, to be like", lonely)
         return [Placement(row, new, [new], self._sample(olds)) for new, olds in likes.items()]
@@ -201,42 +229,6 @@ class Placer:
         ranked = sorted(siblings, key=lambda keys: (self.leaves[keys].volume, keys))
         places = np.linspace(0, len(ranked) - 1, min(len(ranked), tuning.MOST_SIBLINGS))
         return [ranked[round(place)] for place in places.tolist()]
-
-    def _of_former_names(self, rows: list[EventRow], present: Directory) -> list[Placement]:
-        """They follow a plain rename. Those of a series that has just vanished do nothing."""
-        directory = Directory.of_leaves({*self.leaves, *self.former}) if rows else present
-        keys = [directory.as_keys(row.node) for row in rows]
-        members, placements = directory.members(keys), []
-        unknown = [row for row, one in zip(rows, keys, strict=True) if not members[one]]
-        _refuse("name no series", ((row, directory.hint(row.node)) for row in unknown))
-        for row, one in zip(rows, keys, strict=True):
-            heirs = [self._heir(old, row) for old in members[one]]
-            heirs = [heir for heir in heirs if heir in self.leaves]
-            if not heirs:
-                warn(f"The event in row {row.row} does nothing: its series has left the input.")
-                placements.append(Placement(row, one, []))
-            placements += [Placement(row, heir, heirs) for heir in heirs]
-        return placements
-
-    def _heirs_of(self, name: str, row: EventRow) -> list[Keys]:
-        directory = Directory.of_leaves({*self.leaves, *self.former})
-        olds = directory.members([keys := directory.as_keys(name)])[keys]
-        return [heir for old in olds if (heir := self._heir(old, row)) in self.leaves]
-
-    def _heir(self, old: Keys, row: EventRow) -> Keys:
-        for rename in sorted(self.renames, key=lambda one: one.event.first):
-            if rename.sources[0] == old:
-                own = self.former.get(rename.keys, Leaf()).span
-                is_merged = sum(one.keys == rename.keys for one in self.renames) > 1
-                is_merged |= bool(own) and own.start < rename.event.first
-                if is_merged or rename.rename.share < WHOLE:
-                    fault = "name a series that was split or merged; name the new ones"
-                    _refuse(fault, [(row, quoted(combo_name(old)))])
-                if row.event.kind == "closed" and row.event.reach[1] >= rename.event.first:
-                    fault = "close a name that a rename has ended already; remove them"
-                    _refuse(fault, [(row, quoted(combo_name(old)))])
-                old = rename.keys
-        return old
 
     def _refuse_unsized(self, placements: list[Placement]) -> None:
         seen = {one.event.name for one in placements if one.event.first <= self.end}
@@ -258,27 +250,34 @@ class Placer:
             sales = (self.leaves.get(keys, Leaf()).span for keys in one.leaves)
             if one.event.kind == "closed" and any(x and _covers(one.event, x[-1]) for x in sales):
                 warn(
-                    f"The closure in row {one.row.row} of the events has sales, which are ignored."
+                    f"The closure in row {one.statement.row} of the events has sales, "
+                    "which are ignored."
                 )
-            warn_of_old_names(f"The event in row {one.row.row}", one.keys, self.renames)
+            warn_of_old_names(f"The event in row {one.statement.row}", one.keys, self.names.renames)
         for row in dict.fromkeys(one.row for one in placements):
             event = row.event
             if event.kind == "constrained" and (event.last or 0) > self.end:
                 warn(
-                    f"The constraint in row {row.row} of the events does not lower the forecast, "
-                    "which is of demand. For sales that will be lost, use closed or one_off."
+                    f"The constraint in row {row.statement.row} of the events does not lower the "
+                    "forecast, which is of demand. For lost sales, use closed or one_off."
                 )
-            if event.kind == "closed" and event.first >= self.end and not row.has_end:
+            if event.kind == "closed" and event.first >= self.end and not row.statement.end:
                 warn(
-                    f"The closure in row {row.row} of the events has no end, so it covers its "
-                    "start alone. If it is for good, write never under end."
+                    f"The closure in row {row.statement.row} of the events has no end, so it "
+                    "covers its start alone. If it is for good, write never under end."
                 )
 
 
-def warn_of_old_names(subject: str, keys: Keys, renames: Sequence[Placement]) -> None:
-    for one in renames:
-        if share_a_leaf(one.sources[0], keys) and not share_a_leaf(one.keys, keys):
-            warn(f"{subject} does not touch {one.rename.new}, which was {one.rename.old}.")
+def with_launches(names: Names, launches: Sequence[Placement]) -> Names:
+    new = {launch.keys: Leaf() for launch in launches}
+    return replace(names, find_leaves=lambda: new | dict(names.leaves)) if new else names
+
+
+def warn_of_old_names(subject: str, keys: Keys, renames: Sequence[Rename]) -> None:
+    for rename in renames:
+        old, new = keys_named(rename.old), keys_named(rename.new)
+        if share_a_leaf(old, keys) and not share_a_leaf(new, keys):
+            warn(f"{subject} does not touch {rename.new}, which was {rename.old}.")
             return
 
 
@@ -331,11 +330,9 @@ def _covers(event: Event, period: int) -> bool:
     return event.first <= period and (event.last is None or period <= event.last)
 
 
-def _named(placement: Placement) -> tuple[EventRow, str]:
+def _named(placement: Placement) -> tuple[StatedEvent, str]:
     return placement.row, f"{quoted(placement.event.name)} on {quoted(combo_name(placement.keys))}"
 
 
-def _refuse(fault: str, rows: Iterable[tuple[EventRow, str]]) -> None:
-    lines = list(dict.fromkeys(f"row {row.row}: {text}".rstrip(": ") for row, text in rows))
-    if lines:
-        raise UserError(listed(f"These events {fault}", lines, len(lines)))
+def _refuse(fault: str, rows: Iterable[tuple[StatedEvent, str]]) -> None:
+    refuse(f"events {fault}", ((row.statement, why) for row, why in rows))

@@ -1,0 +1,183 @@
+"""Bring the events to the input: continue renamed series, add launches, and place the rest."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from combocast.core.calendar import Calendar
+from combocast.core.series import Keys
+from combocast.inputs import Input, combo_name
+from combocast.inputs.placed_events import Placed, discontinued, exclusions
+from combocast.inputs.wording import some
+from combocast.project.version import column_list
+from combocast.runtime import Frame, Runtime
+from combocast.settings import Settings
+from combocast.statements.events import StatedEvent, events_of
+from combocast.statements.history import input_columns, names_in, renamed_input
+from combocast.statements.names import Names
+from combocast.statements.placing import (
+    Placement,
+    Placer,
+    place_renames,
+    refuse_across_measures,
+    warn_of_old_names,
+    with_launches,
+)
+from combocast.statements.statement import NO_ROW, Statement, fingerprint_of
+from combocast.tables.layout import Layout
+from combocast.tables.table import date_column
+
+
+@dataclass(frozen=True)
+class Events:
+    """A job's, on the driver. The workers get `placed`."""
+
+    names: Names  # of the series, once they are renamed and launched
+    placements: Sequence[Placement] = ()
+    placed: Sequence[Placed] = ()
+
+    @property
+    def launches(self) -> list[Placement]:
+        return [one for one in self.placements if one.event.kind == "launch"]
+
+    def heirs_of(self, keys: Keys) -> list[Keys]:
+        """The series that carry on its history: itself, unless it was wholly renamed."""
+        heirs = [keys]
+        renames = (one for one in self.placements if one.event.kind == "renamed")
+        for one in sorted(renames, key=lambda one: one.event.first):
+            if one.sources[0] in heirs:
+                gone = one.sources if one.rename.share == 1 else ()
+                heirs = [*(heir for heir in heirs if heir not in gone), one.keys]
+        return heirs
+
+    def without_llm(self) -> "Events":
+        """But for its renames, which the stored input has already."""
+        kept = [x for x in self.placements if not x.statement.proposal or x.event.kind == "renamed"]
+        facts = {(one.keys, one.event) for one in kept}
+        return Events(
+            self.names, kept, [one for one in self.placed if (one.keys, one.event) in facts]
+        )
+
+
+class Ground:
+    """The input as it was read. Events can be placed on it time and again, with few queries."""
+
+    def __init__(self, runtime: Runtime, settings: Settings, data: Input) -> None:
+        self.runtime, self.settings, self.data = runtime, settings, data
+        self.names = names_in(runtime, data.layout, data.frame)
+        self._by_renames: dict[frozenset[StatedEvent], tuple[Frame, Names, list[Placement]]] = {}
+
+    def place(self, statements: Sequence[Statement]) -> tuple[Input, Events]:
+        """The input under its new names, with a row for each launch."""
+        data, layout, settings = self.data, self.data.layout, self.settings
+        if not statements:
+            return data, Events(self.names)
+        stated = events_of(statements, layout, self.names)
+        frame, names, renames = self._after_renames(stated)
+        others = Placer(names, layout.end).place(stated)
+        for one in (*discontinued(settings, layout.end), *exclusions(settings)):
+            warn_of_old_names(
+                f"What the settings have as {one.event.name}", one.keys, names.renames
+            )
+        placed = placed_on(others, names, layout, settings)
+        launches = [one for one in others if one.event.kind == "launch"]
+        if new := [launch.keys for launch in launches if launch.keys not in names.leaves]:
+            frame = _with_blank_rows(self.runtime, layout, frame, new)
+        events = Events(with_launches(names, launches), [*renames, *others], placed)
+        fingerprint = joined(data.fingerprint, fingerprint_of(statements))
+        profile = replace(data.profile, combos=len(names.leaves) + len(new))
+        return replace(data, frame=frame, fingerprint=fingerprint, profile=profile), events
+
+    def _after_renames(self, stated: Sequence[StatedEvent]) -> tuple[Frame, Names, list[Placement]]:
+        renaming = frozenset(one for one in stated if one.event.kind == "renamed")
+        if not renaming:
+            return self.data.frame, self.names, []
+        if renaming not in self._by_renames:
+            runtime, layout, before = self.runtime, self.data.layout, self.names
+            placements = place_renames(stated, before.leaves, before.former, layout.end)
+            renames = [placement.rename for placement in placements]
+            frame = renamed_input(runtime, layout, self.data.frame, renames)
+            names = replace(
+                names_in(runtime, layout, frame, renames), find_former=lambda: before.former
+            )
+            self._by_renames[renaming] = frame, names, placements
+        return self._by_renames[renaming]
+
+
+def placed_on(
+    placements: Sequence[Placement], names: Names, layout: Layout, settings: Settings
+) -> list[Placed]:
+    """For the workers: each with the series that share its amount, and those that it spares."""
+    refuse_across_measures(placements, layout.measures)
+    closures = discontinued(settings, layout.end)
+    closures += [Placed(one.keys, one.event) for one in placements if one.event.kind == "closed"]
+    peoples = [one for one in placements if one.statement.row != NO_ROW]
+    return [
+        replace(one.placed(names.leaves, closures), but=_overruled(one, peoples))
+        for one in placements
+        if one.leaves
+    ]
+
+
+def _overruled(placement: Placement, peoples: Sequence[Placement]) -> tuple[Keys, ...]:
+    rivals = peoples if placement.statement.row == NO_ROW else ()
+    return tuple(one.keys for one in rivals if one.event.is_like(placement.event))
+
+
+def joined(*fingerprints: str) -> str:
+    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
+
+
+def _with_blank_rows(runtime: Runtime, layout: Layout, rows: Frame, new: list[Keys]) -> Frame:
+    keys = dict(zip(layout.stored_keys, map(list, zip(*new, strict=True)), strict=True))
+    dates = pa.array([layout.hist_end_date] * len(new), date_column(layout))
+    added = pa.table({"combo": list(map(combo_name, new)), **keys, "date": dates})
+    blanks = ", NULL" * (1 + len(layout.regressors))
+    query = f"""
+        SELECT {input_columns(layout)} FROM {{given}}
+        UNION ALL SELECT {column_list(added.column_names)}{blanks} FROM {{added}}
+    """
+    return runtime.sql(query, given=rows, added=runtime.frame(added))
+
+
+def event_record(placement: Placement, calendar: Calendar) -> dict[str, object]:
+    row, event = placement.statement, placement.event
+    known = event.known_from if row.known_on else None
+    periods = {"start_date": event.first, "end_date": event.last, "moved_to": event.to}
+    return {
+        "combo": combo_name(placement.keys),
+        "kind": event.kind,
+        "name": event.name,
+        **{
+            name: None if period is None else calendar.dates(period).item()
+            for name, period in (periods | {"known_on": known}).items()
+        },
+        "percent": event.percent,
+        "amount": event.amount,
+        "from_combo": combo_name(placement.sources[0]) if len(placement.sources) == 1 else None,
+        "reason": row.reason or None,
+        "combos": len(placement.leaves),
+        "proposal": row.proposal or None,
+        "quote": row.quote or None,
+        "statement": row.id,
+        "is_merged": placement.is_merged,
+    }
+
+
+def describe_events(events: Events, layout: Layout) -> Iterator[str]:
+    """For `check`: each event, and what it touches."""
+    dates = layout.calendar.dates
+    for one in sorted(events.placements, key=lambda one: one.statement.row):
+        event = one.event
+        size = f" {event.percent:g}%" if event.percent is not None else ""
+        size += f" {event.amount:,.10g}" if event.amount is not None else ""
+        last = "for good" if event.last is None else f"to {dates(event.last)}"
+        when = f"{dates(event.first)}" + f" {last}" * (event.last != event.first)
+        when += "" if event.to is None else f", landing on {dates(event.to)}"
+        touched = f"{len(one.leaves):,} series ({some(list(map(combo_name, one.leaves)))})"
+        link = "continuing" if event.kind == "renamed" else "like"
+        touched += f", {link} {some(list(map(combo_name, one.sources)))}" * bool(one.sources)
+        source = "the LLM's" if one.statement.row == NO_ROW else f"row {one.statement.row}"
+        yield f"{source}, {event.name}:{size}{',' * bool(size)} {when}; {touched}"

@@ -1,0 +1,104 @@
+"""What statements need from rows like those of `input_data`, and what renames do to them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from combocast.core.arrays import Dates
+from combocast.core.calendar import Calendar, periods_of
+from combocast.core.series import Keys
+from combocast.inputs.combos import keys_named
+from combocast.project.version import column_list, literal
+from combocast.runtime import Frame, Runtime
+from combocast.statements.names import Leaf, Names
+from combocast.statements.renames import Rename, flows_of, follow
+from combocast.tables.layout import Layout
+from combocast.tables.results import FORECASTS
+from combocast.tables.table import TEXT
+
+
+def names_in(
+    runtime: Runtime, layout: Layout, rows: Frame, renames: Sequence[Rename] = ()
+) -> Names:
+    """`renames` are those that the rows have been through."""
+    earlier = partial(_earlier_leaves, runtime, layout)
+    return Names(partial(_leaves_of, runtime, layout, rows), earlier, renames)
+
+
+def actuals_since(runtime: Runtime, layout: Layout, rows: Frame, period: int) -> dict[Keys, float]:
+    keys, since = (
+        column_list(layout.stored_keys),
+        Calendar.of_starts(layout.frequency).dates(period),
+    )
+    query = f"""
+        SELECT {keys}, sum(target) FROM {{given}}
+        WHERE `date` >= {literal(since)} AND target IS NOT NULL GROUP BY {keys}
+    """
+    found = runtime.collect(runtime.sql(query, given=rows))
+    return {tuple(labels): total for *labels, total in found.itertuples(index=False)}
+
+
+def renamed_input(
+    runtime: Runtime, layout: Layout, rows: Frame, renames: Sequence[Rename]
+) -> Frame:
+    flows = flows_of(renames)
+    others = {"date": "max(`date`)"}
+    for at, key in enumerate(layout.stored_keys):
+        labels = [keys_named(name)[at] for name in flows["_new"].to_pylist()]
+        flows = flows.append_column(f"_key{at}", pa.array(labels, TEXT))
+        others[key] = f"max(_key{at})"
+    for name in (one.stored for one in layout.regressors):  # its own, where it has them
+        others[name] = f"coalesce(max(CASE WHEN _old = _new THEN `{name}` END), max(`{name}`))"
+    dated = with_periods(runtime, layout, rows)
+    moved = follow(runtime, dated, flows, ["_period"], ["target"], others)
+    return runtime.sql(f"SELECT {input_columns(layout)} FROM {{moved}}", moved=moved)
+
+
+def with_periods(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
+    """Adds `_period`, for rows that have a `date`."""
+    dates = distinct_dates(runtime, layout, rows)
+    periods = pa.table({"_day": dates, "_period": periods_of(dates, layout.frequency)})
+    query = "SELECT given.*, _period FROM {given} AS given JOIN {periods} ON `date` = _day"
+    return runtime.sql(query, given=rows, periods=runtime.frame(periods))
+
+
+def distinct_dates(runtime: Runtime, layout: Layout, rows: Frame) -> Dates:
+    dates = runtime.collect(runtime.sql("SELECT DISTINCT `date` FROM {given}", given=rows))
+    return np.sort(np.array(dates["date"].tolist(), dtype=layout.frequency.date_dtype))
+
+
+def input_columns(layout: Layout) -> str:
+    regressors = (one.stored for one in layout.regressors)
+    return column_list(["combo", *layout.stored_keys, "date", "target", *regressors])
+
+
+def _leaves_of(runtime: Runtime, layout: Layout, rows: Frame) -> dict[Keys, Leaf]:
+    keys = column_list(layout.stored_keys)
+    since = Calendar.of_starts(layout.frequency).dates(layout.end + 1 - layout.frequency.year_lag)
+    query = f"""
+        SELECT {keys}, sum(CASE WHEN `date` >= {literal(since)} THEN abs(target) END) AS _volume,
+            min(CASE WHEN target <> 0 THEN `date` END) AS _first,
+            max(CASE WHEN target <> 0 THEN `date` END) AS _last,
+            coalesce(sign(sign(min(target)) + sign(max(target))), 0) AS _sign
+        FROM {{given}} GROUP BY {keys}
+    """
+    found = runtime.collect(runtime.sql(query, given=rows)).fillna({"_volume": 0})
+    leaves = {}
+    for *labels, volume, first, last, sign in found.itertuples(index=False):
+        start, end = (0, -1) if pd.isna(first) else periods_of([first, last], layout.frequency)
+        leaves[tuple(labels)] = Leaf(volume, range(start, end + 1), float(sign))
+    return leaves
+
+
+def _earlier_leaves(runtime: Runtime, layout: Layout) -> set[Keys]:
+    if not runtime.exists(FORECASTS.name):
+        return set()
+    issued = runtime.read(FORECASTS.name)
+    if not set(layout.stored_keys) <= set(runtime.schema(issued).names):
+        return set()
+    query = f"SELECT DISTINCT {column_list(layout.stored_keys)} FROM {{issued}}"
+    found = runtime.collect(runtime.sql(query, issued=issued)).dropna()
+    return set(found.itertuples(index=False, name=None))

@@ -1,0 +1,263 @@
+"""Find the combos and totals that people name, however they spell them, and under old names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from math import inf, nan
+from typing import NamedTuple, Self
+from unicodedata import normalize
+
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import Level, level_of, summing_matrix
+from combocast.inputs.combos import combo_name, keys_named
+from combocast.inputs.wording import quoted
+from combocast.statements.renames import WHOLE, Rename
+from combocast.statements.statement import Statement, refuse
+
+_EVERYTHING = {combo_name([None]), "all", "total"}
+_HINTS = 10  # each searches all the names
+
+
+@dataclass(frozen=True)
+class Directory:
+    """The nodes that exist."""
+
+    leaves: Sequence[Keys]
+    levels: Sequence[Level]
+
+    @classmethod
+    def of_leaves(cls, leaves: Iterable[Keys]) -> Self:
+        """With no hierarchy, so that any total may be named."""
+        ordered = sorted(leaves)
+        return cls(ordered, [level_of(ordered[0])])
+
+    def find(self, nodes: Sequence[Keys | str]) -> list[Keys | None]:
+        """Each node's keys in full, or None where there is no such node."""
+        written = {node: self.as_keys(node) for node in set(nodes)}
+        members = self.members(list(written.values()))
+        found = {keys: self.completed(keys, leaves) for keys, leaves in members.items() if leaves}
+        return [found.get(written[one]) for one in nodes]
+
+    def as_keys(self, node: Keys | str) -> Keys:
+        """Whether or not it exists. Empty for a name that cannot be taken apart."""
+        return self._spelled(self._parsed(node) if isinstance(node, str) else node)
+
+    def members(self, nodes: Sequence[Keys]) -> dict[Keys, list[Keys]]:
+        distinct = [keys for keys in set(nodes) if keys]
+        columns = summing_matrix(distinct, self.leaves).tolil().rows if distinct else []
+        found = zip(distinct, columns, strict=True)
+        return {(): []} | {keys: [self.leaves[at] for at in row] for keys, row in found}
+
+    def unknown_labels(self, keys: Keys) -> list[str | None]:
+        return [one for one, labels in zip(keys, self._labels, strict=True) if one not in labels]
+
+    def are_labels(self, position: int, texts: Iterable[str]) -> bool:
+        return all(loose_label(text) in self._spellings[position] for text in texts)
+
+    def hint(self, node: Keys | str) -> str:
+        name = node if isinstance(node, str) else combo_name(node)
+        nearest = get_close_matches(name, [*self._names, *set[str]().union(*self._labels)], 1, 0.8)
+        advice = f"; did you mean {quoted(nearest[0])}?" if nearest not in ([], [name]) else ""
+        return f"{quoted(name)}{advice}"
+
+    def _parsed(self, text: str) -> Keys:
+        """A combo's name, a label that only one key has, `Total`, or a total's name."""
+        if text in self._names:
+            return self._names[text]
+        having = [loose_label(text) in spellings for spellings in self._spellings]
+        if sum(having) == 1 or (not any(having) and loose_label(text) in _EVERYTHING):
+            return tuple(text if has else None for has in having)
+        parts = keys_named(text)
+        return parts if len(parts) == len(having) else ()
+
+    def _spelled(self, keys: Keys) -> Keys:
+        return tuple(label and self._label(at, label) for at, label in enumerate(keys))
+
+    def _label(self, position: int, text: str) -> str | None:
+        """As the history spells it, where case and outer spaces leave no doubt."""
+        if text in self._labels[position]:
+            return text
+        if spellings := self._spellings[position].get(loose_label(text)):
+            return spellings[0] if len(spellings) == 1 else text
+        return None if loose_label(text) in _EVERYTHING else text
+
+    def completed(self, keys: Keys, members: Sequence[Keys]) -> Keys | None:
+        """A country implies its region. Without a hierarchy, any total may be named."""
+        given = set(level_of(keys))
+        shared = {at for at in range(len(keys)) if len({leaf[at] for leaf in members}) == 1}
+        for level in self.levels:
+            if given <= set(level) <= shared:
+                return tuple(label if at in level else None for at, label in enumerate(members[0]))
+        return keys if len(self.levels) == 1 else None
+
+    @cached_property
+    def _names(self) -> dict[str, Keys]:
+        return {combo_name(keys): keys for keys in self.leaves}
+
+    @cached_property
+    def _labels(self) -> list[set[str]]:
+        return [set(map(str, labels)) for labels in zip(*self.leaves, strict=True)]
+
+    @cached_property
+    def _spellings(self) -> list[dict[str, list[str]]]:
+        spellings: list[dict[str, list[str]]] = [{} for _ in self._labels]
+        for labels, found in zip(self._labels, spellings, strict=True):
+            for label in labels:
+                found.setdefault(loose_label(label), []).append(label)
+        return spellings
+
+
+@dataclass(frozen=True)
+class Leaf:
+    volume: float = 0.0  # over the last year
+    span: range = range(0)  # the periods from its first value that is not zero to its last
+    sign: float = 0.0  # of its values, or 0 if it has both
+
+
+@dataclass(frozen=True)
+class Target:
+    """A series or a total that a statement falls on."""
+
+    keys: Keys
+    leaves: Sequence[Keys]
+    former: Keys | None = None  # the name that was given, if renames have led from it
+    share: float = 1.0  # of that, which went here
+    is_merged: bool = False  # whether this holds more than came from there
+
+
+@dataclass(frozen=True)
+class Names:
+    """A version's series, and those that they were. Each is looked up only if it is needed."""
+
+    find_leaves: Callable[[], Mapping[Keys, Leaf]]
+    find_former: Callable[[], Collection[Keys]] = frozenset
+    renames: Sequence[Rename] = ()
+
+    @cached_property
+    def leaves(self) -> Mapping[Keys, Leaf]:
+        return self.find_leaves()
+
+    @cached_property
+    def former(self) -> Collection[Keys]:
+        """Those that earlier versions had."""
+        return self.find_former()
+
+    @cached_property
+    def present(self) -> Directory:
+        return Directory.of_leaves(self.leaves)
+
+    @cached_property
+    def ever(self) -> Directory:
+        olds = (keys_named(rename.old) for rename in self.renames)
+        return Directory.of_leaves({*self.leaves, *self.former, *olds})
+
+    def are_labels(self, position: int, texts: Iterable[str]) -> bool:
+        return self.present.are_labels(position, texts)
+
+    def targets(self, whos: Iterable[Keys | str]) -> dict[Keys | str, list[Target]]:
+        """None for a series that has left the input. A name that never was is left out."""
+        spelt = {who: self.present.as_keys(who) for who in set(whos)}
+        members = self.present.members(list(spelt.values()))
+        found = {who: [Target(keys, members[keys])] for who, keys in spelt.items() if members[keys]}
+        if strays := {who: self.ever.as_keys(who) for who in spelt.keys() - found.keys()}:
+            olds = self.ever.members(list(strays.values()))
+            heirs = {keys: self._heirs_of_all(keys, olds[keys]) for keys in olds if olds[keys]}
+            olds = {
+                keys: [*{heir.old for some in heirs[keys].values() for heir in some}]
+                for keys in heirs
+            }
+            members = self.present.members([node for nodes in heirs.values() for node in nodes])
+            found |= {
+                who: [
+                    _followed(keys, olds[keys], node, heirs[keys][node], members[node])
+                    for node in heirs[keys]
+                ]
+                for who, keys in strays.items()
+                if keys in heirs
+            }
+        return found
+
+    def nodes(
+        self, whos: Iterable[Keys | str], levels: Sequence[Level]
+    ) -> dict[Keys | str, list[Target]]:
+        """As `targets`, with each one's keys in full, for those that are in the hierarchy."""
+        directory, found = Directory((), levels), {}
+        for who, targets in self.targets(whos).items():
+            keys = [directory.completed(target.keys, target.leaves) for target in targets]
+            if all(keys):
+                found[who] = [
+                    replace(target, keys=full or ())
+                    for target, full in zip(targets, keys, strict=True)
+                ]
+        return found
+
+    def refuse_unknown(self, noun: str, unknown: Iterable[Statement]) -> None:
+        firsts = {statement.who: statement for statement in reversed(list(unknown))}
+        refuse(
+            f"{noun} name no single series or total; give each one's keys in full",
+            (
+                (statement, self.present.hint(statement.who) if at < _HINTS else statement.combo)
+                for at, statement in enumerate(sorted(firsts.values(), key=lambda x: x.row))
+            ),
+        )
+
+    def _heirs_of_all(self, keys: Keys, olds: list[Keys]) -> dict[Keys, list["_Heir"]]:
+        """By the total that each is in, at the level of `keys`."""
+        by_node = defaultdict(list)
+        for old in olds:
+            for heir in self._heirs(_Heir(old, old)):
+                by_node[
+                    tuple(key and label for key, label in zip(keys, heir.keys, strict=True))
+                ].append(heir)
+        return by_node
+
+    def _heirs(self, series: "_Heir", after: float = -inf) -> Iterator["_Heir"]:
+        later = [x for x in self._leaving.get(combo_name(series.keys), ()) if x.start > after]
+        start = min((rename.start for rename in later), default=after)
+        renames = [rename for rename in later if rename.start == start]
+        total = sum(rename.share for rename in renames)
+        for rename in renames:
+            share = series.share * rename.share / (total if total >= WHOLE else 1)
+            heir = _Heir(
+                series.old, keys_named(rename.new), share, series.is_merged or rename.is_merged
+            )
+            yield from self._heirs(heir, start)
+        if renames and total < WHOLE:
+            yield from self._heirs(series._replace(share=series.share * (1 - total)), start)
+        elif not renames and series.keys in self.leaves:
+            yield series
+
+    @cached_property
+    def _leaving(self) -> dict[str, list[Rename]]:
+        leaving = defaultdict(list)
+        for rename in self.renames:
+            leaving[rename.old].append(rename)
+        return leaving
+
+
+class _Heir(NamedTuple):
+    old: Keys
+    keys: Keys
+    share: float = 1.0
+    is_merged: bool = False
+
+
+def _followed(
+    former: Keys, olds: list[Keys], node: Keys, heirs: list[_Heir], members: list[Keys]
+) -> Target:
+    """A total that took unequal shares of the old one's series has no one share of it."""
+    shares = dict.fromkeys((heir.old for heir in heirs), 0.0)
+    for heir in heirs:
+        shares[heir.old] += heir.share
+    leaves = sorted({heir.keys for heir in heirs})
+    is_even = len(shares) == len(olds) and max(shares.values()) - min(shares.values()) < 1 - WHOLE
+    is_merged = len(leaves) < len(members) or any(heir.is_merged for heir in heirs)
+    return Target(node, leaves, former, max(shares.values()) if is_even else nan, is_merged)
+
+
+def loose_label(label: str) -> str:
+    """The same for all the ways in which people type or save one key value."""
+    text = label.strip().removeprefix("'")  # as an export guards against formulas
+    return normalize("NFKC", text).casefold()

@@ -1,0 +1,233 @@
+"""The one reader of statements. A `Form` says which headings each kind of file has."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache
+from typing import cast
+
+import pandas as pd
+
+from combocast.core.errors import UserError
+from combocast.core.event import KINDS
+from combocast.core.series import Keys
+from combocast.inputs.amount_text import mixed_currencies
+from combocast.inputs.columns import folded
+from combocast.inputs.dates import FIRST_YEAR, LAST_YEAR
+from combocast.inputs.sheet import NEVER, UNDER, Sheet, or_none
+from combocast.inputs.small_table import SmallTable, read_small_table
+from combocast.inputs.wording import quoted, some, warn
+from combocast.runtime import Runtime
+from combocast.settings import Settings
+from combocast.statements.names import Names, loose_label
+from combocast.statements.statement import Kind, Statement
+
+# Every form has these.
+COMMON = {"who": "combo node", "reason": "reason why", "known_on": "known_on", "id": "statement id"}
+
+Headings = dict[str, str | None]  # by role
+_DATES = ("start", "end", "to", "known_on")
+_TEXTS = ("reason", "name", "label", "source", "id", "quote", "proposal")
+_FIGURES = ("value", "percent", "amount", "service_level")
+_KINDS = {folded(kind): kind for kind in KINDS}
+_ALIKE = 0.8
+
+
+@dataclass(frozen=True)
+class Form:
+    setting: str
+    noun: str
+    kind: Kind | None  # None where a column gives it
+    # For each role, in order of preference. {date} and {target} are the history's own headings.
+    headings: Mapping[str, str | list[str]]
+    needs: Sequence[str]  # of each of these, one of its roles
+    advice: str  # what they need
+    is_strict: bool = False  # whether a column of numbers or dates must mean something
+    before_keys: Sequence[str] = ()  # the roles that a key of the same name gives way to
+    # Where each cell under many headings is a statement: turns them into rows.
+    unpivot: Callable[[Sheet, Headings], pd.DataFrame] | None = None
+
+    def names(self, role: str, settings: Settings) -> list[str]:
+        own = {"{date}": settings.date_variable, "{target}": settings.target_variable}
+        names = self.headings[role]
+        return [own.get(x, x) for x in names.split()] if isinstance(names, str) else names
+
+
+def read_statements(
+    form: Form, source: object, settings: Settings, runtime: Runtime, names: Names | None = None
+) -> list[Statement]:
+    """`source` is a location or a frame, or None. `names` show up a key under another heading."""
+    if source is None:
+        return []
+    sought = [*settings.combo_variables, *(form.names(role, settings)[0] for role in form.headings)]
+    table = read_small_table(source, form.setting, sought, settings, runtime)
+    return statements_in(form, table, names)
+
+
+def statements_in(form: Form, table: SmallTable, names: Names | None = None) -> list[Statement]:
+    sheet = Sheet(table, form.noun)
+    headings = _claimed(form, sheet)
+    cells = form.unpivot(sheet, headings) if form.unpivot else by_role(sheet, headings)
+    has = {"who" if role in _keys(sheet) else role for role in cells}
+    if not all(has.intersection(roles.split()) for roles in form.needs):
+        found = some([quoted(heading) for heading in table.cells], shown=12)
+        raise UserError(
+            f"The {form.noun} need the columns {form.advice}. They have {found}, and the keys are "
+            f"{list(table.settings.combo_variables)}."
+        )
+    _refuse_unknown_columns(form, sheet, headings, names)
+    if sheet.unused:
+        unused = some([quoted(heading) for heading in sheet.unused], shown=12)
+        warn(f"These columns of the {form.noun} are not used: {unused}.")
+    if cells.empty:
+        return []
+    return _parsed(form, Sheet(replace(table, cells=cells), form.noun))
+
+
+def by_role(sheet: Sheet, headings: Headings) -> pd.DataFrame:
+    cells = sheet.table.cells
+    found = {role: cells[heading] for role, heading in headings.items() if heading}
+    return pd.DataFrame(found, cells.index)
+
+
+def _keys(sheet: Sheet) -> list[str]:
+    return [f"key {at}" for at in range(len(sheet.settings.combo_variables))]
+
+
+def _claimed(form: Form, sheet: Sheet) -> Headings:
+    settings, headings = sheet.settings, Headings()
+    keys = settings.combo_variables
+    for role in form.before_keys:  # another name, or letter case, tells it from the key
+        ours = sorted(form.names(role, settings), key=lambda x: folded(x) in map(folded, keys))
+        headings[role] = sheet.claim(*ours)
+    headings |= {role: sheet.claim(key) for role, key in zip(_keys(sheet), keys, strict=True)}
+    for role in form.headings:
+        if role not in headings:
+            headings[role] = sheet.claim(*form.names(role, settings))
+    if headings.get("value") == "amount" != settings.target_variable and "amount" in headings:
+        warn(
+            f"In the {form.noun}, amount has the target's name, so it is the new figure. To add "
+            "it to the forecast, name the column adjustment."
+        )
+    return headings
+
+
+def _refuse_unknown_columns(
+    form: Form, sheet: Sheet, headings: Headings, names: Names | None
+) -> None:
+    """Remarks may be left unread. A key, a date or a size under another heading may not."""
+    settings = sheet.settings
+    sheet.refuse_misspelt_keys([headings[role] for role in _keys(sheet)])
+    absent = [role for role in form.headings if not headings[role]]
+    meant = {name.casefold(): name for role in absent for name in form.names(role, settings)}
+    for heading in sheet.unused:
+        cells = sheet.texts(heading)[sheet.is_filled(heading)]
+        near = [meant[name] for name in get_close_matches(heading.casefold(), meant, 1, _ALIKE)]
+        for at, role in enumerate(_keys(sheet)):
+            is_absent = not (headings[role] or headings["who"])
+            if names and is_absent and len(cells) and names.are_labels(at, cells):
+                near = [settings.combo_variables[at]]
+        has_figures = len(cells) and not cells.str.contains(r"[^\W\d_]{4}").any()
+        if near or (form.is_strict and has_figures and cells.str.contains(r"\d").all()):
+            known = (form.names(role, settings)[0] for role in form.headings)
+            raise UserError(
+                f"The {form.noun} have a column {quoted(heading)}, which means nothing here. "
+                + (f"Did you mean {near[0]}? " if near else "")
+                + f"Their columns are {', '.join([*settings.combo_variables, *known])}."
+            )
+
+
+def _parsed(form: Form, sheet: Sheet) -> list[Statement]:
+    """`sheet` has a column for each role that was given."""
+    cells = sheet.table.cells
+    column = {role: role for role in cells}.get
+    whos = sheet.nodes(list(map(column, _keys(sheet))), column("who"))
+    if "who" in form.needs and not any(map(column, _keys(sheet))):
+        sheet.refuse(~sheet.is_filled("who"), "name no node; the grand total is Total")
+    texts = {role: sheet.texts(column(role)).str.strip() for role in _TEXTS}
+    texts["source"] = sheet.texts(column("source")).where(sheet.is_filled(column("source")), "")
+    figures = {
+        "value": sheet.amounts(column("value"), "value"),
+        "percent": sheet.percents(column("percent")),
+        "amount": sheet.amounts(column("amount"), "amount"),
+        "service_level": sheet.numbers(column("service_level")).round(12),
+    }
+    for role in filter(column, ("value", "amount")):
+        _refuse_mixed_currencies(sheet, role, whos)
+    fields: dict[str, Sequence[object]] = {
+        "kind": [form.kind] * len(cells) if form.kind else _kinds(sheet),
+        "who": whos,
+        **_dates(sheet, is_dated=any("start" in roles for roles in form.needs)),
+        **{role: or_none(figures[role]).tolist() for role in _FIGURES},
+        **{role: texts[role].tolist() for role in _TEXTS},
+        "row": cells.index.tolist(),
+    }
+    fields["id"] = _ids(fields, is_row_of_cells=cells.index.has_duplicates)
+    make = cast(Callable[..., Statement], Statement)
+    return [
+        make(**dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)
+    ]
+
+
+def _kinds(sheet: Sheet) -> list[object]:
+    kinds = sheet.texts("kind").map(lambda text: _KINDS.get(folded(text.replace("-", ""))))
+    sheet.refuse(kinds.isna(), f"have an unknown kind; the kinds are {', '.join(KINDS)}", "kind")
+    return list(kinds)
+
+
+def _dates(sheet: Sheet, is_dated: bool) -> dict[str, Sequence[object]]:
+    column = {role: role for role in sheet.table.cells}.get
+    texts = {role: sheet.texts(column(role)) for role in _DATES}
+    if column("year"):
+        texts["start"] = sheet.dates_or_fiscal(column("start"), "year", column("quarter"))
+    dates: dict[str, Sequence[object]] = {}
+    for role, whens in zip(texts, sheet.whens(*texts.values()), strict=True):
+        years = whens.map(lambda when: when.first.year if when else 0)
+        is_read = years.between(FIRST_YEAR, LAST_YEAR)
+        # Systems write a far date, such as 9999-12-31, for an end that never comes.
+        never = ((years > LAST_YEAR) | (texts[role].str.strip().str.lower() == "never")) & (
+            role == "end"
+        )
+        is_wanted = sheet.is_filled(column(role)) | (is_dated and role == "start")
+        fault = f"have no date that can be read under {role}; try 2025-01-31"
+        sheet.refuse(is_wanted & ~is_read & ~never, fault, column(role))
+        dates[role] = [NEVER if ends else when for when, ends in zip(whens, never, strict=True)]
+    return dates
+
+
+def _refuse_mixed_currencies(sheet: Sheet, role: str, whos: list[Keys | str]) -> None:
+    texts = sheet.texts(role)
+    if mixed_currencies(texts.unique()):
+        by_series = texts.groupby(list(map(repr, whos)))
+        is_mixed = by_series.transform(lambda cells: bool(mixed_currencies(cells))).astype(bool)
+        sheet.refuse(is_mixed, "give one series several currencies; convert them to one")
+        sheet.table.written(role).warn_of_currencies()
+
+
+def _ids(fields: Mapping[str, Sequence[object]], is_row_of_cells: bool) -> list[object]:
+    """Where none is given: from the kind, who, start and reason, so that a new size keeps it."""
+
+    @cache
+    def digest(kind: str, who: Keys | str, *rest: object) -> str:
+        labels = [who] if isinstance(who, str) else filter(None, who)
+        about = repr((kind, [*map(loose_label, labels)], *rest))
+        return hashlib.sha256(about.encode()).hexdigest()[:8]
+
+    starts = (None if is_row_of_cells else getattr(when, "first", None) for when in fields["start"])
+    made = map(digest, fields["kind"], fields["who"], starts, fields["source"], fields["reason"])
+    given = zip(fields["id"], fields["proposal"], made, strict=True)
+    return [own or proposal or ours for own, proposal, ours in given]
+
+
+def stacked(
+    sheet: Sheet, cells: pd.DataFrame, headings: Mapping[str, str], role: str
+) -> pd.DataFrame:
+    """A row for each cell under these headings: `value` is the cell, and `role` its key."""
+    sheet.unclaimed = [heading for heading in sheet.unclaimed if heading not in headings.values()]
+    parts = [
+        cells.assign(**{role: name, "value": sheet.table.cells[heading], UNDER: heading})
+        for name, heading in headings.items()
+    ]
+    none = cells.assign(**{role: "", "value": ""})[:0]
+    return pd.concat(parts or [none]).sort_index(kind="stable")

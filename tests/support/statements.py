@@ -1,0 +1,24 @@
+"""Statements through the real reader, and onto the series of a history, with no fit."""
+
+from combocast.inputs import read_input
+from combocast.runtime import open_runtime
+from combocast.statements.ground import Ground
+from combocast.statements.plan import Plan, Told
+from combocast.statements.reading import read_statements
+from combocast.workflows.stages.hierarchy import find_structure
+
+
+def read(form, source, settings):
+    with open_runtime(settings) as runtime:
+        return read_statements(form, source, settings, runtime)
+
+
+def plan_for(data, settings, **frames):
+    with open_runtime(settings) as runtime:
+        ground = Ground(runtime, settings, read_input(data, settings, runtime))
+        layout = ground.data.layout
+        told = Told.read(runtime, settings, layout, ground.names, None, **frames)
+        given, events = ground.place(told.events)
+        levels = find_structure(runtime, settings, layout, given.frame).levels
+        plan = Plan.of(told, events.names, levels, layout, settings, runtime, given.frame)
+        return plan.with_events(events, layout, settings.forecast_horizon)
