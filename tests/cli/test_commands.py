@@ -45,9 +45,11 @@ def test_check_estimates_the_cost_and_writes_nothing(settings, tmp_path, capsys)
     assert not (tmp_path / "out").exists()
 
 
-def test_changed_settings_start_a_new_version_and_negatives_are_named(settings, capsys):
+def test_changed_settings_start_a_new_version_and_negatives_cut_off_are_named(settings, capsys):
     assert main(["iterate", settings]) == 0
-    assert main(["iterate", settings, "--set", "forecast_horizon=3"]) == 0
+    assert "negative" not in capsys.readouterr().err
+    changes = ["--set", "forecast_horizon=3", "--set", "negative_forecast=false"]
+    assert main(["iterate", settings, *changes]) == 0
     shown = capsys.readouterr()
     for expected in ("Version 2", "seasonal naive", "2 ok", "rules (no llm is set)"):
         assert expected in shown.out

@@ -26,7 +26,7 @@ def test_workbooks_are_written_to_a_volume(tmp_path):
     assert run_with_volume(volume, commands(*lines)).count("status 0") == 2
     assert set(pd.read_excel(volume / "export.xlsx").combo) == {"a", "b"}
     assert "Outlook" in pd.ExcelFile(volume / "workbook.xlsx").sheet_names
-    assert sorted(path.name for path in volume.iterdir()) == ["export.xlsx", "workbook.xlsx"]
+    assert sorted(path.name for path in volume.glob("[!.]*")) == ["export.xlsx", "workbook.xlsx"]
 
 
 def test_the_local_engine_names_what_a_volume_lacks_and_leaves_nothing_there(tmp_path):

@@ -5,7 +5,7 @@ import json
 from support.projects import long_table, seasonal
 from support.scripted_llm import call, fail, say
 
-SEVENS = long_table({f"s{n}": seasonal(72, n, noise=3, period=7) for n in range(8)})
+NINES = long_table({f"s{n}": seasonal(72, n, noise=3, period=9) for n in range(8)})
 VARIED_LLM = {"api": "responses", "send_values": False, "max_retries": 0}
 VARIED_SETTINGS = {
     "models_to_run": ["theta", "global_lightgbm"],
@@ -13,16 +13,16 @@ VARIED_SETTINGS = {
     "weighted_mape_goal": 0,
     "max_steps": 3,
 }
-WEEKLY_TREES = "global_lightgbm(seasonal_periods=[7])"
+NINE_MONTH_TREES = "global_lightgbm(seasonal_periods=[9])"
 
 
 def _fit(model):
-    return call("fit_candidate", candidates=[{"model": model, "seasonal_periods": [7]}])
+    return call("fit_candidate", candidates=[{"model": model, "seasonal_periods": [9]}])
 
 
 _CHATS = {
-    None: [_fit("global_lightgbm"), say("Hmm."), call("commit", names=[WEEKLY_TREES])],
-    "s0": [_fit("theta"), call("commit", names=["theta(seasonal_periods=[7])"])],
+    None: [_fit("global_lightgbm"), say("Hmm."), call("commit", names=[NINE_MONTH_TREES])],
+    "s0": [_fit("theta"), call("commit", names=["theta(seasonal_periods=[9])"])],
     "s1": [_fit("theta"), fail(503)],
     "s2": [say("Hmm.")] * 3,
 }
