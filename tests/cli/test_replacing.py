@@ -65,8 +65,8 @@ def test_an_empty_file_holds_no_work(run, tmp_path):
     assert "forecast" in file.read_text()
 
 
-@pytest.mark.parametrize(("command", "name"), EXPORTS)
-def test_an_export_with_no_receipt_is_known_by_its_figures(run, tmp_path, command, name):
+@pytest.mark.parametrize(("command", "name"), [*EXPORTS, ("report", "report.html")])
+def test_an_output_with_no_receipt_is_known_by_its_content(run, tmp_path, command, name):
     assert run(command, tmp_path / "elsewhere" / name, "--agent-version", 1) == 0
     assert run(command, copyfile(tmp_path / "elsewhere" / name, tmp_path / name)) == 0
 

@@ -3,6 +3,7 @@
 Beside each file lies a hidden receipt, with a digest of what was written there.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
@@ -18,6 +19,8 @@ from combocast.storage.files import file_exists, open_file, saving
 from combocast.storage.locations import is_url, shown
 
 Writer = Callable[[Path], None]
+
+_REPORT = re.compile(rb'href="data:,">\s*<title>[^<]*: forecast, version \d+</title>')
 
 
 @contextmanager
@@ -51,6 +54,8 @@ def _refuse_unless_ours(file: str, found: str, earlier: Iterable[Writer], scratc
             if found.encode() in receipt.read().split():
                 return
         cause = "has been changed since combocast wrote it"
+    elif _is_report(file):
+        return
     else:
         for write in earlier:
             write(scratch)
@@ -61,6 +66,12 @@ def _refuse_unless_ours(file: str, found: str, earlier: Iterable[Writer], scratc
         f"{shown(file)} {cause}, so it was left alone. Choose another name, or delete it if it "
         "holds nothing that you need."
     )
+
+
+def _is_report(file: str) -> bool:
+    """Nobody types into a page, so its head is proof enough."""
+    with open_file(file) as stream:
+        return bool(_REPORT.search(stream.read(2000)))
 
 
 def _is_empty(file: str) -> bool:
