@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from combocast.core.errors import UserError
-from combocast.inputs.budget import read_budget
-from combocast.runtime import open_runtime
+from combocast.statements.budget import BUDGET
+from support import statements
 from support.inputs import BY_PRODUCT, keyed, leaves, read, refusal, sales, settings_with
 
 
@@ -42,8 +42,7 @@ def test_keys_that_part_their_digits_differently_are_different_series():
 def test_a_budget_may_not_change_a_series_currency():
     def budget(*amounts):
         table = sales(periods=2).assign(Amount=amounts)
-        with open_runtime(settings := settings_with()) as runtime:
-            return [figure.value for figure in read_budget(runtime, settings, table)]
+        return [figure.value for figure in statements.read(BUDGET, table, settings_with())]
 
     assert budget("$1", "$2", "€3", "€4") == [1, 2, 3, 4]
     with pytest.raises(UserError, match=r"several currencies.*\n  row 2\n  row 3$"):
