@@ -21,7 +21,7 @@ def adjusted(text, **changes):
     data = DATA.rename(columns={"value": settings.target_variable})
     overrides = plan_for(data, settings, overrides=sheet(text)).overrides
     return apply_overrides(
-        overrides, Leaves([("a",), ("b",), ("c",)], MODEL, np.zeros(3, bool), np.ones(3))
+        overrides, Leaves([("a",), ("b",), ("c",)], MODEL, np.zeros((3, 4)), np.ones(3))
     )
 
 
@@ -55,6 +55,15 @@ def test_a_fiscal_year_may_have_columns_of_its_own_and_counts_its_actuals():
     leaves, (verdict,) = adjusted("id,fiscal_year,value\na,2025,220", fiscal_year_start=7)
     assert leaves[0] == pytest.approx([20, 20, 40, 60])
     assert (verdict.model_forecast, verdict.forecast) == pytest.approx((150, 220))
+
+
+@pytest.mark.parametrize(
+    ("change", "status"), [("FY2025 Q2,,,10", "overruled"), ("2025-04,,,10", "applied")]
+)
+def test_a_value_for_a_quarter_overrules_only_a_change_to_all_of_it(change, status):
+    leaves, verdicts = adjusted(f"{HEAD}a,FY2025 Q2,,120\na,{change}")
+    assert leaves[0, 1:].sum() == pytest.approx(120)
+    assert {verdict.status for verdict in verdicts[1:]} == {status}
 
 
 def test_a_total_below_the_actuals_so_far_is_refused():

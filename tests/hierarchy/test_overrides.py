@@ -2,6 +2,8 @@ from datetime import date
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from combocast.hierarchy.levels import summing_matrix
@@ -12,15 +14,19 @@ KEYS = [("n", "x"), ("n", "y"), ("s", "x"), ("s", "y")]
 TOTAL, NORTH, SOUTH, X = (None, None), ("n", None), ("s", None), (None, "x")
 
 
-def fix(keys, value=None, percent=None, step=0):
-    return Override(keys, date(2025, 1, 1), step, value, percent)
+def fix(keys, value=None, percent=None, step=0, **more):
+    return Override(keys, date(2025, 1, 1), step, value, percent, **more)
 
 
-def applied(*overrides, model=(10, 30, 20, 40), discontinued=(), negative=False):
-    closed = np.array([keys in discontinued for keys in KEYS])
+def leaves_of(model=(10, 30, 20, 40), discontinued=(), closed=(), negative=False):
+    shut = np.array([[2 * (keys in discontinued) + (keys in closed)] * 2 for keys in KEYS])
     forecasts = np.array([model, model], float).T
-    sides = np.full(len(KEYS), 0.0 if negative else 1.0)
-    adjusted, verdicts = apply_overrides(overrides, Leaves(KEYS, forecasts, closed, sides))
+    return Leaves(KEYS, forecasts, shut, np.where(forecasts[:, 0] < 0, -1.0, 1.0) * (not negative))
+
+
+def applied(*overrides, **about):
+    forecasts = (leaves := leaves_of(**about)).forecasts
+    adjusted, verdicts = apply_overrides(overrides, leaves)
     np.testing.assert_array_equal(adjusted[:, 1], forecasts[:, 1])
     return adjusted[:, 0].tolist(), [verdict.status for verdict in verdicts]
 
@@ -34,9 +40,25 @@ def applied(*overrides, model=(10, 30, 20, 40), discontinued=(), negative=False)
         ([fix(TOTAL, 100), fix(NORTH, 70)], [17.5, 52.5, 10, 20]),
         ([fix(TOTAL, 100), fix(NORTH, 0)], [0, 0, 100 / 3, 200 / 3]),
         ([fix(TOTAL, 200), fix(NORTH, 80), fix(SOUTH, 120)], [20, 60, 40, 80]),
-        ([fix(NORTH, 80), fix(NORTH, percent=100)], [20, 60, 20, 40]),
+        ([fix(NORTH, percent=10), fix(KEYS[0], percent=-50)], [5.5, 33, 20, 40]),
+        ([fix(NORTH, amount=40), fix(KEYS[0], amount=-8)], [12, 60, 20, 40]),
+        ([fix(NORTH, percent=10), fix(KEYS[0], 1)], [1, 33, 20, 40]),
+        ([fix(NORTH, 100), fix(KEYS[0], percent=100)], [40, 60, 20, 40]),
+        ([fix(NORTH, amount=-30), fix(KEYS[0], amount=-8)], [0.125, 1.875, 20, 40]),
     ],
-    ids=["leaf", "total", "percent", "nested", "zero", "redundant", "repeated"],
+    ids=[
+        "leaf",
+        "total",
+        "percent",
+        "nested",
+        "zero",
+        "redundant",
+        "sibling",
+        "amounts",
+        "part",
+        "mix",
+        "cuts",
+    ],
 )
 def test_an_override_holds_and_spreads_pro_rata(overrides, expected):
     leaves, statuses = applied(*overrides)
@@ -56,6 +78,53 @@ def test_a_total_of_zeros_is_shared_evenly_but_not_with_a_discontinued_leaf():
     assert applied(fix(KEYS[0], 8), model=zeros, discontinued=KEYS[:1])[0] == [8, 0, 20, 40]
 
 
+@pytest.mark.parametrize("override", [fix(NORTH, amount=8), fix(NORTH, 8)])
+def test_a_closed_period_is_not_reopened_while_another_is_open(override):
+    assert applied(override, model=(0, 0, 20, 40), closed=KEYS[:1])[0][:2] == pytest.approx([0, 8])
+    assert applied(override, model=(0, 0, 20, 40), closed=KEYS[:2])[0][:2] == pytest.approx([4, 4])
+
+
+def test_a_refund_that_reaches_zero_leaves_the_rest_of_an_amount_to_the_others():
+    leaves, _ = applied(fix(NORTH, amount=60), model=(10, -30, 20, 40))
+    assert leaves == pytest.approx([40, 0, 20, 40])
+
+
+def test_each_one_is_told_what_it_added_or_why_it_added_nothing():
+    told = {
+        fix(NORTH, amount=50): ("applied", 50),
+        fix(NORTH, percent=-20, row=1): ("applied", -8),
+        fix(NORTH, percent=-20, row=2): ("repeated", None),
+        fix(KEYS[2], percent=5): ("overruled", None),
+        fix(KEYS[2], 50): ("applied", 30),
+        fix(SOUTH, 60): ("applied", -30),
+    }
+    _, verdicts = apply_overrides(list(told), leaves_of())
+    assert [verdict.status for verdict in verdicts] == [status for status, _ in told.values()]
+    assert [verdict.change for verdict in verdicts] == pytest.approx([x for _, x in told.values()])
+
+
+SIZES = st.one_of(
+    st.fixed_dictionaries({"percent": st.sampled_from([-150, -100, -50, 10])}),
+    st.fixed_dictionaries({"amount": st.sampled_from([-35, -8, 8, 60])}),
+    st.fixed_dictionaries({"value": st.sampled_from([0, 15, 90])}),
+)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([*KEYS, TOTAL, NORTH, SOUTH, X]), SIZES), max_size=6),
+    st.lists(st.sampled_from([-30, 0, 10, 25]), min_size=4, max_size=4),
+)
+def test_what_they_added_is_the_whole_change_in_any_order(rows, model):
+    overrides, leaves = [fix(keys, **size) for keys, size in rows], leaves_of(model)
+    adjusted, verdicts = apply_overrides(overrides, leaves)
+    added = {x.override: x.change for x in verdicts if x.status == "applied"}
+    assert sum(added.values()) == pytest.approx((adjusted - leaves.forecasts).sum(), abs=1e-4)
+    assert (adjusted * leaves.sides[:, None] >= 0).all()
+    again, verdicts = apply_overrides(overrides[::-1], leaves)
+    assert again == pytest.approx(adjusted)
+    assert {x.override: x.change for x in verdicts if x.status == "applied"} == pytest.approx(added)
+
+
 def test_a_leaf_forecast_as_zero_takes_what_its_fixed_sibling_leaves():
     leaves, _ = applied(fix(NORTH, 50), fix(KEYS[0], 10), model=(10, 0, 20, 40))
     assert leaves == pytest.approx([10, 40, 20, 40])
@@ -66,9 +135,11 @@ def test_a_leaf_forecast_as_zero_takes_what_its_fixed_sibling_leaves():
     [
         [fix(NORTH, 50), fix(KEYS[0], 51)],
         [fix(NORTH, 50), fix(KEYS[0], 20), fix(KEYS[1], 20)],
-        [fix(NORTH, 50), fix(NORTH, percent=10)],
+        [fix(NORTH, 50), fix(NORTH, 44)],
+        [fix(NORTH, percent=-101)],
+        [fix(NORTH, amount=-41)],
     ],
-    ids=["part_over_whole", "parts_short", "two_for_one"],
+    ids=["part_over_whole", "parts_short", "two_for_one", "percent", "amount"],
 )
 def test_conflicting_overrides_are_named_and_the_others_hold(conflicting):
     leaves, statuses = applied(*conflicting, fix(SOUTH, 30))
@@ -100,7 +171,7 @@ def test_a_conflict_is_found_exactly_when_a_linear_program_finds_no_solution(see
     targets = (sums.sum(axis=1) * random.uniform(0, 20, 7)).round()
     overrides = list(map(fix, chosen, targets))
     adjusted, verdicts = apply_overrides(
-        overrides, Leaves(keys, model, np.zeros(12, bool), np.ones(12))
+        overrides, Leaves(keys, model, np.zeros((12, 1)), np.ones(12))
     )
     held = np.array([verdict.status == "applied" for verdict in verdicts])
     assert held.all() == linprog(np.zeros(12), A_eq=sums, b_eq=targets).success

@@ -103,7 +103,8 @@ def test_each_part_is_reconciled_and_every_total_and_override_holds(fitted, tmp_
     assert not np.allclose(leaves["model_forecast"], leaves["base_forecast"])
     february = nodes.query("horizon == 2").set_index("combo")
     total = february.loc["(all)--(all)"]
-    assert total["forecast"] == pytest.approx(1.5 * total["model_forecast"])
+    rest = total["model_forecast"] - february.loc["N--(all)", "model_forecast"]
+    assert total["forecast"] == pytest.approx(1.5 * rest + 500)
     assert february.loc["N--(all)", "forecast"] == pytest.approx(500)
     named = february.query("leaves_left_out == 1")["left_out"].to_dict()
     assert named == dict.fromkeys(ABOVE_THE_SKIPPED, "E--d")
@@ -114,9 +115,9 @@ def test_each_part_is_reconciled_and_every_total_and_override_holds(fitted, tmp_
 
 def test_overrides_that_conflict_across_parts_stop_the_job(fitted, tmp_path, cramped):
     cramped()
-    rows = [("Total", "2025-01-01", 100, None), ("N", "2025-01-01", None, 10)]
+    rows = pd.DataFrame({"node": ["Total", "N"], "date": "2025-01-01", "amount": [-1e6, 10]})
     with pytest.raises(UserError, match="cannot all hold"):
-        reconciled(fitted, tmp_path / "parts", "auto", pd.DataFrame(rows, columns=PLAN.columns))
+        reconciled(fitted, tmp_path / "parts", "auto", rows)
 
 
 @pytest.mark.slow

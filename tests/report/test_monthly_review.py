@@ -59,7 +59,8 @@ def test_first_screen_has_the_outlook_the_budget_and_what_to_decide(review, view
 
 def test_override_has_its_series_month_model_figure_and_reason(review, view):
     [row] = stored(review, "overrides").iloc
-    told = f"Overridden to 1.38K, from the model’s {amount(row.model_forecast)}"
+    added, before = signed_amount(row.forecast - row.model_forecast), amount(row.model_forecast)
+    told = f"Overridden to {row.value:,.10g}: {added}, on the model’s {before}"
     listed = ["North · Helmets", told + SCRIPT, "Set by hand in the overrides file"]
     for node in (TOTAL, "North--(all)", "North--Helmets"):
         place = view(node)

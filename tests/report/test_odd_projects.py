@@ -102,7 +102,8 @@ def test_overrides_are_owned_up_to(tmp_path):
     assert "includes 3 manual overrides" in report.text("#overrides")
     [told] = report.context["statements"]
     assert (told["when"], told["reason"]) == ("Jan 2025 to Mar 2025", "A large order")
-    assert told["what"].startswith("Overridden to 5.00K on average per month")
+    assert told["what"].startswith("Overridden to 5,000: +")
+    assert "on average per month" in told["what"]
     assert report.text("#total .figure") == amount(table_of(agent, "forecasts")["forecast"].sum())
 
 

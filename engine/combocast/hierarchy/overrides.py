@@ -1,23 +1,25 @@
-"""Hold a planner's adjustments fixed, and spread them over the leaves pro rata."""
+"""A planner's last word on the leaves: percentages, then amounts, and then values, which pin."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
 from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.series import Keys
 from combocast.core.signs import bounds_of
-from combocast.hierarchy.levels import summing_matrix
+from combocast.hierarchy.levels import level_of, summing_matrix
 from combocast.hierarchy.solver import LeastSquares
 
-Status = Literal["applied", "expired", "beyond_horizon", "no_forecast", "conflict"]
+Status = Literal[
+    "applied", "expired", "beyond_horizon", "no_forecast", "conflict", "overruled", "repeated"
+]
 
-_GIVE = 1e-9  # overrides yield this little, so that those in conflict show by missing their mark
+_GIVE = 1e-9  # values yield this little, so that those in conflict show by missing their mark
 _NEAR_ENOUGH = 1e-6
 
 
@@ -39,147 +41,228 @@ class Override:
     spread: tuple[int, int] | None = None  # for an amount: the range of steps that share it
     share: float = 1.0  # of that amount, which falls to those steps
     id: str = ""  # of its statement
+    merged: str = ""  # the series that it named, if that is but a part of this one
     written: str = field(default="", compare=False)  # the range that it is a part of, if any
-
-    def target(self, model_forecast: float) -> float:
-        if self.value is not None:
-            return self.value
-        return model_forecast + model_forecast * (self.percent or 0.0) / 100 + (self.amount or 0.0)
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The figures are its node's, before and after all the overrides."""
+
     override: Override
     status: Status
     model_forecast: float | None = None
     forecast: float | None = None
+    change: float | None = None  # what this one added
 
 
 @dataclass(frozen=True, eq=False)
 class Leaves:
     keys: Sequence[Keys]
     forecasts: Floats  # by leaf and step; NaN for a leaf with none
-    discontinued: Flags
+    shut: Floats  # likewise: 0 where it is open, 1 where it is closed, and 2 if it has ended
     sides: Floats  # the sign that each one keeps, or 0
 
 
 def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floats, list[Verdict]]:
     """The adjusted leaves, and what became of each override. Those in conflict are left out."""
-    horizon = leaves.forecasts.shape[1]
-    firsts = np.array([one.step for one in overrides], dtype=int)
-    stops = firsts + np.array([one.steps for one in overrides], dtype=int)
-    sums = summing_matrix([one.keys for one in overrides], leaves.keys)
-    is_figure = np.array([one.percent is None for one in overrides], dtype=bool)
-    model = _with_zeros(leaves.forecasts, sums[is_figure & (firsts >= 0) & (stops <= horizon)])
-    made = ~np.isnan(model[:, 0])
-    sums = sums[:, made]
-    statuses = np.select(
-        [firsts < 0, stops > horizon, sums.sum(axis=1) == 0],
-        ["expired", "beyond_horizon", "no_forecast"],
-        "applied",
-    )
-    adjusted, known = model.copy(), model[made]
-    actuals = np.array([one.actual for one in overrides])
-    before, after = np.full((2, len(overrides)), np.nan)
-    for due in _sharing_steps(firsts, stops, np.flatnonzero(statuses == "applied")):
-        steps = np.arange(firsts[due].min(), stops[due].max())
-        covered = (firsts[due, None] <= steps) & (steps < stops[due, None])
-        cells = csr_array(hstack([_only(sums, due, is_due) for is_due in covered.T]))
-        forecasts = known[:, steps].T.ravel()
-        before[due] = cells @ forecasts + actuals[due]
-        shared = [_own_part(overrides[at], sums, at, known) for at in due.tolist()]
-        targets = _targets(shared, before[due]) - actuals[due]
-        closed = np.tile(leaves.discontinued[made], len(steps))
-        sides = np.tile(leaves.sides[made], len(steps))
-        met, conflicting = _Spreader(forecasts, closed, sides).meet(cells, targets)
-        adjusted[np.ix_(made, steps)] = met.reshape(len(steps), -1).T
-        statuses[due[conflicting]] = "conflict"
-        after[due] = cells @ met + actuals[due]
-    verdicts = zip(overrides, statuses.tolist(), _or_none(before), _or_none(after), strict=True)
-    return adjusted, [Verdict(*verdict) for verdict in verdicts]
+    if not overrides:
+        return leaves.forecasts, []
+    grid = _Grid(overrides, leaves)
+    model, statuses = grid.figures.copy(), list(_statuses(overrides, grid))
+    due = {at: one for at, one in enumerate(overrides) if statuses[at] == "applied"}
+    values = {at: one for at, one in due.items() if one.value is not None}
+    changes = {at: one for at, one in due.items() if one.value is None}
+    for at in _overruled(changes, list(values.values())):
+        statuses[at] = "overruled"
+        del changes[at]
+    added = grid.scale({at: one for at, one in changes.items() if one.percent is not None})
+    added |= grid.add({at: one for at, one in changes.items() if one.percent is None})
+    for group in _sharing_steps(values):
+        added |= grid.pin(group)
+
+    def verdict(at: int, override: Override) -> Verdict:
+        if at not in due:
+            return Verdict(override, statuses[at])
+        cells = grid.of(override)
+        before, after = (float(x[cells].sum()) + override.actual for x in (model, grid.figures))
+        is_unmet = statuses[at] == "applied" and at not in added
+        status = "conflict" if is_unmet else statuses[at]
+        return Verdict(override, status, before, after, added.get(at))
+
+    verdicts = [verdict(at, override) for at, override in enumerate(overrides)]
+    return grid.figures.reshape(leaves.forecasts.shape), verdicts
 
 
-def _only(sums: csr_array, rows: Ints, kept: Flags) -> csr_array:
-    """These rows, with no entry in those that are not `kept`."""
-    chosen = sums[rows]
-    chosen.data *= np.repeat(kept, np.diff(chosen.indptr))
-    chosen.eliminate_zeros()
-    return chosen.copy()  # or it would keep the room of the entries that have gone
+def _statuses(overrides: Sequence[Override], grid: "_Grid") -> Iterator[Status]:
+    """As far as they can be told before any is applied."""
+    seen = set()
+    for override in overrides:
+        said = replace(override, row=0, id="")
+        if override.step < 0:
+            yield "expired"
+        elif override.step + override.steps > grid.horizon:
+            yield "beyond_horizon"
+        elif not len(grid.of(override)):
+            yield "no_forecast"
+        else:
+            yield "repeated" if said in seen else "applied"
+        seen.add(said)
 
 
-def _with_zeros(forecasts: Floats, sums: csr_array) -> Floats:
-    """A node with no forecast at all starts from zero, if it is given a figure."""
-    is_empty = sums @ (~np.isnan(forecasts[:, 0])).astype(float) == 0
-    return np.where((sums.T @ is_empty.astype(float) > 0)[:, None], 0.0, forecasts)
+def _overruled(changes: dict[int, Override], values: Sequence[Override]) -> set[int]:
+    """A change to only some steps of a value still moves figures between them."""
+    by_figure = defaultdict(list)
+    for at, change in changes.items():
+        by_figure[change.keys, change.step].append(at)
+    void = set()
+    for value in values:
+        alike = defaultdict(list)
+        for step in range(value.step, value.step + value.steps):
+            for at in by_figure.get((value.keys, step), ()):
+                change = changes[at]
+                if value.steps == 1 or change.percent is not None or change.spread:
+                    alike[change.percent, change.amount, change.spread, change.reason].append(at)
+        void |= {at for ats in alike.values() if len(ats) == value.steps for at in ats}
+    return void
 
 
-def _sharing_steps(firsts: Ints, stops: Ints, due: Ints) -> list[Ints]:
-    """A fiscal period ties its steps together, so their overrides are met as one."""
-    due = due[np.argsort(firsts[due], kind="stable")]
-    breaks = np.flatnonzero(firsts[due][1:] >= np.maximum.accumulate(stops[due])[:-1])
-    return np.split(due, breaks + 1) if len(due) else []
+def _sharing_steps(values: dict[int, Override]) -> list[dict[int, Override]]:
+    """A longer stretch ties its steps together, so their values are met as one."""
+    groups: list[dict[int, Override]] = []
+    stop = 0
+    for at, value in sorted(values.items(), key=lambda pair: pair[1].step):
+        if value.step >= stop:
+            groups.append({})
+        groups[-1][at], stop = value, max(stop, value.step + value.steps)
+    return groups
 
 
-def _own_part(override: Override, sums: csr_array, row: int, forecasts: Floats) -> Override:
-    """Of a fiscal period's amount: pro rata, or evenly where the forecasts are zero."""
-    if override.spread is None or override.amount is None:
-        return override
-    sizes = np.abs(sums[[row]] @ forecasts)[0, slice(*override.spread)]
-    part = (
-        sizes[override.step - override.spread[0]] / sizes.sum() if sizes.any() else 1 / len(sizes)
-    )
-    return replace(override, amount=override.amount * override.share * part)
+def _widest_first(override: Override) -> tuple[object, ...]:
+    """An order that owes nothing to that of the rows, or to names."""
+    level, size = level_of(override.keys), override.percent or override.amount or 0
+    ties = size, override.spread or (), override.reason
+    return len(level), level, -override.steps, abs(size), ties
 
 
-def _targets(overrides: list[Override], models: Floats) -> Floats:
-    """Changes to one figure stack: the percentages compound, and then the amounts are added."""
-    stacks: dict[tuple[Keys, int, int], dict[object, Override]] = defaultdict(dict)
-    for one in sorted(
-        overrides, key=lambda one: (one.percent is None, one.percent or one.amount or 0)
-    ):
-        if one.value is None:  # a row that is repeated, reason and all, counts once
-            stacks[one.keys, one.step, one.steps][one.percent, one.amount, one.reason] = one
-    targets = models.copy()
-    for at, one in enumerate(overrides):
-        stack = stacks[one.keys, one.step, one.steps].values() if one.value is None else [one]
-        for change in stack:
-            targets[at] = change.target(targets[at])
-    return targets
+class _Grid:
+    """Every leaf's figure at every step, in one row. The methods give what each override added."""
+
+    def __init__(self, overrides: Sequence[Override], leaves: Leaves) -> None:
+        self.horizon = horizon = leaves.forecasts.shape[1]
+        nodes = list({override.keys for override in overrides})
+        sums, forecasts = summing_matrix(nodes, leaves.keys), leaves.forecasts.copy()
+        members = dict(zip(nodes, np.split(sums.indices, sums.indptr[1:-1]), strict=False))
+        in_horizon = (x for x in overrides if 0 <= x.step <= horizon - x.steps)
+        # A node with no forecast at all starts from zero, if it is given a figure.
+        for keys in {override.keys for override in in_horizon if override.percent is None}:
+            if np.isnan(leaves.forecasts[members[keys], 0]).all():
+                forecasts[members[keys]] = 0.0
+        self._members = {x: rows[~np.isnan(forecasts[rows, 0])] for x, rows in members.items()}
+        self.figures, self._shut = forecasts.ravel(), leaves.shut.ravel()
+        self._sides = np.repeat(leaves.sides, horizon)
+
+    def of(self, override: Override, span: tuple[int, int] | None = None) -> Ints:
+        """By leaf, and then by step."""
+        steps = np.arange(*span or (override.step, override.step + override.steps))
+        return np.add.outer(self._members[override.keys] * self.horizon, steps).ravel()
+
+    def scale(self, percents: dict[int, Override]) -> dict[int, float]:
+        added = {}
+        for at in sorted(percents, key=lambda at: _widest_first(percents[at])):
+            cells = self.of(percents[at])
+            gains = self.figures[cells] * (percents[at].percent or 0.0) / 100
+            if not self._crosses(cells, gains):
+                self.figures[cells] += gains
+                added[at] = float(gains.sum())
+        return added
+
+    def add(self, amounts: dict[int, Override]) -> dict[int, float]:
+        """Pro rata to the figures before any amount, or else to what the others have left."""
+        gains, shares, added = {}, {}, {}
+        for at, one in amounts.items():
+            first, stop = span = one.spread or (one.step, one.step + 1)
+            if (one.keys, span) not in shares:
+                cells = self.of(one, span)
+                sizes = np.abs(self.figures[cells])
+                sizes = sizes if sizes.any() else _evenly(self._shut[cells])
+                shares[one.keys, span] = (sizes / sizes.sum()).reshape(-1, stop - first)
+            share = shares[one.keys, span][:, one.step - first]
+            gains[at] = (one.amount or 0.0) * one.share * share
+
+        def turn(at: int) -> tuple[object, ...]:
+            """Last come those that may run out of room, and of them the totals."""
+            is_cut = bool((gains[at] * self._sides[self.of(amounts[at])] < 0).any())
+            return is_cut, amounts[at].keys.count(None), _widest_first(amounts[at])
+
+        for at in sorted(amounts, key=turn):
+            cells, gain = self.of(amounts[at]), float(gains[at].sum())
+            if not self._crosses(cells, gains[at]):
+                self.figures[cells] += gains[at]
+            elif self._meet([cells], np.array([self.figures[cells].sum() + gain])).any():
+                continue
+            added[at] = gain
+        return added
+
+    def pin(self, values: dict[int, Override]) -> dict[int, float]:
+        """What a figure gains counts for the narrowest value that covers it."""
+        order = sorted(values, key=lambda at: (_widest_first(values[at]), values[at].step))[::-1]
+        covered, added = [self.of(values[at]) for at in order], {}
+        used = np.unique(np.concatenate(covered))
+        before = self.figures[used]
+        targets = np.array([(values[at].value or 0.0) - values[at].actual for at in order])
+        conflicting = self._meet(covered, targets)
+        gains = self.figures[used] - before
+        for at, cells, is_unmet in zip(order, covered, conflicting, strict=True):
+            if not is_unmet:
+                own = np.searchsorted(used, cells)
+                added[at], gains[own] = float(gains[own].sum()), 0.0
+        return added
+
+    def _crosses(self, cells: Ints, gains: Floats) -> bool:
+        sides = self._sides[cells]
+        return bool((((self.figures[cells] + gains) * sides < 0) & (gains * sides < 0)).any())
+
+    def _meet(self, covered: Sequence[Ints], targets: Floats) -> Flags:
+        """Make the cells sum to every target but those that contradict each other."""
+        used, columns = np.unique(np.concatenate(covered), return_inverse=True)
+        starts = np.cumsum([0, *map(len, covered)])
+        sums = csr_array((np.ones(len(columns)), columns, starts))
+        spreader = _Spreader(self.figures[used], self._shut[used], self._sides[used])
+        conflicting = np.zeros(len(targets), dtype=bool)
+        while len(kept := np.flatnonzero(~conflicting)):
+            figures, missed = spreader.spread(sums[kept], targets[kept])
+            if not missed.any():
+                self.figures[used] = figures
+                break
+            conflicting[kept[missed]] = True
+        return conflicting
 
 
-def _or_none(values: Floats) -> list[float | None]:
-    return [None if np.isnan(value) else value for value in values.tolist()]
+def _evenly(shut: Floats) -> Floats:
+    """A closed period takes a share only where none is open."""
+    takes = shut == shut.min()
+    return np.asarray(takes / takes.sum())
 
 
 @dataclass(frozen=True, eq=False)
 class _Spreader:
-    """The leaves on one date, or on each of several in turn."""
-
     forecasts: Floats
-    discontinued: Flags
+    shut: Floats
     sides: Floats
 
-    def meet(self, sums: csr_array, targets: Floats) -> tuple[Floats, Flags]:
-        """Leaves that sum to every target but those that contradict each other."""
-        conflicting = np.zeros(len(targets), dtype=bool)
-        while not conflicting.all():
-            kept = np.flatnonzero(~conflicting)
-            leaves, missed = self._spread(sums[kept], targets[kept])
-            if not missed.any():
-                return leaves, conflicting
-            conflicting[kept[missed]] = True
-        return self.forecasts, conflicting
-
-    def _spread(self, sums: csr_array, targets: Floats) -> tuple[Floats, Flags]:
+    def spread(self, sums: csr_array, targets: Floats) -> tuple[Floats, Flags]:
+        """Pro rata, with the targets that were missed."""
         shares = np.abs(self.forecasts)
         leaves, missed = self._attempt(sums, targets, shares)
         if not missed.any():
             return leaves, missed
         # Pro rata gives nothing to a forecast of zero, so share the shortfall evenly.
-        counts = sums.sum(axis=1)
-        is_open = ~self.discontinued | (sums.T @ (counts == 1).astype(float) > 0)
-        shortfall = np.abs(targets - sums @ leaves) * missed / counts
-        return self._attempt(sums, targets, shares + is_open * (sums.T @ shortfall))
+        shortfall = np.abs(targets - sums @ leaves)
+        for row in np.flatnonzero(missed):
+            cells = sums.indices[sums.indptr[row] : sums.indptr[row + 1]]
+            shares[cells] += shortfall[row] * _evenly(self.shut[cells])
+        return self._attempt(sums, targets, shares)
 
     def _attempt(self, sums: csr_array, targets: Floats, shares: Floats) -> tuple[Floats, Flags]:
         weight = sums @ shares

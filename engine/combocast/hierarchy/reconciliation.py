@@ -69,7 +69,7 @@ def reconcile(
 
     model = likewise(panel.instead(lambda node: node.point))
     mean = likewise(panel.instead(lambda node: node.expected))
-    adjusted, verdicts = apply_overrides(overrides, _as_leaves(panel, model))
+    adjusted, verdicts = apply_overrides(overrides, as_leaves(panel, model))
     if moved:
         leaves = zip(panel.nodes[panel.totals :], adjusted, strict=True)
         adjusted = np.array([moved.get(leaf.combo.keys, figures) for leaf, figures in leaves])
@@ -151,8 +151,8 @@ def _candidates(panel: Panel) -> list[Method]:
     return methods
 
 
-def _as_leaves(panel: Panel, forecasts: Floats) -> Leaves:
+def as_leaves(panel: Panel, forecasts: Floats) -> Leaves:
     combos = [node.combo for node in panel.nodes[panel.totals :]]
-    discontinued = np.array([combo.discontinued for combo in combos])
-    keys = [combo.keys for combo in combos]
-    return Leaves(keys, forecasts, discontinued, panel.sides(panel.end))
+    has_ended = np.array([[combo.discontinued] for combo in combos])
+    shut = np.where(has_ended, 2.0, panel.factors(panel.end)[panel.totals :] == 0)
+    return Leaves([combo.keys for combo in combos], forecasts, shut, panel.sides(panel.end))

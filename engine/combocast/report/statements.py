@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from combocast.core.series import Keys
 from combocast.inputs.combos import keys_named
+from combocast.project.version import Version
 from combocast.report.timeline import Timeline
 from combocast.report.version import ReportedVersion, Row
 from combocast.report.wording import (
@@ -17,7 +18,9 @@ from combocast.report.wording import (
     shortened,
     signed_amount,
     signed_percent,
+    typed,
 )
+from combocast.runtime import Frame
 from combocast.tables.events import EVENTS
 from combocast.tables.hierarchy import OVERRIDES
 from combocast.tables.notes import PROPOSED_EVENTS
@@ -25,7 +28,12 @@ from combocast.tables.table import Table
 
 MOST_OF_A_KIND = 1_000
 _LONGEST_TEXT = 400
-_FAILURES = {"conflict": "it conflicts with another", "no_forecast": "there is no forecast"}
+_FAILURES = {
+    "conflict": "it conflicts with another",
+    "no_forecast": "there is no forecast",
+    "overruled": "a value takes its place",
+    "repeated": "another row says the same",
+}
 _NOTE_SOURCES = """
     SELECT proposal, min(source) AS source FROM {proposed_events}
     JOIN (SELECT note, source FROM {notes}) AS written USING (note) GROUP BY proposal
@@ -69,7 +77,7 @@ def statements_of(version: ReportedVersion) -> Statements:
         SELECT *, count(CASE WHEN status = 'applied' THEN 1 END) OVER () AS _applied
         FROM {overrides} WHERE status NOT IN ('expired', 'beyond_horizon')
     ) AS in_horizon"""
-    largest = "abs(forecast - model_forecast) DESC NULLS LAST, combo, `date`, reason"
+    largest = "abs(`change`) DESC NULLS LAST, combo, `date`, reason, override"
     found: dict[Kind, list[Row]] = {
         "event": _first_rows(version, EVENTS, events, latest),
         "override": _first_rows(version, OVERRIDES, overrides, largest),
@@ -86,6 +94,26 @@ def statements_of(version: ReportedVersion) -> Statements:
         {kind: rows[0]["_peers"] if rows else 0 for kind, rows in found.items()},
         found["override"][0]["_applied"] if found["override"] else 0,
     )
+
+
+def overrides_by_statement(version: Version, rows: Frame) -> list[dict[Any, Any]]:
+    """Of rows of the table `overrides`, largest first. `added` is None where it has no sum."""
+    stated = "override, combo, `value`, `percent`, adjustment, period, reason, status"
+    found = version.query(
+        f"""
+        SELECT {stated}, min(`date`) AS first_date, max(`date`) AS last_date,
+            count(*) AS periods, sum(`change`) AS added
+        FROM {{given}} WHERE status <> 'expired'
+        GROUP BY {stated} ORDER BY abs(added) DESC NULLS LAST, {stated}
+        """,
+        given=rows,
+    )
+    records = found.astype(object).where(found.notna(), None).to_dict("records")
+    for row in records:
+        kind = version.layout.measures.of(keys := keys_named(row["combo"])).kind
+        if (kind != "flow" and row["periods"] > 1) or (kind == "rate" and None in keys):
+            row["added"] = None
+    return records
 
 
 def _first_rows(version: ReportedVersion, table: Table, rows: str, order: str) -> list[Row]:
@@ -133,7 +161,7 @@ def _runs(rows: Sequence[Row], timeline: Timeline) -> list[list[Row]]:
     awaiting: dict[tuple[object, ...], list[Row]] = {}
     for row in sorted(rows, key=itemgetter("date")):
         step = timeline.step_of(str(row["date"]))
-        subject = row["combo"], row["reason"], row["status"], row["period"]
+        subject = row["combo"], row["reason"], row["status"], row["period"], typed(row)
         if not (run := awaiting.pop((step, *subject), [])):
             runs.append(run)
         run.append(row | {"step": step})
@@ -143,12 +171,13 @@ def _runs(rows: Sequence[Row], timeline: Timeline) -> list[list[Row]]:
 
 def _override(run: Sequence[Row], timeline: Timeline) -> Statement:
     row, steps = run[0], (run[0]["step"], run[-1]["step"])
-    if row["status"] == "applied":
-        now, before = (fmean(one[name] for one in run) for name in ("forecast", "model_forecast"))
+    keys, what = keys_named(row["combo"]), f"Overridden {typed(row)}"
+    if row["status"] != "applied":
+        what = f"Override {typed(row)} not applied: {_FAILURES[row['status']]}"
+    elif None not in keys or timeline.layout.measures.of(keys).kind != "rate":
+        added, before = (fmean(x[name] for x in run) for name in ("change", "model_forecast"))
         each = f" on average per {timeline.layout.date_type}" if len(run) > 1 else ""
-        what = f"Overridden to {amount(now)}{each}, from the model’s {amount(before)}"
-    else:
-        what = f"Override not applied: {_FAILURES.get(row['status'], row['status'])}"
+        what += f": {signed_amount(added)}{each}, on the model’s {amount(before)}"
     when, source = row["period"] or timeline.span(*steps), "Set by hand in the overrides file"
     reason = shortened(row["reason"] or "", _LONGEST_TEXT)
-    return Statement("override", keys_named(row["combo"]), *steps, when, what, reason, source)
+    return Statement("override", keys, *steps, when, what, reason, source)

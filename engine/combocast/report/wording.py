@@ -1,8 +1,10 @@
 """Numbers as a reader expects them. `static/format.js` writes numbers the same way."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 from math import floor, log10
+from typing import Any
 
 from combocast.core.series import Keys
 
@@ -51,6 +53,15 @@ def relative(fraction: float) -> str:
     if not round(fraction, 3):
         return "level with"
     return f"{percent(abs(fraction))} {'above' if fraction > 0 else 'below'}"
+
+
+def typed(override: Mapping[Any, Any]) -> str:
+    """The size of a row of the table `overrides`, as it was given."""
+    if override["value"] is not None:
+        return f"to {override['value']:,.10g}"
+    if override["percent"] is not None:
+        return f"by {override['percent']:+g}%"
+    return f"by {override['adjustment']:+,.10g}"
 
 
 def component(name: str) -> str:

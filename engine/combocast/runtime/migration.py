@@ -24,7 +24,7 @@ from combocast.settings import Settings
 from combocast.tables import results
 from combocast.tables.catalogue import TABLES
 from combocast.tables.comparing import BRIDGE
-from combocast.tables.hierarchy import FORECAST_TOTALS, RECONCILED_FORECASTS
+from combocast.tables.hierarchy import FORECAST_TOTALS, OVERRIDES, RECONCILED_FORECASTS
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.layout import Column, Layout, stored_columns
 from combocast.tables.results import FORECAST_COMPONENTS, FORMAT_VERSION, RUNS
@@ -36,6 +36,20 @@ _TAKEN_SINCE = {
     *("budget_amount", "budget_variance", "budget_chance"),
 }
 _MODEL_LISTS = ("models_to_run", "models_not_to_run", "extra_models")
+_AS_TYPED = """concat_ws('|', combo, reason, period,
+    CAST(CAST(floor(100 * coalesce(`value`, `percent`, adjustment)) AS DECIMAL(38)) AS STRING))"""
+# Format 1 had only what all the overrides on a figure added. Each gets what it would have added by
+# itself, and a part of the rest, which goes to any whose own amount is not known.
+_WITH_CHANGES = """
+    SELECT *, CASE WHEN status = 'applied' THEN coalesce(_own, 0)
+        + (forecast - model_forecast - coalesce(sum(_own) OVER figure, 0)) * CASE
+            WHEN count(_own) OVER figure = count(*) OVER figure THEN 1e0 / count(*) OVER figure
+            WHEN _own IS NULL THEN 1e0 / (count(*) OVER figure - count(_own) OVER figure) ELSE 0 END
+    END AS _change FROM (
+        SELECT *, coalesce(`percent` * model_forecast / 100, if(period IS NULL, adjustment, NULL))
+        AS _own FROM {given}
+    ) AS alone WINDOW figure AS (PARTITION BY agent_version, combo, `date`, status, model_forecast)
+"""
 
 
 class Migration:
@@ -92,7 +106,7 @@ class Migration:
         if edits := self._edits(table):
             differs = " OR ".join(f"({edits[name]}) IS DISTINCT FROM `{name}`" for name in edits)
             query = f"SELECT DISTINCT agent_version FROM {{given}} WHERE {differs}"
-            rows = self._with_peaks(table, self._reshaped(table, stored))
+            rows = self._with_workings(table, self._reshaped(table, stored))
             for version in sorted(runtime.collect(runtime.sql(query, given=rows))["agent_version"]):
                 runtime.write(self.read(table.name, version), table.name, version)
 
@@ -101,7 +115,7 @@ class Migration:
         names = self._runtime.schema(rows).names
         columns = ", ".join(f"{edits.get(name, f'`{name}`')} AS `{name}`" for name in names)
         query = f"SELECT {columns} FROM {{given}}"
-        return self._runtime.sql(query, given=self._with_peaks(table, rows))
+        return self._runtime.sql(query, given=self._with_workings(table, rows))
 
     def _reshaped(self, table: Table, rows: Frame) -> Frame:
         """With the keys' new names, and nulls for the columns that it lacks."""
@@ -128,6 +142,11 @@ class Migration:
                 edits[name] = f"if(abs({name}) <= {tuning.DUST} * _peak, 0, {name})"
         if table is BRIDGE:
             edits["no_actual"] = "coalesce(no_actual, 0)"
+        if table is OVERRIDES:
+            edits["override"] = f"coalesce(override, substr(md5({_AS_TYPED}), 1, 8))"
+            is_long = "period IS NOT NULL AND `value` IS NOT NULL"
+            edits["last_date"] = f"if({is_long}, last_date, `date`)"
+            edits["change"] = "coalesce(`change`, _change)"
         if table is FORECAST_TOTALS:
             edits |= self._blanked_totals
         is_old = _among(self._old["agent_version"])
@@ -165,7 +184,10 @@ class Migration:
         is_issued = table in (results.FORECASTS, results.CURRENT_FORECAST)
         return is_issued and not self._before_gate.empty
 
-    def _with_peaks(self, table: Table, rows: Frame) -> Frame:
+    def _with_workings(self, table: Table, rows: Frame) -> Frame:
+        """With the columns that its edits need."""
+        if table is OVERRIDES:
+            return self._runtime.sql(_WITH_CHANGES, given=rows)
         if not self._has_dust(table):
             return rows
         query = f"""

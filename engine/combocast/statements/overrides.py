@@ -9,7 +9,7 @@ import numpy as np
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level
-from combocast.hierarchy.overrides import Leaves, Override, Verdict, apply_overrides
+from combocast.hierarchy.overrides import Leaves, Override, Status, Verdict, apply_overrides
 from combocast.inputs import combo_name
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, some, warn
@@ -46,7 +46,7 @@ OVERRIDES = Form(
 ActualsSince = Callable[[int], Mapping[Keys, float]]  # each leaf's sum, from a period on
 
 _SIGNS_KEPT = "Each series keeps to its side of zero, unless `negative_forecast` is true."
-_FAULTS = {
+_FAULTS: dict[Status, str] = {
     "conflict": "These overrides cannot all hold; change or remove some",
     "no_forecast": "These percentages are for combos that were skipped; give a value or an amount",
 }
@@ -89,14 +89,14 @@ def overrides_of(
     return overrides, [(row, "no_series" if row in idle else "expired") for row in rest]
 
 
-def unmet(verdicts: Sequence[Verdict]) -> str:
+def unmet(verdicts: Sequence[Verdict], *statuses: Status) -> str:
     """Names the overrides that fall within the horizon but could not be applied."""
     found = {
-        heading: [_describe(verdict) for verdict in verdicts if verdict.status == status]
-        for status, heading in _FAULTS.items()
+        status: [_describe(verdict) for verdict in verdicts if verdict.status == status]
+        for status in statuses or _FAULTS
     }
-    faults = [listed(heading, lines, len(lines)) for heading, lines in found.items() if lines]
-    return "\n".join(faults + [_SIGNS_KEPT] * bool(found[_FAULTS["conflict"]]))
+    faults = [listed(_FAULTS[status], x, len(x)) for status, x in found.items() if x]
+    return "\n".join(faults + [_SIGNS_KEPT] * bool(found.get("conflict")))
 
 
 def _describe(verdict: Verdict) -> str:
@@ -105,8 +105,8 @@ def _describe(verdict: Verdict) -> str:
         change = f"= {one.value:,.10g}"
     else:
         change = f"{one.amount:+,.10g}" if one.percent is None else f"{one.percent:+g}%"
-        if verdict.model_forecast is not None:
-            change += f" = {one.target(verdict.model_forecast):,.10g}"
+        if verdict.forecast is not None:
+            change += f" on {verdict.forecast:,.10g}"
     change += f", of which {one.actual:,.10g} is actual" * bool(one.actual)
     return f"row {one.row}: {quoted(combo_name(one.keys))} on {one.period or one.date} {change}"
 
@@ -159,6 +159,7 @@ def _by_step(
         amount,
         written=f"{start.label} to {end.label}" if end else start.label * is_long,
         id=statement.id,
+        merged=statement.combo * target.is_merged,
     )
 
     def at(period: int, like: Override = whole) -> Override:
@@ -197,7 +198,7 @@ def _refuse_conflicting_values(overrides: list[Override], names: Names, settings
     if settings.negative_forecast is not None:
         sides = np.full(len(keys), 0.0 if settings.negative_forecast else 1.0)
     forecasts = np.zeros((len(keys), settings.forecast_horizon))
-    leaves = Leaves(keys, forecasts, np.zeros(len(keys), bool), sides)
+    leaves = Leaves(keys, forecasts, forecasts, sides)
     if faults := unmet(apply_overrides(values, leaves)[1]):
         raise UserError(faults)
 

@@ -72,9 +72,11 @@ FORECAST_TOTALS = Table(
 )
 OVERRIDES = Table(
     "overrides",
-    "A planner's adjustments, each with the node's forecast before and after. status is 'applied', "
-    "'expired', 'beyond_horizon', 'no_forecast' or 'conflict'. adjustment is an amount to add. A "
-    "row with a period, such as 'FY2026', is for that whole fiscal period.",
+    "A planner's adjustments, by period. override is the statement's id, and change is what it "
+    "added. model_forecast and forecast are its node's, before and after all of them. status is "
+    "'applied', 'expired', 'beyond_horizon', 'no_forecast', 'conflict', 'overruled' or 'repeated'. "
+    "adjustment is an amount to add. With a period, such as 'FY2026', it or the value is for that "
+    "whole period, and a value covers the dates up to last_date.",
     {
         "combo": TEXT,
         "date": DATE,
@@ -86,6 +88,9 @@ OVERRIDES = Table(
         "forecast": NUMBER,
         "adjustment": NUMBER,
         "period": TEXT,
+        "override": TEXT,
+        "change": NUMBER,
+        "last_date": DATE,
     },
     keyed=True,
 )

@@ -7,12 +7,13 @@ from functools import cached_property
 import pandas as pd
 
 from combocast.core.series import Keys
-from combocast.inputs import combo_name
+from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.wording import counted, quoted, some
 from combocast.project.labels import VersionName
 from combocast.project.runs import stored_run
+from combocast.report.statements import overrides_by_statement
 from combocast.report.version import ReportedVersion
-from combocast.report.wording import relative
+from combocast.report.wording import relative, typed
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.tables.hierarchy import OVERRIDES, RECONCILED_FORECASTS
@@ -148,29 +149,32 @@ class _Explanation:
             does = f"{'adds' if size > 0 else 'takes away'} {figures.plain(abs(size))}"
             does = does if figures.shows(size) else "comes to nothing"
             part = self._breakdown.parts[name]
-            reasons = self._reasons() if part == "overrides" else ""
-            yield f"{_SUBJECTS[part].format(quoted(name))} {does} {when}.{reasons}"
-        if not told:
+            yield f"{_SUBJECTS[part].format(quoted(name))} {does} {when}."
+        yield from (overrides := list(self._overrides()))
+        if not (told or overrides):
             yield "No holiday, driver, event or override changes it."
 
-    def _reasons(self) -> str:
-        """Of the overrides that share a series with this node."""
+    def _overrides(self) -> Iterator[str]:
+        """Those that share a series with this node."""
         job, keys = self._job, self._job.layout.stored_keys
+        if not job.runtime.exists(OVERRIDES.name):
+            return
         meet = " AND ".join(f"coalesce(told.`{one}`, own.`{one}`) = own.`{one}`" for one in keys)
-        found = job.query(
-            f"""
-            SELECT reason, count(*) OVER () AS reasons FROM (
-                SELECT DISTINCT told.reason FROM {{told}} AS told JOIN {{own}} AS own ON {meet}
-                WHERE told.status = 'applied' AND told.reason <> ''
-            ) AS given ORDER BY reason LIMIT {_MOST_TOLD}
-            """,
-            told=job.read(OVERRIDES),
-            own=self._breakdown.members,
-        )
-        if found.empty:
-            return ""
-        reasons = some([quoted(one) for one in found["reason"]], int(found["reasons"].iloc[0]))
-        return f" The reason given: {reasons}."
+        query = f"""
+            SELECT * FROM {{overrides}} WHERE status = 'applied' AND combo IN (
+                SELECT told.combo FROM {{overrides}} AS told JOIN {{own}} AS own ON {meet}
+            )
+        """
+        found = overrides_by_statement(job, job.sql(query, own=self._breakdown.members))
+        for row in found[:_MOST_TOLD]:
+            steps = (self._timeline.step_of(str(row[end])) for end in ("first_date", "last_date"))
+            when = row["period"] or self._timeline.span(*steps)
+            text = f"{name_of(keys_named(row['combo']))} is overridden {typed(row)} for {when}"
+            if row["added"] is not None:
+                text += f", which comes to {self._figures.signed(row['added']) or 'nothing'}"
+            yield f"{text}." + f" The reason given: {quoted(row['reason'])}." * bool(row["reason"])
+        if more := len(found[_MOST_TOLD:]):
+            yield f"The table `overrides` has {more:,} more."
 
     def _trust(self) -> Iterator[str]:
         run = self._run

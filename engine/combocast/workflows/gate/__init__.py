@@ -7,11 +7,13 @@ from combocast.core.errors import HeldError
 from combocast.project.runs import Run, complete_runs
 from combocast.project.version import Version
 from combocast.runtime import Runtime
+from combocast.statements.overrides import unmet
 from combocast.workflows.earlier import as_renamed, renames_by_version
 from combocast.workflows.gate.changes import Changes
 from combocast.workflows.gate.checks import Check
 from combocast.workflows.gate.first import FirstVersion
 from combocast.workflows.job import Job
+from combocast.workflows.stages.solving import findings_of
 
 
 def findings_against(job: Job, follows: Run | None) -> list[str]:
@@ -33,7 +35,9 @@ def findings_against(job: Job, follows: Run | None) -> list[str]:
             )
     else:
         checks = {name: FirstVersion(job.only(name, layout)).by_limit() for name in present}
-    return [
+    verdicts = found.verdicts if (found := findings_of(job)) else ()
+    left_out = unmet(verdicts, "conflict")
+    return [f"{left_out} This version leaves them out."] * bool(left_out) + [
         finding if layout.measures.key is None else f"{name}: {finding}"
         for name in checks
         for finding in _findings(checks[name], dict(job.settings.gate))

@@ -24,7 +24,7 @@ from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Leaves, Override, apply_overrides
 from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import Finished, Piece, joined, part_of, reconcile_part
-from combocast.hierarchy.reconciliation import Findings, reconcile
+from combocast.hierarchy.reconciliation import Findings, as_leaves, reconcile
 from combocast.inputs import combo_name
 from combocast.project.version import column_list
 from combocast.runtime import Frame
@@ -125,8 +125,8 @@ class _Figures:
 
     part: int
     keys: list[Keys]
-    discontinued: list[bool]
     forecasts: Floats
+    shut: Floats
     sides: Floats
 
 
@@ -144,9 +144,9 @@ class _Worker:
         nodes = list({one.keys for one in self.overrides})
         under = np.flatnonzero(summing_matrix(nodes, [one.keys for one in combos]).sum(axis=0))
         model = reconcile(part, self.method).model_forecast if len(under) else part.base(self.end)
-        keys, ended = [combos[at].keys for at in under], [combos[at].discontinued for at in under]
-        sides = part.sides(self.end)[under]
-        figures = _Figures(_number_of(rows), keys, ended, model[part.totals + under], sides)
+        leaves, keys = as_leaves(part, model[part.totals :]), [combos[at].keys for at in under]
+        arrays = leaves.forecasts[under], leaves.shut[under], leaves.sides[under]
+        figures = _Figures(_number_of(rows), keys, *arrays)
         yield {"batch": 0, "figures": encode(figures)}
 
     def override(self, rows: pd.DataFrame) -> Iterator[Block]:
@@ -155,7 +155,7 @@ class _Worker:
         leaves = Leaves(
             [keys for one in parts for keys in one.keys],
             np.vstack([one.forecasts.reshape(-1, self.task.horizon) for one in parts]),
-            np.array([ended for one in parts for ended in one.discontinued], dtype=bool),
+            np.vstack([one.shut.reshape(-1, self.task.horizon) for one in parts]),
             np.concatenate([one.sides for one in parts]),
         )
         adjusted, verdicts = apply_overrides(self.overrides, leaves)

@@ -1,6 +1,5 @@
 """The stage that ends every job: reconcile, apply overrides and add up totals."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -9,10 +8,10 @@ import pyarrow as pa
 
 from combocast.core.outcome import Settled
 from combocast.hierarchy.levels import level_name, level_of
-from combocast.hierarchy.overrides import Verdict
+from combocast.hierarchy.overrides import Override, Verdict
 from combocast.hierarchy.reconciliation import NAMES_KEPT
 from combocast.inputs import combo_name
-from combocast.inputs.wording import some
+from combocast.inputs.wording import some, warn
 from combocast.project.version import column_list
 from combocast.statements.overrides import unmet
 from combocast.statements.plan import Plan
@@ -24,6 +23,7 @@ from combocast.tables.hierarchy import (
     RECONCILED_FORECASTS,
     RECONCILIATION_ACCURACY,
 )
+from combocast.tables.layout import Layout
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, INPUT_DATA
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
@@ -116,6 +116,8 @@ def _write_findings(job: Job, structure: Structure) -> Sequence[Verdict]:
         {
             **vars(verdict.override),
             **vars(verdict),
+            "override": verdict.override.id,
+            "last_date": _last_date(verdict.override, job.layout),
             "adjustment": verdict.override.amount,
             "combo": combo_name(verdict.override.keys),
             **dict(zip(job.layout.stored_keys, verdict.override.keys, strict=True)),
@@ -124,11 +126,14 @@ def _write_findings(job: Job, structure: Structure) -> Sequence[Verdict]:
     ]
     _write(job, RECONCILIATION_ACCURACY, accuracy)
     _write(job, OVERRIDES, verdicts)
-    if faults := unmet(findings.verdicts):  # the fitting is done, so the rest is worth keeping
-        logging.getLogger("combocast").warning(
-            "%s\nThey were left out. Correct them, then run `combocast reconcile`.", faults
-        )
+    if faults := unmet(findings.verdicts):  # the fitting is done, so the gate decides
+        warn(f"{faults}\nThey were left out.")
     return findings.verdicts
+
+
+def _last_date(override: Override, layout: Layout) -> object:
+    last = layout.end + override.step + override.steps
+    return layout.calendar.dates(last).item() if override.steps > 1 else override.date
 
 
 def _write(job: Job, table: Table, rows: list[dict[str, object]]) -> None:

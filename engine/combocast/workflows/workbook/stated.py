@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 
-from combocast.hierarchy.overrides import Override, Verdict
-from combocast.inputs import combo_name
+from combocast.hierarchy.overrides import Override
 from combocast.inputs.columns import folded
-from combocast.planning.measures import Measures
+from combocast.report.statements import overrides_by_statement
+from combocast.report.wording import typed
 from combocast.settings import Settings
+from combocast.tables.hierarchy import OVERRIDES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.solving import findings_of
 from combocast.workflows.workbook.page import FIRST_ROW, HEADING, PROSE, Book, Page, Style
@@ -31,7 +32,7 @@ def write_findings(book: Book, job: Job) -> None:
 
 
 def write_adjustments(book: Book, job: Job) -> None:
-    rows = [*_events(job), *(_verdict(one, job.layout.measures) for one in _by_row(job))]
+    rows = [*_events(job), *_overrides(job)]
     note = book.subject + "." if rows else "This version has none."
     page = Page(book, "Events", "Events and overrides, with their reasons", note)
     columns = {
@@ -65,9 +66,11 @@ def write_overrides(book: Book, job: Job) -> None:
         amount: (18, _NUMBER),
         reason: (_REASON_WIDTH, _REASON),
     }
+    verdicts = findings.verdicts if (findings := findings_of(job)) else ()
+    as_written = {(x.override.row, x.override.keys): x.override for x in verdicts}
     rows = [
         [*one.keys, *_dates(one), one.value, _percent(one, settings), one.amount, one.reason]
-        for one in (verdicts[0].override for verdicts in _by_row(job))
+        for one in as_written.values()
     ]
     _write_list(page, columns, [*rows, *[[None] * len(columns)] * _SPARE_ROWS])
 
@@ -138,36 +141,19 @@ def _events(job: Job) -> Iterator[list[object]]:
         ]
 
 
-def _by_row(job: Job) -> list[list[Verdict]]:
-    """What became of each row that the planner wrote, period by period."""
-    rows: dict[int, list[Verdict]] = {}
-    for verdict in findings.verdicts if (findings := findings_of(job)) else ():
-        rows.setdefault(verdict.override.row, []).append(verdict)
-    return list(rows.values())
-
-
-def _verdict(verdicts: list[Verdict], measures: Measures) -> list[object]:
-    one, statuses = verdicts[0].override, [verdict.status for verdict in verdicts]
-    status = "applied" if "applied" in statuses and "conflict" not in statuses else min(statuses)
-    if one.value is not None:
-        size = f"set to {one.value:,.10g}"
-    else:
-        size = f"{one.amount:+,.10g}" if one.percent is None else f"{one.percent:+g}%"
-    moves = [
-        verdict.forecast - verdict.model_forecast
-        for verdict in verdicts
-        if verdict.status == "applied"
-        and verdict.forecast is not None
-        and verdict.model_forecast is not None
-    ]
-    has_a_sum = len(moves) == 1 or (moves and measures.of(one.keys).kind == "flow")
-    what, added = f"override, {status.replace('_', ' ')}", sum(moves) if has_a_sum else None
-    return [combo_name(one.keys), what, *_dates(one), size, added, one.reason]
+def _overrides(job: Job) -> Iterator[list[object]]:
+    for one in overrides_by_statement(job, job.read(OVERRIDES)):
+        dates = one["first_date"], one["last_date"] if one["periods"] > 1 else None
+        what = f"override, {one['status'].replace('_', ' ')}"
+        when = _ends(one["period"]) if one["period"] else dates
+        yield [one["combo"], what, *when, typed(one), one["added"], one["reason"]]
 
 
 def _dates(override: Override) -> list[object]:
-    if not (text := override.written or override.period):
-        return [override.date, None]
+    return _ends(text) if (text := override.written or override.period) else [override.date, None]
+
+
+def _ends(text: str) -> list[object]:
     start, _, end = text.partition(" to ")
     return [_as_date(start), _as_date(end)]
 
