@@ -157,3 +157,11 @@ def test_days_that_are_off_in_every_year_cut_no_period_short():
 
 def test_a_year_is_whole_without_its_last_day():
     assert list(history(lines("2021-01-01", "2023-12-30"), "year").values()) == [3650, 3650, 3640]
+
+
+def test_best_sellers_do_not_hide_that_a_slow_one_has_days_with_no_line():
+    slow = lines().sample(frac=0.6, random_state=0).assign(Region="Slow", Amount=1.0)
+    random = np.random.default_rng(0)
+    best = [lines().assign(Region=name, Amount=random.normal(50, 9, 91)) for name in "ABCDEF"]
+    message = refusal(pd.concat([*best, slow]), date_type="day", **SUMMED)
+    assert "of the periods of Slow have no row" in message

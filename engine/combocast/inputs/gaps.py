@@ -11,7 +11,7 @@ from combocast.core.errors import UserError
 from combocast.inputs.combos import combos_from_rows
 from combocast.inputs.profile import gaps_in
 from combocast.inputs.rows import Rows
-from combocast.inputs.wording import warn
+from combocast.inputs.wording import some, warn
 from combocast.runtime import Frame
 from combocast.tables.layout import Layout
 
@@ -22,7 +22,11 @@ _FEWEST_RUNS = 5  # fewer are outages
 
 def check_absent_rows(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: Layout) -> None:
     """Ledgers have no row for a period with no sale, and unknown periods raise the forecast."""
-    settings, gaps = rows.settings, gaps_in(combos).sum()
+    settings, whose = rows.settings, ""
+    if settings.repeated_rows == "sum":  # order lines, where best sellers must not hide slow ones
+        combos = combos[gaps_in(combos) > _SHARE * (gaps_in(combos) + combos.points)]
+        whose = f" of {some(combos.index)}"
+    gaps = gaps_in(combos).sum()
     is_said = "absent_rows" in settings.model_fields_set
     # A stray zero, such as a sale and its return, does not show that zeros are written.
     writes_zeros = combos.zeros.sum() > _SHARE * gaps
@@ -46,7 +50,8 @@ def check_absent_rows(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: L
             runs += (np.diff(is_absent.astype(int)) == 1).sum()
     if absent <= _SHARE * periods:
         return
-    cause = f"{absent / periods:.0%} of the periods have no row, and few values or none are zero."
+    share = f"{absent / periods:.0%} of the periods{whose}"
+    cause = f"{share} have no row, and few values or none are zero."
     remedy = "Set `absent_rows` to zero if nothing happened in them, or to unknown if data is lost."
     if doubtful > _SHARE * periods and runs >= _FEWEST_RUNS:
         raise UserError(f"{cause} {remedy}")
