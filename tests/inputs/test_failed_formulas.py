@@ -1,7 +1,6 @@
 """Each kind of workbook, with a good amount in C2, a blank in C3 and a failed formula in C4."""
 
 from struct import pack
-from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ import xlsxwriter
 import xlwt
 
 from support.inputs import read, refusal
+from support.workbook_parts import record, save_ods, save_xlsb, wide
 
 ROWS = [
     ["Region", "Date", "Amount"],
@@ -39,29 +39,7 @@ def write_ods(file):
     indent = '<table:table-cell table:number-columns-repeated="2"/>'
     rows = "".join(f"<table:table-row>{indent}{line}</table:table-row>" for line in lines)
     above = f'<table:table-row table:number-rows-repeated="3">{indent}</table:table-row>'
-    spaces = " ".join(
-        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
-        for name in ("office", "table", "text")
-    )
-    with ZipFile(file, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr(
-            "content.xml",
-            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-            f'<table:table table:name="Data">{above}{rows}</table:table>'
-            "</office:spreadsheet></office:body></office:document-content>",
-        )
-
-
-def record(kind, content=b""):
-    """Of [MS-XLSB], where no library writes them."""
-    start = bytes([kind]) if kind < 128 else bytes([kind % 128 + 128, kind // 128])
-    return start + bytes([len(content)]) + content
-
-
-def wide(text):
-    return pack("<I", len(text)) + text.encode("utf-16-le")
+    save_ods(file, above + rows)
 
 
 def write_xlsb(file):
@@ -72,12 +50,7 @@ def write_xlsb(file):
             sheet += record(8, pack("<2I", column, 0) + wide(cell) + bytes(10))
         if row == 3:
             sheet += record(11, pack("<2IB", 2, 0, 7) + bytes(10))
-    listed = record(156, pack("<2I", 0, 1) + wide("rId1") + wide("Data"))
-    with ZipFile(file, "w") as archive:
-        archive.writestr("xl/workbook.bin", listed + record(144) + record(157) + record(132))
-        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
-        link = '<Relationship Id="rId1" Target="worksheets/sheet1.bin"/>'
-        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{link}</Relationships>")
+    save_xlsb(file, sheet)
 
 
 @pytest.mark.parametrize(

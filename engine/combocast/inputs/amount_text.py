@@ -30,7 +30,8 @@ def _grammar(decimal: str, group: str) -> re.Pattern[str]:
     gap = f"[{group}{_SPACES}']"
     whole = rf"\d+|[1-9]\d{{0,2}}({gap}\d{{2,3}})*{gap}\d{{3}}"
     number = rf"(({whole})([{decimal}]\d+)?|[{decimal}]\d+)([eE][-+]?\d{{1,3}}| *%)?"
-    return re.compile(rf"[{_MINUS}+]? *{number}|{number} *[{_MINUS}]|\( *{number} *\)", re.ASCII)
+    signed = rf"[{_MINUS}+]? *{number}|{number} *[{_MINUS}]|\( *{number} *\)"
+    return re.compile(f"{signed}|[{_MINUS}]", re.ASCII)
 
 
 _GRAMMARS: dict[Mark, re.Pattern[str]] = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
@@ -48,7 +49,7 @@ def is_dash(text: str) -> bool:
 def marks_that_fit(text: str) -> set[Mark]:
     """The decimal marks under which `text` is an amount."""
     bare = _bare(text)
-    return {mark for mark, form in _GRAMMARS.items() if is_dash(text) or form.fullmatch(bare)}
+    return {mark for mark, form in _GRAMMARS.items() if form.fullmatch(bare)}
 
 
 def mixed_currencies(texts: Iterable[str]) -> list[str]:
@@ -59,7 +60,9 @@ def mixed_currencies(texts: Iterable[str]) -> list[str]:
 
 
 def _bare(text: str) -> str:
-    ends = re.fullmatch(r"(\D*)(.*?)(\D*)", text, re.DOTALL)
+    if text[:1].isdecimal() and text[-1].isdecimal():
+        return text
+    ends = re.fullmatch(r"(\D*)(.*\d|)(\D*)", text, re.DOTALL)
     assert ends
     before, digits, after = ends.groups()
     return (

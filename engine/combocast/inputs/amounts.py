@@ -6,6 +6,7 @@ the driver however long the column is.
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import get_args
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ MAX_AMOUNT = 1e30
 _MAX_FORMS = 10_000
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 _MARKS: set[Mark] = set(get_args(Mark))
+_TYPED = re.compile(r"[-+]?\d+\.\d+%?")
 _SET_THE_MARK = "Set `decimal_mark` to point or comma."
 
 
@@ -32,7 +34,7 @@ class Written:
     name: str
     forms: dict[str, int]  # an example of each, and how many cells share it
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
         return [text for text in self.forms if not amount_text.is_blank(text)]
 
@@ -165,7 +167,7 @@ def _refuse_mixed_currencies(rows: Rows, written: Written) -> None:
 
 def decide_mark(written: Written, marks: set[Mark], delimiter: str | None) -> Mark:
     # A workbook's or a frame's real numbers have a point, whatever the text beside them has.
-    typed = [one for one in written.filled if re.fullmatch(r"-?\d+\.\d+", one) and not delimiter]
+    typed = [] if delimiter else [*filter(_TYPED.fullmatch, written.filled)]
     if marks == {"comma"} and typed:
         raise UserError(f"{_doubt(written, typed[0])} {_SET_THE_MARK}")
     if len(marks) == 1:

@@ -30,7 +30,7 @@ _MONTHS = {
 }
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|[年月日]")
 _UNITS = {"q": "Q", "qtr": "Q", "w": "W", "wk": "W", "week": "W", "m": "M"}
-_CLOCK = re.compile(r"[\sT,]+\d{1,2}:\d\d.*", re.DOTALL)
+_CLOCK = re.compile(r"(?<![\sT,])[\sT,]+\d{1,2}:\d\d.*", re.DOTALL)
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 # What each part of a date means. In a form, Y is four digits, n is fewer, and B is a month's name.
@@ -151,8 +151,11 @@ def months_named(text: str) -> int:
     return 12 if form == "Y" else 3 if "Q" in form else 1
 
 
-def months_spanned(text: str) -> int:
+def months_spanned(text: str, date_format: str | None) -> int:
     """As `months_named`, but 0 for a week or a day."""
+    if date_format and _parse_formatted(text, date_format):
+        is_short = re.search("%[djUVWcx]", date_format)
+        return 0 if is_short else 1 if re.search("%[mbB]", date_format) else 12
     fields = _FIELDS.get(_parts(text)[0], "d")
     return 0 if "d" in fields or "w" in fields else months_named(text)
 

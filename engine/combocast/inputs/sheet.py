@@ -1,18 +1,17 @@
 """The columns of a table that people type, such as overrides or events, and their faults."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from difflib import get_close_matches
+from functools import cache
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from combocast.core.calendar import first_and_last
 from combocast.core.errors import UserError
-from combocast.core.frequency import Frequency
 from combocast.core.series import Keys
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.columns import folded, is_unnamed
@@ -38,9 +37,7 @@ class When:
     label: str  # which reads back as the same
     months: int = 0  # 1, 3 or 12, if it is a month, a quarter or a year
     is_fiscal: bool = False
-
-    def periods(self, frequency: Frequency) -> tuple[int, int]:
-        return first_and_last(self.first, frequency)[0], first_and_last(self.last, frequency)[1]
+    offset: int = 0  # months by which the project's quarters or years start after the calendar's
 
 
 NEVER = When(date(LAST_YEAR + 1, 1, 1), date(LAST_YEAR + 1, 1, 1), "never")
@@ -86,16 +83,24 @@ class Sheet:
 
     def nodes(self, keys: list[str | None], node: str | None) -> list[Keys | str]:
         """The keys, where any is given, since a name may be ambiguous."""
-        labels = zip(*map(self.texts, keys), strict=True)
-        given = [tuple(label if label.strip() else None for label in one) for one in labels]
-        names = self.texts(node)
-        return [
-            one if any(one) or not name else name for one, name in zip(given, names, strict=True)
-        ]
+
+        @cache
+        def node_of(name: str, *labels: str) -> Keys | str:
+            given = tuple(label if label.strip() else None for label in labels)
+            return given if any(given) or not name.strip() else name
+
+        return list(map(node_of, *map(self.texts, (node, *keys))))
 
     def is_filled(self, heading: str | None) -> pd.Series:
         # A dash is zero in a ledger, but here it marks the column that a row does not use.
-        return self.texts(heading).str.strip().str.strip("-–—") != ""
+        return self._where(heading, lambda text: text.strip().strip("-–—"))
+
+    def has_percent(self, heading: str | None) -> pd.Series:
+        return self._where(heading, lambda text: "%" in text)
+
+    def _where(self, heading: str | None, holds: Callable[[str], object]) -> pd.Series:
+        texts = self.texts(heading)
+        return texts.isin([text for text in texts.unique() if holds(text)])
 
     def numbers(self, heading: str | None) -> pd.Series:
         filled = self.is_filled(heading)
@@ -105,13 +110,8 @@ class Sheet:
         self.refuse(filled & ~(numbers.abs() <= MAX_AMOUNT), "have text for a number", heading)
         return numbers
 
-    def amounts(self, heading: str | None, role: str) -> pd.Series:
-        signed = self.texts(heading).str.contains("%")
-        self.refuse(signed, f"have a percentage as their {role}; put it under percent", heading)
-        return self.numbers(heading)
-
     def percents(self, heading: str | None) -> pd.Series:
-        signed, percents = self.texts(heading).str.contains("%"), self.numbers(heading)
+        signed, percents = self.has_percent(heading), self.numbers(heading)
         self.refuse(
             ~signed & (percents != 0) & (percents.abs() <= 1),
             "may be fractions, which is how spreadsheets save cells formatted as percentages; "
@@ -133,16 +133,12 @@ class Sheet:
 
     def whens(self, *columns: pd.Series) -> list[pd.Series]:
         """None where a cell is no date. They are read together, which may settle their order."""
-        texts = pd.concat(columns, ignore_index=True).str.strip()
-        fiscal = {text: self._fiscal(text) for text in texts.unique()}
-        plain = pd.Series([text for text in fiscal if not fiscal[text]], dtype=object)
-        dates = self.table.dates(plain, str(columns[0].name))
-        read = fiscal | {
-            text: self._when(text, day) for text, day in zip(plain, dates, strict=True)
-        }
-        return [
-            pd.Series([read[text.strip()] for text in one], one.index, object) for one in columns
-        ]
+        texts = pd.concat(columns, ignore_index=True).unique()
+        read = {text: self._fiscal(text) for text in texts}
+        plain = pd.Series([text for text in texts if not read[text]], dtype=object)
+        days = self.table.dates(plain.str.strip(), str(columns[0].name))
+        read |= {text: day and self._when(text, day) for text, day in zip(plain, days, strict=True)}
+        return [pd.Series([*map(read.get, cells)], cells.index, object) for cells in columns]
 
     def refuse(self, wrong: pd.Series, fault: str, heading: str | None = None) -> None:
         if wrong.any():
@@ -156,24 +152,26 @@ class Sheet:
             )
             raise UserError(listed(f"These {self._noun} {fault}", lines, int(wrong.sum())))
 
-    def _when(self, text: str, day: date | None) -> When | None:
-        if day is None:
-            return None
-        if isinstance(day, datetime) and day.time() == time():  # midnight stands for its day
-            day = day.date() if ":" not in text else day
-        months = 0 if day.year > 9000 else months_spanned(day_part(text))
+    def _when(self, text: str, day: date) -> When:
+        settings = self.settings
+        if isinstance(day, datetime) and ":" not in text:  # with no time, all of its hours
+            day = day.date()
+        months = 0 if day.year > 9000 else months_spanned(day_part(text), settings.date_format)
+        months *= not isinstance(day, datetime)
         labels = {1: f"{day:%Y-%m}", 3: f"{day.year} Q{(day.month + 2) // 3}", 12: str(day.year)}
-        if months and (fiscal := self.settings.frequency.fiscal):  # those that mostly cover it
-            first, last = fiscal.count(np.array([day + _HALF, last_day(day, months) - _HALF]), 1)
-            start, after = fiscal.first_days([first, last + 1], 1)
-            return When(start.item(), (after - 1).item(), labels[months], months)
-        return When(
-            day, last_day(day, months) if months else day, labels.get(months, str(day)), months
-        )
+        first, last = day, last_day(day, months) if months else day
+        if months and (fiscal := settings.frequency.fiscal):  # the periods that mostly cover it
+            periods = fiscal.count(np.array([first + _HALF, last - _HALF]), 1)
+            start, after = fiscal.first_days(periods + np.arange(2), 1)
+            first, last = start.item(), (after - 1).item()
+        offset = (settings.fiscal_year_start - 1) % (settings.frequency.months or 1)
+        offset *= not settings.frequency.fiscal
+        return When(first, last, labels.get(months, str(day)), months, offset=offset)
 
     def _fiscal(self, text: str) -> When | None:
         """Named as in `forecast_totals`."""
-        if not (parts := _FISCAL.fullmatch(re.sub(r"\W|_", "", text.casefold()))):
+        parts = _FISCAL.fullmatch("".join(re.findall(r"[^\W_]", text.casefold())))
+        if not parts or (parts[1] and parts[3]) or re.search(r"\d[\W_]+\d", text):  # FY21/22
             return None
         fiscal, part = self.settings.fiscal, parts[1] or parts[3] or ""
         year, number = int(parts[2]) + 2000 * (len(parts[2]) == 2), int(part[1:] or 0)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from combocast.core.errors import UserError
 from combocast.inputs import amount_text, sql
 from combocast.inputs.amounts import Written, decide_mark
+from combocast.inputs.date_text import months_spanned
 from combocast.inputs.dates import read_cells
 from combocast.inputs.sources import Sought, open_source
 from combocast.runtime import Runtime
@@ -43,14 +44,24 @@ class SmallTable:
     def dates(self, texts: pd.Series, heading: str) -> list[date | None]:
         """None where a cell is blank or not a date."""
         settings = self.settings.model_copy(update={"date_variable": heading})
-        return list(read_cells(texts, settings).tolist()) if len(texts) else []
+        days = list(read_cells(texts, settings).tolist()) if len(texts) else []
+        if settings.date_format and None in days:  # a format of days is not for `2025-07`
+            longer = texts.map(lambda text: text if months_spanned(text, None) else "")
+            plain = read_cells(longer, settings.model_copy(update={"date_format": None}))
+            days = [day or other for day, other in zip(days, plain.tolist(), strict=True)]
+        return days
 
 
 def read_small_table(
-    source: object, setting: str, headings: Sequence[str], settings: Settings, runtime: Runtime
+    source: object,
+    setting: str,
+    headings: Sequence[str],
+    settings: Settings,
+    runtime: Runtime,
+    as_shown: bool = False,
 ) -> SmallTable:
     """`headings` help to find the header. All columns come back, under their own headings."""
-    raw = open_source(source, Sought(setting, headings, settings), runtime)
+    raw = open_source(source, Sought(setting, headings, settings, as_shown=as_shown), runtime)
     _, *fields = runtime.schema(raw.frame)
     texts = {one.name: sql.as_written(one.name, one.type, settings.decimal_mark) for one in fields}
     order = ", ".join(["_row", *texts])

@@ -37,6 +37,7 @@ def _by_period(sheet: Sheet, headings: Headings) -> pd.DataFrame:
     if not (headings["start"] or headings["year"]) and sheet.unclaimed:
         titles = pd.Series(sheet.unclaimed, dtype=object, name="the budget's headings")
         if periods := titles[sheet.whens(titles)[0].notna()].tolist():
+            sheet.unclaimed += filter(None, [headings["value"]])  # their total, if anything
             cells = stacked(sheet, cells, {title: title for title in periods}, "start")
     if "value" not in cells:
         return cells
@@ -87,24 +88,32 @@ def budget_of(
     figures = defaultdict[tuple[Keys, range], list[tuple[Statement, Target]]](list)
     unknown, statuses = [], set[tuple[int, Status]]()
     for statement, when in zip(statements, whens, strict=True):
-        periods, targets = periods_in(when, calendar), nodes.get(statement.who)
-        is_due = periods[-1] >= this_year  # an old budget may outlive its combo
-        unknown += [statement] * (is_due and targets is None)
-        statuses.add(
-            (statement.row, "applied" if targets else "no_series" if is_due else "expired")
-        )
-        for target in targets or ():
-            figures[target.keys, periods].append((statement, target))
+        periods = periods_in(when, calendar)
+        if targets := nodes.get(statement.who):
+            statuses.add((statement.row, "applied"))
+            for target in targets:
+                figures[target.keys, periods].append((statement, target))
+        elif periods[-1] >= this_year:
+            statuses.add((statement.row, "no_series"))
+            unknown += [statement] * (targets is None)
+        else:  # an old budget may outlive its combo
+            statuses.add((statement.row, "expired"))
     names.refuse_unknown("budget lines", unknown)
     if idle := sorted(row for row, status in statuses if status == "no_series"):
         warn(f"The budget lines in row {some(idle)} are for series that have left the input.")
     date_of = cache(lambda period: calendar.dates(period).item())
-    rows = [
-        {
+    about = {
+        keys: {
             **dict(zip(layout.stored_keys, keys, strict=True)),
             "combo": combo_name(keys),
             "level": level_name(level_of(keys), settings.combo_variables),
             "is_leaf": None not in keys,
+        }
+        for keys in {keys for keys, _ in figures}
+    }
+    rows = [
+        {
+            **about[keys],
             "date": date_of(periods[0]),
             "last_date": date_of(periods[-1]),
             "period": when.label if when and when.is_fiscal else None,
@@ -113,9 +122,9 @@ def budget_of(
         for (keys, periods), parts in figures.items()
         for when in [parts[0][0].start]
     ]
-    if len(levels) == 1 and (totals := {row["combo"] for row in rows if not row["is_leaf"]}):
+    if len(levels) == 1 and (totals := {combo_name(keys) for keys in about if None in keys}):
         warn(
-            f"The budget of {some(sorted(map(str, totals)))} is compared with nothing, since this "
+            f"The budget of {some(sorted(totals))} is compared with nothing, since this "
             f"project has no totals. Set `hierarchy`, as in [{settings.combo_variables[0]}]."
         )
     return pa.Table.from_pylist(rows, schema), list(statuses)
@@ -133,6 +142,8 @@ def describe_budget(table: pa.Table) -> str:
 def _total(parts: list[tuple[Statement, Target]], layout: Layout, settings: Settings) -> float:
     """The budgets of series that have merged add up, and one that was split is shared."""
     statement, target = parts[0]
+    if len(parts) == 1 and target.share == 1:
+        return statement.value or 0.0
     is_rate = layout.measures.of(target.keys).kind == "rate"
     is_repeated = len({target.former for _, target in parts}) < len(parts)
     is_summed = is_repeated and settings.repeated_rows == "sum"
@@ -150,8 +161,8 @@ def _total(parts: list[tuple[Statement, Target]], layout: Layout, settings: Sett
 
 def _as_spaced(whens: list[When], settings: Settings) -> list[When]:
     """In a project of weeks, a budget whose dates are a month apart is for whole months."""
-    dated = list({one for one in whens if one.first == one.last})
-    days = np.array([one.first for one in dated], "datetime64[D]")
+    dated = list({when for when in whens if when.first == when.last})
+    days = np.array([when.first for when in dated], "datetime64[D]")
     spacing = spacing_of(days) or settings.date_type
     if not (dated and (months := FREQUENCIES[spacing].months)):
         return whens
@@ -167,4 +178,4 @@ def _as_spaced(whens: list[When], settings: Settings) -> list[When]:
         ends = (fiscal.first_days(fiscal.count(days, months) + 1, months) - 1).tolist()
     edges = zip(dated, starts, ends, strict=True)
     whole = {when: replace(when, first=first, last=last) for when, first, last in edges}
-    return [whole.get(one, one) for one in whens]
+    return [whole.get(when, when) for when in whens]

@@ -1,11 +1,12 @@
 """The one reader of statements. A `Form` says which headings each kind of file has."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
-from typing import cast
+from itertools import repeat
+from typing import Any
 
 import pandas as pd
 
@@ -27,9 +28,11 @@ from combocast.statements.statement import Kind, Statement
 COMMON = {"who": "combo node", "reason": "reason why", "known_on": "known_on", "id": "statement id"}
 
 Headings = dict[str, str | None]  # by role
+_FIELDS = Statement.__dataclass_fields__
 _DATES = ("start", "end", "to", "known_on")
 _TEXTS = ("reason", "name", "label", "source", "id", "quote", "proposal")
 _FIGURES = ("value", "percent", "amount", "service_level")
+_WORDS = ("reason", "name", "id", "quote", "proposal")  # no figure is lost if these go unread
 _KINDS = {folded(kind): kind for kind in KINDS}
 _ALIKE = 0.8
 
@@ -61,7 +64,7 @@ def read_statements(
     if source is None:
         return []
     sought = [*settings.combo_variables, *(form.names(role, settings)[0] for role in form.headings)]
-    table = read_small_table(source, form.setting, sought, settings, runtime)
+    table = read_small_table(source, form.setting, sought, settings, runtime, as_shown=True)
     return statements_in(form, table, names)
 
 
@@ -119,7 +122,7 @@ def _refuse_unknown_columns(
     """Remarks may be left unread. A key, a date or a size under another heading may not."""
     settings = sheet.settings
     sheet.refuse_misspelt_keys([headings[role] for role in _keys(sheet)])
-    absent = [role for role in form.headings if not headings[role]]
+    absent = [role for role in form.headings if not headings[role] and role not in _WORDS]
     meant = {name.casefold(): name for role in absent for name in form.names(role, settings)}
     for heading in sheet.unused:
         cells = sheet.texts(heading)[sheet.is_filled(heading)]
@@ -145,29 +148,32 @@ def _parsed(form: Form, sheet: Sheet) -> list[Statement]:
     whos = sheet.nodes(list(map(column, _keys(sheet))), column("who"))
     if "who" in form.needs and not any(map(column, _keys(sheet))):
         sheet.refuse(~sheet.is_filled("who"), "name no node; the grand total is Total")
-    texts = {role: sheet.texts(column(role)).str.strip() for role in _TEXTS}
-    texts["source"] = sheet.texts(column("source")).where(sheet.is_filled(column("source")), "")
-    figures = {
-        "value": sheet.amounts(column("value"), "value"),
-        "percent": sheet.percents(column("percent")),
-        "amount": sheet.amounts(column("amount"), "amount"),
-        "service_level": sheet.numbers(column("service_level")).round(12),
-    }
-    for role in filter(column, ("value", "amount")):
-        _refuse_mixed_currencies(sheet, role, whos)
     fields: dict[str, Sequence[object]] = {
         "kind": [form.kind] * len(cells) if form.kind else _kinds(sheet),
         "who": whos,
-        **_dates(sheet, is_dated=any("start" in roles for roles in form.needs)),
-        **{role: or_none(figures[role]).tolist() for role in _FIGURES},
-        **{role: texts[role].tolist() for role in _TEXTS},
         "row": cells.index.tolist(),
+        **{role: sheet.texts(role).str.strip().tolist() for role in filter(column, _TEXTS)},
+        **{role: _figures(form, sheet, role, whos) for role in filter(column, _FIGURES)},
+        **_dates(sheet, is_dated=any("start" in roles for roles in form.needs)),
     }
-    fields["id"] = _ids(fields, is_row_of_cells=cells.index.has_duplicates)
-    make = cast(Callable[..., Statement], Statement)
-    return [
-        make(**dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)
-    ]
+    if column("source"):
+        fields["source"] = sheet.texts("source").where(sheet.is_filled("source"), "").tolist()
+    ids = _ids(fields, is_row_of_cells=cells.index.has_duplicates)
+    return list(map(Statement, *_in_order(fields | {"id": ids}, *_FIELDS)))
+
+
+def _in_order(fields: Mapping[str, Sequence[object]], *roles: str) -> list[Iterable[Any]]:
+    return [fields.get(role) or repeat(_FIELDS[role].default) for role in roles]
+
+
+def _figures(form: Form, sheet: Sheet, role: str, whos: list[Keys | str]) -> list[object]:
+    if role in ("value", "amount"):
+        _refuse_mixed_currencies(sheet, role, whos)
+        if form.kind != "budget":  # which may be of a margin, and has no `percent`
+            fault = f"have a percentage as their {role}; put it under percent, or write 0.1 for 10%"
+            sheet.refuse(sheet.has_percent(role), fault, role)
+    figures = sheet.percents(role) if role == "percent" else sheet.numbers(role)
+    return list(or_none(figures.round(12) if role == "service_level" else figures))
 
 
 def _kinds(sheet: Sheet) -> list[object]:
@@ -178,28 +184,28 @@ def _kinds(sheet: Sheet) -> list[object]:
 
 def _dates(sheet: Sheet, is_dated: bool) -> dict[str, Sequence[object]]:
     column = {role: role for role in sheet.table.cells}.get
-    texts = {role: sheet.texts(column(role)) for role in _DATES}
+    texts = {role: sheet.texts(role) for role in filter(column, _DATES)}
     if column("year"):
         texts["start"] = sheet.dates_or_fiscal(column("start"), "year", column("quarter"))
     dates: dict[str, Sequence[object]] = {}
-    for role, whens in zip(texts, sheet.whens(*texts.values()), strict=True):
+    for role, whens in zip(texts, texts and sheet.whens(*texts.values()), strict=True):
         years = whens.map(lambda when: when.first.year if when else 0)
         is_read = years.between(FIRST_YEAR, LAST_YEAR)
-        # Systems write a far date, such as 9999-12-31, for an end that never comes.
-        never = ((years > LAST_YEAR) | (texts[role].str.strip().str.lower() == "never")) & (
-            role == "end"
-        )
+        if role == "end":  # systems write a far date, such as 9999-12-31, for one that never comes
+            never = (years > LAST_YEAR) | (texts[role].str.strip().str.lower() == NEVER.label)
+            whens, is_read = whens.mask(never, NEVER), is_read | never
         is_wanted = sheet.is_filled(column(role)) | (is_dated and role == "start")
         fault = f"have no date that can be read under {role}; try 2025-01-31"
-        sheet.refuse(is_wanted & ~is_read & ~never, fault, column(role))
-        dates[role] = [NEVER if ends else when for when, ends in zip(whens, never, strict=True)]
+        sheet.refuse(is_wanted & ~is_read, fault, column(role))
+        dates[role] = whens.tolist()
     return dates
 
 
 def _refuse_mixed_currencies(sheet: Sheet, role: str, whos: list[Keys | str]) -> None:
     texts = sheet.texts(role)
     if mixed_currencies(texts.unique()):
-        by_series = texts.groupby(list(map(repr, whos)))
+        names = sheet.texts("name" if "name" in sheet.table.cells else None)  # of regressors
+        by_series = texts.groupby(list(map(repr, zip(whos, names, strict=True))))
         is_mixed = by_series.transform(lambda cells: bool(mixed_currencies(cells))).astype(bool)
         sheet.refuse(is_mixed, "give one series several currencies; convert them to one")
         sheet.table.written(role).warn_of_currencies()
@@ -214,10 +220,10 @@ def _ids(fields: Mapping[str, Sequence[object]], is_row_of_cells: bool) -> list[
         about = repr((kind, [*map(loose_label, labels)], *rest))
         return hashlib.sha256(about.encode()).hexdigest()[:8]
 
-    starts = (None if is_row_of_cells else getattr(when, "first", None) for when in fields["start"])
-    made = map(digest, fields["kind"], fields["who"], starts, fields["source"], fields["reason"])
-    given = zip(fields["id"], fields["proposal"], made, strict=True)
-    return [own or proposal or ours for own, proposal, ours in given]
+    kinds, whos, starts, *words = _in_order(fields, "kind", "who", "start", "source", "reason")
+    days = (None if is_row_of_cells else when and when.first for when in starts)
+    given = zip(map(digest, kinds, whos, days, *words), *_in_order(fields, "id", "proposal"))  # noqa: B905
+    return [own or proposal or ours for ours, own, proposal in given]
 
 
 def stacked(

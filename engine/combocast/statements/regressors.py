@@ -8,9 +8,11 @@ from functools import partial
 import pandas as pd
 
 from combocast.core.errors import UserError
+from combocast.inputs.columns import folded
 from combocast.inputs.sheet import Sheet
 from combocast.inputs.small_table import SmallTable
-from combocast.inputs.wording import some, warn
+from combocast.inputs.sources.raw import spelled
+from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.scenarios import DriverChange
 from combocast.runtime import Runtime
 from combocast.settings import Settings
@@ -35,6 +37,7 @@ def read_regressors(
     source: object, layout: Layout, settings: Settings, runtime: Runtime, names: Names
 ) -> list[Statement]:
     kinds = {x.name: x.kind for x in layout.regressors if x.name in settings.external_regressors}
+    known = some(list(kinds), shown=12) or "none"
     form = Form(
         setting="regressors",
         noun="regressors",
@@ -52,12 +55,14 @@ def read_regressors(
         unpivot=partial(_by_regressor, kinds=kinds),
     )
     if isinstance(source, Mapping):
-        cells = pd.DataFrame([{name: str(change) for name, change in source.items()}], index=[1])
+        if unknown := [name for name in source if folded(name) not in map(folded, kinds)]:
+            raise UserError(f"{quoted(unknown[0])} is not among the version's regressors: {known}.")
+        texts = {name: spelled(change, settings.decimal_mark) for name, change in source.items()}
+        cells = pd.DataFrame([texts], index=[1])
         statements = statements_in(form, SmallTable(cells, None, settings, runtime))
     else:
         statements = read_statements(form, source, settings, runtime, names)
     if source is not None and not statements:
-        known = some(list(kinds), shown=12) or "none"
         raise UserError(f"The regressors have no value to change. The version's are {known}.")
     return statements
 
@@ -102,11 +107,15 @@ def _by_regressor(sheet: Sheet, headings: Headings, kinds: Mapping[str, str]) ->
     """Each has a column, whose cells are labels, values or signed percentages."""
     given = {name: heading for name in kinds if (heading := headings[f"regressor {name}"])}
     cells = stacked(sheet, by_role(sheet, headings), given, "name")
-    cells = cells[Sheet(replace(sheet.table, cells=cells), "").is_filled("value")]
-    texts, is_label = cells["value"], cells["name"].map(kinds) == "text"
-    is_percent = texts.str.contains("%") & ~is_label
+    long = Sheet(replace(sheet.table, cells=cells), "regressors")
+    texts, is_label = long.texts("value"), cells["name"].map(kinds) == "text"
+    is_percent = long.has_percent("value") & ~is_label
     is_open = texts.str.match(r"\s*\+").mask(is_percent, ~texts.str.match(_SIGNED)) & ~is_label
-    fault = "leave it open whether it is set or changed; write +5%, -5% or a value"
-    Sheet(replace(sheet.table, cells=cells), "regressors").refuse(is_open, fault, "value")
+    fault = (
+        "leave it open whether it is set or changed; write +5% or -5% for a change (a spreadsheet "
+        "keeps the sign in '+5%), or a value such as 0.05"
+    )
+    long.refuse(is_open, fault, "value")
     parts = {"label": is_label, "percent": is_percent, "value": ~is_label & ~is_percent}
-    return cells.assign(**{role: texts.where(is_its, None) for role, is_its in parts.items()})
+    cells = cells.assign(**{role: texts.where(is_its, None) for role, is_its in parts.items()})
+    return cells[long.is_filled("value")]

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from combocast.core.calendar import Calendar
+from combocast.core.calendar import Calendar, first_and_last
+from combocast.core.fiscal import FiscalCalendar
 from combocast.inputs.sheet import NEVER, When
 from combocast.inputs.wording import some, warn
 from combocast.settings import Settings
@@ -19,9 +20,16 @@ _DAY = timedelta(1)
 @lru_cache(4096)
 def periods_in(when: When, calendar: Calendar) -> range:
     """A day is in one period. A longer stretch holds the periods that are dated within it."""
-    first, last = when.periods(calendar.frequency)
+    days, frequency = (when.first, when.last), calendar.frequency
+    if when.offset:  # March is in the year that began in July, wherever that year is dated
+        fiscal = FiscalCalendar(when.offset + 1)
+        counts = fiscal.count(np.array(days), frequency.months)
+        if counts[0] == counts[1]:
+            start, after = fiscal.first_days(counts + np.arange(2), frequency.months)
+            days = start.item(), (after - 1).item()
+    first, last = first_and_last(days[0], frequency)[0], first_and_last(days[1], frequency)[1]
     if first != last:
-        first, last = calendar.dated_within(when.first, when.last)
+        first, last = calendar.dated_within(*days)
     return range(first, last + 1)
 
 
@@ -112,7 +120,7 @@ def _cuts_a_period(statement: Statement, calendar: Calendar) -> bool:
         period = periods_in(when, calendar).start
         (own,) = calendar.dates([period]).tolist()
         steps = (_DAY, -_DAY) if frequency.months else (outwards,) * (end is not None)
-        beside = (When(day + step, day + step, "") for step in steps)
+        beside = (When(day + step, day + step, "", offset=when.offset) for step in steps)
         return when.first <= own <= when.last or any(
             period not in periods_in(neighbour, calendar) for neighbour in beside
         )

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from itertools import chain, count
 from typing import Literal
 
@@ -55,7 +56,7 @@ class Layout:
     def frequency(self) -> Frequency:
         return frequency_of(self.date_type, self.fiscal)
 
-    @property
+    @cached_property
     def calendar(self) -> Calendar:
         """Dates each period as the end of history is dated."""
         return Calendar.fitting([self.hist_end_date.isoformat()], self.frequency)
@@ -64,7 +65,7 @@ class Layout:
     def stored_keys(self) -> list[str]:
         return [key.stored for key in self.keys]
 
-    @property
+    @cached_property
     def end(self) -> int:
         """The last period of history."""
         return int(periods_of(self.hist_end_date, self.frequency))

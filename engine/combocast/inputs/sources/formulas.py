@@ -1,8 +1,9 @@
 """Formulas that failed or were never calculated, which the workbook reader gives as blanks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO, StringIO
+from typing import Any, Literal
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
@@ -11,7 +12,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 Failure = tuple[int, int, str]  # a cell's row and column, and text such as `#DIV/0!`
 
 _OLE_FILE = b"\xd0\xcf\x11\xe0"
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ERROR = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>]*(?<!/)>.*?<v>([^<]*)</v>', re.DOTALL)
 _FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"(?: s="\d+")?><f>([^<]*)</f>(?:<v ?/>|<v>([^<]*)</v>)?')
 
@@ -20,13 +21,22 @@ def failed_formulas(
     content: bytes, archive: ZipFile | None, sheet: str, xml: bytes
 ) -> Iterator[Failure]:
     """`xml` is the sheet's, in an .xlsx file."""
-    if content.startswith(_OLE_FILE) or archive is None:
+    kind = workbook_kind(content, archive, xml)
+    if kind == "xls" or archive is None:
         return _in_xls(content, sheet)
-    if xml:
+    if kind == "xlsx":
         return _in_xlsx(xml, b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"))
-    if "xl/workbook.bin" in archive.namelist():
+    if kind == "xlsb":
         return _in_xlsb(content, sheet)
     return _in_ods(archive.read("content.xml"), sheet)
+
+
+def workbook_kind(
+    content: bytes, archive: ZipFile | None, xml: bytes
+) -> Literal["xls", "xlsx", "xlsb", "ods"]:
+    if content.startswith(_OLE_FILE) or archive is None:
+        return "xls"
+    return "xlsx" if xml else "xlsb" if "xl/workbook.bin" in archive.namelist() else "ods"
 
 
 def _in_xlsx(xml: bytes, awaits_calculation: bool) -> Iterator[Failure]:
@@ -42,13 +52,17 @@ def _in_xlsx(xml: bytes, awaits_calculation: bool) -> Iterator[Failure]:
             yield row, column, f"={formula.decode()} (never calculated)"
 
 
+def xls_sheet(content: bytes, name: str, **options: object) -> Any:
+    import xlrd
+
+    options |= {"on_demand": True, "ignore_workbook_corruption": True, "logfile": StringIO()}
+    return xlrd.open_workbook(file_contents=content, **options).sheet_by_name(name)
+
+
 def _in_xls(content: bytes, name: str) -> Iterator[Failure]:
     import xlrd
 
-    book = xlrd.open_workbook(
-        file_contents=content, on_demand=True, ignore_workbook_corruption=True, logfile=StringIO()
-    )
-    for row, cells in enumerate(book.sheet_by_name(name).get_rows()):
+    for row, cells in enumerate(xls_sheet(content, name).get_rows()):
         for column, cell in enumerate(cells):
             if cell.ctype == xlrd.XL_CELL_ERROR:
                 yield row, column, _error_text(cell.value)
@@ -71,27 +85,35 @@ def _error_text(code: int) -> str:
 
 
 def _in_ods(xml: bytes, name: str) -> Iterator[Failure]:
-    if b":formula=" not in xml:
-        return
-    sheets = fromstring(xml).iter(f"{_TABLE}table")
-    sheet = next(table for table in sheets if table.get(f"{_TABLE}name") == name)
-    for rows, line in _repeated(sheet.iter(f"{_TABLE}table-row"), "rows"):
-        for columns, cell in _repeated(iter(line), "columns"):
-            if text := _failure_of(cell):
-                yield from ((row, column, text) for row in rows for column in columns)
+    if b":formula=" in xml:
+        for row, column, cell in ods_cells(ods_sheet(fromstring(xml), name), _failure_of):
+            yield row, column, str(_failure_of(cell))
 
 
-def _repeated(elements: Iterator[Element], axis: str) -> Iterator[tuple[range, Element]]:
+def ods_sheet(root: Element, name: str) -> Element:
+    return next(x for x in root.iter(f"{ODS_TABLE}table") if x.get(f"{ODS_TABLE}name") == name)
+
+
+def ods_cells(
+    sheet: Element, is_wanted: Callable[[Element], object]
+) -> Iterator[tuple[int, int, Element]]:
+    for rows, line in ods_repeated(sheet.iter(f"{ODS_TABLE}table-row"), "rows"):
+        for columns, cell in ods_repeated(iter(line), "columns"):
+            if is_wanted(cell):
+                yield from ((row, column, cell) for row in rows for column in columns)
+
+
+def ods_repeated(elements: Iterator[Element], axis: str) -> Iterator[tuple[range, Element]]:
     """Equal neighbours are written once, with their number."""
     places = range(0)
     for element in elements:
-        times = int(element.get(f"{_TABLE}number-{axis}-repeated", 1))
+        times = int(element.get(f"{ODS_TABLE}number-{axis}-repeated", 1))
         yield (places := range(places.stop, places.stop + times)), element
 
 
 def _failure_of(cell: Element) -> str | None:
     """The format has no type for errors, and only the text that is shown tells of one."""
-    if not (formula := cell.get(f"{_TABLE}formula")):
+    if not (formula := cell.get(f"{ODS_TABLE}formula")):
         return None
     if not (len(cell) or any(key.endswith("value-type") for key in cell.attrib)):
         return f"{formula} (never calculated)"

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from combocast.inputs.columns import folded
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 
@@ -23,6 +24,12 @@ class Sought:
     headings: Sequence[str]
     settings: Settings
     sheet: str | None = None
+    as_shown: bool = False  # whether a cell that shows `150%` or `Mar-16` comes as that text
+
+    def shows(self, heading: str) -> bool:
+        """Labels must stay as they are in the history."""
+        labels = (*self.settings.combo_variables, *self.settings.categorical_regressors)
+        return self.as_shown and folded(heading) not in map(folded, labels)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,8 @@ def _cells(cells: pd.Series, sought: Sought) -> pa.Array:
     if cells.dtype.kind in "if" and not isinstance(cells.dtype, pd.SparseDtype):
         return pa.array(cells, from_pandas=True)
     if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.start_time
+        is_month = cells.dtype == "period[M]" and sought.shows(str(cells.name))
+        cells = cells.dt.strftime("%b %Y") if is_month else cells.dt.start_time
     try:
         codes, distinct = cells.factorize()
     except TypeError:  # lists and the like, in a column that nobody may want

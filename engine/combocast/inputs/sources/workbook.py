@@ -15,6 +15,7 @@ from combocast.inputs.columns import folded
 from combocast.inputs.sources.formulas import failed_formulas
 from combocast.inputs.sources.grid import MARGIN, header_position, likeness, table_below
 from combocast.inputs.sources.raw import Raw, Sought, spelled
+from combocast.inputs.sources.shown import as_shown, formats_in
 from combocast.inputs.wording import quoted, some
 from combocast.runtime import Runtime
 from combocast.storage.files import open_file
@@ -64,7 +65,15 @@ class _Book:
         for row, column, text in failed_formulas(self.content, self.archive, name, xml):
             if row < len(lines) and column < len(lines[row]):
                 lines[row][column] = text
-        return _Sheet(name, lines, header_position(lines[:MARGIN], sought)) if lines else None
+        if not lines:
+            return None
+        sheet = _Sheet(name, lines, header_position(lines[:MARGIN], sought))
+        if columns := {at for at, heading in enumerate(sheet.header) if sought.shows(heading)}:
+            for row, column, code in formats_in(self.content, self.archive, name, xml):
+                if row < len(lines) and column in columns:
+                    shown = as_shown(cells[row][column], code, sought.settings.decimal_mark)
+                    lines[row][column] = shown or lines[row][column]
+        return sheet
 
 
 def _too_large(excess: str) -> UserError:

@@ -1,0 +1,61 @@
+"""The periods that a date names, on every frequency and fiscal calendar."""
+
+import numpy as np
+import pytest
+
+from combocast import UserError
+from combocast.statements.budget import BUDGET
+from combocast.statements.overrides import OVERRIDES
+from support.events import sheet
+from support.inputs import settings_with
+from support.projects import long_table
+from support.statements import plan_for, read
+
+
+def plan(last, freq, text, file="overrides", **settings):
+    keys = {"combo_variables": ["id"], "target_variable": "value", "forecast_horizon": 4}
+    data = long_table({"a": np.full(16, 10.0)}, last, freq)
+    return plan_for(data, settings_with(**keys, **settings), **{file: sheet(text)})
+
+
+@pytest.mark.parametrize(
+    ("last", "freq", "date_type", "start", "steps"),
+    [
+        ("2024-07-01", "YS-JUL", "year", 7, {"2025-07-01": 0, "2026-03-15": 0, "2026-07": 1}),
+        ("2025-06-30", "YE-JUN", "year", 7, {"2025-07-01": 0, "FY2026": 0, "2026-06-30": 0}),
+        ("2024-11-01", "QS-FEB", "quarter", 2, {"2025-04-30": 0, "2025-05": 1, "FY2026 Q3": 2}),
+        ("2025-01-31", "QE-JAN", "quarter", 2, {"2025-02-01": 0, "2025-05": 1, "2026-01-31": 3}),
+        ("2024-10-01", "QS", "quarter", 2, {"2025-01-01": 0, "2025-04-01": 1, "2025 Q3": 2}),
+    ],
+)
+def test_any_date_in_a_fiscal_quarter_or_year_names_it(last, freq, date_type, start, steps):
+    text = "id,date,percent,reason\n" + "\n".join(f"a,{day},10,on {day}" for day in steps)
+    found = plan(last, freq, text, date_type=date_type, fiscal_year_start=start)
+    assert {x.reason.removeprefix("on "): x.step for x in found.overrides} == steps
+
+
+@pytest.mark.parametrize(
+    ("date_format", "text", "first", "last"),
+    [
+        ("%G%V", "202503", "2025-01-13", "2025-01-13"),
+        ("%d%m%y", "130125", "2025-01-13", "2025-01-13"),
+        ("%m/%y", "03/25", "2025-03-01", "2025-03-31"),
+        ("%d/%m/%Y", "2025-03", "2025-03-01", "2025-03-31"),
+    ],
+)
+def test_date_format_says_whether_a_date_is_a_month(date_format, text, first, last):
+    rows = sheet("Region,date,percent\na,,10").assign(date=text)
+    (found,) = read(OVERRIDES, rows, settings_with(date_type="week", date_format=date_format))
+    assert (str(found.start.first), str(found.start.last)) == (first, last)
+
+
+@pytest.mark.parametrize("text", ["FY21/22", "FY19-20", "Q1 FY2026 P5"])
+def test_a_fiscal_period_with_two_meanings_is_refused(text):
+    with pytest.raises(UserError, match=f"(?s)no date that can be read.*{text}"):
+        read(OVERRIDES, sheet(f"Region,date,percent\na,{text},10"), settings_with())
+
+
+def test_a_budgets_other_columns_are_named_in_a_warning(caplog):
+    rows = sheet("Region,Season,2025-01,2025-02,Budget\na,Winter,1,2,3")
+    assert [found.value for found in read(BUDGET, rows, settings_with())] == [1, 2]
+    assert "not used: 'Season', 'Budget'" in caplog.text
