@@ -69,6 +69,8 @@ def write_xlsb(file):
         for column, cell in enumerate(cells, 1):
             if isinstance(cell, str):
                 sheet += record(8, pack("<2I", column, 0) + wide(cell) + bytes(10))
+            elif column == 4:  # as SheetJS saves a cell that follows another
+                sheet += record(16, pack("<Id", CODES.index(cell[1]) + 1, cell[0]))
             else:
                 sheet += record(5, pack("<2Id", column, CODES.index(cell[1]) + 1, cell[0]))
     save_xlsb(file, sheet, styles + record(618))

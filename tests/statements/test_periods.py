@@ -59,3 +59,10 @@ def test_a_budgets_other_columns_are_named_in_a_warning(caplog):
     rows = sheet("Region,Season,2025-01,2025-02,Budget\na,Winter,1,2,3")
     assert [found.value for found in read(BUDGET, rows, settings_with())] == [1, 2]
     assert "not used: 'Season', 'Budget'" in caplog.text
+
+
+def test_a_budget_may_reach_into_past_years_and_outlive_its_series():
+    text = "id,date,budget\na,2023-10-01,100\ngone,2023-10-01,50"
+    found = plan("2024-12-01", "MS", text, "budget")
+    assert found.budget["value"].to_pylist() == [100]
+    assert sorted(found.statuses["budget"]) == [(0, "applied"), (1, "expired")]

@@ -70,7 +70,7 @@ def read_statements(
 
 def statements_in(form: Form, table: SmallTable, names: Names | None = None) -> list[Statement]:
     sheet = Sheet(table, form.noun)
-    headings = _claimed(form, sheet)
+    headings = headings_of(form, sheet)
     cells = form.unpivot(sheet, headings) if form.unpivot else by_role(sheet, headings)
     has = {"who" if role in _keys(sheet) else role for role in cells}
     if not all(has.intersection(roles.split()) for roles in form.needs):
@@ -98,7 +98,7 @@ def _keys(sheet: Sheet) -> list[str]:
     return [f"key {at}" for at in range(len(sheet.settings.combo_variables))]
 
 
-def _claimed(form: Form, sheet: Sheet) -> Headings:
+def headings_of(form: Form, sheet: Sheet) -> Headings:
     settings, headings = sheet.settings, Headings()
     keys = settings.combo_variables
     for role in form.before_keys:  # another name, or letter case, tells it from the key

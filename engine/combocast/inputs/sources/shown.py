@@ -1,12 +1,14 @@
 """Cells that show `150%`, `Mar-16` or midnight. The workbook reader gives just 1.5, or a day."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import cache
 from io import BytesIO
+from struct import unpack_from
 from types import SimpleNamespace
+from typing import Any
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
@@ -27,6 +29,8 @@ Formatted = tuple[int, int, str]  # a cell's row and column, and its format, suc
 _BUILT_IN = {9: "0%", 10: "0.00%", 17: "mmm-yy", 22: "m/d/yy h:mm"}
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 _UNSEEN = re.compile(rf"({_LITERAL.pattern})|\[[^]]*\]|[_*].")  # colours, locales and padding
+# Records of [MS-XLSB], as pyxlsb numbers them. Some programs leave out a next cell's column.
+_ROW, _CELLS, _NEXT_CELLS, _CODE, _XF, _CELL_STYLES = 0, range(1, 12), range(12, 19), 44, 47, 0x4E9
 _ODS_FIELDS = {"month": "m", "day": "d", "day-of-week": "d", "week-of-year": "d", "hours": "h"}
 _STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 
@@ -104,25 +108,29 @@ def _in_xls(content: bytes, name: str) -> Iterator[Formatted]:
 
 def _in_xlsb(archive: ZipFile, content: bytes, name: str) -> Iterator[Formatted]:
     import pyxlsb
-    from pyxlsb import biff12
 
-    records = pyxlsb.BIFF12Reader(BytesIO(archive.read("xl/styles.bin")))
-    # The library passes over these records of [MS-XLSB]: BrtFmt, BrtBeginCellXFs and BrtXF.
-    own_code, start, style = 44, biff12.CELLXFS, biff12.XF
-    records.handlers = {
-        own_code: SimpleNamespace(read=lambda part, *_: (part.read_short(), part.read_string())),
-        start: SimpleNamespace(read=lambda *_: ()),
-        style: SimpleNamespace(read=lambda part, *_: part.read_int() >> 16),
-    }
-    kinds, values = zip(*records, strict=True)
-    own = dict(value for kind, value in zip(kinds, values, strict=True) if kind == own_code)
-    codes, row = _telling(list(values[kinds.index(start) + 1 :]), own), 0
+    def records(reader: Any, kinds: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+        """The library leaves out all that is about styles."""
+        whole = SimpleNamespace(read=lambda record, _, size: record.read(size))
+        reader.handlers = dict.fromkeys(kinds, whole)
+        yield from reader
+
+    own, styles = {}, list[int]()
+    reader = pyxlsb.BIFF12Reader(BytesIO(archive.read("xl/styles.bin")))
+    for kind, data in records(reader, (_CODE, _CELL_STYLES, _XF)):
+        if kind == _CODE:
+            own[unpack_from("<H", data)[0]] = data[6:].decode("utf-16-le", "replace")
+        else:  # named styles come first, and are not counted
+            styles = [*styles, unpack_from("<2H", data)[1]] if kind == _XF else []
+    codes, row, column = _telling(styles, own), 0, 0
     with pyxlsb.open_workbook(BytesIO(content)) as book, book.get_sheet(name) as sheet:
-        for kind, record in sheet._reader if codes else ():  # its rows leave the styles out
-            if kind == biff12.ROW:
-                row = record.r
-            elif kind <= biff12.FORMULA_BOOLERR and (code := codes.get(record.style & 0xFFFFFF)):
-                yield row, record.c, code
+        for kind, data in records(sheet._reader, (_ROW, *_CELLS, *_NEXT_CELLS)) if codes else ():
+            if kind == _ROW:
+                row = unpack_from("<I", data)[0]
+                continue
+            column = unpack_from("<I", data)[0] if kind in _CELLS else column + 1
+            if code := codes.get(unpack_from("<H", data, 4 * (kind in _CELLS))[0]):
+                yield row, column, code
 
 
 def _in_ods(archive: ZipFile, name: str) -> Iterator[Formatted]:
