@@ -36,6 +36,10 @@ DAMAGE = {
 SOUND = {
     "as it is": (GOOD, {}),
     "a spike": (scaled(LAST, 10), {}),
+    "a promotion that takes from the rest": (
+        scaled(LAST, np.where(GOOD["id"] == "a", 4, 0.6)),
+        {},
+    ),
     "a fall that has lasted": (scaled(GOOD["Date"] > "2024-08", 0.65), {}),
     "one small series has stopped": (scaled(LAST & (GOOD["id"] == "a"), 0), {}),
     "left out": (PART_LOADED, {"hist_end_date": "2024-11-01"}),
@@ -55,6 +59,11 @@ def test_damage_is_held_with_its_cause(tmp_path, damage):
 def test_sound_data_is_published(tmp_path, case):
     data, settings = SOUND[case]
     assert current_version(run_project(tmp_path, data, **QUICK, **settings)) == 1
+
+
+def test_one_small_series_of_two_decides_nothing(tmp_path):
+    data = long_table({"large": 20 * seasonal(), "small": seasonal(seed=1) * ([1] * 47 + [0.3])})
+    assert current_version(run_project(tmp_path, data, **QUICK)) == 1
 
 
 def test_slow_sellers_in_a_lull_are_published(tmp_path):

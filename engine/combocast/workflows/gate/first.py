@@ -58,9 +58,27 @@ class FirstVersion(Checks):
         by_age = totals.groupby((layout.end - totals.index) // layout.frequency.per_day)
         sums = by_age.sum()
         total = (sums["volume"] - sums["expected"]) / sums["size"]
-        if any(_falls_short(misses, limit) for misses in (total, by_age["typical"].median() - 1)):
-            return self._surprised_by(totals.loc[self._known_until + 1 :])
-        return None
+        typical = by_age["typical"].median() - 1
+        is_short = any(_falls_short(misses, limit) for misses in (total, typical))
+        # Where the total is met, a promotion has only moved sales from many series to a few.
+        if not is_short or total.get(0, 0) >= 0 or self._fell_alike_a_year_ago(limit):
+            return None
+        return self._surprised_by(totals.loc[self._known_until + 1 :])
+
+    def _fell_alike_a_year_ago(self, limit: float) -> bool:
+        """As at Christmas, which a backtest cannot foresee from one earlier year."""
+        layout = self._job.layout
+        frequency, per_day = layout.frequency, layout.frequency.per_day
+        dated = self._job.query(
+            "SELECT `date`, sum(abs(target)) AS volume FROM {input_data} "
+            "WHERE target IS NOT NULL GROUP BY `date`"
+        )
+        volumes = dated.groupby((layout.end - self._periods(dated)) // per_day)["volume"].sum()
+        lag = 7 if frequency.days <= 1 else 1
+        changes = volumes / volumes.reindex(volumes.index + lag).to_numpy()
+        ages = [364, 365, 366] if frequency.days <= 1 else [frequency.year_lag]
+        then = changes.reindex(ages).min()
+        return bool(then < 1 - limit and changes.get(0, 0) >= (1 - limit) * then)
 
 
 def _falls_short(misses: pd.Series, limit: float) -> bool:
