@@ -1,6 +1,6 @@
 """Statements through the real reader, and onto the series of a history, with no fit."""
 
-from combocast.inputs import read_input
+from combocast.inputs import combos_from_rows, read_input
 from combocast.runtime import open_runtime
 from combocast.statements.ground import Ground
 from combocast.statements.plan import Plan, Told
@@ -14,6 +14,11 @@ def read(form, source, settings):
 
 
 def plan_for(data, settings, **frames):
+    return resolve(data, settings, **frames)[0]
+
+
+def resolve(data, settings, **frames):
+    """The plan, and the series with their events."""
     with open_runtime(settings) as runtime:
         ground = Ground(runtime, settings, read_input(data, settings, runtime))
         layout = ground.data.layout
@@ -21,4 +26,5 @@ def plan_for(data, settings, **frames):
         given, events = ground.place(told.events)
         levels = find_structure(runtime, settings, layout, given.frame).levels
         plan = Plan.of(told, events.names, levels, layout, settings, runtime, given.frame)
-        return plan.with_events(events, layout, settings.forecast_horizon)
+        combos = combos_from_rows(runtime.collect(given.frame), layout, settings, events.placed)
+        return plan.with_events(events, layout, settings.forecast_horizon), combos

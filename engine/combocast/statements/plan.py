@@ -24,7 +24,8 @@ from combocast.statements.history import actuals_since
 from combocast.statements.lead_times import LEAD_TIMES, lead_times_of
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of
-from combocast.statements.reading import read_statements
+from combocast.statements.placing import Placement
+from combocast.statements.reading import Form, read_statements
 from combocast.statements.statement import Statement, Status, Statuses, fingerprint_of
 from combocast.statements.timing import known_statements, span_of
 from combocast.storage.locations import names_a_table
@@ -32,6 +33,7 @@ from combocast.tables.events import STATEMENTS
 from combocast.tables.layout import Layout
 
 _FIGURES = ("value", "percent", "amount")
+_STATUSES = get_args(Status)
 
 
 @dataclass(frozen=True)
@@ -55,25 +57,23 @@ class Told:
         **frames: object,
     ) -> Self:
         """A frame takes the place of its setting. With no overrides, `current`'s stay in force."""
-        sources = {
-            form.setting: getattr(settings, form.setting) for form in (EVENTS, OVERRIDES, BUDGET)
-        }
-        sources |= {name: frame for name, frame in frames.items() if frame is not None}
         has_table = isinstance(settings.lead_time, str) and names_a_table(settings.lead_time)
-        sources["lead_time"] = settings.lead_time if has_table else None
-        forms = (EVENTS, OVERRIDES, BUDGET, LEAD_TIMES)
-        given = [read_statements(x, sources[x.setting], settings, runtime, names) for x in forms]
-        if sources["overrides"] is None and current:
-            given[1] = overrides_in_force(current, settings)
-        known = [known_statements(statements, layout, settings) for statements in given]
-        later = (
-            set(all_) - set(kept)
-            for all_, kept in zip(given, known, strict=True)
-            if len(kept) < len(all_)
-        )
-        events, overrides, budget, lead_times = known
-        aside: list[tuple[Statement, Status]] = [(x, "not_yet_known") for xs in later for x in xs]
-        return cls(events, overrides, budget, lead_times if has_table else None, aside)
+        later: list[tuple[Statement, Status]] = []
+
+        def known(form: Form) -> list[Statement]:
+            if (source := frames.get(form.setting)) is None:
+                source = getattr(settings, form.setting)
+            if form is OVERRIDES and source is None and current:
+                given = overrides_in_force(current, settings)
+            else:
+                given = read_statements(form, source, settings, runtime, names)
+            kept = known_statements(given, layout, settings)
+            rows = {statement.row for statement in kept}
+            later.extend((x, "not_yet_known") for x in given if x.row not in rows)
+            return kept
+
+        events, overrides, budget = map(known, (EVENTS, OVERRIDES, BUDGET))
+        return cls(events, overrides, budget, known(LEAD_TIMES) if has_table else None, later)
 
     def without(self, ids: Collection[str]) -> Self:
         """With these overrides withdrawn."""
@@ -126,31 +126,26 @@ class Plan:
         return cls(told, overrides, budget, lead_times, statuses, fingerprint)
 
     def with_events(self, events: Events, layout: Layout, horizon: int) -> Self:
-        statuses: Statuses = [
-            (
-                one.statement.row,
-                "no_series"
-                if not one.leaves
-                else "beyond_horizon"
-                if one.event.reach[0] > layout.end + horizon
-                else "applied",
-            )
-            for one in events.placements
-        ]
+        def status(placement: Placement) -> Status:
+            if not placement.leaves:
+                return "no_series"
+            is_far = placement.event.reach[0] > layout.end + horizon
+            return "beyond_horizon" if is_far else "applied"
+
+        statuses = [(x.statement.row, status(x)) for x in events.placements]
         return replace(self, statuses=self.statuses | {"events": statuses})
 
     def records(self, verdicts: Statuses) -> pa.Table:
         """The rows of the `statements` table. `verdicts` are those on the overrides."""
-        records = [_record([statement], status) for statement, status in self.told.set_aside]
+        judged = list(self.told.set_aside)
         for source, statuses in self.statuses.items():
-            fates, cells = defaultdict(list), defaultdict(list)
-            for row, status in (*statuses, *(verdicts if source == "overrides" else ())):
-                fates[row].append(status)
-            for statement in getattr(self.told, source):
-                cells[statement.row].append(statement)
-            records += [
-                _record(cells[row], min(fates[row], key=get_args(Status).index)) for row in cells
-            ]
+            every = [*statuses, *(verdicts if source == "overrides" else ())]
+            firsts = dict(sorted(every, key=lambda pair: -_STATUSES.index(pair[1])))
+            judged += [(x, firsts[x.row]) for x in getattr(self.told, source)]
+        rows = defaultdict(list)
+        for statement, status in judged:
+            rows[statement.kind, statement.row, status].append(statement)
+        records = [_record(cells, status) for (*_, status), cells in rows.items()]
         return pa.Table.from_pylist(records, STATEMENTS.schema())
 
 
