@@ -166,7 +166,8 @@ def test_overrides_make_a_new_version_with_no_refit_and_leave_the_old_one(
     february = after.query("horizon == 2").set_index("combo")
     assert february.loc["N--(all)", "forecast"] == pytest.approx(500)
     total = february.loc["(all)--(all)"]
-    assert total["forecast"] == pytest.approx(1.5 * total["model_forecast"])
+    rest = total["model_forecast"] - february.loc["N--(all)", "model_forecast"]
+    assert total["forecast"] == pytest.approx(1.5 * rest + 500)
     assert total["lo_80"] < total["forecast"] < total["hi_80"]
     assert set(rows_of(agent, "overrides", 2)["reason"]) == {"deal"}
     assert set(table_of(agent, "current_forecast")["agent_version"]) == {2}
@@ -195,8 +196,8 @@ def test_with_nothing_new_no_file_changes(awkward, tmp_path):
     ("overrides", "message"),
     [
         (
-            plan(("N", "2025-01-01", 50, None), ("a", "2025-01-01", None, 10)),
-            r"(?s)cannot all hold.*'N--\(all\)'.*'N--a' on 2025-01-01 \+10% = 1",
+            pd.DataFrame({"node": ["a"], "date": "2025-01-01", "amount": -999}),
+            r"(?s)cannot all hold.*'N--a' on 2025-01-01 -999 on ",
         ),
         (plan(("skipped", "2025-01-01", None, 5)), "(?s)were skipped.*'E--skipped'"),
     ],
@@ -221,7 +222,7 @@ def test_without_a_hierarchy_an_override_moves_one_row_and_can_be_withdrawn(flat
     assert after.loc[0, "model_forecast"] == before.loc[0, "forecast"]
     totals = [rows_of(agent, "forecast_totals", one).query("period == 'year'") for one in (1, 2)]
     assert totals[1]["total"].sum() - totals[0]["total"].sum() == pytest.approx(shift)
-    combocast.reconcile_forecast(agent)
+    combocast.reconcile_forecast(agent, overrides=plan())
     pd.testing.assert_frame_equal(rows_of(agent, "forecasts", 3), before)
 
 
@@ -243,7 +244,7 @@ def test_reconciling_before_any_forecast_points_to_iterate(tmp_path):
         combocast.reconcile_forecast(agent_for(tmp_path, keyed_table(USUAL), **QUICK))
 
 
-def test_weekly_negative_data_with_a_one_valued_key_and_a_late_conflict(tmp_path, caplog):
+def test_weekly_negative_data_with_a_one_valued_key_and_an_overruled_change(tmp_path):
     keys = ["Firm", *KEYS]
     series = {("F", *leaf): values - 150 for leaf, values in USUAL.items()}
     rows = keyed_table(series, keys, end="2024-12-27", freq="W-FRI")
@@ -261,7 +262,6 @@ def test_weekly_negative_data_with_a_one_valued_key_and_a_late_conflict(tmp_path
     )
     nodes = rows_of(agent, "reconciled_forecasts")
     assert set(nodes["level"]) == {"Total", "Firm / Region", "Firm / Region / City"}
-    assert (nodes["forecast"] < 0).all()
+    assert (nodes["model_forecast"] < 0).all()
     assert_adds_up(nodes, keys, by=["horizon"])
-    assert set(rows_of(agent, "overrides")["status"]) == {"conflict"}
-    assert "cannot all hold" in caplog.text
+    assert set(rows_of(agent, "overrides")["status"]) == {"applied", "overruled"}

@@ -40,7 +40,9 @@ def shops():
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
     agent = run_project(tmp_path_factory.mktemp("base"), shops(), **SETTINGS)
-    combocast.reconcile_forecast(agent, overrides=sheet("id,date,value\nsouth,2025-06-01,500"))
+    combocast.reconcile_forecast(
+        agent, overrides=sheet("id,date,value,statement\nsouth,2025-06-01,500,pin")
+    )
     return agent
 
 
@@ -67,7 +69,7 @@ def test_scenarios_sit_side_by_side_and_change_nothing_else(agent, caplog):
         "dearer": {"regressors": "price +5%"},
         "ads": {"regressors": plan},
         "refit": {"events": events},
-        "target": {"overrides": sheet("id,date,percent\n,2025-01,20\nsouth,2025-06,0%")},
+        "target": {"overrides": sheet("id,date,percent\n,2025-01,20"), "withdraw": ["pin"]},
     }
     summary = str(combocast.run_scenarios(agent, scenarios))
     found = ratios(agent)
@@ -92,10 +94,12 @@ def test_scenarios_sit_side_by_side_and_change_nothing_else(agent, caplog):
 
 
 def test_a_large_order_does_not_blow_up_the_interval_and_a_pinned_quarter_can_be_freed(agent):
-    combocast.reconcile_forecast(agent, overrides=sheet("id,date,value\nsouth,FY2025 Q2,900"))
+    combocast.reconcile_forecast(
+        agent, overrides=sheet("id,date,value,statement\nsouth,FY2025 Q2,900,q2")
+    )
     parts = {
         "events": sheet("id,kind,start,amount\nnorth,one_off,2025-01,9000"),
-        "overrides": sheet("id,date,percent\nsouth,FY2025 Q2,0%"),
+        "withdraw": ["q2"],
     }
     combocast.run_scenarios(agent, {"order": parts})
     rows = combocast.get_scenario_forecasts(agent).set_index(["combo", "horizon"])
@@ -140,9 +144,13 @@ def test_a_row_that_undoes_all_before_it_is_named(agent, caplog, rows, is_warned
         ({"regressors": {"price": "5%"}}, "set or changed"),
         ({"regressors": {"price": "cheap"}}, "text for a number"),
         ({"regressors": sheet("id,price\nwest,2")}, "name no single series"),
-        ({"regressors": sheet("date,price\n2024-01-01,2")}, "within the horizon"),
-        ({"events": sheet("kind,start\none_off,2024-03")}, "takes a new fit"),
-        ({"overrides": sheet("id,date,value\n,2025-06-01,10")}, "cannot all hold"),
+        ({"regressors": sheet("date,price\n2026-01-01,2")}, "within the horizon"),
+        ({"regressors": sheet("date,price\n2024-01-01,2")}, "regressors has expired"),
+        ({"events": sheet("kind,start\none_off,2024-03")}, "events has expired"),
+        ({"events": sheet("kind,start\nconstrained,2025-03")}, "takes a new fit"),
+        ({"withdraw": ["nip"]}, "no override in force has the id 'nip'"),
+        ({"overrides": sheet("id,date,value\n,2025-06-01,10")}, "version's own.*`withdraw`"),
+        ({"overrides": sheet("id,date,amount\nnorth,2025-06,-999")}, "cannot all hold"),
     ],
 )
 def test_a_faulty_scenario_is_named_and_nothing_is_stored(agent, scenario, fault):

@@ -11,7 +11,7 @@ from combocast.planning.measures import Measure, Measures
 from combocast.runtime.local import LocalRuntime
 from combocast.tables.layout import Column, Layout
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.measures import totalled, with_formulas
+from combocast.workflows.stages.measures import totalled
 
 JAN, FEB = date(2024, 1, 1), date(2024, 2, 1)
 SPANS = pa.table({"date": [JAN, FEB], "span": ["both", "both"]})
@@ -63,7 +63,7 @@ def leaves(runtime, measures):
         for plan, times in (("base", 1), ("double", 2))
     ]
     frame = runtime.frame(pa.Table.from_pylist(rows))
-    return structure, with_formulas(structure, frame, ["amount"], ["plan"])
+    return structure, structure.totaller.with_formulas(frame, ["amount"], ["date", "plan"])
 
 
 def test_each_measure_is_totalled_by_its_kind(runtime):

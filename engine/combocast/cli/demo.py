@@ -21,14 +21,12 @@ def run(arguments: Namespace) -> None:
     from combocast.settings import load_settings
     from combocast.storage.locations import local_path
     from combocast.workflows.iterate import iterate
-    from combocast.workflows.scenarios import work_out_scenarios
 
     folder = local_path(arguments.folder)
     file = folder / "settings.yaml"
     _write_new({folder / name: text for name, text in demo_files().items()})
     settings = load_settings(file, arguments.set)
     print(iterate(settings))
-    work_out_scenarios(settings, settings.scenarios)
     write_report(settings, str(folder / "report.html"))
     print(f"Report:         {folder / 'report.html'}")
     print(f"\nNext, try: combocast export {shlex.quote(str(file))} forecast.xlsx")

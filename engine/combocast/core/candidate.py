@@ -83,6 +83,7 @@ class Fit:
     form: Form | None = None
     summary: tuple[Fact, ...] = ()
     sizes: Sizes | None = None  # of the effects that a forecast of the baseline still lacks
+    baseline: Floats | None = None  # the forecast before its effects, where that was recorded
 
     def describe(self) -> tuple[Fact, ...]:
         """Its recipe, then its fitted parameters and feature importances."""

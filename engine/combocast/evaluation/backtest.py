@@ -142,12 +142,7 @@ class Backtester:
                 yield share, explanation, blend(among(members, self._baselines), self._baselines)
 
     def _fit(self, candidate: Candidate, origin: int, form: Form | None) -> Fit:
-        if not self._is_literal(candidate):
-            explanation = self.explanation(origin)
-        elif self.series.events or self.series.frequency.fiscal:
-            explanation = self.explanation(origin).as_stated
-        else:
-            explanation = Explanation(self.series.until(origin))
+        explanation = self.explanation_for(candidate, origin)
         baseline, is_final = explanation.baseline, origin == self.series.end
         if candidate not in self.panels:
             fitted = fit(candidate, baseline, self.task, self.task.horizon, form, is_final)
@@ -155,12 +150,23 @@ class Backtester:
             fitted = self.panels[candidate][origin]
         else:
             raise ModelError(f"{candidate.model} had too little to learn from")
-        bounded = clamp(fitted.forecast, baseline, self.task)
-        if is_final:
-            self._baselines[candidate] = bounded
+        return self.put_back(fitted, clamp(fitted.forecast, baseline, self.task), origin)
+
+    def put_back(self, fitted: Fit, baseline: Floats, origin: int) -> Fit:
+        """The fit, with this forecast of the baseline and the series' effects on it."""
+        if origin == self.series.end:
+            self._baselines[fitted.candidate] = baseline
         side = self.series.until(origin).side(self.task.negative_forecast)
-        forecast = np.clip(explanation.put_back(bounded), *bounds_of(side))
-        return Fit(fitted.candidate, forecast, fitted.form, fitted.summary)
+        forecast = self.explanation_for(fitted.candidate, origin).put_back(baseline)
+        bounded = np.clip(forecast, *bounds_of(side))
+        return Fit(fitted.candidate, bounded, fitted.form, fitted.summary, baseline=baseline)
+
+    def explanation_for(self, candidate: Candidate, origin: int) -> Explanation:
+        if not self._is_literal(candidate):
+            return self.explanation(origin)
+        if self.series.events or self.series.frequency.fiscal:
+            return self.explanation(origin).as_stated
+        return Explanation(self.series.until(origin))
 
 
 def fit_panel(

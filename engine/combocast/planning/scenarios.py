@@ -6,15 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from combocast.agent.combo import without_fitting
 from combocast.core.arrays import Floats
-from combocast.core.event import Event
-from combocast.core.outcome import Outcome
-from combocast.core.series import Keys, Regressor, Series
-from combocast.core.signs import bounds_of
+from combocast.core.outcome import Member, Outcome
+from combocast.core.series import Combo, Keys, Regressor, Series
 from combocast.core.task import Task
 from combocast.effects.drivers import with_a_future
-from combocast.effects.effect import Explanation
-from combocast.effects.explaining import explain
+from combocast.evaluation.backtest import Backtester
 
 Doubt = Literal["far", "no_effect"]
 
@@ -33,30 +31,54 @@ class DriverChange:
 
 
 class WhatIf:
-    """For one series. `published` is its forecast as reconciled, and before any override."""
+    """For one series, whose blend keeps its members, their weights and their baselines."""
 
-    def __init__(self, series: Series, outcome: Outcome, published: Floats, task: Task) -> None:
-        self._series, self._outcome, self._published, self._task = series, outcome, published, task
-        self._bases: dict[frozenset[str], tuple[Series, Explanation]] = {}
+    def __init__(self, series: Series, outcome: Outcome, task: Task) -> None:
+        self._series, self._outcome, self._task = series, outcome, task
+        self._weights = {member.candidate: member.weight for member in outcome.members}
+        self._bases: dict[frozenset[str], tuple[Backtester, list[Floats]]] = {}
 
-    def changes(
-        self, drivers: Sequence[DriverChange], events: Sequence[Event]
-    ) -> tuple[dict[str, Floats], list[tuple[str, Doubt]]]:
-        """What each component gains, and the doubts about each driver."""
-        series, was = self._base({one.regressor for one in drivers})
-        regressors = dict(series.regressors)
-        for one in drivers:
-            regressors[one.regressor] = _changed(regressors[one.regressor], one, len(series.values))
-        told = (*series.events, *(one for one in events if one not in series.events))
-        now = explain(replace(series, regressors=regressors, events=told), self._task)
-        baseline = self._baseline(was)
-        before, after = was.components(baseline), now.components(baseline)
-        none = np.zeros(len(baseline))
-        gains = {name: after.get(name, none) - before.get(name, none) for name in before | after}
-        named = {one.regressor: regressors[one.regressor] for one in drivers}
-        return self._bounded(gains, now), list(_doubts(named, now, len(series.values)))
+    def outcome(
+        self, combo: Combo, drivers: Sequence[DriverChange] = ()
+    ) -> tuple[Outcome, list[tuple[str, Doubt]]]:
+        """What a job would make of `combo`, which has other events, with doubts about drivers."""
+        outcome, doubts = self._blended(combo, drivers) if self._weights else (self._outcome, [])
+        if combo.discontinued and (ended := without_fitting(combo, self._task)):
+            outcome = replace(ended, components=outcome.components)
+        return outcome, doubts
 
-    def _base(self, changed: Collection[str]) -> tuple[Series, Explanation]:
+    def _blended(
+        self, combo: Combo, drivers: Sequence[DriverChange]
+    ) -> tuple[Outcome, list[tuple[str, Doubt]]]:
+        stored, weights, end = self._outcome, self._weights, self._series.end
+        was, baselines = self._base({change.regressor for change in drivers})
+        regressors, length = dict(was.series.regressors), len(was.series.values)
+        for change in drivers:
+            regressors[change.regressor] = _changed(regressors[change.regressor], change, length)
+        now = Backtester(replace(combo.series, regressors=regressors), self._task)
+        forecast = sum(
+            member.weight * now.put_back(member, baseline, end).forecast
+            for member, baseline in zip(stored.members, baselines, strict=True)
+        )
+        before, after, components = was.components(weights), now.components(weights), {}
+        dust = _DUST * np.abs(now.explanation(end).history.observed).max()
+        for name in stored.components | before | after:
+            amounts = stored.components.get(name, 0) + after.get(name, 0) - before.get(name, 0)
+            components[name] = np.where(np.abs(amounts) > dust, amounts, 0.0)
+        factors = {origin: x for origin, x in stored.factors.items() if origin != end}
+        outcome = replace(
+            stored,
+            forecast=np.asarray(forecast),
+            components=components,
+            factors=factors | now.factors(weights),
+            guessed=now.guessed(weights),
+        )
+        explained = (now.explanation_for(candidate, end).effects for candidate in weights)
+        used = {effect.name for effects in explained for effect in effects}
+        named = {change.regressor: regressors[change.regressor] for change in drivers}
+        return outcome, list(_doubts(named, used, length))
+
+    def _base(self, changed: Collection[str]) -> tuple[Backtester, list[Floats]]:
         """A driver that had no future gets its recent mean, so that there is one to change."""
         series = self._series
         unknown = frozenset(name for name in changed if not series.regressors[name].known)
@@ -65,28 +87,20 @@ class WhatIf:
             given = {
                 name: with_a_future(series.regressors[name], length, steps) for name in unknown
             }
-            series = replace(series, regressors=series.regressors | given)
-            self._bases[unknown] = series, explain(series, self._task)
+            was = Backtester(replace(series, regressors=series.regressors | given), self._task)
+            self._bases[unknown] = was, [self._baseline(was, x) for x in self._outcome.members]
         return self._bases[unknown]
 
-    def _baseline(self, was: Explanation) -> Floats:
-        """With what reconciliation added, so that a percentage is one of the published figure."""
-        assert self._outcome.forecast is not None
-        own = self._outcome.forecast - sum(self._outcome.components.values())
-        factors = was.factors(len(own))
-        gap = self._published - was.put_back(own)
-        return own + np.divide(gap, factors, out=np.zeros(len(own)), where=factors > 0)
-
-    def _bounded(self, gains: dict[str, Floats], now: Explanation) -> dict[str, Floats]:
-        published = self._published
-        total = sum(gains.values(), np.zeros(len(published)))
-        floor, ceiling = bounds_of(self._series.side(self._task.negative_forecast))
-        wanted = np.clip(total, floor - published, ceiling - published)
-        scale = np.divide(wanted, total, out=np.ones(len(total)), where=total != 0)
-        dust = _DUST * np.abs(now.history.observed).max()
-        return {
-            name: np.where(np.abs(gain) > dust, gain * scale, 0.0) for name, gain in gains.items()
-        }
+    def _baseline(self, was: Backtester, member: Member) -> Floats:
+        """One from which these effects lead to the member's own forecast."""
+        outcome, end, baseline = self._outcome, self._series.end, member.baseline
+        if baseline is None:
+            baseline = np.asarray(outcome.forecast) - sum(outcome.components.values())
+        gap = member.forecast - was.put_back(member, baseline, end).forecast
+        factors = was.explanation_for(member.candidate, end).factors(len(gap))
+        baseline = baseline + np.divide(gap, factors, out=np.zeros(len(gap)), where=factors > 0)
+        was.put_back(member, baseline, end)  # for its components
+        return baseline
 
 
 def _changed(regressor: Regressor, change: DriverChange, length: int) -> Regressor:
@@ -103,11 +117,11 @@ def _changed(regressor: Regressor, change: DriverChange, length: int) -> Regress
 
 
 def _doubts(
-    changed: dict[str, Regressor], now: Explanation, length: int
+    changed: dict[str, Regressor], used: Collection[str], length: int
 ) -> Iterator[tuple[str, Doubt]]:
     for name, regressor in changed.items():
         past, future = regressor.values[:length], regressor.values[length:]
-        if name in now.left_out:
+        if name not in used:
             yield name, "no_effect"
         if np.isnan(past).all():
             continue

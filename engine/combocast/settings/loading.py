@@ -77,7 +77,9 @@ def _locate(scenario: Any, folder: Path | str) -> Any:
     if not isinstance(scenario, Mapping):
         return scenario
     return {
-        part: given if as_changes(given) else _resolve("events", given, folder)
+        part: given
+        if part == "withdraw" or as_changes(given)
+        else _resolve("events", given, folder)
         for part, given in scenario.items()
     }
 

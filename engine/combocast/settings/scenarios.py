@@ -19,6 +19,7 @@ class Scenario(Group):
     regressors: Any = None
     events: Any = None
     overrides: Any = None
+    withdraw: tuple[str, ...] = ()  # the ids of those of the version's overrides that it lacks
 
     @field_validator("regressors", mode="before")
     @classmethod
@@ -27,7 +28,9 @@ class Scenario(Group):
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if all(part is None or (isinstance(part, Mapping) and not part) for _, part in self):
+        if all(
+            part is None or (isinstance(part, Mapping | tuple) and not part) for _, part in self
+        ):
             raise ValueError("needs regressors, events or overrides")
         return self
 
@@ -52,7 +55,7 @@ class ScenarioSettings(Group):
     def _hold_no_frames(cls, scenarios: dict[str, Scenario]) -> dict[str, Scenario]:
         """Settings travel to the workers."""
         parts = (part for one in scenarios.values() for _, part in one)
-        if not all(isinstance(part, str | Mapping | None) for part in parts):
+        if not all(isinstance(part, str | Mapping | tuple | None) for part in parts):
             raise ValueError(
                 "each part is a path, or as in `price +5%`; run_scenarios takes frames"
             )

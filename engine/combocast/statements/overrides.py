@@ -17,7 +17,7 @@ from combocast.planning.measures import Measures
 from combocast.settings import Settings
 from combocast.statements.names import Names, Target
 from combocast.statements.reading import COMMON, Form
-from combocast.statements.statement import Statement, Statuses, refuse
+from combocast.statements.statement import VERSIONS_ROW, Statement, Statuses, refuse, row_name
 from combocast.statements.timing import periods_in, refuse_unclear_dates, span_of, stretches_of
 from combocast.tables.layout import Layout
 
@@ -46,6 +46,7 @@ OVERRIDES = Form(
 ActualsSince = Callable[[int], Mapping[Keys, float]]  # each leaf's sum, from a period on
 
 _SIGNS_KEPT = "Each series keeps to its side of zero, unless `negative_forecast` is true."
+_HOW_TO_LIFT = "To do without one of the version's, list its id in the scenario's `withdraw`."
 _FAULTS: dict[Status, str] = {
     "conflict": "These overrides cannot all hold; change or remove some",
     "no_forecast": "These percentages are for combos that were skipped; give a value or an amount",
@@ -59,8 +60,12 @@ def overrides_of(
     layout: Layout,
     settings: Settings,
     actuals: ActualsSince,
+    beside: Sequence[Override] | None = None,
 ) -> tuple[list[Override], Statuses]:
-    """With the statuses of those that fall on no series. The others' come with their verdicts."""
+    """With the statuses of those that fall on no series. The others' come with their verdicts.
+
+    For a scenario's, `beside` has the version's.
+    """
     if not statements:
         return [], []
     sizes = {x: (x.value, x.percent, x.amount).count(None) for x in statements}
@@ -82,7 +87,9 @@ def overrides_of(
         if not math.isnan(target.share) or statement.percent is not None
         for override in _by_step(statement, target, layout, settings.forecast_horizon, actuals)
     ]
-    _refuse_conflicting_values(overrides, names, settings)
+    # A scenario that the actuals have overtaken must not stop the job.
+    together = overrides if beside is None else [x for x in (*beside, *overrides) if not x.actual]
+    _refuse_conflicting_values(together, names, settings)
     _warn_of_surprises(overrides, settings.forecast_horizon)
     placed = {override.row for override in overrides}
     rest = (statement.row for statement in statements if statement.row not in placed)
@@ -96,7 +103,9 @@ def unmet(verdicts: Sequence[Verdict], *statuses: Status) -> str:
         for status in statuses or _FAULTS
     }
     faults = [listed(_FAULTS[status], x, len(x)) for status, x in found.items() if x]
-    return "\n".join(faults + [_SIGNS_KEPT] * bool(found.get("conflict")))
+    is_versions = any(x.status == "conflict" and x.override.row == VERSIONS_ROW for x in verdicts)
+    faults += [_HOW_TO_LIFT] * is_versions + [_SIGNS_KEPT] * bool(found.get("conflict"))
+    return "\n".join(faults)
 
 
 def _describe(verdict: Verdict) -> str:
@@ -108,7 +117,8 @@ def _describe(verdict: Verdict) -> str:
         if verdict.forecast is not None:
             change += f" on {verdict.forecast:,.10g}"
     change += f", of which {one.actual:,.10g} is actual" * bool(one.actual)
-    return f"row {one.row}: {quoted(combo_name(one.keys))} on {one.period or one.date} {change}"
+    figure = f"{quoted(combo_name(one.keys))} on {one.period or one.date}"
+    return f"{row_name(one.row)}: {figure} {change}"
 
 
 def _refuse_unfit(statement: Statement, targets: Sequence[Target], layout: Layout) -> None:

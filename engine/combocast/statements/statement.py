@@ -28,6 +28,7 @@ Status = Literal[
 Statuses = list[tuple[int, Status]]  # each with its row
 
 NO_ROW = -1  # of an event that the LLM has applied
+VERSIONS_ROW = -2  # beside a scenario's rows, for any that the version has
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,13 @@ def fingerprint_of(statements: Iterable[Statement]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest() if lines else ""
 
 
+def row_name(row: int) -> str:
+    return "the version's own" if row == VERSIONS_ROW else f"row {row}"
+
+
 def refuse(fault: str, wrong: Iterable[Statement | tuple[Statement, str]]) -> None:
     """Raise if there are any, naming their rows. `fault` begins with the plural of their kind."""
     pairs = (pair if isinstance(pair, tuple) else (pair, "") for pair in wrong)
-    lines = dict.fromkeys(f"row {statement.row}: {why}".rstrip(": ") for statement, why in pairs)
+    lines = dict.fromkeys(f"{row_name(x.row)}: {why}".rstrip(": ") for x, why in pairs)
     if lines:
         raise UserError(listed(f"These {fault}", lines, len(lines)))

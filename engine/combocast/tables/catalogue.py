@@ -70,7 +70,8 @@ SCRATCH = (
     accuracy.REFITS,
     *notes.REVISIONS,
     scenarios.SCENARIO_CHANGES,
-    scenarios.SCENARIO_OVERRIDES,
+    scenarios.SCENARIO_RECONCILED,
+    scenarios.SCENARIO_NODES,
 )
 
 TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}

@@ -1,7 +1,8 @@
 """The tables of scenarios. They belong to the version that the scenarios were run on."""
 
+from combocast.tables.hierarchy import RECONCILED, RECONCILED_FORECASTS
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS
-from combocast.tables.table import DATE, NUMBER, TEXT, WHOLE, Table
+from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
 
 SCENARIO_FORECASTS = Table(
     "scenario_forecasts",
@@ -17,18 +18,22 @@ SCENARIO_COMPONENTS = Table(
 )
 SCENARIO_CHANGES = Table(
     "_scenario_changes",
-    "What each scenario adds to each component. A row with a doubt is a warning about a driver.",
+    "The series and outcome of each node that a scenario changes. A row with an amount has what "
+    "its drivers add to a leaf, and one with a doubt is a warning about a driver.",
     {
-        "scenario": TEXT,
-        "combo": TEXT,
-        "date": DATE,
-        "component": TEXT,
+        **dict.fromkeys(["scenario", "combo", "series", "outcome", "component", "doubt"], TEXT),
+        "horizon": WHOLE,
         "amount": NUMBER,
-        "doubt": TEXT,
     },
 )
-SCENARIO_OVERRIDES = Table(
-    "_scenario_overrides",
-    "The figures that overrides change in each scenario, or why they cannot hold.",
-    {"scenario": TEXT, "combo": TEXT, "horizon": WHOLE, "_new": NUMBER, "_fault": TEXT},
+SCENARIO_RECONCILED = Table(
+    "_scenario_reconciled",
+    "As _reconciled, once for each scenario.",
+    {"scenario": TEXT, **RECONCILED.columns},
+)
+SCENARIO_NODES = Table(
+    "_scenario_nodes",
+    "As reconciled_forecasts, once for each scenario.",
+    {"scenario": TEXT, **RECONCILED_FORECASTS.columns},
+    keyed=True,
 )

@@ -23,6 +23,7 @@ from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.ground import Events, Ground, joined
 from combocast.statements.plan import Plan, Told
+from combocast.statements.scenarios import Base, Future, Supposed, read_scenarios
 from combocast.statements.statement import fingerprint_of
 from combocast.tables.layout import Layout
 from combocast.workflows.admission import Admission
@@ -55,6 +56,8 @@ class Intake:
     request: Request
     skipped: int
     plan: Plan
+    scenarios: Sequence[Supposed]
+    futures: Sequence[Future]  # what those come to
 
 
 def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) -> Intake:
@@ -86,7 +89,8 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     )
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
-    return _checked(runtime, kind, notebook, fingerprint, told)
+    scenarios = read_scenarios(settings.scenarios, runtime, settings, data.layout, ground.names)
+    return _checked(runtime, kind, notebook, fingerprint, told, scenarios)
 
 
 def with_notes_read(
@@ -97,13 +101,17 @@ def with_notes_read(
     if notebook.applied == intake.notebook.applied:
         return replace(intake, notebook=notebook)
     with muted():
-        return _checked(
-            runtime, request.kind, notebook, request.input_fingerprint, intake.plan.told
-        )
+        given = request.input_fingerprint, intake.plan.told, intake.scenarios
+        return _checked(runtime, request.kind, notebook, *given)
 
 
 def _checked(
-    runtime: Runtime, kind: Kind, notebook: Notebook, fingerprint: str, told: Told
+    runtime: Runtime,
+    kind: Kind,
+    notebook: Notebook,
+    fingerprint: str,
+    told: Told,
+    scenarios: Sequence[Supposed],
 ) -> Intake:
     settings, (data, events) = notebook.settings, notebook.placed
     skipped = _count_skipped(runtime, settings, data, events)
@@ -122,7 +130,11 @@ def _checked(
     fingerprints = fingerprint, fingerprint_of(told.events), plan.fingerprint
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
     plan = plan.with_events(events, data.layout, settings.forecast_horizon)
-    return Intake(data, events, notebook, request, skipped, plan)
+    base = Base(
+        runtime, settings, data.layout, data.frame, structure.levels, events, plan.overrides
+    )
+    futures = list(map(base.future_of, scenarios))
+    return Intake(data, events, notebook, request, skipped, plan, scenarios, futures)
 
 
 def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Events) -> int:

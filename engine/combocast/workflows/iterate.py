@@ -62,7 +62,8 @@ class _Iterate(Workflow):
         if done and not (retries or intake.notebook.has_news_since(before.notebook)):
             return done
         is_alike = intake.notebook.applied == before.notebook.applied
-        return Work(intake.request, follows, done.agent_version if done and is_alike else None)
+        based_on = done.agent_version if done and is_alike else None
+        return Work(intake.request, follows, based_on, intake.futures)
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook

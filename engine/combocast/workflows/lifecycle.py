@@ -1,7 +1,7 @@
 """The life of every job: claim, begin or resume, run the stages, pass the gate and publish."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -14,11 +14,13 @@ from combocast.project.runs import Kind, Run, all_runs, complete_runs, current_r
 from combocast.project.tidying import tidy
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.statements.scenarios import Future
 from combocast.workflows.gate import findings_against, hold, warn_of
 from combocast.workflows.job import Job
 from combocast.workflows.mirror import mirror
 from combocast.workflows.progress import Progress
 from combocast.workflows.publishing import make_current, undo_unfinished
+from combocast.workflows.stages.scenarios import ScenarioStage, scenario_lines
 from combocast.workflows.summary import Summary, run_totals, summarise
 
 
@@ -29,6 +31,7 @@ class Work:
     request: Request
     follows: Run | None  # the published version that it is checked against, and replaces
     based_on: int | None = None  # the version whose work it starts from
+    scenarios: Sequence[Future] = ()
 
 
 class Workflow(ABC):
@@ -78,8 +81,12 @@ class Workflow(ABC):
             if job.run.status == "running":
                 self.run_stages(job)
                 job = _with(job, **run_totals(job), finished_at=datetime.now(UTC))
+            if work.scenarios:
+                ScenarioStage(job, work.scenarios).write()
             job = _through_the_gate(job, work.follows)
             job, changes = make_current(job)
+        if work.scenarios:
+            changes += ["Scenarios, over the horizon:", *scenario_lines(job, work.scenarios)]
         return summarise(job, [*self.remarks(job), *changes])
 
     def _resume_or_begin(self, work: Work) -> Run:

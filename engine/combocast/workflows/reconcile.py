@@ -17,6 +17,7 @@ from combocast.tables.events import EVENTS, STATEMENTS
 from combocast.workflows.earlier import names_of
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
+from combocast.workflows.scenarios import futures_beside
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import Issuer, calibrated
 from combocast.workflows.stages.lead_times import check_lead_times
@@ -97,7 +98,8 @@ class _Reconcile(Workflow):
         stored.require(work.OUTCOMES)
         self._own = calibrated(stored, run.widening)
         _refuse_unmet(stored, structure, plan.overrides, self._own)
-        return Work(request, run, run.agent_version)
+        scenarios = futures_beside(stored, settings.scenarios, names, plan.overrides)
+        return Work(request, run, run.agent_version, scenarios)
 
     def run_stages(self, job: Job) -> None:
         assert job.run.based_on

@@ -68,7 +68,7 @@ class _Update(Workflow):
             return follows
         self._previous = as_renamed(runtime, follows, settings, intake.events.names.renames)
         _limit_new_series(self._previous, intake.input)
-        return Work(intake.request, follows, follows.agent_version)
+        return Work(intake.request, follows, follows.agent_version, intake.futures)
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook

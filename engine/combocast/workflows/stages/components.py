@@ -8,6 +8,7 @@ import pyarrow as pa
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.tables.results import FORECAST_COMPONENTS
+from combocast.tables.table import Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
@@ -24,14 +25,9 @@ _TURNS = {BASELINE: 0, SKEW: 2, RECONCILIATION: 3, OVERRIDES: 4}  # effects come
 _ROUNDING = 1e-12
 
 
-def write_components(job: Job, structure: Structure, issuer: Issuer) -> None:
-    """`forecasts` must be final, and `reconciled_forecasts` written if there is to be one."""
+def components_of(job: Job, issuer: Issuer) -> Frame:
+    """Before formulas. `reconciled_forecasts` must be written, if there is to be one."""
     own = derive(job, partial(_rows, issuer), FORECAST_COMPONENTS.schema(job.layout), "is_leaf")
-    if (
-        job.layout.measures.formulas
-    ):  # they are read more than once, and a worker's rows must not be
-        job.write(FORECAST_COMPONENTS, own)
-        own = job.read(FORECAST_COMPONENTS)
     changes = {
         RECONCILIATION: "model_forecast - coalesce(base_forecast, 0)",
         OVERRIDES: "forecast - model_forecast",
@@ -46,14 +42,14 @@ def write_components(job: Job, structure: Structure, issuer: Issuer) -> None:
         "WHERE is_leaf AND base_forecast IS NULL"
     )
     query = " UNION ALL ".join(["SELECT combo, `date`, component, amount FROM {own}", *later])
-    job.write(FORECAST_COMPONENTS, through_formulas(job, structure, job.sql(query, own=own)))
+    return job.sql(query, own=own)
 
 
-def through_formulas(job: Job, structure: Structure, parts: Frame, by: Sequence[str] = ()) -> Frame:
+def work_out_formulas(job: Job, structure: Structure, table: Table, by: Sequence[str] = ()) -> None:
     """A formula's components are what each of its operands' adds to it, when added in turn."""
-    measures, keys = job.layout.measures, job.layout.stored_keys
+    measures, keys, parts = job.layout.measures, job.layout.stored_keys, job.read(table)
     if not measures.formulas or measures.key is None:
-        return parts
+        return
     cell, series = column_list(["date", *by]), column_list(["combo", "date", *by])
     group = column_list([*keys[: measures.key], *keys[measures.key + 1 :], "date", *by])
     turns = " ".join(f"WHEN '{name}' THEN {turn}" for name, turn in _TURNS.items())
@@ -77,7 +73,7 @@ def through_formulas(job: Job, structure: Structure, parts: Frame, by: Sequence[
         parts=parts,
     )
     worked = structure.totaller.with_formulas(running, ["_sum"], ["date", *by, "component"])
-    return job.sql(
+    rows = job.sql(
         f"""
         WITH formulas AS (
             SELECT combo FROM {{best_runs}} JOIN {{names}} ON `{keys[measures.key]}` = _name
@@ -94,6 +90,7 @@ def through_formulas(job: Job, structure: Structure, parts: Frame, by: Sequence[
         worked=worked,
         names=pa.table({"_name": [one.name for one in measures.formulas]}),
     )
+    job.write(table, rows)
 
 
 def component_name(effect: str) -> str:

@@ -1,4 +1,4 @@
-"""Work out formulas and totals in any frame of leaves' rows, by what each series measures.
+"""Work out totals in any frame of leaves' rows, by what each series measures.
 
 A frame has the stored keys, `date`, columns of amounts (`values`), and any columns `by` that tell
 a series' rows for one date apart, such as `scenario`.
@@ -12,23 +12,6 @@ from combocast.core.calendar import periods_of
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.workflows.stages.hierarchy import Structure
-
-
-def with_formulas(
-    structure: Structure, rows: Frame, values: Sequence[str], by: Sequence[str] = ()
-) -> Frame:
-    """The same columns, with each formula's `values` worked out from its operands' rows.
-
-    A row that a formula lacks is added, with nulls in all but `combo` and the columns named here.
-    """
-    if not structure.layout.measures.formulas:
-        return rows
-    rows = structure.totaller.with_formulas(rows, values, ["date", *by])
-    columns = (
-        f"{structure.node_name} AS combo" if name == "combo" else f"`{name}`"
-        for name in structure.runtime.schema(rows).names
-    )
-    return structure.runtime.sql(f"SELECT {', '.join(columns)} FROM {{given}}", given=rows)
 
 
 def totalled(

@@ -24,13 +24,13 @@ from combocast.tables.hierarchy import (
     RECONCILIATION_ACCURACY,
 )
 from combocast.tables.layout import Layout
-from combocast.tables.results import DAILY_FORECAST, FORECASTS, INPUT_DATA
+from combocast.tables.results import DAILY_FORECAST, FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.accuracy import write_accuracy
 from combocast.workflows.stages.against_budget import compare_with_budget
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.components import write_components
+from combocast.workflows.stages.components import components_of, work_out_formulas
 from combocast.workflows.stages.fiscal_totals import write_totals
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import (
@@ -50,20 +50,17 @@ def reconcile_stage(job: Job, own: Issuer, plan: Plan) -> None:
     runtime, settings, rows = job.runtime, job.settings, job.read(INPUT_DATA)
     structure = find_structure(runtime, settings, job.layout, rows)
     verdicts: Sequence[Verdict] = ()
-    if structure.has_totals or plan.overrides or job.layout.measures.formulas:
+    if is_solved := needs_solving(structure, plan.overrides):
         job.progress.stage("Reconciling")
         job.write(RECONCILED, solve(job, structure, plan.overrides, own))
         verdicts = _write_findings(job, structure)
-        issuer = calibrated(job, own.calibration.widening, RECONCILED)
-        _issue(job, issuer)
-        issued = job.read(RECONCILED_FORECASTS)
-    else:
-        issuer = own
-        job.write(FORECASTS, issuer.derive(job, forecast_rows, FORECASTS.schema(job.layout)))
-        none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
-        issued = job.sql(f"SELECT *, {none_left_out} FROM {{forecasts}}")
+    issuer = issue(job, own, is_solved)
+    none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
+    unsolved = f"SELECT *, {none_left_out} FROM {{forecasts}}"
+    issued = job.read(RECONCILED_FORECASTS) if is_solved else job.sql(unsolved)
     write_accuracy(job, issuer)
-    write_components(job, structure, own)
+    job.write(FORECAST_COMPONENTS, components_of(job, own))
+    work_out_formulas(job, structure, FORECAST_COMPONENTS)
     write_totals(job, structure, issued, issuer)
     if len(plan.budget):
         job.write(BUDGET, plan.budget)
@@ -76,13 +73,23 @@ def reconcile_stage(job: Job, own: Issuer, plan: Plan) -> None:
         split_weeks(job)
 
 
-def _issue(job: Job, issuer: Issuer) -> None:
+def needs_solving(structure: Structure, overrides: Sequence[Override]) -> bool:
+    return bool(structure.has_totals or overrides or structure.layout.measures.formulas)
+
+
+def issue(job: Job, own: Issuer, is_solved: bool) -> Issuer:
+    """Write the forecasts, and give what issued them."""
+    if not is_solved:
+        job.write(FORECASTS, own.derive(job, forecast_rows, FORECASTS.schema(job.layout)))
+        return own
+    issuer = calibrated(job, own.calibration.widening, RECONCILED)
     rows = partial(_node_rows, [key.name for key in job.layout.keys])
     job.write(
         RECONCILED_FORECASTS, issuer.derive(job, rows, RECONCILED_FORECASTS.schema(job.layout))
     )
     columns = column_list(FORECASTS.schema(job.layout).names)
     job.write(FORECASTS, job.sql(f"SELECT {columns} FROM {{reconciled_forecasts}} WHERE is_leaf"))
+    return issuer
 
 
 def _node_rows(key_names: list[str], issued: Issued) -> Iterator[Block]:

@@ -1,215 +1,216 @@
-"""Work out each scenario on the workers, and write them side by side."""
+"""Give each scenario's series their outcomes, and issue those as any job issues its own."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from combocast.core.codec import decode
-from combocast.core.errors import UserError
-from combocast.core.event import Event
-from combocast.core.outcome import Outcome
-from combocast.core.series import Combo, Keys
+from combocast.core.codec import decode, encode
+from combocast.core.outcome import Decision, Outcome
+from combocast.core.series import Combo
 from combocast.core.task import Task
-from combocast.hierarchy.levels import level_of
-from combocast.hierarchy.overrides import Leaves, Override, apply_overrides
-from combocast.inputs.placed_events import EventIndex
-from combocast.planning.scenarios import DriverChange, WhatIf
-from combocast.project.version import column_list
+from combocast.hierarchy.overrides import Override
+from combocast.inputs.wording import warn
+from combocast.planning.scenarios import WhatIf
 from combocast.runtime import Frame
 from combocast.statements.overrides import unmet
-from combocast.tables.intervals import INTERVALS
-from combocast.tables.layout import Layout
-from combocast.tables.results import FORECASTS, INPUT_DATA
+from combocast.statements.scenarios import Future
+from combocast.tables.comparing import BRIDGE
+from combocast.tables.hierarchy import RECONCILED, RECONCILED_FORECASTS
+from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 from combocast.tables.scenarios import (
     SCENARIO_CHANGES,
     SCENARIO_COMPONENTS,
     SCENARIO_FORECASTS,
-    SCENARIO_OVERRIDES,
+    SCENARIO_NODES,
+    SCENARIO_RECONCILED,
 )
-from combocast.tables.table import NUMBER, TEXT, WHOLE
+from combocast.tables.table import Table
+from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
-from combocast.workflows.stages.components import (
-    BASELINE,
-    OVERRIDES,
-    component_name,
-    through_formulas,
-)
+from combocast.workflows.stages.batches import Block
+from combocast.workflows.stages.components import components_of, work_out_formulas
 from combocast.workflows.stages.hierarchy import Structure, find_structure
-from combocast.workflows.stages.measures import with_formulas
-from combocast.workflows.stages.rows import ComboResult, derive
+from combocast.workflows.stages.issuing import calibrated
+from combocast.workflows.stages.reconciliation import issue, needs_solving
+from combocast.workflows.stages.solving import findings_of, solve
+from combocast.workflows.summary import amount
 
-_MOST_GROWTH = 2  # a larger change is mostly an amount that somebody stated
-_SIDES = pa.schema({"combo": TEXT, "_side": WHOLE})
+_IN_PLACE_OF = {
+    RECONCILED.name: SCENARIO_RECONCILED,
+    RECONCILED_FORECASTS.name: SCENARIO_NODES,
+    FORECASTS.name: SCENARIO_FORECASTS,
+    FORECAST_COMPONENTS.name: SCENARIO_COMPONENTS,
+}
+_DOUBTS = {
+    "far": "goes far outside the history of {:,} series, where its effect is a guess and is capped",
+    "no_effect": "has no effect in the model of {:,} series, so it changes nothing there",
+}
 
 
 @dataclass(frozen=True)
-class Future:
-    """A scenario once it is read. Its overrides include those of the version that still hold."""
+class _Supposing(Job):
+    """The version under one scenario: the stages read its changes, and write to its tables."""
 
-    name: str
-    drivers: Sequence[DriverChange]
-    events: EventIndex | None
-    overrides: Sequence[Override]
+    scenario: str = field(kw_only=True)
 
-    def drivers_of(self, keys: Keys) -> list[DriverChange]:
-        selectors = (
-            tuple(key if at in level else None for at, key in enumerate(keys))
-            for level in self._levels
+    def read(self, table: Table, version: int | None = None) -> Frame:
+        if table.name in _IN_PLACE_OF:
+            return self._own(_IN_PLACE_OF[table.name])
+        if table is not SERIES and table is not OUTCOMES:
+            return super().read(table, version)
+        kept, changed = ("is_leaf, digest", "series") if table is SERIES else ("status", "outcome")
+        query = f"""
+            SELECT combo, {kept}, coalesce(_new, {changed}) AS {changed} FROM {{given}} LEFT JOIN (
+                SELECT combo, {changed} AS _new FROM {{own}} WHERE outcome IS NOT NULL
+            ) AS changes USING (combo)
+        """
+        return self.sql(query, given=super().read(table), own=self._own(SCENARIO_CHANGES))
+
+    def write(self, table: Table, rows: Frame | pa.Table) -> None:
+        query = "SELECT scenario, given.* FROM {given} AS given CROSS JOIN {name}"
+        self.append(_IN_PLACE_OF[table.name], self.sql(query, given=rows, name=self._name))
+
+    def _own(self, table: Table) -> Frame:
+        query = "SELECT * FROM {given} WHERE scenario IN (SELECT scenario FROM {name})"
+        return self.sql(query, given=super().read(table), name=self._name)
+
+    @property
+    def _name(self) -> pa.Table:
+        return pa.table({"scenario": [self.scenario]})
+
+
+class ScenarioStage:
+    """`faults` is known before anything public is written, which `write` then does."""
+
+    def __init__(self, job: Job, futures: Sequence[Future]) -> None:
+        job.progress.stage("Working out the scenarios")
+        self._job, self._own = job, calibrated(job, job.run.widening)
+        self._structure = find_structure(
+            job.runtime, job.settings, job.layout, job.read(INPUT_DATA)
         )
-        rows = sorted(row for one in selectors for row in self._rows.get(one, ()))
-        return [self.drivers[row] for row in rows]
+        self._views: list[tuple[_Supposing, bool]] = []  # each with whether it was solved
+        self.faults: dict[str, str] = {}
+        due, versions = [future for future in futures if not future.is_over], overrides_held(job)
+        _store_changes(job, self._structure, due)
+        _clear(job, SCENARIO_RECONCILED, SCENARIO_NODES)
+        for future in due:
+            view = _Supposing(job.runtime, job.run, job.settings, scenario=future.name)
+            overrides = future.overrides_with(versions)
+            if is_solved := needs_solving(self._structure, overrides):
+                view.write(RECONCILED, solve(view, self._structure, overrides, self._own))
+            findings = findings_of(view, view.read(RECONCILED)) if overrides else None
+            if findings and (faults := unmet(findings.verdicts)):
+                self.faults[future.name] = f"In the scenario {future.name}: {faults}"
+            else:
+                self._views.append((view, is_solved))
 
-    def events_of(self, combo: Combo) -> list[Event]:
-        own = self.events.of(combo.keys, combo.series.volume) if self.events else ()
-        return [one for one in own if one not in combo.series.events]
-
-    @cached_property
-    def _rows(self) -> dict[Keys, list[int]]:
-        rows = defaultdict(list)
-        for row, change in enumerate(self.drivers):
-            rows[change.keys].append(row)
-        return rows
-
-    @cached_property
-    def _levels(self) -> set[tuple[int, ...]]:
-        return {level_of(keys) for keys in self._rows}
-
-
-def scenario_stage(job: Job, futures: Sequence[Future]) -> None:
-    _store_changes(job, futures)
-    structure = find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
-    names = pa.table({"scenario": [one.name for one in futures], "_place": range(len(futures))})
-    modelled = job.sql(
+    def write(self) -> None:
+        """In place of any that the version has, and without those that have faults."""
+        job = self._job
+        if job.count(BRIDGE, of="scenario"):
+            job.write(BRIDGE, job.sql("SELECT * FROM {bridge} WHERE scenario IS NULL"))
+        _clear(job, SCENARIO_FORECASTS, SCENARIO_COMPONENTS)
+        for view, is_solved in self._views:
+            issue(view, self._own, is_solved)
+            view.write(FORECAST_COMPONENTS, components_of(view, self._own))
+        work_out_formulas(job, self._structure, SCENARIO_COMPONENTS, ["scenario"])
+        query = """
+            SELECT scenario, component, doubt, count(*) AS combos, min(combo) AS example
+            FROM {_scenario_changes} WHERE doubt IS NOT NULL
+            GROUP BY scenario, component, doubt ORDER BY scenario, component, doubt
         """
-        SELECT *, model_forecast + coalesce(_gain, 0) AS _model
-        FROM (SELECT * FROM {forecasts} CROSS JOIN {names}) AS copies LEFT JOIN (
-            SELECT scenario, combo, `date`, sum(amount) AS _gain FROM {_scenario_changes}
-            GROUP BY scenario, combo, `date`
-        ) AS gains USING (scenario, combo, `date`)
-        """,
-        names=names,
-    )
-    overridden = _overridden(job, futures, modelled)
-    job.write(SCENARIO_FORECASTS, _forecasts(job, structure, modelled, overridden))
-    components = f"""
-        SELECT scenario, combo, `date`, component, sum(amount) AS amount FROM (
-            SELECT scenario, combo, `date`, component, amount
-            FROM {{forecast_components}} CROSS JOIN {{names}} WHERE component <> '{OVERRIDES}'
-            UNION ALL SELECT scenario, combo, `date`, '{BASELINE}', model_forecast
-            FROM {{forecasts}} CROSS JOIN {{names}}
-            WHERE combo NOT IN (SELECT combo FROM {{forecast_components}})
-            UNION ALL SELECT scenario, combo, `date`, component, amount
-            FROM {{_scenario_changes}} WHERE doubt IS NULL
-            UNION ALL SELECT scenario, combo, `date`, '{OVERRIDES}', forecast - model_forecast
-            FROM {{scenario_forecasts}} WHERE forecast <> model_forecast
-        ) AS parts GROUP BY scenario, combo, `date`, component
-    """
-    parts = job.sql(components, names=names)
-    job.write(SCENARIO_COMPONENTS, through_formulas(job, structure, parts, ["scenario"]))
+        for row in job.query(query).itertuples():
+            doubt = _DOUBTS[row.doubt].format(row.combos)
+            warn(f"In the scenario {row.scenario}, {row.component} {doubt}. One is {row.example}.")
+        for faults in self.faults.values():
+            warn(faults)
 
 
-def _store_changes(job: Job, futures: Sequence[Future]) -> None:
-    rows = job.sql(
-        """
-        SELECT combo, series, outcome, CAST(0 AS BIGINT) AS horizon, CAST(0 AS DOUBLE) AS figure
-        FROM {_series} JOIN {_outcomes} USING (combo) WHERE is_leaf
-        UNION ALL SELECT combo, NULL, NULL, horizon, model_forecast FROM {forecasts}
-        """
-    )
+def overrides_held(job: Job) -> list[Override]:
+    verdicts = findings.verdicts if (findings := findings_of(job)) else ()
+    return [x.override for x in verdicts if x.status not in ("conflict", "no_forecast")]
+
+
+def _clear(job: Job, *tables: Table) -> None:
+    for table in filter(job.count, tables):
+        job.write(table, table.schema(job.layout).empty_table())
+
+
+def _store_changes(job: Job, structure: Structure, futures: Sequence[Future]) -> None:
+    """The totals come second, since each gains what the drivers have added to its leaves."""
     work, schema = partial(_changes, futures, job.task), SCENARIO_CHANGES.schema(job.layout)
-    job.write(SCENARIO_CHANGES, job.map_lightly(rows, work, schema))
+    nodes = "SELECT combo, series, outcome FROM {_series} JOIN {_outcomes} USING (combo)"
+    job.write(SCENARIO_CHANGES, job.map_lightly(job.sql(f"{nodes} WHERE is_leaf"), work, schema))
+    if not structure.has_totals:
+        return
+    gains = job.sql(
+        f"""
+        SELECT * FROM (SELECT scenario, combo, horizon, amount FROM {{_scenario_changes}}) AS gains
+        JOIN (SELECT DISTINCT combo, {structure.keys} FROM {{input_data}}) AS named USING (combo)
+        WHERE amount IS NOT NULL
+        """
+    )
+    rows = job.sql(
+        f"""
+        SELECT {structure.node_name} AS combo, CAST(NULL AS STRING) AS series,
+            CAST(NULL AS STRING) AS outcome, scenario, horizon, sum(amount) AS amount
+        FROM {{gains}} WHERE NOT is_leaf GROUP BY {structure.keys}, scenario, horizon
+        UNION ALL SELECT *, NULL, NULL, NULL FROM ({nodes} WHERE NOT is_leaf) AS totals
+        """,
+        gains=structure.at_each_level(gains, ["scenario", "horizon", "amount"]),
+    )
+    job.append(SCENARIO_CHANGES, job.map_lightly(rows, work, schema))
 
 
 def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Iterator[Block]:
-    for _, own in rows.sort_values("horizon").groupby("combo"):
-        combo, outcome = decode(Combo, own["series"].iat[0]), decode(Outcome, own["outcome"].iat[0])
-        if not outcome.members:
-            continue
-        what_if = WhatIf(combo.series, outcome, own["figure"].to_numpy(float)[1:], task)
-        dates = combo.series.dates_ahead(task.horizon)
+    gains: dict[tuple[str, str], np.ndarray] = {}
+    for row in rows[rows["series"].isna()].itertuples():
+        steps = gains.setdefault((row.scenario, row.combo), np.zeros(task.horizon))
+        steps[int(row.horizon) - 1] = row.amount
+    for row in rows.dropna(subset="series").itertuples():
+        combo, stored = decode(Combo, row.series), decode(Outcome, row.outcome)
+        what_if = WhatIf(combo.series, stored, task)
         for future in futures:
-            drivers, events = future.drivers_of(combo.keys), future.events_of(combo)
-            gains, doubts = what_if.changes(drivers, events) if drivers or events else ({}, [])
             about = {"scenario": future.name, "combo": combo.name}
-            for name, amounts in gains.items():
-                changed = {"date": dates[amounts != 0], "amount": amounts[amounts != 0]}
-                yield {**about, **changed, "component": component_name(name)}
-            yield from ({**about, "component": name, "doubt": doubt} for name, doubt in doubts)
+            told = future.with_events(combo)
+            outcome = stored if told is combo else what_if.outcome(told)[0]
+            if outcome.members and combo.is_leaf and (drivers := future.drivers_of(combo.keys)):
+                without, (outcome, doubts) = outcome, what_if.outcome(told, drivers)
+                gain = np.subtract(outcome.forecast, without.forecast)
+                yield {**about, "horizon": np.arange(1, task.horizon + 1), "amount": gain}
+                yield from ({**about, "component": name, "doubt": doubt} for name, doubt in doubts)
+            elif outcome.members and (future.name, combo.name) in gains:
+                forecast = gains[future.name, combo.name] + np.asarray(outcome.forecast)
+                outcome = replace(outcome, forecast=forecast)
+            if outcome is not stored or told is not combo:
+                lean = replace(outcome, members=(), trials=(), eda=(), decision=Decision())
+                yield {**about, "series": encode(told), "outcome": encode(lean)}
 
 
-def _overridden(job: Job, futures: Sequence[Future], modelled: Frame) -> Frame | pa.Table:
-    """The figures that overrides change. A worker holds all the leaves of one scenario."""
-    places = [str(place) for place, one in enumerate(futures) if one.overrides]
-    if not places:
-        return SCENARIO_OVERRIDES.schema().empty_table()
-    side = partial(_side, job.settings.negative_forecast)
-    rows = job.sql(
-        f"""
-        SELECT combo, {column_list(job.layout.stored_keys)}, horizon, _model, _side,
-            CAST(_place AS INT) AS batch, coalesce(_has_ended, false) AS _has_ended
-        FROM {{modelled}} JOIN {{sides}} USING (combo) LEFT JOIN (
-            SELECT combo, status = 'ok' AND best_model IS NULL AS _has_ended FROM {{best_runs}}
-        ) AS ends USING (combo) WHERE _place IN ({", ".join(places)})
-        """,
-        modelled=modelled,
-        sides=derive(job, side, _SIDES, "is_leaf"),
-    )
-    work = partial(_adjusted, futures, job.layout)
-    adjusted = map_dealt(job.runtime, rows, work, SCENARIO_OVERRIDES.schema(), len(futures))
-    job.write(SCENARIO_OVERRIDES, adjusted)
-    faults = job.query("SELECT _fault FROM {_scenario_overrides} WHERE _fault IS NOT NULL")
-    if len(faults):
-        raise UserError(faults["_fault"].min())
-    return job.read(SCENARIO_OVERRIDES)
-
-
-def _side(negative_forecast: bool | None, result: ComboResult) -> Iterator[Block]:
-    yield {"_side": result.combo.series.side(negative_forecast)}
-
-
-def _adjusted(futures: Sequence[Future], layout: Layout, rows: pd.DataFrame) -> Iterator[Block]:
-    future, rows = futures[rows["batch"].iat[0]], rows.sort_values(["combo", "horizon"])
-    firsts = rows[rows["horizon"] == 1]
-    keys = list(map(tuple, firsts[layout.stored_keys].to_numpy(object)))
-    model = rows["_model"].to_numpy(float).reshape(len(keys), -1)
-    leaves = Leaves(
-        keys, model, firsts["_has_ended"].to_numpy(bool), firsts["_side"].to_numpy(float)
-    )
-    adjusted, verdicts = apply_overrides(future.overrides, leaves)
-    if faults := unmet(verdicts):
-        yield {"_fault": f"In the scenario {future.name}, with the version's own: {faults}"}
-    moved = np.flatnonzero(adjusted.ravel() != model.ravel())
-    columns = {name: rows[name].to_numpy()[moved] for name in ("combo", "horizon")}
-    yield {"scenario": future.name, **columns, "_new": adjusted.ravel()[moved]}
-
-
-def _forecasts(
-    job: Job, structure: Structure, modelled: Frame, overridden: Frame | pa.Table
-) -> Frame:
-    """Intervals move with the forecast. If they span no zero they also grow, up to a point."""
-    amounts = {name for name, kind in FORECASTS.columns.items() if kind == NUMBER}
-    widest = INTERVALS[-1]
-    growth = f"""CASE WHEN forecast > 0 AND least({widest.low}, _figure) >= 0
-            OR forecast < 0 AND greatest({widest.high}, _figure) <= 0
-        THEN least(_figure / forecast, {_MOST_GROWTH}) ELSE 1 END"""
-    figures = {name: f"_figure + ({name} - forecast) * {growth}" for name in amounts}
-    figures |= {"forecast": "_figure", "model_forecast": "_model"}
-    columns = (
-        f"{figures[name]} AS {name}" if name in figures else f"`{name}`"
-        for name in SCENARIO_FORECASTS.schema(job.layout).names
-    )
+def scenario_lines(job: Job, futures: Sequence[Future]) -> list[str]:
+    """What each one changes over the horizon, and what has expired of it."""
     query = """
-        SELECT modelled.*, coalesce(_new, _model) AS _figure
-        FROM {modelled} AS modelled LEFT JOIN {overridden} AS overridden
-        ON modelled.scenario = overridden.scenario AND modelled.combo = overridden.combo
-            AND modelled.horizon = overridden.horizon
+        SELECT scenario, sum(other.forecast - base.forecast) AS gain, sum(base.forecast) AS total,
+            count(DISTINCT CASE WHEN abs(other.forecast - base.forecast) > 1e-9 * abs(base.forecast)
+                THEN combo END) AS combos
+        FROM {scenario_forecasts} AS other JOIN {forecasts} AS base USING (combo, horizon)
+        GROUP BY scenario
     """
-    rows = job.sql(query, modelled=modelled, overridden=overridden)
-    rows = with_formulas(structure, rows, ["_figure", "_model"], ["scenario"])
-    return job.sql(f"SELECT {', '.join(columns)} FROM {{given}} WHERE horizon > 0", given=rows)
+    measures, lines = job.layout.measures, []
+    leading = job.leading.query(query).set_index("scenario")
+    everything = job.query(query).set_index("scenario") if measures else leading
+    for future in futures:
+        change = "left out" if future.is_over else "left out, since its overrides cannot hold"
+        if future.name in leading.index:
+            gain, total = leading.loc[future.name, ["gain", "total"]]
+            combos = int(everything.loc[future.name, "combos"])
+            change = f"{combos:,} series change" if combos else "no change"
+            if combos and measures.lead.kind == "flow":  # no other kind has a sum
+                share = f" ({gain / abs(total):+.1%})" if total else ""
+                change = f"{measures.lead.name} {amount(gain, '+')}{share}; {change}".lstrip()
+        lines.append(f"  {future.name}: {'; '.join([change, *future.remarks])}")
+    return lines

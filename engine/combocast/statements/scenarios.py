@@ -1,0 +1,225 @@
+"""A scenario's statements, added to those of a version. What has passed of them expires."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from combocast.core.errors import UserError
+from combocast.core.event import Event
+from combocast.core.series import Combo, Keys
+from combocast.hierarchy.levels import Level, level_of
+from combocast.hierarchy.overrides import Override
+from combocast.inputs.columns import folded
+from combocast.inputs.placed_events import EventIndex
+from combocast.inputs.wording import quoted, some
+from combocast.planning.scenarios import DriverChange
+from combocast.runtime import Frame, Runtime
+from combocast.settings import Settings
+from combocast.settings.scenarios import Scenario
+from combocast.statements.events import EVENTS, StatedEvent, events_of
+from combocast.statements.ground import Events, placed_on
+from combocast.statements.history import actuals_since
+from combocast.statements.names import Names
+from combocast.statements.overrides import OVERRIDES, overrides_of
+from combocast.statements.placing import Placer
+from combocast.statements.reading import read_statements
+from combocast.statements.regressors import driver_changes_of, read_regressors
+from combocast.statements.statement import NO_ROW, VERSIONS_ROW, Statement, refuse
+from combocast.statements.timing import known_statements, periods_in
+from combocast.tables.layout import Layout
+
+
+@dataclass(frozen=True)
+class Supposed:
+    """A scenario as it was read."""
+
+    name: str
+    parts: Mapping[str, Sequence[Statement]]  # its regressors, events and overrides
+    withdrawn: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Future:
+    """A scenario on a version's series, as the workers get it."""
+
+    name: str
+    drivers: Sequence[DriverChange]
+    events: tuple[EventIndex, EventIndex] | None  # the version's, and with its own added
+    overrides: Sequence[Override]
+    withdrawn: Sequence[str]
+    remarks: Sequence[str]  # on what has expired
+    is_over: bool  # whether all of it has
+
+    def overrides_with(self, versions: Sequence[Override]) -> list[Override]:
+        return [*_kept(versions, self.withdrawn), *self.overrides]
+
+    def drivers_of(self, keys: Keys) -> list[DriverChange]:
+        selectors = (
+            tuple(key if at in level else None for at, key in enumerate(keys))
+            for level in self._levels
+        )
+        rows = sorted(row for selector in selectors for row in self._rows.get(selector, ()))
+        return [self.drivers[row] for row in rows]
+
+    def with_events(self, combo: Combo) -> Combo:
+        """The same object, if they are no different. A closure changes others' shares."""
+        if self.events is None:
+            return combo
+        series = combo.series
+        before, after = (
+            {_fact(x): x for x in y.of(combo.keys, series.volume)} for y in self.events
+        )
+        shares = {fact: event.share for fact, event in after.items()}
+        if shares == {fact: event.share for fact, event in before.items()}:
+            return combo
+        events = [event for fact, event in after.items() if fact not in before] + [
+            replace(event, share=shares.get(fact, event.share))
+            for event in series.events
+            if (fact := _fact(event)) in after or fact not in before
+        ]
+        events.sort(key=lambda event: (event.first, repr(event)))
+        ends = any(event.last is None and event.first <= series.end + 1 for event in events)
+        told = replace(series, events=tuple(events))
+        return replace(combo, series=told, discontinued=combo.discontinued or ends)
+
+    @cached_property
+    def _rows(self) -> dict[Keys, list[int]]:
+        rows = defaultdict(list)
+        for row, change in enumerate(self.drivers):
+            rows[change.keys].append(row)
+        return rows
+
+    @cached_property
+    def _levels(self) -> set[Level]:
+        return {level_of(keys) for keys in self._rows}
+
+
+def read_scenarios(
+    scenarios: Mapping[str, Scenario],
+    runtime: Runtime,
+    settings: Settings,
+    layout: Layout,
+    names: Names,
+) -> list[Supposed]:
+    found = []
+    for name, scenario in scenarios.items():
+        with _within(name):
+            parts = {
+                "regressors": read_regressors(
+                    scenario.regressors, layout, settings, runtime, names
+                ),
+                "events": read_statements(EVENTS, scenario.events, settings, runtime, names),
+                "overrides": read_statements(
+                    OVERRIDES, scenario.overrides, settings, runtime, names
+                ),
+            }
+        known = {part: known_statements(rows, layout, settings) for part, rows in parts.items()}
+        found.append(Supposed(name, known, scenario.withdraw))
+    return found
+
+
+@dataclass(frozen=True)
+class Base:
+    """The version that scenarios are set beside. It need not have been fitted yet."""
+
+    runtime: Runtime
+    settings: Settings
+    layout: Layout
+    history: Frame
+    levels: Sequence[Level]
+    events: Events
+    overrides: Sequence[Override]
+
+    def future_of(self, scenario: Supposed) -> Future:
+        layout, names, parts = self.layout, self.events.names, scenario.parts
+        live = [x for x in parts["regressors"] if not self._has_passed(x, wholly=True)]
+        actuals = partial(actuals_since, self.runtime, layout, self.history)
+        kept = _kept(self.overrides, scenario.withdrawn)
+        with _within(scenario.name):
+            drivers = driver_changes_of(live, names, layout, self.settings.forecast_horizon)
+            events = self._events_ahead(parts["events"])
+            indexes = (self._own_index, self._index_with(events)) if events else None
+            overrides, _ = overrides_of(
+                parts["overrides"], names, self.levels, layout, self.settings, actuals, kept
+            )
+        passed = {part: {x.row for x in parts[part] if self._has_passed(x)} for part in parts}
+        remarks = [
+            f"what has passed of its {part} has expired (row {some(sorted(rows))})"
+            for part, rows in passed.items()
+            if rows
+        ]
+        if gone := sorted({*scenario.withdrawn} - {override.id for override in self.overrides}):
+            remarks.append(f"no override in force has the id {some([*map(quoted, gone)])}")
+        is_live = drivers or events or any(override.step >= 0 for override in overrides)
+        is_over = bool(remarks) and not is_live and len(kept) == len(self.overrides)
+        name, withdrawn = scenario.name, scenario.withdrawn
+        return Future(name, drivers, indexes, overrides, withdrawn, remarks, is_over)
+
+    def _has_passed(self, statement: Statement, wholly: bool = False) -> bool:
+        dates = [statement.end or statement.start] if wholly else [statement.start, statement.to]
+        periods = (periods_in(when, self.layout.calendar) for when in dates if when)
+        return any(span[-1 if wholly else 0] <= self.layout.end for span in periods)
+
+    def _events_ahead(self, statements: Sequence[Statement]) -> list[StatedEvent]:
+        refuse(
+            "events change the history or the series, which takes a new fit. A scenario's are "
+            "added to the version's own, so put these in `events`",
+            (x for x in statements if x.kind in ("launch", "renamed", "constrained")),
+        )
+        spelling = {folded(x.event.name): x.event.name for x in self.events.placements}
+        return [
+            StatedEvent(stated.statement, replace(rest, name=name))
+            for stated in events_of(statements, self.layout, self.events.names)
+            if (rest := _rest_of(stated.event, self.layout.end))
+            for name in [spelling.get(folded(rest.name), rest.name)]
+        ]
+
+    @cached_property
+    def _own_index(self) -> EventIndex:
+        return self._index_with([])
+
+    def _index_with(self, events: Sequence[StatedEvent]) -> EventIndex:
+        names, end = self.events.names, self.layout.end
+        versions = [
+            replace(x, row=replace(x.row, statement=replace(x.statement, row=row)))
+            for x in self.events.placements
+            if x.event.kind not in ("launch", "renamed")
+            for row in [NO_ROW if x.statement.row == NO_ROW else VERSIONS_ROW]
+        ]
+        placements = [*versions, *Placer(names, end, versions).place(events)]
+        placed = placed_on(placements, names, self.layout, self.settings)
+        return EventIndex(placed, self.settings, end)
+
+
+def _rest_of(event: Event, end: int) -> Event | None:
+    """What is still to come of it. The actuals have the rest, if it happened."""
+    if event.reach[0] > end:
+        return event
+    if event.reach[1] <= end or event.kind == "moved":
+        return None
+    rest = replace(event, first=end + 1)
+    if event.kind != "level_change":
+        return rest
+    (done,) = event.shape(np.array([end])).tolist()
+    percent = event.percent and 100 * ((100 + event.percent) / (100 + event.percent * done) - 1)
+    return replace(rest, percent=percent, amount=event.amount and event.amount * (1 - done))
+
+
+def _kept(overrides: Sequence[Override], withdrawn: Sequence[str]) -> list[Override]:
+    return [replace(x, row=VERSIONS_ROW) for x in overrides if x.id not in withdrawn]
+
+
+def _fact(event: Event) -> Event:
+    return replace(event, known_from=0)
+
+
+@contextmanager
+def _within(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"In the scenario {name}: {error}") from None
