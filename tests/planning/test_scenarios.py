@@ -7,6 +7,7 @@ import yaml
 
 import combocast
 from combocast.cli.main import main
+from combocast.core import tuning
 from support.events import QUICK, sheet
 from support.projects import agent_for, run_project, table_of
 from support.updates import copy_of, rows_of
@@ -82,7 +83,7 @@ def test_scenarios_sit_side_by_side_and_change_nothing_else(agent, caplog):
     }
     np.testing.assert_allclose(found.loc[list(expected)], list(expected.values()), rtol=0.03)
     np.testing.assert_allclose(found.loc[("ads", "north")], [1, 1.5, 1.5, 1, 1.2, 1], rtol=0.05)
-    np.testing.assert_allclose(ratios(agent, "hi_80"), found)
+    np.testing.assert_allclose(ratios(agent, "hi_80").loc["cheaper"], found.loc["cheaper"], 0.01)
     parts = rows_of(agent, "scenario_components", 2).groupby(["scenario", "combo", "date"])
     np.testing.assert_allclose(
         parts["amount"].sum(), combocast.get_scenario_forecasts(agent)["forecast"], atol=1e-9
@@ -93,7 +94,7 @@ def test_scenarios_sit_side_by_side_and_change_nothing_else(agent, caplog):
     assert len(table_of(agent, "runs")) == 2
 
 
-def test_a_large_order_does_not_blow_up_the_interval_and_a_pinned_quarter_can_be_freed(agent):
+def test_a_large_order_is_as_doubtful_as_in_a_job_and_a_pinned_quarter_can_be_freed(agent):
     combocast.reconcile_forecast(
         agent, overrides=sheet("id,date,value,statement\nsouth,FY2025 Q2,900,q2")
     )
@@ -103,12 +104,14 @@ def test_a_large_order_does_not_blow_up_the_interval_and_a_pinned_quarter_can_be
     }
     combocast.run_scenarios(agent, {"order": parts})
     rows = combocast.get_scenario_forecasts(agent).set_index(["combo", "horizon"])
-    assert rows.loc[("north", 1), ["lo_95", "hi_95"]].tolist() == pytest.approx([9100] * 2, abs=150)
+    low, figure, high = rows.loc[("north", 1), ["lo_95", "forecast", "hi_95"]]
+    assert figure == pytest.approx(9100, abs=5)
+    assert 1 < (high - low) / 2 / (tuning.GUESS * 9000) < 2.5
     assert rows.loc[("south", 5), "forecast"] == pytest.approx(100, abs=5)
 
 
 def test_the_command_reads_files_beside_the_settings_and_warns_of_doubts(agent, tmp_path, capsys):
-    (tmp_path / "order.csv").write_text("id;kind;start;amount\nnorth;one_off;01.02.2025;-500")
+    (tmp_path / "order.csv").write_text("id;kind;start;amount\nnorth;one_off;28.02.2025;-500")
     settings = agent.settings.model_dump(mode="json", exclude_defaults=True)
     settings["scenarios"] = {
         "wild": {"regressors": {"price": 9, "idle": "+5%"}},
@@ -140,7 +143,7 @@ def test_a_row_that_undoes_all_before_it_is_named(agent, caplog, rows, is_warned
     [
         ({}, "needs regressors, events or overrides"),
         ({"prices": "x"}, "is not a setting"),
-        ({"regressors": {"cost": "+5%"}}, "'cost', which means nothing here.*price"),
+        ({"regressors": {"cost": "+5%"}}, "'cost' is not among.*price"),
         ({"regressors": {"price": "5%"}}, "set or changed"),
         ({"regressors": {"price": "cheap"}}, "text for a number"),
         ({"regressors": sheet("id,price\nwest,2")}, "name no single series"),

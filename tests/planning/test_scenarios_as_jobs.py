@@ -11,7 +11,7 @@ from support.events import QUICK, sheet
 from support.hierarchies import keyed_table
 from support.projects import agent_for, long_table, run_project, table_of
 from support.reports import report_of
-from support.updates import before, rows_of, run_update
+from support.updates import before, rows_of
 
 PLACES = [("North", "Ash"), ("North", "Elm"), ("South", "Fir")]
 NOISE = np.random.default_rng(0).normal(1, 0.05, (3, 36))
@@ -98,7 +98,8 @@ def test_each_job_runs_them_again_and_what_has_passed_expires(tmp_path):
     }
     agent = run_project(tmp_path, before(MARCH, 3), **FLAT, scenarios=scenarios)
     assert set(rows_of(agent, "scenario_forecasts", 1)["scenario"]) == set(scenarios)
-    agent, summary = run_update(tmp_path, MARCH, **FLAT, scenarios=scenarios)
+    agent = agent_for(tmp_path, MARCH, **FLAT, scenarios=scenarios)
+    summary = str(combocast.update_forecast(agent))
     assert "ramp: +110 (+12.2%); 1 series change; what has passed of its events has" in summary
     assert "over: left out; what has passed of its overrides has expired (row 2)" in summary
     assert "low: left out, since its overrides cannot hold" in summary
@@ -106,7 +107,7 @@ def test_each_job_runs_them_again_and_what_has_passed_expires(tmp_path):
     rows = combocast.get_scenario_forecasts(agent).query("combo == 'a'")
     assert set(rows["agent_version"]) == {3}
     assert rows["forecast"].tolist() == pytest.approx([111, *[120] * 5])
-    assert "ramp" in report_of(agent).text("body")
+    assert "ramp" in report_of(agent).html
 
 
 def test_their_files_are_read_once_and_before_any_fit(tmp_path, monkeypatch):
