@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import combocast
 from support.inputs import ODD_KEYS
 from support.projects import long_table, run_project, seasonal, table_of
 
@@ -160,5 +161,10 @@ def test_every_shared_file_is_forecast(shared_data, tmp_path, name):
 def test_every_shared_wide_file_is_forecast(shared_data, tmp_path, name):
     file = shared_data / f"supplygraph/Temporal Data/Unit/{name}.csv"
     settings = {"input_layout": "column_per_series", "date_type": "day", "effort": "fast"}
-    agent = run_project(tmp_path, file, models_to_run=["theta"], **settings)
-    assert_every_combo_is_answered(agent, 41)
+    settings["models_to_run"] = ["theta"]
+    # The files were cut during 8 August, and end on a row of zeros.
+    if name in ("Production ", "Delivery To distributor"):
+        with pytest.raises(combocast.HeldError, match=r"2023-08-09 total 0.*hist_end_date"):
+            run_project(tmp_path / "as published", file, **settings)
+        settings["hist_end_date"] = "2023-08-07"
+    assert_every_combo_is_answered(run_project(tmp_path, file, **settings), 41)
