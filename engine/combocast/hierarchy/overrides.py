@@ -165,7 +165,7 @@ class _Grid:
     def of(self, override: Override, span: tuple[int, int] | None = None) -> Ints:
         """By leaf, and then by step."""
         steps = np.arange(*span or (override.step, override.step + override.steps))
-        return np.add.outer(self._members[override.keys] * self.horizon, steps).ravel()
+        return np.ravel(self._members[override.keys][:, None] * self.horizon + steps)
 
     def scale(self, percents: dict[int, Override]) -> dict[int, float]:
         added = {}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from combocast.core.arrays import Floats
 from combocast.core.codec import decode, encode
 from combocast.core.outcome import Decision, Outcome
 from combocast.core.series import Combo
@@ -167,7 +168,7 @@ def _store_changes(job: Job, structure: Structure, futures: Sequence[Future]) ->
 
 
 def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Iterator[Block]:
-    gains: dict[tuple[str, str], np.ndarray] = {}
+    gains: dict[tuple[str, str], Floats] = {}
     for row in rows[rows["series"].isna()].itertuples():
         steps = gains.setdefault((row.scenario, row.combo), np.zeros(task.horizon))
         steps[int(row.horizon) - 1] = row.amount
@@ -180,7 +181,7 @@ def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Itera
             outcome = stored if told is combo else what_if.outcome(told)[0]
             if outcome.members and combo.is_leaf and (drivers := future.drivers_of(combo.keys)):
                 without, (outcome, doubts) = outcome, what_if.outcome(told, drivers)
-                gain = np.subtract(outcome.forecast, without.forecast)
+                gain = np.asarray(outcome.forecast) - np.asarray(without.forecast)
                 yield {**about, "horizon": np.arange(1, task.horizon + 1), "amount": gain}
                 yield from ({**about, "component": name, "doubt": doubt} for name, doubt in doubts)
             elif outcome.members and (future.name, combo.name) in gains:
@@ -188,7 +189,8 @@ def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Itera
                 outcome = replace(outcome, forecast=forecast)
             if outcome is not stored or told is not combo:
                 lean = replace(outcome, members=(), trials=(), eda=(), decision=Decision())
-                yield {**about, "series": encode(told), "outcome": encode(lean)}
+                series = None if told is combo else encode(told)
+                yield {**about, "series": series, "outcome": encode(lean)}
 
 
 def scenario_lines(job: Job, futures: Sequence[Future]) -> list[str]:
