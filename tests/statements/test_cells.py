@@ -87,7 +87,8 @@ def write_ods(file):
             content = f'"date" office:date-value="{np.datetime64(EPOCH) + value}"'
             content += ' table:style-name="days"' * ("d" in code)
         shown = f"{value:.0%}" if "%" in code else value
-        return f"<table:table-cell office:value-type={content}><text:p>{shown}</text:p></table:table-cell>"  # noqa: E501
+        start = f"<table:table-cell office:value-type={content}>"
+        return f"{start}<text:p>{shown}</text:p></table:table-cell>"
 
     styles = "".join(
         f'<number:date-style style:name="N{name}"><number:{field}/><number:text>-</number:text>'

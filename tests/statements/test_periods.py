@@ -7,7 +7,7 @@ from combocast import UserError
 from combocast.statements.budget import BUDGET
 from combocast.statements.overrides import OVERRIDES
 from support.events import sheet
-from support.inputs import settings_with
+from support.inputs import saved, settings_with
 from support.projects import long_table
 from support.statements import plan_for, read
 
@@ -66,3 +66,49 @@ def test_a_budget_may_reach_into_past_years_and_outlive_its_series():
     found = plan("2024-12-01", "MS", text, "budget")
     assert found.budget["value"].to_pylist() == [100]
     assert sorted(found.statuses["budget"]) == [(0, "applied"), (1, "expired")]
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "labels"),
+    [
+        (OVERRIDES, "Region,fiscal_year,fiscal_period,percent\na,2025,3,10", ["FY2025 P3"]),
+        (BUDGET, "Region,Year,Month,Budget\na,2025,Jan,1\na,2025,2,1", ["2025-01", "2025-02"]),
+        (OVERRIDES, "Region,date,percent,known_on\na,2025-01,10,2025-01-05", ["2025-01"]),
+        (OVERRIDES, "Region,date,percent,known_on\na,31/01/2025,10,05/01/2025", ["2025-01-31"]),
+        (OVERRIDES, "Region,date,value,percent,Note,Note\na,2025-01,N/A,10,x,y", ["2025-01"]),
+        (BUDGET, "Region,01/02/2025,01/03/2025\na,1,2", ["2025-02-01", "2025-03-01"]),
+    ],
+)
+def test_files_as_planners_type_them(tmp_path, form, text, labels):
+    found = read(form, saved(tmp_path, text), settings_with())
+    assert [statement.start.label for statement in found] == labels
+
+
+@pytest.mark.parametrize(
+    ("form", "date_type", "text", "cause"),
+    [
+        (BUDGET, "month", "Region,Jan-25,Jan-25\na,1,2", "two columns 'Jan-25'"),
+        (BUDGET, "day", "Region,01/02/2025,01/03/2025,01/04/2025\na,1,2,3", "may be 2025-0"),
+        (OVERRIDES, "month", "Region,date,value\na,03/04/2025,1\nb,04/04/2025,1", "'date'.*may be"),
+        (OVERRIDES, "day", "Region,date,value\na,25-Mar,1", "a day with no year"),
+        (OVERRIDES, "month", "Region,date,value\na,March 3rd,1", "a day with no year"),
+        (OVERRIDES, "month", "Region,date,value,percent\na,2025-03,#N/A,5", "text for a number"),
+    ],
+)
+def test_what_is_in_doubt_is_refused(tmp_path, form, date_type, text, cause):
+    with pytest.raises(UserError, match=cause):
+        read(form, saved(tmp_path, text), settings_with(date_type=date_type))
+
+
+def test_a_lead_time_for_a_balance_serves_nothing(tmp_path, caplog):
+    data = long_table({"Sales": np.full(16, 10.0), "Stock": np.full(16, 5.0)})
+    settings = settings_with(
+        combo_variables=["id"],
+        target_variable="value",
+        measure_variable="id",
+        measures={"Stock": "balance"},
+        lead_time=str(saved(tmp_path, "id,lead_time\nSales,1\nStock,1\nStock,2")),
+    )
+    statuses = plan_for(data, settings).statuses["lead_times"]
+    assert statuses == [(2, "applied"), (3, "no_series"), (4, "no_series")]
+    assert "serve no combo: 3, 4" in caplog.text

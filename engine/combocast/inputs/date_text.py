@@ -59,11 +59,13 @@ _FIELDS = {
 }
 
 
-def read_days(texts: Collection[str], settings: Settings) -> tuple[Reading, list[str]]:
-    """Each text's date, or None, and what had to be assumed."""
+def read_days(
+    texts: Collection[str], settings: Settings, are_scattered: bool = False
+) -> tuple[Reading, list[str]]:
+    """Each text's date, or None, and what had to be assumed. A side table's are scattered."""
     if pattern := settings.date_format:
         return {text: _parse_formatted(text, pattern) or _iso(text) for text in texts}, []
-    doubtful = sorted(filter(_needs_order, texts))
+    doubtful = sorted(filter(needs_order, texts))
     sure = {text: _parse_date(text, "ymd") for text in set(texts).difference(doubtful)}
     if not doubtful:
         _refuse_januarys(sure, settings)
@@ -72,7 +74,7 @@ def read_days(texts: Collection[str], settings: Settings) -> tuple[Reading, list
         order: sure | {text: _parse_date(text, order) for text in doubtful}
         for order in get_args(Order)
     }
-    order = _choose(readings, doubtful, settings)
+    order = _choose(readings, doubtful, settings, are_scattered)
     _refuse_half_converted(readings[order], doubtful)
     return readings[order], [f"Dates such as {quoted(doubtful[-1])} are {_WORDS[order]}."]
 
@@ -82,7 +84,9 @@ def _iso(text: str) -> date | None:
     return _parse_formatted(text, "%Y-%m-%d")
 
 
-def _choose(readings: dict[Order, Reading], doubtful: list[str], settings: Settings) -> Order:
+def _choose(
+    readings: dict[Order, Reading], doubtful: list[str], settings: Settings, are_scattered: bool
+) -> Order:
     failures = {order: list(days.values()).count(None) for order, days in readings.items()}
     orders = [order for order in readings if failures[order] == min(failures.values())]
     best, *others = sorted(orders, key=lambda order: -_fit(readings[order], settings))
@@ -91,7 +95,8 @@ def _choose(readings: dict[Order, Reading], doubtful: list[str], settings: Setti
         return best
     fit, second = _fit(readings[best], settings), _fit(readings[rivals[0]], settings)
     # Rows that may crowd into a period fit a wrong reading far more easily.
-    if fit >= 0.5 and second < (0.5 if settings.repeated_rows == "sum" else 0.9) * fit:
+    fits_best = fit >= 0.5 and second < (0.5 if settings.repeated_rows == "sum" else 0.9) * fit
+    if fits_best and (not are_scattered or _are_periods_own(readings[best], doubtful, settings)):
         return best
     one, other = readings[best], readings[rivals[0]]
     text = next(text for text in doubtful if one[text] != other[text])
@@ -99,6 +104,14 @@ def _choose(readings: dict[Order, Reading], doubtful: list[str], settings: Setti
         f"In {quoted(settings.date_variable)}, {quoted(text)} may be {one[text]} or {other[text]}, "
         f"and `date_type: {settings.date_type}` does not settle it. {_SET_THE_FORMAT}"
     )
+
+
+def _are_periods_own(reading: Reading, texts: list[str], settings: Settings) -> bool:
+    """Firsts of months, or one day of the week. Other dates may be in a row by chance."""
+    days = [day for text in texts if (day := reading[text])]
+    if settings.date_type == "week":
+        return len({day.weekday() for day in days}) == 1
+    return bool(settings.frequency.months) and all(day.day == 1 for day in days)
 
 
 def _fit(reading: Reading, settings: Settings) -> float:
@@ -141,7 +154,7 @@ def day_part(text: str) -> str:
     return _CLOCK.sub("", text).strip()
 
 
-def _needs_order(text: str) -> bool:
+def needs_order(text: str) -> bool:
     return _parts(text)[0] in ("nnY", "nnn")
 
 
@@ -192,7 +205,7 @@ def looks_like_a_date(text: str, settings: Settings) -> bool:
     day = day_part(text)
     if settings.date_format:
         return _parse_formatted(day, settings.date_format) is not None
-    return _parts(day)[0] in _FIELDS or _needs_order(day) or _parse_date(day, "dmy") is not None
+    return _parts(day)[0] in _FIELDS or needs_order(day) or _parse_date(day, "dmy") is not None
 
 
 def holds_a_date(text: str) -> bool:

@@ -60,15 +60,17 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
 
 def read_cells(cells: pd.Series, settings: Settings) -> Dates:
     """Of a side table, by the same rules. NaT where a cell is no date."""
-    return _read_stamps(cells, settings)[1]
+    return _read_stamps(cells, settings, are_scattered=True)[1]
 
 
-def _read_stamps(stamps: pd.Series, settings: Settings) -> tuple[pd.Series, Dates, list[str]]:
+def _read_stamps(
+    stamps: pd.Series, settings: Settings, are_scattered: bool = False
+) -> tuple[pd.Series, Dates, list[str]]:
     """The text of each one's day, its date, and what had to be assumed."""
     has_clock = settings.frequency.has_clock
     texts = as_texts(stamps).map(day_part) if has_clock else _day_texts(stamps, settings.time_zone)
     by_day = settings.model_copy(update={"date_type": "day"}) if has_clock else settings
-    reading, assumed = read_days(texts.unique().tolist(), by_day)
+    reading, assumed = read_days(texts.unique().tolist(), by_day, are_scattered)
     days = np.array([reading[text] for text in texts], "datetime64[D]")
     return texts, local_times(stamps, days, settings.time_zone) if has_clock else days, assumed
 

@@ -95,6 +95,11 @@ class Sheet:
         # A dash is zero in a ledger, but here it marks the column that a row does not use.
         return self._where(heading, lambda text: text.strip().strip("-–—"))
 
+    def has_number(self, heading: str | None) -> pd.Series:
+        """Not applicable is no number, but `#N/A` and `NaN` are those of a sum that failed."""
+        none = {"n/a", "na", *(word.strip().lower() for word in self.settings.missing_values)}
+        return self.is_filled(heading) & ~self._where(heading, lambda x: x.strip().lower() in none)
+
     def has_percent(self, heading: str | None) -> pd.Series:
         return self._where(heading, lambda text: "%" in text)
 
@@ -103,7 +108,7 @@ class Sheet:
         return texts.isin([text for text in texts.unique() if holds(text)])
 
     def numbers(self, heading: str | None) -> pd.Series:
-        filled = self.is_filled(heading)
+        filled = self.has_number(heading)
         if heading is None or not filled.any():
             return pd.Series(float("nan"), self.table.cells.index)
         numbers = self.table.amounts(heading).where(filled)
@@ -124,19 +129,26 @@ class Sheet:
             self.refuse(percents < -100, fault, heading)
         return percents
 
-    def dates_or_fiscal(self, date: str | None, year: str | None, quarter: str | None) -> pd.Series:
-        """The text of each row's date, or else of its fiscal year and quarter."""
-        years, quarters = (self.texts(one).str.strip() for one in (year, quarter))
-        label = "FY" + years.str.replace(r"(?i)^fy|\.0$", "", regex=True)
-        label += quarters.str.replace(r"(?i)^q?(.+?)(\.0)?$", r"Q\1", regex=True)
-        return self.texts(date).where(self.is_filled(date), label)
+    def dates_or_fiscal(
+        self, date: str | None, year: str | None, quarter: str | None, period: str | None
+    ) -> pd.Series:
+        """The text of each row's date, or else of its fiscal year and that year's part."""
+        years, quarters, periods = (
+            self.texts(heading).str.strip().str.replace(r"(?i)^(fy|q|p)|\.0$", "", regex=True)
+            for heading in (year, quarter, period)
+        )
+        parts = (" P" + periods).where(periods != "", (" Q" + quarters).where(quarters != "", ""))
+        dates = self.texts(date).str.strip()
+        if self.settings.fiscal.is_calendar_year:  # in any other, month 1 or its year is in doubt
+            dates = dates.mask(dates.str.fullmatch(r"[^\W\d]+|\d\d?"), years + " " + dates)
+        return dates.where(self.is_filled(date), "FY" + years + parts)
 
-    def whens(self, *columns: pd.Series) -> list[pd.Series]:
+    def whens(self, *columns: pd.Series, by_day: bool = False) -> list[pd.Series]:
         """None where a cell is no date. They are read together, which may settle their order."""
         texts = pd.concat(columns, ignore_index=True).unique()
         read = {text: self._fiscal(text) for text in texts}
         plain = pd.Series([text for text in texts if not read[text]], dtype=object)
-        days = self.table.dates(plain.str.strip(), str(columns[0].name))
+        days = self.table.dates(plain.str.strip(), str(columns[0].name), by_day)
         read |= {text: day and self._when(text, day) for text, day in zip(plain, days, strict=True)}
         return [pd.Series([*map(read.get, cells)], cells.index, object) for cells in columns]
 

@@ -41,9 +41,11 @@ class SmallTable:
         numbers = self.runtime.collect(self.runtime.sql(query, cells=cells))
         return texts.map(dict(numbers.to_numpy())).astype(float)
 
-    def dates(self, texts: pd.Series, heading: str) -> list[date | None]:
+    def dates(self, texts: pd.Series, heading: str, by_day: bool) -> list[date | None]:
         """None where a cell is blank or not a date."""
         settings = self.settings.model_copy(update={"date_variable": heading})
+        if by_day and settings.frequency.months:
+            settings = settings.model_copy(update={"date_type": "day"})
         days = list(read_cells(texts, settings).tolist()) if len(texts) else []
         if settings.date_format and None in days:  # a format of days is not for `2025-07`
             longer = texts.map(lambda text: text if months_spanned(text, None) else "")

@@ -38,7 +38,9 @@ def _by_period(sheet: Sheet, headings: Headings) -> pd.DataFrame:
         titles = pd.Series(sheet.unclaimed, dtype=object, name="the budget's headings")
         if periods := titles[sheet.whens(titles)[0].notna()].tolist():
             sheet.unclaimed += filter(None, [headings["value"]])  # their total, if anything
-            cells = stacked(sheet, cells, {title: title for title in periods}, "start")
+            cells = stacked(
+                sheet, cells, {title: str(sheet.claim(title)) for title in periods}, "start"
+            )
     if "value" not in cells:
         return cells
     texts = cells["value"].fillna("").str.strip()

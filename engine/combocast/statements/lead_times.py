@@ -34,10 +34,14 @@ def lead_times_of(
     _refuse_impossible(statements, settings)
     targets = names.targets(statement.who for statement in statements)
     offers = defaultdict[Keys, list[tuple[tuple[int, bool], Statement]]](list)
+    measures = settings.read_measures()
     for statement in statements:
         for target in targets.get(statement.who, ()):
+            rank = len(level_of(target.keys)), not target.former
             for leaf in target.leaves:
-                offers[leaf].append(((len(level_of(target.keys)), not target.former), statement))
+                if measures.of(leaf).kind == "flow":  # nothing else adds up over time
+                    offers[leaf].append((rank, statement))
+    offered = {statement.row for ranked in offers.values() for _, statement in ranked}
     rows, used = [], set[int]()
     for leaf, ranked in offers.items():
         top = max(rank for rank, _ in ranked)
@@ -49,11 +53,14 @@ def lead_times_of(
         rows.append(dict(zip(_BY_COMBO.names, (combo_name(leaf), *figures.pop()), strict=True)))
         used.update(statement.row for statement in best)
     statuses: Statuses = [
-        (x.row, "applied" if x.row in used else "overruled" if targets.get(x.who) else "no_series")
+        (x.row, "applied" if x.row in used else "overruled" if x.row in offered else "no_series")
         for x in statements
     ]
     if idle := [row for row, status in statuses if status != "applied"]:
-        warn(f"These rows of the lead times serve no combo: {some(idle)}. Check their keys.")
+        warn(
+            f"These rows of the lead times serve no combo: {some(idle)}. Check their keys. "
+            "A balance or a rate has no lead time."
+        )
     return pa.Table.from_pylist(rows, _BY_COMBO), statuses
 
 

@@ -1,6 +1,7 @@
 """The one reader of statements. A `Form` says which headings each kind of file has."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from combocast.core.event import KINDS
 from combocast.core.series import Keys
 from combocast.inputs.amount_text import mixed_currencies
 from combocast.inputs.columns import folded
+from combocast.inputs.date_text import day_part, needs_order
 from combocast.inputs.dates import FIRST_YEAR, LAST_YEAR
 from combocast.inputs.sheet import NEVER, UNDER, Sheet, or_none
 from combocast.inputs.small_table import SmallTable, read_small_table
@@ -35,6 +37,8 @@ _FIGURES = ("value", "percent", "amount", "service_level")
 _WORDS = ("reason", "name", "id", "quote", "proposal")  # no figure is lost if these go unread
 _KINDS = {folded(kind): kind for kind in KINDS}
 _ALIKE = 0.8
+_YEARLESS = r"[a-z]+\W*(\d|\d\d?(st|nd|rd|th))|(\d|\d\d?(st|nd|rd|th)( of)?)\W*[a-z]+"
+_DAY_FIRST = r"\d\d\W*[a-z]+"  # `25-Mar` is also how a spreadsheet saves the month `Mar-25`
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def statements_in(form: Form, table: SmallTable, names: Names | None = None) -> 
         warn(f"These columns of the {form.noun} are not used: {unused}.")
     if cells.empty:
         return []
-    return _parsed(form, Sheet(replace(table, cells=cells), form.noun))
+    return _parsed(form, Sheet(replace(table, cells=cells), form.noun), headings)
 
 
 def by_role(sheet: Sheet, headings: Headings) -> pd.DataFrame:
@@ -108,6 +112,7 @@ def headings_of(form: Form, sheet: Sheet) -> Headings:
     for role in form.headings:
         if role not in headings:
             headings[role] = sheet.claim(*form.names(role, settings))
+    headings["period"] = headings.get("year") and sheet.claim("fiscal_period")
     if headings.get("value") == "amount" != settings.target_variable and "amount" in headings:
         warn(
             f"In the {form.noun}, amount has the target's name, so it is the new figure. To add "
@@ -124,8 +129,9 @@ def _refuse_unknown_columns(
     sheet.refuse_misspelt_keys([headings[role] for role in _keys(sheet)])
     absent = [role for role in form.headings if not headings[role] and role not in _WORDS]
     meant = {name.casefold(): name for role in absent for name in form.names(role, settings)}
-    for heading in sheet.unused:
-        cells = sheet.texts(heading)[sheet.is_filled(heading)]
+    columns = sheet.table.cells
+    for heading, column in columns.loc[:, columns.columns.isin(sheet.unused)].items():
+        cells = column[column.fillna("").str.strip(" -–—") != ""]
         near = [meant[name] for name in get_close_matches(heading.casefold(), meant, 1, _ALIKE)]
         for at, role in enumerate(_keys(sheet)):
             is_absent = not (headings[role] or headings["who"])
@@ -141,7 +147,7 @@ def _refuse_unknown_columns(
             )
 
 
-def _parsed(form: Form, sheet: Sheet) -> list[Statement]:
+def _parsed(form: Form, sheet: Sheet, headings: Headings) -> list[Statement]:
     """`sheet` has a column for each role that was given."""
     cells = sheet.table.cells
     column = {role: role for role in cells}.get
@@ -154,7 +160,7 @@ def _parsed(form: Form, sheet: Sheet) -> list[Statement]:
         "row": cells.index.tolist(),
         **{role: sheet.texts(role).str.strip().tolist() for role in filter(column, _TEXTS)},
         **{role: _figures(form, sheet, role, whos) for role in filter(column, _FIGURES)},
-        **_dates(sheet, is_dated=any("start" in roles for roles in form.needs)),
+        **_dates(form, sheet, headings),
     }
     if column("source"):
         fields["source"] = sheet.texts("source").where(sheet.is_filled("source"), "").tolist()
@@ -182,23 +188,37 @@ def _kinds(sheet: Sheet) -> list[object]:
     return list(kinds)
 
 
-def _dates(sheet: Sheet, is_dated: bool) -> dict[str, Sequence[object]]:
+def _dates(form: Form, sheet: Sheet, headings: Headings) -> dict[str, Sequence[object]]:
     column = {role: role for role in sheet.table.cells}.get
     texts = {role: sheet.texts(role) for role in filter(column, _DATES)}
     if column("year"):
-        texts["start"] = sheet.dates_or_fiscal(column("start"), "year", column("quarter"))
+        texts["start"] = sheet.dates_or_fiscal(*map(column, ("start", "year", "quarter", "period")))
+    titles = {role: headings.get(role) or headings.get("year") or "the headings" for role in texts}
     dates: dict[str, Sequence[object]] = {}
-    for role, whens in zip(texts, texts and sheet.whens(*texts.values()), strict=True):
+    for role, whens in _whens(sheet, {x: texts[x].rename(titles[x]) for x in texts}).items():
         years = whens.map(lambda when: when.first.year if when else 0)
         is_read = years.between(FIRST_YEAR, LAST_YEAR)
         if role == "end":  # systems write a far date, such as 9999-12-31, for one that never comes
             never = (years > LAST_YEAR) | (texts[role].str.strip().str.lower() == NEVER.label)
             whens, is_read = whens.mask(never, NEVER), is_read | never
-        is_wanted = sheet.is_filled(column(role)) | (is_dated and role == "start")
-        fault = f"have no date that can be read under {role}; try 2025-01-31"
-        sheet.refuse(is_wanted & ~is_read, fault, column(role))
+        is_needed = role == "start" and form.kind != "regressor"
+        fault = f"have no date that can be read under {titles[role]}; try 2025-01-31"
+        sheet.refuse((sheet.is_filled(column(role)) | is_needed) & ~is_read, fault, column(role))
+        if form.kind != "budget" and not sheet.settings.date_format:
+            fault = "may name a day with no year, or a month; write 2025-03-15 or 2025-03"
+            yearless = _YEARLESS if sheet.settings.frequency.months else f"{_YEARLESS}|{_DAY_FIRST}"
+            doubtful = [x for x in texts[role].unique() if re.fullmatch(yearless, x.strip(), re.I)]
+            sheet.refuse(texts[role].isin(doubtful), fault, column(role))
         dates[role] = whens.tolist()
     return dates
+
+
+def _whens(sheet: Sheet, texts: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """A `known_on` keeps to no periods, so it is read with the rest only to settle its order."""
+    whens, known = {}, texts.get("known_on")
+    if known is not None and not any(needs_order(day_part(text)) for text in known.unique()):
+        (whens["known_on"],) = sheet.whens(texts.pop("known_on"), by_day=True)
+    return whens | dict(zip(texts, texts and sheet.whens(*texts.values()), strict=True))
 
 
 def _refuse_mixed_currencies(sheet: Sheet, role: str, whos: list[Keys | str]) -> None:
@@ -230,7 +250,6 @@ def stacked(
     sheet: Sheet, cells: pd.DataFrame, headings: Mapping[str, str], role: str
 ) -> pd.DataFrame:
     """A row for each cell under these headings: `value` is the cell, and `role` its key."""
-    sheet.unclaimed = [heading for heading in sheet.unclaimed if heading not in headings.values()]
     parts = [
         cells.assign(**{role: name, "value": sheet.table.cells[heading], UNDER: heading})
         for name, heading in headings.items()

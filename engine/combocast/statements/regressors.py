@@ -118,4 +118,4 @@ def _by_regressor(sheet: Sheet, headings: Headings, kinds: Mapping[str, str]) ->
     long.refuse(is_open, fault, "value")
     parts = {"label": is_label, "percent": is_percent, "value": ~is_label & ~is_percent}
     cells = cells.assign(**{role: texts.where(is_its, None) for role, is_its in parts.items()})
-    return cells[long.is_filled("value")]
+    return cells[long.has_number("value") | (is_label & long.is_filled("value"))]
