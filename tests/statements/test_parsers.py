@@ -82,6 +82,8 @@ def test_a_periods_label_reads_back(settings, day, time, quarter, period, data):
     st.sampled_from([None, None, "%d/%m/%Y", "%G%V"]),
     st.lists(texts_of(DATE_WORDS, "-/. :+,"), min_size=2, max_size=2),
 )
+@example(settings_with(fiscal_calendar="4-4-5"), None, ["0001", ""])
+@example(settings_with(date_type="hour"), None, ["2025", "9999-12-31 24:00"])
 def test_any_text_is_a_date_or_is_refused(runtime, settings, date_format, texts):
     formatted = settings.model_copy(update={"date_format": date_format})
     for end in ("", texts[1]):

@@ -168,8 +168,8 @@ class Sheet:
         settings = self.settings
         if isinstance(day, datetime) and ":" not in text:  # with no time, all of its hours
             day = day.date()
-        months = 0 if day.year > 9000 else months_spanned(day_part(text), settings.date_format)
-        months *= not isinstance(day, datetime)
+        months = months_spanned(day_part(text), settings.date_format)
+        months *= 1000 < day.year < 9000 and not isinstance(day, datetime)
         labels = {1: f"{day:%Y-%m}", 3: f"{day.year} Q{(day.month + 2) // 3}", 12: str(day.year)}
         first, last = day, last_day(day, months) if months else day
         if months and (fiscal := settings.frequency.fiscal):  # the periods that mostly cover it

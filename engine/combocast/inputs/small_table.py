@@ -51,7 +51,7 @@ class SmallTable:
             longer = texts.map(lambda text: text if months_spanned(text, None) else "")
             plain = read_cells(longer, settings.model_copy(update={"date_format": None}))
             days = [day or other for day, other in zip(days, plain.tolist(), strict=True)]
-        return days
+        return [day if isinstance(day, date) else None for day in days]  # a number, after 9999
 
 
 def read_small_table(
