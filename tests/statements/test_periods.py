@@ -76,6 +76,7 @@ def test_a_budget_may_reach_into_past_years_and_outlive_its_series():
         (OVERRIDES, "Region,date,percent,known_on\na,2025-01,10,2025-01-05", ["2025-01"]),
         (OVERRIDES, "Region,date,percent,known_on\na,31/01/2025,10,05/01/2025", ["2025-01-31"]),
         (OVERRIDES, "Region,date,value,percent,Note,Note\na,2025-01,N/A,10,x,y", ["2025-01"]),
+        (OVERRIDES, "Region;date;percent\na;01.02.2025;10", ["2025-02-01"]),
         (BUDGET, "Region,01/02/2025,01/03/2025\na,1,2", ["2025-02-01", "2025-03-01"]),
     ],
 )
@@ -90,6 +91,7 @@ def test_files_as_planners_type_them(tmp_path, form, text, labels):
         (BUDGET, "month", "Region,Jan-25,Jan-25\na,1,2", "two columns 'Jan-25'"),
         (BUDGET, "day", "Region,01/02/2025,01/03/2025,01/04/2025\na,1,2,3", "may be 2025-0"),
         (OVERRIDES, "month", "Region,date,value\na,03/04/2025,1\nb,04/04/2025,1", "'date'.*may be"),
+        (OVERRIDES, "month", "Region,date,end,value\na,03/01/2025,,1", "may be 2025-0"),
         (OVERRIDES, "day", "Region,date,value\na,25-Mar,1", "a day with no year"),
         (OVERRIDES, "month", "Region,date,value\na,March 3rd,1", "a day with no year"),
         (OVERRIDES, "month", "Region,date,value,percent\na,2025-03,#N/A,5", "text for a number"),

@@ -87,7 +87,7 @@ def _iso(text: str) -> date | None:
 def _choose(
     readings: dict[Order, Reading], doubtful: list[str], settings: Settings, are_scattered: bool
 ) -> Order:
-    failures = {order: list(days.values()).count(None) for order, days in readings.items()}
+    failures = {order: [*map(days.get, doubtful)].count(None) for order, days in readings.items()}
     orders = [order for order in readings if failures[order] == min(failures.values())]
     best, *others = sorted(orders, key=lambda order: -_fit(readings[order], settings))
     rivals = [order for order in others if readings[order] != readings[best]]
@@ -98,6 +98,8 @@ def _choose(
     fits_best = fit >= 0.5 and second < (0.5 if settings.repeated_rows == "sum" else 0.9) * fit
     if fits_best and (not are_scattered or _are_periods_own(readings[best], doubtful, settings)):
         return best
+    if are_scattered and "dmy" in orders and all("." in text for text in doubtful):
+        return "dmy"  # as in every country that writes its dates with points
     one, other = readings[best], readings[rivals[0]]
     text = next(text for text in doubtful if one[text] != other[text])
     raise UserError(

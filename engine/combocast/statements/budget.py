@@ -146,15 +146,17 @@ def _total(parts: list[tuple[Statement, Target]], layout: Layout, settings: Sett
     statement, target = parts[0]
     if len(parts) == 1 and target.share == 1:
         return statement.value or 0.0
-    is_rate = layout.measures.of(target.keys).kind == "rate"
+    measure = layout.measures.of(target.keys)
     is_repeated = len({target.former for _, target in parts}) < len(parts)
     is_summed = is_repeated and settings.repeated_rows == "sum"
-    if len(parts) > 1 and not is_summed and (is_repeated or is_rate):
+    if len(parts) > 1 and not is_summed and (is_repeated or measure.kind == "rate"):
         assert statement.start
         what = f"{quoted(combo_name(target.keys))} on {statement.start.label}"
         fault = "budget lines repeat a period; remove one, or set `repeated_rows: sum`"
         refuse(fault, ((statement, what) for statement, _ in parts))
-    total = fsum((x.value or 0) * (1 if is_rate else target.share) for x, target in parts)
+    total = fsum(
+        (x.value or 0) * (1 if measure.kind == "rate" else target.share) for x, target in parts
+    )
     if isnan(total):
         fault = "budget lines name a total whose series have gone different ways; name the new ones"
         refuse(fault, (statement for statement, target in parts if isnan(target.share)))
