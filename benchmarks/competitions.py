@@ -31,7 +31,9 @@ def load(name: str) -> Contest:
     train = [np.asarray(one.x, dtype=float) for one in series]
     test = np.array([one.xx for one in series], dtype=float)
     date_type = DATE_TYPES[kind]
-    return Contest(name, date_type, keys, train, test, table_of(keys["id"], train, date_type))
+    table = table_of(keys["id"], train, date_type)
+    # Some of Tourism's series are the sums of others, and the competition scores them all.
+    return Contest(name, date_type, keys, train, test, table, {"total_rows": "keep"})
 
 
 def table_of(ids: pd.Series, train: list[np.ndarray], date_type: DateType) -> pd.DataFrame:

@@ -39,7 +39,11 @@ DAMAGE = {
         r"no value for 2025-01-01: '[c-f]",
     ),
     "cut off": (GOOD[:60], {}, r"Series with 8\d% of the volume have no forecast"),
-    "spaces": (GOOD.assign(id=GOOD["id"].mask(LAST, GOOD["id"] + " ")), {}, r"'. '.*or spaces"),
+    "spaces": (
+        GOOD.assign(id=GOOD["id"].mask(LAST, GOOD["id"] + " ")),
+        {"similar_keys": "keep"},
+        r"'. '.*or spaces",
+    ),
     "a stray row": (pd.concat([GOOD, STRAY]), {}, r"2025-02-01 to 2025-12-01.*stray row in 'c'"),
     "a late end": (GOOD, {"hist_end_date": "2025-04-01"}, r"2025-02-01 to 2025-04-01.*past the"),
     "recent rows": (GOOD[GOOD["Date"] >= "2023-08"], {}, r"108 values, where version 1 had 288"),
