@@ -177,7 +177,9 @@ def test_a_note_that_a_filter_blocks_holds_up_no_other_and_makes_no_more_version
     assert table_of(agent, "notes").query("not is_read")["text"].tolist() == ["Note 2"]
 
 
-def test_a_job_that_stops_after_reading_pays_once_and_a_route_follows_a_rename(tmp_path):
+def test_a_job_that_stops_after_reading_pays_once_and_a_route_follows_a_rename(
+    tmp_path, monkeypatch
+):
     text = "North trades as Nord from January. It has an order for 60 in February."
     rename = claim("renamed", "2025-01", text, series=["nord"], **{"from": "north"})
     script = concluding(
@@ -187,11 +189,14 @@ def test_a_job_that_stops_after_reading_pays_once_and_a_route_follows_a_rename(t
     (tmp_path / "overrides.csv").write_text("id,date,percent\nnorth,2025-03-01,5")
     with ScriptedLlm(script) as server:
         settings = {"llm": server.settings(), "notes": notes_of((None, text)), **PLAIN}
-        with pytest.raises(combocast.UserError, match="the LLM has renamed north"):
-            run_project(tmp_path, shops(), overrides=tmp_path / "overrides.csv", **settings)
+        settings["overrides"] = tmp_path / "overrides.csv"
+        with monkeypatch.context() as patch, pytest.raises(TypeError):
+            patch.setattr("combocast.workflows.iterate.Work", None)  # once the notes are read
+            run_project(tmp_path, shops(), **settings)
+        assert server.requests
         agent = run_project(tmp_path, shops(), **settings)
     assert (len(server.requests), table_of(agent, "runs")["tokens"].item()) == (2, 220)
-    assert forecasts_of(agent).loc["nord", 2] == pytest.approx(160, abs=2)
+    assert forecasts_of(agent).loc["nord", [2, 3]].tolist() == pytest.approx([160, 105], abs=2)
 
 
 def test_a_conclusion_that_is_cut_off_leaves_its_note_unread(tmp_path):
