@@ -203,6 +203,25 @@ def test_totals_that_were_not_known_are_blanked_and_an_old_bridge_still_adds_up(
     assert after.tolist() == pytest.approx(bridge["total_after"].tolist())
 
 
+@pytest.mark.parametrize(
+    ("written", "start", "end"),
+    [
+        ("2025-01-15 to 2026-06-30", "2025-01-01", "2026-06-01"),
+        ("2025-01-01 to 9999-12-31", "2025-01-01", "never"),
+        ("FY2025 Q4", "FY2025 Q4", None),
+        ("FY2025 Q4 to FY2026 Q1", "FY2025 Q4", "FY2026 Q1"),
+    ],
+)
+def test_an_override_keeps_its_dates_beyond_the_horizon(tmp_path, written, start, end):
+    settings = settings_of(tmp_path, "10be41b")
+    with editing(root_of(tmp_path, settings) / "_reconciled") as rows:
+        rows["findings"] = rows["findings"].str.replace("2025-01-01 to 2025-02-01", written)
+    with open_runtime(settings) as runtime:
+        rows = runtime.collect(runtime.read("statements", 2)).set_index("reason")
+    columns = ["combo", "start_period", "end_period", "percent"]
+    assert rows.loc["Road works", columns].tolist() == ["South--Volume", start, end, -10]
+
+
 def test_a_stored_choice_keeps_its_model_and_a_key_named_scenario_gets_scenarios(tmp_path):
     settings = settings_of(tmp_path, "10be41b", "plans")
     assert main(["update", str(tmp_path / "plans.yaml")]) == 0
@@ -257,13 +276,14 @@ def test_tables_in_a_catalog_are_migrated_as_folders_are(tmp_path, spark, releas
     )
 
 
-@pytest.mark.parametrize("release", ["ddb05a5", "10be41b"])
-def test_an_update_that_an_earlier_release_left_unfinished_is_finished(tmp_path, release):
+@pytest.mark.parametrize(("release", "version"), [("ddb05a5", 2), ("10be41b", 3)])
+def test_an_update_that_an_earlier_release_left_unfinished_is_finished(tmp_path, release, version):
+    """One with statements begins again, since they have other fingerprints."""
     root = root_of(tmp_path, settings_of(tmp_path, release))
     open_table(str(root / "runs")).delete("agent_version > 2")
     with editing(root / "runs") as runs:
         runs.loc[runs["agent_version"] == 2, "status"] = "running"
     file = str(tmp_path / "settings.yaml")
     assert main(["update", file, "--set", "hist_end_date=2024-11-01"]) == 0
-    assert stored(root / "runs")["status"].tolist() == ["complete"] * 2
-    assert set(stored(root / "current_forecast")["agent_version"]) == {2}
+    assert set(stored(root / "runs").query("status == 'complete'")["agent_version"]) == {1, version}
+    assert set(stored(root / "current_forecast")["agent_version"]) == {version}

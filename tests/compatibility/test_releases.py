@@ -85,9 +85,14 @@ def test_a_released_project_is_read_without_being_written(tmp_path, release, cap
     assert sorted((project / "out").rglob("*")) == files
 
 
-def test_the_request_that_made_a_released_version_is_still_nothing_to_do(project, capsys):
-    assert run(project, "reconcile", "--set", "overrides=overrides.csv") == 0
-    assert "nothing was run" in capsys.readouterr().out
+def test_the_request_that_made_a_released_version_gives_its_forecast_again(project, capsys):
+    """Statements have other fingerprints, so only a version with none is known to be the same."""
+    was = stored(project / "out/sales/current_forecast").set_index(["combo", "date"])["forecast"]
+    for is_known in (False, True):
+        assert run(project, "reconcile", "--set", "overrides=overrides.csv") == 0
+        assert ("nothing was run" in capsys.readouterr().out) == is_known
+    now = stored(project / "out/sales/current_forecast").set_index(["combo", "date"])["forecast"]
+    assert now.to_dict() == pytest.approx(was.to_dict())
     assert run(project, "publish", "--agent-version", 2) == 0
     assert run(project, "update", "--set", "hist_end_date=2024-11-01") == 0
     assert "nothing was run" in capsys.readouterr().out
@@ -135,9 +140,12 @@ def test_a_released_plan_goes_on_with_its_events_budget_overrides_and_label(tmp_
     assert run(project, "scenarios") == 0
 
 
-def test_a_released_plan_has_nothing_to_do_for_the_request_that_made_it(tmp_path, capsys):
+def test_a_released_plan_is_mirrored_and_its_request_makes_one_more_version(tmp_path, capsys):
     project = unpacked("10be41b", tmp_path)
     more = ("--set", "hist_end_date=2024-11-01", "--set", "mirror_to=copies")
+    assert run(project, "publish", "--agent-version", 2, *more) == 0
+    assert run(project, "update", *more) == 0
+    assert "Version 3 of sales is complete" in capsys.readouterr().out
     for command in ("update", "reconcile"):
         assert run(project, command, *more) == 0
         assert "nothing was run" in capsys.readouterr().out
@@ -146,6 +154,25 @@ def test_a_released_plan_has_nothing_to_do_for_the_request_that_made_it(tmp_path
     assert main(["reconcile", str(project / "plans.yaml"), *more]) == 0
     copied = pd.read_parquet(project / "copies/plans/version_1/model_summaries.parquet")
     assert set(copied["model"]) == {"airline", "ensemble"}
+
+
+@pytest.mark.parametrize(
+    ("release", "combo", "figure"),
+    [("ddb05a5", "North--Bikes", 250), ("10be41b", "North--Volume", 520)],
+)
+def test_released_overrides_stay_in_force_with_no_file(tmp_path, release, combo, figure):
+    project = unpacked(release, tmp_path)
+    assert run(project, "update", "--set", "overrides=null") == 0
+    forecast = stored(project / "out/sales/current_forecast").query("horizon == 1")
+    assert forecast.set_index("combo")["forecast"][combo] == pytest.approx(figure)
+    ids = [
+        stored(project / "out/sales" / table).query(where).groupby("agent_version")[name].agg(set)
+        for table, where, name in (
+            ("statements", "kind == 'override'", "statement"),
+            ("overrides", "status == 'applied'", "override"),
+        )
+    ]
+    assert ids[0].to_dict() == ids[1].to_dict() == dict.fromkeys(ids[0].index, ids[0].iloc[-1])
 
 
 def test_a_released_project_holds_bad_data(project):

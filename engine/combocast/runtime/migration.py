@@ -7,6 +7,7 @@ Every step leaves its own result as it is, and touches only versions that `runs`
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import date, datetime
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -15,18 +16,21 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.core import tuning
-from combocast.core.calendar import periods_of
+from combocast.core.calendar import first_and_last, periods_of
 from combocast.core.codec import decode, encode
 from combocast.core.fiscal import FiscalCalendar
+from combocast.core.series import Keys
 from combocast.planning.fiscal import fiscal_spans
 from combocast.runtime.protocol import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables import results
 from combocast.tables.catalogue import TABLES
 from combocast.tables.comparing import BRIDGE
-from combocast.tables.hierarchy import FORECAST_TOTALS, OVERRIDES, RECONCILED_FORECASTS
+from combocast.tables.events import EVENTS, STATEMENTS
+from combocast.tables.hierarchy import FORECAST_TOTALS, OVERRIDES, RECONCILED, RECONCILED_FORECASTS
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.layout import Column, Layout, stored_columns
+from combocast.tables.notes import PROPOSED_EVENTS
 from combocast.tables.results import FORECAST_COMPONENTS, FORMAT_VERSION, RUNS
 from combocast.tables.table import Table
 
@@ -35,9 +39,11 @@ _TAKEN_SINCE = {
     *("scenario", "expected_value", "expected_wmape"),
     *("budget_amount", "budget_variance", "budget_chance"),
 }
+_LAST_YEAR = 2199
 _MODEL_LISTS = ("models_to_run", "models_not_to_run", "extra_models")
-_AS_TYPED = """concat_ws('|', combo, reason, period,
-    CAST(CAST(floor(100 * coalesce(`value`, `percent`, adjustment)) AS DECIMAL(38)) AS STRING))"""
+_ID = """substr(md5(concat_ws('|', combo, nullif(reason, ''), period, CAST(CAST(
+    floor(100 * coalesce(`value`, `percent`, adjustment)) AS DECIMAL(38)) AS STRING))), 1, 8)"""
+_STATUSES = ("conflict", "no_forecast", "applied", "beyond_horizon", "expired")
 # Format 1 had only what all the overrides on a figure added. Each gets what it would have added by
 # itself, and a part of the rest, which goes to any whose own amount is not known.
 _WITH_CHANGES = """
@@ -70,14 +76,14 @@ class Migration:
         return not self._old.empty
 
     def exists(self, name: str) -> bool:
-        is_made = name == FORECAST_COMPONENTS.name and self._without_components
-        return bool(is_made) or self._runtime.exists(name)
+        return bool(self._lacking(name)) or self._runtime.exists(name)
 
     def read(self, name: str, version: int | None = None) -> Frame:
         if name == RUNS.name:
             return self._of_version(self._runtime.frame(self._new_runs()), version)
-        if name == FORECAST_COMPONENTS.name and self._without_components:
-            return self._of_version(self._components(), version)
+        if self._lacking(name):
+            made = self._statements() if name == STATEMENTS.name else self._components()
+            return self._of_version(made, version)
         rows = self._runtime.read(name, version)
         return self._upgraded(TABLES[name], rows) if name in TABLES else rows
 
@@ -90,9 +96,9 @@ class Migration:
         for table in tables:
             if table is not RUNS:
                 self._store(table)
-        for version in self._without_components:
-            rows = self.read(FORECAST_COMPONENTS.name, version)
-            runtime.write(rows, FORECAST_COMPONENTS.name, version)
+        for name in (STATEMENTS.name, FORECAST_COMPONENTS.name):
+            for version in self._lacking(name):
+                runtime.write(self.read(name, version), name, version)
         runtime.write(self.read(RUNS.name), RUNS.name)
 
     def _store(self, table: Table) -> None:
@@ -143,10 +149,15 @@ class Migration:
         if table is BRIDGE:
             edits["no_actual"] = "coalesce(no_actual, 0)"
         if table is OVERRIDES:
-            edits["override"] = f"coalesce(override, substr(md5({_AS_TYPED}), 1, 8))"
+            edits["override"] = f"coalesce(override, {_ID})"
             is_long = "period IS NOT NULL AND `value` IS NOT NULL"
             edits["last_date"] = f"if({is_long}, last_date, `date`)"
             edits["change"] = "coalesce(`change`, _change)"
+        if table is EVENTS:
+            ours = "substr(md5(concat_ws('|', name, combo, CAST(start_date AS STRING))), 1, 8)"
+            edits["statement"] = f"coalesce(statement, proposal, {ours})"
+        if table is PROPOSED_EVENTS:
+            edits["action"] = "coalesce(action, 'add')"
         if table is FORECAST_TOTALS:
             edits |= self._blanked_totals
         is_old = _among(self._old["agent_version"])
@@ -198,6 +209,49 @@ class Migration:
         """
         history = self._runtime.read(results.INPUT_DATA.name)
         return self._runtime.sql(query, given=rows, history=history)
+
+    def _lacking(self, name: str) -> list[int]:
+        """The versions whose rows of that table are made from others."""
+        if name == STATEMENTS.name:
+            return sorted({row["agent_version"] for row in self._overrides})
+        return self._without_components if name == FORECAST_COMPONENTS.name else []
+
+    @cached_property
+    def _overrides(self) -> list[dict[str, Any]]:
+        """As they were written. Only the findings have the part of a range beyond the horizon."""
+        runtime = self._runtime
+        if not (runtime.exists(OVERRIDES.name) and runtime.exists(RECONCILED.name)):
+            return []
+        query = "SELECT agent_version, findings FROM {given} WHERE findings IS NOT NULL"
+        stored = runtime.collect(runtime.sql(query, given=runtime.read(RECONCILED.name)))
+        layouts = dict(zip(self._old["agent_version"], self._layouts, strict=True))
+        nodes = runtime.collect(runtime.read(OVERRIDES.name)).replace({float("nan"): None})
+        nodes = nodes.rename(columns={new: old for old, new in self._new_names.items()})
+        names = {
+            tuple(node[key] for key in layouts[node["agent_version"]].stored_keys): node["combo"]
+            for node in nodes[nodes["agent_version"].isin(layouts)].to_dict("records")
+        }
+        rows: dict[tuple[int, int], dict[str, Any]] = {}
+        for version, findings in stored[stored["agent_version"].isin(layouts)].to_numpy():
+            for verdict in json.loads(findings)["verdicts"]:
+                row = _as_written(verdict, layouts[version], names) | {"agent_version": version}
+                rival = rows.get(place := (version, row["row_number"]), row)
+                rows[place] = min(row, rival, key=lambda x: _STATUSES.index(x["status"]))
+        return list(rows.values())
+
+    def _statements(self) -> Frame:
+        runtime, schema = self._runtime, STATEMENTS.schema()
+        workings = [pa.field("period", pa.string()), pa.field("adjustment", pa.float64())]
+        rows = pa.Table.from_pylist(self._overrides, pa.schema([*schema, *workings]))
+        frames, columns = {"given": runtime.frame(rows)}, [f"`{name}`" for name in schema.names]
+        made = (f"{_ID} AS statement" if name == "`statement`" else name for name in columns)
+        query = f"SELECT {', '.join(made)} FROM {{given}}"
+        if runtime.exists(STATEMENTS.name):
+            frames["stored"], lacks = runtime.read(STATEMENTS.name), self._lacking(STATEMENTS.name)
+            query += (
+                f" UNION ALL SELECT {', '.join(columns)} FROM {{stored}} WHERE NOT {_among(lacks)}"
+            )
+        return runtime.sql(query, **frames)
 
     @property
     def _without_components(self) -> list[int]:
@@ -277,6 +331,32 @@ class Migration:
         if version is None:
             return rows
         return self._runtime.sql(f"SELECT * FROM {{given}} WHERE {_among([version])}", given=rows)
+
+
+def _as_written(verdict: dict[str, Any], layout: Layout, names: dict[Keys, str]) -> dict[str, Any]:
+    """Format 1 took any date for the whole of its period, so each becomes its period's own."""
+    override = verdict["override"]
+
+    def dated(text: str, side: int) -> str:
+        moment = (datetime if ":" in text else date).fromisoformat(text)
+        if moment.year > _LAST_YEAR:
+            return "never"
+        return str(layout.calendar.dates(first_and_last(moment, layout.frequency)[side]).item())
+
+    start, _, end = (override.get("written") or override["date"]).partition(" to ")
+    if not start.startswith("FY"):
+        start, end = dated(start, 0), end and dated(end, 1)
+    return {
+        **{name: override.get(name) for name in ("value", "percent", "amount", "period")},
+        "adjustment": override.get("amount"),
+        "kind": "override",
+        "row_number": override["row"],
+        "combo": names[tuple(override["keys"])],
+        "start_period": start,
+        "end_period": end or None,
+        "reason": override["reason"] or None,
+        "status": verdict["status"],
+    }
 
 
 def _new_settings(text: str) -> str:

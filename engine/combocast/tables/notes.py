@@ -24,7 +24,8 @@ PROPOSED_EVENTS = Table(
     "proposed_events",
     "Every event that the LLM has proposed up to this version, with the quote that it rests on. "
     "status is 'proposed' (waiting for a person), 'applied', 'stated' (the user's own events have "
-    "it), 'withdrawn' (by a later note) or 'refused', for the cause in objection.",
+    "it), 'withdrawn' (by a later note) or 'refused', for the cause in objection. action is "
+    "'add', or else 'amend' or 'withdraw' for the user's own event whose id is under statement.",
     {
         "proposal": TEXT,
         "status": TEXT,
@@ -34,6 +35,8 @@ PROPOSED_EVENTS = Table(
         "quote": TEXT,
         "note": TEXT,
         "objection": TEXT,
+        "action": TEXT,
+        "statement": TEXT,
     },
 )
 LLM_FORECASTS = Table(
