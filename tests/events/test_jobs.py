@@ -149,8 +149,10 @@ def test_the_track_record_shows_which_events_helped(updated):
     scored = rows_of(agent, "forecast_accuracy", 1).dropna(subset="events")
     gains = scored.groupby("events")["event_value_added"].sum().to_dict()
     assert gains == pytest.approx({"level_change: Rates": 15, "one_off: Wishful": -90}, rel=0.15)
-    assert "'level_change: Rates' cut the error by 15" in summary
-    assert "'one_off: Wishful' raised the error" in summary
+    by_reason = rows_of(agent, "statement_accuracy", 1).groupby("reason")["value_added"].sum()
+    assert by_reason.tolist() == pytest.approx(list(gains.values()))
+    assert re.search(r"Helped: +level_change 'Rates' .* cut the error by 15", summary)
+    assert re.search(r"Hurt: +one_off 'Wishful' .* raised the error", summary)
 
 
 def test_each_version_stores_its_events_and_a_report_opens(updated, tmp_path):

@@ -234,6 +234,25 @@ def test_each_step_is_judged_on_the_values_that_it_touched(review, view):
     assert [row[0] for row in cells(view("North--(all)"), ".value-added")][1:] == ["Events"]
 
 
+def test_each_event_and_override_has_a_verdict_with_its_reason(review, view):
+    scored = stored(review, "statement_accuracy", 1).set_index("reason")
+    order, hunch = scored.loc["Wishful order"], scored.loc["A hunch"]
+    assert cells(view(), "#scores") == [
+        [
+            "Nov 2024",
+            "North · Bikes",
+            f"One-off {order.statement} added +400 to 1 valueWishful order",
+            f"Hurt, by {amount(-order.value_added)}",
+        ],
+        [
+            "Dec 2024",
+            "South · Bikes",
+            f"Override {hunch.statement} added {signed_amount(hunch.added)} to 1 valueA hunch",
+            f"Helped, by {amount(hunch.value_added)}",
+        ],
+    ]
+
+
 def _verdict(saved):
     return f"{'Helped' if saved > 0 else 'Hurt'}, by {amount(abs(saved))}"
 

@@ -16,14 +16,14 @@ from combocast.runtime import Runtime, open_runtime
 from combocast.runtime.migrating import Migrating
 from combocast.settings import Settings
 from combocast.storage.delta import is_table, open_dataset
-from combocast.tables.accuracy import FORECAST_ACCURACY
+from combocast.tables.accuracy import SCORES
 from combocast.tables.catalogue import PUBLIC, TRACK_RECORD
 from combocast.tables.comparing import LABELS
 from combocast.tables.results import CURRENT_FORECAST, FORECASTS, RUNS
 from combocast.tables.table import Table
 
 ALL_VERSIONS = "all_versions"
-_HISTORIES = (RUNS, LABELS, FORECAST_ACCURACY)  # their whole point is to span versions
+_HISTORIES = (RUNS, LABELS, *SCORES)  # their whole point is to span versions
 
 
 @dataclass(frozen=True)

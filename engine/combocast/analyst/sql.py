@@ -45,7 +45,9 @@ def print_query(settings: Settings, query: str, form: str, out: TextIO) -> None:
 
 
 def _may_expect_history(query: str, project: ProjectTables) -> bool:
-    reads_history = re.search(rf"\b({ALL_VERSIONS}|runs|labels|forecast_accuracy)\b", query)
+    reads_history = re.search(
+        rf"\b({ALL_VERSIONS}|runs|labels|(forecast|statement)_accuracy)\b", query
+    )
     return "agent_version" in query and len(project.versions) > 1 and not reads_history
 
 

@@ -17,7 +17,13 @@ from combocast.report.nodes import largest_nodes
 from combocast.report.overview import Overview
 from combocast.report.payload import context_of, details_by_name, listing_of
 from combocast.report.points import points_of
-from combocast.report.record import coverage_of, largest_misses, vanished_combos
+from combocast.report.record import (
+    MOST_SCORED,
+    coverage_of,
+    largest_misses,
+    statement_scores,
+    vanished_combos,
+)
 from combocast.report.trust import is_same_test, pooled_accuracy, reconciliation_of
 from combocast.report.version import ReportedVersion
 from combocast.tables.intervals import INTERVALS
@@ -49,6 +55,7 @@ def build_report(version: ReportedVersion, project_name: str, bridge_from: Bridg
         views=views,
         budget=overview.against_budget(views.get("fiscal", [])),
         misses=largest_misses(version.leading, points),
+        scores=statement_scores(version, version.earlier, MOST_SCORED),
         vanished=vanished_combos(version),
         reconciliation=reconciliation,
         is_same_test=is_same_test(overview.pooled, reconciliation),
@@ -75,6 +82,7 @@ def _template() -> Template:
         signed_amount=wording.signed_amount,
         percent=wording.percent,
         signed_percent=wording.signed_percent,
+        component=wording.component,
         relative=wording.relative,
         shortened=wording.shortened,
         label=lambda name: wording.label_of(keys_named(name)),

@@ -1,12 +1,20 @@
 """How the forecasts that were issued have fared, and what each hand added to them."""
 
+from collections.abc import Sequence
+
+import pyarrow as pa
+
 from combocast.core import tuning
+from combocast.project.runs import Run
+from combocast.project.version import Version
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
-from combocast.tables.accuracy import FORECAST_ACCURACY
+from combocast.tables.accuracy import FORECAST_ACCURACY, STATEMENT_ACCURACY
 from combocast.tables.intervals import INTERVALS
+from combocast.tables.table import Table
 
+MOST_SCORED = 20
 _MOST_VANISHED = 8
 _MOST_MISSES = 3
 _UNAIDED = "abs(model_error) + coalesce(event_value_added, 0)"
@@ -26,7 +34,7 @@ def coverage_of(version: ReportedVersion) -> Row | None:
     flags = [one.within for one in INTERVALS]
     shares = ", ".join(f"avg(CAST({flag} AS INT)) AS {flag}" for flag in flags)
     query = f"SELECT count({flags[0]}) AS points, {shares} FROM {{scored}}"
-    [coverage] = version.rows(query, scored=_scored(version))
+    [coverage] = version.rows(query, scored=_scored(version, version.earlier))
     return coverage if coverage["points"] else None
 
 
@@ -39,11 +47,32 @@ def value_added(selection: Selection) -> dict[int, dict[str, list[float]]]:
         for hand, (touched, *errors) in _HANDS.items()
         for at, total in enumerate(["count(*)", *(f"sum({error})" for error in errors)])
     )
+    scored = _scored(selection.version, selection.version.earlier)
     query = f"SELECT place, {sums} FROM {{scored}} JOIN {{members}} USING (combo) GROUP BY place"
     return {
         place: {x: [row[f"{x}_{at}"] for at in range(3)] for x in _HANDS if row[f"{x}_0"]}
-        for place, [row] in selection.by_place(query, scored=_scored(selection.version)).items()
+        for place, [row] in selection.by_place(query, scored=scored).items()
     }
+
+
+def statement_scores(version: Version, earlier: Sequence[Run], most: int) -> list[Row]:
+    """The events and overrides that made most difference, worst first. `peers` counts all."""
+    if not (earlier and version.runtime.exists(STATEMENT_ACCURACY.name)):
+        return []
+    found = version.query(
+        f"""
+        SELECT * FROM (
+            SELECT *, count(*) OVER () AS peers FROM (
+                SELECT statement, measure, min(kind) AS kind, max(node) AS node,
+                    max(reason) AS reason, count(*) AS points, sum(added) AS added,
+                    sum(value_added) AS gain, min(`date`) AS first_date, max(`date`) AS last_date
+                FROM {{scored}} GROUP BY statement, measure
+            ) AS pooled ORDER BY abs(gain) DESC, statement, measure LIMIT {most}
+        ) AS largest ORDER BY gain, statement, measure
+        """,
+        scored=_scored(version, earlier, STATEMENT_ACCURACY),
+    )
+    return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())
 
 
 def vanished_combos(version: ReportedVersion) -> list[Row]:
@@ -76,12 +105,12 @@ def largest_misses(version: ReportedVersion, points: Frame) -> list[Row]:
     )
 
 
-def _scored(version: ReportedVersion) -> Frame:
-    issued = ", ".join(str(run.agent_version) for run in version.earlier)
+def _scored(version: Version, earlier: Sequence[Run], table: Table = FORECAST_ACCURACY) -> Frame:
+    issued = ", ".join(str(run.agent_version) for run in earlier)
     return version.sql(
         f"""
         SELECT * FROM {{stored}} WHERE NOT is_superseded AND agent_version IN ({issued})
             AND `date` < {version.start_of(version.layout.end + 1)}
         """,
-        stored=version.read_all(FORECAST_ACCURACY),
+        stored=version.read_all(table),
     )

@@ -34,6 +34,7 @@ _FAILURES = {
     "overruled": "a value takes its place",
     "repeated": "another row says the same",
 }
+_ACTIONS = {"amend": "Amend the stated event to:", "withdraw": "Withdraw the stated event:"}
 _NOTE_SOURCES = """
     SELECT proposal, min(source) AS source FROM {proposed_events}
     JOIN (SELECT note, source FROM {notes}) AS written USING (note) GROUP BY proposal
@@ -108,7 +109,9 @@ def overrides_by_statement(version: Version, rows: Frame) -> list[dict[Any, Any]
         """,
         given=rows,
     )
-    records = found.astype(object).where(found.notna(), None).to_dict("records")
+    records: list[dict[Any, Any]] = (
+        found.astype(object).where(found.notna(), None).to_dict("records")
+    )
     for row in records:
         kind = version.layout.measures.of(keys := keys_named(row["combo"])).kind
         if (kind != "flow" and row["periods"] > 1) or (kind == "rate" and None in keys):
@@ -126,6 +129,7 @@ def _event(kind: Kind, row: Row, timeline: Timeline) -> Statement:
     last = timeline.step_of(str(row["end_date"])) if row["end_date"] else None
     when = f"From {timeline.label(first)}" if last is None else timeline.span(first, last)
     what = " ".join([component(row["kind"]), *_sizes(row, timeline)])
+    what = f"{_ACTIONS[row['action']]} {what}" if row.get("action") in _ACTIONS else what
     reason = shortened(row["reason"] or "", _LONGEST_TEXT)
     steps = first, timeline.horizon if last is None else last
     return Statement(kind, keys_named(row["combo"]), *steps, when, what, reason, _source(row))
@@ -149,9 +153,11 @@ def _sizes(row: Row, timeline: Timeline) -> list[str]:
 def _source(row: Row) -> str:
     if not row["proposal"]:
         return "Stated in the events file"
+    note = f"the note in {shortened(row['source'])}" if row["source"] else "a note"
+    if row.get("action") == "withdraw":
+        return f"The LLM, from {note}"
     if not row["quote"]:
         return "The LLM, from the figures alone"
-    note = f"the note in {shortened(row['source'])}" if row["source"] else "a note"
     return f"The LLM, from {note}: “{shortened(row['quote'], _LONGEST_TEXT)}”"
 
 

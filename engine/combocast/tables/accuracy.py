@@ -38,6 +38,28 @@ FORECAST_ACCURACY = Table(
         "llm_tokens": NUMBER,
     },
 )
+STATEMENT_ACCURACY = Table(
+    "statement_accuracy",
+    "Each event and override, scored where actuals have come: a row per statement (its id), "
+    "version that issued the forecast, combo and date. node is what it was stated for. added is "
+    "what it added to the forecast, and value_added how much smaller that made the error: below "
+    "zero, it hurt. When pooling versions, leave out is_superseded. measure is null unless the "
+    "project has several, which must not be summed.",
+    {
+        "statement": TEXT,
+        "kind": TEXT,
+        "node": TEXT,
+        "reason": TEXT,
+        "measure": TEXT,
+        "combo": TEXT,
+        "date": DATE,
+        "horizon": WHOLE,
+        "added": NUMBER,
+        "value_added": NUMBER,
+        "is_superseded": FLAG,
+    },
+)
+SCORES = (FORECAST_ACCURACY, STATEMENT_ACCURACY)  # filed under the versions that issued them
 UPDATE_CHECKS = Table(
     "update_checks",
     "What an update found, a row per combo of it or of the version before. action is 'refitted', "

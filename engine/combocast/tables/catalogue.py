@@ -42,7 +42,7 @@ PUBLIC: tuple[Table, ...] = (
     notes.NOTES,
     notes.PROPOSED_EVENTS,
     notes.LLM_FORECASTS,
-    accuracy.FORECAST_ACCURACY,
+    *accuracy.SCORES,
     accuracy.UPDATE_CHECKS,
 )
 # What was issued and how it fared. These outlive a dropped version.
@@ -51,7 +51,7 @@ TRACK_RECORD = (
     results.FORECASTS,
     events.EVENTS,
     notes.LLM_FORECASTS,
-    accuracy.FORECAST_ACCURACY,
+    *accuracy.SCORES,
 )
 # What later jobs start from. They last as long as the version, so that one can go back to it.
 STATE = (

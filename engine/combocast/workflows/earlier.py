@@ -15,6 +15,7 @@ from combocast.settings import Settings
 from combocast.statements.history import names_in, with_periods
 from combocast.statements.names import Names
 from combocast.statements.renames import Rename, flows_of, follow
+from combocast.tables.accuracy import STATEMENT_ACCURACY
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.notes import LLM_FORECASTS
@@ -30,6 +31,10 @@ _ISSUED = {
     FORECASTS.name: (["agent_version", "date", "horizon"], ["forecast", "model_forecast", *BOUNDS]),
     FORECAST_COMPONENTS.name: (["agent_version", "date", "component"], ["amount"]),
     LLM_FORECASTS.name: (["agent_version", "horizon"], ["with_llm", "without_llm", "tokens"]),
+    STATEMENT_ACCURACY.name: (
+        ["agent_version", "date", "statement", "kind", "node", "reason", "measure"],
+        ["added"],
+    ),
 }
 _TOLD = pa.schema({"combo": TEXT, "is_now": FLAG, "share": NUMBER, "amount": NUMBER})
 _ROOM = 2  # times a stated size
@@ -61,9 +66,11 @@ def renames_by_version(version: Version) -> dict[int, list[Rename]]:
     return found
 
 
-def issued_as_renamed(job: Job, table: Table, runs: Sequence[Run]) -> Frame:
-    """What these versions issued, under this one's names."""
-    rows, renames = job.read_all(table), renames_by_version(job)
+def issued_as_renamed(
+    job: Job, table: Table, runs: Sequence[Run], rows: Frame | None = None
+) -> Frame:
+    """What these versions issued, under this one's names. `rows` stand in for the table's."""
+    rows, renames = job.read_all(table) if rows is None else rows, renames_by_version(job)
     if not renames[job.version]:
         return rows
     groups = defaultdict(list)

@@ -11,7 +11,7 @@ from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.storage.files import file_exists, open_file, saving
 from combocast.storage.locations import shown
-from combocast.tables.accuracy import FORECAST_ACCURACY
+from combocast.tables.accuracy import SCORES
 from combocast.tables.catalogue import PUBLIC
 from combocast.tables.results import CURRENT_FORECAST, INPUT_DATA, RUNS
 from combocast.tables.table import Table
@@ -70,9 +70,7 @@ def _copy(runtime: Runtime, settings: Settings, run: Run, tables: list[Table]) -
     for table in tables:
         if runtime.exists(table.name):
             # Accuracy is filed under the earlier versions that issued the forecasts.
-            rows = runtime.read(
-                table.name, None if table is FORECAST_ACCURACY else run.agent_version
-            )
+            rows = runtime.read(table.name, None if table in SCORES else run.agent_version)
             with saving(_file(settings, run, f"{table.name}.parquet")) as draft:
                 write_parquet(draft, runtime.schema(rows), runtime.stream(rows))
 

@@ -9,16 +9,16 @@ from scipy.special import bdtrc
 from combocast.inputs.wording import counted, quoted
 from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.project.version import Version
+from combocast.report.record import statement_scores
 from combocast.runtime import Frame
 from combocast.tables.accuracy import FORECAST_ACCURACY
-from combocast.tables.events import EVENTS
 from combocast.tables.intervals import INTERVALS
 from combocast.tables.notes import LLM_FORECASTS
 from combocast.tables.results import FORECASTS
 from combocast.workflows.earlier import as_renamed, renames_by_version
 from combocast.workflows.job import Job
 from combocast.workflows.stages.degradation import UpdateCounts
-from combocast.workflows.stages.scoring import event_components, issued_accuracy
+from combocast.workflows.stages.scoring import issued_accuracy
 from combocast.workflows.summary import amount, labelled
 
 _NAMED = 10
@@ -52,7 +52,7 @@ def update_lines(job: Job, previous: Version) -> list[str]:
         texts["Outside 95%"] = _surprises(job, close)
         texts["As issued"] = _track_record(issued_accuracy(job))
         texts["Intervals"] = _widening(job.run.widening, previous.run)
-        texts["Events scored"] = _events_scored(job)
+        texts |= _statements_scored(job)
         texts["LLM scored"] = _llm_scored(job)
         texts["Moved most"] = _movers(job, close)
     else:
@@ -165,24 +165,17 @@ def _track_record(issued: Mapping[str, float]) -> str:
     return f"{', '.join(parts)} ({points} scored)" if parts else ""
 
 
-def _events_scored(job: Job) -> str:
-    """Each by itself, with the others left as they were."""
-    if not job.runtime.exists(EVENTS.name):
-        return ""
-    gains = job.sql(
-        """
-        SELECT component, sum(abs(model_error - amount) - abs(model_error)) AS gain
-        FROM {scores} JOIN {parts} USING (agent_version, combo, `date`)
-        WHERE NOT is_superseded GROUP BY component
-        """,
-        scores=job.read_all(FORECAST_ACCURACY),
-        parts=event_components(job, earlier_runs(job.runtime, job.run)),
-    )
-    return "; ".join(
-        f"{quoted(row.component)} {'cut' if row.gain > 0 else 'raised'} the error by "
-        f"{amount(abs(row.gain))}"
-        for row in _first(job, gains, "abs(gain) DESC, component", _NAMED).itertuples()
-    )
+def _statements_scored(job: Job) -> dict[str, str]:
+    rows = statement_scores(job, earlier_runs(job.runtime, job.run), _NAMED)
+    texts: dict[str, list[str]] = {"Hurt": [], "Helped": []}
+    for row in rows:
+        label, verb = ("Helped", "cut") if row["gain"] > 0 else ("Hurt", "raised")
+        why = f" {quoted(row['reason'])}" if row["reason"] else ""
+        texts[label] += [
+            f"{row['kind']}{why} on {row['node']} (id {row['statement']}) {verb} the error"
+            f"{' of ' + row['measure'] if row['measure'] else ''} by {amount(abs(row['gain']))}"
+        ] * bool(row["gain"])
+    return {label: "; ".join(parts) for label, parts in texts.items()}
 
 
 def _llm_scored(job: Job) -> str:

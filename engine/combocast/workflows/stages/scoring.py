@@ -22,6 +22,7 @@ from combocast.tables.table import FLAG, NUMBER, TEXT, WHOLE, date_column
 from combocast.workflows.earlier import issued_as_renamed
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_lightly
+from combocast.workflows.stages.statement_scores import score_statements
 
 _ACTUALS = pa.schema(
     {"combo": TEXT, "period": WHOLE, "horizon": WHOLE, "actual": NUMBER, "naive_forecast": NUMBER}
@@ -67,7 +68,7 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             AND llm.combo = issued.combo AND llm.horizon = issued.horizon
         """,
         issued=issued_as_renamed(job, FORECASTS, runs),
-        parts=event_components(job, runs),
+        parts=_event_components(job, runs),
         llm=issued_as_renamed(job, LLM_FORECASTS, runs),
         versions=_versions(job, runs),
         now=actuals_since(job, [run for run in runs if run.has_same_subject(job.run)]),
@@ -95,9 +96,10 @@ def score_issued(job: Job, runs: list[Run]) -> None:
         paired=paired,
     )
     job.runtime.write(scores, FORECAST_ACCURACY.name)
+    score_statements(job, runs)
 
 
-def event_components(job: Job, runs: list[Run]) -> Frame:
+def _event_components(job: Job, runs: list[Run]) -> Frame:
     """What each event added to these versions' forecasts. A launch has nothing to be added to."""
     if not job.runtime.exists(EVENTS.name):
         return job.runtime.frame(FORECAST_COMPONENTS.schema(job.layout).empty_table())
