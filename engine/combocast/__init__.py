@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from combocast.api.info import set_agent_info, set_project_info
     from combocast.api.jobs import (
+        accept_proposed_events,
         iterate_forecast,
         label_forecast,
         publish_forecast,
@@ -35,6 +36,7 @@ __all__ = [
     "HeldError",
     "Llm",
     "UserError",
+    "accept_proposed_events",
     "ask_agent",
     "compare_forecast",
     "explain_forecast",
@@ -63,6 +65,7 @@ _HOMES = {
     "HeldError": "core.errors",
     "Llm": "llm.settings",
     "UserError": "core.errors",
+    "accept_proposed_events": "api.jobs",
     "ask_agent": "api.results",
     "compare_forecast": "api.results",
     "explain_forecast": "api.results",

@@ -9,7 +9,9 @@ import pandas as pd
 from combocast.api.info import AgentInfo
 from combocast.settings.loading import validate_scenarios
 from combocast.workflows import label as labelling
+from combocast.workflows.intake import Frames
 from combocast.workflows.iterate import iterate
+from combocast.workflows.proposals import accept
 from combocast.workflows.publish import publish
 from combocast.workflows.reconcile import reconcile
 from combocast.workflows.scenarios import work_out_scenarios
@@ -115,6 +117,18 @@ def reconcile_forecast(
     frames = {name: given[name] for name in given.keys() - paths}
     ids = [withdraw] if isinstance(withdraw, str) else withdraw
     return reconcile(settings, ids, events=agent_info.events, **frames)
+
+
+def accept_proposed_events(
+    agent_info: AgentInfo, proposals: str | Sequence[str] | None = None
+) -> str:
+    """Take the LLM's proposals into the `events` file, and return a text that says what changed.
+
+    `proposals` has their ids, and by default all are taken. The next update applies them.
+    """
+    frames = Frames(agent_info.source, agent_info.events, agent_info.notes, agent_info.budget)
+    ids = [proposals] if isinstance(proposals, str) else proposals
+    return accept(agent_info.settings, ids, frames)
 
 
 def run_scenarios(

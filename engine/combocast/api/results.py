@@ -10,7 +10,6 @@ from combocast.analyst import asking
 from combocast.analyst.answer import Answer
 from combocast.api.info import AgentInfo
 from combocast.core.errors import UserError
-from combocast.project.export import open_proposals
 from combocast.project.runs import stored_run
 from combocast.project.version import Version
 from combocast.runtime import open_runtime
@@ -20,6 +19,7 @@ from combocast.tables.table import Table
 from combocast.workflows.comparing.account import Account
 from combocast.workflows.comparing.compare import compare
 from combocast.workflows.comparing.explain import explain
+from combocast.workflows.proposals import open_proposals
 from combocast.workflows.workbook import writing
 
 
@@ -84,8 +84,10 @@ def get_proposed_events(
     agent_info: AgentInfo, *, agent_version: int | str | None = None
 ) -> pd.DataFrame:
     """The LLM's events that your own do not have yet, as a frame that `events` takes."""
-    with open_runtime(agent_info.settings) as runtime:
-        return open_proposals(runtime, agent_info.settings, agent_version)
+    settings = agent_info.settings
+    events = settings.events if agent_info.events is None else agent_info.events
+    with open_runtime(settings) as runtime:
+        return open_proposals(runtime, settings, events, stored_run(runtime, agent_version)).cells
 
 
 def write_workbook(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -95,11 +96,21 @@ def export(settings: Settings, arguments: Namespace) -> None:
     from combocast.project.export import export_file
     from combocast.runtime import open_runtime
     from combocast.storage.locations import expanded
+    from combocast.workflows.proposals import open_proposals
 
     file = expanded(arguments.file)
     with open_runtime(settings) as runtime:
-        export_file(runtime, settings, file, arguments.agent_version, arguments.proposed_events)
+        proposals = partial(open_proposals, runtime, settings, settings.events)
+        instead = proposals if arguments.proposed_events else None
+        export_file(runtime, settings, file, arguments.agent_version, instead)
     print(f"Wrote {file}")
+
+
+def accept(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.intake import Frames
+    from combocast.workflows.proposals import accept
+
+    print(accept(settings, arguments.proposals or None, Frames()))
 
 
 def workbook(settings: Settings, arguments: Namespace) -> None:

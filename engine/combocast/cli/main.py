@@ -106,6 +106,10 @@ def _parser() -> ArgumentParser:
         default=[],
         help="end these overrides in force",
     )
+    accept = add(commands.accept, "take the LLM's proposals into the events file")
+    accept.add_argument(
+        "proposals", metavar="ID", nargs="*", help="as in proposed_events; default: all of them"
+    )
     publish = add(commands.publish, "accept a version that was held, or go back to an earlier one")
     _add_version(publish, "default: the newest that is held")
     scenarios = add(

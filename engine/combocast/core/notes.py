@@ -50,6 +50,7 @@ class Proposal:
     quote: str = ""
     note: str = ""  # the id of the note that is quoted
     known_from: int  # where the history ended, so that no fold has the benefit of hindsight
+    replaces: tuple[str, ...] = ()  # the ids of those that it corrects, and that they corrected
 
     @property
     def event(self) -> Event:
@@ -79,6 +80,18 @@ class Reading:
     @property
     def is_worth_keeping(self) -> bool:
         return bool(self.notes or self.proposals)
+
+
+def called_off(readings: Sequence[Reading]) -> dict[str, Reading]:
+    """By id, those that a note took back with nothing in their place."""
+    replaced = {made.id: made.replaces for reading in readings for made in reading.proposals}
+    return {
+        name: reading
+        for reading in readings
+        for taken_back in reading.withdrawn
+        if not any(taken_back in made.replaces for made in reading.proposals)
+        for name in (taken_back, *replaced.get(taken_back, ()))
+    }
 
 
 def standing(readings: Sequence[Reading]) -> list[Proposal]:

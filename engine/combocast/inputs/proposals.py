@@ -26,10 +26,12 @@ _IF_TAKEN = {
 def as_events_file(
     proposals: Sequence[Proposal], layout: Layout, settings: Settings
 ) -> pd.DataFrame:
-    """Each cell is text, as these settings read it, or None."""
+    """Each cell is text, as these settings write it, or None."""
 
     def day(period: int | None) -> str | None:
-        return None if period is None else str(layout.calendar.dates(period).item())
+        if period is None:
+            return None
+        return format(layout.calendar.dates(period).item(), settings.date_format or "")
 
     def number(value: float | None, unit: str = "") -> str | None:
         if value is None:

@@ -1,20 +1,19 @@
-"""Write a version's forecast, or the events that its LLM proposes, to one file."""
+"""Write a version's forecast, or a small table about it, to one file."""
 
+import codecs
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import xlsxwriter
 from pyarrow.parquet import ParquetWriter
 
-from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
-from combocast.core.notes import standing
-from combocast.inputs.proposals import as_events_file
+from combocast.inputs.small_table import SmallTable
 from combocast.project.labels import VersionName
-from combocast.project.readings import readings_of
 from combocast.project.replacing import replacing
 from combocast.project.runs import Run, all_runs, stored_run
 from combocast.project.version import Version, column_list
@@ -35,15 +34,18 @@ _FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
 
 
 def export_file(
-    runtime: Runtime, settings: Settings, file: str, version: VersionName | None, proposals: bool
+    runtime: Runtime,
+    settings: Settings,
+    file: str,
+    version: VersionName | None,
+    instead: Callable[[Run], SmallTable] | None = None,
 ) -> None:
-    """The current version by default."""
+    """The current version by default. `instead` gives a table to write in its forecast's place."""
     write = _writer(file)
 
     def write_version(run: Run, draft: Path) -> None:
-        if proposals:
-            rows = open_proposals(runtime, settings, run.agent_version)
-            write(draft, pa.schema((name, TEXT) for name in rows), [rows] if len(rows) else [])
+        if instead:
+            write_table(file, draft, instead(run))
         else:
             _write_forecast(Version(runtime, run), write, draft)
 
@@ -60,16 +62,12 @@ def export_forecast(runtime: Runtime, file: str, version: VersionName | None = N
         _write_forecast(Version(runtime, stored_run(runtime, version)), _writer(file), draft)
 
 
-def open_proposals(
-    runtime: Runtime, settings: Settings, version: VersionName | None
-) -> pd.DataFrame:
-    """As an events file, the newest last."""
-    stored = Version(runtime, stored_run(runtime, version))
-    rows = stored.query("SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')")
-    starts = periods_of(rows["start_date"].tolist(), stored.layout.frequency).tolist()
-    wanted = set(zip(rows["proposal"], starts, strict=True))
-    proposals = [one for one in standing(readings_of(stored)) if (one.id, one.first) in wanted]
-    return as_events_file(proposals, stored.layout, settings)
+def write_table(file: str, draft: Path, table: SmallTable) -> None:
+    """In the format that `file` names. A CSV file is in the table's own delimiter and encoding."""
+    rows, write = table.cells, _writer(file)
+    if write is _write_csv:
+        write = partial(_write_csv, sep=table.delimiter or ",", encoding=table.settings.encoding)
+    write(draft, pa.schema((name, TEXT) for name in rows), [rows] if len(rows) else [])
 
 
 def _writer(file: str) -> Format:
@@ -110,19 +108,22 @@ def _refuse_too_long(runtime: Runtime, forecast: Frame) -> None:
         )
 
 
-def _write_csv(file: Path, schema: pa.Schema, pieces: Pieces) -> None:
+def _write_csv(
+    file: Path, schema: pa.Schema, pieces: Pieces, sep: str = ",", encoding: str = "utf-8"
+) -> None:
     texts = [field.name for field in schema if field.type == TEXT]
     clock = "%Y-%m-%d %H:%M" if CLOCK in schema.types else None
     # Without the byte-order mark, Excel garbles all but ASCII.
-    with file.open("w", encoding="utf-8-sig", newline="") as csv:
-        header = pd.DataFrame(columns=_inert(pd.Series(schema.names)))
-        header.to_csv(csv, index=False, lineterminator="\r\n")
+    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    form: dict[str, Any] = {"sep": sep, "index": False, "lineterminator": "\r\n"}
+    with file.open("w", encoding=encoding, errors="replace", newline="") as csv:
+        pd.DataFrame(columns=inert(pd.Series(schema.names))).to_csv(csv, **form)
         for piece in pieces:
-            piece[texts] = piece[texts].apply(_inert)
-            piece.to_csv(csv, index=False, header=False, lineterminator="\r\n", date_format=clock)
+            piece[texts] = piece[texts].apply(inert)
+            piece.to_csv(csv, header=False, date_format=clock, **form)
 
 
-def _inert(texts: pd.Series) -> pd.Series:
+def inert(texts: pd.Series) -> pd.Series:
     return texts.str.replace(_FORMULA, "'", regex=True)
 
 

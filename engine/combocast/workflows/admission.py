@@ -30,7 +30,7 @@ class Admission:
         """People's events, in the form in which a chat is told of any."""
         return [
             Proposal(
-                id="",
+                id=handle_of(one.statement),
                 keys=one.keys,
                 **{name: getattr(one.event, name) for name in _SHARED},
                 like=one.statement.source,
@@ -41,10 +41,18 @@ class Admission:
 
     def is_stated(self, proposal: Proposal) -> bool:
         """A person has kept it, however edited, or has said the like of all of its series."""
-        alike = [one.keys for one in self.stated if _is_like(proposal, one)]
+        alike = [
+            one.keys
+            for one in self.stated
+            if (_says_the_same if one.id in proposal.replaces else _is_like)(proposal, one)
+        ]
         heirs = self.events.heirs_of(proposal.keys)
         is_covered = all(any(_includes(keys, heir) for keys in alike) for heir in heirs)
-        return proposal.id in self._kept or is_covered
+        return proposal.id in self.by_handle or is_covered
+
+    def corrected_by(self, proposal: Proposal) -> list[Statement]:
+        """People's rows, which stand until somebody accepts the correction."""
+        return [row for name in proposal.replaces for row in self.by_handle.get(name, ())]
 
     def with_proposals(self, proposals: Sequence[Proposal]) -> tuple[Input, Events]:
         if not proposals:
@@ -52,11 +60,12 @@ class Admission:
         ground = self.ground
         with self._lock, muted():
             rows = proposed(proposals, ground.data.layout, ground.settings, ground.runtime)
-            return ground.place([*self.rows, *rows])
+            gone = {row for proposal in proposals for row in self.corrected_by(proposal)}
+            return ground.place([*(row for row in self.rows if row not in gone), *rows])
 
     def objection(self, new: Sequence[Proposal], accepted: Sequence[Proposal]) -> str | None:
         if not (new := [one for one in new if not self.is_stated(one)]):
-            return "A person has stated this already."
+            return "A person has stated this already. If a note corrects it, withdraw theirs."
         for one in accepted:
             heirs = (replace(one, keys=keys) for keys in self.events.heirs_of(one.keys))
             if any(_repeats(proposal, heir) for heir in heirs for proposal in new):
@@ -69,7 +78,10 @@ class Admission:
         for one in sorted(proposals, key=lambda one: one.kind not in ("renamed", "launch")):
             facts[one.id].append(one)
         accepted: list[Proposal] = []
-        refused, waiting = {}, [list(facts)] if facts else []
+        # Corrections are tried last, since the others must stand whether or not they are accepted.
+        corrections = [name for name in facts if self.corrected_by(facts[name][0])]
+        others = [name for name in facts if name not in corrections]
+        refused, waiting = {}, [ids for ids in (corrections, others) if ids]
         while waiting:  # by halves, since most are sound and each trial places them all
             ids = waiting.pop()
             some = [one for name in ids for one in facts[name]]
@@ -91,8 +103,35 @@ class Admission:
         return None
 
     @cached_property
-    def _kept(self) -> set[str]:
-        return {row.proposal for row in self.rows}
+    def by_handle(self) -> dict[str, list[Statement]]:
+        rows = defaultdict(list)
+        for row in self.rows:
+            rows[handle_of(row)].append(row)
+        return dict(rows)
+
+
+def handle_of(row: Statement) -> str:
+    """What the LLM knows it by. Unlike its id, this changes when a correction is accepted."""
+    return row.proposal or row.id
+
+
+def linked(made: Sequence[Proposal], withdrawn: Sequence[Proposal]) -> list[Proposal]:
+    """Each corrects those of the events that were withdrawn beside it that are most like it."""
+
+    def likeness(old: Proposal, name: str) -> tuple[bool, ...]:
+        parts = [new for new in made if new.id == name and share_a_leaf(new.keys, old.keys)]
+        return (
+            any(_is_like(new, old) for new in parts),
+            any(new.kind == old.kind or new.first == old.first for new in parts),
+            any(new.reason == old.reason for new in parts),
+        )
+
+    def corrected(name: str) -> tuple[str, ...]:
+        best = max((likeness(old, name) for old in withdrawn), default=())
+        olds = [old for old in withdrawn if any(best) and likeness(old, name) == best]
+        return tuple(dict.fromkeys(name for old in olds for name in (old.id, *old.replaces)))
+
+    return [replace(new, replaces=corrected(new.id)) for new in made]
 
 
 _SHARED = ("kind", "first", "last", "percent", "amount", "to", "known_from")
@@ -101,6 +140,10 @@ _SHARED = ("kind", "first", "last", "percent", "amount", "to", "known_from")
 def _is_like(one: Proposal, other: Proposal) -> bool:
     """A merger has a rename from each of its series."""
     return one.event.is_like(other.event) and (one.kind != "renamed" or one.like == other.like)
+
+
+def _says_the_same(one: Proposal, other: Proposal) -> bool:
+    return all(getattr(one, name) == getattr(other, name) for name in ("like", *_SHARED[:-1]))
 
 
 def _includes(keys: Keys, others: Keys) -> bool:

@@ -7,14 +7,15 @@ from functools import cached_property
 from typing import Literal
 
 from combocast.agent.notes.sitting import Context, Minutes
-from combocast.core.notes import Note, Proposal, Reading, standing
+from combocast.core.notes import Note, Proposal, Reading, called_off, standing
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
 from combocast.llm.chat import Endpoint
 from combocast.settings import Settings
 from combocast.statements.ground import Events
 from combocast.statements.series_index import SeriesIndex
-from combocast.workflows.admission import Admission
+from combocast.statements.statement import refuse
+from combocast.workflows.admission import Admission, linked
 
 Status = Literal["proposed", "applied", "stated", "withdrawn", "refused"]
 
@@ -54,20 +55,43 @@ class Notebook:
 
     @property
     def applied(self) -> list[Proposal]:
-        return self.admitted if self.settings.llm_events == "apply" else []
+        admitted = self.admitted if self.settings.llm_events == "apply" else []
+        return [proposal for proposal in admitted if not self.admission.corrected_by(proposal)]
+
+    @property
+    def withdrawals(self) -> list[Proposal]:
+        """People's events that a note calls off. They stand until somebody accepts that."""
+        off = called_off(self.readings)
+        corrected = {name for proposal in self._unstated for name in proposal.replaces}
+        return [
+            replace(event, note=notes[0] if len(notes := off[event.id].notes) == 1 else "")
+            for event in self.admission.stated
+            if event.id in off and event.id not in corrected
+        ]
 
     @cached_property
     def placed(self) -> tuple[Input, Events]:
         """The input with people's events, and those of the LLM that apply."""
+        refuse(
+            "events would count twice, since another row is their correction; remove them",
+            (
+                (row, row.reason)
+                for proposal in standing(self.readings)
+                if proposal.id in self.admission.by_handle
+                for row in self.admission.corrected_by(proposal)
+            ),
+        )
         return self.admission.with_proposals(self.applied)
 
     def statuses(self) -> dict[Proposal, Status]:
         statuses: dict[Proposal, Status] = {
-            one: "withdrawn" for reading in self.readings for one in reading.proposals
+            one: "stated" if one.id in self.admission.by_handle else "withdrawn"
+            for reading in self.readings
+            for one in reading.proposals
         }
         statuses |= dict.fromkeys(standing(self.readings), "stated")
         statuses |= dict.fromkeys(self._unstated, "refused")
-        statuses |= dict.fromkeys(self.admitted, "proposed")
+        statuses |= dict.fromkeys([*self.admitted, *self.withdrawals], "proposed")
         return statuses | dict.fromkeys(self.applied, "applied")
 
     @cached_property
@@ -79,7 +103,9 @@ class Notebook:
         """Under the names that their series have now."""
         heirs_of = self.placed[1].heirs_of
         own = [replace(one, keys=keys) for one in self.admitted for keys in heirs_of(one.keys)]
-        return sorted([*self.admission.stated, *own], key=lambda one: one.first)
+        corrected = {name for proposal in own for name in proposal.replaces}
+        stated = [event for event in self.admission.stated if event.id not in corrected]
+        return sorted([*stated, *own], key=lambda one: one.first)
 
     @cached_property
     def index(self) -> SeriesIndex:
@@ -155,4 +181,5 @@ class Notebook:
             layout.calendar,
             layout.end,
             objection,
+            linked,
         )

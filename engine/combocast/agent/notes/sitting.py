@@ -48,6 +48,8 @@ class Context:
     end: int
     # Why these cannot join the known events, once those with the given ids are withdrawn.
     objection: Callable[[Sequence[Proposal], Sequence[Proposal], Sequence[str]], str | None]
+    # The rows of one fact, with the ids of those of the withdrawn events that it corrects.
+    linked: Callable[[Sequence[Proposal], Sequence[Proposal]], list[Proposal]]
 
     @property
     def sends_values(self) -> bool:
@@ -201,10 +203,11 @@ class Sitting(ABC):
                 if not self.notes or not any(name and one.id == name for one in self.known):
                     raise ToolError("It takes a new note, and the id of a known event.")
                 self.withdrawn.append(name)
+        gone = [event for event in self.known if event.id in self.withdrawn]
         for claim in sorted(conclusion.events, key=_place_of):
             with self.checking(f"{claim.kind} {claim.reason!r}"):
                 note = None if claim.note is None else self.note(claim.note)
-                made = self.proposals_of(claim, note)
+                made = self.context.linked(self.proposals_of(claim, note), gone)
                 if objection := self.context.objection(made, self.accepted, self.withdrawn):
                     raise ToolError(objection)
                 self.accepted += made

@@ -120,4 +120,7 @@ def _refuse_extra_cells(grid: pa.Table, top: _Top) -> None:
     for cells in grid.columns[len(top.header) :]:
         filled = pc.not_equal(pc.utf8_trim_whitespace(cells), "")
         if (position := pc.index(filled, True, start=top.position).as_py()) >= 0:
-            raise UserError(f"Row {position + 1} has more cells than the header. {_QUOTING}")
+            raise UserError(
+                f"Row {position + 1} has more cells than the header. Give each column a heading. "
+                + _QUOTING
+            )

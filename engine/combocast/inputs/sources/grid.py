@@ -7,12 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
+from combocast.core.errors import UserError
 from combocast.inputs.columns import folded
 from combocast.inputs.sources.raw import Raw, Sought, raw_frame
 from combocast.inputs.wording import counted, some, warn
 from combocast.runtime import Runtime
 
 MARGIN = 100  # rows in which to look for the header, and for notes at the end
+_MOST_REPEATS = 10_000  # of the header
 
 Line = Sequence[str]
 
@@ -29,15 +31,46 @@ def header_position(lines: Sequence[Line], sought: Sought) -> int:
 
 def table_below(header: Line, position: int, grid: pa.Table, runtime: Runtime) -> Raw:
     """Rows are numbered from the top of `grid`, as a spreadsheet shows them."""
+    position = _first_header(header, position, grid)
     body = grid.slice(position + 1)
     notes = _notes_at_end(body)
     body = body.slice(0, body.num_rows - notes)
     _warn_of_unnamed_columns(header, body)
-    rows = pa.array(np.arange(body.num_rows) + position + 2)
-    columns = [_null_where_empty(cells) for cells in body.columns]
+    numbers = np.arange(body.num_rows) + position + 2
+    if repeats := _repeats_of(header, body):
+        is_kept = ~np.isin(np.arange(body.num_rows), repeats)
+        body, numbers = body.filter(pa.array(is_kept)), numbers[is_kept]
+    rows, columns = pa.array(numbers), [_null_where_empty(cells) for cells in body.columns]
     assumed = [f"The header is row {position + 1}."] * bool(position)
     assumed += [f"Notes in the last {counted(notes, 'row')} are left out."] * bool(notes)
     return Raw(raw_frame(runtime, rows, columns), header, assumed=tuple(assumed))
+
+
+def _first_header(header: Line, position: int, grid: pa.Table) -> int:
+    """A file that was appended to another brings its own header, which may be the longer one."""
+    headings = set(map(folded, header)) - {""}
+    for at, row in enumerate(grid.slice(0, max(position - 1, 0)).to_pylist()):
+        if _is_header(list(row.values()), header):
+            return at
+        names = set(map(folded, row.values())) - {""}
+        if len(names & headings) > max(len(names) / 2, 1):
+            raise UserError(
+                f"Rows {at + 1} and {position + 1} both hold headings, and these differ. Put all "
+                "the rows under one header."
+            )
+    return position
+
+
+def _repeats_of(header: Line, body: pa.Table) -> list[int]:
+    at = next((at for at, heading in enumerate(header) if heading.strip()), 0)
+    alike = np.flatnonzero(pc.ends_with(body[at], header[at]).to_numpy())[:_MOST_REPEATS]
+    rows = zip(alike.tolist(), body.take(alike).to_pylist(), strict=True)
+    return [number for number, row in rows if _is_header(list(row.values()), header)]
+
+
+def _is_header(line: Line, header: Line) -> bool:
+    filled = [pair for pair in zip(map(folded, line), map(folded, header), strict=True) if pair[0]]
+    return len(filled) > 1 and all(name == heading for name, heading in filled)
 
 
 def _null_where_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:

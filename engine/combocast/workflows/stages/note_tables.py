@@ -19,10 +19,21 @@ from combocast.workflows.notebook import Notebook
 from combocast.workflows.stages.batches import Block, map_lightly
 from combocast.workflows.stages.rows import steps_of
 
+_NOUNS = {"add": "event", "amend": "amendment", "withdraw": "withdrawal"}
+
 
 def write_note_tables(job: Job, notebook: Notebook) -> None:
+    admission, withdrawals = notebook.admission, notebook.withdrawals
+
+    def action(proposal: Proposal) -> dict[str, object]:
+        if proposal in withdrawals:
+            return {"action": "withdraw", "statement": admission.by_handle[proposal.id][0].id}
+        if rows := admission.corrected_by(proposal):
+            return {"action": "amend", "statement": rows[0].id}
+        return {"action": "add"}
+
     proposals = [
-        {"status": status, "objection": notebook.refusals.get(one.id)}
+        {"status": status, "objection": notebook.refusals.get(one.id), **action(one)}
         | _proposal(one, job.layout.calendar)
         for one, status in notebook.statuses().items()
     ]
@@ -103,22 +114,24 @@ def note_lines(job: Job) -> dict[str, str]:
     cost = f"; {counted(reviews, 'review')} and {tokens:,} tokens in this job"
     reasons = job.query(
         """
-        SELECT status, min(reason) AS reason FROM {proposed_events} GROUP BY status, proposal
-        ORDER BY max(known_on) DESC, reason
+        SELECT status, action, min(reason) AS reason FROM {proposed_events}
+        GROUP BY status, action, proposal ORDER BY max(known_on) DESC, reason
         """
     )
 
     def listed(status: str, advice: str = "") -> str:
-        named = reasons["reason"][reasons["status"] == status]
-        return f"{counted(len(named), 'event')} ({some(named.map(quoted))}){advice}" * bool(
-            len(named)
-        )
+        groups = reasons[reasons["status"] == status].groupby("action")["reason"]
+        parts = [
+            f"{counted(len(named), _NOUNS[str(action)])} ({some(named.map(quoted))})"
+            for action, named in groups
+        ]
+        return ", ".join(parts) + advice * bool(parts)
 
     return {
         "Notes": f"{read:,} of {given:,} read" + cost * (job.run.kind != "reconcile"),
         "LLM applied": listed("applied"),
         "LLM proposes": listed(
-            "proposed", "; see them with `combocast export SETTINGS FILE --proposed-events`"
+            "proposed", "; see the table proposed_events, and keep them with `combocast accept`"
         ),
         "LLM refused": listed("refused", "; proposed_events has the objections"),
     }
