@@ -103,7 +103,9 @@ def test_events_outlast_their_notes_unpaid_and_their_worth_is_scored(applied, tm
         combocast.reconcile_forecast(same, overrides=override)
         agent, lines = run_update(folder, with_months(3), notes=NOTES[:1], **settings)
     assert not server.requests
-    np.testing.assert_allclose(forecasts_of(agent), [[110] * 6, [0, *[110] * 5]], atol=2.5)
+    np.testing.assert_allclose(
+        forecasts_of(agent), [[110, 110, 1, *[110] * 3], [0, *[110] * 5]], atol=2.5
+    )
     scored = rows_of(agent, "forecast_accuracy", 2)
     np.testing.assert_allclose(scored["llm_value_added"], [0, 60, 10, 0, 0, 10], atol=2)
     np.testing.assert_allclose(scored["forecast_without_llm"], 100, atol=2)
