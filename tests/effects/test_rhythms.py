@@ -132,6 +132,7 @@ def test_idle_weeks_are_zeros_in_backtests_totals_and_updates(tmp_path):
         actual = table_of(agent, table)["actual"]
         assert actual.notna().all()
         assert 0.3 < np.mean(actual == 0) < 0.7
+    assert set(table_of(agent, "forecast_totals")["missing_actuals"]) == {0}
 
 
 def test_the_ledgers_quarterly_payments_keep_their_yearly_total(shared_data, tmp_path):

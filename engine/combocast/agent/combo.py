@@ -101,6 +101,8 @@ def rescue(task: Task, case: Case, why: str) -> Outcome:
 
 def without_fitting(combo: Combo, task: Task) -> Outcome | None:
     """The outcome of a combo that needs no model."""
+    if combo.discontinued and combo.is_averaged:
+        return Outcome("ok", "Discontinued, so it has no rate.")
     if combo.discontinued:
         return Outcome("ok", "Discontinued, so forecast as zero.", forecast=np.zeros(task.horizon))
     reason = reason_to_skip(combo, task)
@@ -170,7 +172,7 @@ def _evidence(
 ) -> Evidence:
     horizon = backtester.task.horizon
     forecasts = {one: forecasts_at(backtests[one], folds.origins, horizon) for one in backtests}
-    actual = actuals_at(backtester.series, folds.origins, horizon)
+    actual = actuals_at(backtester.series.undisturbed, folds.origins, horizon)
     return Evidence(actual, forecasts, sparse, backtester.task.metric)
 
 

@@ -29,7 +29,7 @@ class SeriesExperiment:
         self._origins = folds.search
         self._keys = keys
         self._forecasts: dict[Candidate, Floats] = {}
-        actual = actuals_at(self.history, folds.search, self.task.horizon)
+        actual = actuals_at(self.history.undisturbed, folds.search, self.task.horizon)
         self._explanation = backtester.explanation(self.history.end)
         self.baseline = self._explanation.baseline
         self.evidence = Evidence(actual, self._forecasts, self.baseline.is_sparse, self.task.metric)

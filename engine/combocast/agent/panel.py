@@ -84,11 +84,12 @@ class PanelExperiment:
         past = [replace(combo, series=combo.series.until(holdout)) for combo in combos]
         self._combos = [one for one in past if one.series.until(self._origin).observed.any()]
         self._combos.sort(key=lambda one: one.series.values.tobytes())
-        self._sizes = np.array([[np.abs(one.series.observed).mean()] for one in self._combos])
+        histories = [combo.series.undisturbed for combo in self._combos]
+        self._sizes = np.array([[np.abs(series.observed).mean() or 1] for series in histories])
         self._explanations = [explain(one.series.until(self._origin), task) for one in self._combos]
         self._fitted = {trial.candidate: trial.backtest[self._origin] for trial in trials}
         self._forecasts: dict[Candidate, Floats] = {}
-        actual = np.array([one.series.after(self._origin, task.horizon) for one in self._combos])
+        actual = np.array([series.after(self._origin, task.horizon) for series in histories])
         actual = np.where(np.isnan(self.run(USUAL)), np.nan, actual / self._sizes)
         sparse = np.mean([one.series.is_sparse for one in self._combos]) > 0.5
         self.evidence = Evidence(actual, self._forecasts, bool(sparse))

@@ -50,6 +50,11 @@ class Event:
     def covers(self, periods: Ints) -> Flags:
         return (periods >= self.first) & (periods <= (np.inf if self.last is None else self.last))
 
+    def disturbs(self, periods: Ints) -> Flags:
+        """The periods whose values it makes no guide to any other."""
+        is_passing = self.kind in ("one_off", "moved", "closed")
+        return np.asarray(is_passing & (self.covers(periods) | (periods == self.to)))
+
     def shape(self, periods: Ints) -> Floats:
         """How much of its full size it has in each period."""
         if self.kind in ("level_change", "launch") and self.last is not None:

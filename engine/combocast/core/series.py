@@ -108,6 +108,16 @@ class Series:
     def upright(self) -> Self:
         return self.times(self.sign)
 
+    @property
+    def undisturbed(self) -> Self:
+        """For weighing models and sizing intervals. Accuracy is stated on all the values."""
+        if not self.events:
+            return self
+        periods = self.start + np.arange(len(self.values))
+        is_odd = np.any([event.disturbs(periods) for event in self.events], axis=0)
+        rest = replace(self, values=np.where(is_odd, np.nan, self.values))
+        return rest if len(rest.observed) else self
+
     def dates_ahead(self, steps: int) -> Dates:
         return self.calendar.dates(self.end + np.arange(1, steps + 1))
 
@@ -152,6 +162,7 @@ class Combo:
     series: Series
     discontinued: bool = False
     notes: tuple[str, ...] = ()
+    is_averaged: bool = False  # a rate with no weight, so a zero would pull its totals down
 
     @property
     def is_leaf(self) -> bool:

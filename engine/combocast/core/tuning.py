@@ -237,6 +237,8 @@ LARGEST_STATED_MULTIPLE = 3  # Judgement: a new level further off is an amount, 
 # Reconciliation
 LEAST_MEMORY = 24  # Judgement: periods of history that sway a forecast
 IMMATERIAL = 0.01  # Judgement: of a total's volume
+MOST_MISSING = 0.1  # Judgement: of the weight in a mean of rates
+FAR_OUT = 3  # Tukey's: interquartile ranges beyond a quartile
 FADED = 0.05  # Judgement: a leaf whose forecast is below this share of its past has ended
 RUNAWAY = 10  # Judgement: times the peak of the history
 PRIOR_ERRORS = 12  # Judgement: what is assumed without a backtest counts as this many errors

@@ -26,6 +26,10 @@ def typical_history(siblings: Sequence[Series], own: Sequence[Event]) -> Floats:
         replace(one, events=tuple(x for x in one.events if x not in shared)) for one in siblings
     ]
     siblings = [replace(one, values=as_it_is_now(one)) for one in siblings]
+    # Refunds among sales would cancel them. A stated amount has the last word on the sign.
+    stated = sum(event.amount or 0 for event in own if event.kind == "launch")
+    sign = -1 if (stated or sum(series.sign for series in siblings)) < 0 else 1
+    siblings = [series.upright.times(sign) for series in siblings]
     frequency, end = siblings[0].frequency, siblings[0].end
     length = min(max(len(one.values) for one in siblings), frequency.spans.memory)
     ordered = sorted(siblings, key=lambda one: one.values.tobytes())

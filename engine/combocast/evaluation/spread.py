@@ -34,7 +34,7 @@ class Record:
     def of(cls, outcome: Outcome, series: Series, sign: int) -> "Record":
         """With every amount times `sign`. The forecast may run on beyond the backtests' horizon."""
         assert outcome.forecast is not None
-        origins, series = outcome.folds.origins, series.times(sign)
+        origins, series = outcome.folds.origins, series.undisturbed.times(sign)
         forecasts = np.full((len(origins) + 1, len(outcome.forecast)), np.nan)
         factors = np.ones_like(forecasts)
         made = {**outcome.backtest, series.end: outcome.forecast}

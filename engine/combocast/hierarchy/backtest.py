@@ -64,7 +64,7 @@ class Replay:
         origins, horizon = panel.origins, panel.task.horizon
         self._origins = np.repeat(origins, horizon)
         self._periods = self._origins + np.tile(np.arange(1, horizon + 1), len(origins))
-        self._actuals = self._joined([panel.actuals(origin) for origin in origins])
+        self._actuals = self._joined([panel.actuals(one, undisturbed=True) for one in origins])
         self._base = self._joined([panel.base(origin) for origin in origins])
         tamed = [capped(panel, panel.base(origin), panel.past(origin)) for origin in origins]
         self.base_errors = self._actuals - self._joined(tamed)
@@ -99,7 +99,8 @@ class Replay:
         Where some of a total's leaves have no backtest, the others' errors are scaled up for them.
         """
         panel = self._panel
-        leaves = self._actuals[panel.totals :] - self._leaves[method]
+        actuals = self._joined([panel.actuals(origin) for origin in panel.origins])
+        leaves = actuals[panel.totals :] - self._leaves[method]
         volume = self._size * [node.forecast is not None for node in panel.nodes[panel.totals :]]
         whole = (panel.summing @ volume)[:, None]
         tested = panel.summing @ (volume[:, None] * ~np.isnan(leaves))

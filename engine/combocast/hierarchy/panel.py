@@ -102,15 +102,16 @@ class Panel:
 
     def past(self, origin: int) -> Floats:
         """The recent history up to `origin`: as much as is likely to sway a forecast."""
-        return self._values[:, origin - self._first - self.memory : origin - self._first]
+        return self._undisturbed[:, origin - self._first - self.memory : origin - self._first]
 
     @property
     def history(self) -> Floats:
         """All that any origin needs of it."""
         return self._values[:, : -self.task.horizon]
 
-    def actuals(self, origin: int) -> Floats:
-        return self._values[:, origin - self._first :][:, : self.task.horizon]
+    def actuals(self, origin: int, undisturbed: bool = False) -> Floats:
+        values = self._undisturbed if undisturbed else self._values
+        return values[:, origin - self._first :][:, : self.task.horizon]
 
     def summed(self, leaves: Floats) -> Floats:
         """A row per node from a row per leaf. NaN is left out, and stays if nothing else is."""
@@ -135,8 +136,17 @@ class Panel:
 
     @cached_property
     def _values(self) -> Floats:
+        return self._laid_out([node.combo.series for node in self.nodes])
+
+    @cached_property
+    def _undisturbed(self) -> Floats:
+        if not any(node.combo.series.events for node in self.nodes):
+            return self._values
+        return self._laid_out([node.combo.series.undisturbed for node in self.nodes])
+
+    def _laid_out(self, histories: Sequence[Series]) -> Floats:
         steps = self.end + self.task.horizon - self._first
-        return np.array([node.combo.series.after(self._first, steps) for node in self.nodes])
+        return np.array([series.after(self._first, steps) for series in histories])
 
 
 def _place(node: Node) -> tuple[object, ...]:

@@ -88,9 +88,10 @@ class _Panel:
             series = replace(series, like=typical_history(lenders, history.events))
         is_over = any(one.last is None and one.first <= history.end + 1 for one in history.events)
         since = self.settings.combo_cleanup_date
-        return Combo(
-            name, keys, series, is_over or bool(since and self._is_idle(rows, since)), notes
-        )
+        is_over = is_over or bool(since and self._is_idle(rows, since))
+        measure = self.layout.measures.of(keys)
+        is_averaged = measure.kind == "rate" and not (measure.weight or measure.formula)
+        return Combo(name, keys, series, is_over, notes, is_averaged)
 
     def _country(self, keys: Keys) -> str | None:
         """A total over several countries has none."""
@@ -110,6 +111,7 @@ class _Panel:
             values[idle_gaps(values, self.layout.frequency)] = 0
         volume = Series(calendar, start, values).volume
         events = (*self.events.of(keys, volume), *self._flagged(past, keys))
+        events += tuple(self.events.of_parts(keys, values, start))
         periods = np.arange(start, end + 1)
         for closed in (one for one in events if one.kind == "closed"):
             values[closed.covers(periods) & np.isnan(values)] = 0

@@ -4,6 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from combocast.core import tuning
+from combocast.core.arrays import Floats
 from combocast.core.calendar import first_and_last
 from combocast.core.event import Event
 from combocast.core.series import Keys
@@ -12,6 +16,7 @@ from combocast.settings import Settings
 from combocast.settings.data import Selector
 
 DISCONTINUED = "discontinued"
+_EXCLUDED = "excluded"
 
 
 @dataclass(frozen=True)
@@ -21,29 +26,52 @@ class Placed:
     leaves: int = 1  # that it covers
     volume: float = 0.0  # of those leaves in the last year, by which an amount is shared out
     but: tuple[Keys, ...] = ()  # for the LLM's: those of which a person has said otherwise
+    spans_measures: bool = False  # whether it was said of several at once
 
 
 class EventIndex:
     """The stated events, and the settings that are short for some."""
 
     def __init__(self, stated: Sequence[Placed], settings: Settings, end: int) -> None:
-        self._excluded = list(exclusions(settings))
+        self._measures, self._end = settings.read_measures(), end
+        self._excluded: list[Placed] = []
         self._by_keys: dict[Keys, list[Placed]] = defaultdict(list)
-        for one in (*stated, *discontinued(settings, end)):
-            self._by_keys[one.keys].append(one)
+        for one in (*stated, *discontinued(settings, end), *exclusions(settings)):
+            (self._excluded if one.event.name == _EXCLUDED else self._by_keys[one.keys]).append(one)
         self._levels = {level_of(keys) for keys in self._by_keys}
 
     def of(self, keys: Keys, volume: float) -> tuple[Event, ...]:
         """In order of time. A total gets those that are the same for all of its leaves."""
+        part_in = self._measures.of(keys).part_in
         events = [
-            replace(one.event, share=volume / one.volume if one.volume else 1 / one.leaves)
+            replace(event, share=volume / one.volume if one.volume else 1 / one.leaves)
             for one in self._covering(keys)
             if None not in keys or (one.event.amount is None and one.event.kind != "launch")
             if not any(share_a_leaf(keys, other) for other in one.but)
+            if (event := part_in(one.event, self._end) if one.spans_measures else one.event)
         ]
         # A total that may hold an excluded leaf is as distorted as the leaf.
         events += [one.event for one in self._excluded if share_a_leaf(keys, one.keys)]
         return tuple(sorted(events, key=lambda one: (one.first, repr(one))))
+
+    def of_parts(self, keys: Keys, values: Floats, start: int) -> list[Event]:
+        """For a total: a one-off for each far-out value that an event in its series explains."""
+        if None not in keys or not self._by_keys or np.isnan(values).all():
+            return []
+        low, high = np.nanquantile(values, [0.25, 0.75])
+        room = tuning.FAR_OUT * (high - low)
+        periods = start + np.flatnonzero((values < low - room) | (values > high + room))
+        explained = {
+            int(period)
+            for others in (self._by_keys if len(periods) else ())
+            if share_a_leaf(keys, others) and set(level_of(others)) - set(level_of(keys))
+            for one in self._by_keys[others]
+            for period in periods[one.event.disturbs(periods)]
+        }
+        return [
+            Event("one_off", "one_off: in a part", at, at, known_from=at)
+            for at in sorted(explained)
+        ]
 
     def _covering(self, keys: Keys) -> Iterator[Placed]:
         for level in self._levels:
@@ -61,7 +89,7 @@ def exclusions(settings: Settings) -> Iterator[Placed]:
     for span in settings.exclude_periods:
         first, _ = first_and_last(span.start, settings.frequency)
         _, last = first_and_last(span.end or span.start, settings.frequency)
-        yield Placed(_keys(span.where, settings), Event("constrained", "excluded", first, last))
+        yield Placed(_keys(span.where, settings), Event("constrained", _EXCLUDED, first, last))
 
 
 def _keys(selector: Selector, settings: Settings) -> Keys:

@@ -6,6 +6,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, Self
 
+from combocast.core.event import Event
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level
 from combocast.planning.formulas import Formula, parse_formula
@@ -34,6 +35,24 @@ class Measure:
     def is_ratio(self) -> bool:
         """Whether its totals are its formula of the others' totals."""
         return self.kind == "rate" and self.formula is not None
+
+    def scale(self, share: float) -> float:
+        """Half a shop has half of its sales and of its staff, and all of its price."""
+        return 1.0 if self.kind == "rate" else share
+
+    def part_in(self, event: Event, end: int) -> Event | None:
+        """Of a launch or a closure of several measures at once. `end` is that of the history."""
+        if self.kind == "flow" or event.kind not in ("launch", "closed"):
+            return event
+        if event.kind == "launch":
+            first = min(event.first, end + 1)
+            is_scaled = self.kind == "balance"
+            return event if is_scaled else replace(event, first=first, last=first, percent=None)
+        if self.kind == "balance":  # a shop that will open again keeps its stock
+            return event if event.last is None else None
+        if event.last is None:
+            return event if event.first <= end + 1 else None
+        return replace(event, last=min(event.last, end)) if event.first <= end else None
 
 
 @dataclass(frozen=True)

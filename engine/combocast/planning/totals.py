@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from combocast.core import tuning
 from combocast.hierarchy.levels import Level
 from combocast.planning.measures import Measure, Measures
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from combocast.runtime import Runtime
 
 Frame = Any
+
+# Among the values to be totalled: a balance or a rate that should be there, and is not.
+GAP = "CAST('NaN' AS DOUBLE)"
 
 _SPECS = pa.schema(dict.fromkeys(["_measure", "_kind", "_weight"], pa.string()))
 _PLACES = pa.schema({"_measure": pa.string(), "_place": pa.int32()})
@@ -47,7 +51,10 @@ class Totaller:
         if not any(one.weight for one in self.measures.listed):
             ones = ", ".join(f"1e0 AS _weight{at}" for at in range(len(values)))
             return self.runtime.sql(f"SELECT *, {ones} FROM {{given}}", given=rows)
-        weights = ", ".join(f"other.`{one}` AS _weight{at}" for at, one in enumerate(values))
+        weights = ", ".join(
+            f"CASE WHEN own._weight IS NULL THEN 1e0 ELSE other.`{value}` END AS _weight{at}"
+            for at, value in enumerate(values)
+        )
         return self.runtime.sql(
             f"""
             SELECT own.*, {weights} FROM {{given}} AS own LEFT JOIN {{given}} AS other
@@ -156,7 +163,9 @@ class Totaller:
         if self.measures:
             rows = self.with_weights(rows, values, [*by, *filter(None, [time])])
             rows = self._with_closings(rows, values, by, time)
-            sums = [_by_kind(one, at) for at, one in enumerate(values)]
+            sums = [
+                by_kind(value, f"_weight{at}", f"_closes{at}") for at, value in enumerate(values)
+            ]
         keeps = {f"_keeps{at}": [at in one for one in levels] for at in range(len(self.keys))}
         kept = [f"CASE WHEN _keeps{at} THEN `{key}` END" for at, key in enumerate(self.keys)]
         groups = [*kept, *(f"`{one}`" for one in by)]
@@ -198,13 +207,23 @@ class Totaller:
         return self.runtime.frame(pa.Table.from_pylist(records, schema))
 
 
-def _by_kind(value: str, at: int) -> str:
-    """A rate whose weights are missing, or come to nothing, is a plain mean."""
-    weight = f"CASE WHEN `{value}` IS NOT NULL THEN _weight{at} END"
-    return f"""CASE min(_kind)
-        WHEN 'flow' THEN sum(`{value}`)
-        WHEN 'balance' THEN sum(CASE WHEN _closes{at} THEN `{value}` END)
-        ELSE coalesce(sum(`{value}` * {weight}) / nullif(sum({weight}), 0), avg(`{value}`)) END"""
+def by_kind(value: str, weight: str, closes: str = "true") -> str:
+    """For a query: a group's total. A rate whose weights come to nothing is a plain mean."""
+    known = f"nullif(`{value}`, {GAP})"
+    counted = f"CASE WHEN {known} IS NOT NULL THEN {weight} END"
+    total = f"""CASE min(_kind)
+        WHEN 'flow' THEN sum({known})
+        WHEN 'balance' THEN sum(CASE WHEN {closes} THEN {known} END)
+        ELSE coalesce(sum({known} * {counted}) / nullif(sum({counted}), 0), avg({known})) END"""
+    is_gap = f"`{value}` = {GAP} AND (_kind = 'rate' OR {closes})"
+    return f"nullif({if_whole(total, is_gap, weight)}, {GAP})"
+
+
+def if_whole(total: str, is_gap: str, weight: str) -> str:
+    """For a query: null for a sum that lacks any part, or a mean that lacks much of its weight."""
+    lacking = f"coalesce(sum(CASE WHEN {is_gap} THEN abs({weight}) END), 0)"
+    most = f"CASE min(_kind) WHEN 'rate' THEN {tuning.MOST_MISSING} * sum(abs({weight})) END"
+    return f"CASE WHEN {lacking} <= coalesce({most}, 0) THEN {total} END"
 
 
 def _quoted(column: str) -> str:

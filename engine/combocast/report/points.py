@@ -9,8 +9,10 @@ then like for like at every level:
 """
 
 from combocast.models.defaults import BENCHMARK
+from combocast.planning.totals import GAP
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
+from combocast.statements.gaps import actuals_to_total
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.results import FORECASTS
 
@@ -31,8 +33,8 @@ def points_of(version: ReportedVersion) -> Frame:
     is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in version.keys)
     counted = "FILTER (WHERE NOT skipped)"
     sums = ", ".join(
-        f"CASE WHEN {is_leaf} OR {one in _ISSUED} THEN sum({one}) ELSE sum({one}) {counted} END"
-        f" AS {one}"
+        f"""nullif(CASE WHEN {is_leaf} OR {one in _ISSUED} THEN sum({one})
+            ELSE sum({one}) {counted} END, {GAP}) AS {one}"""
         for one in _AMOUNTS
     )
     bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
@@ -56,6 +58,7 @@ def points_of(version: ReportedVersion) -> Frame:
 def _leaf_points(version: ReportedVersion) -> Frame:
     timeline, comparable = version.timeline, version.comparable
     nothing = FORECASTS.schema(version.layout).empty_table()
+    now, before = f"coalesce(forecast, nullif(actual, {GAP}))", f"nullif(year_ago, {GAP})"
     return version.sql(
         f"""
         WITH spine AS (
@@ -77,10 +80,10 @@ def _leaf_points(version: ReportedVersion) -> Frame:
             SELECT combo, step, forecast AS earlier FROM {{earlier}} JOIN {{days}} USING (`date`)
         )
         SELECT *,
-            CASE WHEN coalesce(forecast, actual) IS NOT NULL THEN year_ago END AS last_year,
-            CASE WHEN year_ago IS NOT NULL THEN coalesce(forecast, actual) END AS compared,
-            CASE WHEN coalesce(forecast, actual) IS NOT NULL THEN earlier END AS previous,
-            CASE WHEN earlier IS NOT NULL THEN coalesce(forecast, actual) END AS revised
+            CASE WHEN {now} IS NOT NULL THEN {before} END AS last_year,
+            CASE WHEN {before} IS NOT NULL THEN {now} END AS compared,
+            CASE WHEN {now} IS NOT NULL THEN earlier END AS previous,
+            CASE WHEN earlier IS NOT NULL THEN {now} END AS revised
         FROM spine
             LEFT JOIN actuals USING (combo, step) LEFT JOIN ahead USING (combo, step)
             LEFT JOIN year_ago USING (combo, step) LEFT JOIN earlier USING (combo, step)
@@ -96,7 +99,7 @@ def _leaf_points(version: ReportedVersion) -> Frame:
 def _actuals(version: ReportedVersion) -> Frame:
     given = """
         SELECT combo, days.step, given.target AS actual
-        FROM {input_data} AS given JOIN {days} AS days ON given.`date` = days.`date`
+        FROM {marked} AS given JOIN {days} AS days ON given.`date` = days.`date`
         WHERE days.step <= 0
     """
     with_zeros = f"""
@@ -110,7 +113,7 @@ def _actuals(version: ReportedVersion) -> Frame:
             LEFT JOIN ({given}) AS found ON found.combo = starts.combo AND found.step = steps.step
     """
     query = with_zeros if version.settings["absent_rows"] == "zero" else given
-    return version.sql(query, days=version.days)
+    return version.sql(query, days=version.days, marked=actuals_to_total(version))
 
 
 def _backtest(version: ReportedVersion) -> Frame:

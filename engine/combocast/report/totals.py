@@ -1,8 +1,13 @@
 """Each node's fiscal quarters and years, as both the report and the workbook show them."""
 
+import pyarrow as pa
+
+from combocast.planning.fiscal import fiscal_spans
+from combocast.planning.totals import GAP
 from combocast.report.timeline import Timeline
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
+from combocast.statements.gaps import actuals_to_total
 from combocast.tables.intervals import INTERVALS
 
 _SPAN = ["fiscal_year", "fiscal_quarter"]
@@ -28,12 +33,14 @@ def totals_of(version: ReportedVersion) -> Frame:
     # A combo with no forecast has no total of its own, but its actuals count in those above it.
     leaves = version.sql(
         f"""
-        SELECT {", ".join(version.keys)}, {span}, {unsummed}, actual, forecast, last_year,
-            budget_amount, total AS own_total,
-            coalesce(total, CASE WHEN _kind <> 'balance' THEN actual END) AS total
-        FROM {{given}} WHERE is_leaf
+        SELECT {", ".join(version.keys)}, {span}, {unsummed}, forecast, budget_amount,
+            total AS own_total, coalesce(actual, _now) AS actual,
+            coalesce(last_year, _before) AS last_year,
+            coalesce(total, _now, CASE WHEN _kind <> 'balance' THEN actual END) AS total
+        FROM {{given}} LEFT JOIN {{gaps}} USING (combo, {span}) WHERE is_leaf
         """,
         given=version.totaller.with_kinds(stored),
+        gaps=_gaps(version),
     )
     groups = (", ".join([span, *(version.keys[at] for at in level)]) for level in version.levels)
     lone = (f"CASE WHEN count(*) = 1 THEN min({name}) END AS {name}" for name in _UNSUMMED)
@@ -54,6 +61,31 @@ def totals_of(version: ReportedVersion) -> Frame:
         stored=stored,
         leaves=leaves,
         sums=version.totaller.totals(leaves, _SUMMED, levels, _SPAN),
+    )
+
+
+def _gaps(version: ReportedVersion) -> Frame:
+    """By combo and span, a `GAP` under `_now` or `_before` if it has one then or a year earlier."""
+    layout, span = version.layout, ", ".join(_SPAN)
+    steps = [
+        (one.fiscal_year, one.fiscal_quarter or 0, int(period) - layout.end, is_now)
+        for one in fiscal_spans(
+            layout.calendar, layout.end, version.timeline.horizon, layout.fiscal
+        )
+        for is_now, periods in ((True, one.periods), (False, one.last_year))
+        for period in periods
+    ]
+    columns = dict(zip([*_SPAN, "step", "is_now"], zip(*steps, strict=True), strict=True))
+    return version.sql(
+        f"""
+        SELECT combo, {span}, max(CASE WHEN is_now THEN target END) AS _now,
+            max(CASE WHEN NOT is_now THEN target END) AS _before
+        FROM (SELECT combo, `date`, target FROM {{marked}} WHERE target = {GAP}) AS gaps
+        JOIN {{days}} USING (`date`) JOIN {{steps}} USING (step) GROUP BY combo, {span}
+        """,
+        marked=actuals_to_total(version),
+        days=version.days,
+        steps=pa.table(columns),
     )
 
 

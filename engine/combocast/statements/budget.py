@@ -154,9 +154,7 @@ def _total(parts: list[tuple[Statement, Target]], layout: Layout, settings: Sett
         what = f"{quoted(combo_name(target.keys))} on {statement.start.label}"
         fault = "budget lines repeat a period; remove one, or set `repeated_rows: sum`"
         refuse(fault, ((statement, what) for statement, _ in parts))
-    total = fsum(
-        (x.value or 0) * (1 if measure.kind == "rate" else target.share) for x, target in parts
-    )
+    total = fsum((x.value or 0) * measure.scale(target.share) for x, target in parts)
     if isnan(total):
         fault = "budget lines name a total whose series have gone different ways; name the new ones"
         refuse(fault, (statement for statement, target in parts if isnan(target.share)))

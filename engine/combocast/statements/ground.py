@@ -7,19 +7,23 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from combocast.core.calendar import Calendar
+from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
-from combocast.inputs.placed_events import Placed, discontinued, exclusions
-from combocast.inputs.wording import some
+from combocast.inputs.combos import keys_named
+from combocast.inputs.placed_events import Placed, discontinued, exclusions, share_a_leaf
+from combocast.inputs.wording import quoted, some
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.events import StatedEvent, events_of
-from combocast.statements.history import input_columns, names_in, renamed_input
-from combocast.statements.names import Names
+from combocast.statements.following import Follower
+from combocast.statements.history import input_columns, names_in
+from combocast.statements.names import Leaf, Names
 from combocast.statements.placing import (
     Placement,
     Placer,
+    measures_by_row,
     place_renames,
     refuse_across_measures,
     warn_of_old_names,
@@ -42,23 +46,12 @@ class Events:
     def launches(self) -> list[Placement]:
         return [one for one in self.placements if one.event.kind == "launch"]
 
-    def heirs_of(self, keys: Keys) -> list[Keys]:
-        """The series that carry on its history: itself, unless it was wholly renamed."""
-        heirs = [keys]
-        renames = (one for one in self.placements if one.event.kind == "renamed")
-        for one in sorted(renames, key=lambda one: one.event.first):
-            if one.sources[0] in heirs:
-                gone = one.sources if one.rename.share == 1 else ()
-                heirs = [*(heir for heir in heirs if heir not in gone), one.keys]
-        return heirs
-
     def without_llm(self) -> "Events":
         """But for its renames, which the stored input has already."""
         kept = [x for x in self.placements if not x.statement.proposal or x.event.kind == "renamed"]
-        facts = {(one.keys, one.event) for one in kept}
-        return Events(
-            self.names, kept, [one for one in self.placed if (one.keys, one.event) in facts]
-        )
+        guesses = {(x.keys, x.event) for x in self.placements} - {(x.keys, x.event) for x in kept}
+        placed = [one for one in self.placed if (one.keys, one.event) not in guesses]
+        return Events(self.names, kept, placed)
 
 
 class Ground:
@@ -77,10 +70,9 @@ class Ground:
         stated = events_of(statements, layout, self.names)
         frame, names, renames = self._after_renames(stated)
         others = Placer(names, layout.end).place(stated)
-        for one in (*discontinued(settings, layout.end), *exclusions(settings)):
-            warn_of_old_names(
-                f"What the settings have as {one.event.name}", one.keys, names.renames
-            )
+        for one in discontinued(settings, layout.end):
+            if names.renames and names.present.members([one.keys])[one.keys]:
+                warn_of_old_names("The setting discontinued", one.keys, names.renames)
         placed = placed_on(others, names, layout, settings)
         launches = [one for one in others if one.event.kind == "launch"]
         if new := [launch.keys for launch in launches if launch.keys not in names.leaves]:
@@ -96,9 +88,10 @@ class Ground:
             return self.data.frame, self.names, []
         if renaming not in self._by_renames:
             runtime, layout, before = self.runtime, self.data.layout, self.names
-            placements = place_renames(stated, before.leaves, before.former, layout.end)
+            placements = place_renames(stated, before, layout.end)
             renames = [placement.rename for placement in placements]
-            frame = renamed_input(runtime, layout, self.data.frame, renames)
+            follower = Follower(runtime, layout, renames, self.settings.absent_rows == "zero")
+            frame = follower.input(self.data.frame)
             names = replace(
                 names_in(runtime, layout, frame, renames), find_former=lambda: before.former
             )
@@ -111,14 +104,38 @@ def placed_on(
 ) -> list[Placed]:
     """For the workers: each with the series that share its amount, and those that it spares."""
     refuse_across_measures(placements, layout.measures)
-    closures = discontinued(settings, layout.end)
+    followed = list(_settings_followed(names, settings, layout.end))
+    closures = [*discontinued(settings, layout.end), *(x for x in followed if x.event.last is None)]
     closures += [Placed(one.keys, one.event) for one in placements if one.event.kind == "closed"]
     peoples = [one for one in placements if one.statement.row != NO_ROW]
-    return [
-        replace(one.placed(names.leaves, closures), but=_overruled(one, peoples))
+    covered = measures_by_row(placements, layout.measures)
+    return followed + [
+        replace(
+            one.placed(names.leaves, closures),
+            but=_overruled(one, peoples),
+            spans_measures=len(covered[one.row]) > 1,
+        )
         for one in placements
         if one.leaves
     ]
+
+
+def _settings_followed(names: Names, settings: Settings, end: int) -> Iterator[Placed]:
+    """`exclude_periods` and `discontinued`, on the heirs of the series that they name."""
+    for short in (*exclusions(settings), *discontinued(settings, end)):
+        renames = [x for x in names.renames if share_a_leaf(keys_named(x.old), short.keys)]
+        heirs = {heir: x for x in renames for heir in names.heirs_of(keys_named(x.old))}
+        if heirs and short.event.kind == "closed":
+            if names.present.members([short.keys])[short.keys]:
+                continue
+            for heir, rename in heirs.items():
+                if rename.is_merged or names.leaves.get(heir, Leaf()).span.stop > rename.start:
+                    raise UserError(
+                        f"`discontinued` names {quoted(rename.old)}, which goes on as "
+                        f"{quoted(combo_name(heir))}. Take it out, or give the new keys if that "
+                        "has ended too."
+                    )
+        yield from (replace(short, keys=x) for x in heirs if not share_a_leaf(x, short.keys))
 
 
 def _overruled(placement: Placement, peoples: Sequence[Placement]) -> tuple[Keys, ...]:

@@ -1,4 +1,4 @@
-"""What statements need from rows like those of `input_data`, and what renames do to them."""
+"""What statements need from rows like those of `input_data`."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,14 +10,12 @@ import pyarrow as pa
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.series import Keys
-from combocast.inputs.combos import keys_named
 from combocast.project.version import column_list, literal
 from combocast.runtime import Frame, Runtime
 from combocast.statements.names import Leaf, Names
-from combocast.statements.renames import Rename, flows_of, follow
+from combocast.statements.renames import Rename
 from combocast.tables.layout import Layout
 from combocast.tables.results import FORECASTS
-from combocast.tables.table import TEXT
 
 
 def names_in(
@@ -25,7 +23,7 @@ def names_in(
 ) -> Names:
     """`renames` are those that the rows have been through."""
     earlier = partial(_earlier_leaves, runtime, layout)
-    return Names(partial(_leaves_of, runtime, layout, rows), earlier, renames)
+    return Names(partial(_leaves_of, runtime, layout, rows), earlier, renames, layout.measures)
 
 
 def actuals_since(runtime: Runtime, layout: Layout, rows: Frame, period: int) -> dict[Keys, float]:
@@ -39,22 +37,6 @@ def actuals_since(runtime: Runtime, layout: Layout, rows: Frame, period: int) ->
     """
     found = runtime.collect(runtime.sql(query, given=rows))
     return {tuple(labels): total for *labels, total in found.itertuples(index=False)}
-
-
-def renamed_input(
-    runtime: Runtime, layout: Layout, rows: Frame, renames: Sequence[Rename]
-) -> Frame:
-    flows = flows_of(renames)
-    others = {"date": "max(`date`)"}
-    for at, key in enumerate(layout.stored_keys):
-        labels = [keys_named(name)[at] for name in flows["_new"].to_pylist()]
-        flows = flows.append_column(f"_key{at}", pa.array(labels, TEXT))
-        others[key] = f"max(_key{at})"
-    for name in (one.stored for one in layout.regressors):  # its own, where it has them
-        others[name] = f"coalesce(max(CASE WHEN _old = _new THEN `{name}` END), max(`{name}`))"
-    dated = with_periods(runtime, layout, rows)
-    moved = follow(runtime, dated, flows, ["_period"], ["target"], others)
-    return runtime.sql(f"SELECT {input_columns(layout)} FROM {{moved}}", moved=moved)
 
 
 def with_periods(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:

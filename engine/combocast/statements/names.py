@@ -1,19 +1,20 @@
 """Find the combos and totals that people name, however they spell them, and under old names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from math import inf, nan
-from typing import NamedTuple, Self
+from math import nan
+from typing import Self
 from unicodedata import normalize
 
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, level_of, summing_matrix
 from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.wording import quoted
-from combocast.statements.renames import WHOLE, Rename
+from combocast.planning.measures import Measures
+from combocast.statements.renames import WHOLE, Flow, Rename, Router
 from combocast.statements.statement import Statement, refuse
 
 _EVERYTHING = {combo_name([None]), "all", "total"}
@@ -134,6 +135,7 @@ class Names:
     find_leaves: Callable[[], Mapping[Keys, Leaf]]
     find_former: Callable[[], Collection[Keys]] = frozenset
     renames: Sequence[Rename] = ()
+    measures: Measures = field(default_factory=Measures)
 
     @cached_property
     def leaves(self) -> Mapping[Keys, Leaf]:
@@ -153,6 +155,11 @@ class Names:
         olds = (keys_named(rename.old) for rename in self.renames)
         return Directory.of_leaves({*self.leaves, *self.former, *olds})
 
+    def heirs_of(self, keys: Keys) -> list[Keys]:
+        """The series that carry on its history: itself, unless it was wholly renamed."""
+        heirs = self._router.heirs(combo_name(keys))
+        return list(dict.fromkeys(keys_named(heir.new) for heir in heirs))
+
     def are_labels(self, position: int, texts: Iterable[str]) -> bool:
         return self.present.are_labels(position, texts)
 
@@ -164,16 +171,9 @@ class Names:
         if strays := {who: self.ever.as_keys(who) for who in spelt.keys() - found.keys()}:
             olds = self.ever.members(list(strays.values()))
             heirs = {keys: self._heirs_of_all(keys, olds[keys]) for keys in olds if olds[keys]}
-            olds = {
-                keys: [*{heir.old for some in heirs[keys].values() for heir in some}]
-                for keys in heirs
-            }
             members = self.present.members([node for nodes in heirs.values() for node in nodes])
             found |= {
-                who: [
-                    _followed(keys, olds[keys], node, heirs[keys][node], members[node])
-                    for node in heirs[keys]
-                ]
+                who: [_followed(keys, node, heirs[keys], members[node]) for node in heirs[keys]]
                 for who, keys in strays.items()
                 if keys in heirs
             }
@@ -203,57 +203,29 @@ class Names:
             ),
         )
 
-    def _heirs_of_all(self, keys: Keys, olds: list[Keys]) -> dict[Keys, list["_Heir"]]:
+    def _heirs_of_all(self, keys: Keys, olds: list[Keys]) -> dict[Keys, list[Flow]]:
         """By the total that each is in, at the level of `keys`."""
         by_node = defaultdict(list)
-        for old in olds:
-            for heir in self._heirs(_Heir(old, old)):
-                by_node[
-                    tuple(key and label for key, label in zip(keys, heir.keys, strict=True))
-                ].append(heir)
+        for heir in (heir for old in olds for heir in self._router.heirs(combo_name(old))):
+            if (new := keys_named(heir.new)) in self.leaves:
+                by_node[tuple(key and x for key, x in zip(keys, new, strict=True))].append(heir)
         return by_node
 
-    def _heirs(self, series: "_Heir", after: float = -inf) -> Iterator["_Heir"]:
-        later = [x for x in self._leaving.get(combo_name(series.keys), ()) if x.start > after]
-        start = min((rename.start for rename in later), default=after)
-        renames = [rename for rename in later if rename.start == start]
-        total = sum(rename.share for rename in renames)
-        for rename in renames:
-            share = series.share * rename.share / (total if total >= WHOLE else 1)
-            heir = _Heir(
-                series.old, keys_named(rename.new), share, series.is_merged or rename.is_merged
-            )
-            yield from self._heirs(heir, start)
-        if renames and total < WHOLE:
-            yield from self._heirs(series._replace(share=series.share * (1 - total)), start)
-        elif not renames and series.keys in self.leaves:
-            yield series
-
     @cached_property
-    def _leaving(self) -> dict[str, list[Rename]]:
-        leaving = defaultdict(list)
-        for rename in self.renames:
-            leaving[rename.old].append(rename)
-        return leaving
-
-
-class _Heir(NamedTuple):
-    old: Keys
-    keys: Keys
-    share: float = 1.0
-    is_merged: bool = False
+    def _router(self) -> Router:
+        return Router(self.renames)
 
 
 def _followed(
-    former: Keys, olds: list[Keys], node: Keys, heirs: list[_Heir], members: list[Keys]
+    former: Keys, node: Keys, by_node: Mapping[Keys, list[Flow]], members: list[Keys]
 ) -> Target:
     """A total that took unequal shares of the old one's series has no one share of it."""
-    shares = dict.fromkeys((heir.old for heir in heirs), 0.0)
-    for heir in heirs:
+    shares = {heir.old: 0.0 for heirs in by_node.values() for heir in heirs}
+    for heir in by_node[node]:
         shares[heir.old] += heir.share
-    leaves = sorted({heir.keys for heir in heirs})
-    is_even = len(shares) == len(olds) and max(shares.values()) - min(shares.values()) < 1 - WHOLE
-    is_merged = len(leaves) < len(members) or any(heir.is_merged for heir in heirs)
+    leaves = sorted({keys_named(heir.new) for heir in by_node[node]})
+    is_even = max(shares.values()) - min(shares.values()) < 1 - WHOLE
+    is_merged = len(leaves) < len(members) or any(heir.is_merged for heir in by_node[node])
     return Target(node, leaves, former, max(shares.values()) if is_even else nan, is_merged)
 
 

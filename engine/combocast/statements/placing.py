@@ -1,7 +1,7 @@
 """Find the series that each event names, and refuse events that cannot be or cannot all hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,12 +13,13 @@ from combocast.hierarchy.levels import level_of
 from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.placed_events import Placed, share_a_leaf
 from combocast.inputs.wording import quoted, warn
-from combocast.planning.measures import Measures
+from combocast.planning.measures import Measure, Measures
 from combocast.statements.events import StatedEvent
 from combocast.statements.names import Directory, Leaf, Names, Target
 from combocast.statements.renames import WHOLE, Rename
 from combocast.statements.statement import Statement, refuse
 
+_OF_ANY_MEASURES = ("launch", "closed", "constrained")
 _EARLY = 14  # periods by which first sales may come before a launch
 
 
@@ -60,11 +61,10 @@ class Placement:
         return Placed(self.keys, self.event, max(len(sharing), 1), volume)
 
 
-def place_renames(
-    rows: Sequence[StatedEvent], leaves: Mapping[Keys, Leaf], earlier: Collection[Keys], end: int
-) -> list[Placement]:
+def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[Placement]:
     """The old name may be one that only earlier versions had, or that another row brings in."""
-    known, waiting = {*leaves, *earlier}, [row for row in rows if row.event.kind == "renamed"]
+    leaves = names.leaves
+    known, waiting = {*leaves, *names.former}, [row for row in rows if row.event.kind == "renamed"]
     placements: list[Placement] = []
     while waiting:
         directory = Directory.of_leaves({*known, *(one.keys for one in placements)})
@@ -80,6 +80,7 @@ def place_renames(
         ]
         waiting = [row for row in waiting if not found[row]]
     _refuse_impossible_renames(placements, leaves, known, end)
+    placements = _with_formulas(placements, known, names.measures)
     arrivals = Counter(one.keys for one in placements)
 
     def is_merged(rename: Placement) -> bool:
@@ -87,6 +88,47 @@ def place_renames(
         return arrivals[rename.keys] > 1 or (bool(own) and own.start < rename.event.first)
 
     return [replace(rename, is_merged=is_merged(rename)) for rename in placements]
+
+
+def _with_formulas(
+    renames: list[Placement], known: set[Keys], measures: Measures
+) -> list[Placement]:
+    """A formula goes where all of its measures go."""
+    if measures.key is None:
+        return renames
+    uses = {formula.name: formula.parsed.operands for formula in measures.formulas}
+    weights = {measure.weight for measure in measures.listed}
+    named = {*(x.name for x in measures.listed), *weights, *(x for y in uses.values() for x in y)}
+    labels = [(x.row, measures.of(x.sources[0]).name, measures.of(x.keys).name) for x in renames]
+    _refuse(
+        "rename a measure that `measures` still has under its old name; give it the new one there",
+        ((row, quoted(old)) for row, old, new in labels if old != new and old in named - {new}),
+    )
+    groups: dict[tuple[Keys, Keys, int], dict[str, Placement]] = defaultdict(dict)
+    for rename in renames:
+        old, new = (measures.sibling(keys, "") for keys in (rename.sources[0], rename.keys))
+        groups[old, new, rename.event.first][measures.of(rename.keys).name] = rename
+    renames, known = list(renames), known | {rename.keys for rename in renames}
+    for (old, new, _), moved in sorted(groups.items(), key=lambda group: group[0][2]):
+        for name, operands in uses.items():
+            source, heir = measures.sibling(old, name), measures.sibling(new, name)
+            if (
+                name in moved
+                or old == new
+                or source not in known
+                or moved.keys().isdisjoint(operands)
+            ):
+                continue
+            going = [moved[operand] for operand in operands if operand in moved]
+            scaled = [x for x in going if measures.of(x.keys).kind != "rate"] or going
+            if len(going) == len(operands) and len({x.rename.share for x in scaled}) == 1:
+                moved[name] = Placement(scaled[0].row, heir, [heir], [source])
+                renames.append(moved[name])
+                known.add(heir)
+            elif len(going) < len(operands) and heir not in known:
+                fault = "rename only some of a formula's measures; leave the measure blank"
+                _refuse(fault, ((rename.row, name) for rename in going))
+    return renames
 
 
 def _counterparts(
@@ -139,7 +181,7 @@ class Placer:
 
     names: Names
     end: int
-    begun: Collection[str] = ()  # the names of events in the history that were placed before
+    beside: Sequence[Placement] = ()  # a version's, where these are a scenario's
 
     @property
     def leaves(self) -> Mapping[Keys, Leaf]:
@@ -156,7 +198,7 @@ class Placer:
         placements = launches + [
             placement for row in rest for placement in self._on(row, targets[row.statement.who])
         ]
-        _refuse_contradictions(placements)
+        _refuse_contradictions([*self.beside, *placements])
         self._refuse_unsized(placements)
         self._warn_of_surprises(placements)
         return placements
@@ -218,8 +260,9 @@ class Placer:
     def _siblings(self, new: Keys, launched: set[Keys]) -> list[Keys]:
         """Those that share the most keys with it. Of several such groups, the smallest."""
         groups: dict[tuple[bool, ...], list[Keys]] = defaultdict(list)
+        measure_of = self.names.measures.of
         for keys, leaf in self.leaves.items():
-            if leaf.volume and keys not in launched:
+            if leaf.volume and keys not in launched and measure_of(keys) == measure_of(new):
                 groups[tuple(one == own for one, own in zip(keys, new, strict=True))].append(keys)
         best = min(groups, key=lambda one: (-sum(one), len(groups[one]), one), default=())
         return groups[best]
@@ -231,8 +274,7 @@ class Placer:
         return [ranked[round(place)] for place in places.tolist()]
 
     def _refuse_unsized(self, placements: list[Placement]) -> None:
-        seen = {one.event.name for one in placements if one.event.first <= self.end}
-        seen.update(self.begun)
+        seen = {x.event.name for x in (*self.beside, *placements) if x.event.first <= self.end}
         _refuse(
             "need a percent or an amount, since no history shows their size",
             (
@@ -281,16 +323,30 @@ def warn_of_old_names(subject: str, keys: Keys, renames: Sequence[Rename]) -> No
             return
 
 
-def refuse_across_measures(placements: Iterable[Placement], measures: Measures) -> None:
+def measures_by_row(
+    placements: Iterable[Placement], measures: Measures
+) -> dict[StatedEvent, set[Measure]]:
+    covered = defaultdict[StatedEvent, set[Measure]](set)
+    for placement in placements if measures else ():
+        covered[placement.row].update(map(measures.of, placement.leaves))
+    return covered
+
+
+def refuse_across_measures(placements: Sequence[Placement], measures: Measures) -> None:
+    by_row = measures_by_row(placements, measures)
+
     def fault(one: Placement) -> str | None:
-        covered, event = {measures.of(keys) for keys in one.leaves}, one.event
+        covered, event = by_row[one.row], one.event
+        if len(covered) > 1 and (event.kind not in _OF_ANY_MEASURES or event.amount is not None):
+            return "name its measure"
         if not covered or event.kind in ("launch", "constrained"):
             return None
-        if len(covered) > 1 and event.kind != "closed":
-            return "name its measure"
+        kind = next(iter(covered)).kind
+        if event.kind == "moved" and kind != "flow":
+            return f"a {kind} does not add up over time, so it cannot be moved; use a one_off"
         if all(measure.formula for measure in covered):
             return "it is on a formula; put it on a measure that the formula uses"
-        if event.amount is not None and len(one.leaves) > 1 and covered.pop().kind == "rate":
+        if event.amount is not None and len(one.leaves) > 1 and kind == "rate":
             return "an amount cannot be shared among rates; give a percent, or name each one"
         return None
 

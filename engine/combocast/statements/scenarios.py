@@ -25,7 +25,7 @@ from combocast.statements.ground import Events, placed_on
 from combocast.statements.history import actuals_since
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of
-from combocast.statements.placing import Placer, _refuse_contradictions
+from combocast.statements.placing import Placer
 from combocast.statements.reading import read_statements
 from combocast.statements.regressors import driver_changes_of, read_regressors
 from combocast.statements.statement import NO_ROW, VERSIONS_ROW, Statement, refuse
@@ -190,9 +190,7 @@ class Base:
             if x.event.kind not in ("launch", "renamed")
             for row in [NO_ROW if x.statement.row == NO_ROW else VERSIONS_ROW]
         ]
-        begun = {x.event.name for x in versions if x.event.first <= end}
-        placements = [*versions, *Placer(names, end, begun).place(events)]
-        _refuse_contradictions(placements)
+        placements = [*versions, *Placer(names, end, versions).place(events)]
         placed = placed_on(placements, names, self.layout, self.settings)
         return EventIndex(placed, self.settings, end)
 

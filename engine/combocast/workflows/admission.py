@@ -46,7 +46,7 @@ class Admission:
             for one in self.stated
             if (_says_the_same if one.id in proposal.replaces else _is_like)(proposal, one)
         ]
-        heirs = self.events.heirs_of(proposal.keys)
+        heirs = self.events.names.heirs_of(proposal.keys)
         is_covered = all(any(_includes(keys, heir) for keys in alike) for heir in heirs)
         return proposal.id in self.by_handle or is_covered
 
@@ -67,7 +67,7 @@ class Admission:
         if not (new := [one for one in new if not self.is_stated(one)]):
             return "A person has stated this already. If a note corrects it, withdraw theirs."
         for one in accepted:
-            heirs = (replace(one, keys=keys) for keys in self.events.heirs_of(one.keys))
+            heirs = (replace(one, keys=keys) for keys in self.events.names.heirs_of(one.keys))
             if any(_repeats(proposal, heir) for heir in heirs for proposal in new):
                 return f"It repeats {one.reason!r}. To replace a known event, withdraw it."
         return self._fault([*accepted, *new])

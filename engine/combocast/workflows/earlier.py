@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import pyarrow as pa
 
@@ -12,9 +12,10 @@ from combocast.project.runs import Run
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.statements.following import Follower
 from combocast.statements.history import names_in, with_periods
 from combocast.statements.names import Names
-from combocast.statements.renames import Rename, flows_of, follow
+from combocast.statements.renames import Rename
 from combocast.tables.accuracy import STATEMENT_ACCURACY
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS
@@ -26,9 +27,10 @@ from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.rows import ComboResult, derive
 
-# The columns that tell a combo's rows apart, and those that are summed when combos merge.
+_POINTS = ["forecast", "model_forecast"]
+# The columns that tell a combo's rows apart, and those that are totalled when combos merge.
 _ISSUED = {
-    FORECASTS.name: (["agent_version", "date", "horizon"], ["forecast", "model_forecast", *BOUNDS]),
+    FORECASTS.name: (["agent_version", "date", "horizon"], [*_POINTS, *BOUNDS]),
     FORECAST_COMPONENTS.name: (["agent_version", "date", "component"], ["amount"]),
     LLM_FORECASTS.name: (["agent_version", "horizon"], ["with_llm", "without_llm", "tokens"]),
     STATEMENT_ACCURACY.name: (
@@ -38,14 +40,13 @@ _ISSUED = {
 }
 _TOLD = pa.schema({"combo": TEXT, "is_now": FLAG, "share": NUMBER, "amount": NUMBER})
 _ROOM = 2  # times a stated size
-_ANY = 1e100
 
 
 def as_renamed(runtime: Runtime, run: Run, settings: Settings, renames: Sequence[Rename]) -> Job:
     job = Job(runtime, run, settings)
     had = renames_by_version(job)[job.version] if renames else []
     pending = _pending(renames, had)
-    return _Renamed(runtime, run, settings, flows=flows_of(pending)) if pending else job
+    return _Renamed(runtime, run, settings, renames=pending) if pending else job
 
 
 def names_of(version: Version) -> Names:
@@ -79,11 +80,10 @@ def issued_as_renamed(
         groups[pending].append({"_version": run.agent_version, "_period": run.read_layout().end})
     query = "SELECT * FROM {given} JOIN {ends} ON agent_version = _version"
     parts = {
-        f"part{at}": follow(
-            job.runtime,
+        f"part{at}": _issued(
+            Follower(job.runtime, job.layout, pending),
+            table,
             job.sql(query, given=rows, ends=pa.Table.from_pylist(ends)),
-            flows_of(pending),
-            *_ISSUED[table.name],
         )
         for at, (pending, ends) in enumerate(groups.items())
     }
@@ -119,7 +119,8 @@ def _told(new: set[tuple[str, int]], since: int, result: ComboResult) -> Iterato
     series = result.combo.series
     events = [one for one in series.events if (one.name, one.first) in new]
     arrived = [one for one in events if one.reach[0] <= series.end and one.reach[1] > since]
-    # Whoever says that the new actuals were odd, and gives no size, vouches for any.
+    # With no size, an event vouches for a year's volume in one period. More is likelier a slip.
+    year = series.until(since).volume
     vouches = any(
         one.kind == "moved" or not (one.is_sized or one.kind == "closed") for one in arrived
     )
@@ -127,8 +128,18 @@ def _told(new: set[tuple[str, int]], since: int, result: ComboResult) -> Iterato
         shares = sum(abs(one.percent or 100 * (one.amount is None)) for one in some) / 100
         amounts = sum(abs((one.amount or 0) * one.share) for one in some)
         if some:
-            room = {"share": _ROOM * shares, "amount": _ANY if vouches else _ROOM * amounts}
+            room = {"share": _ROOM * shares, "amount": _ROOM * amounts + year * vouches}
             yield {"is_now": is_now, **room}
+
+
+def _issued(follower: Follower, table: Table, rows: Frame) -> Frame:
+    by, values = _ISSUED[table.name]
+    if not follower.renames:
+        keys = follower.layout.stored_keys if table.keyed else []
+        query = f"SELECT {column_list(['combo', *by, *keys, *values])} FROM {{given}}"
+        return follower.runtime.sql(query, given=rows)
+    moved = follower.moved(rows, by, values)
+    return follower.with_formulas(moved, by, _POINTS) if table is FORECASTS else moved
 
 
 def _pending(renames: Sequence[Rename], had: Sequence[Rename]) -> list[Rename]:
@@ -140,19 +151,23 @@ def _pending(renames: Sequence[Rename], had: Sequence[Rename]) -> list[Rename]:
 class _Renamed(Job):
     """Amounts follow their shares. A choice goes to the series that is mostly made of it."""
 
-    flows: pa.Table = field(kw_only=True)
+    renames: Sequence[Rename] = field(kw_only=True)
+
+    @cached_property
+    def _follower(self) -> Follower:
+        is_zero = self.run.read_settings()["absent_rows"] == "zero"
+        return Follower(self.runtime, self.layout, self.renames, is_zero)
 
     def read(self, table: Table, version: int | None = None) -> Frame:
-        rows = super().read(table, version)
+        if table not in (INPUT_DATA, FORECASTS, FORECAST_COMPONENTS):
+            rows = super().read(table, version)
+            return self._inherited(table, rows) if table in (SERIES, OUTCOMES, BEST_RUNS) else rows
+        rows = Version(self.runtime, self.run).read(table, version)  # a rate needs its weights
         if table is INPUT_DATA:
-            dated = with_periods(self.runtime, self.layout, rows)
-            day = {"date": "max(`date`)"}
-            moved = follow(self.runtime, dated, self.flows, ["_period"], ["target"], day)
-            return self.sql("SELECT combo, `date`, target FROM {moved}", moved=moved)
-        if table in (FORECASTS, FORECAST_COMPONENTS):
-            dated = self.sql(f"SELECT *, {self.layout.end} AS _period FROM {{given}}", given=rows)
-            return follow(self.runtime, dated, self.flows, *_ISSUED[table.name])
-        return self._inherited(table, rows) if table in (SERIES, OUTCOMES, BEST_RUNS) else rows
+            return self.in_view(self._follower.input(rows))
+        dated = self.sql(f"SELECT *, {self.layout.end} AS _period FROM {{given}}", given=rows)
+        moved = _issued(self._follower, table, dated)
+        return self.in_view(moved) if table.keyed else moved
 
     def _inherited(self, table: Table, rows: Frame) -> Frame:
         others = column_list(name for name in table.columns if name != "combo")
@@ -170,6 +185,6 @@ class _Renamed(Job):
             ) AS ranked ON combo = _old AND _nth = 1
             """,
             given=rows,
-            flows=self.flows,
+            flows=self._follower.flows,
             history=with_periods(self.runtime, self.layout, super().read(INPUT_DATA)),
         )

@@ -101,7 +101,7 @@ class Notebook:
     @property
     def known(self) -> list[Proposal]:
         """Under the names that their series have now."""
-        heirs_of = self.placed[1].heirs_of
+        heirs_of = self.placed[1].names.heirs_of
         own = [replace(one, keys=keys) for one in self.admitted for keys in heirs_of(one.keys)]
         corrected = {name for proposal in own for name in proposal.replaces}
         stated = [event for event in self.admission.stated if event.id not in corrected]
@@ -143,7 +143,7 @@ class Notebook:
         routed: dict[str, list[Keys]] = defaultdict(list)
         for route in (route for reading in self.readings for route in reading.routes):
             if (combo_name(route.keys), route.note) not in read:
-                routed[route.note] += self.placed[1].heirs_of(route.keys)
+                routed[route.note] += self.placed[1].names.heirs_of(route.keys)
         due: dict[str, list[Note]] = defaultdict(list)
         for note in self.notes:
             own = [self.filed[note]] if note in self.filed and note.id not in read_at_all else []

@@ -12,6 +12,7 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
 from combocast.inputs import combo_name
 from combocast.runtime import Frame
+from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
 from combocast.tables.results import BEST_RUNS
 from combocast.workflows.comparing.nodes import members_of, rows_named
@@ -115,15 +116,16 @@ class Breakdown:
         if last > self._outlook.end:
             return None
         query = f"""
-            SELECT {self._structure.keys}, `date`, target FROM {{input_data}}
+            SELECT {self._structure.keys}, `date`, target FROM {{marked}}
             WHERE target IS NOT NULL AND combo IN (SELECT combo FROM {{forecasts}})
                 AND `date` >= {job.start_of(first)} AND `date` < {job.start_of(last + 1)}
         """
-        rows = members_of(job, job.sql(query), self._kin)
+        rows = members_of(job, job.sql(query, marked=actuals_to_total(job)), self._kin)
         dates = distinct_dates(job.runtime, job.layout, rows)
         seen = set(periods_of(dates, job.layout.frequency).tolist())
         if not seen or (len(seen) <= last - first and job.settings.absent_rows != "zero"):
             return None
         whole = pa.table({"date": dates, "horizon": [0] * len(dates)})
         totals = totalled(self._structure, rows, ["target"], whole)
-        return float(rows_named(job, totals, combo_name(self._node))["target"].sum())
+        found = rows_named(job, totals, combo_name(self._node))["target"].dropna()
+        return float(found.sum()) if len(found) else None

@@ -16,10 +16,12 @@ from combocast.core.fiscal import FiscalCalendar
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.planning.measures import Kind
 from combocast.runtime import Frame
+from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
 from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS
 from combocast.tables.intervals import BOUNDS, bound_columns
 from combocast.tables.layout import Layout
+from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
@@ -29,16 +31,15 @@ from combocast.workflows.stages.measures import totalled
 
 _SPAN = "period, fiscal_year, fiscal_quarter"
 _FIGURES = {**BOUNDS, "expected_value": NUMBER}
-_FUTURE = pa.schema(
-    {"combo": TEXT, "period": TEXT, "fiscal_year": WHOLE, "fiscal_quarter": WHOLE} | _FIGURES
-)
+_PLACE = {"combo": TEXT, "period": TEXT, "fiscal_year": WHOLE, "fiscal_quarter": WHOLE}
+_FUTURE, _UNKNOWN = pa.schema(_PLACE | _FIGURES), pa.schema(_PLACE | {"_unknown": WHOLE})
 
 
 def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) -> None:
     """`issued` is like `reconciled_forecasts`."""
-    amounts = _amounts(job, structure)
+    amounts = _amounts(job, structure, job.read(INPUT_DATA))
     spans = pa.Table.from_pylist(list(_dated_spans(job, amounts)))
-    sums = _by_kind(job, structure, _sums(job, structure, amounts, spans), amounts, spans)
+    sums = _by_kind(job, structure, _sums(job, structure, amounts, spans, issuer), spans)
     *bounds, expected = (
         f"""CASE WHEN _is_flow THEN actual + coalesce({name}, forecast) ELSE total + {name} END
             AS {name}"""
@@ -70,17 +71,18 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
     job.write(FORECAST_TOTALS, totals)
 
 
-def _amounts(job: Job, structure: Structure) -> Frame:
+def _amounts(job: Job, structure: Structure, actuals: Frame) -> Frame:
     """The leaves' recent actuals, excluded periods too, and their forecasts."""
     layout = job.layout
     return job.sql(
         f"""
-        SELECT {structure.keys}, `date`, target AS actual, CAST(NULL AS DOUBLE) AS forecast
-        FROM {{input_data}}
+        SELECT combo, {structure.keys}, `date`, target AS actual, CAST(NULL AS DOUBLE) AS forecast
+        FROM {{actuals}}
         WHERE `date` < {job.start_of(layout.end + 1)}
             AND year(`date`) >= {layout.hist_end_date.year - 2}
-        UNION ALL SELECT {structure.keys}, `date`, NULL, forecast FROM {{forecasts}}
+        UNION ALL SELECT combo, {structure.keys}, `date`, NULL, forecast FROM {{forecasts}}
         """,
+        actuals=actuals,
     )
 
 
@@ -112,23 +114,24 @@ def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
                     yield {"date": day.item(), "_now": period in now, **facts}
 
 
-def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table) -> Frame:
+def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, issuer: Issuer) -> Frame:
     blank = "count(CASE WHEN _now AND actual IS NULL AND forecast IS NULL THEN 1 END)"
     unseen = "max(_elapsed) - count(CASE WHEN _now THEN actual END)"
     leaves = job.sql(
         f"""
-        SELECT {structure.keys}, {_SPAN}, max(last_date) AS last_date,
+        SELECT combo, {structure.keys}, {_SPAN}, max(last_date) AS last_date,
             bool_and(is_complete) AS is_complete, sum(forecast) AS forecast,
             sum(CASE WHEN _now THEN actual END) AS actual,
             sum(CASE WHEN NOT _now THEN actual END) AS last_year,
-            {blank if job.settings.absent_rows == "zero" else unseen} AS missing_actuals
+            {blank if job.settings.absent_rows == "zero" else unseen} AS _gaps
         FROM {{amounts}} JOIN {{spans}} USING (`date`)
         WHERE _now OR forecast IS NULL
-        GROUP BY {structure.keys}, {_SPAN}
+        GROUP BY combo, {structure.keys}, {_SPAN}
         """,
         amounts=amounts,
         spans=spans,
     )
+    leaves = _with_missing_actuals(job, leaves, issuer)
     columns = [_SPAN, "last_date, is_complete, forecast, actual, last_year, missing_actuals"]
     return job.sql(
         f"""
@@ -144,10 +147,37 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table) -> Fr
     )
 
 
-def _by_kind(job: Job, structure: Structure, sums: Frame, amounts: Frame, spans: pa.Table) -> Frame:
+def _with_missing_actuals(job: Job, leaves: Frame, issuer: Issuer) -> Frame:
+    """Only a leaf's series tells which of its `_gaps` are zeros, since they recur by a rhythm."""
+    gappy = job.sql("SELECT DISTINCT combo FROM {leaves} WHERE _gaps > 0", leaves=leaves)
+    return job.sql(
+        f"""SELECT *, least(_gaps, _unknown) AS missing_actuals
+            FROM {{leaves}} LEFT JOIN {{unknown}} USING (combo, {_SPAN})""",
+        leaves=leaves,
+        unknown=issuer.derive(job, partial(_unknown_periods, job.layout), _UNKNOWN, gappy),
+    )
+
+
+def _unknown_periods(layout: Layout, issued: Issued) -> Iterator[Block]:
+    series, spans = issued.combo.series, Ahead.of(layout, issued).spans
+    known = series.start + np.flatnonzero(~np.isnan(series.values))
+    unknown = [np.sum(np.setdiff1d(span.periods, known) <= series.end) for span in spans]
+    yield {**_named(spans), "_unknown": unknown}
+
+
+def _named(spans: list[Span]) -> Block:
+    return {
+        "period": [span.period for span in spans],
+        "fiscal_year": [span.fiscal_year for span in spans],
+        "fiscal_quarter": [span.fiscal_quarter or 0 for span in spans],
+    }
+
+
+def _by_kind(job: Job, structure: Structure, sums: Frame, spans: pa.Table) -> Frame:
     """Balances and rates get their own kind of total in the place of the sum."""
     if all(one.kind == "flow" for one in job.layout.measures.listed):
         return sums
+    amounts = _amounts(job, structure, actuals_to_total(job))
     rows = job.sql("SELECT *, coalesce(actual, forecast) AS total FROM {given}", given=amounts)
     named = spans.select(["date", *_SPAN.split(", "), "_now"])
     figures = {
@@ -209,9 +239,7 @@ def _future_sums(layout: Layout, issued: Issued) -> Iterator[Block]:
         "expected_value": ahead.shares @ issued.expected,
     }
     yield {
-        "period": [span.period for span in ahead.spans],
-        "fiscal_year": [span.fiscal_year for span in ahead.spans],
-        "fiscal_quarter": [span.fiscal_quarter or 0 for span in ahead.spans],
+        **_named(ahead.spans),
         **{name: ahead.in_total(values) for name, values in sums.items()},
     }
 

@@ -18,10 +18,11 @@ from combocast.hierarchy.levels import (
 from combocast.inputs import combo_name
 from combocast.inputs.combos import combo_name_sql
 from combocast.inputs.sql import summing_grain
-from combocast.planning.totals import Totaller
-from combocast.project.version import column_list
+from combocast.planning.totals import GAP, Totaller, if_whole
+from combocast.project.version import column_list, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.statements.gaps import with_gaps
 from combocast.statements.history import distinct_dates
 from combocast.tables.layout import Column, Layout
 
@@ -166,7 +167,11 @@ def with_nodes(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame
     if not structure.has_totals:
         return rows
     upper = replace(structure, levels=structure.levels[:-1])
-    totals = _aggregated(upper, settings, _on_shared_dates(upper, rows))
+    recent = Calendar.of_starts(layout.frequency).dates(layout.end - layout.frequency.most_silence)
+    query = f"SELECT combo FROM {{given}} WHERE target IS NOT NULL AND `date` >= {literal(recent)}"
+    alive, is_zero = runtime.sql(query, given=rows), settings.absent_rows == "zero"
+    marked = with_gaps(runtime, layout, rows, is_zero, alive)
+    totals = _aggregated(upper, settings, _on_shared_dates(upper, marked))
     totals = structure.totaller.with_formulas(totals, ["target"], ["date"], only_ratios=True)
     regressors = "".join(f", `{one.stored}`" for one in layout.regressors)
     columns = f"combo, {structure.keys}, `date`, target{regressors}"
@@ -184,18 +189,23 @@ def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:
     periods = periods_of(dates, layout.frequency)
     shared = Calendar.fitting(dates, layout.frequency).dates(periods)
     calendar = pa.table({"_own": dates, "_shared": shared, "_ahead": periods - layout.end})
+    regressors = [f"`{one.stored}`" for one in layout.regressors]
     dated = runtime.sql(
-        "SELECT * FROM {given} JOIN {calendar} ON `date` = _own",
+        f"""
+        SELECT {", ".join([structure.keys, *regressors])}, _shared, _ahead,
+            nullif(target, {GAP}) AS target, target = {GAP} AS _is_gap
+        FROM {{given}} JOIN {{calendar}} ON `date` = _own
+        """,
         given=rows,
         calendar=runtime.frame(calendar),
     )
-    columns = ["_shared AS `date`", "_ahead", "target"]
-    columns += [f"`{one.stored}`" for one in layout.regressors]
+    columns = ["_shared AS `date`", "_ahead", "target", *regressors]
     numbers = {"target": "target"}
     numbers |= {one.stored: f"`{one.stored}`" for one in layout.regressors if one.kind == "number"}
-    if layout.measures.has_rates:
+    if layout.measures:
         dated = structure.totaller.with_weights(dated, ["target"], ["_shared"])
-        columns.append("_kind")
+        columns += ["_kind", "_is_gap", "_weight0"]
+    if layout.measures.has_rates:
         numbers |= {"_weighted": "target * _weight0", "_weights": "0 * target + _weight0"}
     columns += [f"`_{part}_{name}`" for name in numbers for part in ("coarse", "fine")]
     return structure.at_each_level(_with_exact_parts(runtime, dated, numbers), columns)
@@ -208,6 +218,8 @@ def _aggregated(structure: Structure, settings: Settings, rows: Frame) -> Frame:
         weighted = f"{_exact_sum('_weighted')} / nullif({_exact_sum('_weights')}, 0)"
         mean = f"coalesce({weighted}, {target} / nullif(count(target), 0))"
         target = f"CASE WHEN min(_kind) = 'rate' THEN {mean} ELSE {target} END"
+    if structure.layout.measures:
+        target = if_whole(target, "_is_gap", "_weight0")
     columns = [
         f"{target} AS target",
         *(f"{_regressor(one, settings, keys)} AS `{one.stored}`" for one in regressors),

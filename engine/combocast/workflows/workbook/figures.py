@@ -17,6 +17,7 @@ from combocast.report.points import points_of
 from combocast.report.totals import total_then, totals_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
+from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.comparing import BRIDGE
@@ -153,10 +154,11 @@ class Figures:
         job = self.job
         return job.sql(
             f"""
-            SELECT {self.structure.keys}, `date`, target AS _amount FROM {{input_data}}
+            SELECT {self.structure.keys}, `date`, target AS _amount FROM {{actuals}}
             WHERE `date` >= {job.start_of(self.years[0].periods[0])}
                 AND `date` < {job.start_of(job.layout.end + 1)}
-            """
+            """,
+            actuals=actuals_to_total(job),
         )
 
     def _years_holding(self, period: int) -> list[int]:
