@@ -28,6 +28,7 @@ class Event:
     to: int | None = None  # where a move lands
     known_from: int = ALWAYS  # the first origin that may see it
     share: float = field(default=1.0, compare=False)  # of the amount, which is this series'
+    is_spread: bool = False  # whether one amount was stated for all of its periods together
 
     @property
     def is_sized(self) -> bool:

@@ -27,6 +27,7 @@ class Placed:
     volume: float = 0.0  # of those leaves in the last year, by which an amount is shared out
     but: tuple[Keys, ...] = ()  # for the LLM's: those of which a person has said otherwise
     spans_measures: bool = False  # whether it was said of several at once
+    is_proposed: bool = False  # by the LLM
 
 
 class EventIndex:

@@ -135,7 +135,8 @@ def _by_stretch(
     keys = names.present.as_keys(statement.who)
     for stretch in stretches_of(statement, layout, span_of(statement, layout.calendar)):
         count = len(stretch) if not keys or layout.measures.of(keys).kind == "flow" else 1
-        yield replace(event, first=stretch[0], last=stretch[-1], amount=(event.amount or 0) / count)
+        part = replace(event, amount=(event.amount or 0) / count, is_spread=count > 1)
+        yield replace(part, first=stretch[0], last=stretch[-1])
 
 
 def _refuse_impossible(stated: StatedEvent, layout: Layout) -> None:

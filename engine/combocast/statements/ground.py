@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from combocast.inputs import Input, combo_name
 from combocast.inputs.combos import keys_named
 from combocast.inputs.placed_events import Placed, discontinued, exclusions, share_a_leaf
 from combocast.inputs.wording import quoted, some
+from combocast.planning.measures import Measure
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
@@ -27,7 +29,6 @@ from combocast.statements.placing import (
     place_renames,
     refuse_across_measures,
     warn_of_old_names,
-    with_launches,
 )
 from combocast.statements.statement import NO_ROW, Statement, fingerprint_of
 from combocast.tables.layout import Layout
@@ -49,8 +50,7 @@ class Events:
     def without_llm(self) -> "Events":
         """But for its renames, which the stored input has already."""
         kept = [x for x in self.placements if not x.statement.proposal or x.event.kind == "renamed"]
-        guesses = {(x.keys, x.event) for x in self.placements} - {(x.keys, x.event) for x in kept}
-        placed = [one for one in self.placed if (one.keys, one.event) not in guesses]
+        placed = [one for one in self.placed if not one.is_proposed]
         return Events(self.names, kept, placed)
 
 
@@ -77,14 +77,14 @@ class Ground:
         launches = [one for one in others if one.event.kind == "launch"]
         if new := [launch.keys for launch in launches if launch.keys not in names.leaves]:
             frame = _with_blank_rows(self.runtime, layout, frame, new)
-        events = Events(with_launches(names, launches), [*renames, *others], placed)
+        events = Events(names.including(new), [*renames, *others], placed)
         fingerprint = joined(data.fingerprint, fingerprint_of(statements))
         profile = replace(data.profile, combos=len(names.leaves) + len(new))
         return replace(data, frame=frame, fingerprint=fingerprint, profile=profile), events
 
     def _after_renames(self, stated: Sequence[StatedEvent]) -> tuple[Frame, Names, list[Placement]]:
-        renaming = frozenset(one for one in stated if one.event.kind == "renamed")
-        if not renaming:
+        renaming = frozenset(one for one in stated if one.event.kind in ("renamed", "launch"))
+        if all(one.event.kind == "launch" for one in renaming):
             return self.data.frame, self.names, []
         if renaming not in self._by_renames:
             runtime, layout, before = self.runtime, self.data.layout, self.names
@@ -105,18 +105,33 @@ def placed_on(
     """For the workers: each with the series that share its amount, and those that it spares."""
     refuse_across_measures(placements, layout.measures)
     followed = list(_settings_followed(names, settings, layout.end))
-    closures = [*discontinued(settings, layout.end), *(x for x in followed if x.event.last is None)]
-    closures += [Placed(one.keys, one.event) for one in placements if one.event.kind == "closed"]
+    ended = [*discontinued(settings, layout.end), *(x for x in followed if x.event.last is None)]
     peoples = [one for one in placements if one.statement.row != NO_ROW]
     covered = measures_by_row(placements, layout.measures)
+
+    @cache
+    def closures(measure: Measure) -> list[Placed]:
+        return ended + [
+            Placed(one.keys, own)
+            for one in placements
+            if one.event.kind == "closed"
+            if (
+                own := measure.part_in(one.event, layout.end)
+                if len(covered[one.row]) > 1
+                else one.event
+            )
+        ]
+
     return followed + [
         replace(
-            one.placed(names.leaves, closures),
+            part,
             but=_overruled(one, peoples),
             spans_measures=len(covered[one.row]) > 1,
+            is_proposed=bool(one.statement.proposal),
         )
         for one in placements
         if one.leaves
+        for part in one.placed(names.leaves, closures(layout.measures.of(one.leaves[0])))
     ]
 
 
@@ -180,6 +195,7 @@ def event_record(placement: Placement, calendar: Calendar) -> dict[str, object]:
         "quote": row.quote or None,
         "statement": row.id,
         "is_merged": placement.is_merged,
+        "is_spread": event.is_spread,
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from math import nan
+from math import inf, nan
 from typing import Self
 from unicodedata import normalize
 
@@ -160,6 +160,11 @@ class Names:
         heirs = self._router.heirs(combo_name(keys))
         return list(dict.fromkeys(keys_named(heir.new) for heir in heirs))
 
+    def including(self, series: Iterable[Keys]) -> Self:
+        """With these too, though they have no rows yet."""
+        new = dict.fromkeys(series, Leaf())
+        return replace(self, find_leaves=lambda: new | dict(self.leaves)) if new else self
+
     def are_labels(self, position: int, texts: Iterable[str]) -> bool:
         return self.present.are_labels(position, texts)
 
@@ -173,7 +178,7 @@ class Names:
             heirs = {keys: self._heirs_of_all(keys, olds[keys]) for keys in olds if olds[keys]}
             members = self.present.members([node for nodes in heirs.values() for node in nodes])
             found |= {
-                who: [_followed(keys, node, heirs[keys], members[node]) for node in heirs[keys]]
+                who: [self._followed(keys, x, heirs[keys], members[x]) for x in heirs[keys]]
                 for who, keys in strays.items()
                 if keys in heirs
             }
@@ -211,22 +216,32 @@ class Names:
                 by_node[tuple(key and x for key, x in zip(keys, new, strict=True))].append(heir)
         return by_node
 
+    def _followed(
+        self, former: Keys, node: Keys, by_node: Mapping[Keys, list[Flow]], members: list[Keys]
+    ) -> Target:
+        """A total that took unequal shares of the old one's series has no one share of it.
+
+        Series that have begun in it since the rename would have begun in the old one.
+        """
+        shares = {heir.old: 0.0 for heirs in by_node.values() for heir in heirs}
+        for heir in by_node[node]:
+            shares[heir.old] += heir.share
+        is_even = max(shares.values()) - min(shares.values()) < 1 - WHOLE
+        heirs = {keys_named(heir.new) for heir in by_node[node]}
+        since = min(self._renamed_in.get(old, inf) for old in shares)
+        spans = (self.leaves[leaf].span for leaf in members if leaf not in heirs)
+        has_others = any(span and span.start < since for span in spans)
+        is_merged = has_others or any(heir.is_merged for heir in by_node[node])
+        leaves = sorted(heirs) if has_others else members
+        return Target(node, leaves, former, max(shares.values()) if is_even else nan, is_merged)
+
+    @cached_property
+    def _renamed_in(self) -> dict[str, int]:
+        return {rename.old: rename.start for rename in sorted(self.renames, key=lambda x: -x.start)}
+
     @cached_property
     def _router(self) -> Router:
         return Router(self.renames)
-
-
-def _followed(
-    former: Keys, node: Keys, by_node: Mapping[Keys, list[Flow]], members: list[Keys]
-) -> Target:
-    """A total that took unequal shares of the old one's series has no one share of it."""
-    shares = {heir.old: 0.0 for heirs in by_node.values() for heir in heirs}
-    for heir in by_node[node]:
-        shares[heir.old] += heir.share
-    leaves = sorted({keys_named(heir.new) for heir in by_node[node]})
-    is_even = max(shares.values()) - min(shares.values()) < 1 - WHOLE
-    is_merged = len(leaves) < len(members) or any(heir.is_merged for heir in by_node[node])
-    return Target(node, leaves, former, max(shares.values()) if is_even else nan, is_merged)
 
 
 def loose_label(label: str) -> str:

@@ -1,8 +1,12 @@
 """Find the series that each event names, and refuse events that cannot be or cannot all hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from math import inf
+from operator import eq
 
 import numpy as np
 
@@ -20,6 +24,7 @@ from combocast.statements.renames import WHOLE, Rename
 from combocast.statements.statement import Statement, refuse
 
 _OF_ANY_MEASURES = ("launch", "closed", "constrained")
+_DIVIDED = "name a series that was split or merged; name the new ones"
 _EARLY = 14  # periods by which first sales may come before a launch
 
 
@@ -52,19 +57,46 @@ class Placement:
             self.is_merged,
         )
 
-    def placed(self, leaves: Mapping[Keys, Leaf], closures: Sequence[Placed]) -> Placed:
-        """Series that are shut take no share of an amount."""
-        first, is_amount = self.event.first, self.event.amount is not None
-        shut = [one.keys for one in closures if is_amount and _covers(one.event, first)]
-        sharing = [one for one in self.leaves if not any(share_a_leaf(one, keys) for keys in shut)]
-        volume = sum(leaves[one].volume for one in sharing if one in leaves)
-        return Placed(self.keys, self.event, max(len(sharing), 1), volume)
+    def placed(self, leaves: Mapping[Keys, Leaf], closures: Sequence[Placed]) -> Iterator[Placed]:
+        """What is shut takes no share of an amount, so it has a part for each set that is open."""
+        parts = list(self._parts(closures if self.event.amount is not None else ()))
+        is_open = [part for part, sharing in parts if sharing]
+        if self.event.is_spread and 0 < len(is_open) < len(parts):
+            amount = (self.event.amount or 0) * _length(self.event) / sum(map(_length, is_open))
+            parts = [(replace(part, amount=amount), sharing) for part, sharing in parts]
+        if len({(part.amount, sharing) for part, sharing in parts if sharing}) == 1:
+            part, sharing = max(parts, key=lambda pair: len(pair[1]))
+            parts = [(replace(self.event, amount=part.amount), sharing)]
+        for part, sharing in parts:
+            volume = sum(leaves[leaf].volume for leaf in sharing if leaf in leaves)
+            yield Placed(self.keys, part, max(len(sharing), 1), volume)
+
+    def _parts(self, closures: Sequence[Placed]) -> Iterator[tuple[Event, tuple[Keys, ...]]]:
+        """Each with its open series. One that opens again has its share of a lasting change."""
+        event = self.event
+        closures = [closure for closure in closures if share_a_leaf(closure.keys, self.keys)]
+        parts = [event]
+        if event.kind in ("one_off", "recurring") and event.last is not None:
+            ends = (x.event.last + 1 for x in closures if x.event.last is not None)
+            cuts = {*(closure.event.first for closure in closures), *ends}
+            edges = sorted({event.first, event.last + 1, *(x for x in cuts if _covers(event, x))})
+            parts = [replace(event, first=first, last=stop - 1) for first, stop in pairwise(edges)]
+        for part in parts:
+            last = inf if part.kind == "level_change" else part.last or inf
+            shut = [x.keys for x in closures if _covers(x.event, part.first, last)]
+            yield part, tuple(x for x in self.leaves if not any(share_a_leaf(x, y) for y in shut))
 
 
 def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[Placement]:
-    """The old name may be one that only earlier versions had, or that another row brings in."""
+    """The old name may be one that only earlier versions had, or that another row brings in.
+
+    A launch goes where its rows would, even before it has any.
+    """
     leaves = names.leaves
-    known, waiting = {*leaves, *names.former}, [row for row in rows if row.event.kind == "renamed"]
+    whos = (names.present.as_keys(x.statement.who) for x in rows if x.event.kind == "launch")
+    unborn = {keys for who in whos for keys in _in_full(who, names)} - set(leaves)
+    known = {*leaves, *names.former, *unborn}
+    waiting = [row for row in rows if row.event.kind == "renamed"]
     placements: list[Placement] = []
     while waiting:
         directory = Directory.of_leaves({*known, *(one.keys for one in placements)})
@@ -76,10 +108,16 @@ def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[P
         placements += [
             Placement(row, new, [new], [old])
             for row in waiting
-            for old, new in _counterparts(row, found[row], directory)
+            for old, new in _counterparts(
+                row, directory.as_keys(row.statement.who), found[row], directory
+            )
         ]
         waiting = [row for row in waiting if not found[row]]
-    _refuse_impossible_renames(placements, leaves, known, end)
+    # The input need have no rows for a launch or a formula.
+    spared = {
+        x.keys for x in placements if x.sources[0] in unborn or names.measures.of(x.keys).formula
+    }
+    _refuse_impossible_renames(placements, leaves, known | spared, end)
     placements = _with_formulas(placements, known, names.measures)
     arrivals = Counter(one.keys for one in placements)
 
@@ -88,6 +126,16 @@ def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[P
         return arrivals[rename.keys] > 1 or (bool(own) and own.start < rename.event.first)
 
     return [replace(rename, is_merged=is_merged(rename)) for rename in placements]
+
+
+def _in_full(keys: Keys, names: Names) -> list[Keys]:
+    """The series that they name. A blank measure stands for those that its siblings have."""
+    at, found = names.measures.key, {keys}
+    if keys and at is not None and keys[at] is None:
+        alike = {leaf: sum(map(eq, leaf, keys)) for leaf in names.leaves}
+        most = max(alike.values())
+        found = {names.measures.sibling(keys, str(x[at])) for x in alike if alike[x] == most}
+    return sorted(keys for keys in found if keys and all(keys))
 
 
 def _with_formulas(
@@ -132,10 +180,10 @@ def _with_formulas(
 
 
 def _counterparts(
-    row: StatedEvent, olds: list[Keys], directory: Directory
+    row: StatedEvent, given: Keys, olds: list[Keys], directory: Directory
 ) -> list[tuple[Keys, Keys]]:
     """A key that the row leaves blank is the same as in the series under `from`."""
-    if not (given := directory.as_keys(row.statement.who)):
+    if not given:
         _refuse("name no single combo; give its keys", [(row, quoted(row.statement.who))])
     others = set(level_of(given)) - set(level_of(directory.as_keys(row.statement.source)))
     agreeing = [old for old in olds if all(old[at] == given[at] for at in others)]
@@ -189,7 +237,7 @@ class Placer:
 
     def place(self, rows: Sequence[StatedEvent]) -> list[Placement]:
         launches = [one for row in rows if row.event.kind == "launch" for one in self._launch(row)]
-        names = with_launches(self.names, launches)
+        names = self.names.including(launch.keys for launch in launches)
         rest = [row for row in rows if row.event.kind not in ("launch", "renamed")]
         targets = names.targets(row.statement.who for row in rest)
         names.refuse_unknown(
@@ -199,6 +247,7 @@ class Placer:
             placement for row in rest for placement in self._on(row, targets[row.statement.who])
         ]
         _refuse_contradictions([*self.beside, *placements])
+        self._refuse_shut_out([*self.beside, *placements])
         self._refuse_unsized(placements)
         self._warn_of_surprises(placements)
         return placements
@@ -214,14 +263,31 @@ class Placer:
         renames = [x for x in self.names.renames if share_a_leaf(keys_named(x.old), former)]
         about = [(row, quoted(combo_name(former)))]
         if any(rename.is_merged or rename.share < WHOLE for rename in renames):
-            _refuse("name a series that was split or merged; name the new ones", about)
+            _refuse(_DIVIDED, about)
         if row.event.kind == "closed" and row.event.last is None:
             _refuse("close a name that a rename has ended already; remove them", about)
         heirs = [leaf for target in targets for leaf in target.leaves]
+        if len(targets) == 1 and not targets[0].is_merged:
+            return [Placement(row, targets[0].keys, heirs)]
         return [Placement(row, heir, heirs) for heir in heirs]
 
+    @cached_property
+    def _with_heirs(self) -> Names:
+        olds = {keys_named(rename.old) for rename in self.names.renames}
+        return self.names.including(heir for old in olds for heir in self.names.heirs_of(old))
+
+    def _launched(self, row: StatedEvent) -> Keys:
+        """Its keys as they are after the renames."""
+        who = row.statement.who
+        targets = self._with_heirs.targets([who]).get(who) if self.names.renames else None
+        if not (targets and targets[0].former):
+            return self.names.present.as_keys(who)
+        if len(targets) > 1 or targets[0].is_merged:
+            _refuse(_DIVIDED, [(row, quoted(row.statement.combo))])
+        return targets[0].keys
+
     def _launch(self, row: StatedEvent) -> list[Placement]:
-        directory = self.names.present
+        directory, keys = self.names.present, self._launched(row)
         likes: dict[Keys, list[Keys]] = defaultdict(list)
         if row.statement.source:
             targets = self.names.targets([row.statement.source]).get(row.statement.source, [])
@@ -231,11 +297,10 @@ class Placer:
                     "have an unknown series under `from`",
                     [(row, directory.hint(row.statement.source))],
                 )
-            for old, new in _counterparts(row, olds, directory):
+            for old, new in _counterparts(row, keys, olds, directory):
                 likes[new] += [old] if old != new and self.leaves[old].span else []
         else:
-            keys = directory.as_keys(row.statement.who)
-            news = directory.members([keys])[keys] if None in keys or not keys else [keys]
+            news = directory.members([keys])[keys] or _in_full(keys, self.names)
             if not news or not any(keys):
                 _refuse("launch no single series; give all its keys", [(row, "")])
             likes |= {new: self._siblings(new, set(news)) for new in news}
@@ -273,6 +338,23 @@ class Placer:
         places = np.linspace(0, len(ranked) - 1, min(len(ranked), tuning.MOST_SIBLINGS))
         return [ranked[round(place)] for place in places.tolist()]
 
+    def _refuse_shut_out(self, placements: list[Placement]) -> None:
+        measures = self.names.measures
+        covered = measures_by_row(placements, measures)
+        closures = [(one, set(one.leaves)) for one in placements if one.event.kind == "closed"]
+        for one in placements:
+            event = one.event
+            if one.leaves and (event.to or (event.kind == "one_off" and event.is_sized)):
+                periods = (event.to,) if event.to else (event.first, event.last or inf)
+                for closure, shut in closures:
+                    own: Event | None = closure.event
+                    if len(covered[closure.row]) > 1:
+                        own = measures.of(one.leaves[0]).part_in(closure.event, self.end)
+                    if own and _covers(own, *periods) and shut.issuperset(one.leaves):
+                        _refuse(
+                            "put an amount in periods that are closed", map(_named, (one, closure))
+                        )
+
     def _refuse_unsized(self, placements: list[Placement]) -> None:
         seen = {x.event.name for x in (*self.beside, *placements) if x.event.first <= self.end}
         _refuse(
@@ -308,11 +390,6 @@ class Placer:
                     f"The closure in row {row.statement.row} of the events has no end, so it "
                     "covers its start alone. If it is for good, write never under end."
                 )
-
-
-def with_launches(names: Names, launches: Sequence[Placement]) -> Names:
-    new = {launch.keys: Leaf() for launch in launches}
-    return replace(names, find_leaves=lambda: new | dict(names.leaves)) if new else names
 
 
 def warn_of_old_names(subject: str, keys: Keys, renames: Sequence[Rename]) -> None:
@@ -371,19 +448,15 @@ def _refuse_contradictions(placements: list[Placement]) -> None:
 
     overdrawn = (one for one in moves if one.leaves and moved_from(one) > 100.01)
     _refuse("move more than all of a period's amount", map(_named, overdrawn))
-    closures = [(one, set(one.leaves)) for one in placements if one.event.kind == "closed"]
-    for one in placements:
-        event = one.event
-        if event.kind in ("one_off", "moved") and one.leaves and event.last is not None:
-            periods = (event.first, event.last) if event.to is None else (event.to,)
-            for closure, shut in closures:
-                is_shut = all(_covers(closure.event, period) for period in periods)
-                if is_shut and (event.is_sized or event.to) and shut.issuperset(one.leaves):
-                    _refuse("put an amount in periods that are closed", map(_named, (one, closure)))
 
 
-def _covers(event: Event, period: int) -> bool:
-    return event.first <= period and (event.last is None or period <= event.last)
+def _covers(event: Event, *periods: float) -> bool:
+    return event.first <= min(periods) and (event.last is None or max(periods) <= event.last)
+
+
+def _length(event: Event) -> int:
+    assert event.last is not None
+    return event.last - event.first + 1
 
 
 def _named(placement: Placement) -> tuple[StatedEvent, str]:

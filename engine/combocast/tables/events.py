@@ -18,7 +18,8 @@ EVENTS = Table(
     "combos counts the series that it touches. name is its component in forecast_components. "
     "percent is a change for one_off, level_change and recurring, a share for moved and renamed, "
     "and a scale for launch. One that the LLM proposed has a proposal, and perhaps a quote. "
-    "is_merged marks a rename to a series that has another history too.",
+    "is_merged marks a rename to a series that has another history too, and is_spread an "
+    "amount that is each period's part of one for them all.",
     {
         "combo": TEXT,
         "kind": TEXT,
@@ -29,6 +30,7 @@ EVENTS = Table(
         "quote": TEXT,
         "statement": TEXT,
         "is_merged": FLAG,
+        "is_spread": FLAG,
     },
 )
 STATEMENTS = Table(
