@@ -98,7 +98,9 @@ class Changes(Checks):
         if (new := totals.loc[since + 1 :]).empty:
             return None
         size, error = totals["size"], totals["actual"] - totals["forecast"]
-        usual = (error.abs() / size).loc[:since].mean()
+        misses = (error.abs() / size).loc[:since]
+        # Capped, or one shock would hide the next.
+        usual = misses.clip(upper=USUAL_MISSES * misses.mean()).mean()
         bar = limit if pd.isna(usual) else max(limit, USUAL_MISSES * usual)
         for span in (totals.index[-job.layout.frequency.per_day :], new.index):
             if abs(error[span].sum()) > bar * size[span].sum() > 0:
