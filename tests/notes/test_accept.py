@@ -225,6 +225,17 @@ def test_an_accepted_event_is_amended_twice_and_then_withdrawn(proposed, tmp_pat
     assert (february(agent), proposes) == (pytest.approx(100), "")
 
 
+def test_a_workbooks_row_is_amended_where_it_is(proposed, tmp_path):
+    def add(page):
+        page["F1"] = "amount"
+        page.append(["north", "one_off", "2025-02", None, "Fleet", 24])
+
+    agent, _ = after(with_file(proposed, file := book_of(tmp_path / "events.xlsx", add)), FIRST)
+    combocast.accept_proposed_events(agent)
+    rows = pd.read_excel(file)
+    assert (len(rows), rows.loc[1, ["Remarks", "amount"]].tolist()) == (3, ["Fleet", 42])
+
+
 @pytest.mark.parametrize("way", ["accept", "edit", "append"])
 def test_a_persons_own_row_stands_until_they_take_the_correction(proposed, tmp_path, way):
     mine = "id,kind,start,amount,reason\nnorth,one_off,2025-02,24,Fleet\n"

@@ -108,6 +108,8 @@ def accept(settings: Settings, ids: Sequence[str] | None, frames: Frames) -> str
             for x in removed
         ),
     ]
+    taken = {*off, *(proposal.id for proposal in new)}
+    lines += [f"Passed over {x}: it is stated or withdrawn." for x in ids or () if x not in taken]
     return "\n".join([*lines, f"Wrote {shown(location)}. `combocast update` applies it."])
 
 
