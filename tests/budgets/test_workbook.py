@@ -117,7 +117,7 @@ def test_its_overrides_sheet_reads_back_and_takes_more(agent, file, tmp_path, ca
     assert combocast.reconcile_forecast(agent, overrides=file).agent_version == 2
     assert "not used" not in caplog.text
     book = load_workbook(file)
-    assert book["Overrides"]["D5"].value.date() == date(2027, 3, 31)  # past the horizon, and kept
+    assert book["Overrides"]["D5"].value == "2027-03"  # past the horizon, and kept
     for column, value in zip("BCE", ["<r>Fir & Co</r>", date(2025, 6, 1), 77], strict=True):
         book["Overrides"][f"{column}9"] = value
     book.save(tmp_path / "filled.xlsx")

@@ -111,7 +111,7 @@ def test_a_large_order_is_as_doubtful_as_in_a_job_and_a_pinned_quarter_can_be_fr
 
 
 def test_the_command_reads_files_beside_the_settings_and_warns_of_doubts(agent, tmp_path, capsys):
-    (tmp_path / "order.csv").write_text("id;kind;start;amount\nnorth;one_off;28.02.2025;-500")
+    (tmp_path / "order.csv").write_text("id;kind;start;amount\nnorth;one_off;01.02.2025;-500")
     settings = agent.settings.model_dump(mode="json", exclude_defaults=True)
     settings["scenarios"] = {
         "wild": {"regressors": {"price": 9, "idle": "+5%"}},

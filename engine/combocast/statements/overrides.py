@@ -155,7 +155,7 @@ def _by_step(
     assert start
     calendar, origin, end = layout.calendar, layout.end + 1, statement.end
     span = span_of(statement, calendar)
-    share = 1.0 if layout.measures.of(target.keys).kind == "rate" else target.share
+    share = layout.measures.of(target.keys).scale(target.share)
     value, amount = (x if x is None else x * share for x in (statement.value, statement.amount))
     is_long = start.is_fiscal or len(periods_in(start, calendar)) > 1
     whole = Override(

@@ -49,6 +49,7 @@ class Future:
     name: str
     drivers: Sequence[DriverChange]
     events: tuple[EventIndex, EventIndex] | None  # the version's, and with its own added
+    volumes: Mapping[Keys, float]  # as in the input, constrained periods and all
     overrides: Sequence[Override]
     withdrawn: Sequence[str]
     remarks: Sequence[str]  # on what has expired
@@ -69,10 +70,8 @@ class Future:
         """The same object, if they are no different. A closure changes others' shares."""
         if self.events is None:
             return combo
-        series = combo.series
-        before, after = (
-            {_fact(x): x for x in y.of(combo.keys, series.volume)} for y in self.events
-        )
+        series, volume = combo.series, self.volumes.get(combo.keys, 0.0)
+        before, after = ({_fact(x): x for x in y.of(combo.keys, volume)} for y in self.events)
         shares = {fact: event.share for fact, event in after.items()}
         if shares == {fact: event.share for fact, event in before.items()}:
             return combo
@@ -157,7 +156,8 @@ class Base:
         is_live = drivers or events or any(override.step >= 0 for override in overrides)
         is_over = bool(remarks) and not is_live and len(kept) == len(self.overrides)
         name, withdrawn = scenario.name, scenario.withdrawn
-        return Future(name, drivers, indexes, overrides, withdrawn, remarks, is_over)
+        volumes = self._volumes if events else {}
+        return Future(name, drivers, indexes, volumes, overrides, withdrawn, remarks, is_over)
 
     def _has_passed(self, statement: Statement, wholly: bool = False) -> bool:
         dates = [statement.end or statement.start] if wholly else [statement.start, statement.to]
@@ -177,6 +177,10 @@ class Base:
             if (rest := _rest_of(stated.event, self.layout.end))
             for name in [spelling.get(folded(rest.name), rest.name)]
         ]
+
+    @cached_property
+    def _volumes(self) -> dict[Keys, float]:
+        return {keys: leaf.volume for keys, leaf in self.events.names.leaves.items()}
 
     @cached_property
     def _own_index(self) -> EventIndex:
