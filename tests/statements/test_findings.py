@@ -28,7 +28,7 @@ BY_SHOP = {"combo_variables": ["Region", "City"], "target_variable": "value", "f
 def resolved(events, data=None, overrides=None, **settings):
     frames = {"events": sheet(events), "overrides": overrides and sheet(overrides)}
     data = keyed_table(SHOPS) if data is None else data
-    plan, combos = resolve(data, settings_with(**BY_SHOP | settings), **frames)
+    plan, _, combos = resolve(data, settings_with(**BY_SHOP | settings), **frames)
     return plan, {combo.name: combo.series for combo in combos}
 
 
@@ -114,3 +114,11 @@ def test_a_rename_is_not_refused_for_a_formula_that_divides_by_zero():
     events = "Region,kind,start,from\nNord,renamed,2024-12,North"
     _, series = resolved(events, data, **BY_MEASURE, measures=measures)
     assert list(series) == ["Nord--Cover", "Nord--Sales", "Nord--Stock"]
+
+
+def test_a_launch_is_like_the_same_series_after_that_is_renamed():
+    data = keyed_table({(region, "Ash"): np.full(12, 100.0) for region in ("North", "South")})
+    data.loc[data["Date"] == "2024-12-01", "City"] = "Oak"
+    rows = "Region,City,kind,start,from\nSouth,Yew,launch,2025-01,Ash\n,Oak,renamed,2024-12,Ash"
+    _, events, _ = resolve(data, settings_with(**BY_SHOP), events=sheet(rows))
+    assert [launch.sources for launch in events.launches] == [[("South", "Oak")]]

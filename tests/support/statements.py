@@ -18,7 +18,7 @@ def plan_for(data, settings, **frames):
 
 
 def resolve(data, settings, **frames):
-    """The plan, and the series with their events."""
+    """The plan, the events, and the series that have them."""
     with open_runtime(settings) as runtime:
         ground = Ground(runtime, settings, read_input(data, settings, runtime))
         layout = ground.data.layout
@@ -27,4 +27,4 @@ def resolve(data, settings, **frames):
         levels = find_structure(runtime, settings, layout, given.frame).levels
         plan = Plan.of(told, events.names, levels, layout, settings, runtime, given.frame)
         combos = combos_from_rows(runtime.collect(given.frame), layout, settings, events.placed)
-        return plan.with_events(events, layout, settings.forecast_horizon), combos
+        return plan.with_events(events, layout, settings.forecast_horizon), events, combos

@@ -297,7 +297,7 @@ class Placer:
                     "have an unknown series under `from`",
                     [(row, directory.hint(row.statement.source))],
                 )
-            for old, new in _counterparts(row, keys, olds, directory):
+            for old, new in _counterparts(row, keys, olds, self.names.ever):
                 likes[new] += [old] if old != new and self.leaves[old].span else []
         else:
             news = directory.members([keys])[keys] or _in_full(keys, self.names)
