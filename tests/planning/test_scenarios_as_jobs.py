@@ -41,6 +41,7 @@ def shops_told(folder, events, overrides, **more):
 def test_a_scenario_equals_the_job_that_is_told_the_same(tmp_path):
     events = """
         North,one_off,2025-02,,,60,,Fair
+        Ash,one_off,Q1FY25,,,30,,Quarter
         Fir,constrained,2024-08,2024-09,,,,Shortage
         Fir,one_off,2025-03,,,-500,,Returns
         Elm,moved,2025-04,,,,2025-05,Late

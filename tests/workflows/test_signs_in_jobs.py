@@ -96,9 +96,10 @@ def test_a_scenario_moves_refunds_as_far_as_zero(shops):
     combocast.run_scenarios(shops, {"other": {"events": events, "overrides": overrides}})
     now, other = (
         rows_of(shops, table, 1).loc["West--refunds"]
-        for table in ("forecasts", "scenario_forecasts")
+        for table in ("reconciled_forecasts", "scenario_forecasts")
     )
-    assert other.forecast[:3].tolist() == pytest.approx([1.5 * now.forecast.iloc[0], 0, -100])
+    own = now.base_forecast.iloc[0]  # its totals are not told of the events, so they are set aside
+    assert other.forecast[:3].tolist() == pytest.approx([1.5 * own, 0, -100])
     assert other.hi_95.max() <= 0
 
 

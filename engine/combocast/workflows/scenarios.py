@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
@@ -86,7 +87,7 @@ def _stored_events(job: Job, names: Names) -> Events:
         dates = row["start_date"], row["end_date"], row["moved_to"]
         first, last, to = (x and int(periods_of(x, job.layout.frequency)) for x in dates)
         event = Event(row["kind"], row["name"], first, last, row["percent"], row["amount"], to)
-        keys = keys_named(row["combo"])
+        event, keys = replace(event, is_spread=bool(row["is_spread"])), keys_named(row["combo"])
         if len(leaves := members[keys]) < row["combos"]:  # it followed a rename to several series
             (leaves := heirs[event]).append(keys)
         statement = Statement(event.kind, keys, row=NO_ROW if row["is_the_llms"] else VERSIONS_ROW)
