@@ -1,8 +1,14 @@
 """Each event and override is scored by itself, as actuals arrive."""
 
 import numpy as np
+import pytest
 
 import combocast
+from combocast.project.runs import all_runs
+from combocast.report.record import statement_scores
+from combocast.runtime import open_runtime
+from combocast.workflows.job import Job
+from combocast.workflows.stages.statement_scores import score_statements
 from support.events import QUICK, sheet
 from support.hierarchies import keyed_table
 from support.projects import run_project
@@ -65,3 +71,18 @@ def test_a_value_for_a_quarter_is_scored_month_by_month_and_outlives_its_version
         assert scores_of(agent, 2) == {"quarter South--Fir": (20, -20)}
     assert scores_of(agent, 3) == {"quarter South--Fir": (30, -30)}
     assert summary["Hurt"].endswith("by 50")
+
+
+@pytest.mark.spark
+@pytest.mark.slow
+def test_spark_gives_the_same_scores(tmp_path, spark):
+    agent = run_project(tmp_path, before(DATA, 3), events=sheet(EVENTS), **FLAT)
+    combocast.reconcile_forecast(agent, overrides=sheet(OVERRIDES))
+    agent, summary = run_update(tmp_path, DATA, **FLAT)
+    expected, settings = scores_of(agent, 2), agent.settings_for("spark")
+    with open_runtime(settings) as runtime:
+        *earlier, run = all_runs(runtime)
+        score_statements(job := Job(runtime, run, settings), earlier)
+        worst = statement_scores(job, earlier, 10)[0]
+    assert scores_of(agent, 2) == expected
+    assert summary["Hurt"].startswith(f"{worst['kind']} {worst['reason']!r}")
