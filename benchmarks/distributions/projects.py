@@ -13,6 +13,7 @@ from benchmarks.fitting import cache_folder
 from combocast.project.runs import current_run
 from combocast.runtime import open_runtime
 from combocast.tables import hierarchy, results
+from combocast.workflows.intake import Frames, take_in
 from combocast.workflows.job import Job
 from combocast.workflows.stages.result_tables import write_results
 
@@ -43,7 +44,7 @@ def reissued(contest: Contest, **settings: Any) -> dict[str, pd.DataFrame]:
         given = _agent_for(contest, Path(folder), effort="fast", **settings).settings
         with open_runtime(given) as runtime:
             job = Job(runtime, current_run(runtime), given)
-            write_results(job)
+            write_results(job, take_in(runtime, given, "iterate", Frames(contest.table)).plan)
             return {table.name: job.to_pandas(table) for table in _TABLES}
 
 
