@@ -238,7 +238,8 @@ def _ids(fields: Mapping[str, Sequence[object]], is_row_of_cells: bool) -> list[
     def digest(kind: str, who: Keys | str, *rest: object) -> str:
         labels = [who] if isinstance(who, str) else filter(None, who)
         about = repr((kind, [*map(loose_label, labels)], *rest))
-        return hashlib.sha256(about.encode()).hexdigest()[:8]
+        # With letters first, so that no spreadsheet takes it for a number.
+        return "id" + hashlib.sha256(about.encode()).hexdigest()[:12]
 
     kinds, whos, starts, *words = _in_order(fields, "kind", "who", "start", "source", "reason")
     days = (None if is_row_of_cells else when and when.first for when in starts)
