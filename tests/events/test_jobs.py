@@ -159,7 +159,7 @@ def test_each_version_stores_its_events_and_a_report_opens(updated, tmp_path):
     from support.reports import report_of
 
     folder = copy_of(updated[0], tmp_path)
-    agent = agent_for(folder, DATA, **SETTINGS)
+    agent = agent_for(folder, DATA, **SETTINGS, quantiles=[0.3])
     combocast.reconcile_forecast(agent)
     assert table_of(agent, "events").groupby("agent_version").size().tolist() == [3, 7, 7]
     assert "novel" in report_of(agent, 2).html
