@@ -13,12 +13,12 @@ from support.projects import seasonal
 from support.scripted_llm import ScriptedLlm, call, calls, fail, filtered, malformed, refuse, say
 
 # A shorter cycle is taken out as a rhythm, and would leave a planner nothing to find.
-NINES = series_of(seasonal(72, noise=3, period=9))
-RIGHT = {"model": "theta", "seasonal_periods": [9]}
-RIGHT_NAME = "theta(seasonal_periods=[9])"
+ODD_CYCLE = series_of(seasonal(72, noise=3, period=15))
+RIGHT = {"model": "theta", "seasonal_periods": [15]}
+RIGHT_NAME = "theta(seasonal_periods=[15])"
 
 
-def search(script, series=NINES, llm=None, **task):
+def search(script, series=ODD_CYCLE, llm=None, **task):
     with ScriptedLlm(script) as server:
         endpoint = connect(server.llm(**{"max_retries": 1, **(llm or {})}))
         task = {"weighted_mape_goal": 0.001, **task}
@@ -57,7 +57,7 @@ def test_the_first_message_has_the_description_the_eda_the_baselines_and_six_too
     _, [request] = search(in_turn(commit("default_blend")), description='Say "hi"\n}')
     briefing = json.loads(request.opening)
     assert briefing["description"] == 'Say "hi"\n}'
-    assert briefing["data"]["seasonality"]["unusual_period"] == 9
+    assert briefing["data"]["seasonality"]["unusual_period"] == 15
     assert {"default_blend", "snaive"} <= briefing["scores"].keys()
     assert request.tools == [
         *("summarize_data", "list_forecasters", "inspect_forecaster"),
@@ -138,7 +138,7 @@ def test_refusals_end_in_the_default_blend(reply):
 def test_an_outage_gives_the_forecast_of_the_rules(reply):
     outcome, _ = search(in_turn(reply), llm={"timeout": 0.3, "max_retries": 0})
     assert (outcome.status, outcome.decision.planner) == ("fallback", "rules")
-    ruled = outcome_of(NINES, weighted_mape_goal=0.001)
+    ruled = outcome_of(ODD_CYCLE, weighted_mape_goal=0.001)
     assert outcome.forecast.tolist() == ruled.forecast.tolist()
 
 

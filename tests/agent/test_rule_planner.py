@@ -24,7 +24,7 @@ def level_shift(rng, seed):
 
 
 def unusual_period(rng, seed):
-    return seasonal(96, seed, noise=3, period=9)
+    return seasonal(96, seed, noise=3, period=15)
 
 
 def seasonal_intermittency(rng, seed):

@@ -19,8 +19,8 @@ from support.scripted_llm import ScriptedLlm, call, calls, fail, malformed, refu
 pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
 TIMEOUT, STEPS = 15, 3
-CHOICE = "theta(seasonal_periods=[9])"
-FIT = call("fit_candidate", candidates=[{"model": "theta", "seasonal_periods": [9]}])
+CHOICE = "theta(seasonal_periods=[15])"
+FIT = call("fit_candidate", candidates=[{"model": "theta", "seasonal_periods": [15]}])
 DEFAULT = call("commit", names=["default_blend"])
 # Each combo's replies by turn, and how many requests that makes when held only once.
 CHATS = {
@@ -41,7 +41,7 @@ def combo_of(request):
 
 @pytest.fixture(scope="module")
 def job(spark, tmp_path_factory):
-    history = long_table(dict.fromkeys(CHATS, seasonal(72, noise=3, period=9)))
+    history = long_table(dict.fromkeys(CHATS, seasonal(72, noise=3, period=15)))
     with ScriptedLlm(lambda request: CHATS[combo_of(request)][0][request.turn]) as server:
         agent = agent_for(
             tmp_path_factory.mktemp("llm"),

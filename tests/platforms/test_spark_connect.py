@@ -18,7 +18,7 @@ from support.projects import seasonal
 from support.scripted_llm import ScriptedLlm
 from support.servers import HOST, free_port, serving
 from support.spark import activated, require_spark
-from support.varied_chats import NINES, VARIED_LLM, VARIED_SETTINGS, varied
+from support.varied_chats import ODD_CYCLE, VARIED_LLM, VARIED_SETTINGS, varied
 
 pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
@@ -134,7 +134,7 @@ def test_the_driver_holds_the_chats_and_gets_the_local_engines_tables(
         "mlflow": {"enabled": False},
     }
     with ScriptedLlm(varied, like="openai") as server:
-        file = settings_file(tmp_path, NINES, **settings, llm=server.settings(**VARIED_LLM))
+        file = settings_file(tmp_path, ODD_CYCLE, **settings, llm=server.settings(**VARIED_LLM))
         assert main(["iterate", str(file)]) == 0
         by_workers, server.requests = server.requests, []
         # The SDK sends this as a header. The Spark server started without it.

@@ -10,7 +10,7 @@ from combocast.evaluation.backtest import fit_panel
 from support.jobs import assert_same_tables
 from support.projects import agent_for, files_of, long_table, run_project, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
-from support.varied_chats import NINE_MONTH_TREES, NINES, VARIED_LLM, VARIED_SETTINGS, varied
+from support.varied_chats import ODD_CYCLE, ODD_CYCLE_TREES, VARIED_LLM, VARIED_SETTINGS, varied
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +29,7 @@ def held_by_workers(tmp_path_factory):
     """A project, the requests that it made, and its server, whose address a reason may quote."""
     folder = tmp_path_factory.mktemp("workers")
     with ScriptedLlm(varied, like="openai") as server:
-        agent = run_project(folder, NINES, llm=server.llm(**VARIED_LLM), **VARIED_SETTINGS)
+        agent = run_project(folder, ODD_CYCLE, llm=server.llm(**VARIED_LLM), **VARIED_SETTINGS)
         yield agent, tuple(server.requests), server
 
 
@@ -101,7 +101,7 @@ def test_one_extra_chat_chooses_the_global_recipe(held_by_workers):
     agent, requests, _ = held_by_workers
     assert [request.turn for request in requests if not combo_of(request)] == [0, 1, 2]
     candidates = set(combocast.get_summarized_models(agent)["candidate"])
-    assert {one for one in candidates if "global" in one} == {NINE_MONTH_TREES}
+    assert {one for one in candidates if "global" in one} == {ODD_CYCLE_TREES}
     assert table_of(agent, "transcripts").query("combo.isna()")["input_tokens"].sum() == 300
 
 
@@ -117,10 +117,10 @@ def test_chats_that_the_driver_holds_give_the_same_tables(held_by_workers, tmp_p
         panel, "fit_panel", lambda *given: panel_fits.append(given[1].name) or fit_panel(*given)
     )
     llm = server.llm(**VARIED_LLM, chats_on="driver", max_concurrency=3)
-    run_project(tmp_path, NINES, llm=llm, **VARIED_SETTINGS)
+    run_project(tmp_path, ODD_CYCLE, llm=llm, **VARIED_SETTINGS)
     compared = assert_same_tables(tmp_path / "test", Path(agent.settings.project_root))
     assert {"forecasts", "transcripts", "best_runs"} <= compared
     assert set(table_of(agent, "best_runs").status) == {"ok", "fallback"}
     assert sorted(one.text for one in server.requests) == sorted(one.text for one in requests)
     assert 2 <= server.peak_concurrency <= 3
-    assert panel_fits == ["global_lightgbm", NINE_MONTH_TREES]
+    assert panel_fits == ["global_lightgbm", ODD_CYCLE_TREES]
