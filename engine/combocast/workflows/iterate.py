@@ -1,10 +1,13 @@
 """The main job: search for each combo's forecast."""
 
+from collections.abc import Sequence
+
 from combocast.core.errors import UserError
 from combocast.project.request import differences, matching_run
 from combocast.project.runs import Run, all_runs
 from combocast.project.version import Version
 from combocast.settings import Settings
+from combocast.statements.scenarios import Future
 from combocast.tables.work import OUTCOMES, PANEL, PANEL_CHOICE, POOLED
 from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.intake import Frames, take_in, with_notes_read
@@ -63,7 +66,10 @@ class _Iterate(Workflow):
             return done
         is_alike = intake.notebook.applied == before.notebook.applied
         based_on = done.agent_version if done and is_alike else None
-        return Work(intake.request, follows, based_on, intake.futures)
+        return Work(intake.request, follows, based_on)
+
+    def scenarios(self) -> Sequence[Future]:
+        return self._intake.futures
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook

@@ -15,8 +15,9 @@ from combocast.project.tidying import tidy
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
+from combocast.tables.work import OUTCOMES
 from combocast.workflows.gate import findings_against, hold, warn_of
-from combocast.workflows.job import Job
+from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.mirror import mirror
 from combocast.workflows.progress import Progress
 from combocast.workflows.publishing import make_current, undo_unfinished
@@ -31,7 +32,6 @@ class Work:
     request: Request
     follows: Run | None  # the published version that it is checked against, and replaces
     based_on: int | None = None  # the version whose work it starts from
-    scenarios: Sequence[Future] = ()
 
 
 class Workflow(ABC):
@@ -56,6 +56,10 @@ class Workflow(ABC):
     def run_stages(self, job: Job) -> None:
         """Write the version's tables. After a crash it is called again."""
 
+    @abstractmethod
+    def scenarios(self) -> Sequence[Future]:
+        """Those of the settings, as `plan` has read them."""
+
     def remarks(self, job: Job) -> list[str]:
         """The job's own lines of the summary."""
         return []
@@ -70,10 +74,15 @@ class Workflow(ABC):
 
     def _keep(self, run: Run) -> Summary:
         job = Job(self.runtime, run, self.settings, self.progress)
-        if run == current_run(self.runtime):
-            return summarise(job, ["Nothing has changed since it was made, so nothing was run."])
-        job, changes = make_current(job)
-        return summarise(job, ["The input is again what it was made from.", *changes])
+        if run != current_run(self.runtime):
+            job, changes = make_current(job)
+            lines = ["The input is again what it was made from.", *changes]
+        elif self.scenarios():
+            lines = ["The forecast is up to date, so only the scenarios were run."]
+        else:
+            lines = ["Nothing has changed since it was made, so nothing was run."]
+        stored = replace(job, settings=as_forecast(self.settings, run))
+        return summarise(job, [*lines, *self._run_scenarios(stored)])
 
     def _make(self, work: Work) -> Summary:
         job = Job(self.runtime, self._resume_or_begin(work), work.request.settings, self.progress)
@@ -81,13 +90,18 @@ class Workflow(ABC):
             if job.run.status == "running":
                 self.run_stages(job)
                 job = _with(job, **run_totals(job), finished_at=datetime.now(UTC))
-            if work.scenarios:
-                ScenarioStage(job, work.scenarios).write()
+            scenarios = self._run_scenarios(job)
             job = _through_the_gate(job, work.follows)
             job, changes = make_current(job)
-        if work.scenarios:
-            changes += ["Scenarios, over the horizon:", *scenario_lines(job, work.scenarios)]
-        return summarise(job, [*self.remarks(job), *changes])
+        return summarise(job, [*self.remarks(job), *changes, *scenarios])
+
+    def _run_scenarios(self, job: Job) -> list[str]:
+        """They are no part of a request, so they may have changed though the version has not."""
+        if not (scenarios := self.scenarios()):
+            return []
+        job.require(OUTCOMES)
+        ScenarioStage(job, scenarios).write()
+        return ["Scenarios, over the horizon:", *scenario_lines(job, scenarios)]
 
     def _resume_or_begin(self, work: Work) -> Run:
         follows = work.follows.agent_version if work.follows else None

@@ -11,6 +11,7 @@ from combocast.project.runs import Run, current_run
 from combocast.settings import Settings
 from combocast.statements.overrides import unmet
 from combocast.statements.plan import Plan, Told
+from combocast.statements.scenarios import Future
 from combocast.statements.statement import fingerprint_of
 from combocast.tables import notes, results, work
 from combocast.tables.events import EVENTS, STATEMENTS
@@ -85,6 +86,7 @@ class _Reconcile(Workflow):
             told.without(self._withdraw), names, structure.levels, layout, settings, runtime, rows
         )
         check_lead_times(runtime, settings, layout, rows, plan.lead_times)
+        self._futures = futures_beside(stored, settings.scenarios, names, plan.overrides)
         method = run.read_settings()["reconciliation_method"]
         changes = (
             structure.has_totals and method != settings.reconciliation_method,
@@ -98,8 +100,10 @@ class _Reconcile(Workflow):
         stored.require(work.OUTCOMES)
         self._own = calibrated(stored, run.widening)
         _refuse_unmet(stored, structure, plan.overrides, self._own)
-        scenarios = futures_beside(stored, settings.scenarios, names, plan.overrides)
-        return Work(request, run, run.agent_version, scenarios)
+        return Work(request, run, run.agent_version)
+
+    def scenarios(self) -> Sequence[Future]:
+        return self._futures
 
     def run_stages(self, job: Job) -> None:
         assert job.run.based_on

@@ -1,5 +1,6 @@
 """The update job: refit the stored choices on new data, unless a search is called for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from combocast.core.errors import UserError
@@ -9,6 +10,7 @@ from combocast.project.request import Request
 from combocast.project.runs import Run, complete_runs, current_run, earlier_runs, newest_fit
 from combocast.settings import Settings
 from combocast.settings.search import UpdateSettings
+from combocast.statements.scenarios import Future
 from combocast.tables.accuracy import REFITS
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
@@ -54,7 +56,7 @@ class _Update(Workflow):
         self.progress.stage("Reading the input")
         runtime, settings = self.runtime, self.settings
         _refuse_other_series(Job(runtime, current_run(runtime), settings))
-        intake = take_in(runtime, settings, self.kind, self._frames)
+        self._intake = intake = take_in(runtime, settings, self.kind, self._frames)
         follows = version_to_follow(runtime, settings, intake.input)
         assert follows
         previous = Job(runtime, follows, settings)
@@ -68,7 +70,10 @@ class _Update(Workflow):
             return follows
         self._previous = as_renamed(runtime, follows, settings, intake.events.names.renames)
         _limit_new_series(self._previous, intake.input)
-        return Work(intake.request, follows, follows.agent_version, intake.futures)
+        return Work(intake.request, follows, follows.agent_version)
+
+    def scenarios(self) -> Sequence[Future]:
+        return self._intake.futures
 
     def run_stages(self, job: Job) -> None:
         notebook = self._intake.notebook
