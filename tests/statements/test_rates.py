@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import combocast
+from combocast.cli import main
 from support.events import QUICK, forecasts_of, sheet, told
-from support.jobs import assert_same_tables
+from support.jobs import assert_same_tables, settings_file
 from support.projects import agent_for, long_table, run_project, table_of
 from support.reports import report_of
 from support.updates import before, copy_of, rows_of, run_update
@@ -215,3 +216,10 @@ def test_a_series_that_goes_on_under_another_name_is_not_discontinued_in_silence
     data = long_table({"a": [10] * 10 + [X, X], "b": heir}).dropna()
     with pytest.raises(combocast.UserError, match="'a', which goes on as 'b'"):
         told(data, "id,kind,start,from\nb,renamed,2024-11,a", discontinued=[{"id": "a"}])
+
+
+def test_only_flows_are_said_to_lack_a_lead_time(tmp_path, caplog):
+    (lead_times := tmp_path / "lead_times.csv").write_text("Shop,lead_time\na,2")
+    file = settings_file(tmp_path, books(), **BOOKS, lead_time=str(lead_times))
+    assert main(["check", str(file)]) == 0
+    assert "no lead time for 2 combos (b--Revenue, b--Volume)" in caplog.text

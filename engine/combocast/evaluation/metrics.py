@@ -75,11 +75,6 @@ def forecasts_at(backtest: Backtest, origins: Sequence[int], horizon: int) -> Fl
     return np.array([backtest[origin] for origin in origins]).reshape(-1, horizon)
 
 
-def errors_at(series: Series, backtest: Backtest, origins: Sequence[int], horizon: int) -> Floats:
-    """Actual less forecast, NaN where there is no actual."""
-    return actuals_at(series, origins, horizon) - forecasts_at(backtest, origins, horizon)
-
-
 def score_at(series: Series, backtest: Backtest, origins: Sequence[int], horizon: int) -> Score:
     return Score.of(actuals_at(series, origins, horizon), forecasts_at(backtest, origins, horizon))
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from combocast.core.errors import UserError
 from combocast.inputs.wording import counted, quoted, some, warn
+from combocast.planning.totals import Totaller
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
@@ -35,6 +36,9 @@ def check_lead_times(
         if given > horizon:
             raise UserError(f"lead_time is {given:g}, but forecast_horizon is {horizon}. {remedy}")
         return
+    if layout.measures:
+        kinds = Totaller(runtime, layout.measures, layout.stored_keys).with_kinds(rows)
+        rows = runtime.sql("SELECT * FROM {kinds} WHERE _kind = 'flow'", kinds=kinds)
     found = _by_combo(runtime, settings, layout, rows, table)
     faults = f"lead_time IS NULL OR lead_time < 0 OR lead_time > {horizon}"
     query = f"""
