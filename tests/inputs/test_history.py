@@ -119,15 +119,6 @@ def test_combos_are_discontinued_by_name_or_by_idleness(setting):
     assert [name for name, combo in combos.items() if combo.discontinued] == ["Early"]
 
 
-def test_a_selector_that_picks_nothing_is_refused_unless_its_series_has_left(tmp_path):
-    project = {"previous": store(tmp_path, ragged()), "path": tmp_path}
-    rest = ragged().query("Region != 'Early'")
-    assert "Early" not in read(rest, discontinued=[{"Region": "Early"}], **project).combos
-    for where in ({}, project):
-        message = refusal(rest, discontinued=[{"Region": "Nort"}], **where)
-        assert "No combo has the keys {'Region': 'Nort'}" in message
-
-
 def test_a_horizon_beyond_the_history_is_refused_and_a_long_one_warned_of(caplog):
     assert "`forecast_horizon` is 15, but the longest history is 14" in refusal(
         sales(), forecast_horizon=15

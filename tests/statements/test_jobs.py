@@ -7,7 +7,7 @@ import pytest
 import combocast
 from combocast.cli import main
 from combocast.workflows import iterate
-from support.events import QUICK, forecasts_of, sheet
+from support.events import QUICK, forecasts_of, sheet, told
 from support.hierarchies import keyed_table
 from support.jobs import settings_file
 from support.projects import agent_for, long_table, run_project, table_of
@@ -193,3 +193,50 @@ def test_remarks_are_accepted_and_a_key_under_another_heading_is_not(tmp_path, c
     file_of(tmp_path, "events", "kind,start,percent,Shop\none_off,2025-01,10,a")
     with pytest.raises(combocast.UserError, match=r"'Shop'.*Did you mean id"):
         run_update(tmp_path, MARCH, **FLAT, **events)
+
+
+def test_an_edited_scenario_is_run_though_the_forecast_is_up_to_date(tmp_path):
+    def settings(percent):
+        given = file_of(tmp_path, "overrides", f"id,date,percent\na,2025-01,{percent}")
+        return FLAT | {"scenarios": {"more": given}}
+
+    run_project(tmp_path, DECEMBER, **settings(10))
+    jobs = combocast.update_forecast, combocast.iterate_forecast, combocast.reconcile_forecast
+    for percent, job in zip((20, 30, 40), jobs, strict=True):
+        agent = agent_for(tmp_path, DECEMBER, **settings(percent))
+        assert "only the scenarios were run" in str(job(agent))
+        rows = combocast.get_scenario_forecasts(agent).query("combo == 'a' and horizon == 1")
+        assert rows["forecast"].tolist() == pytest.approx([100 + percent])
+    assert len(table_of(agent, "runs")) == 1
+
+
+def test_a_selector_is_refused_unless_its_series_has_left_or_was_renamed(tmp_path, caplog):
+    with pytest.raises(combocast.UserError, match=r"No combo has the keys {'id': 'A'}"):
+        run_project(tmp_path, DECEMBER, discontinued=[{"id": "A"}], **FLAT)
+    renames = "id,kind,start,from\nc,renamed,2025-02,b\nd,renamed,2025-03,c"
+    settings = FLAT | file_of(tmp_path, "events", renames) | {"gate": {"action": "off"}}
+    agent = run_project(tmp_path, DECEMBER, discontinued=[{"id": "c"}], **settings)
+    assert forecasts_of(agent).loc["d"].tolist() == [0] * 6
+    assert "has left the input" not in caplog.text
+
+    run_update(tmp_path, DECEMBER.query("id == 'b'"), discontinued=[{"id": "a"}], **settings)
+    assert "{'id': 'a'} has left the input" in caplog.text
+
+
+def test_a_one_off_has_no_say_in_how_an_amount_is_shared(tmp_path):
+    wild = long_table({"a": np.r_[[100.0] * 22, 1e5, 100], "b": np.full(24, 50.0)}, "2024-12-01")
+    stated = "id,kind,start,amount\na,one_off,2024-11,\n,one_off,2025-01,90"
+    supposed = file_of(tmp_path, "supposed", "id,kind,start,amount\n,one_off,2025-02,30")
+    agent = run_project(tmp_path, wild, **FLAT, **file_of(tmp_path, "events", stated))
+    assert forecasts_of(agent).to_numpy()[:, 0] == pytest.approx([160, 80])
+    combocast.run_scenarios(agent, {"more": {"events": supposed["supposed"]}})
+    rows = combocast.get_scenario_forecasts(agent).query("horizon == 2")
+    assert rows["forecast"].tolist() == pytest.approx([120, 60])
+
+
+def test_a_move_is_refused_if_one_of_its_series_is_closed_only_where_it_lands():
+    move = "id,kind,start,end,to\n,moved,2025-02,,2025-04\n"
+    with pytest.raises(combocast.UserError, match="periods that are closed for 'b'"):
+        told(DECEMBER, f"{move}b,closed,2025-04,2025-04,")
+    _, combos, _ = told(DECEMBER, f"{move}b,closed,2025-02,2025-04,")
+    assert [event.kind for event in combos["a"].series.events] == ["moved"]

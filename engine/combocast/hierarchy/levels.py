@@ -94,6 +94,11 @@ def level_of(keys: Keys) -> Level:
     return tuple(position for position, label in enumerate(keys) if label is not None)
 
 
+def keys_at(keys: Keys, level: Level) -> Keys:
+    """Those of the total that they are in, at that level."""
+    return tuple(label if at in level else None for at, label in enumerate(keys))
+
+
 def level_name(level: Level, names: Sequence[str]) -> str:
     return " / ".join(names[position] for position in level) or "Total"
 
@@ -102,7 +107,7 @@ def grouped(nodes: Sequence[Keys], level: Level) -> dict[Keys, list[Keys]]:
     """By the node of `level` that each falls under."""
     parts = defaultdict(list)
     for keys in nodes:
-        parts[tuple(label if at in level else None for at, label in enumerate(keys))].append(keys)
+        parts[keys_at(keys, level)].append(keys)
     return parts
 
 
@@ -114,7 +119,7 @@ def summing_matrix(nodes: Sequence[Keys], leaves: Sequence[Keys]) -> csr_array:
         rows_of[keys].append(row)
     for level in {level_of(keys) for keys in nodes}:
         for column, leaf in enumerate(leaves):
-            keys = tuple(label if key in level else None for key, label in enumerate(leaf))
+            keys = keys_at(leaf, level)
             for row in rows_of.get(keys, ()):
                 cells.extend((row, column))
     rows, columns = np.array(cells, dtype=np.int64).reshape(-1, 2).T

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import pandas as pd
 import pyarrow as pa
@@ -13,12 +13,10 @@ from combocast.effects.days import country_code
 from combocast.inputs import totals
 from combocast.inputs.amounts import is_unbounded, refuse_unbounded
 from combocast.inputs.columns import folded
-from combocast.inputs.combos import combo_name, keys_named
+from combocast.inputs.combos import combo_name
 from combocast.inputs.rows import Rows
 from combocast.inputs.totals import Keys
 from combocast.inputs.wording import quoted, some, warn
-from combocast.settings import Settings
-from combocast.settings.data import Selector
 
 BLANK = "(blank)"
 
@@ -34,7 +32,6 @@ def name_combos(rows: Rows) -> Rows:
     _refuse_blanks(rows, combos)
     _refuse_unknown_countries(rows, combos)
     _refuse_lookalikes(rows, combos)
-    _refuse_idle_selectors(rows, combos)
     return _named(rows, combos)
 
 
@@ -153,32 +150,6 @@ def _concurrent(rows: Rows, column: str, groups: list[list[str]]) -> set[int]:
         f"GROUP BY {place} HAVING min({column}) < max({column})"
     )
     return set(found["_group"])
-
-
-def _refuse_idle_selectors(rows: Rows, combos: Collection[Keys]) -> None:
-    """Mistyped keys would leave a series running. Those of one that has left the input do not."""
-    settings = rows.settings
-    if not (idle := _idle(settings.selectors, settings, [_shown(keys) for keys in combos])):
-        return
-    earlier = rows.ask_earlier("SELECT DISTINCT combo FROM {rows}").get("combo", ())
-    if unknown := _idle(idle, settings, [keys_named(name) for name in earlier]):
-        raise UserError(
-            f"No combo has the keys {some(unknown)}. Correct them in `discontinued` or "
-            "`exclude_periods`, or take them out."
-        )
-    warn(f"{some(idle)} has left the input: take it out of `discontinued` or `exclude_periods`.")
-
-
-def _idle(
-    selectors: list[Selector], settings: Settings, combos: Collection[Sequence[str | None]]
-) -> list[Selector]:
-    names = settings.combo_variables
-    named = [dict(zip(names, keys, strict=False)) for keys in combos] if selectors else []
-    present = {
-        picked_by: {tuple(map(keys.get, picked_by)) for keys in named}
-        for picked_by in {*map(tuple, selectors)}
-    }
-    return [picks for picks in selectors if (*picks.values(),) not in present[tuple(picks)]]
 
 
 def _shown(keys: Keys) -> Keys:

@@ -1,8 +1,8 @@
 """Events with the keys that they name, and those of them that fall to one combo."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from combocast.core.arrays import Floats
 from combocast.core.calendar import first_and_last
 from combocast.core.event import Event
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import level_of
+from combocast.hierarchy.levels import keys_at, level_of
 from combocast.settings import Settings
 from combocast.settings.data import Selector
 
@@ -25,9 +25,14 @@ class Placed:
     event: Event
     leaves: int = 1  # that it covers
     volume: float = 0.0  # of those leaves in the last year, by which an amount is shared out
+    # The volumes that count for those series that had a one-off in it.
+    usual: Mapping[Keys, float] = field(default_factory=dict, compare=False)
     but: tuple[Keys, ...] = ()  # for the LLM's: those of which a person has said otherwise
     spans_measures: bool = False  # whether it was said of several at once
     is_proposed: bool = False  # by the LLM
+
+    def share_of(self, keys: Keys, volume: float) -> float:
+        return self.usual.get(keys, volume) / self.volume if self.volume else 1 / self.leaves
 
 
 class EventIndex:
@@ -45,7 +50,7 @@ class EventIndex:
         """In order of time. A total gets those that are the same for all of its leaves."""
         part_in = self._measures.of(keys).part_in
         events = [
-            replace(event, share=volume / one.volume if one.volume else 1 / one.leaves)
+            replace(event, share=one.share_of(keys, volume))
             for one in self._covering(keys)
             if None not in keys or (one.event.amount is None and one.event.kind != "launch")
             if not any(share_a_leaf(keys, other) for other in one.but)
@@ -77,23 +82,24 @@ class EventIndex:
     def _covering(self, keys: Keys) -> Iterator[Placed]:
         for level in self._levels:
             if all(keys[at] is not None for at in level):
-                selector = tuple(key if at in level else None for at, key in enumerate(keys))
-                yield from self._by_keys.get(selector, ())
+                yield from self._by_keys.get(keys_at(keys, level), ())
 
 
 def discontinued(settings: Settings, end: int) -> list[Placed]:
     closure = Event("closed", DISCONTINUED, end + 1, None)
-    return [Placed(_keys(one, settings), closure) for one in settings.discontinued]
+    return [Placed(keys_picked(one, settings), closure) for one in settings.discontinued]
 
 
 def exclusions(settings: Settings) -> Iterator[Placed]:
     for span in settings.exclude_periods:
         first, _ = first_and_last(span.start, settings.frequency)
         _, last = first_and_last(span.end or span.start, settings.frequency)
-        yield Placed(_keys(span.where, settings), Event("constrained", _EXCLUDED, first, last))
+        yield Placed(
+            keys_picked(span.where, settings), Event("constrained", _EXCLUDED, first, last)
+        )
 
 
-def _keys(selector: Selector, settings: Settings) -> Keys:
+def keys_picked(selector: Selector, settings: Settings) -> Keys:
     return tuple(map(selector.get, settings.combo_variables))
 
 

@@ -1,10 +1,12 @@
 """Bring the events to the input: continue renamed series, add launches, and place the rest."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 
 from combocast.core.calendar import Calendar
@@ -12,8 +14,14 @@ from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
 from combocast.inputs.combos import keys_named
-from combocast.inputs.placed_events import Placed, discontinued, exclusions, share_a_leaf
-from combocast.inputs.wording import quoted, some
+from combocast.inputs.placed_events import (
+    Placed,
+    discontinued,
+    exclusions,
+    keys_picked,
+    share_a_leaf,
+)
+from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.measures import Measure
 from combocast.project.version import column_list
 from combocast.runtime import Frame, Runtime
@@ -108,6 +116,7 @@ def placed_on(
     ended = [*discontinued(settings, layout.end), *(x for x in followed if x.event.last is None)]
     peoples = [one for one in placements if one.statement.row != NO_ROW]
     covered = measures_by_row(placements, layout.measures)
+    usual = _usual_volumes(placements, names, layout)
 
     @cache
     def closures(measure: Measure) -> list[Placed]:
@@ -131,8 +140,47 @@ def placed_on(
         )
         for one in placements
         if one.leaves
-        for part in one.placed(names.leaves, closures(layout.measures.of(one.leaves[0])))
+        for part in one.placed(names.leaves, usual, closures(layout.measures.of(one.leaves[0])))
     ]
+
+
+def _usual_volumes(
+    placements: Sequence[Placement], names: Names, layout: Layout
+) -> dict[Keys, float]:
+    """Of the series with a one-off in their last year, whose other periods stand in for it."""
+    sharing = {
+        leaf for x in placements if x.event.amount and len(x.leaves) > 1 for leaf in x.leaves
+    }
+    year = np.arange(layout.end + 1 - layout.frequency.year_lag, layout.end + 1)
+    unusual = defaultdict[Keys, set[int]](set)
+    for one_off in (x for x in placements if x.event.kind == "one_off"):
+        if periods := year[one_off.event.covers(year)].tolist():
+            for keys in sharing.intersection(one_off.leaves):
+                unusual[keys].update(periods)
+    usual = {}
+    for keys, rest in (names.find_volumes_without(unusual) if unusual else {}).items():
+        lived = {*year[year >= names.leaves[keys].span.start].tolist()}
+        if others := lived - unusual[keys]:
+            usual[keys] = rest * len(lived) / len(others)
+    return usual
+
+
+def refuse_idle_selectors(names: Names, settings: Settings) -> None:
+    """Mistyped keys would leave a series running. Those of one that has left the input do not."""
+    if not settings.selectors:
+        return
+    idle = {keys_picked(selector, settings): selector for selector in settings.selectors}
+    members = names.present.members(list(idle))
+    if not (idle := {keys: selector for keys, selector in idle.items() if not members[keys]}):
+        return
+    olds, where = names.ever.members(list(idle)), "`discontinued` or `exclude_periods`"
+    if unknown := [idle[keys] for keys in idle if not olds[keys]]:
+        raise UserError(
+            f"No combo has the keys {some(unknown)}. Correct them in {where}, or take them out."
+        )
+    targets = names.targets(idle)
+    if gone := [idle[keys] for keys in idle if not targets[keys]]:
+        warn(f"{some(gone)} has left the input: take it out of {where}.")
 
 
 def _settings_followed(names: Names, settings: Settings, end: int) -> Iterator[Placed]:

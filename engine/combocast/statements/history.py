@@ -1,6 +1,6 @@
 """What statements need from rows like those of `input_data`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,12 +10,13 @@ import pyarrow as pa
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.series import Keys
+from combocast.inputs.combos import combo_name, keys_named
 from combocast.project.version import column_list, literal
 from combocast.runtime import Frame, Runtime
 from combocast.statements.names import Leaf, Names
 from combocast.statements.renames import Rename
 from combocast.tables.layout import Layout
-from combocast.tables.results import FORECASTS
+from combocast.tables.results import FORECASTS, INPUT_DATA
 
 
 def names_in(
@@ -23,7 +24,9 @@ def names_in(
 ) -> Names:
     """`renames` are those that the rows have been through."""
     earlier = partial(_earlier_leaves, runtime, layout)
-    return Names(partial(_leaves_of, runtime, layout, rows), earlier, renames, layout.measures)
+    volumes = partial(_volumes_without, runtime, layout, rows)
+    leaves = partial(_leaves_of, runtime, layout, rows)
+    return Names(leaves, earlier, renames, layout.measures, volumes)
 
 
 def actuals_since(runtime: Runtime, layout: Layout, rows: Frame, period: int) -> dict[Keys, float]:
@@ -75,12 +78,28 @@ def _leaves_of(runtime: Runtime, layout: Layout, rows: Frame) -> dict[Keys, Leaf
     return leaves
 
 
+def _volumes_without(
+    runtime: Runtime, layout: Layout, rows: Frame, periods: Mapping[Keys, set[int]]
+) -> dict[Keys, float]:
+    pairs = [{"combo": combo_name(keys), "_period": x} for keys in periods for x in periods[keys]]
+    query = f"""
+        SELECT combo, sum(CASE WHEN _is_out IS NULL THEN abs(coalesce(target, 0)) ELSE 0 END)
+        FROM {{given}} LEFT JOIN (SELECT *, 1 AS _is_out FROM {{pairs}}) AS omitted
+        USING (combo, _period)
+        WHERE _period > {layout.end - layout.frequency.year_lag}
+        GROUP BY combo HAVING count(_is_out) > 0
+    """
+    given, omitted = with_periods(runtime, layout, rows), runtime.frame(pa.Table.from_pylist(pairs))
+    found = runtime.collect(runtime.sql(query, given=given, pairs=omitted))
+    return {keys_named(name): volume for name, volume in found.itertuples(index=False)}
+
+
 def _earlier_leaves(runtime: Runtime, layout: Layout) -> set[Keys]:
-    if not runtime.exists(FORECASTS.name):
-        return set()
-    issued = runtime.read(FORECASTS.name)
-    if not set(layout.stored_keys) <= set(runtime.schema(issued).names):
-        return set()
-    query = f"SELECT DISTINCT {column_list(layout.stored_keys)} FROM {{issued}}"
-    found = runtime.collect(runtime.sql(query, issued=issued)).dropna()
-    return set(found.itertuples(index=False, name=None))
+    """A skipped series has no forecast, and a dropped version keeps no input."""
+    leaves: set[Keys] = set()
+    query = f"SELECT DISTINCT {column_list(layout.stored_keys)} FROM {{stored}}"
+    for stored in map(runtime.read, filter(runtime.exists, (FORECASTS.name, INPUT_DATA.name))):
+        if set(layout.stored_keys) <= set(runtime.schema(stored).names):
+            found = runtime.collect(runtime.sql(query, stored=stored)).dropna()
+            leaves.update(found.itertuples(index=False, name=None))
+    return leaves

@@ -10,7 +10,7 @@ from typing import Self
 from unicodedata import normalize
 
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import Level, level_of, summing_matrix
+from combocast.hierarchy.levels import Level, keys_at, level_of, summing_matrix
 from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.wording import quoted
 from combocast.planning.measures import Measures
@@ -90,7 +90,7 @@ class Directory:
         shared = {at for at in range(len(keys)) if len({leaf[at] for leaf in members}) == 1}
         for level in self.levels:
             if given <= set(level) <= shared:
-                return tuple(label if at in level else None for at, label in enumerate(members[0]))
+                return keys_at(members[0], level)
         return keys if len(self.levels) == 1 else None
 
     @cached_property
@@ -136,6 +136,8 @@ class Names:
     find_former: Callable[[], Collection[Keys]] = frozenset
     renames: Sequence[Rename] = ()
     measures: Measures = field(default_factory=Measures)
+    # Over the last year, without the periods that are given for each series.
+    find_volumes_without: Callable[[Mapping[Keys, set[int]]], dict[Keys, float]] = lambda _: {}
 
     @cached_property
     def leaves(self) -> Mapping[Keys, Leaf]:
@@ -213,7 +215,7 @@ class Names:
         by_node = defaultdict(list)
         for heir in (heir for old in olds for heir in self._router.heirs(combo_name(old))):
             if (new := keys_named(heir.new)) in self.leaves:
-                by_node[tuple(key and x for key, x in zip(keys, new, strict=True))].append(heir)
+                by_node[keys_at(new, level_of(keys))].append(heir)
         return by_node
 
     def _followed(

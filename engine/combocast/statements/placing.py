@@ -16,7 +16,7 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
 from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.placed_events import Placed, share_a_leaf
-from combocast.inputs.wording import quoted, warn
+from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.measures import Measure, Measures
 from combocast.statements.events import StatedEvent
 from combocast.statements.names import Directory, Leaf, Names, Target
@@ -57,7 +57,9 @@ class Placement:
             self.is_merged,
         )
 
-    def placed(self, leaves: Mapping[Keys, Leaf], closures: Sequence[Placed]) -> Iterator[Placed]:
+    def placed(
+        self, leaves: Mapping[Keys, Leaf], usual: Mapping[Keys, float], closures: Sequence[Placed]
+    ) -> Iterator[Placed]:
         """What is shut takes no share of an amount, so it has a part for each set that is open."""
         parts = list(self._parts(closures if self.event.amount is not None else ()))
         is_open = [part for part, sharing in parts if sharing]
@@ -68,8 +70,8 @@ class Placement:
             part, sharing = max(parts, key=lambda pair: len(pair[1]))
             parts = [(replace(self.event, amount=part.amount), sharing)]
         for part, sharing in parts:
-            volume = sum(leaves[leaf].volume for leaf in sharing if leaf in leaves)
-            yield Placed(self.keys, part, max(len(sharing), 1), volume)
+            volume = sum(usual.get(leaf, leaves[leaf].volume) for leaf in sharing if leaf in leaves)
+            yield Placed(self.keys, part, max(len(sharing), 1), volume, usual)
 
     def _parts(self, closures: Sequence[Placed]) -> Iterator[tuple[Event, tuple[Keys, ...]]]:
         """Each with its open series. One that opens again has its share of a lasting change."""
@@ -342,18 +344,32 @@ class Placer:
         measures = self.names.measures
         covered = measures_by_row(placements, measures)
         closures = [(one, set(one.leaves)) for one in placements if one.event.kind == "closed"]
-        for one in placements:
-            event = one.event
-            if one.leaves and (event.to or (event.kind == "one_off" and event.is_sized)):
-                periods = (event.to,) if event.to else (event.first, event.last or inf)
-                for closure, shut in closures:
-                    own: Event | None = closure.event
-                    if len(covered[closure.row]) > 1:
-                        own = measures.of(one.leaves[0]).part_in(closure.event, self.end)
-                    if own and _covers(own, *periods) and shut.issuperset(one.leaves):
-                        _refuse(
-                            "put an amount in periods that are closed", map(_named, (one, closure))
-                        )
+
+        def shutting(
+            placement: Placement, *periods: float
+        ) -> Iterator[tuple[Placement, set[Keys]]]:
+            for closure, shut in closures:
+                own: Event | None = closure.event
+                if len(covered[closure.row]) > 1:
+                    own = measures.of(placement.leaves[0]).part_in(closure.event, self.end)
+                if own and _covers(own, *periods):
+                    yield closure, shut
+
+        for one in (placement for placement in placements if placement.leaves):
+            event, fault = one.event, "put an amount in periods that are closed"
+            if not (event.to or (event.kind == "one_off" and event.is_sized)):
+                continue
+            span = event.first, event.last or inf
+            for closure, shut in shutting(one, *((event.to,) if event.to else span)):
+                if shut.issuperset(one.leaves):
+                    _refuse(fault, map(_named, (one, closure)))
+                # A one-off goes to the series that are open, but each one's move is its own.
+                lost = shut.intersection(one.leaves).difference(
+                    *(x for _, x in shutting(one, *span))
+                )
+                if event.to and lost:
+                    series = some([quoted(combo_name(keys)) for keys in sorted(lost)])
+                    _refuse(f"{fault} for {series}", map(_named, (one, closure)))
 
     def _refuse_unsized(self, placements: list[Placement]) -> None:
         seen = {x.event.name for x in (*self.beside, *placements) if x.event.first <= self.end}

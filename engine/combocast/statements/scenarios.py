@@ -11,7 +11,7 @@ import numpy as np
 from combocast.core.errors import UserError
 from combocast.core.event import Event
 from combocast.core.series import Combo, Keys
-from combocast.hierarchy.levels import Level, level_of
+from combocast.hierarchy.levels import Level, keys_at, level_of
 from combocast.hierarchy.overrides import Override
 from combocast.inputs.columns import folded
 from combocast.inputs.placed_events import EventIndex
@@ -59,10 +59,7 @@ class Future:
         return [*_kept(versions, self.withdrawn), *self.overrides]
 
     def drivers_of(self, keys: Keys) -> list[DriverChange]:
-        selectors = (
-            tuple(key if at in level else None for at, key in enumerate(keys))
-            for level in self._levels
-        )
+        selectors = (keys_at(keys, level) for level in self._levels)
         rows = sorted(row for selector in selectors for row in self._rows.get(selector, ()))
         return [self.drivers[row] for row in rows]
 

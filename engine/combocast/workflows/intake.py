@@ -21,7 +21,7 @@ from combocast.project.runs import Kind, Run, all_runs
 from combocast.project.version import Version, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.statements.ground import Events, Ground, joined
+from combocast.statements.ground import Events, Ground, joined, refuse_idle_selectors
 from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Base, Future, Supposed, read_scenarios
 from combocast.statements.statement import fingerprint_of
@@ -114,6 +114,7 @@ def _checked(
     scenarios: Sequence[Supposed],
 ) -> Intake:
     settings, (data, events) = notebook.settings, notebook.placed
+    refuse_idle_selectors(events.names, settings)
     skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
     try:
