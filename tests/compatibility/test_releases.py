@@ -148,7 +148,7 @@ def test_a_released_plan_is_mirrored_and_its_request_makes_one_more_version(tmp_
     assert "Version 3 of sales is complete" in capsys.readouterr().out
     for command in ("update", "reconcile"):
         assert run(project, command, *more) == 0
-        assert "nothing was run" in capsys.readouterr().out
+        assert "The forecast is up to date" in capsys.readouterr().out
     copied = pd.read_csv(project / "copies/sales/version_2/forecast.csv")
     pd.testing.assert_frame_equal(copied, pd.read_csv(project / "forecast.csv"))
     assert main(["reconcile", str(project / "plans.yaml"), *more]) == 0
