@@ -159,7 +159,7 @@ def test_a_scenarios_percentage_is_a_change_or_is_refused(tmp_path):
     prices = np.random.default_rng(0).uniform(8, 12, 36).round(2)
     data = long_table({"a": 1e4 / prices**2}).assign(price=prices)
     settings = {"external_regressors": ["price"], "decimal_mark": "comma", **QUICK}
-    agent = run_project(tmp_path, data, models_to_run=["naive"], **settings)
+    agent = run_project(tmp_path, data, models_to_run=["theta"], **settings)
 
     def book(name, cell):
         return {"regressors": str(write_xlsx(tmp_path / f"{name}.xlsx", [["price"], [cell]]))}
