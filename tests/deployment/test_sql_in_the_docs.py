@@ -1,5 +1,6 @@
 """Every SQL example, on a project that has every table."""
 
+import json
 import re
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from combocast.cli import main
 from support.hierarchies import keyed_table
 from support.jobs import settings_file
+from support.notes import briefing, claim, concluding
 from support.projects import seasonal
+from support.scripted_llm import ScriptedLlm
 from support.spark import REPOSITORY
 
 PAGES = "\n".join(
@@ -18,6 +21,14 @@ EXAMPLES = [
     *re.findall(r'^combocast sql \S+ "(.*?)"', PAGES, re.MULTILINE),
 ]
 FOR_SPARK = [one for one in EXAMPLES if "delta.`" in one]
+ORDER = "An order for 60 is due in February."
+
+
+def proposes_the_order(request):
+    if "series" in briefing(request):
+        return concluding()(request)
+    order = claim("one_off", "2026-02", ORDER, amount=60, per="total", series=["North--Ash"])
+    return concluding(reader={"events": [order]})(request)
 
 
 @pytest.fixture(scope="module")
@@ -35,11 +46,16 @@ def settings(tmp_path_factory):
         forecast_horizon=12,
         lead_time=3,
         models_to_run=["snaive"],
+        overrides="overrides.csv",
         num_cores=1,
         mlflow={"enabled": False},
     )
+    (file.parent / "overrides.csv").write_text("node,date,percent\nTotal,2025-12-01,5")
+    (file.parent / "notes.csv").write_text(f"date,text\n2025-12-10,{ORDER}")
     assert main(["iterate", str(file), "--set", "hist_end_date=2025-11-01"]) == 0
-    assert main(["update", str(file)]) == 0
+    with ScriptedLlm(proposes_the_order) as server:
+        reading = ["--set", "notes=notes.csv", "--set", f"llm={json.dumps(server.settings())}"]
+        assert main(["update", str(file), *reading]) == 0
     (file.parent / "more.csv").write_text("node,date,percent\nTotal,2026-01-01,5")
     assert main(["scenarios", str(file), "--set", "scenarios.more.overrides=more.csv"]) == 0
     return file
