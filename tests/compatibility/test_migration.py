@@ -267,8 +267,8 @@ def test_tables_in_a_catalog_are_migrated_as_folders_are(tmp_path, spark, releas
     in_catalog = ["engine=spark", f"path=spark_catalog.{schema}"]
     migrate(load_settings(tmp_path / f"{name}.yaml", in_catalog))
     found = stored_tables(root_of(tmp_path, local))
-    for made in (tmp_path / "schema").glob(f"{prefix}forecast_components"):
-        found["forecast_components"] = stored(made)
+    for made in (tmp_path / "schema").glob(f"{prefix}[!_]*"):
+        found[made.name.removeprefix(prefix)] = stored(made)
     # A catalog's table keeps every column that it has had.
     assert_same(
         {table: rows.drop(columns="Scenario", errors="ignore") for table, rows in found.items()},
