@@ -233,7 +233,8 @@ def test_spark_finds_what_the_local_engine_finds_and_goes_back(searched, spark, 
     said = set()
     for engine in ("local", "spark"):
         folder = copy_of(searched, tmp_path / engine)
-        agent = agent_for(folder, worst[worst["Date"] > "2022-12"], **QUICK, engine=engine)
+        settings = {**QUICK, **DAMAGE["spaces"][1], "engine": engine}
+        agent = agent_for(folder, worst[worst["Date"] > "2022-12"], **settings)
         with pytest.raises(combocast.HeldError) as held:
             combocast.update_forecast(agent)
         said.add(str(held.value))
