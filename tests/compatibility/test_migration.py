@@ -112,7 +112,8 @@ def test_a_kill_at_each_commit_changes_nothing_that_is_read_or_stored(tmp_path, 
 
     kills = 0
     while made[-1:] != ["runs"]:
-        allowed += made == last == ["forecast_components"] * allowed  # these are made each time
+        # These are made each time.
+        allowed += made == last and set(made) <= {"statements", "forecast_components"}
         last, made = made, []
         with open_runtime(settings) as runtime, pytest.raises(KeyboardInterrupt):
             runtime.before_commit = die
@@ -121,6 +122,7 @@ def test_a_kill_at_each_commit_changes_nothing_that_is_read_or_stored(tmp_path, 
             rows = runtime.collect(runtime.read(made[-1]))
         assert_same_rows(rows, expected[made[-1]], made[-1])
         kills += 1
+        assert kills < 100, "the migration makes no progress"
     assert kills > 8
     assert_same(stored_tables(root_of(tmp_path, settings)), expected)
 
