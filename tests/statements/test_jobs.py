@@ -152,7 +152,8 @@ def test_every_file_follows_a_rename(tmp_path, renames, expected):
     }
     run_project(tmp_path, before(data, 1), **settings)
     events = file_of(tmp_path, "events", f"Region,City,kind,start,percent,from\n{renames}")
-    agent, _ = run_update(tmp_path, data, **settings, **events)
+    agent, summary = run_update(tmp_path, data, **settings, **events)
+    assert "Dropped" not in summary
     assert "Nothing has changed" in str(combocast.reconcile_forecast(agent))
     combocast.reconcile_forecast(agent_for(tmp_path, data, **settings, **events, service_level=0.8))
 

@@ -82,9 +82,10 @@ def test_overrides_that_an_update_drops_are_named(searched, tmp_path, caplog):
     agent = agent_for(copy_of(searched, tmp_path), before(DATA, 1), **QUICK)
     planned = pd.DataFrame({"id": "a", "date": ["2024-12-01", "2025-02-01"], "value": 140})
     combocast.reconcile_forecast(agent, overrides=planned)
-    _, summary = run_update(tmp_path, DATA, **QUICK)
+    (file := tmp_path / "overrides.csv").write_text("id,date,value\na,2025-03,140")
+    _, summary = run_update(tmp_path, DATA, **QUICK, overrides=str(file))
     assert summary["Dropped"] == "1 override of version 2: a on 2025-02-01"
-    assert "name their file in the `overrides` setting" in caplog.text
+    assert "put them in the `overrides` file" in caplog.text
 
 
 def test_forecasts_of_another_target_are_not_scored_against_this_one(searched, tmp_path):

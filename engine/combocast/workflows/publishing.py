@@ -135,11 +135,13 @@ def _dropped_overrides(job: Job, replaced: Run) -> str:
     """Those of the version that was current, for periods still to come, that this one lacks."""
     if not job.runtime.exists(OVERRIDES.name):
         return ""
+    said = "concat_ws(' ', override, CAST(`date` AS STRING))"  # which a rename leaves as it is
     dropped = job.query(
         f"""
         SELECT combo, `date` FROM {{earlier}}
         WHERE status IN ('applied', 'beyond_horizon')
             AND `date` >= {job.start_of(job.layout.end + 1)}
+            AND {said} NOT IN (SELECT {said} FROM {{overrides}})
         EXCEPT SELECT combo, `date` FROM {{overrides}} ORDER BY `date`, combo
         """,
         earlier=job.read(OVERRIDES, replaced.agent_version),
@@ -149,5 +151,5 @@ def _dropped_overrides(job: Job, replaced: Run) -> str:
     named = some([f"{row.combo} on {row.date}" for row in dropped.itertuples()], shown=10)
     text = f"{counted(len(dropped), 'override')} of version {replaced.agent_version}: {named}"
     if job.run.kind != "reconcile":  # whose overrides are known to replace the earlier ones
-        _log.warning("Dropped %s. To keep them, name their file in the `overrides` setting.", text)
+        _log.warning("Dropped %s. To keep them, put them in the `overrides` file.", text)
     return text
