@@ -26,7 +26,7 @@ def issued(agent):
 
 @pytest.mark.parametrize(
     ("row", "age"),
-    [("a,one_off,2024-12", 1), (",one_off,2024-05", 8), ("a,closed,2023-12", 13)],
+    [("a,one_off,2024-12", 1), (",one_off,2024-05", 8), ("a,closed,2024-01", 12)],
 )
 def test_no_forecast_or_interval_depends_on_the_value(tmp_path, row, age):
     events = sheet(f"id,kind,start\n{row}")
