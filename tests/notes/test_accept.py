@@ -18,6 +18,8 @@ from support.reports import report_of
 from support.scripted_llm import ScriptedLlm, call
 from support.updates import copy_of, rows_of, run_update
 
+pytestmark = pytest.mark.slow
+
 ORDER = "An order for 24.5 ships in February, to Łódź."
 RISE = "=Prices go up by 2.5% on 1 March 2025."
 NOTES = notes_of(("north", ORDER), ("south", RISE))

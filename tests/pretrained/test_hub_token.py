@@ -10,7 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
+
 from support.spark import require
+
+pytestmark = pytest.mark.slow
 
 COMMIT, CONFIG = "a" * 40, b"{}"
 DIGEST = hashlib.sha1(b"blob 2\0" + CONFIG).hexdigest()

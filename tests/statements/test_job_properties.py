@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import strategies as st
 
 import combocast
@@ -12,6 +13,8 @@ from support.hierarchies import assert_adds_up
 from support.mixes import more_rows, one_by_one, renamings
 from support.projects import agent_for, table_of
 from support.properties import as_before, assert_agree, csv_files, for_mixes
+
+pytestmark = pytest.mark.slow
 
 FUTURE = ["one_off", "level_change", "moved", "closed", "recurring", "override", "override"]
 

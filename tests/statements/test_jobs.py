@@ -13,6 +13,8 @@ from support.jobs import settings_file
 from support.projects import agent_for, long_table, run_project, table_of
 from support.updates import before, rows_of, run_update
 
+pytestmark = pytest.mark.slow
+
 FLAT = {"models_to_run": ["naive"], **QUICK}
 MARCH = long_table({"a": np.full(27, 100.0), "b": np.full(27, 50.0)}, "2025-03-01")
 DECEMBER = before(MARCH, 3)

@@ -8,6 +8,8 @@ from support.events import QUICK, sheet
 from support.projects import long_table, run_project, seasonal, table_of
 from support.updates import before, run_update
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {**QUICK, "models_to_run": ["theta", "naive"], "hierarchy": ["id"]}
 FIGURES = ["forecast", "lo_95", "hi_95", "expected_value"]
 

@@ -12,6 +12,8 @@ from support.projects import agent_for, long_table, run_project, table_of
 from support.reports import report_of
 from support.updates import before, copy_of, rows_of, run_update
 
+pytestmark = pytest.mark.slow
+
 X = np.nan
 BOOKS = {
     "combo_variables": ["Shop", "What"],
@@ -172,7 +174,6 @@ def test_the_gate_the_scores_and_a_bridge_see_no_change(searched, tmp_path, rows
     assert bridge["total_before"].tolist() == pytest.approx(bridge["total_after"].tolist())
 
 
-@pytest.mark.slow
 @pytest.mark.spark
 def test_spark_merges_measures_and_leaves_gaps_as_the_local_engine_does(searched, spark, tmp_path):
     data = pd.concat([books(), books({"c": (17.5, 400, 10)}, 1, "2025-01-01")])

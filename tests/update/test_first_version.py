@@ -10,6 +10,8 @@ from support.jobs import settings_file
 from support.projects import agent_for, long_table, run_project, seasonal, table_of
 from support.updates import current_version
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"models_to_run": ["theta"], "max_iter": 0, "max_combo_seconds": 0}
 GOOD = long_table({name: seasonal(48, seed) for seed, name in enumerate("abcdef")})
 LAST = GOOD["Date"] == "2024-12-01"

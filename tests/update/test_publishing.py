@@ -9,6 +9,8 @@ from support.jobs import assert_same_rows
 from support.projects import agent_for, long_table, run_project, seasonal, table_of
 from support.updates import NAIVE, before, current_version, run_update
 
+pytestmark = pytest.mark.slow
+
 QUICK = NAIVE | {"max_combo_seconds": 0}
 LATER = long_table({name: seasonal(50, seed) for seed, name in enumerate("abc")})
 OVERRIDE = pd.DataFrame([{"id": "a", "date": "2025-02-01", "percent": 10}])
