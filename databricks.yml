@@ -1,4 +1,4 @@
-# databricks bundle deploy --var notify=you@example.com. See docs/databricks.md.
+# databricks bundle deploy --var notify=you@example.com. See docs/platforms.md.
 bundle:
   name: combocast
 

@@ -132,7 +132,7 @@ def _jars_in(folder: str) -> list[Path]:
     if not any(Path(folder).glob("*delta-spark*.jar")):
         raise UserError(
             f"delta_jars names {folder}, which holds no delta-spark jar. "
-            "Fill it with Maven as docs/spark.md shows, or remove the setting."
+            "Fill it with Maven as docs/platforms.md shows, or remove the setting."
         )
     return sorted(Path(folder).resolve().glob("*.jar"))
 
@@ -148,7 +148,8 @@ def _download(jvm: Any) -> list[Path]:
     except Py4JJavaError as error:
         raise UserError(
             f"Spark could not download {package}: {error.java_exception.getMessage()}\n"
-            "On a closed network, set delta_jars to a folder of Delta's jars (see docs/spark.md)."
+            "On a closed network, "
+            "set delta_jars to a folder of Delta's jars (see docs/platforms.md)."
         ) from None
     return [Path(jar) for jar in jars.mkString("\n").splitlines()]
 
@@ -160,7 +161,7 @@ def _package() -> str:
     except ImportError:
         raise UserError(
             "This Spark has no Delta. Install combocast's `spark` extra, "
-            "or set delta_jars to a folder of Delta's jars (see docs/spark.md)."
+            "or set delta_jars to a folder of Delta's jars (see docs/platforms.md)."
         ) from None
     builder = configure_spark_with_delta_pip(SparkSession.Builder())
     return str(builder._options["spark.jars.packages"])

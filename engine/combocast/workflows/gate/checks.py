@@ -18,7 +18,7 @@ from combocast.workflows.summary import amount
 
 Check = Callable[[float], str | None]  # from its limit to its finding
 
-# Set by judgement, then checked by replaying real files (docs/publishing.md).
+# Set by judgement, then checked by replaying real files (docs/update.md).
 USUAL_MISSES = 3  # a total is a surprise only beyond this many times its mean backtest error
 _RECENT_PERIODS = 7  # that show how many series usually report; of hours, so many days
 NAMED = 3

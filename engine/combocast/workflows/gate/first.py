@@ -7,7 +7,7 @@ from combocast.core.calendar import Calendar
 from combocast.workflows.gate.checks import DISCONTINUED, USUAL_MISSES, Check, Checks
 from combocast.workflows.job import Job
 
-# Set by judgement, then checked on real files (docs/publishing.md).
+# Set by judgement, then checked on real files (docs/update.md).
 _FEWEST_MISSES = 3  # that show what is usual
 _STEADY_SHARE = 0.9  # of the values, which are not zero when anything happens at all
 _DOUBLE_COUNT = 5  # times the limit: series also come and go at some point of a sound history
