@@ -6,6 +6,7 @@ from typing import Literal
 
 # A factor is found from logs, or from counts where there are too many zeros for that.
 Scale = Literal["log", "count", "amount"]
+Search = Literal["closures", "rhythm", "shocks"]
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,4 @@ class Sizes:
 
     scale: Scale
     by_term: Mapping[str, float]  # but for those that are zero
+    absent: tuple[Search, ...] = ()  # those that found nothing, and so need not be made again

@@ -67,7 +67,7 @@ class Series:
     def is_sparse(self) -> bool:
         """Zero so often that absolute error would reward a forecast of zero."""
         observed = self.observed
-        return bool(len(observed) and np.mean(observed == 0) >= tuning.SPARSE_SHARE)
+        return bool(np.count_nonzero(observed == 0) / max(len(observed), 1) >= tuning.SPARSE_SHARE)
 
     @property
     def launch(self) -> Event | None:
@@ -137,6 +137,8 @@ class Series:
         return replace(known, events=events, like=like)
 
     def since_first_value(self) -> Self:
+        if not np.isnan(self.values[:1]).any():
+            return self
         cut = int(np.isnan(self.values).cumprod().sum())
         regressors = {
             name: replace(one, values=one.values[cut:]) for name, one in self.regressors.items()

@@ -13,7 +13,7 @@ def bounds_of(sides: Floats | int) -> tuple[Floats, Floats]:
 
 def usual_sign(values: Floats) -> int:
     """That of most values, or in a tie of the last. So no one credit decides, however large."""
-    if not (values < 0).any():
+    if not np.count_nonzero(values < 0):
         return 1
     signs = np.sign(values[np.abs(values) > 0])
     return int(np.sign(signs.sum()) or signs[-1])

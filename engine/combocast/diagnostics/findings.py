@@ -1,7 +1,7 @@
 """What exploring a series found."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from combocast.core.candidate import Fact
@@ -116,10 +116,10 @@ class Eda:
             key=lambda item: (item[1].problem is not None, -abs(item[1].correlation)),
         )
         summary = dict(self._plain_sections()) | {
-            "outliers": {"count": len(self.outliers), "largest": [asdict(o) for o in largest]},
+            "outliers": {"count": len(self.outliers), "largest": [vars(o) for o in largest]},
             "acf": _strongest(self.acf),
             "pacf": _strongest(self.pacf),
-            "regressors": {name: asdict(one) for name, one in ranked[:_MOST_REGRESSORS]},
+            "regressors": {name: vars(one) for name, one in ranked[:_MOST_REGRESSORS]},
         }
         rounded: dict[str, Any] = _rounded(summary)
         return rounded
@@ -127,7 +127,7 @@ class Eda:
     def _plain_sections(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for name in ("profile", "missing", "intermittency", "trend", "stationarity", "level_shift"):
             if (finding := getattr(self, name)) is not None:
-                yield name, asdict(finding)
+                yield name, vars(finding)
         strengths = {f"strength_{period}": one for period, one in self.seasonal_strengths.items()}
         yield "seasonality", {**strengths, "unusual_period": self.unusual_period}
 
@@ -137,7 +137,7 @@ class Eda:
         yield "acf", {f"lag_{lag}": value for lag, value in self.acf.items()}
         yield "pacf", {f"lag_{lag}": value for lag, value in self.pacf.items()}
         for name, finding in self.regressors.items():
-            yield "regressors", {f"{name}.{key}": value for key, value in asdict(finding).items()}
+            yield "regressors", {f"{name}.{key}": value for key, value in vars(finding).items()}
 
 
 def _strongest(correlations: dict[int, float]) -> dict[str, float]:

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from combocast.core.arrays import Flags, Floats, Ints
-from combocast.core.calendar import Calendar, fiscal_months
+from combocast.core.arrays import Flags, Ints
+from combocast.core.calendar import Calendar, fiscal_months, periods_of
 from combocast.core.frequency import Frequency
 from combocast.effects.days import Almanac, almanac_for, day_bounds
 from combocast.effects.holidays import holiday_rows, hour_rows
@@ -32,21 +32,21 @@ def calendar_design(
     frequency, periods = calendar.frequency, start + np.arange(length)
     if frequency.per_year <= 1:
         return Design.of((), length)
-    first, after = day_bounds(calendar, periods)
-    almanac = almanac_for(country, first, after)
-    terms, totals = _running_totals(almanac, frequency, fiscal_year_start)
-    first_at, after_at = ((one - almanac.days[0]).astype(int) for one in (first, after))
-    design = Design(terms, np.round(totals.take(after_at, 1) - totals.take(first_at, 1), 9))
+    almanac = almanac_for(country, *day_bounds(calendar, periods[[0, -1]]))
     if frequency.days >= 1:
-        return design
-    is_off = (almanac.public & ~almanac.weekend)[first_at]
-    return design + Design.of(hour_rows(is_off, periods % frequency.per_day), length)
+        first, design = _by_period(almanac, calendar, frequency, fiscal_year_start)
+        return Design(design.terms, design.values[:, start - first : start - first + length])
+    first, design = _by_period(almanac, Calendar("day"), frequency, fiscal_year_start)
+    days, hours = np.divmod(periods - first * frequency.per_day, frequency.per_day)
+    by_hour = Design.of(hour_rows((almanac.public & ~almanac.weekend)[days], hours), length)
+    return Design(design.terms, design.values.take(days, 1)) + by_hour
 
 
-@lru_cache(maxsize=8)
-def _running_totals(
-    almanac: Almanac, frequency: Frequency, fiscal_year_start: int
-) -> tuple[tuple[Term, ...], Floats]:
+@lru_cache(maxsize=32)
+def _by_period(
+    almanac: Almanac, calendar: Calendar, frequency: Frequency, fiscal_year_start: int
+) -> tuple[int, Design]:
+    """The first of the calendar's periods in the almanac, and the terms for all of them."""
     rows = list(holiday_rows(almanac, frequency)) if almanac.named else []
     # Quarters differ too little in their days to show it, and fiscal periods have their lengths.
     if frequency.months == 1 and not frequency.fiscal:
@@ -54,7 +54,13 @@ def _running_totals(
     elif not frequency.months:
         rows += _month_rhythm(almanac, frequency, fiscal_year_start)
     design = Design.of(rows, len(almanac.days))
-    return design.terms, np.pad(design.values.cumsum(axis=1), ((0, 0), (1, 0)))
+    totals = np.pad(design.values.cumsum(axis=1), ((0, 0), (1, 0)))
+    first, last = periods_of(almanac.days[[0, -1]], calendar.frequency).tolist()
+    before, after = (
+        totals.take((days - almanac.days[0]).astype(int), 1, mode="clip")
+        for days in day_bounds(calendar, np.arange(first, last + 1))
+    )
+    return first, Design(design.terms, np.round(after - before, 9))
 
 
 def _month_rhythm(almanac: Almanac, frequency: Frequency, fiscal_year_start: int) -> Iterator[Row]:

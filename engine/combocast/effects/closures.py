@@ -34,8 +34,8 @@ class _Occasions:
 def closures(history: Series, steps: int, country: str | None, hidden: Flags) -> list[Effect]:
     """Occasions that have been empty too reliably for chance, but for the `hidden` periods."""
     length = len(history.values)
-    empty = np.nan_to_num(history.values) == 0
-    if (empty | hidden).all() or not (empty & ~hidden).any():
+    empty = ~(np.abs(history.values) > 0)
+    if not (empty & ~hidden).any() or (empty | hidden).all():
         return []
     shut = np.append(hidden, np.zeros(steps, dtype=bool))
     effects = []
@@ -83,7 +83,7 @@ def _occasions(
         return
     first, after = day_bounds(history.calendar, periods)
     if country and frequency.days <= 1:
-        yield from _holidays(history, almanac_for(country, first, after), first, per_day)
+        yield from _holidays(empty, almanac_for(country, first, after), first, per_day)
     months = first.astype("datetime64[M]")
     day = (first - months).astype(int)
     date = months.astype(int) % 12 * 31 + day
@@ -99,27 +99,23 @@ def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
     That value must have been far emptier than the others all along, and in several lulls. One is
     enough only for a flag, in a series that otherwise seldom misses a period.
     """
-    past, empty = kinds[: len(empty)][~shut], empty[~shut]
-    sales_so_far, shutting = np.cumsum(~empty), []
-    for kind in np.unique(past[empty]):
-        own = past == kind
-        selling, elsewhere = np.mean(~empty[own]), np.sum(~empty[~own]) / max(np.sum(~own), 1)
-        lulls = len(np.unique(sales_so_far[own & empty]))
-        is_plain = is_flag and elsewhere > 1 - tuning.INTERMITTENT_SHARE
-        if selling < (1 - _RELIABLE) * elsewhere and (lulls >= _FEWEST_LULLS or is_plain):
-            shutting.append(kind)
-    return np.isin(kinds, shutting)
+    past, empty = kinds[: len(empty)][~shut] + 1, empty[~shut]
+    size, sales_so_far = kinds.max() + 2, np.cumsum(~empty)
+    periods, sales = np.bincount(past, minlength=size), np.bincount(past, ~empty, size)
+    elsewhere = (sales.sum() - sales) / np.maximum(len(past) - periods, 1)
+    shutting = (periods > 0) & (sales / np.maximum(periods, 1) < (1 - _RELIABLE) * elsewhere)
+    is_plain = is_flag & (elsewhere > 1 - tuning.INTERMITTENT_SHARE)
+    for kind in np.flatnonzero(shutting & ~is_plain):
+        shutting[kind] = len(np.unique(sales_so_far[(past == kind) & empty])) >= _FEWEST_LULLS
+    return np.asarray(shutting[kinds + 1])
 
 
-def _holidays(history: Series, almanac: Almanac, days: Dates, per_day: int) -> Iterator[_Occasions]:
+def _holidays(empty: Flags, almanac: Almanac, days: Dates, per_day: int) -> Iterator[_Occasions]:
     """All together, but for any that was open when last seen; then each by its name."""
     at = (days - almanac.days[0]).astype(int)
-    names, regional = np.full((2, len(days)), -1)
-    for kinds, named in ((names, almanac.named), (regional, almanac.regional)):
-        for number, marks in enumerate(named.values()):
-            kinds[marks[at]] = number
-    is_open = np.isin(days, days[: len(history.values)][np.nan_to_num(history.values) != 0])
-    latest = dict(zip(names[: len(history.values)].tolist(), is_open.tolist(), strict=False))
+    names, regional = (numbers[at] for numbers in almanac.numbered)
+    is_open = np.bincount(at[: len(empty)], ~empty)[at[: len(empty)]] > 0
+    latest = dict(zip(names.tolist(), is_open.tolist(), strict=False))
     spared = np.isin(names, [name for name, was_open in latest.items() if was_open])
     for together in (almanac.public, almanac.common):
         yield _Occasions(together[at] - 1, periods=per_day, spared=spared)
@@ -130,36 +126,42 @@ def _holidays(history: Series, almanac: Almanac, days: Dates, per_day: int) -> I
 def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
     """The kinds whose latest occasions tell that they are shut."""
     kinds, periods = occasions.kinds, occasions.periods
-    at = np.flatnonzero(~shut & (kinds[: len(empty)] >= 0))
-    at = at[np.lexsort((-at, kinds[at]))]  # kind by kind, the latest first
+    at = (~shut & (kinds[: len(empty)] >= 0)).nonzero()[0][::-1]
+    found = np.zeros(len(kinds), dtype=bool)
+    if not empty[at].any():
+        return found
+    at = at[kinds[at].argsort(kind="stable")]  # kind by kind, the latest first
     kind, is_empty = kinds[at], empty[at]
-    first = np.searchsorted(kind, kind)
+    first = kind.searchsorted(kind)
     nth = np.arange(len(at)) - first + 1
 
     def running(values: Floats | Flags) -> Floats:
-        totals: Floats = np.append(0, np.cumsum(values))
-        return np.subtract(totals[1:], totals[first])
+        totals = _totals(values)
+        return totals[1:] - totals[first]
 
+    is_sure = (nth <= tuning.CLOSURE_OCCASIONS * periods) & (running(is_empty) >= _RELIABLE * nth)
+    is_sure &= running(is_empty & (nth <= 2 * periods)) > 0
+    if not is_sure.any():
+        return found
     chance = _chance_of_empty(at, kind, empty, shut, tuning.CLOSURE_NEARBY * periods)
     odds = np.where(
         is_empty, (1 - tuning.CLOSURE_EXCEPTIONS) / chance, tuning.CLOSURE_EXCEPTIONS / (1 - chance)
     )
-    is_sure = running(np.log(odds)) / periods > tuning.CLOSURE_EVIDENCE + np.log(
-        max(np.sum(nth == 1), 1)
-    )
-    is_sure &= (nth <= tuning.CLOSURE_OCCASIONS * periods) & (running(is_empty) >= _RELIABLE * nth)
-    is_sure &= running(is_empty & (nth <= 2 * periods)) > 0
-    return np.isin(kinds, kind[is_sure])
+    tries = np.count_nonzero(nth == 1)
+    is_sure &= running(np.log(odds)) / periods > tuning.CLOSURE_EVIDENCE + np.log(tries)
+    return np.isin(kinds, kind[is_sure]) if is_sure.any() else found
 
 
 def _chance_of_empty(at: Ints, kind: Ints, empty: Flags, shut: Flags, reach: int) -> Floats:
     """For each occasion, among the periods near it that are of another kind."""
     low, high = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(empty))
     places = kind * (len(empty) + 2 * reach) - at
-    own_low, own_high = np.searchsorted(places, [places - reach, places + reach + 1])
+    own_low, own_high = places.searchsorted(places - reach), places.searchsorted(places + reach + 1)
+    empties, own, counted = _totals(empty & ~shut), _totals(empty[at]), _totals(~shut)
+    others = counted[high] - counted[low] - (own_high - own_low)
+    return (empties[high] - empties[low] - (own[own_high] - own[own_low]) + 0.5) / (others + 1)
 
-    def nearby(marks: Flags) -> Floats:
-        every, own = np.append(0, marks.cumsum()), np.append(0, marks[at].cumsum())
-        return np.asarray(every[high] - every[low] - (own[own_high] - own[own_low]))
 
-    return (nearby(empty & ~shut) + 0.5) / (nearby(~shut) + 1)
+def _totals(values: Floats | Flags) -> Floats:
+    """Of the values before each position, and lastly of all."""
+    return np.concatenate([[0], values.cumsum()])

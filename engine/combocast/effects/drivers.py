@@ -28,7 +28,7 @@ def driver_design(history: Series, steps: int, as_amounts: bool) -> Design:
 def laid_out(regressor: Regressor, length: int, steps: int) -> Floats:
     """Over the history and the steps, as far as it is known."""
     given = regressor.values[: length + steps if regressor.known else length]
-    return np.append(given, np.full(length + steps - len(given), np.nan))
+    return np.concatenate([given, np.full(length + steps - len(given), np.nan)])
 
 
 def with_a_future(regressor: Regressor, length: int, steps: int) -> Regressor:

@@ -31,7 +31,9 @@ class Effect:
         """A period that was shut says nothing about the baseline, so it comes out unobserved."""
         past = slice(len(values))
         factor = _part(self.factor, past)
-        return (values - _part(self.amount, past)) / np.where(factor == 0, np.nan, factor)
+        if np.count_nonzero(factor == 0):
+            factor = np.where(factor == 0, np.nan, factor)
+        return (values - _part(self.amount, past)) / factor
 
 
 @dataclass(frozen=True, eq=False)

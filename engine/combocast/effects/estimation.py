@@ -19,7 +19,7 @@ from combocast.effects.effect import Effect, Source, put_back, take_out
 from combocast.effects.pooling import Sums, sums_of
 from combocast.effects.regression import Regression
 from combocast.effects.smoothing import Smoother
-from combocast.effects.terms import Design, Term
+from combocast.effects.terms import Design, Term, numbered
 
 
 def own_sums(history: Series, task: Task) -> Sums:
@@ -164,12 +164,11 @@ class _Study:
         weights /= weights[weights > 0].mean()
         moments = [_moments(one, weights) for one in (self._dated.values[:, self._recent], driven)]
         means, variances = np.hstack(moments)
-        swings, means = swings.where(variances > 1e-9), means[variances > 1e-9]
-        rest = smoother.unexplained(target)
-        regression = Regression(
-            rest, weights, swings, smoother.freedom, tuning.MISS_TOLERANCE[self._scale]
-        )
-        named = {term.key: mean for term, mean in zip(swings.terms, means.tolist(), strict=True)}
+        rest, tolerance = smoother.unexplained(target), tuning.MISS_TOLERANCE[self._scale]
+        varied = variances > 1e-9
+        regression = Regression(rest, weights, swings, varied, smoother.freedom, tolerance)
+        keys = [term.key for term in compress(swings.terms, varied.tolist())]
+        named = dict(zip(keys, means[varied].tolist(), strict=True))
         return _Measurement(regression, named) if regression.terms else None
 
     def _target(self) -> tuple[Floats, Floats]:
@@ -201,7 +200,7 @@ def _moments(rows: Floats, weights: Floats) -> Floats:
 
 def _stand_out(terms: Sequence[Term], evidence: Floats) -> Flags:
     """An effect with no evidence is left out whole, so that a clean series is not touched."""
-    effects = np.unique([f"{term.source} {term.effect}" for term in terms], return_inverse=True)[1]
+    effects = numbered((term.source, term.effect) for term in terms)
     return (np.bincount(effects, evidence) > tuning.EFFECT_EVIDENCE)[effects]
 
 

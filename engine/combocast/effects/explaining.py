@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from combocast.core.prior import Prior, Sizes
+from combocast.core.prior import Prior, Search, Sizes
 from combocast.core.series import Regressor, Series
 from combocast.core.task import Task
 from combocast.effects.closures import closures, skipped_hours
-from combocast.effects.effect import Effect, Explanation, without
+from combocast.effects.effect import Effect, Explanation, take_out, without
 from combocast.effects.estimation import effects_of, estimate, own_sums
 from combocast.effects.events import Stated
 from combocast.effects.launches import with_borrowed_past
 from combocast.effects.lengths import period_lengths
 from combocast.effects.pooling import Sums, sums_of
 from combocast.effects.rhythms import rhythm
-from combocast.effects.shocks import Jump, Shocks, before_lull, outages, overshoots
+from combocast.effects.shocks import Shocks, before_lull, outages, overshoots
 
 
 def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
@@ -30,32 +30,37 @@ def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
     history, ramp, launch_doubt = with_borrowed_past(own, task.horizon)
     if not len(history.observed):  # it began after this origin
         return Explanation(history)
-    busy, given = _without_given_effects(history, task)
+    absent = sizes.absent if sizes else ()
+    busy, given = _without_given_effects(history, task, may_close="closures" not in absent)
     if sizes:
         estimated = effects_of(sizes, before_lull(busy), task)
     else:
         sizes, estimated = estimate(before_lull(busy), task, prior)
-    causes = [
-        replace(one, source="event") if one.name in busy.regressors.keys() - own.regressors else one
-        for one in estimated
-    ]
-    causes = [*rhythm(without(causes, busy), task.horizon), *causes]
-    shocks = Shocks(without(causes, busy))
-    jump = shocks.jump
-    lasting = jump.chance_to_last(_siblings_alike(jump, history, prior)) if jump else 0.0
-    found = [*shocks.effects(task.horizon, lasting), *causes]
+    campaigns = busy.regressors.keys() - own.regressors
+    causes = [replace(one, source="event") if one.name in campaigns else one for one in estimated]
+    rest = without(causes, busy)
+    beats = [] if "rhythm" in absent else rhythm(rest, task.horizon)
+    rest = without(beats, rest)
+    shocks, doubt = ([], 0.0) if "shocks" in absent else _shocks(rest, task.horizon, prior)
+    found = [*shocks, *beats, *causes]
+    strays = overshoots(busy, take_out(shocks, rest.values), task.horizon) if found else []
+    searches: dict[Search, object] = {
+        "closures": [effect for effect in given if effect.source == "closure"],
+        "rhythm": beats,
+        "shocks": shocks or doubt,
+    }
     used = {one.name for one in (*causes, *given) if one.source in ("driver", "closure")}
     return Explanation(
         history,
-        (*overshoots(busy, found, task.horizon), *found, *ramp, *given),
+        (*strays, *found, *ramp, *given),
         {
             name: _why_left_out(one, len(own.values))
             for name, one in own.regressors.items()
             if name not in used
         },
-        shocks.doubt(lasting),
+        doubt,
         launch_doubt,
-        sizes,
+        replace(sizes, absent=tuple(search for search in searches if not searches[search])),
     )
 
 
@@ -68,11 +73,14 @@ def contribute(history: Series, task: Task) -> Sums:
     return sums | sums_of([_jumps(history)], direction, np.zeros(1), np.ones(1))
 
 
-def _without_given_effects(history: Series, task: Task) -> tuple[Series, list[Effect]]:
+def _without_given_effects(
+    history: Series, task: Task, may_close: bool = True
+) -> tuple[Series, list[Effect]]:
     """Stated events and idle periods. Campaigns of unknown size join the regressors."""
     stated = Stated(history, task.horizon)
     rest = without(stated.passing, history)
-    shut = closures(rest, task.horizon, history.country or task.holiday_country, stated.hidden)
+    country = history.country or task.holiday_country
+    shut = closures(rest, task.horizon, country, stated.hidden) if may_close else []
     shut += skipped_hours(history, task.horizon, task.time_zone)
     rest = without(shut, rest)
     inner = [*period_lengths(rest, task.horizon), *stated.lasting, *outages(rest, task.horizon)]
@@ -84,8 +92,13 @@ def _jumps(history: Series) -> str:
     return f"jump at {history.end}"
 
 
-def _siblings_alike(jump: Jump, history: Series, prior: Prior) -> float:
-    return max(float(np.sign(jump.size)) * prior.about(_jumps(history)).mean, 0.0)
+def _shocks(history: Series, steps: int, prior: Prior) -> tuple[list[Effect], float]:
+    """With the doubt about the level that they leave."""
+    shocks, lasting = Shocks(history), 0.0
+    if jump := shocks.jump:
+        siblings_alike = float(np.sign(jump.size)) * prior.about(_jumps(history)).mean
+        lasting = jump.chance_to_last(max(siblings_alike, 0.0))
+    return shocks.effects(steps, lasting), shocks.doubt(lasting)
 
 
 def _why_left_out(regressor: Regressor, length: int) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from combocast.core.arrays import Floats, mean_of
 from combocast.core.series import Series
 from combocast.effects.effect import Effect
-from combocast.effects.smoothing import median_by_position
+from combocast.effects.smoothing import median_by_position, windows
 
 _LONGEST, _LONGEST_IN_DAYS = 12, 28  # periods: beyond these, it is the calendar's rhythm
 _FEWEST_CYCLES, _CYCLES = 4, 26  # that show a pattern, and that it is measured on
@@ -20,12 +20,14 @@ def rhythm(history: Series, steps: int) -> list[Effect]:
     season = season if length >= 2 * season else 1  # the models learn it from two
     longest = min(_LONGEST_IN_DAYS if frequency.days == 1 else _LONGEST, length // _FEWEST_CYCLES)
     cycles = [cycle for cycle in range(2, longest + 1) if season % cycle]
-    if not cycles or not len(history.observed):
+    observed = history.observed
+    if not cycles or not len(observed):
         return []
-    is_positive = history.observed.min() > 0
+    is_positive = observed.min() > 0
     values = np.log(values) if is_positive else values
-    changes = [_change(values, cycle) for cycle in cycles]
-    enough = min(_CALMER, np.exp(-_LUCK / np.sqrt(len(values)))) * _roughness(values, season)
+    step, swing, *changes = _changes(values, [1, season, *cycles])
+    # The change that neither the last period nor the last season accounts for.
+    enough = min(_CALMER, np.exp(-_LUCK / np.sqrt(len(values)))) * min(step, swing)
     if not min(changes) < enough < np.inf:
         return []
     # A multiple of the cycle does as well as the cycle itself.
@@ -33,7 +35,7 @@ def rhythm(history: Series, steps: int) -> list[Effect]:
     recent = values[-min(_CYCLES, len(values) // cycle) * cycle :].reshape(-1, cycle)
     pattern = median_by_position((recent - mean_of(recent)[:, None]).ravel(), cycle)
     swings = pattern[(np.arange(length + steps) - length) % cycle]
-    if not _roughness(values - swings[length - len(values) : length], season) < enough:
+    if not min(_changes(values - swings[length - len(values) : length], [1, season])) < enough:
         return []
     name = f"every {cycle} {frequency.name}s"
     if is_positive:
@@ -41,12 +43,12 @@ def rhythm(history: Series, steps: int) -> list[Effect]:
     return [Effect(name, "calendar", amount=swings)]
 
 
-def _roughness(values: Floats, season: int) -> float:
-    """The change that neither the last period nor the last season accounts for."""
-    return min(_change(values, 1), _change(values, season))
-
-
-def _change(values: Floats, lag: int) -> float:
-    changes = np.abs(values[lag:] - values[:-lag])
-    known = changes[~np.isnan(changes)]
-    return float(known.mean()) if len(known) >= _FEWEST_CYCLES else np.inf
+def _changes(values: Floats, lags: list[int]) -> list[float]:
+    """The mean size of a change over each lag."""
+    padded = np.concatenate([values, np.full(max(lags), np.nan)])
+    changes = np.abs(windows(padded, len(values))[lags] - values)
+    counts, totals = (changes >= 0).sum(axis=1).tolist(), np.fmax(changes, 0).sum(axis=1).tolist()
+    return [
+        total / count if count >= _FEWEST_CYCLES else np.inf
+        for total, count in zip(totals, counts, strict=True)
+    ]

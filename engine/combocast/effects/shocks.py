@@ -1,6 +1,7 @@
 """Abnormal periods, which should teach neither the level nor next year's season."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, Ints, median, near_range
 from combocast.core.frequency import Frequency
 from combocast.core.series import Series
-from combocast.effects.effect import Effect, take_out
+from combocast.effects.effect import Effect
 from combocast.effects.smoothing import median_by_position, running_median
 
 SHOCK = "shock"
@@ -29,31 +30,37 @@ def outages(history: Series, steps: int) -> list[Effect]:
 
 def before_lull(history: Series) -> Series:
     """Without a last run of zeros that is no chance, for which any cause would get the blame."""
-    values = history.values.copy()
-    for run in empty_runs(values, history.frequency, 2, tuning.STOCK_OUT_EVIDENCE):
-        if run[-1] == len(values) - 1 - history.silence:
+    if np.count_nonzero(history.observed[-2:]):
+        return history
+    values, last = history.values.copy(), len(history.values) - 1 - history.silence
+    for run in empty_runs(history.values, history.frequency, 2, tuning.STOCK_OUT_EVIDENCE):
+        if run[-1] == last:
             values[run] = np.nan
     return replace(history, values=values)
 
 
-def overshoots(history: Series, effects: Sequence[Effect], steps: int) -> list[Effect]:
-    """What taking the effects out would leave far outside the history's range."""
-    rest, observed = take_out(effects, history.values), history.observed
-    if not effects or not len(observed):
+def overshoots(history: Series, rest: Floats, steps: int) -> list[Effect]:
+    """What lies far outside the history's range in the `rest`, once the effects are out."""
+    seen = ~np.isnan(rest)
+    if not seen.any():
         return []
     # A lift that siblings lent to all of a short history rightly moves all of it.
-    excess = np.nan_to_num(rest - near_range(rest, np.append(observed, np.nanmedian(rest))))
-    amount = np.append(excess, np.zeros(steps))
-    return [Effect(SHOCK, "shock", amount=amount)] if excess.any() else []
+    near = near_range(rest, np.concatenate([history.observed, [median(rest[seen])]]))
+    amount = np.concatenate([np.where(seen, rest - near, 0), np.zeros(steps)])
+    return [Effect(SHOCK, "shock", amount=amount)] if amount.any() else []
 
 
 def empty_runs(values: Floats, frequency: Frequency, shortest: int, odds: float) -> Iterator[Ints]:
     """The positions of each run of zeros that is no chance, by these log odds, and no season."""
+    if len(values) - np.count_nonzero(values) < shortest:
+        return
     seen = np.flatnonzero(~np.isnan(values))
     zeros, reach = values[seen] == 0, 4 * frequency.spans.level
+    so_far = [0, *zeros.cumsum().tolist()]
     for start, stop in runs_of(zeros, shortest):
-        around = np.append(zeros[max(start - reach, 0) : start], zeros[stop : stop + reach])
-        evidence = (start - stop) * np.log((around.sum() + 1) / (len(around) + 2))
+        low, high, length = max(start - reach, 0), min(stop + reach, len(zeros)), stop - start
+        share_around = (so_far[high] - so_far[low] - length + 1) / (high - low - length + 2)
+        evidence = -length * math.log(share_around)
         if evidence > odds and not _is_off_season(values, frequency.year_lag, seen[start:stop]):
             yield seen[start:stop]
 
@@ -96,11 +103,13 @@ class Shocks:
         # In a sparse series, every sale is a spike.
         if len(observed) < tuning.FEWEST_SHOCK_POINTS or history.is_sparse:
             return
+        low, high, changes = observed.min(), observed.max(), observed[1:] - observed[:-1]
         # In logs, the low start of a straight line would look like a slump.
-        if np.ptp(np.diff(observed)) <= 1e-11 * np.abs(observed).max():
+        if changes.max() - changes.min() <= 1e-11 * max(high, -low):
             return
-        self._unit = median(np.abs(observed))
-        self._lift = None if observed.min() < 0 else 0.02 if np.mean(observed == 0) < 0.02 else 1.0
+        self._unit, self._has_gaps = median(np.abs(observed)), len(observed) < len(self._values)
+        zero_share = np.count_nonzero(observed == 0) / len(observed)
+        self._lift = None if low < 0 else 0.02 if zero_share < 0.02 else 1.0
         scaled = self._values / self._unit
         adjusted = self._adjusted(scaled if self._lift is None else np.log(scaled + self._lift))
         for width, limit in (
@@ -129,7 +138,7 @@ class Shocks:
     def _amounts(self, excess: Floats) -> Floats:
         if self._lift is None:
             return excess * self._unit * self._seen
-        values = np.nan_to_num(self._values)
+        values = np.where(self._seen, self._values, 0)
         amounts: Floats = (values + self._lift * self._unit) * (1 - np.exp(-excess))
         return np.minimum(amounts, values) * self._seen
 
@@ -140,9 +149,9 @@ class Shocks:
         changes = values[lag:] - values[:-lag]
         changes = changes[~np.isnan(changes)]
         # The usual step of a zigzag is no drift: a drift that steep would leave the range.
-        steepest = 2 * np.ptp(values[self._seen]) / len(values)
+        steepest = 2 * (np.fmax.reduce(values) - np.fmin.reduce(values)) / len(values)
         drift = median(changes) / lag if len(changes) else 0
-        values = values - np.clip(drift, -steepest, steepest) * time
+        values = values - min(max(drift, -steepest), steepest) * time
         if cycle > 1 and len(values) >= 3 * cycle:
             swings = values - running_median(self._bridged(values), 2 * cycle + 1)
             values = values - median_by_position(swings, cycle)
@@ -150,7 +159,7 @@ class Shocks:
 
     def _bridged(self, values: Floats) -> Floats:
         time = np.arange(len(values))
-        return values if self._seen.all() else np.interp(time, time[self._seen], values[self._seen])
+        return np.interp(time, time[self._seen], values[self._seen]) if self._has_gaps else values
 
     def _abnormal(self, adjusted: Floats, width: int, limit: float) -> Floats:
         rest = adjusted - running_median(adjusted, width)
@@ -194,12 +203,12 @@ class Shocks:
         return 2 * sum(others) >= len(others)
 
     def _last_jump(self, adjusted: Floats) -> Jump | None:
-        end, width = int(np.flatnonzero(self._seen)[-1]) + 1, self._spans.spike
-        noise = _noise(np.diff(adjusted[self._seen][-12 * width :]))
+        seen, width = self._seen.nonzero()[0][-12 * self._spans.spike :], self._spans.spike
+        end, noise = int(seen[-1]) + 1, _noise(adjusted[seen[1:]] - adjusted[seen[:-1]])
         for start in range(end - min(self._spans.patience, end // 3) + 1, end):
             level = median(adjusted[:start][-max(width // 2, 3) :])
             before, since = adjusted[start - 1] - level, adjusted[start:end] - level
-            size = float(since.mean())
+            size = float(since.sum()) / len(since)
             if (
                 abs(size) > tuning.JUMP_DEVIATIONS * noise
                 and (since / size).min() > 0.5 > before / size
@@ -221,9 +230,9 @@ def runs_of(
 ) -> Iterator[tuple[int, int]]:
     """The start and stop of each run of marks, if it is long enough and holds one of `within`."""
     padded = np.concatenate([[False], marks, [False]])
-    starts, stops = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).T
+    starts, stops = (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2).T
     wanted = stops - starts >= shortest
     if within is not None:
-        held = np.append(0, within.cumsum())
+        held = np.concatenate([[0], within.cumsum()])
         wanted &= held[stops] > held[starts]
     return zip(starts[wanted].tolist(), stops[wanted].tolist(), strict=True)

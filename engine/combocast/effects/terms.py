@@ -1,6 +1,6 @@
 """The possible causes of an effect, as numbers for each period."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from combocast.core.arrays import Flags, Floats
+from combocast.core.arrays import Flags, Floats, Ints
 from combocast.effects.effect import Source
 
 
@@ -45,17 +45,15 @@ class Design:
 
     @classmethod
     def of(cls, rows: Iterable[Row], periods: int) -> Self:
-        held = [(term, values) for term, values in rows if values.any()]
-        values = np.array([values for _, values in held], dtype=float).reshape(-1, periods)
-        return cls(tuple(term for term, _ in held), values)
+        terms, values = tuple(zip(*rows, strict=True)) or ((), ())
+        table = np.array(values, dtype=float).reshape(len(terms), periods)
+        held = table.any(axis=1)
+        return cls(tuple(compress(terms, held.tolist())), table[held])
 
     def __add__(self, other: "Design") -> "Design":
         if not self.terms or not other.terms:
             return self if self.terms else other
         return Design(self.terms + other.terms, np.vstack([self.values, other.values]))
-
-    def where(self, wanted: Flags) -> "Design":
-        return Design(tuple(compress(self.terms, wanted.tolist())), self.values[wanted])
 
     @cached_property
     def long_shots(self) -> Flags:
@@ -64,4 +62,14 @@ class Design:
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
     """Later by so many periods, or earlier if negative. The end values stand in beyond the ends."""
-    return values.take(np.arange(len(values)) - periods, mode="clip").astype(float)
+    length, moved = len(values), np.empty(len(values))
+    early, late = min(max(periods, 0), length), min(max(-periods, 0), length)
+    moved[:early], moved[length - late :] = values[0], values[-1]
+    moved[early : length - late] = values[late : length - early]
+    return moved
+
+
+def numbered(labels: Iterable[Hashable]) -> Ints:
+    """Equal labels get the same number, from 0."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])

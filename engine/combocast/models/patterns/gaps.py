@@ -3,7 +3,8 @@
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.models.patterns.seasonality import by_position, moving_trend, seasonal_strength
+from combocast.effects.smoothing import by_position
+from combocast.models.patterns.seasonality import moving_trend, seasonal_strength
 
 
 def interpolate(values: Floats, period: int = 1) -> Floats:

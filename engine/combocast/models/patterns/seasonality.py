@@ -7,10 +7,10 @@ from combocast.core.arrays import Floats
 
 def moving_trend(y: Floats, period: int) -> Floats:
     """The mean of the cycle around each point, continued to both ends along its slope."""
-    weights = np.ones(period + 1 - period % 2)
+    weights = np.full(period + 1 - period % 2, 1 / period)
     if period % 2 == 0:
-        weights[[0, -1]] = 0.5
-    middle = np.convolve(y, weights / period, "valid")
+        weights[0] = weights[-1] = 0.5 / period
+    middle = np.convolve(y, weights, "valid")
     span = min(period, len(middle) - 1)
     reach = np.arange(1, period // 2 + 1) / max(span, period / 2)
     head = middle[0] - (middle[span] - middle[0]) * reach[::-1]
@@ -18,9 +18,16 @@ def moving_trend(y: Floats, period: int) -> Floats:
     return np.concatenate([head, middle, tail])
 
 
-def by_position(y: Floats, period: int) -> Floats:
-    """A row per cycle and a column per position in it, the last row padded with NaN."""
-    return np.append(y, np.full(-len(y) % period, np.nan)).reshape(-1, period)
+def unseasonal(y: Floats, period: int) -> Floats:
+    """Each value less the mean of its position in the cycle."""
+    positions = np.arange(len(y)) % period
+    return np.asarray(y - (np.bincount(positions, y) / np.bincount(positions))[positions])
+
+
+def squares(y: Floats) -> float:
+    """Their sum, about the mean."""
+    centred = y - y.sum() / len(y)
+    return float(centred @ centred)
 
 
 def seasonal_strength(y: Floats, period: int) -> float:
@@ -28,8 +35,8 @@ def seasonal_strength(y: Floats, period: int) -> float:
     if period < 2 or len(y) < period + max(period // 4, 4):
         return 0.0
     detrended = y - moving_trend(y, period)
-    if detrended.std() <= 1e-9 * np.abs(y).max():
+    total = squares(detrended)
+    if (total / len(y)) ** 0.5 <= 1e-9 * np.abs(y).max():
         return 0.0
-    cycles = by_position(detrended, period)
-    within = np.nansum((cycles - np.nanmean(cycles, axis=0)) ** 2) / (len(y) - period)
-    return float(np.clip(1 - within / detrended.var(ddof=1), 0, 1))
+    within = squares(unseasonal(detrended, period)) / (len(y) - period)
+    return max(1 - within / (total / (len(y) - 1)), 0.0)
