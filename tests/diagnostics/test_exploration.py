@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from statsmodels.tsa.stattools import acf, pacf
+from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
 
 from combocast.core.series import Regressor
 from combocast.core.task import Task
@@ -44,6 +44,22 @@ def test_the_profile_and_the_gaps_are_counted():
 def test_demand_is_classed(cycle, kind, zero_share):
     found = eda_of(cycle * 6).intermittency
     assert (found.kind, found.zero_share) == (kind, zero_share)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("memory", [0, 0.5, 0.8, 0.9, 1])
+def test_stationarity_agrees_with_statsmodels(memory):
+    values = 50 + np.convolve(noise(100), memory ** np.arange(100))[:100]
+    adf, adf_chance = adfuller(values, maxlag=4, autolag=None)[:2]
+    level, level_chance = kpss(values, nlags=4)[:2]
+    found = eda_of(values).stationarity
+    assert (found.adf, found.kpss) == pytest.approx((adf, level))
+    assert found.is_stationary == (adf_chance < 0.05 < level_chance)
+
+
+def test_an_exact_zigzag_is_stationary_and_an_exact_line_is_not():
+    assert eda_of([10, 15] * 20).stationarity.is_stationary
+    assert not eda_of(5 + 2 * np.arange(40)).stationarity.is_stationary
 
 
 def test_autocorrelations_agree_with_statsmodels():

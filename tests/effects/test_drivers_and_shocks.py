@@ -87,6 +87,27 @@ def test_the_sizes_in_a_panel_fit_spare_the_series_its_estimate(as_amounts, monk
     np.testing.assert_array_equal(final.forecast, alone.put_back(stored.forecast))
 
 
+@pytest.mark.parametrize(
+    ("search", "factor"),
+    [
+        ("closures", np.where(MONTHS.month == 8, 0, 1)),
+        ("rhythm", np.resize([1, 1, 4, 1, 1], 78)),
+        ("shocks", np.where(np.arange(78) == 30, 3, 1)),
+    ],
+)
+def test_known_sizes_repeat_only_the_searches_that_found_something(search, factor):
+    values = factor * (SEASON + np.random.default_rng(0).normal(size=78))
+    history, task = history_of(MONTHS, values, 6), Task(6)
+    first = explain(history, task)
+    stored = decode(Fit, encode(Fit(Candidate("global_lightgbm"), np.ones(6), sizes=first.sizes)))
+    assert search not in stored.sizes.absent
+    assert stored.sizes.absent
+    for sizes in (stored.sizes, replace(stored.sizes, absent=())):
+        again = explain(history, task, sizes)
+        np.testing.assert_array_equal(again.baseline.values, first.baseline.values)
+        np.testing.assert_array_equal(again.put_back(np.ones(6)), first.put_back(np.ones(6)))
+
+
 def test_clean_series_are_left_nearly_as_they_are():
     histories = [history_of(MONTHS, SEASON, 6, seed, noise=0.05) for seed in range(40)]
     task = pooled(histories, Task(6, holiday_country="DE"))

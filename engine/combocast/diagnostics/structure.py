@@ -146,7 +146,8 @@ def _adf(y: Floats, lags: int) -> float:
     varied = spreads > 1e-13 * spreads[-1]
     inverse = directions[:, varied] / spreads[varied] @ directions[:, varied].T
     sizes = inverse @ (change @ inputs)
-    noise = squares(change - inputs @ sizes) / (len(table) - np.count_nonzero(varied) - 1)
+    misses = squares(change - inputs @ sizes) + 1e-20 * squares(y)  # so that no fit is exact
+    noise = misses / (len(table) - np.count_nonzero(varied) - 1)
     return float(sizes[0] / np.sqrt(noise * inverse[0, 0]))
 
 

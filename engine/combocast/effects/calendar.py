@@ -42,7 +42,7 @@ def calendar_design(
     return Design(design.terms, design.values.take(days, 1)) + by_hour
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=16)
 def _by_period(
     almanac: Almanac, calendar: Calendar, frequency: Frequency, fiscal_year_start: int
 ) -> tuple[int, Design]:

@@ -1,8 +1,7 @@
 """The calendar's and the drivers' effects on one series, from its history and its panel's prior."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -53,12 +52,6 @@ def _natural_scale(history: Series) -> Scale:
     return "count" if np.count_nonzero(observed == 0) > tuning.FEW_ZEROS * len(observed) else "log"
 
 
-@dataclass(frozen=True, eq=False)
-class _Measurement:
-    regression: Regression
-    means: dict[str, float]  # of each term that has varied
-
-
 class _Study:
     """A series' recent history on one scale, set against its terms."""
 
@@ -80,35 +73,32 @@ class _Study:
         self._driven = driver_design(history, task.horizon, as_amounts=scale == "amount")
 
     def sums(self) -> Sums:
-        if not self._measured:
+        if not (regression := self._measure()[0]):
             return {}
-        regression = self._measured.regression
-        shared = [not term.family.is_long_shot for term in regression.terms]
+        shared = np.array([not term.family.is_long_shot for term in regression.terms])
         sizes, noises = regression.alone()
         keys = [self._key(term) for term in compress(regression.terms, shared)]
         return sums_of(keys, sizes[shared], noises[shared], regression.spreads[shared])
 
     def estimate(self, prior: Prior) -> tuple[Sizes, list[Effect]]:
-        own, sizes = self._own_sizes(prior), {}
-        measured = self._measured.means if self._measured else {}
-        for term, values in self._rows():
-            # Only siblings can speak for what this series has never met.
-            size = own.get(term.key) if term.key in measured else self._lent(term, prior)
-            if size and (term.key in measured or self._is_new(values)):
-                sizes[term.key] = size
+        regression, means = self._measure()
+        own, sizes = self._own_sizes(regression, means, prior) if regression else {}, {}
+        for design in (self._dated, self._driven):
+            for at, term in enumerate(design.terms):
+                # Only siblings can speak for what this series has never met.
+                size = own.get(term.key) if term.key in means else self._lent(term, prior)
+                if size and (term.key in means or self._is_new(design.values[at])):
+                    sizes[term.key] = size
         return Sizes(self._scale, sizes), self.effects(sizes)
 
     def effects(self, sizes: Mapping[str, float]) -> list[Effect]:
         totals: dict[tuple[Source, str], Floats] = {}
-        for term, values in self._rows():
-            if size := sizes.get(term.key):
-                effect = term.source, term.effect
-                totals[effect] = totals.get(effect, 0) + size * values
-        return [self._effect(name, source, total) for (source, name), total in totals.items()]
-
-    def _rows(self) -> Iterator[tuple[Term, Floats]]:
         for design in (self._dated, self._driven):
-            yield from zip(design.terms, design.values, strict=True)
+            for at, term in enumerate(design.terms):
+                if size := sizes.get(term.key):
+                    effect = term.source, term.effect
+                    totals[effect] = totals.get(effect, 0) + size * design.values[at]
+        return [self._effect(name, source, total) for (source, name), total in totals.items()]
 
     def _key(self, term: Term) -> str:
         return f"{self._scale} {term.key}"
@@ -129,31 +119,27 @@ class _Study:
         factor = np.exp(total.clip(-50, 50)) if self._scale == "log" else (1 + total).clip(0.1)
         return Effect(name, source, factor=factor.clip(*tuning.FACTOR_RANGE))
 
-    def _own_sizes(self, prior: Prior) -> Mapping[str, float]:
-        if not self._measured:
-            return {}
-        terms, means = self._measured.regression.terms, self._measured.means
+    def _own_sizes(
+        self, regression: Regression, means: Mapping[str, float], prior: Prior
+    ) -> Mapping[str, float]:
+        terms = regression.terms
         beliefs = [prior.about(self._key(term)) for term in terms]
-        sizes, variances = self._measured.regression.shrunk(beliefs)
+        sizes, variances = regression.shrunk(beliefs)
         is_driver = np.array([term.source == "driver" for term in terms])
         # Drivers that move together, such as a price and a discount, put each other in doubt.
-        together = is_driver * self._measured.regression.precisions * tuning.SHARED_EVIDENCE
+        together = is_driver * regression.precisions * tuning.SHARED_EVIDENCE
         sizes *= _stand_out(terms, sizes**2 * np.maximum(1 / variances, together))
         if self._scale == "count":  # they were measured against a level with the mean effect in it
             usual = [means[term.key] * (term.effect != TRADING_DAYS) for term in terms]
             sizes /= max(1 - float(sizes @ usual), 0.1)
         return {term.key: size for term, size in zip(terms, sizes.tolist(), strict=True)}
 
-    @cached_property
-    def _measured(self) -> _Measurement | None:
-        usable, driven = self._usable, self._driven.values[:, self._recent]
+    def _measure(self) -> tuple[Regression | None, dict[str, float]]:
+        """With the mean of each term that has varied."""
+        seen, driven = self._values[self._usable], self._driven.values[:, self._recent]
         has_terms = self._dated.terms or self._driven.terms
-        if (
-            not has_terms
-            or usable.sum() < tuning.FEWEST_EFFECT_POINTS
-            or not np.ptp(self._values[usable])
-        ):
-            return None
+        if not has_terms or len(seen) < tuning.FEWEST_EFFECT_POINTS or seen.min() == seen.max():
+            return None, {}
         target, weights = self._target()
         smoother = Smoother(weights, self._spans)
         swings = _calendar_swings(self._dated, self._recent.start, self._length, self._spans)
@@ -163,13 +149,13 @@ class _Study:
         weights = weights * 0.5 ** (age / tuning.EFFECT_HALF_LIFE)
         weights /= weights[weights > 0].mean()
         moments = [_moments(one, weights) for one in (self._dated.values[:, self._recent], driven)]
-        means, variances = np.hstack(moments)
+        means, variances = np.concatenate(moments, axis=1)
         rest, tolerance = smoother.unexplained(target), tuning.MISS_TOLERANCE[self._scale]
         varied = variances > 1e-9
         regression = Regression(rest, weights, swings, varied, smoother.freedom, tolerance)
         keys = [term.key for term in compress(swings.terms, varied.tolist())]
         named = dict(zip(keys, means[varied].tolist(), strict=True))
-        return _Measurement(regression, named) if regression.terms else None
+        return (regression, named) if regression.terms else (None, {})
 
     def _target(self) -> tuple[Floats, Floats]:
         """What the terms add up to, and each period's weight: small values are the noisier."""

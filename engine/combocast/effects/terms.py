@@ -62,11 +62,8 @@ class Design:
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
     """Later by so many periods, or earlier if negative. The end values stand in beyond the ends."""
-    length, moved = len(values), np.empty(len(values))
-    early, late = min(max(periods, 0), length), min(max(-periods, 0), length)
-    moved[:early], moved[length - late :] = values[0], values[-1]
-    moved[early : length - late] = values[late : length - early]
-    return moved
+    first, last = values[:1].repeat(max(periods, 0)), values[-1:].repeat(max(-periods, 0))
+    return np.concatenate([first, values, last], dtype=float)[len(last) :][: len(values)]
 
 
 def numbered(labels: Iterable[Hashable]) -> Ints:
