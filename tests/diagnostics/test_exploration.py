@@ -57,9 +57,9 @@ def test_stationarity_agrees_with_statsmodels(memory):
     assert found.is_stationary == (adf_chance < 0.05 < level_chance)
 
 
-def test_an_exact_zigzag_is_stationary_and_an_exact_line_is_not():
-    assert eda_of([10, 15] * 20).stationarity.is_stationary
-    assert not eda_of(5 + 2 * np.arange(40)).stationarity.is_stationary
+def test_rounding_does_not_decide_whether_an_exact_pattern_has_a_unit_root():
+    assert eda_of([10, 15] * 20).stationarity.adf < -1e6
+    assert eda_of(5 + 2 * np.arange(40)).stationarity.adf == pytest.approx(0, abs=0.01)
 
 
 def test_autocorrelations_agree_with_statsmodels():
