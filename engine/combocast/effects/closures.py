@@ -113,7 +113,10 @@ def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
 def _holidays(empty: Flags, almanac: Almanac, days: Dates, per_day: int) -> Iterator[_Occasions]:
     """All together, but for any that was open when last seen; then each by its name."""
     at = (days - almanac.days[0]).astype(int)
-    names, regional = (numbers[at] for numbers in almanac.numbered)
+    names, regional = np.full((2, len(days)), -1)
+    for kinds, named in ((names, almanac.named), (regional, almanac.regional)):
+        for number, marks in enumerate(named.values()):
+            kinds[marks[at]] = number
     is_open = np.bincount(at[: len(empty)], ~empty)[at[: len(empty)]] > 0
     latest = dict(zip(names.tolist(), is_open.tolist(), strict=False))
     spared = np.isin(names, [name for name, was_open in latest.items() if was_open])
@@ -159,7 +162,8 @@ def _chance_of_empty(at: Ints, kind: Ints, empty: Flags, shut: Flags, reach: int
     own_low, own_high = places.searchsorted(places - reach), places.searchsorted(places + reach + 1)
     empties, own, counted = _totals(empty & ~shut), _totals(empty[at]), _totals(~shut)
     others = counted[high] - counted[low] - (own_high - own_low)
-    return (empties[high] - empties[low] - (own[own_high] - own[own_low]) + 0.5) / (others + 1)
+    empty_others = empties[high] - empties[low] - (own[own_high] - own[own_low])
+    return np.asarray((empty_others + 0.5) / (others + 1))
 
 
 def _totals(values: Floats | Flags) -> Floats:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from statistics import mode
@@ -44,15 +44,6 @@ class Almanac:
     def weekdays(self) -> Ints:
         """From Monday."""
         return (self.days - np.datetime64("1970-01-05")).astype(np.int64) % 7
-
-    @cached_property
-    def numbered(self) -> Ints:
-        """Each day's place among the named, and among the regional; -1 for none."""
-        numbers = np.full((2, len(self.days)), -1)
-        for row, named in zip(numbers, (self.named, self.regional), strict=True):
-            for number, marks in enumerate(named.values()):
-                row[marks] = number
-        return numbers
 
 
 def day_bounds(calendar: Calendar, periods: Ints) -> tuple[Dates, Dates]:

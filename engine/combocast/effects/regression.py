@@ -112,12 +112,10 @@ class Regression:
         self._gram += (rows * (trust - self._trust)[changed]) @ rows.T
         self._trust = trust
 
-    def _capped(self, limit: float) -> Floats:
-        return np.maximum(np.minimum(self._misses, limit), -limit)
-
     def _whiten(self) -> None:
         """A run of misses on one side is one miss repeated, and no more evidence than that."""
-        misses = self._capped(self._tolerance * self._square**0.5)
+        limit = self._tolerance * self._square**0.5
+        misses = self._misses.clip(-limit, limit)
         persistence = float(misses[1:] @ misses[:-1] / (misses @ misses + 1e-300))
         if persistence > 0.15:
             self._persistence = min(persistence, 0.8)
@@ -138,7 +136,8 @@ class Regression:
         for _ in range(min(tuning.MOST_LONG_SHOTS, len(rows))):
             noise = (self._square / self._freedom) ** 0.5
             # Capped, so that one freak period cannot speak for a term.
-            is_clear = np.abs(rows @ self._capped(3.5 * noise)) > bars * noise * norms
+            capped = self._misses.clip(-3.5 * noise, 3.5 * noise)
+            is_clear = np.abs(rows @ capped) > bars * noise * norms
             if not is_clear.any():
                 break
             best = int(np.argmax(is_clear * np.abs(rows @ self._misses) / norms))

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -47,8 +46,8 @@ class Design:
     def of(cls, rows: Iterable[Row], periods: int) -> Self:
         terms, values = tuple(zip(*rows, strict=True)) or ((), ())
         table = np.array(values, dtype=float).reshape(len(terms), periods)
-        held = table.any(axis=1)
-        return cls(tuple(compress(terms, held.tolist())), table[held])
+        held = np.flatnonzero(table.any(axis=1))
+        return cls(tuple(terms[at] for at in held.tolist()), table[held])
 
     def __add__(self, other: "Design") -> "Design":
         if not self.terms or not other.terms:
