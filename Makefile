@@ -10,7 +10,7 @@ AZURITE := azurite@3.37.0
 ON_TWO_CORES := --numprocesses 2 --dist loadfile
 EXTRAS := spark,azure,graphs,timegpt,mcp,sharepoint,sktime,prophet,xgboost,dev
 
-.PHONY: demo test test-all test-platforms lint constraints jars
+.PHONY: demo test test-all test-platforms lint constraints jars weights
 
 demo: .venv/.installed
 	$(BIN)/combocast demo
@@ -39,6 +39,10 @@ lint: .venv/.installed-dev
 constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
+
+# Retrains combonet. Run it again to resume.
+weights: .venv-torch/.installed
+	.venv-torch/bin/python -m training
 
 # Delta's jars and all that they need, for the delta_jars setting.
 jars:

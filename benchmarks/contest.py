@@ -42,7 +42,9 @@ class Contest:
         """A seeded sample. `keys.index` keeps each series' place in the whole."""
         if size is None or size >= len(self):
             return self
-        places = np.sort(np.random.default_rng(SEED).choice(len(self), size, replace=False))
+        return self.only(np.sort(np.random.default_rng(SEED).choice(len(self), size, False)))
+
+    def only(self, places: np.ndarray) -> Self:
         keys = self.keys.iloc[places]
         train = [self.train[place] for place in places]
         test, table = self.test[places], self.table.merge(keys)

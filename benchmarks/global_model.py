@@ -22,7 +22,7 @@ def windowed(contest: Contest) -> np.ndarray:
         Combo(name, (name,), Series(calendar, _ORIGIN + 1 - len(values), values))
         for name, values in zip(contest.keys["id"], contest.train, strict=True)
     ]
-    forecasts = forecast_panel(combos, _ORIGIN, Task(contest.horizon), Recipe())
+    forecasts = forecast_panel(combos, Task(contest.horizon), Recipe())
     return np.array([one.values if one else np.full(contest.horizon, np.nan) for one in forecasts])
 
 

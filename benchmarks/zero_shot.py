@@ -35,6 +35,8 @@ def _model() -> Any:
 
 
 def _inputs(contest: Contest) -> list[dict[str, Any]]:
+    if not contest.settings["external_regressors"]:
+        return [{"target": train[-_CONTEXT:]} for train in contest.train]
     table = contest.table.set_index(periods_of(contest.table["Date"], contest.date_type))
     (end,) = periods_of([contest.settings["hist_end_date"]], contest.date_type)
     by_series = dict(iter(table.groupby(list(contest.keys))))

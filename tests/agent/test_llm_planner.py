@@ -88,7 +88,7 @@ def test_every_tool_answers_and_the_transcript_keeps_the_results():
         (call("run_python", code="1"), "no such tool"),
         (fit({"model": "ets", "box_cox": "cube"}), "box_cox"),
         (fit({"model": "oracle"}), "not on offer"),
-        (fit({"model": "ets"}), "tried already"),
+        (fit({"model": "theta"}), "tried already"),
         (fit({"model": "ets", "regressors": ["price"]}), "Unknown regressors"),
         (commit("tbats"), "has no score"),
         (say("I would pick ETS."), "Answer with a tool call"),

@@ -37,8 +37,19 @@ def steady_growth(rng, seed):
 
 
 @pytest.mark.parametrize(
-    "plant", [spikes, level_shift, unusual_period, seasonal_intermittency, steady_growth]
+    ("plant", "allowed"), [(spikes, 0.04), (level_shift, 0.02), (steady_growth, 0.05)]
 )
+def test_the_default_blend_needs_no_remedy_for_these(plant, allowed):
+    misses = []
+    for seed in SEEDS:
+        values = plant(np.random.default_rng(seed), seed)
+        outcome = outcome_of(series_of(values[:-HORIZON]), HORIZON)
+        assert not any(trial.candidate.recipe.options for trial in outcome.trials)
+        misses.append(outcome.forecast / values[-HORIZON:] - 1)
+    assert np.abs(misses).mean() < allowed
+
+
+@pytest.mark.parametrize("plant", [unusual_period, seasonal_intermittency])
 def test_rules_beat_the_default_blend_on_later_data(plant):
     searched, default = [], []
     for seed in SEEDS:
@@ -49,13 +60,12 @@ def test_rules_beat_the_default_blend_on_later_data(plant):
     assert np.mean(np.square(searched)) ** 0.5 < 0.9 * np.mean(np.square(default)) ** 0.5
 
 
-def test_a_slight_finding_is_searched_only_at_thorough_effort_and_the_rationale_says_why():
+def test_a_level_shift_is_searched_only_at_thorough_effort():
     values = seasonal(84, noise=1.5) - 0.3 * np.arange(84)
     values[36:] += 20
     series, options = series_of(values), {"weighted_mape_goal": 0, "max_iter": 1}
     balanced = outcome_of(series, **options)
     assert not any(trial.candidate.recipe.options for trial in balanced.trials)
-    assert "its level shift is small" in balanced.decision.rationale
     thorough = outcome_of(series, effort="thorough", back_test_scenarios=2, **options)
     assert any(trial.candidate.recipe.level_shift for trial in thorough.trials)
 

@@ -69,7 +69,7 @@ def test_eda_and_fitted_parameters_are_stored_as_numbers(agent):
     eda = combocast.get_eda_data(agent).set_index(["combo", "section", "name"])["value"]
     assert eda["007", "profile", "observed"] == 48
     summaries = combocast.get_summarized_models(agent)
-    assert 0 < summaries.query("model == 'ets' and name == 'alpha'")["value"].iloc[0] < 1
+    assert 0 < summaries.query("model == 'theta' and name == 'alpha'")["value"].iloc[0] < 1
 
 
 def test_every_table_is_versioned_and_in_the_oldest_protocol(agent):

@@ -115,7 +115,7 @@ def test_a_released_project_is_updated_reconciled_exported_and_reported(project,
     assert len(moves) == 12
     assert moves.between(0.85, 1.15).all()
     checks = stored(root / "update_checks").groupby("agent_version")["plan"].agg(set)
-    assert (checks[2], checks[4]) == ({None}, {"reuse"})
+    assert (checks[2], checks[4]) == ({None}, {"reuse", "refit"})  # its trees had no network
     assert set(stored(root / "forecast_accuracy")["agent_version"]) == {1, 2, 3}
     for name, rows in was.items():
         now = stored(root / name).query("agent_version <= 3")

@@ -73,8 +73,8 @@ def test_arima_searches_its_orders_and_so_follows_a_cycle():
     assert np.abs(result.forecast - 100 - cycle[60:]).mean() < 0.5 * np.abs(cycle[60:]).mean()
 
 
-def test_the_default_blend_has_the_airline_model_and_searches_no_orders():
-    outcome = outcome_of(series_of(seasonal()), max_iter=0)
+def test_a_blend_without_the_network_has_the_airline_model_and_searches_no_orders():
+    outcome = outcome_of(series_of(seasonal()), max_iter=0, models_not_to_run=("combonet",))
     assert member_names(outcome) == ["airline", "ces", "ets", "theta"]
 
 

@@ -47,7 +47,9 @@ def history():
     effects = 4 * known + 4 * np.roll(unknown, 2) + 6 * (np.roll(category, 1) == 2)
     seasons = 8 * np.sin(2 * np.pi * time / 7) + 5 * np.sin(2 * np.pi * time / 5)
     values = 100 + 80 * (time > 50) + seasons + effects + rng.normal(size=LENGTH)
-    values[[12, 30, 41, 66, 75, 88]] += 150  # too many for shocks, which no recipe would see
+    values[[5, 12, 20, 30, 34, 41, 45, 57, 61, 66, 75, 83, 88]] += (
+        150  # too many for shocks, which no recipe would see
+    )
     values[[20, 93, SEEN - 1]] = unknown[SEEN - 2 : SEEN] = np.nan
     return series_of(
         values,

@@ -70,9 +70,7 @@ def test_chronos2_learns_from_known_categorical_and_past_regressors():
     )
     # Asked directly, since a job would take the promotions out first.
     combos, task = [Combo("", (), one) for one in panel], Task(12)
-    answers = PANEL_MODELS["chronos2"].forecaster(task)(
-        combos, END, task, Recipe(regressors=("promo",))
-    )
+    answers = PANEL_MODELS["chronos2"].forecaster(task)(combos, task, Recipe(regressors=("promo",)))
     plain, known, labelled, unknown = (one.values for one in answers)
     assert max(miss(known, future), miss(labelled, future)) < miss(plain, future) / 2
     assert not np.allclose(unknown, plain, rtol=1e-3)

@@ -6,6 +6,8 @@ from combocast.agent.combo import Agent, Case
 from combocast.core.calendar import Calendar
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
+from combocast.evaluation.backtest import network_fits
+from combocast.evaluation.folds import plan_folds
 
 END = 659  # December 2024, in months
 
@@ -16,8 +18,9 @@ def series_of(values, date_type="month", **regressors):
 
 
 def outcome_of(series, horizon=6, endpoint=None, **task):
-    agent = Agent(Task(horizon, **task), ["id"], endpoint)
-    return agent(Case(Combo("a", ("a",), series)))
+    task = Task(horizon, **task)
+    panels = network_fits(series, task, plan_folds(series, task).origins)
+    return Agent(task, ["id"], endpoint)(Case(Combo("a", ("a",), series), panels))
 
 
 def member_names(outcome):

@@ -5,7 +5,7 @@ import numpy as np
 from combocast.core.calendar import Calendar
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
-from combocast.evaluation.backtest import fit_panel
+from combocast.evaluation.backtest import PanelFitter
 from combocast.models.registry import PANEL_MODELS
 
 END = 100
@@ -23,8 +23,9 @@ def forecasts_of(model, *series, horizon=3, origins=(END,), folder=None):
     candidate = PANEL_MODELS[model].usual_candidate(
         max(series, key=lambda one: len(one.regressors))
     )
-    fits = {origin: fit_panel(forecaster, candidate, combos, origin, task) for origin in origins}
+    starts = [(combo, origin) for origin in origins for combo in combos]
+    fits = PanelFitter(task).fit(forecaster, candidate, starts)
     return [
-        {origin: made[place].forecast for origin, made in fits.items() if made[place]}
-        for place in range(len(series))
+        {origin: fit.forecast for (whose, origin), fit in fits.items() if whose is combo}
+        for combo in combos
     ]

@@ -41,9 +41,9 @@ def fits(monkeypatch):
         made.extend([(candidate.model, history.end)] * (candidate.model != "snaive"))
         return fit(candidate, history, *more)
 
-    def shared(combos, origin, *more):
-        made.append(("global", origin))
-        return fit_panel(combos, origin, *more)
+    def shared(combos, *more):
+        made.extend(("global", origin) for origin in {combo.series.end for combo in combos})
+        return fit_panel(combos, *more)
 
     monkeypatch.setattr(backtest, "fit", local)
     monkeypatch.setattr(trees, "forecast_panel", shared)

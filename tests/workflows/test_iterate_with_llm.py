@@ -6,7 +6,7 @@ import pytest
 
 import combocast
 from combocast.agent import panel
-from combocast.evaluation.backtest import fit_panel
+from combocast.evaluation.backtest import PanelFitter
 from support.jobs import assert_same_tables
 from support.projects import agent_for, files_of, long_table, run_project, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
@@ -113,9 +113,13 @@ def test_with_values_withheld_no_chat_is_told_a_mean(held_by_workers):
 def test_chats_that_the_driver_holds_give_the_same_tables(held_by_workers, tmp_path, monkeypatch):
     agent, requests, server = held_by_workers
     server.requests, server.peak_concurrency, panel_fits = [], 0, []
-    monkeypatch.setattr(
-        panel, "fit_panel", lambda *given: panel_fits.append(given[1].name) or fit_panel(*given)
-    )
+
+    class Watched(PanelFitter):
+        def fit(self, forecaster, candidate, starts):
+            panel_fits.append(candidate.name)
+            return super().fit(forecaster, candidate, starts)
+
+    monkeypatch.setattr(panel, "PanelFitter", Watched)
     llm = server.llm(**VARIED_LLM, chats_on="driver", max_concurrency=3)
     run_project(tmp_path, ODD_CYCLE, llm=llm, **VARIED_SETTINGS)
     compared = assert_same_tables(tmp_path / "test", Path(agent.settings.project_root))

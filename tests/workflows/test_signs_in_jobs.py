@@ -51,7 +51,7 @@ def test_the_global_model_and_the_fiscal_totals_mirror_refunds(tmp_path):
     sales = {f"sales {seed}": seasonal(seed=seed) for seed in range(5)}
     data = long_table({**sales, "refunds": REFUNDS, "twin": -REFUNDS})
     agent = run_project(tmp_path, data, effort="fast", max_iter=0, **IN_PROCESS)
-    assert rows_of(agent, "best_runs", 1).best_model["refunds"] == "global_lightgbm"
+    assert "global_lightgbm" in rows_of(agent, "best_runs", 1).members["refunds"]
     for table, order in {"forecasts": "date", "forecast_totals": ["period", "last_date"]}.items():
         rows = table_of(agent, table).sort_values(order).set_index("combo")
         refunds, twin = rows.loc["refunds", [*MIRRORED]], rows.loc["twin", [*MIRRORED.values()]]

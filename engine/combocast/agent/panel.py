@@ -18,7 +18,7 @@ from combocast.core.outcome import Outcome, PanelChoice, Trial
 from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.effects.explaining import explain
-from combocast.evaluation.backtest import Workings, fit_panel
+from combocast.evaluation.backtest import PanelFitter, Workings
 from combocast.evaluation.blending import Evidence
 from combocast.evaluation.folds import plan_folds
 from combocast.llm.chat import Endpoint
@@ -87,6 +87,7 @@ class PanelExperiment:
         histories = [combo.series.undisturbed for combo in self._combos]
         self._sizes = np.array([[np.abs(series.observed).mean() or 1] for series in histories])
         self._explanations = [explain(one.series.until(self._origin), task) for one in self._combos]
+        self._fitter = PanelFitter(task)
         self._fitted = {trial.candidate: trial.backtest[self._origin] for trial in trials}
         self._forecasts: dict[Candidate, Floats] = {}
         actual = np.array([series.after(self._origin, task.horizon) for series in histories])
@@ -145,11 +146,11 @@ class PanelExperiment:
 
     def _fit(self, candidate: Candidate) -> Floats:
         forecaster = PANEL_MODELS[GLOBAL_MODEL].forecaster(self.task)
-        fits = fit_panel(forecaster, candidate, self._combos, self._origin, self.task)
-        if not any(fits):
+        starts = [(combo, self._origin) for combo in self._combos]
+        if not (fits := self._fitter.fit(forecaster, candidate, starts)):
             raise ModelError("the panel is too small to learn from")
         missing = np.full(self.task.horizon, np.nan)
-        explained = zip(self._explanations, fits, strict=True)
+        explained = zip(self._explanations, map(fits.get, starts), strict=True)
         forecasts = [how.put_back(one.forecast) if one else missing for how, one in explained]
         scaled: Floats = np.array(forecasts) / self._sizes
         return scaled

@@ -143,8 +143,6 @@ def _rationale(search: Search) -> str:
         ]
     if search.rounds:
         return "Nothing that was tried clearly beat the default blend."
-    if search.passed_over:
-        return f"A search was unlikely to pay, since {' and '.join(search.passed_over)}."
     return "There was no search, since the data showed nothing that the default blend would miss."
 
 

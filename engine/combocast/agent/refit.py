@@ -63,9 +63,13 @@ def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
     )
     # A fold that was once a forecast keeps the weights that it was issued with.
     backtest = outcome.backtest | stored.backtest
-    factors = outcome.factors | stored.factors
     return replace(
-        outcome, reason=note, backtest=backtest, factors=factors, decision=stored.decision
+        outcome,
+        reason=note,
+        backtest=backtest,
+        factors=outcome.factors | stored.factors,
+        spreads=stored.spreads | outcome.spreads,
+        decision=stored.decision,
     )
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from combocast.agent.combo import without_fitting
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate
-from combocast.core.outcome import Backtest, Decision, Folds, Outcome, Trial
+from combocast.core.outcome import Backtest, Decision, Folds, Member, Outcome, Trial
 from combocast.core.series import Combo, Regressor, Series
 from combocast.core.task import Task
 from combocast.evaluation.folds import origin_grid, useful_origins
 from combocast.models.defaults import BENCHMARK, LAST_RESORT
-from combocast.models.registry import PANEL_MODELS, known_models, may_keep
+from combocast.models.panel.combonet import model as combonet
+from combocast.models.registry import GLOBAL_MODEL, NETWORK, PANEL_MODELS, known_models, may_keep
 
 # reuse: the stored choice, with its backtests. refit: the stored choice, backtested again.
 # default: the default blend. search: a new search, from the stored choice. none: no model at all.
@@ -72,6 +73,7 @@ def _continue(
     switched = [one for one in sorted(used) if _is_known(one, old) != _is_known(one, series)]
     # Nor does one that was cut off at zero, of a forecast that is not.
     has_other_signs = old.side(negative_before) != old.side(task.negative_forecast)
+    has_other_weights = any(map(_has_other_weights, stored.members))
     no_choice = _why_no_choice(stored)
     if no_choice:
         folds = folds_among(series, origins, series.start, task)
@@ -82,9 +84,8 @@ def _continue(
     told = _told_otherwise_from(old, series)
     changed = min((one for one in (restated, told) if one is not None), default=series.end)
     standing = [one for one in folds.origins if one < changed]
-    start = _standing_fits(
-        [] if switched or has_other_signs else standing, stored, old.end, task.horizon
-    )
+    is_outdated = switched or has_other_signs or has_other_weights
+    start = _standing_fits([] if is_outdated else standing, stored, old.end, task.horizon)
     start = replace(start, folds=folds)
     if no_choice:
         return RefitPlan("default", "defaults", no_choice, start, restated)
@@ -118,12 +119,19 @@ def _continue(
         return RefitPlan("refit", "refitted", reason, start, restated, unknown)
     if has_other_signs:
         return RefitPlan("refit", "refitted", "Its allowed signs changed.", start, restated)
+    if has_other_weights:
+        reason = "This release's network is new to it, so its accuracy was measured again."
+        return RefitPlan("refit", "refitted", reason, start, restated)
     if restated is not None:
         reason = f"Its history changed from {series.calendar.dates(restated)} on."
         return RefitPlan("refit", "refitted", reason, start, restated)
     if told is not None:
         return RefitPlan("refit", "refitted", "The events in its history changed.", start)
     return RefitPlan("reuse", "refitted", "Its earlier history is unchanged.", start)
+
+
+def _has_other_weights(member: Member) -> bool:
+    return member.candidate.model in (NETWORK, GLOBAL_MODEL) and member.form != combonet.form()
 
 
 def _told_otherwise_from(old: Series, new: Series) -> int | None:
@@ -190,6 +198,7 @@ def _standing_fits(origins: list[int], stored: Outcome, issued_at: int, horizon:
         "ok",
         backtest=kept({**stored.backtest, issued_at: stored.forecast}),
         factors=kept(stored.factors),
+        spreads=kept(stored.spreads),
         trials=tuple(replace(trial, backtest=kept(trial.backtest)) for trial in trials.values()),
     )
 

@@ -7,15 +7,14 @@ from combocast.agent.experiment import SeriesExperiment
 from combocast.agent.search import Search
 from combocast.core import tuning
 from combocast.core.candidate import Candidate, Recipe
-from combocast.diagnostics import Eda, explore
+from combocast.diagnostics import explore
 from combocast.models.registry import allowed_models, known_models
 
 _CHEAP = ["ets", "theta", "airline", "regression"]
-_TOO_LONG = "a history of weeks, days or hours is slow to refit, and its shocks are taken out"
 
 
 def candidate_rounds(experiment: SeriesExperiment, search: Search) -> Iterator[list[Candidate]]:
-    yield _remedies(experiment, search) + _drivers(experiment)
+    yield _remedies(experiment) + _drivers(experiment)
     yield _requested(search) + _build_on(search)
     if experiment.task.effort == "thorough":
         yield _costly(experiment, search)
@@ -25,37 +24,22 @@ def _with(models: str, **options: Any) -> list[Candidate]:
     return [Candidate(model, Recipe(**options)) for model in models.split()]
 
 
-def _remedies(experiment: SeriesExperiment, search: Search) -> list[Candidate]:
-    """One for each finding that the default blend ignores."""
+def _remedies(experiment: SeriesExperiment) -> list[Candidate]:
+    """One for each finding. The network copes with most, so theirs are for a thorough search."""
     eda, candidates = experiment.eda, []
     if eda.unusual_period:
         candidates += _with("ets mstl", seasonal_periods=(eda.unusual_period,))
     if experiment.baseline.is_sparse:
         return candidates + _with("sba mean regression")
-    is_long = not experiment.baseline.frequency.months
-    for remedy, why_slight in _findings(eda):
-        why_not = _TOO_LONG if is_long else why_slight
-        if experiment.task.effort == "thorough" or not why_not:
-            candidates += remedy
-        elif why_not not in search.passed_over:
-            search.passed_over.append(why_not)
-    return candidates
-
-
-def _findings(eda: Eda) -> Iterator[tuple[list[Candidate], str]]:
-    """Each one's remedy, and why it is too slight, if it is: such remedies win only by luck."""
+    if experiment.task.effort != "thorough":
+        return candidates
     if eda.outliers:
-        many = max(tuning.MANY_OUTLIERS, tuning.OUTLIER_SHARE * eda.profile.observed)
-        why_slight = "its outliers are few" if len(eda.outliers) < many else ""
-        yield _with("ets theta", clean_outliers=True), why_slight
+        candidates += _with("ets theta", clean_outliers=True)
     if eda.level_shift:
-        is_small = abs(eda.level_shift.size) < tuning.LARGE_SHIFT
-        yield _with("ets theta", level_shift=True), "its level shift is small" if is_small else ""
-    if (trend := eda.trend).spread_grows_with_level:
-        soars = (
-            trend.growth_per_year >= tuning.FAST_GROWTH and trend.strength >= tuning.STEADY_TREND
-        )
-        yield _with("airline", box_cox="log"), "" if soars else "it shows no fast, steady growth"
+        candidates += _with("ets theta", level_shift=True)
+    if eda.trend.spread_grows_with_level:
+        candidates += _with("airline", box_cox="log")
+    return candidates
 
 
 def _drivers(experiment: SeriesExperiment) -> list[Candidate]:

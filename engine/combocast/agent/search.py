@@ -49,7 +49,7 @@ class Search:
         self.rounds = 0
         self.chosen: tuple[Candidate, ...] | None = None
         self.rationale = ""
-        self.passed_over: list[str] = []  # why the rules left some findings alone
+
         self._baselines = set(experiment.evidence.forecasts)
         self._tried = set(self._baselines)
 

@@ -84,6 +84,7 @@ class Fit:
     summary: tuple[Fact, ...] = ()
     sizes: Sizes | None = None  # of the effects that a forecast of the baseline still lacks
     baseline: Floats | None = None  # the forecast before its effects, where that was recorded
+    spread: tuple[float, ...] = ()  # of a panel model's forecast of the baseline, if it can tell
 
     def describe(self) -> tuple[Fact, ...]:
         """Its recipe, then its fitted parameters and feature importances."""

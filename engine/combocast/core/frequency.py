@@ -27,6 +27,15 @@ class Spans:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Network:
+    """In periods: what combonet was trained for. A change needs a retraining."""
+
+    context: int  # the history that it sees
+    reach: int  # the furthest step. Beyond it the trend stops, and the seasons go on.
+    rhythms: tuple[int, ...] = ()  # what may repeat besides the main season
+
+
+@dataclass(frozen=True, kw_only=True)
 class Frequency:
     name: DateType
 
@@ -54,14 +63,18 @@ class Frequency:
     most_silence: int  # without a value, before a combo is skipped
     median_cycles: int  # seasons that `seasonal_median` looks back over
     month_harmonics: int = 0  # waves that describe the rhythm within a month
-    panel_window: int  # the history that the global model sees at once
-    panel_recent: int  # the part of it that counts as recent
+    panel_recent: int  # the history that counts as recent
     charted_history: int
     spans: Spans
+    network: Network
 
     @property
     def season(self) -> int:
         return self.seasons[0]
+
+    @property
+    def network_seasons(self) -> tuple[int, ...]:
+        return tuple(period for period in (self.season, *self.network.rhythms) if period > 1)
 
     @property
     def months(self) -> int:
@@ -106,9 +119,9 @@ _RECORDS = (
         least_fold_history=72,
         most_silence=30 * 24,
         median_cycles=4,
-        panel_window=672,
         panel_recent=168,
         charted_history=336,
+        network=Network(context=1680, reach=720, rhythms=(24,)),
         spans=Spans(
             memory=12_000, level=337, cycle=168, cycles=13, spike=169, stretch=1345, patience=72
         ),
@@ -131,9 +144,9 @@ _RECORDS = (
         most_silence=90,
         median_cycles=4,
         month_harmonics=3,
-        panel_window=392,
         panel_recent=28,
         charted_history=126,
+        network=Network(context=784, reach=366, rhythms=(28, 364)),
         spans=Spans(memory=1150, level=35, cycle=7, cycles=27, spike=15, stretch=365, patience=7),
     ),
     Frequency(
@@ -156,9 +169,9 @@ _RECORDS = (
         most_silence=26,
         median_cycles=3,
         month_harmonics=2,
-        panel_window=208,
         panel_recent=26,
         charted_history=130,
+        network=Network(context=208, reach=104, rhythms=(4,)),
         spans=Spans(memory=320, level=15, spike=9, stretch=79, patience=3),
     ),
     Frequency(
@@ -178,9 +191,9 @@ _RECORDS = (
         least_fold_history=14,
         most_silence=12,
         median_cycles=3,
-        panel_window=120,
         panel_recent=12,
         charted_history=48,
+        network=Network(context=144, reach=60, rhythms=(3,)),
         spans=Spans(memory=240, level=13, cycle=12, cycles=9, spike=7, stretch=31, patience=3),
     ),
     Frequency(
@@ -200,9 +213,9 @@ _RECORDS = (
         least_fold_history=6,
         most_silence=4,
         median_cycles=3,
-        panel_window=48,
         panel_recent=4,
         charted_history=28,
+        network=Network(context=64, reach=20),
         spans=Spans(memory=100, level=5, cycle=4, cycles=11, spike=5, stretch=13, patience=2),
     ),
     Frequency(
@@ -222,9 +235,9 @@ _RECORDS = (
         least_fold_history=5,
         most_silence=2,
         median_cycles=3,
-        panel_window=30,
         panel_recent=3,
         charted_history=20,
+        network=Network(context=40, reach=12),
         spans=Spans(memory=60, level=5, spike=5, stretch=5, patience=2),
     ),
 )

@@ -83,6 +83,7 @@ class Outcome:
     seconds: float = 0.0
     components: dict[str, Floats] = field(default_factory=dict)  # each effect's part of `forecast`
     factors: Backtest = field(default_factory=dict)  # by which effects multiplied the baseline
+    spreads: Backtest = field(default_factory=dict)  # the network's, of the baseline
     doubt: float = 0.0  # about the level, after a jump at the very end: a standard deviation
     guessed: Floats | None = None  # by step: the standard deviation of what events add
 

@@ -1,13 +1,9 @@
 """The numbers that shape forecasts and could have been otherwise, each with what it rests on.
 
-Design: it came in, or changed, with a design choice. Those were scored on the tuning half of M3
-and Tourism, and the business files were consulted (docs/benchmarks.md). No search over the number
-itself is recorded.
-Panels: set by judgement, then checked on generated cases and on the windows of the business panels
-that come before those that are reported.
-Tails: fitted or chosen for quantile loss and coverage, on the tuning half of M3 and Tourism and on
-the windows of the business data that come before those that are reported.
-Judgement: no tuning of it is recorded.
+Design: scored as part of a design, on the tuning half of M3 and Tourism and on the business files.
+Panels: checked on generated cases, and on the business panels' earlier windows.
+Tails: chosen for quantile loss and coverage, on the tuning half and those windows.
+Judgement: not tuned.
 
 Those that differ by frequency are in `frequency`. Tolerances and limits on memory stay with their
 code, as do the settings of each library's regressor.
@@ -24,20 +20,25 @@ SHORT_HORIZON = 3  # Judgement: so few points to a fold that twice the folds are
 LONG_HORIZON = 24  # Judgement: so many that `balanced` needs no more folds than `fast`
 
 # The default blend
-USUAL_BLEND = {"ets": 1.0, "airline": 1.0, "theta": 1.0, "ces": 1.0}  # Design
-FAST_BLEND = {"theta": 1.0, "ces": 1.0}  # Design: and beside the global model. Panels: for days
-SPARSE_BLEND = {"imapa": 1.0, "tsb": 1.0, "adida": 1.0}  # Judgement
-HOURLY_BLEND = {"seasonal_profile": 1.0}  # Panels
-GLOBAL_SHARE = 0.7  # Design: raised from 0.4
-HOURLY_GLOBAL_SHARE = 0.25  # Panels
+BLENDS = {  # Design
+    "usual": {"global_lightgbm": 0.35, "combonet": 0.45, "theta": 0.2},
+    "daily or weekly": {"global_lightgbm": 0.6, "combonet": 0.3, "theta": 0.1},
+    "hourly": {"global_lightgbm": 0.25, "combonet": 0.25, "seasonal_profile": 0.5},
+    "sparse": {"global_lightgbm": 0.55, "combonet": 0.2, "imapa": 0.25},
+}
+WITHOUT_NETWORK = {  # Design: these join where the settings leave the network out
+    "usual": ("ets", "airline", "ces"),
+    "daily or weekly": ("ces",),
+    "hourly": (),
+    "sparse": ("tsb", "adida"),
+}
 FOUNDATION_SHARE = 0.3  # Judgement
-# Periods below which that share shrinks. Added after a fixed 30% lost on the M3 samples.
-AMPLE_CONTEXT = 200
+AMPLE_CONTEXT = 200  # Design: periods below which that share shrinks, since they lose on short ones
 
 # Blending
 LEAST_CHOICE_SHARE = 0.1  # Judgement: the planner may know what the backtests cannot show
 DECISIVE_SHARE = 0.9  # Judgement: beyond this the default only adds error
-SCEPTICISM = 1.5  # Design: log-odds against a choice made on the folds that judge it; was 0.5
+SCEPTICISM = 1.5  # Design: log-odds against a choice made on the folds that judge it
 MOST_EVIDENCE = 12.0  # Judgement: the most by which a lead in log error is multiplied
 RANGES_OF_ROOM = 3  # Judgement: how far beyond its history a forecast may go
 
@@ -56,6 +57,8 @@ GROWTH_BY_YEARS = 0.72  # the power of one plus the years ahead
 GROWTH_BY_HISTORY = 0.55  # the power of one plus the steps ahead over the length of the history
 LEVEL_DAMPING = 0.45
 LIFT_DOUBT = 0.5  # the power of a lift by which errors outgrow the forecast
+NETWORK_SAY = 0.55  # the power of the network's spread over the history's
+MOST_DISAGREEMENT = 6  # Judgement: the most that this ratio is taken to be
 HISTORY_EVIDENCE = 15  # against the root of the number of backtest errors
 OWN_GROWTH = 0.12  # the part that counts of the growth in a series' own errors
 
@@ -95,16 +98,12 @@ MOST_WIDENING_STEP = 0.1  # in logs, at one update
 WIDENING_RANGE = (0.5, 2.5)
 
 # The search
-CLEAR_GAIN = 0.9  # Design: smaller gains are mostly luck, and do not last; was 0.95
+CLEAR_GAIN = 0.9  # Design: smaller gains are mostly luck, and do not last
 NEAR_THE_LEADER = 1.15  # Judgement: times the leader's error
 MOST_LEADERS = 3  # Judgement
 MOST_REGRESSORS_TRIED = 4  # Judgement: together, by the rules
 COSTLY_MS = 100  # Judgement: a model this slow is dropped after one hopeless fold
 HOPELESS = 1.5  # Judgement: times the error of the worst default model
-# Findings whose remedy is worth a search. Design, and checked on generated cases.
-MANY_OUTLIERS, OUTLIER_SHARE = 3, 0.06  # the least number, and the least share of the values
-LARGE_SHIFT = 0.25  # of the typical size
-FAST_GROWTH, STEADY_TREND = 0.15, 0.95  # a year, as a share of the mean; the trend's strength
 
 # Effects: their sizes. Panels.
 FEWEST_EFFECT_POINTS = 6
@@ -136,6 +135,7 @@ LONGEST_DRIVER_LAG = 14
 # Effects: shocks. Panels.
 FEWEST_SHOCK_POINTS = 12
 SPIKE_DEVIATIONS = 6.0  # robust standard deviations
+SHOCK_SHARE = 0.1  # of the periods: with more shocks than that, they are the nature of the series
 STRETCH_DEVIATIONS = 5.0
 JUMP_DEVIATIONS = 5.0
 EDGE_DEVIATIONS = 2.5  # at which the periods beside an abnormal one go with it
@@ -176,8 +176,7 @@ RIDGE_SMOOTHINGS = (0.01, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)  # Judgement
 
 # Recipes and the models of one series
 SHORTEST_AFTER_LAUNCH = 8  # Judgement: periods
-# Times every other value. Added after one value of 1e9 among hundreds gave a forecast of 1.7e7.
-FREAK = 100
+FREAK = 100  # Judgement: times every other value, so that it would outweigh them all
 LONGEST_SHORT_PERIOD = 24  # Judgement: state-space models hold a state per position
 SHARP_PEAK = 3  # Judgement: times the middling position of the season
 HARMONIC_BANDS = (2, 6, 13, 26)  # Judgement: harmonics up to each bound share a penalty
@@ -198,23 +197,18 @@ FEWEST_PANEL_POINTS = 4  # Judgement: observed values, for a series to take part
 SMALLEST_KEY_GROUP = 3  # Judgement: series that share a key value; a rarer one only names them
 MOST_KEY_GROUPS = 60  # Judgement: per key, the largest
 MOST_PANEL_CATEGORIES = 5  # Judgement: of a regressor, the commonest
-STEPS_PER_WINDOW = 4  # Design: more would repeat what the window has already taught
+STEPS_PER_WINDOW = 8  # Design: more would repeat what the window has already taught
 RECENCY = 1.5  # Design: the power with which a window's odds of being sampled fall with age
-SWING_HALF_LIFE = 3  # Design: cycles
-BASELINE_SMOOTHINGS = (0.03, 0.1, 0.2, 0.35, 0.55, 0.8, 1.0)  # Design
-# Of the long-run slope. Not tuned: it is the Theta method's.
-BASELINE_DRIFT = 0.5
-LOWEST_TREND = 0.3  # Design: of the level, in a series that is never negative
 LARGEST_MISS = 50.0  # Design: in likely errors, so that one runaway series teaches little
-# Caution about growth. Tied to the time ahead after a fixed tilt ran low on the business files.
+# Caution about growth. Design: it grows with the time ahead, or near forecasts would run low.
 TILT_PER_YEAR, MOST_TILT = 0.25, 1.6
 MEDIAN_LIKE, MEAN_LIKE = 0.15, 6.0  # Design: where the loss turns from squared to absolute
 AMPLE_HORIZONS = 2000  # Design: of observed values; fewer earn fewer trees
-# Rows, trees and learning rate. Design.
+# Windows, trees and learning rate. Design.
 TREE_BUDGETS = {
-    "fast": (25_000, 70, 0.18),
-    "balanced": (80_000, 160, 0.1),
-    "thorough": (200_000, 320, 0.06),
+    "fast": (4_000, 70, 0.16),
+    "balanced": (10_000, 100, 0.1),
+    "thorough": (25_000, 200, 0.06),
 }
 # LightGBM's. Design.
 TREE_SETTINGS = {

@@ -174,7 +174,7 @@ class Shocks:
                 sign * rest > tuning.EDGE_DEVIATIONS * noise, within=sign * rest > limit * noise
             )
         ]
-        if len(found) > max(3, 0.02 * len(rest)):  # then spikes are its nature
+        if len(found) > max(3, tuning.SHOCK_SHARE * len(rest)):  # then spikes are its nature
             return excess
         for run in found:
             if self._has_ended(rest, run) and not self._recurs(rest, run):

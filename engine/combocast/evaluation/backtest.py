@@ -1,7 +1,7 @@
 """Fit candidates at any origin, to no more than was known there.
 
 A fold's history goes in to a model in two places: `Backtester._fit` for a model of one series,
-and `fit_panel` for a model of a panel. Both take the effects out, and `_fit` puts them back.
+and `PanelFitter` for a model of a panel. Both take the effects out, and `_fit` puts them back.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate, Fit, Form, PanelFits
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Backtest, Trial
+from combocast.core.prior import Sizes
 from combocast.core.series import Combo, Series
 from combocast.core.signs import bounds_of
 from combocast.core.task import Task
@@ -22,7 +23,9 @@ from combocast.effects.explaining import explain
 from combocast.evaluation.blending import Weights, among, blend
 from combocast.models.fitting import fit
 from combocast.models.protocols import PanelForecaster
-from combocast.models.registry import GLOBAL_MODEL, known_models
+from combocast.models.registry import NETWORK, PANEL_MODELS, known_models, panel_models
+
+Start = tuple[Combo, int]  # with an origin
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,12 @@ class Backtester:
         }
         return {origin: one for origin, one in factors.items() if (one != 1).any()}
 
+    @property
+    def spreads(self) -> Backtest:
+        """Of the baseline, at each origin where a panel model gave one."""
+        fits = (pair for by_origin in self.panels.values() for pair in by_origin.items())
+        return {origin: np.array(fit.spread) for origin, fit in fits if fit.spread}
+
     def _literal(self, weights: Weights) -> Weights:
         return {one: weight for one, weight in weights.items() if self._is_literal(one)}
 
@@ -169,31 +178,45 @@ class Backtester:
         return Explanation(self.series.until(origin))
 
 
-def fit_panel(
-    forecaster: PanelForecaster,
-    candidate: Candidate,
-    combos: Sequence[Combo],
-    origin: int,
-    task: Task,
-) -> list[Fit | None]:
-    """Forecasts of the baselines. None for a combo that the model has too little to go on for."""
-    if candidate.model == GLOBAL_MODEL and len(combos) < tuning.FEWEST_PANEL_SERIES:
-        return [None] * len(combos)
-    if task.effort == "balanced" and any(origin < combo.series.end for combo in combos):
-        task = replace(task, effort="fast")  # more examples help the forecast, but not its weights
-    baselines, sizes = {}, {}
-    # Those that start together share their calendar.
-    for combo in sorted(combos, key=lambda one: one.series.start):
-        explanation = explain(combo.series.until(origin), task)
-        baselines[combo], sizes[combo] = explanation.baseline, explanation.sizes
-    histories = [replace(combo, series=baselines[combo].upright) for combo in combos]
-    predictions = forecaster(histories, origin, task, candidate.recipe)
-    return [
-        Fit(candidate, baselines[combo].sign * made.values, made.form, made.summary, sizes[combo])
-        if made
-        else None
-        for combo, made in zip(combos, predictions, strict=True)
-    ]
+class PanelFitter:
+    """For many series. It takes the effects out once at each origin, whatever the models."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._baselines: dict[Start, tuple[Series, Sizes | None]] = {}
+
+    def fit(
+        self, forecaster: PanelForecaster, candidate: Candidate, starts: Sequence[Start]
+    ) -> dict[Start, Fit]:
+        """Forecasts of the baselines, but for those that the model has too little to go on for."""
+        task = self._task
+        if task.effort == "balanced" and any(origin < combo.series.end for combo, origin in starts):
+            task = replace(task, effort="fast")  # more examples help a forecast, not its weights
+        # Those that start together share their calendar.
+        for combo, origin in sorted(starts, key=lambda start: (start[1], start[0].series.start)):
+            if (combo, origin) not in self._baselines:
+                explanation = explain(combo.series.until(origin), task)
+                self._baselines[combo, origin] = explanation.baseline, explanation.sizes
+        histories = [replace(one[0], series=self._baselines[one][0].upright) for one in starts]
+        fits = {}
+        for start, made in zip(starts, forecaster(histories, task, candidate.recipe), strict=True):
+            if made:
+                baseline, sizes = self._baselines[start]
+                values = baseline.sign * made.values
+                fits[start] = Fit(
+                    candidate, values, made.form, made.summary, sizes, spread=made.spread
+                )
+        return fits
+
+
+def network_fits(series: Series, task: Task, origins: Sequence[int] = ()) -> PanelFits:
+    """For a series outside any job: at these origins and at its end, if the network is to run."""
+    model, candidate, combo = PANEL_MODELS[NETWORK], Candidate(NETWORK), Combo("", (), series)
+    if model not in panel_models(task):
+        return {}
+    starts = [(combo, origin) for origin in (*origins, series.end)]
+    fits = PanelFitter(task).fit(model.forecaster(task), candidate, starts)
+    return {candidate: {origin: fit for (_, origin), fit in fits.items()}} if fits else {}
 
 
 def clamp(forecast: Floats, history: Series, task: Task) -> Floats:

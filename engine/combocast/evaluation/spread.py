@@ -29,6 +29,7 @@ class Record:
     forecasts: Floats  # NaN where a fold has no actual
     factors: Floats  # by which effects multiplied them
     actuals: Floats  # the folds' alone. NaN where there is none, or it was shut.
+    foreseen: Floats  # the network's spreads of the baseline, or NaN
 
     @classmethod
     def of(cls, outcome: Outcome, series: Series, sign: int) -> "Record":
@@ -36,18 +37,19 @@ class Record:
         assert outcome.forecast is not None
         origins, series = outcome.folds.origins, series.undisturbed.times(sign)
         forecasts = np.full((len(origins) + 1, len(outcome.forecast)), np.nan)
-        factors = np.ones_like(forecasts)
+        factors, foreseen = np.ones_like(forecasts), np.full_like(forecasts, np.nan)
         made = {**outcome.backtest, series.end: outcome.forecast}
         for row, origin in enumerate((*origins, series.end)):
             forecasts[row, : len(made[origin])] = sign * made[origin]
-            factor = outcome.factors.get(origin, factors[row])
-            factors[row, : len(factor)] = factor
+            for table, stored in ((factors, outcome.factors), (foreseen, outcome.spreads)):
+                values = stored.get(origin, table[row])
+                table[row, : len(values)] = values
         actuals = np.array([series.after(origin, forecasts.shape[1]) for origin in origins])
         actuals = actuals.reshape(forecasts[:-1].shape)
         forecasts[:-1][np.isnan(actuals)] = np.nan
         is_scored = ~np.isnan(forecasts[:-1]) & (factors[:-1] != 0)
         actuals = np.where(is_scored, actuals, np.nan)
-        return cls(series, forecasts, factors, actuals)
+        return cls(series, forecasts, factors, actuals, foreseen)
 
     @cached_property
     def is_intermittent(self) -> bool:
@@ -126,8 +128,19 @@ class Record:
 
     @cached_property
     def _expected(self) -> Floats:
-        spreads = self._of_orders() if self.is_intermittent else self._of_amounts()
+        spreads = (
+            self._of_orders() if self.is_intermittent else self._with_network(self._of_amounts())
+        )
         return np.where(self.factors == 0, 0, spreads)
+
+    def _with_network(self, spreads: Floats) -> Floats:
+        """Its view and the history's err in different ways, so they meet part of the way."""
+        foreseen = self.foreseen * self.factors
+        ratios = np.divide(
+            foreseen, spreads, out=np.ones_like(spreads), where=foreseen * spreads > 0
+        )
+        limit = tuning.MOST_DISAGREEMENT
+        return np.asarray(spreads * np.clip(ratios, 1 / limit, limit) ** tuning.NETWORK_SAY)
 
     def _of_amounts(self) -> Floats:
         rough = roughness_of(self.series, self.forecasts[-1])

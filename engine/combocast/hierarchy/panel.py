@@ -27,6 +27,7 @@ class Node:
     factors: Backtest = field(default_factory=dict)
     doubt: float = 0.0
     guessed: Floats | None = None
+    spreads: Backtest = field(default_factory=dict)
     expected: Floats | None = None  # the mean, where that is not `forecast`
     point: Floats | None = None  # likewise, the figure that is to be issued
 

@@ -111,6 +111,7 @@ def settled(
         folds=_folds(list(backtest), holdout),
         backtest=backtest,
         factors=node.factors,
+        spreads=node.spreads,
         doubt=node.doubt,
         guessed=panel.guessed[row] if panel.guessed[row].any() else None,
         base_forecast=node.point,

@@ -18,7 +18,7 @@ from combocast.core.errors import CombocastError, ModelError
 from combocast.core.outcome import Member, Outcome
 from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.evaluation.backtest import Backtester
+from combocast.evaluation.backtest import Backtester, network_fits
 from combocast.evaluation.blending import blend
 from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.evaluation.folds import plan_folds
@@ -73,7 +73,8 @@ class FittedBlend:
 
     def refitted(self, series: Series, steps: int = 0) -> Self:
         """The same members, forms and weights, forecasting at least `steps` from `series`."""
-        backtester = Backtester(series, replace(self.task, horizon=max(steps, self.task.horizon)))
+        task = replace(self.task, horizon=max(steps, self.task.horizon))
+        backtester = Backtester(series, task, network_fits(series, task))
         try:
             members = tuple(
                 replace(one, forecast=backtester.carry_forward(one).forecast)
@@ -90,6 +91,7 @@ class FittedBlend:
             members=members,
             forecast=blend(weights, {one.candidate: one.forecast for one in members}),
             factors=stored | backtester.factors(weights),
+            spreads=self.outcome.spreads | backtester.spreads,
             doubt=backtester.explanation(series.end).doubt,
         )
         return replace(self, series=series, outcome=outcome)
@@ -99,8 +101,8 @@ class SeriesAgent:
     """One series with its folds, and every backtest made on it so far."""
 
     def __init__(self, series: Series, task: Task, keys: Mapping[str, str] = {}) -> None:
-        self.backtester = Backtester(series, task)
         self.folds = plan_folds(series, task)
+        self.backtester = Backtester(series, task, network_fits(series, task, self.folds.origins))
         self.experiment = SeriesExperiment(self.backtester, self.folds, keys)
 
     @property

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Prediction:
     values: Floats
     form: Form | None = None
     summary: tuple[Fact, ...] = ()
+    spread: tuple[float, ...] = ()  # the usual size of its miss at each step, if it can tell
 
     def revised(self, values: Floats, facts: Iterable[Fact] = ()) -> Self:
         return replace(self, values=values, summary=(*self.summary, *facts))
@@ -72,8 +73,9 @@ class Problem:
 
 
 Forecaster = Callable[[Problem], Prediction]
-# From combos' histories up to an origin, the horizon after it. None for one with too little.
-PanelForecaster = Callable[[Sequence[Combo], int, Task, Recipe], Sequence[Prediction | None]]
+# The horizon after each history, which ends at its own origin: nothing later may reach that
+# forecast. None for one with too little.
+PanelForecaster = Callable[[Sequence[Combo], Task, Recipe], Sequence[Prediction | None]]
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,8 @@ class PanelModel(ABC):
 
     name: str
     options: frozenset[str] = field(default=frozenset(), kw_only=True)  # as in `LocalModel`
-    on_request: bool = field(default=True, kw_only=True)
-    is_trained: ClassVar[bool]  # on the panel, so it must see every series and not only some
+    # On the panel, so it must see every series and not only some.
+    is_trained: bool = field(default=False, kw_only=True)
 
     @abstractmethod
     def forecaster(self, task: Task) -> PanelForecaster:
@@ -123,11 +125,10 @@ class PanelModel(ABC):
 
 
 @dataclass(frozen=True)
-class GlobalModel(PanelModel):
-    """A panel model that learns from the panel itself."""
+class BuiltInModel(PanelModel):
+    """A panel model that needs nothing beyond the base install."""
 
     function: str | PanelForecaster  # as in `LocalModel`
-    is_trained = True
 
     def forecaster(self, task: Task) -> PanelForecaster:
         return _imported(self.function)

@@ -12,7 +12,7 @@ from combocast.core.task import Task
 from combocast.models.needs import Needs
 from combocast.models.panel.foundation.model import FoundationModel
 from combocast.models.protocols import (
-    GlobalModel,
+    BuiltInModel,
     LocalModel,
     PanelModel,
 )
@@ -109,11 +109,13 @@ LOCAL_MODELS: dict[str, LocalModel] = {
 }
 USUAL_MODELS = tuple(name for name, model in LOCAL_MODELS.items() if not model.on_request)
 
+NETWORK = "combonet"
 GLOBAL_MODEL = "global_lightgbm"  # the one whose recipe is searched for
 _TREES = (_SEASONAL - {"level_shift"}) | {"regressors", "holidays", "lags", "rolling_windows"}
 _REGRESSORS = frozenset({"regressors"})
 _PANEL = (
-    GlobalModel(GLOBAL_MODEL, "panel.trees.model:forecast_panel", options=_TREES, on_request=False),
+    BuiltInModel(NETWORK, "panel.combonet.model:forecast_panel"),
+    BuiltInModel(GLOBAL_MODEL, "panel.trees.model:forecast_panel", options=_TREES, is_trained=True),
     FoundationModel("chronos2", "chronos", "amazon/chronos-2", options=_REGRESSORS),
     FoundationModel("chronos-bolt-base", "chronos", "amazon/chronos-bolt-base"),
     FoundationModel("chronos-bolt-tiny", "chronos", "amazon/chronos-bolt-tiny"),
@@ -121,7 +123,7 @@ _PANEL = (
     FoundationModel("timegpt", "timegpt", options=_REGRESSORS),
 )
 PANEL_MODELS: dict[str, PanelModel] = {model.name: model for model in _PANEL}
-FOUNDATION_MODELS = tuple(model.name for model in _PANEL if not model.is_trained)
+FOUNDATION_MODELS = tuple(model.name for model in _PANEL if isinstance(model, FoundationModel))
 
 # finnts's names for models that have another here.
 ALIASES = {
@@ -181,10 +183,10 @@ def _covered(names: Collection[str]) -> set[str]:
 
 def panel_models(task: Task) -> list[PanelModel]:
     """Those that run. `run_global_models`, if it is set, overrules the lists."""
-    usual = [model.name for model in PANEL_MODELS.values() if not model.on_request]
+    usual = (NETWORK, GLOBAL_MODEL) if task.run_local_models else (GLOBAL_MODEL,)
     named = {*(task.models_to_run or usual), *task.foundation_models} - {*task.models_not_to_run}
     if task.run_global_models:
-        named |= {*usual}
+        named.add(GLOBAL_MODEL)
     models = [model for model in PANEL_MODELS.values() if model.name in named]
     return [one for one in models if not (one.is_trained and task.run_global_models is False)]
 

@@ -27,12 +27,13 @@ _STRONG, _CLEAR = 0.7, 0.4  # seasonal strengths
 _THEMES = {
     "Holidays": r"(before_|after_)?holiday",
     "The calendar": r"fiscal_|month_of_|day_of_month|weekday|(sin|cos)_\d+_month",
-    "Seasonal pattern": r"(sin|cos)_\d|season|\w*swing|\w+_a_year_ago",
-    "Trend": r"trend|(short|medium|long)_|change_over_season|(recent_)?steadiness",
+    "Seasonal pattern": r"(sin|cos)_\d|(second_|third_)?season|\w*swing|\w+_a_year_ago",
+    "Trend": r"trend|(short|medium|long)_|change_over_season|(recent_)?steadiness"
+    r"|slope|drift|line|(compound_)?growth",
     "How much it varies": r"uncertainty|noise|smoothing|recent_volatility|mean_reversion"
-    r"|naive_error|autocorrelation",
-    "Its earlier values": r"lag_?\d|(rolling_)?mean|recent_|\w*level",
-    "Periods of zero": r"zero_share|periods_since_nonzero",
+    r"|naive_error|autocorrelation|skew|roughness",
+    "Its earlier values": r"lag_?\d|(rolling_)?mean|recent_|\w*level|median|naive|plain_forecast",
+    "Periods of zero": r"zero_share|periods_since_nonzero|pause",
     "Length of its history": r"history_length",
     "How far ahead it looks": r"step",
     "Combos with the same keys": r"key column",

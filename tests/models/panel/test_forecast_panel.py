@@ -31,8 +31,12 @@ def wavy(count=12, length=60, season=12, seed=0):
     return 100 + 0.2 * time + 25 * waves + rng.normal(0, 3, (count, length))
 
 
+def known_at(origin, combos):
+    return [replace(one, series=one.series.until(origin)) for one in combos]
+
+
 def forecasts(combos, task=TASK, origin=ORIGIN, **recipe):
-    found = forecast_panel(combos, origin, task, Recipe(**recipe))
+    found = forecast_panel(known_at(origin, combos), task, Recipe(**recipe))
     return np.array([one.values if one else np.full(task.horizon, np.nan) for one in found])
 
 
@@ -63,19 +67,17 @@ def test_yearly_growth_shared_by_the_cohort_is_learned_in_full():
     assert np.abs(found / values[:, -HORIZON:] - 1).mean() < 0.03
 
 
-def test_values_after_the_origin_change_nothing():
-    values, orders = wavy(), wavy(seed=1)
+def test_a_later_origin_in_the_same_call_changes_nothing_at_an_earlier_one(panel):
+    later = [replace(one, series=replace(one.series, values=one.series.values**2)) for one in panel]
+    together = forecast_panel([*later, *known_at(ORIGIN, panel)], TASK, Recipe())
+    assert np.array_equal([one.values for one in together[len(panel) :]], forecasts(panel))
 
-    def found():
-        pairs = zip(values, orders, strict=True)
-        combos = [combo(y, orders=Regressor(x, known=False)) for y, x in pairs]
-        return forecasts(combos, regressors=["orders"], clean_outliers=True)
 
-    values[:, -HORIZON - 2 : -HORIZON] = np.nan  # a gap that the future could fill
-    before = found()
-    values[:, -HORIZON:] = orders[:, -HORIZON:] = 1e6
-    assert np.isfinite(before).all()
-    assert np.array_equal(found(), before)
+def test_trees_that_were_grown_at_one_origin_serve_the_later_ones(panel):
+    both = [*known_at(ORIGIN - 6, panel), *known_at(ORIGIN, panel)]
+    found = forecast_panel(both, TASK, Recipe())
+    assert found[0].summary == found[-1].summary != ()
+    assert error(np.array([one.values for one in found[len(panel) :]]), wavy()) < 4
 
 
 def test_row_order_and_key_text_change_nothing(panel):
@@ -121,7 +123,7 @@ def test_awkward_series_get_sensible_forecasts(panel):
 
 def test_a_series_with_too_little_history_gets_none(panel):
     short = [combo([], (None, None)), combo(np.ones(HORIZON + 3), (None, None))]
-    found = forecast_panel([*short, *panel], ORIGIN, TASK, Recipe())
+    found = forecast_panel(known_at(ORIGIN, [*short, *panel]), TASK, Recipe())
     assert [one is None for one in found] == [True, True] + [False] * len(panel)
 
 
@@ -130,7 +132,7 @@ def test_a_series_with_too_little_history_gets_none(panel):
 )
 def test_a_cohort_too_small_to_learn_from_gets_none(count, length):
     combos = [combo(one) for one in wavy(count, length)]
-    assert forecast_panel(combos, ORIGIN, TASK, Recipe()) == [None] * count
+    assert forecast_panel(known_at(ORIGIN, combos), TASK, Recipe()) == [None] * count
 
 
 def test_sparse_series_are_forecast_near_their_mean_and_not_as_zero():
@@ -156,7 +158,7 @@ def priced():
 
 def test_a_price_effect_is_found_and_named(priced):
     combos = [combo(y, price=Regressor(x, known=True)) for x, y in zip(*priced, strict=True)]
-    found = forecast_panel(combos, ORIGIN, TASK, Recipe())
+    found = forecast_panel(known_at(ORIGIN, combos), TASK, Recipe())
     values = np.array([one.values for one in found])
     assert error(values, priced[1]) < 0.6 * error(forecasts(list(map(combo, priced[1]))), priced[1])
     leader = found[0].summary[0]

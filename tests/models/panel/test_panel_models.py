@@ -3,9 +3,10 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from combocast.models.protocols import GlobalModel, Prediction, parameters
+from combocast.models.protocols import BuiltInModel, Prediction, parameters
 from combocast.models.registry import PANEL_MODELS
 from support.projects import IN_PROCESS, long_table, run_project, seasonal
 from support.updates import before, copy_of, rows_of, run_update
@@ -16,9 +17,10 @@ UNGATED = {"gate": "off", **IN_PROCESS}  # series come and go here on purpose
 BLEND = {"models_to_run": ["global_lightgbm", "snaive", "drift"], "effort": "fast", **UNGATED}
 
 
-def panel_mean(combos, origin, task, recipe):
-    mean = np.mean([combo.series.values[-1] for combo in combos])
-    return [Prediction(np.full(task.horizon, mean), summary=parameters("Mean"))] * len(combos)
+def panel_mean(combos, task, recipe):
+    lasts = pd.Series([combo.series.values[-1] for combo in combos])
+    means = lasts.groupby([combo.series.end for combo in combos]).transform("mean")
+    return [Prediction(np.full(task.horizon, mean), summary=parameters("Mean")) for mean in means]
 
 
 def weights_of(agent, version):
@@ -27,7 +29,8 @@ def weights_of(agent, version):
 
 
 def test_a_new_panel_model_needs_a_function_and_a_line_in_the_registry(tmp_path, monkeypatch):
-    monkeypatch.setitem(PANEL_MODELS, "panel_mean", GlobalModel("panel_mean", panel_mean))
+    model = BuiltInModel("panel_mean", panel_mean, is_trained=True)
+    monkeypatch.setitem(PANEL_MODELS, "panel_mean", model)
     settings = {"models_to_run": ["panel_mean"], **UNGATED}
     means = DATA.groupby(DATA["Date"].dt.date)["value"].mean()
     first_five = before(DATA, 1).query("id != 's5'")

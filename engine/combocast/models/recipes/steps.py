@@ -8,6 +8,7 @@ from scipy.special import boxcox, inv_boxcox
 from combocast.core import tuning
 from combocast.core.arrays import Floats, median
 from combocast.models.patterns.anomalies import decompose, find_step
+from combocast.models.patterns.exact import continued
 from combocast.models.patterns.shrunk_season import shrunk_season
 from combocast.models.protocols import Forecaster, Prediction, Problem, Seasons, parameters
 from combocast.models.recipes.effects import effect_of
@@ -16,22 +17,9 @@ _POWERS = np.linspace(0, 1, 11)
 
 
 def continue_exactly(problem: Problem, forecaster: Forecaster) -> Prediction:
-    """A constant, a line, or a line plus a pattern that repeats exactly, simply goes on.
-
-    With no noise at all, likelihoods are undefined.
-    """
-    y = problem.y
-    for lag in dict.fromkeys((1, problem.repeated_season)):
-        changes = y[lag:] - y[:-lag]
-        needed = 3 if changes.any() else 0
-        strays = np.abs(changes - changes[:1]).max(initial=0)
-        if len(changes) >= needed and strays <= 1e-11 * np.abs(y).max():
-            change = float(changes.mean()) if len(changes) else 0.0
-            cycles_ahead = np.arange(problem.steps) // lag + 1
-            values = np.resize(y[-lag:], problem.steps) + change * cycles_ahead
-            facts = parameters("ExactPattern", period=lag, change=change * problem.unit)
-            return Prediction(values, summary=facts)
-    return forecaster(problem)
+    """With no noise at all, likelihoods are undefined."""
+    exact = continued(problem.y, problem.season, problem.steps, problem.unit)
+    return exact or forecaster(problem)
 
 
 def box_cox(problem: Problem, forecaster: Forecaster) -> Prediction:

@@ -12,18 +12,18 @@ import pyarrow as pa
 from combocast.agent.combo import Case, without_fitting
 from combocast.agent.panel import USUAL, choose_global_recipe, fits_needed, may_gain_from_search
 from combocast.agent.replay import Checkpoint, PausedError
-from combocast.core.candidate import Candidate
+from combocast.core import tuning
+from combocast.core.candidate import Candidate, Fit
 from combocast.core.codec import decode, encode
 from combocast.core.outcome import Outcome, PanelChoice
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
-from combocast.evaluation.backtest import fit_panel
-from combocast.evaluation.folds import origin_grid
+from combocast.evaluation.backtest import PanelFitter, Start
 from combocast.llm.chat import Endpoint
-from combocast.models.protocols import PanelForecaster, PanelModel
+from combocast.models.protocols import BuiltInModel, PanelForecaster, PanelModel
 from combocast.models.registry import GLOBAL_MODEL, panel_models
 from combocast.runtime import Frame
-from combocast.tables.table import WHOLE, Table
+from combocast.tables.table import Table
 from combocast.tables.work import PANEL, PANEL_CHOICE, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_dealt
@@ -77,43 +77,43 @@ def _announce(job: Job, models: list[PanelModel]) -> None:
 def store_fits(job: Job, cases: Frame, for_search: bool, into: Table = PANEL) -> None:
     """Outside a search, a case with no `outcome` is only there to be learned from."""
     task, choice = job.task, panel_choice(job)
+    chosen = choice.candidate if choice else USUAL
+    is_panel = job.count(SERIES) >= tuning.FEWEST_PANEL_SERIES
     fits: dict[str, Frame] = {}
-    for model in panel_models(task):
-        chosen = choice.candidate if choice and choice.candidate.model == model.name else None
-        worker = _Worker(model, model.forecaster(task), chosen, task, for_search)
-        rows, batches = _cohorts(job, cases, worker) if model.is_trained else _batches(job, cases)
+    for team in _teams(panel_models(task)):
+        worker = _Worker(
+            {model: model.forecaster(task) for model in team}, chosen, task, for_search
+        )
+        is_trained = is_panel and any(model.is_trained for model in team)
+        rows, batches = _cohorts(job, cases) if is_trained else _batches(job, cases)
         fits[f"fits{len(fits)}"] = map_dealt(job.runtime, rows, worker, PANEL.schema(), batches)
     query = " UNION ALL ".join(f"SELECT * FROM {{{name}}}" for name in fits)
     job.write(into, job.sql(query, **fits))
+
+
+def _teams(models: list[PanelModel]) -> list[list[PanelModel]]:
+    """Models that run together share the work of taking effects out. Large weights run alone."""
+    built_in: list[PanelModel] = [model for model in models if isinstance(model, BuiltInModel)]
+    teams = [built_in, *([model] for model in models if model not in built_in)]
+    return [team for team in teams if team]
 
 
 def _cohort_size(job: Job) -> int:
     return min(max(_COHORT_VALUES // job.layout.bulk, _LEAST_COHORT), _COHORT)
 
 
-def _cohorts(job: Job, cases: Frame, worker: "_Worker") -> tuple[Frame, int]:
-    """Training is slow, so each cohort and origin is a batch of its own."""
-    cohorts, origins = ceil(job.count(SERIES) / _cohort_size(job)), _origins(job, cases, worker)
-    places = pa.table({"origin": origins, "place": list(range(len(origins)))})
+def _cohorts(job: Job, cases: Frame) -> tuple[Frame, int]:
+    """Each is trained on twice, side by side: for all of its folds, and for the forecast."""
+    cohorts = ceil(job.count(SERIES) / _cohort_size(job))
     rows = job.sql(
         f"""
-        SELECT cases.*, origin, CAST(place * {cohorts} + digest % {cohorts} AS INT) AS batch
-        FROM {{cases}} AS cases CROSS JOIN {{places}}
+        SELECT cases.*, is_final, CAST(is_final * {cohorts} + digest % {cohorts} AS INT) AS batch
+        FROM {{cases}} AS cases CROSS JOIN {{parts}}
         """,
         cases=cases,
-        places=places,
+        parts=pa.table({"is_final": [0, 1]}),
     )
-    return rows, cohorts * len(origins)
-
-
-def _origins(job: Job, cases: Frame, worker: "_Worker") -> list[int]:
-    """Those that might be needed, newest first."""
-    end = job.layout.end
-    if worker.for_search:
-        return [end, *origin_grid(end, worker.task)]
-    schema = pa.schema([("origin", WHOLE)])
-    needed = job.map_lightly(cases, worker.origins, schema)
-    return sorted({end, *job.runtime.collect(needed)["origin"].tolist()}, reverse=True)
+    return rows, 2 * cohorts
 
 
 def _batches(job: Job, cases: Frame) -> tuple[Frame, int]:
@@ -126,39 +126,42 @@ def _batches(job: Job, cases: Frame) -> tuple[Frame, int]:
 
 @dataclass(frozen=True)
 class _Worker:
-    model: PanelModel
-    forecaster: PanelForecaster
-    chosen: Candidate | None  # where its recipe was searched for
+    forecasters: dict[PanelModel, PanelForecaster]
+    chosen: Candidate  # the global model's, whose recipe may have been searched for
     task: Task
     for_search: bool
 
     def __call__(self, rows: pd.DataFrame) -> Iterator[Block]:
-        cases = _live_cases(rows, self.task)
-        for (origin, candidate), needy in self._needs(cases).items():
-            if "origin" not in rows or origin == rows["origin"].iloc[0]:
-                combos = [case.combo for case in cases] if self.model.is_trained else needy
-                yield from self._fits(candidate, combos, origin, set(needy))
+        cases, fitter = _live_cases(rows, self.task), PanelFitter(self.task)
+        is_final = bool(rows["is_final"].iloc[0]) if "is_final" in rows else None
+        for model, forecaster in self.forecasters.items():
+            for candidate, needed in self._needs(model, cases, is_final).items():
+                origins = sorted({origin for _, origin in needed})
+                everyone = [(case.combo, origin) for origin in origins for case in cases]
+                fits = fitter.fit(forecaster, candidate, everyone if model.is_trained else needed)
+                yield from (self._row(*start, fits[start]) for start in needed if start in fits)
 
-    def origins(self, rows: pd.DataFrame) -> Iterator[Block]:
-        yield {"origin": [origin for origin, _ in self._needs(_live_cases(rows, self.task))]}
-
-    def _needs(self, cases: list[Case]) -> dict[tuple[int, Candidate], list[Combo]]:
+    def _needs(
+        self, model: PanelModel, cases: list[Case], is_final: bool | None
+    ) -> dict[Candidate, list[Start]]:
         needs = defaultdict(list)
         for case in (one for one in cases if self.for_search or one.previous):
-            usual = self.chosen or self.model.usual_candidate(case.combo.series)
-            for need in fits_needed(case, usual, self.task):
-                needs[need].append(case.combo)
+            series = case.combo.series
+            usual = self.chosen if model.name == GLOBAL_MODEL else model.usual_candidate(series)
+            for origin, candidate in fits_needed(case, usual, self.task):
+                if is_final in (None, origin == series.end):
+                    needs[candidate].append((case.combo, origin))
         return needs
 
-    def _fits(
-        self, candidate: Candidate, combos: list[Combo], origin: int, needy: set[Combo]
-    ) -> Iterator[Block]:
-        shared = {"model": candidate.model, "origin": origin, "for_search": self.for_search}
-        fits = fit_panel(self.forecaster, candidate, combos, origin, self.task)
-        for combo, fit in zip(combos, fits, strict=True):
-            if fit and combo in needy:
-                kept = fit if origin == combo.series.end else replace(fit, summary=())
-                yield {"combo": combo.name, **shared, "fit": encode(kept, with_defaults=False)}
+    def _row(self, combo: Combo, origin: int, fit: Fit) -> Block:
+        kept = fit if origin == combo.series.end else replace(fit, summary=())
+        return {
+            "combo": combo.name,
+            "model": fit.candidate.model,
+            "origin": origin,
+            "for_search": self.for_search,
+            "fit": encode(kept, with_defaults=False),
+        }
 
 
 def _live_cases(rows: pd.DataFrame, task: Task) -> list[Case]:

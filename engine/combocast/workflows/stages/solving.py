@@ -61,7 +61,7 @@ def findings_of(job: Job, reconciled: Frame | None = None) -> Findings | None:
 def _node(own: Issuer, result: ComboResult) -> Iterator[Block]:
     combo, outcome = result.combo, result.outcome
     bare = replace(combo, series=replace(combo.series, regressors={}))
-    effects = outcome.factors, outcome.doubt, outcome.guessed
+    effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
     node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects)
     if outcome.forecast is not None:
         forecast = own.forecast(result)

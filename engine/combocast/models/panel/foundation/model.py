@@ -26,7 +26,6 @@ from combocast.models.protocols import PanelForecaster, PanelModel, Prediction, 
 class FoundationModel(PanelModel):
     family: Literal["chronos", "timesfm", "timegpt"]
     repository: str = ""  # of its weights on Hugging Face
-    is_trained = False
 
     def forecaster(self, task: Task) -> PanelForecaster:
         return partial(_forecast, self.source(task.foundation_weights))
@@ -66,14 +65,14 @@ class FoundationModel(PanelModel):
 
 
 def _forecast(
-    source: Source, combos: Sequence[Combo], origin: int, task: Task, recipe: Recipe
+    source: Source, combos: Sequence[Combo], task: Task, recipe: Recipe
 ) -> list[Prediction | None]:
     """In few calls. None where the history is too short, or the forecast is not finite."""
     calls: dict[Hashable, dict[int, Context]] = defaultdict(dict)
     for position, combo in enumerate(combos):
         if len(combo.series.observed) >= source.fewest_points(combo.series.frequency):
             context = Context.about(combo.series, recipe.regressors, task.horizon)
-            calls[context.shape, source.batch_key(context)][position] = context
+            calls[combo.series.end, context.shape, source.batch_key(context)][position] = context
     summary = (
         *parameters(type(source).__name__),
         Fact("parameter", "source", text=source.description),

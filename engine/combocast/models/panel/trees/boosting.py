@@ -1,5 +1,6 @@
-"""Boosted trees that correct the baseline."""
+"""Boosted trees that correct the network's forecast."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import astuple, dataclass
@@ -12,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Flags, Floats
 from combocast.core.candidate import Fact
-from combocast.models.panel.trees.baseline import Baseline
+from combocast.models.panel.trees.features import Baseline
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -31,7 +32,7 @@ _SETTINGS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Budget:
-    rows: int
+    windows: int
     trees: int
     learning_rate: float
 
@@ -50,19 +51,21 @@ class Loss:
 
     @classmethod
     def of(cls, baseline: Baseline, actual: Floats, years_ahead: Floats) -> Self:
-        windows, at = baseline.windows, baseline.at
-        is_live, is_sparse = baseline.scale > 0, windows.is_sparse[at]
-        actual = actual / np.where(is_live, baseline.scale, np.inf)
-        misses = ((actual - baseline.forecast) / baseline.unit).clip(
-            -tuning.LARGEST_MISS, tuning.LARGEST_MISS
+        """By step and window."""
+        misses = baseline.in_units(actual - baseline.forecast)
+        misses = misses.clip(-tuning.LARGEST_MISS, tuning.LARGEST_MISS)
+        as_in_mase = 1 / (baseline.in_units(baseline.naive_error) + 1 / 8)
+        cushion = 0.02 * np.where(baseline.window.varies, baseline.window.scale, 1)
+        tilt = _tilt(
+            (np.abs(baseline.forecast) + cushion) / (np.abs(actual) + cushion), years_ahead
         )
-        as_in_mase = baseline.unit / (windows.naive_error[at] + baseline.unit / 8)
         # A wide bend flattens the loss, so sparse rows need more weight to be heard.
-        stress = np.where(
-            is_sparse, tuning.MEAN_LIKE / 2, _tilt(baseline.forecast, actual, years_ahead)
-        )
-        bends = np.where(is_sparse, tuning.MEAN_LIKE, tuning.MEDIAN_LIKE)
-        return cls(misses, as_in_mase, np.where(is_live, stress, 0), bends)
+        stress = np.where(baseline.is_sparse, tuning.MEAN_LIKE / 2, tilt) * (baseline.unit > 0)
+        bends = np.where(baseline.is_sparse, tuning.MEAN_LIKE, tuning.MEDIAN_LIKE) + 0 * stress
+        return cls(misses, as_in_mase, stress, bends)
+
+    def only(self, rows: Flags) -> Self:
+        return type(self)(*(column.ravel()[rows] for column in astuple(self)))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -80,9 +83,8 @@ class Loss:
         return error * curvature, curvature
 
 
-def _tilt(forecast: Floats, actual: Floats, years_ahead: Floats) -> Floats:
+def _tilt(overshoot: Floats, years_ahead: Floats) -> Floats:
     """Past growth flatters the future, so overshooting costs more the further ahead it is."""
-    overshoot = (np.abs(forecast) + 0.02) / (np.abs(actual) + 0.02)
     most = np.minimum(1 + tuning.TILT_PER_YEAR * years_ahead, tuning.MOST_TILT)
     tilt: Floats = np.clip(overshoot, 1 / most, most)
     return tilt
@@ -103,8 +105,8 @@ def grow(
 
 def importances(booster: "Booster", names: list[str]) -> tuple[Fact, ...]:
     """The leading features' shares of the gain."""
-    gains = booster.feature_importance("gain")
-    leading = np.argsort(-gains, kind="stable")[:_IMPORTANCES_SHOWN]
-    return tuple(
-        Fact("importance", names[at], float(gains[at] / gains.sum())) for at in leading if gains[at]
-    )
+    gains: Counter[str] = Counter()
+    for name, gain in zip(names, booster.feature_importance("gain").tolist(), strict=True):
+        gains[name] += gain
+    leading = gains.most_common(_IMPORTANCES_SHOWN)
+    return tuple(Fact("importance", name, gain / gains.total()) for name, gain in leading if gain)

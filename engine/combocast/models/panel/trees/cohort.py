@@ -1,7 +1,7 @@
 """The series that one fit learns from, and the windows of history that are cut from them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -10,6 +10,7 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats, Ints
+from combocast.core.frequency import Frequency
 from combocast.core.series import Combo, Series
 
 _MOST_CELLS = 2_500_000  # in all the windows together, which bounds the time
@@ -17,32 +18,27 @@ _MOST_CELLS = 2_500_000  # in all the windows together, which bounds the time
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    positions: Ints  # of each member among the combos given
-    series: list[Series]  # each ends at its last observed value
-    keys: Floats  # by member and key: the number of the member's group, or NaN
-
-    def __len__(self) -> int:
-        return len(self.series)
+    combos: list[Combo]  # in an order that follows from their values
+    groups: list[dict[str | None, int]]  # for each key, a number for each value that many share
 
     @classmethod
-    def known_at(cls, combos: Sequence[Combo], origin: int) -> Self:
-        histories = [combo.series.until(origin) for combo in combos]
-        positions = [
-            at
-            for at, one in enumerate(histories)
-            if len(one.observed) >= tuning.FEWEST_PANEL_POINTS
+    def of(cls, combos: Sequence[Combo]) -> Self:
+        ranks = _ranks([_content(combo.series) for combo in combos])
+        columns = zip(*(combo.keys for combo in combos), strict=True)
+        unsorted = cls(list(combos), [_groups(column, ranks) for column in columns])
+        order = np.lexsort([*unsorted.groups_of(combos), np.array(ranks)])
+        return cls([combos[at] for at in order], unsorted.groups)
+
+    @property
+    def series(self) -> list[Series]:
+        return [combo.series for combo in self.combos]
+
+    def groups_of(self, combos: Sequence[Combo]) -> list[Floats]:
+        """By key and combo, with NaN for a rare value."""
+        return [
+            np.array([numbers.get(combo.keys[key], np.nan) for combo in combos])
+            for key, numbers in enumerate(self.groups)
         ]
-        series = [_trimmed(histories[at]) for at in positions]
-        ranks = _ranks([_content(one) for one in series])
-        columns = zip(*(combos[at].keys for at in positions), strict=True)
-        groups = [_groups(column, ranks) for column in columns]
-        order = np.lexsort([*groups, np.array(ranks)])
-        keys = np.reshape(groups, (len(groups), len(series))).T
-        return cls(np.array(positions, dtype=int)[order], [series[at] for at in order], keys[order])
-
-
-def _trimmed(series: Series) -> Series:
-    return series.until(series.end - series.silence)
 
 
 def _content(series: Series) -> tuple[int, bytes, list[bytes]]:
@@ -65,53 +61,48 @@ def _ranks(contents: Sequence[Any]) -> list[int]:
     return ranks
 
 
-def _groups(column: Sequence[Hashable], ranks: list[int]) -> Floats:
+def _groups(column: Sequence[str | None], ranks: list[int]) -> dict[str | None, int]:
     """Number a key's values by the series that they hold, never by their text."""
     members = defaultdict(list)
     for value, rank in zip(column, ranks, strict=True):
         members[value].append(rank)
     numbers = _ranks([(-len(held), sorted(held)) for held in members.values()])
-    useful = {
+    return {
         value: number
         for (value, held), number in zip(members.items(), numbers, strict=True)
         if len(held) >= tuning.SMALLEST_KEY_GROUP and number < tuning.MOST_KEY_GROUPS
     }
-    return np.array([useful.get(value, np.nan) for value in column], dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Each asks for the value some steps after the end of a window."""
+    """Each asks for the values at some steps after the end of a window."""
 
-    members: Ints  # by window, its series in the cohort
+    members: Ints  # by window, its place among the series
     ends: Ints  # by window, a position in the stack
-    windows: Ints  # by sample, in order
-    steps: Ints  # by sample
+    steps: Ints  # by step and window
 
     @property
     def targets(self) -> Ints:
-        return self.ends[self.windows] + self.steps
+        return self.ends + self.steps
 
     def in_blocks(self, size: int) -> Iterator["Samples"]:
-        """In order, each with up to `size` windows."""
         for first in range(0, len(self.ends), size):
             held = slice(first, first + size)
-            asked = slice(*self.windows.searchsorted([held.start, held.stop]))
-            yield Samples(
-                self.members[held], self.ends[held], self.windows[asked] - first, self.steps[asked]
-            )
+            yield Samples(self.members[held], self.ends[held], self.steps[:, held])
 
 
 class StackedSeries:
-    """A cohort's series end to end, each with room for a window before and the future after."""
+    """One origin's series end to end, each with room for a window before and the future after."""
 
-    def __init__(self, series: list[Series], width: int, origin: int, horizon: int) -> None:
-        self.series, self.width, self.horizon = series, width, horizon
-        self.last_period = origin + horizon
+    def __init__(self, series: list[Series], frequency: Frequency, horizon: int) -> None:
+        self.series, self.frequency, self.horizon = series, frequency, horizon
+        self.width = frequency.network.context
+        self.last_period = series[0].end + horizon
         self._firsts = np.array([one.start for one in series])
-        self._lengths = np.array([len(one.values) for one in series])
+        self._lengths = np.array([len(one.values) - one.silence for one in series])
         self._spans = self.last_period - self._firsts + 1
-        self._starts = np.cumsum(self._spans + width) - self._spans
+        self._starts = np.cumsum(self._spans + self.width) - self._spans
         self.observed = self.stack(one.values for one in series)
 
     def stack(self, columns: Iterable[Floats]) -> Floats:
@@ -128,24 +119,19 @@ class StackedSeries:
 
     def periods(self, samples: Samples) -> Ints:
         """The period that each sample asks about."""
-        members = samples.members[samples.windows]
-        periods: Ints = samples.targets + (self._firsts - self._starts)[members]
+        periods: Ints = samples.targets + (self._firsts - self._starts)[samples.members]
         return periods
 
     def future(self) -> Samples:
-        """The horizon of every series, future from its last observed value."""
-        members = np.arange(len(self.series))
-        steps = (self._spans - self._lengths)[:, None] + np.arange(1 - self.horizon, 1)
-        ends = self._starts + self._lengths - 1
-        return Samples(members, ends, members.repeat(self.horizon), steps.ravel())
+        """The horizon of every series, from its last observed value."""
+        steps = self._spans - self._lengths + np.arange(1 - self.horizon, 1)[:, None]
+        return Samples(np.arange(len(self.series)), self._starts + self._lengths - 1, steps)
 
-    def past(self, count: int, rng: np.random.Generator) -> Samples:
-        """About `count` of the samples whose answers were observed."""
-        members, ends = self._sample_windows(count // tuning.STEPS_PER_WINDOW, rng)
-        answers = self.observed[ends[:, None] + np.arange(1, self.horizon + 1)]
-        answered = ~np.isnan(answers)
-        windows, steps = np.nonzero(answered & (rng.random(answers.shape) * answered.sum() < count))
-        return Samples(members, ends, windows, steps + 1)
+    def past(self, windows: int, rng: np.random.Generator) -> Samples:
+        """Up to so many windows, each with a few steps. Some of those were not observed."""
+        members, ends = self._sample_windows(windows, rng)
+        steps = rng.random((self.horizon, len(ends))).argsort(axis=0)[: tuning.STEPS_PER_WINDOW]
+        return Samples(members, ends, steps + 1)
 
     def _sample_windows(self, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """Favours those like the ones to forecast from: recent, and with some history."""

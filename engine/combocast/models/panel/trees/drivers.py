@@ -1,8 +1,8 @@
 """What is known besides a series' own values: its keys, the date, holidays and regressors."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from combocast.core.candidate import Recipe
 from combocast.core.series import Regressor, Series
 from combocast.core.task import Task
 from combocast.models.features.calendar import public_holidays
-from combocast.models.panel.trees.baseline import Baseline
+from combocast.models.panel.combonet.averages import averages
 from combocast.models.panel.trees.cohort import Samples, StackedSeries
-from combocast.models.panel.trees.features import Features
-from combocast.models.panel.trees.smoothing import TINY, average
+from combocast.models.panel.trees.features import Baseline, Columns
 
 _NOTHING = np.empty(0)
+_TINY = 1e-9
 
 
-def date_features(periods: Ints, calendar: Calendar, fiscal_year_start: int) -> Features:
-    parts = date_parts(calendar, periods, fiscal_year_start)
+def date_columns(periods: Ints, calendar: Calendar, fiscal_year_start: int) -> Columns:
+    parts = date_parts(calendar, periods.ravel(), fiscal_year_start)
     if "fiscal_month" in parts:  # it stands for the quarter too
         del parts["fiscal_quarter"]
-    return {name: part.astype(float) for name, part in parts.items()}
+    return [(name, part.reshape(periods.shape).astype(float)) for name, part in parts.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,38 +35,56 @@ class Driver:
     name: str
     track: Floats
 
-    def features(self, stacked: StackedSeries, samples: Samples, baseline: Baseline) -> Features:
+    def columns(self, stacked: StackedSeries, samples: Samples, baseline: Baseline) -> Columns:
         """How unusual its value will be, and what that has meant for this series."""
-        past, at = stacked.cut(self.track, samples), samples.windows
-        usual = average(past, baseline.windows.shape.recent)
-        spread = np.sqrt(average((past - usual) ** 2)) + TINY * np.abs(usual)
+        window, past = baseline.window, stacked.cut(self.track, samples)
+        values, seen = np.nan_to_num(past), 1.0 * np.isfinite(past)
+        (usual,) = averages(values, seen, stacked.frequency.panel_recent)
+        spread = np.sqrt(averages((values - usual) ** 2, seen, np.inf)[0]) + _TINY * np.abs(usual)
         spread[spread == 0] = 1
-        surprise = (self.track[samples.targets] - usual[at]) / spread[at]
-        slope = _shrunk_slope(past / spread, baseline.windows.adjusted)
-        return {self.name: surprise, f"{self.name} effect": surprise * slope[at] / baseline.unit}
+        surprise = (self.track[samples.targets] - usual) / spread
+        slope = _shrunk_slope(past / spread, np.where(window.seen, window.adjusted, np.nan))
+        effect = baseline.in_units(surprise * slope * window.sign * window.scale)
+        return [(self.name, surprise), (f"{self.name} effect", effect)]
 
 
-def drivers(stacked: StackedSeries, task: Task, recipe: Recipe) -> Iterator[Driver]:
-    """Those that are known in advance, and any others that the recipe names."""
-    known = [name for one in stacked.series for name, held in one.regressors.items() if held.known]
-    for name in sorted({*known, *recipe.regressors}):
-        yield from _regressor_drivers(stacked, name)
-    if recipe.holidays and task.holiday_country:
-        yield _holidays(stacked, task.holiday_country)
+@dataclass(frozen=True)
+class Drivers:
+    """Which there are. That is settled when the trees are grown, for every later origin."""
+
+    regressors: list[tuple[str, str | None, bool]]  # each name, with a label, and if it is known
+    country: str | None  # whose holidays count
+
+    @classmethod
+    def chosen(cls, series: list[Series], task: Task, recipe: Recipe) -> Self:
+        """Those that are known in advance, and any others that the recipe names."""
+        known = [name for one in series for name, held in one.regressors.items() if held.known]
+        regressors = []
+        for name in sorted({*known, *recipe.regressors}):
+            held = _held(series, name)
+            labels = _commonest_labels(series, held) or [None]
+            kinds = sorted({regressor.known for regressor in held}, reverse=True)
+            regressors += [(name, label, is_known) for label in labels for is_known in kinds]
+        return cls(regressors, task.holiday_country if recipe.holidays else None)
+
+    def of(self, stacked: StackedSeries) -> list[Driver]:
+        holidays = [_holidays(stacked, self.country)] if self.country else []
+        return [*(_regressor(stacked, *one) for one in self.regressors), *holidays]
 
 
-def _regressor_drivers(stacked: StackedSeries, name: str) -> Iterator[Driver]:
+def _regressor(stacked: StackedSeries, name: str, label: str | None, is_known: bool) -> Driver:
     """Where its future is unknown, a regressor counts from a whole horizon earlier."""
-    held = [one.regressors.get(name, Regressor(_NOTHING, known=False)) for one in stacked.series]
-    delay = np.full(stacked.horizon, np.nan)
-    for label in _commonest_labels(stacked.series, held) or [None]:
-        title = name if label is None else f"{name}={label}"
-        columns = [(one.known, _as_numbers(one, label)) for one in held]
-        if any(one.known for one in held):
-            yield Driver(title, stacked.stack(x if known else _NOTHING for known, x in columns))
-        if not all(one.known for one in held):
-            lagged = (_NOTHING if known else np.append(delay, x) for known, x in columns)
-            yield Driver(f"{title}_lag{stacked.horizon}", stacked.stack(lagged))
+    delay = np.full(0 if is_known else stacked.horizon, np.nan)
+    track = stacked.stack(
+        np.append(delay, _as_numbers(one, label)) if one.known == is_known else _NOTHING
+        for one in _held(stacked.series, name)
+    )
+    title = name if label is None else f"{name}={label}"
+    return Driver(title if is_known else f"{title}_lag{stacked.horizon}", track)
+
+
+def _held(series: list[Series], name: str) -> list[Regressor]:
+    return [one.regressors.get(name, Regressor(_NOTHING, known=False)) for one in series]
 
 
 def _commonest_labels(series: list[Series], held: list[Regressor]) -> list[str | None]:
@@ -103,9 +121,9 @@ def _shrunk_slope(cause: Floats, effect: Floats) -> Floats:
     x, y = np.diff(cause, axis=0), np.diff(effect, axis=0)
     paired = ~np.isnan(x + y)
     x, y = np.where(paired, x, 0), np.where(paired, y, 0)
-    xx, xy, yy = _products(x, x) + TINY, _products(x, y), _products(y, y) + TINY
+    xx, xy, yy = _products(x, x) + _TINY, _products(x, y), _products(y, y) + _TINY
     evidence = paired.sum(axis=0) * xy**2 / (xx * yy)
-    slope: Floats = xy / xx * np.maximum(1 - 2 / (evidence + TINY), 0)
+    slope: Floats = xy / xx * np.maximum(1 - 2 / (evidence + _TINY), 0)
     return slope
 
 

@@ -1,131 +1,76 @@
-"""What a window's own values say about a later one.
-
-Most features are another forecast's distance from the baseline, in units of its likely error.
-"""
+"""What the trees are told of a window: the network's forecast, and how others differ from it."""
 
 import numpy as np
 
-from combocast.core.arrays import Floats
+from combocast.core import tuning
+from combocast.core.arrays import Floats, Ints, mean_of
 from combocast.core.candidate import Recipe
-from combocast.models.panel.trees.baseline import Baseline, Windows
-from combocast.models.panel.trees.smoothing import TINY, average, line
+from combocast.core.frequency import Frequency
+from combocast.models.panel.combonet.averages import averages, changes
+from combocast.models.panel.combonet.features import Features
+from combocast.models.panel.combonet.model import Outlook
 
-Features = dict[str, Floats]
-_YEAR_OF_DAYS = 364  # whole weeks, so that weekdays match
-
-
-def history_features(baseline: Baseline, recipe: Recipe) -> Features:
-    windows = baseline.windows
-    features = {"step": baseline.steps * 1.0, "uncertainty": baseline.unit}
-    features |= {name: one[baseline.at] for name, one in _character(windows).items()}
-    features |= {
-        name: (level[baseline.at] - baseline.level) / baseline.unit
-        for name, level in _levels(windows, recipe).items()
-    }
-    features |= _trends(baseline)
-    if windows.shape.season > 1:
-        features |= _swings(baseline) | _past_seasons(baseline)
-    if windows.shape.season == 7 and windows.shape.width > _YEAR_OF_DAYS:
-        features |= _year_ago(baseline)
-    return features
+# A name may come several times, for its variants. Each is by step and window, or by window alone.
+Columns = list[tuple[str, Floats]]
+_TRAITS = ("history_length", "zero_share", "pause", "season_strength", "growth", "roughness")
 
 
-def _character(windows: Windows) -> Features:
-    moves, lately = np.diff(windows.adjusted, axis=0), windows.shape.recent / 2
-    usual_move, recent_move = average(np.abs(moves)) + TINY, average(np.abs(moves), lately) + TINY
-    return {
-        "history_length": windows.length,
-        "zero_share": windows.zeros,
-        "periods_since_nonzero": (np.abs(windows.values[::-1]) > 0).argmax(axis=0),
-        "level": windows.level,
-        "noise": windows.noise,
-        "smoothing": windows.alpha,
-        "steadiness": average(moves) / usual_move,
-        "recent_steadiness": average(moves, lately) / recent_move,
-        "recent_volatility": recent_move / usual_move,
-        "mean_reversion": windows.errors[-1] / windows.errors[1],
-        "naive_error": windows.naive_error / windows.noise,
-        "autocorrelation": average(moves[1:] * moves[:-1]) / (average(moves**2) + TINY**2),
-        "seasonal_strength": windows.seasons.strength,
-        "current_swing": windows.seasons.swings[-1],
-    }
+class Baseline:
+    """The network's forecast and its likely error, by step and window, in the series' units."""
 
+    def __init__(self, history: Floats, steps: Ints, frequency: Frequency) -> None:
+        self._history, self._steps = history, steps
+        self._features = features = Features(history, steps, frequency)
+        self.window = window = features.window
+        self._outlook = outlook = Outlook.of(features)
+        self.is_sparse = averages(window.values == 0, window.seen, np.inf)[0] >= tuning.SPARSE_SHARE
+        self.forecast = outlook.point(self.is_sparse)
+        usual = (outlook.quantile(0.9) - outlook.quantile(0.1)) / 2.5
+        widest = (outlook.quantile(0.975) - outlook.quantile(0.025)) / 4
+        unit = np.where(self.is_sparse, np.maximum(usual, widest), usual)
+        self.unit = unit + 0.02 * features.unit * window.scale  # zero for a constant
 
-def _levels(windows: Windows, recipe: Recipe) -> Features:
-    adjusted, recent = windows.adjusted, windows.shape.recent
-    lags = sorted(lag for lag in {1, 2, 3, *recipe.lags} if lag <= len(adjusted))
-    middle = (np.minimum(windows.length, recent) - 1) // 2
-    return {
-        **{f"lag_{lag}": adjusted[-lag] for lag in lags},
-        **{f"mean_{n}": average(adjusted[-n:]) for n in sorted({recent, *recipe.rolling_windows})},
-        "mean": average(adjusted),
-        "recent_median": np.sort(adjusted[-recent:], axis=0)[middle, np.arange(len(middle))],
-        "recent_high": np.nanmax(adjusted[-3 * recent :], axis=0),
-        "recent_low": np.nanmin(adjusted[-3 * recent :], axis=0),
-        "slowest_level": windows.levels[0],
-        "slow_level": windows.levels[1],
-        "quick_level": windows.levels[3],
-    }
+    def in_units(self, amounts: Floats) -> Floats:
+        return amounts / np.where(self.unit > 0, self.unit, np.inf)
 
+    @property
+    def naive_error(self) -> Floats:
+        """The scale of MASE."""
+        window = self.window
+        moves, paired = changes(window.values, window.seen, window.frequency.season)
+        error = averages(np.abs(moves), paired, np.inf)[0] * window.scale
+        return np.asarray(np.where((error > 0) & ~self.is_sparse, error, self.unit))
 
-def _trends(baseline: Baseline) -> Features:
-    adjusted, recent = baseline.windows.adjusted, baseline.windows.shape.recent
-    at, steps, unit = baseline.at, baseline.steps, baseline.unit
-    moves = np.diff(adjusted, axis=0)
-    features: Features = {}
-    for span, line_life, drift_life in (
-        ("short", 0.35 * recent, 1),
-        ("medium", recent, recent / 2),
-        ("long", 4 * recent, np.inf),
-    ):
-        end, slope = (one[at] for one in line(adjusted, line_life))
-        features |= {
-            f"{span}_growth": slope,
-            f"{span}_slope": slope * steps / unit,
-            f"{span}_line_now": (end - baseline.level) / unit,
-            f"{span}_line_ahead": (end + slope * steps - baseline.trend) / unit,
-            f"{span}_drift": average(moves, drift_life)[at] * steps / unit,
-        }
-    return features
+    def corrected(self, corrections: Floats) -> Floats:
+        """Not beyond zero where the window never was."""
+        values = self.forecast + self.unit * corrections
+        return np.where(self.window.is_positive * self.window.sign * values < 0, 0, values)
 
+    def columns(self, recipe: Recipe) -> Columns:
+        features, outlook, forecast = self._features, self._outlook, self.forecast
+        scale = self.window.sign * self.window.scale
+        plain = features.plain * scale - forecast
+        low, median, high = map(outlook.quantile, (0.1, 0.5, 0.9))
+        distances = [
+            ("plain_forecast", plain),
+            ("skew", outlook.mean - median),
+            ("skew", low + high - 2 * median),
+            ("noise", features.unit * self.window.scale),
+            *((name, values - forecast) for name, values in self._asked_for(recipe)),
+        ]
+        for name, rows in features.alternatives.items():
+            shift = 0 if name.endswith("season") else plain
+            distances += [(name, row * scale + shift) for row in rows[::2]]
+        return [
+            ("step", self._steps.astype(float)),
+            ("uncertainty", 1 / (1 + self.in_units(np.abs(forecast)))),
+            *((name, self.in_units(amounts)) for name, amounts in distances),
+            *((name, row) for name in _TRAITS for row in features.traits[name][::2]),
+        ]
 
-def _swings(baseline: Baseline) -> Features:
-    seasons, at, phase = baseline.windows.seasons, baseline.at, baseline.phase
-    lasting, in_units = seasons.lasting_swings, baseline.size / baseline.unit
-    neighbours = (lasting[phase - 1, at] + lasting[(phase + 1) % len(lasting), at]) / 2
-    return {
-        "swing_share": baseline.swing,
-        "swing": baseline.swing * in_units,
-        "recent_swing": (seasons.recent_swings[phase, at] - baseline.swing) * in_units,
-        "lasting_swing": (lasting[phase, at] - baseline.swing) * in_units,
-        "neighbouring_swing": (neighbours - baseline.swing) * in_units,
-    }
-
-
-def _past_seasons(baseline: Baseline) -> Features:
-    """What the seasonal pattern missed at the same phase of each of the last three cycles."""
-    windows, at, phase, unit = baseline.windows, baseline.at, baseline.phase, baseline.unit
-    season = windows.shape.season
-    cycles = windows.adjusted[-3 * season :].reshape(3, season, -1)[::-1]
-    means = np.array([average(cycle) for cycle in cycles])
-    tilt = line(windows.adjusted, windows.shape.recent)[1][at] * (phase - (season - 1) / 2)
-    misses = (cycles[:, phase, at] - means[:, at] - tilt) / unit
-    change = np.where(windows.length >= 2 * season, means[0] - means[1], np.nan)
-    return {
-        **{f"season_lag_{back}": miss for back, miss in enumerate(misses, start=1)},
-        "season_lag_median": np.median(misses, axis=0),
-        "seasonal_naive": (windows.values[phase - season, at] - baseline.forecast) / unit,
-        "change_over_season": change[at] * baseline.steps / season / unit,
-    }
-
-
-def _year_ago(baseline: Baseline) -> Features:
-    """How daily values moved over the same stretch of last year."""
-    adjusted, at = baseline.windows.adjusted, baseline.at
-    before = adjusted[:-_YEAR_OF_DAYS].mean(axis=0)[at]
-    day = (baseline.steps - 1) % _YEAR_OF_DAYS - _YEAR_OF_DAYS
-    week = np.mean([adjusted[np.minimum(day + near, -1), at] for near in range(-3, 4)], axis=0)
-    return {
-        "day_a_year_ago": (adjusted[day, at] - week) / baseline.unit,
-        "week_a_year_ago": (week - before) / baseline.unit,
-    }
+    def _asked_for(self, recipe: Recipe) -> Columns:
+        history = self._history
+        return [
+            *((f"lag_{lag}", history[-lag]) for lag in recipe.lags if lag <= len(history)),
+            *((f"mean_{span}", mean_of(history[-span:].T)) for span in recipe.rolling_windows),
+        ]

@@ -1,8 +1,9 @@
-"""Fit one model to a cohort's past, and forecast every member."""
+"""Learn how the network misses on a cohort's past, and correct its forecast of every member."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,49 +14,32 @@ from combocast.core.candidate import Recipe
 from combocast.core.frequency import Frequency
 from combocast.core.series import Combo
 from combocast.core.task import Task
-from combocast.models.panel.trees.baseline import Baseline, Shape, Windows
+from combocast.models.panel.combonet.model import form, windows_at_once
 from combocast.models.panel.trees.boosting import BUDGETS, Loss, grow, importances
 from combocast.models.panel.trees.cohort import Cohort, Samples, StackedSeries
-from combocast.models.panel.trees.drivers import date_features, drivers
-from combocast.models.panel.trees.features import history_features
-from combocast.models.patterns.gaps import carry_forward
+from combocast.models.panel.trees.drivers import Drivers, date_columns
+from combocast.models.panel.trees.features import Baseline
+from combocast.models.patterns.gaps import carry_forward, interpolate
 from combocast.models.protocols import Prediction
 
-_BLOCK = 250_000  # values, in the windows that are worked on together: few enough for a CPU's cache
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
 
-def forecast_panel(
-    combos: Sequence[Combo], origin: int, task: Task, recipe: Recipe
-) -> list[Prediction | None]:
-    """The horizon after `origin`. None for a combo, or a cohort, with too little to go on."""
-    cohort = Cohort.known_at(combos, origin)
-    forecasts = (
-        _forecast(cohort, origin, task, recipe) if len(cohort) >= tuning.FEWEST_PANEL_SERIES else {}
-    )
-    return [forecasts.get(position) for position in range(len(combos))]
-
-
-def _forecast(cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> dict[int, Prediction]:
-    panel, budget = _Panel(cohort, origin, task, recipe), BUDGETS[task.effort]
-    stacked = panel.stacked
-    past = stacked.past(budget.rows, np.random.default_rng(task.seed))
-    if len(past.steps) < tuning.FEWEST_PANEL_ROWS:
-        return {}
-    inputs, loss = panel.lessons(past)
-    horizons = np.isfinite(stacked.observed).sum() / task.horizon
-    booster = grow(inputs, cohort.keys.shape[1], loss, budget, horizons, task.seed)
-
-    forecasts = []
-    for future in panel.examples(stacked.future()):
-        corrections = np.asarray(booster.predict(future.inputs, num_threads=1))
-        forecasts.append(future.baseline.corrected(corrections))
-    rows = np.concatenate(forecasts).reshape(len(cohort), -1)
-    summary = importances(booster, future.names)
-    return {
-        int(position): Prediction(row, summary=summary)
-        for position, row in zip(cohort.positions, rows, strict=True)
-        if np.isfinite(row).all()
-    }
+def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[Prediction | None]:
+    """The trees are grown at the oldest origin that has enough to learn from, and serve the later
+    ones too. None for a combo, or a cohort, with too little to go on."""
+    by_origin = defaultdict(list)
+    for combo in combos:
+        if len(combo.series.observed) >= tuning.FEWEST_PANEL_POINTS:
+            by_origin[combo.series.end].append(combo)
+    predictions: dict[Combo, Prediction] = {}
+    trees = None
+    for _, members in sorted(by_origin.items()):
+        trees = trees or _Trees.grown(members, task, recipe)
+        if trees:
+            predictions |= trees.forecast(Cohort.of(members).combos)
+    return [predictions.get(combo) for combo in combos]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,59 +47,98 @@ class _Examples:
     samples: Samples
     baseline: Baseline
     names: list[str]
-    inputs: NDArray[np.float32]
+    inputs: NDArray[np.float32]  # a row for each step of each window
 
 
-class _Panel:
-    def __init__(self, cohort: Cohort, origin: int, task: Task, recipe: Recipe) -> None:
-        self._cohort, self._task, self._recipe = cohort, task, recipe
-        self._calendar = cohort.series[0].calendar
-        self._shape = _shape(self._calendar.frequency, recipe)
-        self.stacked = StackedSeries(cohort.series, self._shape.width, origin, task.horizon)
-        self._history = self.stacked.stack(self._prepared(one.values) for one in cohort.series)
-        self._drivers = list(drivers(self.stacked, task, recipe))
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """Makes examples from any origin's series, with the columns that the trees were grown on."""
 
-    def lessons(self, past: Samples) -> tuple[NDArray[np.float32], Loss]:
-        inputs, losses = [], []
-        for known in self.examples(past):
-            actual = self.stacked.observed[known.samples.targets]
-            years_ahead = known.samples.steps / self._calendar.frequency.per_year
-            inputs.append(known.inputs)
-            losses.append(Loss.of(known.baseline, actual, years_ahead))
-        return np.vstack(inputs), Loss.joined(losses)
+    cohort: Cohort
+    drivers: Drivers
+    task: Task
+    recipe: Recipe
 
-    def examples(self, samples: Samples) -> Iterator[_Examples]:
-        return map(self._block, samples.in_blocks(ceil(_BLOCK / self._shape.width)))
+    def stacked(self, combos: Sequence[Combo]) -> StackedSeries:
+        frequency = _with_season(combos[0].series.frequency, self.recipe)
+        return StackedSeries([combo.series for combo in combos], frequency, self.task.horizon)
 
-    def _block(self, samples: Samples) -> _Examples:
-        stacked = self.stacked
-        baseline = Baseline(Windows(stacked.cut(self._history, samples), self._shape), samples)
-        keys = self._cohort.keys[samples.members[samples.windows]].T
-        dates = date_features(
-            stacked.periods(samples), self._calendar, self._task.fiscal_year_start
-        )
-        columns = [(f"key column {number}", key) for number, key in enumerate(keys, start=1)]
-        columns += (history_features(baseline, self._recipe) | dates).items()
-        for driver in self._drivers:
-            columns += driver.features(stacked, samples, baseline).items()
-        inputs = np.array([np.clip(one, -1e9, 1e9) for _, one in columns], dtype=np.float32).T
-        return _Examples(samples, baseline, [name for name, _ in columns], inputs)
+    def examples(
+        self, combos: Sequence[Combo], stacked: StackedSeries, samples: Samples
+    ) -> Iterator[_Examples]:
+        frequency, calendar = stacked.frequency, combos[0].series.calendar
+        history = stacked.stack(self._prepared(one.values, frequency) for one in stacked.series)
+        groups, drivers = self.cohort.groups_of(combos), self.drivers.of(stacked)
+        for block in samples.in_blocks(windows_at_once(frequency, len(samples.steps))):
+            baseline = Baseline(stacked.cut(history, block), block.steps, frequency)
+            columns = [(f"key column {n}", key[block.members]) for n, key in enumerate(groups, 1)]
+            columns += baseline.columns(self.recipe)
+            columns += date_columns(stacked.periods(block), calendar, self.task.fiscal_year_start)
+            for driver in drivers:
+                columns += driver.columns(stacked, block, baseline)
+            inputs = np.empty((len(columns), *block.steps.shape), np.float32)
+            for row, (_, values) in zip(inputs, columns, strict=True):
+                row[:] = np.clip(values, -1e9, 1e9)
+            names = [name for name, _ in columns]
+            yield _Examples(block, baseline, names, inputs.reshape(len(names), -1).T)
 
-    def _prepared(self, values: Floats) -> Floats:
-        """Windows end on observed values, so no gap is filled from beyond a window's end."""
-        seen = np.flatnonzero(~np.isnan(values))
-        if self._recipe.missing == "interpolate":
-            values = np.interp(np.arange(len(values)), seen, values[seen])
-        values = np.nan_to_num(carry_forward(values) if self._recipe.missing == "carry" else values)
-        if self._recipe.clean_outliers:
+    def _prepared(self, values: Floats, frequency: Frequency) -> Floats:
+        """The network takes gaps as they are, so they are filled only if the recipe says how."""
+        if self.recipe.missing != "interpolate":
+            values = np.nan_to_num(
+                carry_forward(values) if self.recipe.missing == "carry" else values
+            )
+        if self.recipe.clean_outliers:
             from combocast.models.patterns.anomalies import decompose  # scipy is slow to import
 
-            return decompose(values, self._shape.season).cleaned
+            cleaned = decompose(interpolate(values, 1), frequency.season).cleaned
+            return np.where(np.isnan(values), np.nan, cleaned)
         return values
 
 
-def _shape(frequency: Frequency, recipe: Recipe) -> Shape:
-    """A window holds at least three whole seasons."""
-    season = (recipe.seasonal_periods or frequency.seasons)[0]
-    width = season * max(ceil(frequency.panel_window / season), 3)
-    return Shape(width=width, season=season, recent=frequency.panel_recent)
+@dataclass(frozen=True, eq=False)
+class _Trees:
+    reader: _Reader
+    booster: "Booster"
+
+    @classmethod
+    def grown(cls, combos: Sequence[Combo], task: Task, recipe: Recipe) -> Self | None:
+        if len(combos) < tuning.FEWEST_PANEL_SERIES:
+            return None
+        cohort, budget = Cohort.of(combos), BUDGETS[task.effort]
+        reader = _Reader(cohort, Drivers.chosen(cohort.series, task, recipe), task, recipe)
+        stacked = reader.stacked(cohort.combos)
+        past = stacked.past(budget.windows, np.random.default_rng(task.seed))
+        if np.isfinite(stacked.observed[past.targets]).sum() < tuning.FEWEST_PANEL_ROWS:
+            return None
+        inputs, losses = [], []
+        for known in reader.examples(cohort.combos, stacked, past):
+            actual = stacked.observed[known.samples.targets]
+            is_lesson = np.isfinite(actual).ravel()
+            years_ahead = known.samples.steps / stacked.frequency.per_year
+            inputs.append(known.inputs[is_lesson])
+            losses.append(Loss.of(known.baseline, actual, years_ahead).only(is_lesson))
+        horizons = np.isfinite(stacked.observed).sum() / task.horizon
+        keys, loss = len(cohort.groups), Loss.joined(losses)
+        return cls(reader, grow(np.vstack(inputs), keys, loss, budget, horizons, task.seed))
+
+    def forecast(self, combos: Sequence[Combo]) -> dict[Combo, Prediction]:
+        stacked, forecasts = self.reader.stacked(combos), []
+        for future in self.reader.examples(combos, stacked, stacked.future()):
+            corrections = np.asarray(self.booster.predict(future.inputs, num_threads=1))
+            forecasts.append(future.baseline.corrected(corrections.reshape(stacked.horizon, -1)))
+        summary = importances(self.booster, future.names)
+        return {
+            combo: Prediction(values, form(), summary)
+            for combo, values in zip(combos, np.hstack(forecasts).T, strict=True)
+            if np.isfinite(values).all()
+        }
+
+
+def _with_season(frequency: Frequency, recipe: Recipe) -> Frequency:
+    """A window holds at least three of the recipe's seasons."""
+    if not recipe.seasonal_periods:
+        return frequency
+    season, network = recipe.seasonal_periods[0], frequency.network
+    network = replace(network, context=max(network.context, 3 * season), rhythms=())
+    return replace(frequency, seasons=(season,), network=network)

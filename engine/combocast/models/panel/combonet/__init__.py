@@ -1,0 +1,1 @@
+"""combonet: a small network, pretrained on simulated series, that runs on numpy."""

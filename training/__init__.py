@@ -1,0 +1,1 @@
+"""How combonet's weights are made. None of this is installed with combocast."""
