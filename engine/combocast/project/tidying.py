@@ -5,7 +5,7 @@ from combocast.project.runs import Run, all_runs, newest_fit, save_runs, waiting
 from combocast.runtime import Runtime
 from combocast.tables.catalogue import PUBLIC, SCRATCH, STATE, TRACK_RECORD
 from combocast.tables.results import RUNS
-from combocast.tables.work import CLAIMS
+from combocast.tables.work import CLAIMS, STAGED
 
 _TIDY_EVERY = 10  # versions; on Spark it takes a minute or two
 
@@ -24,7 +24,7 @@ def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
     in_use = [run.agent_version for run in runs if run.agent_version >= current]
     whole = in_use + [run.agent_version for run in runs if run.is_whole and run not in surplus]
     kept = {
-        **{table.name: in_use for table in SCRATCH},
+        **{table.name: in_use for table in (*SCRATCH, STAGED)},
         **{table.name: whole for table in (*PUBLIC, *STATE)},
         **{
             table.name: whole + [run.agent_version for run in runs if run.was_issued]

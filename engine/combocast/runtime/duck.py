@@ -1,13 +1,15 @@
 """Queries in this process, on DuckDB, with Spark's answers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 
+from combocast.runtime.pieces import unpack
 from combocast.runtime.protocol import Frame
 
 _AS_SPARK_DOES = "SET TimeZone = 'UTC'; SET default_null_order = 'nulls_first_on_asc_last_on_desc'"
@@ -42,6 +44,13 @@ class DuckQueries:
 
     def cached(self, frame: Frame) -> Frame:
         return self.frame(frame.to_arrow_table())
+
+    def unpacked(self, pieces: Frame, schemas: Mapping[str, pa.Schema]) -> dict[str, Frame]:
+        rows, frames = pieces.to_arrow_table(), {}
+        for name, schema in schemas.items():
+            own = rows.filter(pa.compute.field("part") == name).to_batches()
+            frames[name] = self.frame(pa.Table.from_batches(unpack(own), schema))
+        return frames
 
     def collect(self, frame: Frame) -> pd.DataFrame:
         return frame.to_arrow_table().to_pandas()

@@ -1,6 +1,6 @@
 """One machine, no Java: DuckDB for queries, a process pool for groups, delta-rs for tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from loky import cpu_count
 
 from combocast.core.errors import CombocastError, UserError
 from combocast.runtime.duck import DuckQueries
-from combocast.runtime.protocol import Form, Frame, GroupFunction
+from combocast.runtime.protocol import Form, Frame, GroupFunction, side_by_side
 from combocast.runtime.worker import map_on_this_machine
 from combocast.storage.delta import (
     is_table,
@@ -79,23 +79,28 @@ class LocalRuntime(DuckQueries):
         return self.frame(opened[version])
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        if version is None:
-            self._commit(frame, table, mode="overwrite", schema_mode="overwrite")
-        else:
-            rows = f"agent_version = {version}"
-            self._commit(frame, table, mode="overwrite", schema_mode="merge", predicate=rows)
+        self._prepared(frame, table, **_replacing(version))()
+
+    def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
+        side_by_side(self._prepared(frames[name], name, **_replacing(version)) for name in frames)
 
     def append(self, frame: Frame, table: str) -> None:
-        self._commit(frame, table, mode="append", schema_mode="merge")
+        self._prepared(frame, table, mode="append", schema_mode="merge")()
 
-    def _commit(self, frame: Frame, table: str, **options: Any) -> None:
+    def _prepared(self, frame: Frame, table: str, **options: str) -> Callable[[], None]:
+        """The commit that is left needs no DuckDB, so any thread may make it."""
         rows = frame.to_arrow_table()
-        with self._changing(table) as location:
+        self._before_changing(table)
+        return partial(self._commit, rows, table, **options)
+
+    def _commit(self, rows: pa.Table, table: str, **options: Any) -> None:
+        with self._storage("write", table) as location:
             options["storage_options"] = storage_options(location)
             write_deltalake(location, rows, partition_by=["agent_version"], **options)
 
     def keep_only(self, table: str, versions: Sequence[int]) -> None:
-        with self._changing(table) as location:
+        self._before_changing(table)
+        with self._storage("write", table) as location:
             open_table(location).delete(f"agent_version NOT IN ({', '.join(map(str, versions))})")
 
     def vacuum(self, table: str) -> None:
@@ -107,16 +112,13 @@ class LocalRuntime(DuckQueries):
         with self._storage("read", table) as location:
             return open_table(location).version()
 
-    @contextmanager
-    def _changing(self, table: str) -> Iterator[str]:
+    def _before_changing(self, table: str) -> None:
         if not self._has_written:
             require_hard_links(self._root)
             self._has_written = True
         if self.before_commit:
             self.before_commit(table)
         self._opened.pop(table, None)
-        with self._storage("write", table) as location:
-            yield location
 
     @contextmanager
     def _storage(self, verb: str, table: str) -> Iterator[str]:
@@ -131,3 +133,9 @@ class LocalRuntime(DuckQueries):
                 f"Could not {verb} {location}: {cause_of(error)}\n"
                 f"Check `path` and {remedy}. Finished work is kept, and a job resumes from it."
             ) from None
+
+
+def _replacing(version: int | None) -> dict[str, str]:
+    if version is None:
+        return {"mode": "overwrite", "schema_mode": "overwrite"}
+    return {"mode": "overwrite", "schema_mode": "merge", "predicate": f"agent_version = {version}"}

@@ -4,7 +4,7 @@ Reading writes nothing. The first commit stores the migration before it, and onl
 the claim makes commits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from combocast.runtime.migration import Migration
@@ -40,6 +40,11 @@ class Migrating:
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
         self._store_before(table)
         self._runtime.write(frame, table, version)
+
+    def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
+        for table in frames:
+            self._store_before(table)
+        self._runtime.write_all(frames, version)
 
     def append(self, frame: Frame, table: str) -> None:
         self._store_before(table)

@@ -1,6 +1,7 @@
 """What a pipeline needs from an engine: read, query, map over groups and commit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
@@ -12,7 +13,9 @@ from combocast.storage.pulses import Pulses
 # A lazy table that only its own runtime understands.
 Frame = Any
 Form = Literal["parquet", "delta", "table"]  # the last is a name in a catalog
-GroupFunction = Callable[[pd.DataFrame], pd.DataFrame]
+GroupFunction = Callable[[pd.DataFrame], pd.DataFrame | pa.Table]
+
+_COMMITS_AT_ONCE = 8
 
 
 class Runtime(Protocol):
@@ -62,6 +65,12 @@ class Runtime(Protocol):
         Light work fits no model and takes seconds in all, so this process may do it itself.
         """
 
+    def unpacked(self, pieces: Frame, schemas: Mapping[str, pa.Schema]) -> dict[str, Frame]:
+        """A frame for each part of rows like `_staged`, which are worked out once for them all.
+
+        Spark may need a commit for that, so the job must hold the claim.
+        """
+
     def exists(self, table: str) -> bool: ...
 
     def read(self, table: str, version: int | None = None) -> Frame:
@@ -72,6 +81,9 @@ class Runtime(Protocol):
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
         """In one commit, replace one agent version's rows, or else the whole table."""
+
+    def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
+        """As `write`, by table. The commits run side by side, so a crash may leave any of them."""
 
     def append(self, frame: Frame, table: str) -> None: ...
 
@@ -85,3 +97,10 @@ class Runtime(Protocol):
         """The newest commit, whoever made it."""
 
     def close(self) -> None: ...
+
+
+def side_by_side(commits: Iterable[Callable[[], None]]) -> None:
+    """This thread draws the commits, and so may query. None is still running when it returns."""
+    with ThreadPoolExecutor(_COMMITS_AT_ONCE) as pool:
+        for commit in [pool.submit(commit) for commit in commits]:
+            commit.result()

@@ -6,7 +6,7 @@ Spark still makes every commit, runs the fits, and takes any query that has a la
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -60,6 +60,9 @@ class SmallTablesOnDriver:
     def cached(self, frame: Frame) -> Frame:
         return self._holder(frame).cached(frame)
 
+    def unpacked(self, pieces: Frame, schemas: Mapping[str, pa.Schema]) -> dict[str, Frame]:
+        return self._holder(pieces).unpacked(pieces, schemas)
+
     def collect(self, frame: Frame) -> pd.DataFrame:
         return self._holder(frame).collect(frame)
 
@@ -99,8 +102,19 @@ class SmallTablesOnDriver:
         return self._driver.frame(copies[version])
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        rows, is_all = _rows_of(frame), version is None or not self.exists(table)
-        self._spark.write(self._for_commit(frame, rows), table, version)
+        self.write_all({table: frame}, version)
+
+    def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
+        rows = {table: _rows_of(frame) for table, frame in frames.items()}
+        is_all = {table: version is None or not self.exists(table) for table in frames}
+        sent = {table: self._for_commit(frames[table], rows[table]) for table in frames}
+        self._spark.write_all(sent, version)
+        for table in frames:
+            self._replace(table, rows[table], version, is_all[table])
+
+    def _replace(
+        self, table: str, rows: pa.Table | None, version: int | None, is_all: bool
+    ) -> None:
         self._large.discard((table, version))
         copies = self._copies[table]
         if rows is None:

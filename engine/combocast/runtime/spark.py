@@ -2,10 +2,11 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import unquote
 from uuid import uuid4
 
@@ -13,15 +14,17 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
-from pyspark.sql.functions import broadcast, expr, spark_partition_id
+from pyspark.sql.functions import broadcast, expr, lit, spark_partition_id
 from pyspark.sql.types import StringType, StructField, StructType
 
 from combocast.runtime import spark_arrow
-from combocast.runtime.protocol import Form, Frame, GroupFunction
+from combocast.runtime.pieces import unpack
+from combocast.runtime.protocol import Form, Frame, GroupFunction, side_by_side
 from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
 from combocast.storage.locations import expanded, for_spark, partition_names
 from combocast.storage.pulses import PulseFiles, Pulses
+from combocast.tables.work import STAGED
 
 _WORTH_COLLECTING = 2**20  # bytes
 
@@ -87,6 +90,18 @@ class SparkRuntime:
 
     def cached(self, frame: Frame) -> Frame:
         return frame  # serverless has no cache
+
+    def unpacked(self, pieces: Frame, schemas: Mapping[str, pa.Schema]) -> dict[str, Frame]:
+        """Through a table. The ticket keeps out the rows of a job that has lost its claim."""
+        ticket = secrets.randbits(52)
+        self.append(pieces.withColumn("agent_version", lit(ticket).cast("bigint")), STAGED.name)
+        stored = self.read(STAGED.name, ticket)
+        return {
+            name: stored.where(stored.part == name)
+            .mapInArrow(unpack, spark_arrow.spark_schema(schema))
+            .selectExpr(*map(_plainly_typed, schema))
+            for name, schema in schemas.items()
+        }
 
     def collect(self, frame: Frame) -> pd.DataFrame:
         return self.fetch(frame).to_pandas()
@@ -167,33 +182,37 @@ class SparkRuntime:
         return frame if version is None else frame.where(f"agent_version = {version}")
 
     def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        if version is None:
-            self._commit(frame, table, "overwrite", overwriteSchema="true")
-        else:
-            rows = f"agent_version = {version}"
-            self._commit(frame, table, "overwrite", mergeSchema="true", replaceWhere=rows)
+        self._prepared(frame, table, "overwrite", **_replacing(version))()
+
+    def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
+        options = _replacing(version)
+        side_by_side(self._prepared(frames[name], name, "overwrite", **options) for name in frames)
 
     def append(self, frame: Frame, table: str) -> None:
-        self._commit(frame, table, "append", mergeSchema="true")
+        self._prepared(frame, table, "append", mergeSchema="true")()
 
-    def _commit(self, frame: DataFrame, table: str, mode: str, **options: str) -> None:
+    def _prepared(self, frame: Frame, table: str, mode: str, **options: str) -> Callable[[], None]:
         # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
-        with self._changing(table):
-            self._save(frame, table, mode, {"delta.enableDeletionVectors": "false", **options})
+        options = {"delta.enableDeletionVectors": "false", **options}
+        return self._allowed(table, partial(self._save, frame, table, mode, options))
 
-    @contextmanager
-    def _changing(self, table: str) -> Iterator[None]:
+    def _allowed(self, table: str, change: Callable[[], object]) -> Callable[[], None]:
+        """Asks now, since `before_commit` is for this thread alone. Any may make the change."""
         if self.before_commit:
             self.before_commit(table)
-        self._missing.discard(table)
-        with worded(f"write {self._location(table)}"):
-            yield
-        self._seen.pop(table, None)
+
+        def commit() -> None:
+            self._missing.discard(table)
+            with worded(f"write {self._location(table)}"):
+                change()
+            self._seen.pop(table, None)
+
+        return commit
 
     def keep_only(self, table: str, versions: Sequence[int]) -> None:
         others = f"agent_version NOT IN ({', '.join(map(str, versions))})"
-        with self._changing(table):
-            self._spark.sql(f"DELETE FROM {self._in_sql(table)} WHERE {others}")
+        delete = f"DELETE FROM {self._in_sql(table)} WHERE {others}"
+        self._allowed(table, partial(self._spark.sql, delete))()
 
     def vacuum(self, table: str) -> None:
         with worded(f"vacuum {self._location(table)}"):
@@ -291,6 +310,12 @@ class _PulseViews:
     def _run(self, command: str) -> None:
         with worded("write a view"):
             self.spark.sql(command)
+
+
+def _replacing(version: int | None) -> dict[str, str]:
+    if version is None:
+        return {"overwriteSchema": "true"}
+    return {"mergeSchema": "true", "replaceWhere": f"agent_version = {version}"}
 
 
 def _free_earlier_frames() -> None:

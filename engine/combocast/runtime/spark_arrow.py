@@ -9,8 +9,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
+from combocast.runtime.pieces import PIECE_ROWS, packed, unpack
+
 _SPEAKS_ARROW = hasattr(DataFrame, "toArrow")  # since Spark 4
-_PIECES, _PIECE_ROWS = "piece binary", 10_000
+_PIECES = "piece binary"
 _SPARK_PACKS_ABOVE = 50 * 2**20  # bytes; just over its default localRelationThreshold
 _IN_UTC: dict[str, Any] = (
     {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
@@ -28,17 +30,15 @@ def arrow_schema(frame: DataFrame) -> pa.Schema:
 
 def from_arrow(spark: SparkSession, table: pa.Table) -> DataFrame:
     """Many rows travel packed. As a plan's own rows, they would fill the driver's heap."""
-    schema, is_few = spark_schema(table.schema), table.num_rows < _PIECE_ROWS
+    schema, is_few = spark_schema(table.schema), table.num_rows < PIECE_ROWS
     if _SPEAKS_ARROW and table.num_rows and (is_few or table.nbytes > _SPARK_PACKS_ABOVE):
         return spark.createDataFrame(table, schema)
     if is_few:
         return spark.createDataFrame(table.to_pylist(), schema)
     plain = table.rename_columns(_positions(table.schema))
     plain = plain.cast(to_arrow_schema(spark_schema(plain.schema), **_IN_UTC))  # such as to µs
-    packed = [(_packed(batch),) for batch in plain.to_batches(_PIECE_ROWS)]
-    unpacked = spark.createDataFrame(packed, _PIECES).mapInArrow(
-        _unpack, spark_schema(plain.schema)
-    )
+    rows = [(packed(batch),) for batch in plain.to_batches(PIECE_ROWS)]
+    unpacked = spark.createDataFrame(rows, _PIECES).mapInArrow(unpack, spark_schema(plain.schema))
     return unpacked.toDF(*table.column_names)
 
 
@@ -57,20 +57,7 @@ def pieces(frame: DataFrame) -> Iterator[pa.Table]:
 
 def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        yield pa.record_batch([[_packed(batch)]], ["piece"])
-
-
-def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        for piece in batch["piece"].to_pylist():
-            yield from pa.ipc.open_stream(piece)
-
-
-def _packed(batch: pa.RecordBatch) -> bytes:
-    packed = pa.BufferOutputStream()
-    with pa.ipc.new_stream(packed, batch.schema) as writer:
-        writer.write_batch(batch)
-    return bytes(packed.getvalue())
+        yield pa.record_batch([[packed(batch)]], ["piece"])
 
 
 def _positions(schema: pa.Schema) -> list[str]:

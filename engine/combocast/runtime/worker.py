@@ -30,6 +30,8 @@ def run_group(function: GroupFunction, schema: pa.Schema, rows: pd.DataFrame) ->
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         result = function(rows)
+    if isinstance(result, pa.Table):
+        return result
     if result.empty:
         return schema.empty_table()
     return pa.Table.from_pandas(result, schema, preserve_index=False).replace_schema_metadata()

@@ -71,7 +71,6 @@ SCRATCH = (
     *notes.REVISIONS,
     scenarios.SCENARIO_CHANGES,
     scenarios.SCENARIO_RECONCILED,
-    scenarios.SCENARIO_NODES,
 )
 
 TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}

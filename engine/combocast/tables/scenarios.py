@@ -1,6 +1,6 @@
 """The tables of scenarios. They belong to the version that the scenarios were run on."""
 
-from combocast.tables.hierarchy import RECONCILED, RECONCILED_FORECASTS
+from combocast.tables.hierarchy import RECONCILED
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
 
@@ -30,10 +30,4 @@ SCENARIO_RECONCILED = Table(
     "_scenario_reconciled",
     "As _reconciled, once for each scenario.",
     {"scenario": TEXT, **RECONCILED.columns},
-)
-SCENARIO_NODES = Table(
-    "_scenario_nodes",
-    "As reconciled_forecasts, once for each scenario.",
-    {"scenario": TEXT, **RECONCILED_FORECASTS.columns},
-    keyed=True,
 )

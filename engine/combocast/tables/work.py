@@ -1,5 +1,7 @@
 """Private tables that carry records between stages, as JSON. Later jobs start from them."""
 
+import pyarrow as pa
+
 from combocast.tables.table import FLAG, NUMBER, TEXT, TIME, WHOLE, Table
 
 SERIES = Table(
@@ -24,6 +26,12 @@ OUTCOMES = Table(
     "_outcomes",
     "An Outcome per combo.",
     {"combo": TEXT, "status": TEXT, "tokens": WHOLE, "outcome": TEXT},
+)
+STAGED = Table(
+    "_staged",
+    "On Spark, the packed rows of several tables between their one pass and their commits. "
+    "agent_version is a random ticket.",
+    {"part": TEXT, "piece": pa.binary()},
 )
 CLAIMS = Table(
     "_claims",

@@ -106,7 +106,6 @@ def _keep_what_succeeded(job: Job) -> None:
     earlier = job.run.based_on
     if earlier is None or job.count(OUTCOMES):
         return
-    for table in (POOLED, PANEL_CHOICE, PANEL):
-        job.copy(table, earlier)
+    job.copy((POOLED, PANEL_CHOICE, PANEL), earlier)
     query = "SELECT * FROM {earlier} WHERE status <> 'fallback'"
     job.write(OUTCOMES, job.sql(query, earlier=job.read(OUTCOMES, earlier)))

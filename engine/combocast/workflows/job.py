@@ -1,6 +1,6 @@
 """What every stage is handed: one version of one project, which it may write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -43,10 +43,14 @@ class Job(Version):
     def append(self, table: Table, rows: Frame | pa.Table) -> None:
         self.runtime.append(self._stamped(rows), table.name)
 
-    def copy(self, table: Table, version: int) -> None:
+    def write_all(self, rows: Mapping[str, Frame | pa.Table]) -> None:
+        """By the table's name. The commits run side by side, so none may vouch for another."""
+        self.runtime.write_all({name: self._stamped(rows[name]) for name in rows}, self.version)
+
+    def copy(self, tables: Iterable[Table], version: int) -> None:
         """Take another version's rows, if it has any, as this one's."""
-        if self.runtime.exists(table.name):
-            self.write(table, self.read(table, version))
+        stored = (table for table in tables if self.runtime.exists(table.name))
+        self.write_all({table.name: self.read(table, version) for table in stored})
 
     def map_lightly(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
         return map_lightly(self.runtime, rows, function, schema, self.run.combos, self.layout)

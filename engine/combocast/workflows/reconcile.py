@@ -8,6 +8,7 @@ from combocast.core.event import KINDS
 from combocast.hierarchy.overrides import Override
 from combocast.project.request import Request
 from combocast.project.runs import Run, current_run
+from combocast.runtime import Frame
 from combocast.settings import Settings
 from combocast.statements.overrides import unmet
 from combocast.statements.plan import Plan, Told
@@ -20,9 +21,10 @@ from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.scenarios import futures_beside
 from combocast.workflows.stages.hierarchy import Structure, find_structure
+from combocast.workflows.stages.in_parts import find_cut
 from combocast.workflows.stages.issuing import Issuer, calibrated
 from combocast.workflows.stages.lead_times import check_lead_times
-from combocast.workflows.stages.reconciliation import reconcile_stage
+from combocast.workflows.stages.result_tables import write_tables
 from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.summary import Summary
 
@@ -99,7 +101,7 @@ class _Reconcile(Workflow):
         request = Request(self.kind, settings, layout, *fingerprints, run.combos)
         stored.require(work.OUTCOMES)
         self._own = calibrated(stored, run.widening)
-        _refuse_unmet(stored, structure, plan.overrides, self._own)
+        self._solved = _tried(stored, structure, plan.overrides, self._own)
         return Work(request, run, run.agent_version)
 
     def scenarios(self) -> Sequence[Future]:
@@ -107,10 +109,9 @@ class _Reconcile(Workflow):
 
     def run_stages(self, job: Job) -> None:
         assert job.run.based_on
-        for table in _CARRIED_OVER:
-            job.copy(table, job.run.based_on)
+        job.copy(_CARRIED_OVER, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
-        reconcile_stage(job, self._own, self._plan)
+        write_tables(job, self._own, self._plan, self._solved)
         _carry_stated_events(job, job.run.based_on)
 
     def remarks(self, job: Job) -> list[str]:
@@ -158,11 +159,16 @@ def _has_new_readings(settings: Settings, run: Run) -> bool:
     return any(then[name] != now[name] for name in _READINGS)
 
 
-def _refuse_unmet(
+def _tried(
     stored: Job, structure: Structure, overrides: Sequence[Override], own: Issuer
-) -> None:
-    """A trial that writes nothing, since only the forecast shows what a percentage comes to."""
-    if overrides:
-        findings = findings_of(stored, solve(stored, structure, overrides, own, only_verdicts=True))
-        if findings and (faults := unmet(findings.verdicts)):
-            raise UserError(faults)
+) -> Frame | None:
+    """A trial that writes nothing, since only the forecast shows what a percentage comes to.
+
+    It gives the rows for `_reconciled`, if it had to make them all.
+    """
+    if not overrides:
+        return None
+    trial = stored.runtime.cached(solve(stored, structure, overrides, own, only_verdicts=True))
+    if (findings := findings_of(stored, trial)) and (faults := unmet(findings.verdicts)):
+        raise UserError(faults)
+    return None if find_cut(stored, structure) else trial

@@ -1,6 +1,6 @@
 """Run a function on the workers over batches of whole combos."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from math import ceil
 from typing import Any
@@ -11,11 +11,14 @@ import pyarrow as pa
 
 from combocast.runtime import Frame, Runtime
 from combocast.tables.layout import Layout
+from combocast.tables.table import CLOCK, DATE
 
 # Some rows of a table, by column. A single value stands for a whole column.
 Block = Mapping[str, Any]
 BatchFunction = Callable[[pd.DataFrame], Iterable[Block]]
 
+_MANY = (list, np.ndarray)
+_UNITS = {DATE: "datetime64[D]", CLOCK: "datetime64[us]"}
 _LIGHT_BATCH = 2000
 _LIGHT_VALUES = 500_000  # under 100 MB, which leaves room for the totals of a hierarchy
 _EVEN_BY_CHANCE = 50  # combos to a batch, so that a hash seldom gives any over half as many again
@@ -95,18 +98,38 @@ def map_dealt(
     is_light: bool = False,
 ) -> Frame:
     """As `map_batches`, for rows that already have a `batch` column."""
-    schema = pa.schema([field for field in schema if field.name != "agent_version"])
-    stacked = partial(_stack, function, schema.names)
-    return runtime.map_groups(rows, stacked, schema, batches, on_batch, is_light)
+    schema = unstamped(schema)
+    stack = partial(_stack, function, schema)
+    return runtime.map_groups(rows, stack, schema, batches, on_batch, is_light)
 
 
-def _stack(function: BatchFunction, names: list[str], rows: pd.DataFrame) -> pd.DataFrame:
-    """Lists, since a frame per combo would cost more than most of the work."""
-    columns: dict[str, list[Any]] = {name: [] for name in names}
-    for block in function(rows):
-        values = [block.get(name) for name in names]
-        values = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
-        length = next((len(value) for value in values if isinstance(value, list)), 1)
-        for name, value in zip(names, values, strict=True):
-            columns[name] += value if isinstance(value, list) else [value] * length
-    return pd.DataFrame(columns, dtype=object)
+def unstamped(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([field for field in schema if field.name != "agent_version"])
+
+
+def _stack(function: BatchFunction, schema: pa.Schema, rows: pd.DataFrame) -> pa.Table:
+    return stacked(function(rows), schema)
+
+
+def stacked(blocks: Iterable[Block], schema: pa.Schema) -> pa.Table:
+    """A column at a time, since a table per combo would cost more than most of the work."""
+    rows = [[block.get(name) for name in schema.names] for block in blocks]
+    if not rows:
+        return schema.empty_table()
+    lengths = [next((len(cell) for cell in row if isinstance(cell, _MANY)), 1) for row in rows]
+    columns = map(partial(_column, lengths), zip(*rows, strict=True), schema.types)
+    return pa.Table.from_arrays(list(columns), schema=schema)
+
+
+def _column(lengths: list[int], cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """NaN becomes null."""
+    if not any(isinstance(cell, _MANY) for cell in cells):
+        return pa.array(cells, kind, from_pandas=True).take(np.arange(len(cells)).repeat(lengths))
+    if all(isinstance(cell, np.ndarray) for cell in cells):
+        joined = np.concatenate(cells)
+        return pa.array(joined.astype(_UNITS.get(kind, joined.dtype)), kind, from_pandas=True)
+    values: list[Any] = []
+    for cell, length in zip(cells, lengths, strict=True):
+        listed = cell.tolist() if isinstance(cell, np.ndarray) else cell
+        values += listed if isinstance(listed, list) else [cell] * length
+    return pa.array(values, kind, from_pandas=True)

@@ -14,7 +14,8 @@ from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.fiscal_totals import Ahead
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issued, Issuer
+from combocast.workflows.stages.issuing import Issuer
+from combocast.workflows.stages.rows import ComboResult, derive
 
 _CHANCES = pa.schema({"combo": TEXT, "fiscal_year": WHOLE, "_quarter": WHOLE, "_chance": NUMBER})
 _LEVELS = tuple(((np.arange(200) + 0.5) / 200).tolist())
@@ -39,14 +40,16 @@ def budget_chances(job: Job, structure: Structure, issuer: Issuer, budgeted: Fra
         """,
         given=structure.totaller.with_kinds(budgeted),
     )
-    return issuer.derive(job, partial(_chances, layout), _CHANCES, given)
+    return derive(job, partial(_chances, layout, issuer), _CHANCES, "true", issuer.outcomes, given)
 
 
-def _chances(layout: Layout, issued: Issued) -> Iterator[Block]:
+def _chances(layout: Layout, issuer: Issuer, result: ComboResult) -> Iterator[Block]:
+    if not (issued := issuer.issue(result.combo, result.outcome)):
+        return
     ahead = Ahead.of(layout, issued)
     outcomes = ahead.in_total(ahead.distribution.quantiles(_LEVELS))
     for span, possible in zip(ahead.spans, outcomes.T, strict=True):
-        if (need := issued.given.get(_column(span))) is not None and not np.isnan(need):
+        if (need := result.given.get(_column(span))) is not None and not np.isnan(need):
             yield {
                 "fiscal_year": span.fiscal_year,
                 "_quarter": span.fiscal_quarter or 0,

@@ -1,19 +1,17 @@
 """Write each published figure as a baseline and the amounts that are added to it."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
+from combocast.core.outcome import Outcome, Settled
 from combocast.project.version import column_list
-from combocast.runtime import Frame
-from combocast.tables.results import FORECAST_COMPONENTS
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issuer
-from combocast.workflows.stages.rows import ComboResult, derive
+from combocast.workflows.stages.issuing import Issued
 
 _OURS = BASELINE, SKEW, RECONCILIATION, OVERRIDES = (
     "baseline",
@@ -23,26 +21,6 @@ _OURS = BASELINE, SKEW, RECONCILIATION, OVERRIDES = (
 )
 _TURNS = {BASELINE: 0, SKEW: 2, RECONCILIATION: 3, OVERRIDES: 4}  # effects come second, by name
 _ROUNDING = 1e-12
-
-
-def components_of(job: Job, issuer: Issuer) -> Frame:
-    """Before formulas. `reconciled_forecasts` must be written, if there is to be one."""
-    own = derive(job, partial(_rows, issuer), FORECAST_COMPONENTS.schema(job.layout), "is_leaf")
-    changes = {
-        RECONCILIATION: "model_forecast - coalesce(base_forecast, 0)",
-        OVERRIDES: "forecast - model_forecast",
-    }
-    later = [
-        f"SELECT combo, `date`, '{name}', {amount} FROM {{reconciled_forecasts}} "
-        f"WHERE is_leaf AND {amount} <> 0"
-        for name, amount in changes.items()
-    ]
-    later.append(
-        f"SELECT combo, `date`, '{BASELINE}', 0 * horizon FROM {{reconciled_forecasts}} "
-        "WHERE is_leaf AND base_forecast IS NULL"
-    )
-    query = " UNION ALL ".join(["SELECT combo, `date`, component, amount FROM {own}", *later])
-    return job.sql(query, own=own)
 
 
 def work_out_formulas(job: Job, structure: Structure, table: Table, by: Sequence[str] = ()) -> None:
@@ -97,15 +75,20 @@ def component_name(effect: str) -> str:
     return f"{effect} (driver)" if effect in _OURS else effect
 
 
-def _rows(issuer: Issuer, result: ComboResult) -> Iterator[Block]:
-    forecast, effects = result.outcome.forecast, result.outcome.components
-    if forecast is None:
-        return
-    dates = result.combo.series.dates_ahead(len(forecast))
-    yield {"date": dates, "component": BASELINE, "amount": forecast - sum(effects.values())}
-    if issuer.point != "auto":
-        skew = issuer.forecast(result).point - forecast
-        yield {"date": dates[skew != 0], "component": SKEW, "amount": skew[skew != 0]}
-    for name, amounts in effects.items():
-        component = component_name(name)
-        yield {"date": dates[amounts != 0], "component": component, "amount": amounts[amounts != 0]}
+def component_rows(outcome: Outcome, issued: Issued) -> Iterator[Block]:
+    """A leaf's, before formulas. `outcome` is its own, from before any reconciling."""
+    settled, dates, changes = issued.outcome, issued.forecast.dates, []
+    own = settled.base_forecast if isinstance(settled, Settled) else issued.forecast.point
+    if outcome.forecast is None or own is None:
+        own = baseline = np.zeros(len(dates))
+    else:
+        baseline = outcome.forecast - sum(outcome.components.values())
+        changes = [(component_name(name), part) for name, part in outcome.components.items()]
+        changes.append((SKEW, own - outcome.forecast))
+    if isinstance(settled, Settled):
+        changes.append((RECONCILIATION, settled.model_forecast - own))
+        changes.append((OVERRIDES, settled.issued - settled.model_forecast))
+    yield {"date": dates, "component": BASELINE, "amount": baseline}
+    for name, amounts in changes:
+        if (counts := np.abs(amounts) > 0).any():
+            yield {"date": dates[counts], "component": name, "amount": amounts[counts]}

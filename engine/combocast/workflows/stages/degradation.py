@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import pyarrow as pa
@@ -104,7 +104,7 @@ def _checked(job: Job, previous: Job) -> Frame:
 
 
 def _blend_points(result: ComboResult) -> Iterator[Block]:
-    return rows.backtests(replace(result, outcome=replace(result.outcome, trials=())))
+    return (block for block in rows.backtests(result) if block["candidate"] == rows.BLEND)
 
 
 def _baselines(job: Job) -> Frame:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -18,28 +18,35 @@ from combocast.planning.measures import Kind
 from combocast.runtime import Frame
 from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
-from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS
+from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS, RECONCILED_FORECASTS
 from combocast.tables.intervals import BOUNDS, bound_columns
 from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
-from combocast.tables.table import NUMBER, TEXT, WHOLE
+from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issued, Issuer
+from combocast.workflows.stages.issuing import Issued
 from combocast.workflows.stages.measures import totalled
 
 _SPAN = "period, fiscal_year, fiscal_quarter"
 _FIGURES = {**BOUNDS, "expected_value": NUMBER}
-_PLACE = {"combo": TEXT, "period": TEXT, "fiscal_year": WHOLE, "fiscal_quarter": WHOLE}
-_FUTURE, _UNKNOWN = pa.schema(_PLACE | _FIGURES), pa.schema(_PLACE | {"_unknown": WHOLE})
+FUTURE = Table(
+    "future",
+    "Never stored: what each node's forecast adds to a span, and the periods that it lacks there.",
+    {"combo": TEXT, "period": TEXT, "fiscal_year": WHOLE, "fiscal_quarter": WHOLE}
+    | _FIGURES
+    | {"_unknown": WHOLE},
+)
 
 
-def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) -> None:
-    """`issued` is like `reconciled_forecasts`."""
+def write_totals(job: Job, structure: Structure, future: Frame, is_solved: bool) -> None:
+    none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
+    unsolved = f"SELECT *, {none_left_out} FROM {{forecasts}}"
+    issued = job.read(RECONCILED_FORECASTS) if is_solved else job.sql(unsolved)
     amounts = _amounts(job, structure, job.read(INPUT_DATA))
     spans = pa.Table.from_pylist(list(_dated_spans(job, amounts)))
-    sums = _by_kind(job, structure, _sums(job, structure, amounts, spans, issuer), spans)
+    sums = _by_kind(job, structure, _sums(job, structure, amounts, spans, future), spans)
     *bounds, expected = (
         f"""CASE WHEN _is_flow THEN actual + coalesce({name}, forecast) ELSE total + {name} END
             AS {name}"""
@@ -65,7 +72,7 @@ def write_totals(job: Job, structure: Structure, issued: Frame, issuer: Issuer) 
         ) AS joined
         """,
         sums=sums,
-        future=issuer.derive(job, partial(_future_sums, job.layout), _FUTURE),
+        future=future,
         issued=issued,
     )
     job.write(FORECAST_TOTALS, totals)
@@ -114,7 +121,7 @@ def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
                     yield {"date": day.item(), "_now": period in now, **facts}
 
 
-def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, issuer: Issuer) -> Frame:
+def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, future: Frame) -> Frame:
     blank = "count(CASE WHEN _now AND actual IS NULL AND forecast IS NULL THEN 1 END)"
     unseen = "max(_elapsed) - count(CASE WHEN _now THEN actual END)"
     leaves = job.sql(
@@ -131,7 +138,12 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, issue
         amounts=amounts,
         spans=spans,
     )
-    leaves = _with_missing_actuals(job, leaves, issuer)
+    # Only a leaf's series tells which of its `_gaps` are zeros, since they recur by a rhythm.
+    query = f"""
+        SELECT *, least(_gaps, _unknown) AS missing_actuals
+        FROM {{leaves}} LEFT JOIN {{future}} USING (combo, {_SPAN})
+    """
+    leaves = job.sql(query, leaves=leaves, future=future)
     columns = [_SPAN, "last_date, is_complete, forecast, actual, last_year, missing_actuals"]
     return job.sql(
         f"""
@@ -145,32 +157,6 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, issue
         """,
         nodes=structure.at_each_level(leaves, columns),
     )
-
-
-def _with_missing_actuals(job: Job, leaves: Frame, issuer: Issuer) -> Frame:
-    """Only a leaf's series tells which of its `_gaps` are zeros, since they recur by a rhythm."""
-    gappy = job.sql("SELECT DISTINCT combo FROM {leaves} WHERE _gaps > 0", leaves=leaves)
-    return job.sql(
-        f"""SELECT *, least(_gaps, _unknown) AS missing_actuals
-            FROM {{leaves}} LEFT JOIN {{unknown}} USING (combo, {_SPAN})""",
-        leaves=leaves,
-        unknown=issuer.derive(job, partial(_unknown_periods, job.layout), _UNKNOWN, gappy),
-    )
-
-
-def _unknown_periods(layout: Layout, issued: Issued) -> Iterator[Block]:
-    series, spans = issued.combo.series, Ahead.of(layout, issued).spans
-    known = series.start + np.flatnonzero(~np.isnan(series.values))
-    unknown = [np.sum(np.setdiff1d(span.periods, known) <= series.end) for span in spans]
-    yield {**_named(spans), "_unknown": unknown}
-
-
-def _named(spans: list[Span]) -> Block:
-    return {
-        "period": [span.period for span in spans],
-        "fiscal_year": [span.fiscal_year for span in spans],
-        "fiscal_quarter": [span.fiscal_quarter or 0 for span in spans],
-    }
 
 
 def _by_kind(job: Job, structure: Structure, sums: Frame, spans: pa.Table) -> Frame:
@@ -232,14 +218,19 @@ class Ahead:
         return np.asarray((sums - self.shares @ self.issued.forecast.point) / periods)
 
 
-def _future_sums(layout: Layout, issued: Issued) -> Iterator[Block]:
-    ahead = Ahead.of(layout, issued)
+def future_rows(issued: Issued, layout: Layout) -> Iterator[Block]:
+    ahead, series = Ahead.of(layout, issued), issued.combo.series
+    known = set((series.start + np.flatnonzero(~np.isnan(series.values))).tolist())
+    elapsed = [span.periods[span.periods <= series.end].tolist() for span in ahead.spans]
     sums = {
         **bound_columns(ahead.distribution, ahead.shares @ issued.forecast.point),
         "expected_value": ahead.shares @ issued.expected,
     }
     yield {
-        **_named(ahead.spans),
+        "period": [span.period for span in ahead.spans],
+        "fiscal_year": [span.fiscal_year for span in ahead.spans],
+        "fiscal_quarter": [span.fiscal_quarter or 0 for span in ahead.spans],
+        "_unknown": [len(set(periods) - known) for periods in elapsed],
         **{name: ahead.in_total(values) for name, values in sums.items()},
     }
 

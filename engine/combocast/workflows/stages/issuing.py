@@ -1,8 +1,7 @@
 """Turn outcomes into forecasts, with distributions calibrated on the whole panel's backtests."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +11,13 @@ from combocast.core.distribution import Distribution, Forecast, Point
 from combocast.core.outcome import Outcome, Settled
 from combocast.core.series import Combo
 from combocast.evaluation.calibration import Calibration, tally_folds
-from combocast.evaluation.metrics import share
+from combocast.hierarchy.levels import level_name, level_of
+from combocast.hierarchy.reconciliation import NAMES_KEPT
+from combocast.inputs.wording import some
 from combocast.planning.measures import Measures
 from combocast.planning.totals import Totaller
-from combocast.runtime import Frame
 from combocast.tables.intervals import BOUNDS, bound_columns
-from combocast.tables.results import DAILY_FORECAST, FORECAST_QUANTILES, FORECASTS
+from combocast.tables.results import DAILY_FORECAST, FORECASTS
 from combocast.tables.table import TEXT, WHOLE, Table
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
@@ -34,7 +34,6 @@ class Issued:
     combo: Combo
     outcome: Outcome
     forecast: Forecast
-    given: Block
 
     @property
     def expected(self) -> Floats:
@@ -54,18 +53,12 @@ class Issuer:
     point: Point
     measures: Measures
 
-    def derive(
-        self,
-        job: Job,
-        rows_of: Callable[[Issued], Iterable[Block]],
-        schema: pa.Schema,
-        given: Frame | None = None,
-    ) -> Frame:
-        """Rows for each combo or total that has a forecast."""
-        return derive(job, partial(self._rows, rows_of), schema, "true", self.outcomes, given)
+    def issue(self, combo: Combo, outcome: Outcome) -> Issued | None:
+        if outcome.forecast is None:
+            return None
+        return Issued(combo, outcome, self._forecast(combo, outcome))
 
-    def forecast(self, result: ComboResult) -> Forecast:
-        combo, outcome = result.combo, result.outcome
+    def _forecast(self, combo: Combo, outcome: Outcome) -> Forecast:
         negative_forecast = self._is_free(combo, outcome) or self.negative_forecast
         forecast = self.calibration.forecast_of(outcome, combo.series, negative_forecast)
         if combo.discontinued:
@@ -78,11 +71,6 @@ class Issuer:
         point = distribution.mean if self.point == "mean" else distribution.quantile(0.5)
         return replace(forecast, point=point)
 
-    def expected_wmape(self, result: ComboResult) -> float | None:
-        forecast = self.forecast(result)
-        distance_from = forecast.distribution.distance_from
-        return share(float(distance_from(forecast.point).sum()), float(distance_from(0).sum()))
-
     def _is_free(self, combo: Combo, outcome: Outcome) -> bool:
         """A total or a formula follows from other series, which may take it across zero."""
         if self.measures.may_be_negative(self.measures.of(combo.keys)):
@@ -91,14 +79,6 @@ class Issuer:
             return False
         figures = np.append(outcome.model_forecast, outcome.issued)
         return bool((figures * combo.series.side(self.negative_forecast) < 0).any())
-
-    def _rows(
-        self, rows_of: Callable[[Issued], Iterable[Block]], result: ComboResult
-    ) -> Iterator[Block]:
-        if result.outcome.forecast is not None:
-            yield from rows_of(
-                Issued(result.combo, result.outcome, self.forecast(result), result.given)
-            )
 
 
 def _settled(distribution: Distribution, combo: Combo, outcome: Settled) -> Distribution:
@@ -136,9 +116,10 @@ def _votes(result: ComboResult) -> Iterator[Block]:
     }
 
 
-def forecast_rows(issued: Issued) -> Iterator[Block]:
-    forecast = issued.forecast
-    yield {
+def forecast_rows(issued: Issued, key_names: list[str]) -> Block:
+    """With the columns of `reconciled_forecasts` too, once it is reconciled."""
+    combo, outcome, forecast = issued.combo, issued.outcome, issued.forecast
+    block = {
         "date": forecast.dates,
         "horizon": np.arange(1, len(forecast.point) + 1),
         "forecast": forecast.point,
@@ -146,15 +127,19 @@ def forecast_rows(issued: Issued) -> Iterator[Block]:
         "expected_value": issued.expected,
         **bound_columns(forecast.distribution, forecast.point),
     }
+    if not isinstance(outcome, Settled):
+        return block
+    return block | {
+        "level": level_name(level_of(combo.keys), key_names),
+        "is_leaf": combo.is_leaf,
+        "base_forecast": outcome.base_forecast,
+        "model_forecast": outcome.model_forecast,
+        "leaves_left_out": outcome.leaves_left_out,
+        "left_out": some(outcome.left_out, outcome.leaves_left_out, NAMES_KEPT) or None,
+    }
 
 
-def write_quantiles(job: Job, issuer: Issuer) -> None:
-    if levels := job.settings.quantiles:
-        schema = FORECAST_QUANTILES.schema(job.layout)
-        job.write(FORECAST_QUANTILES, issuer.derive(job, partial(_quantiles, levels), schema))
-
-
-def _quantiles(levels: tuple[float, ...], issued: Issued) -> Iterator[Block]:
+def quantile_rows(issued: Issued, levels: tuple[float, ...]) -> Iterator[Block]:
     forecast, is_leaf = issued.forecast, issued.combo.is_leaf
     for level, values in zip(levels, forecast.distribution.quantiles(levels), strict=True):
         yield {"date": forecast.dates, "quantile": level, "value": values, "is_leaf": is_leaf}

@@ -1,9 +1,9 @@
 """Find each combo's lead time, and write the demand to expect over it."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from combocast.core.errors import UserError
@@ -12,10 +12,10 @@ from combocast.planning.totals import Totaller
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
-from combocast.tables.results import INPUT_DATA, LEAD_TIME_DEMAND
+from combocast.tables.results import INPUT_DATA
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.issuing import Issued, Issuer
+from combocast.workflows.stages.issuing import Issued
 
 _SHOWN = 5
 
@@ -95,24 +95,17 @@ def _latest(settings: Settings, layout: Layout) -> str:
     return f"max_by(`{column.stored}`, CASE WHEN `{column.stored}` IS NOT NULL THEN `date` END)"
 
 
-def write_lead_time_demand(job: Job, issuer: Issuer, table: pa.Table | None) -> None:
-    runtime, settings = job.runtime, job.settings
-    if settings.lead_time is None:
-        return
-    found = _by_combo(runtime, settings, job.layout, job.read(INPUT_DATA), table)
-    given = job.sql(
-        "SELECT combo, lead_time, service_level FROM {found} WHERE lead_time IS NOT NULL",
-        found=found,
-    )
-    demand = partial(_demand, job.layout)
-    job.write(LEAD_TIME_DEMAND, issuer.derive(job, demand, LEAD_TIME_DEMAND.schema(), given))
+def lead_times_of(job: Job, table: pa.Table | None) -> Frame:
+    found = _by_combo(job.runtime, job.settings, job.layout, job.read(INPUT_DATA), table)
+    return job.sql("SELECT combo, lead_time, service_level FROM {found}", found=found)
 
 
-def _demand(layout: Layout, issued: Issued) -> Iterator[Block]:
-    if layout.measures.of(issued.combo.keys).kind != "flow":  # nothing else adds up over time
+def demand_rows(issued: Issued, layout: Layout, given: Block) -> Iterator[Block]:
+    """Only a flow adds up over time."""
+    lead_time, service_level = given["lead_time"], given["service_level"]
+    if pd.isna(lead_time) or layout.measures.of(issued.combo.keys).kind != "flow":
         return
-    lead_time, service_level = issued.given["lead_time"], issued.given["service_level"]
     shares = np.clip(lead_time - np.arange(len(issued.expected)), 0, 1)[None]
     (mean,) = (shares @ issued.expected).tolist()
     (value,) = issued.forecast.distribution.sums(shares).quantile(service_level).tolist()
-    yield {**issued.given, "mean": mean, "value": value, "safety_stock": value - mean}
+    yield {**given, "mean": mean, "value": value, "safety_stock": value - mean}

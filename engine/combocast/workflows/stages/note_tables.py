@@ -12,6 +12,7 @@ from combocast.core.notes import Proposal
 from combocast.core.outcome import Decision
 from combocast.inputs import combo_name
 from combocast.inputs.wording import counted, quoted, some
+from combocast.runtime import Frame
 from combocast.tables.notes import NOTES, PROPOSED_EVENTS, READINGS
 from combocast.tables.results import TRANSCRIPTS
 from combocast.workflows.job import Job
@@ -83,16 +84,14 @@ def _notes(notebook: Notebook) -> Iterator[dict[str, object]]:
         }
 
 
-def append_transcripts(job: Job) -> None:
-    if chats := job.count(READINGS, of="chat"):
-        query = """
-            SELECT coalesce(combo, chat) AS combo, chat, transcript FROM {_readings}
-            WHERE chat IS NOT NULL
-        """
-        steps = map_lightly(
-            job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), chats, job.layout
-        )
-        job.append(TRANSCRIPTS, steps)
+def transcripts_of_notes(job: Job) -> Frame | None:
+    if not (chats := job.count(READINGS, of="chat")):
+        return None
+    query = """
+        SELECT coalesce(combo, chat) AS combo, chat, transcript FROM {_readings}
+        WHERE chat IS NOT NULL
+    """
+    return map_lightly(job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), chats, job.layout)
 
 
 def _steps(rows: pd.DataFrame) -> Iterator[Block]:

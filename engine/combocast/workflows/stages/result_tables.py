@@ -1,37 +1,134 @@
-"""Derive a version's public tables from its stored outcomes."""
+"""The stage that ends every job: reconcile, then issue the public tables in one pass."""
 
-import pyarrow as pa
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from combocast.core.codec import decode
 from combocast.core.errors import CombocastError
 from combocast.core.outcome import Outcome
+from combocast.inputs.wording import warn
+from combocast.runtime import Frame
+from combocast.statements.overrides import unmet
 from combocast.statements.plan import Plan
 from combocast.tables import results as tables
+from combocast.tables.budget import BUDGET
+from combocast.tables.events import STATEMENTS
+from combocast.tables.hierarchy import RECONCILED, RECONCILED_FORECASTS
+from combocast.tables.layout import Layout
 from combocast.tables.table import Table
-from combocast.tables.work import OUTCOMES
+from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages import rows
-from combocast.workflows.stages.issuing import calibrated
-from combocast.workflows.stages.note_tables import append_transcripts
+from combocast.workflows.stages.against_budget import compare_with_budget
+from combocast.workflows.stages.batches import Block, stacked, unstamped
+from combocast.workflows.stages.components import component_rows, work_out_formulas
+from combocast.workflows.stages.fiscal_totals import FUTURE, future_rows, write_totals
+from combocast.workflows.stages.hierarchy import find_structure
+from combocast.workflows.stages.issuing import (
+    Issuer,
+    calibrated,
+    forecast_rows,
+    quantile_rows,
+    split_weeks,
+)
+from combocast.workflows.stages.lead_times import demand_rows, lead_times_of
+from combocast.workflows.stages.note_tables import transcripts_of_notes
 from combocast.workflows.stages.panel import panel_choice
-from combocast.workflows.stages.reconciliation import reconcile_stage
-from combocast.workflows.stages.rows import RowsOf, derive
+from combocast.workflows.stages.reconciliation import needs_solving, tables_of_findings
+from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.stages.widening import widening_of
+
+_OF_THE_FITS = (tables.EDA, tables.MODEL_SUMMARIES, tables.TRANSCRIPTS)
 
 
 def write_results(job: Job, plan: Plan) -> None:
     require_a_forecast(job, OUTCOMES)
     job.progress.stage("Writing the results")
-    issuer = calibrated(job, widening_of(job))
-    _write(job, tables.EDA, rows.eda)
-    _write(job, tables.MODEL_SUMMARIES, rows.model_summaries)
-    _write(job, tables.TRANSCRIPTS, rows.transcripts)
-    # The search for the global recipe belongs to no combo, so its `combo` is null.
+    write_tables(job, calibrated(job, widening_of(job)), plan, more=_OF_THE_FITS)
+
+
+def write_tables(
+    job: Job, own: Issuer, plan: Plan, solved: Frame | None = None, more: Sequence[Table] = ()
+) -> None:
+    """`own` issues the combos' own forecasts. Running it again changes nothing."""
+    settings = job.settings
+    structure = find_structure(job.runtime, settings, job.layout, job.read(tables.INPUT_DATA))
+    issuer, findings = own, None
+    wanted = [tables.FORECASTS, tables.FORECAST_COMPONENTS, tables.BEST_RUNS, tables.BACKTESTS]
+    if needs_solving(structure, plan.overrides):
+        job.progress.stage("Reconciling")
+        job.write(
+            RECONCILED, solve(job, structure, plan.overrides, own) if solved is None else solved
+        )
+        issuer, findings = calibrated(job, own.calibration.widening, RECONCILED), findings_of(job)
+        wanted += [RECONCILED_FORECASTS] + [tables.NODE_RUNS] * (job.count(SERIES) > job.run.combos)
+    wanted += [tables.FORECAST_QUANTILES] * bool(settings.quantiles)
+    given = [] if settings.lead_time is None else [lead_times_of(job, plan.lead_times)]
+    wanted += [tables.LEAD_TIME_DEMAND] * bool(given)
+
+    frames = issue(job, issuer, [*wanted, *more, FUTURE], given)
+    future, verdicts = frames.pop(FUTURE.name), findings.verdicts if findings else ()
+    if (name := tables.TRANSCRIPTS.name) in frames:
+        frames[name] = _with_other_chats(job, frames[name])
+    if faults := unmet(verdicts):  # the fitting is done, so the gate decides
+        warn(f"{faults}\nThey were left out.")
+    records = plan.records([(verdict.override.row, verdict.status) for verdict in verdicts])
+    stated = {BUDGET.name: plan.budget, STATEMENTS.name: records}
+    frames |= {name: table for name, table in stated.items() if len(table)}
+    job.write_all(frames | (tables_of_findings(findings, structure) if findings else {}))
+
+    work_out_formulas(job, structure, tables.FORECAST_COMPONENTS)
+    write_totals(job, structure, future, is_solved=bool(findings))
+    compare_with_budget(job, structure, issuer)
+    if job.run.forecast_table is tables.DAILY_FORECAST:
+        split_weeks(job)
+
+
+def issue(
+    job: Job, issuer: Issuer, wanted: Iterable[Table], given: Sequence[Frame] = ()
+) -> dict[str, Frame]:
+    """Rows by the table's name."""
+    if issuer.outcomes is RECONCILED:
+        query = "SELECT combo, outcome AS settled FROM {nodes}"
+        given = [*given, job.sql(query, nodes=job.read(RECONCILED))]
+    tables_of = partial(_tables_of, issuer, job.layout, job.settings.quantiles)
+    return rows.derive_tables(job, tables_of, wanted, given)
+
+
+def _tables_of(
+    issuer: Issuer, layout: Layout, levels: tuple[float, ...], result: rows.ComboResult
+) -> Iterator[tuple[Table, Iterable[Block]]]:
+    """All that one combo or total adds to the public tables."""
+    is_leaf, issued = result.combo.is_leaf, issuer.issue(result.combo, result.issued)
+    yield tables.EDA, rows.eda(result)
+    yield tables.MODEL_SUMMARIES, rows.model_summaries(result)
+    yield tables.TRANSCRIPTS, rows.steps_of(result.outcome.decision)
+    yield tables.BACKTESTS, rows.backtests(result)
+    best_run = rows.best_run(result, issued.forecast if issued else None)
+    yield tables.BEST_RUNS if is_leaf else tables.NODE_RUNS, best_run
+    if not issued:
+        return
+    if is_leaf:
+        yield tables.FORECAST_COMPONENTS, component_rows(result.outcome, issued)
+    if issuer.outcomes is RECONCILED and result.issued is result.outcome:
+        return  # a formula that lacks an operand
+    forecasts = [forecast_rows(issued, [key.name for key in layout.keys])]
+    yield RECONCILED_FORECASTS, forecasts
+    yield tables.FORECAST_QUANTILES, quantile_rows(issued, levels)
+    yield FUTURE, future_rows(issued, layout)
+    if is_leaf:
+        yield tables.FORECASTS, forecasts
+        yield tables.LEAD_TIME_DEMAND, demand_rows(issued, layout, result.given)
+
+
+def _with_other_chats(job: Job, searches: Frame) -> Frame:
+    """The search for the global recipe belongs to no combo, so its `combo` is null."""
     choice = panel_choice(job)
-    if choice and (steps := list(rows.steps_of(choice.decision))):
-        job.append(tables.TRANSCRIPTS, pa.Table.from_pylist(steps, tables.TRANSCRIPTS.schema()))
-    append_transcripts(job)
-    reconcile_stage(job, issuer, plan)
+    steps = rows.steps_of(choice.decision) if choice else ()
+    chats = {"searches": searches, "panel": stacked(steps, unstamped(tables.TRANSCRIPTS.schema()))}
+    if (readings := transcripts_of_notes(job)) is not None:
+        chats["readings"] = readings
+    return job.sql(" UNION ALL ".join(f"SELECT * FROM {{{name}}}" for name in chats), **chats)
 
 
 def require_a_forecast(job: Job, outcomes: Table) -> None:
@@ -46,7 +143,3 @@ def require_a_forecast(job: Job, outcomes: Table) -> None:
         f"No combo could be forecast, so version {job.version} is not published. For example, "
         f"{combo}: {decode(Outcome, outcome).reason}\nPut that right, and run the job again."
     )
-
-
-def _write(job: Job, table: Table, rows_of: RowsOf) -> None:
-    job.write(table, derive(job, rows_of, table.schema(job.layout)))

@@ -20,29 +20,28 @@ from combocast.runtime import Frame
 from combocast.statements.overrides import unmet
 from combocast.statements.scenarios import Future
 from combocast.tables.comparing import BRIDGE
-from combocast.tables.hierarchy import RECONCILED, RECONCILED_FORECASTS
+from combocast.tables.hierarchy import RECONCILED
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 from combocast.tables.scenarios import (
     SCENARIO_CHANGES,
     SCENARIO_COMPONENTS,
     SCENARIO_FORECASTS,
-    SCENARIO_NODES,
     SCENARIO_RECONCILED,
 )
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.components import components_of, work_out_formulas
+from combocast.workflows.stages.components import work_out_formulas
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import calibrated
-from combocast.workflows.stages.reconciliation import issue, needs_solving
+from combocast.workflows.stages.reconciliation import needs_solving
+from combocast.workflows.stages.result_tables import issue
 from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.summary import amount
 
 _IN_PLACE_OF = {
     RECONCILED.name: SCENARIO_RECONCILED,
-    RECONCILED_FORECASTS.name: SCENARIO_NODES,
     FORECASTS.name: SCENARIO_FORECASTS,
     FORECAST_COMPONENTS.name: SCENARIO_COMPONENTS,
 }
@@ -97,7 +96,7 @@ class ScenarioStage:
         self.faults: dict[str, str] = {}
         due, versions = [future for future in futures if not future.is_over], overrides_held(job)
         _store_changes(job, self._structure, due)
-        _clear(job, SCENARIO_RECONCILED, SCENARIO_NODES)
+        _clear(job, SCENARIO_RECONCILED)
         for future in due:
             view = _Supposing(job.runtime, job.run, job.settings, scenario=future.name)
             overrides = future.overrides_with(versions)
@@ -116,8 +115,10 @@ class ScenarioStage:
             job.write(BRIDGE, job.sql("SELECT * FROM {bridge} WHERE scenario IS NULL"))
         _clear(job, SCENARIO_FORECASTS, SCENARIO_COMPONENTS)
         for view, is_solved in self._views:
-            issue(view, self._own, is_solved)
-            view.write(FORECAST_COMPONENTS, components_of(view, self._own))
+            issuer = calibrated(view, job.run.widening, RECONCILED) if is_solved else self._own
+            rows = issue(view, issuer, (FORECASTS, FORECAST_COMPONENTS))
+            view.write(FORECASTS, rows[FORECASTS.name])
+            view.write(FORECAST_COMPONENTS, rows[FORECAST_COMPONENTS.name])
         work_out_formulas(job, self._structure, SCENARIO_COMPONENTS, ["scenario"])
         query = """
             SELECT scenario, component, doubt, count(*) AS combos, min(combo) AS example

@@ -63,9 +63,8 @@ def _node(own: Issuer, result: ComboResult) -> Iterator[Block]:
     bare = replace(combo, series=replace(combo.series, regressors={}))
     effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
     node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects)
-    if outcome.forecast is not None:
-        forecast = own.forecast(result)
-        node = replace(node, expected=forecast.distribution.mean, point=forecast.point)
+    if issued := own.issue(combo, outcome):
+        node = replace(node, expected=issued.expected, point=issued.forecast.point)
     yield {"node": encode(node)}
 
 
