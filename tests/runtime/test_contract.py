@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from datetime import UTC, date, datetime
+from threading import Barrier
 from uuid import uuid4
 
 import pandas as pd
@@ -12,7 +13,10 @@ from deltalake import DeltaTable, write_deltalake
 
 from combocast.core.errors import CombocastError, UserError
 from combocast.runtime.local import LocalRuntime
+from combocast.runtime.pieces import packed
+from combocast.runtime.protocol import side_by_side
 from combocast.storage.delta import read_table
+from combocast.tables.work import STAGED
 
 pytestmark = pytest.mark.filterwarnings("error:The pyarrow engine")  # deprecated in deltalake
 
@@ -185,7 +189,7 @@ def test_each_batch_is_mapped_whole_and_once_on_its_way_to_a_table(runtime, tmp_
     def total(batch):
         (tmp_path / f"call-{uuid4()}").touch()
         assert list(batch) == ["x", "batch"]
-        return pd.DataFrame({"agent_version": [1], "total": [batch.x.sum()]})
+        return pa.table({"agent_version": [1], "total": [batch.x.sum()]})
 
     given = runtime.frame(pa.table({"x": [1, 10, 2, 20, 300], "batch": [0, 1, 0, 1, 3]}))
     schema = pa.schema({"agent_version": pa.int64(), "total": pa.int64()})
@@ -197,11 +201,61 @@ def test_each_batch_is_mapped_whole_and_once_on_its_way_to_a_table(runtime, tmp_
 
 def test_every_type_passes_through_a_worker_and_a_group_may_return_nothing(runtime):
     def first_only(batch):
-        return batch if batch.batch[0] == 0 else pd.DataFrame()
+        rows = pa.Table.from_pandas(batch, EVERY_TYPE.schema, preserve_index=False)
+        return rows if batch.batch[0] == 0 else EVERY_TYPE.schema.empty_table()
 
     twice = pa.concat_tables([EVERY_TYPE] * 2).append_column("batch", [[0, 0, 1, 1]])
     mapped = runtime.map_groups(runtime.frame(twice), first_only, EVERY_TYPE.schema, 2)
     assert_has_every_type(runtime.collect(mapped))
+
+
+def test_one_map_gives_several_frames_however_often_they_are_used(runtime, tmp_path):
+    schema, numbers = STAGED.schema().remove(0), pa.table({"x": [1, 2]})
+
+    def pack(_):
+        (tmp_path / f"call-{uuid4()}").touch()
+        pieces = [packed(*table.to_batches()) for table in (EVERY_TYPE, numbers, numbers)]
+        return pa.table([["types", "numbers", "numbers"], pieces], schema=schema)
+
+    mapped = runtime.map_groups(runtime.frame(pa.table({"batch": [0]})), pack, schema, 1)
+    schemas = {"types": EVERY_TYPE.schema, "numbers": numbers.schema, "none": numbers.schema}
+    frames = runtime.unpacked(mapped, schemas)
+    runtime.write(frames["types"], "t", 1)
+
+    assert_has_every_type(runtime.collect(runtime.read("t")))
+    assert rows(runtime, frames["numbers"]) == [(1,), (1,), (2,), (2,)]
+    assert runtime.collect(frames["none"]).shape == (0, 1)
+    assert len(list(tmp_path.glob("call-*"))) == 1
+
+
+def test_several_tables_are_written_together_unless_one_is_forbidden(runtime):
+    def forbid(table):
+        if table == "b":
+            raise CombocastError("not b")
+
+    runtime.write_all({name: version(runtime, 1, x=[name]) for name in "abc"}, 1)
+    runtime.write_all({name: version(runtime, 2, x=[2 * name]) for name in "abc"}, 2)
+    runtime.before_commit = forbid
+    with pytest.raises(CombocastError, match="not b"):
+        runtime.write_all({name: version(runtime, 2, x=["lost"]) for name in "abc"}, 2)
+    for name in "abc":
+        assert rows(runtime, runtime.read(name)) == [(1, name), (2, 2 * name)]
+
+
+def test_commits_overlap_and_a_failure_waits_for_the_others():
+    all_begun, made = Barrier(3, timeout=60), []
+
+    def commit():
+        all_begun.wait()
+        made.append(1)
+
+    def fail():
+        all_begun.wait()
+        raise CombocastError("full")
+
+    with pytest.raises(CombocastError, match="full"):
+        side_by_side([fail, commit, commit])
+    assert made == [1, 1]
 
 
 def test_mapping_no_rows_gives_no_rows(runtime):

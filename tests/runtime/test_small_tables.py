@@ -77,7 +77,7 @@ def test_a_users_table_is_copied_unless_it_is_large_or_needs_the_sessions_zone(o
 @pytest.mark.parametrize("is_light", [True, False])
 def test_only_light_work_is_done_by_the_driver(opened, is_light):
     def process(_):
-        return pd.DataFrame({"id": [os.getpid()]})
+        return pa.table({"id": [os.getpid()]})
 
     with opened() as runtime:
         rows, schema = runtime.frame(pa.table({"batch": [0]})), pa.schema({"id": pa.int64()})

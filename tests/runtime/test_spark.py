@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -38,7 +37,7 @@ def test_each_batch_gets_a_task_of_its_own(spark, settings, request):
     def task(_):
         from pyspark import TaskContext
 
-        return pd.DataFrame({"task": [TaskContext.get().partitionId()]})
+        return pa.table({"task": [TaskContext.get().partitionId()]})
 
     with open_runtime(settings) as runtime:
         batches = runtime.frame(pa.table({"batch": [*range(16)] * 2}))

@@ -1,6 +1,8 @@
 """How many series a worker is given at a time, and how many a commit holds."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
 
@@ -36,6 +38,27 @@ def test_batches_are_cut_by_their_values_and_change_no_forecast(tmp_path, monkey
     cut = run_project(tmp_path / "cut", DATA, **QUICK)
     assert max(size for _, size in sizes) == 3
     pd.testing.assert_frame_equal(*map(combocast.get_agent_forecast, (cut, whole)))
+
+
+def test_outcomes_are_read_once_for_the_calibration_and_once_for_all_tables(tmp_path, monkeypatch):
+    sizes = watched(monkeypatch)
+    run_project(tmp_path, DATA, **QUICK, quantiles=[0.3], lead_time=2)
+    assert [size for columns, size in sizes if "outcome" in columns] == [12, 12]
+
+
+def test_blocks_may_mix_single_values_lists_and_arrays():
+    schema = pa.schema({"name": pa.string(), "value": pa.float64(), "day": pa.date32()})
+    days = np.array(["2025-01-01", "2025-02-01"], "datetime64[D]")
+    blocks = [
+        {"name": "a", "value": np.array([1, np.nan]), "day": days},
+        {"name": "empty", "value": [], "day": days[:0]},
+        {"value": 3, "day": days[1:], "unwanted": [1, 2, 3]},
+    ]
+    assert batches.stacked(blocks, schema).to_pydict() == {
+        "name": ["a", "a", None],
+        "value": [1, None, 3],
+        "day": days[[0, 1, 1]].tolist(),
+    }
 
 
 def test_long_series_make_smaller_cohorts(tmp_path, monkeypatch):

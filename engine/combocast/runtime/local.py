@@ -13,7 +13,7 @@ from loky import cpu_count
 
 from combocast.core.errors import CombocastError, UserError
 from combocast.runtime.duck import DuckQueries
-from combocast.runtime.protocol import Form, Frame, GroupFunction, side_by_side
+from combocast.runtime.protocol import Form, Frame, GroupFunction, Runtime, side_by_side
 from combocast.runtime.worker import map_on_this_machine
 from combocast.storage.delta import (
     is_table,
@@ -30,7 +30,7 @@ from combocast.storage.pulses import PulseFiles, Pulses
 _FEW_BYTES = 2**20  # light work on so few is done before the pool could have taken it
 
 
-class LocalRuntime(DuckQueries):
+class LocalRuntime(DuckQueries, Runtime):
     def __init__(self, root: str, workers: int | None = None) -> None:
         super().__init__()
         self._root = root
@@ -38,7 +38,7 @@ class LocalRuntime(DuckQueries):
         self._opened: dict[str, dict[int | None, pyarrow.dataset.Dataset]] = {}  # by table, version
         self.before_commit: Callable[[str], None] | None = None
         self.pulses: Pulses = PulseFiles(root)
-        self._has_written = False
+        self._has_written = self._has_pool = False
 
     def load(self, location: str, form: Form) -> Frame:
         if form == "table":
@@ -61,7 +61,9 @@ class LocalRuntime(DuckQueries):
         is_light: bool = False,
     ) -> Frame:
         rows = frame.to_arrow_table()
-        workers = 1 if is_light and rows.nbytes <= _FEW_BYTES else self.workers
+        self._has_pool |= not is_light  # light work is done before a pool could have started
+        is_for_pool = not is_light or (self._has_pool and rows.nbytes > _FEW_BYTES)
+        workers = self.workers if is_for_pool else 1
         return self.frame(map_on_this_machine(rows, function, schema, workers, on_group))
 
     def exists(self, table: str) -> bool:
@@ -78,11 +80,11 @@ class LocalRuntime(DuckQueries):
                 self._opened[table] = opened
         return self.frame(opened[version])
 
-    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        self._prepared(frame, table, **_replacing(version))()
-
     def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
-        side_by_side(self._prepared(frames[name], name, **_replacing(version)) for name in frames)
+        options = {"mode": "overwrite", "schema_mode": "overwrite"}
+        if version is not None:
+            options |= {"schema_mode": "merge", "predicate": f"agent_version = {version}"}
+        side_by_side([self._prepared(frames[table], table, **options) for table in frames])
 
     def append(self, frame: Frame, table: str) -> None:
         self._prepared(frame, table, mode="append", schema_mode="merge")()
@@ -133,9 +135,3 @@ class LocalRuntime(DuckQueries):
                 f"Could not {verb} {location}: {cause_of(error)}\n"
                 f"Check `path` and {remedy}. Finished work is kept, and a job resumes from it."
             ) from None
-
-
-def _replacing(version: int | None) -> dict[str, str]:
-    if version is None:
-        return {"mode": "overwrite", "schema_mode": "overwrite"}
-    return {"mode": "overwrite", "schema_mode": "merge", "predicate": f"agent_version = {version}"}

@@ -37,9 +37,7 @@ class Migrating:
     def read(self, table: str, version: int | None = None) -> Frame:
         return self._reader.read(table, version)
 
-    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        self._store_before(table)
-        self._runtime.write(frame, table, version)
+    write = Runtime.write
 
     def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
         for table in frames:

@@ -1,6 +1,6 @@
 """What a pipeline needs from an engine: read, query, map over groups and commit."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -13,7 +13,7 @@ from combocast.storage.pulses import Pulses
 # A lazy table that only its own runtime understands.
 Frame = Any
 Form = Literal["parquet", "delta", "table"]  # the last is a name in a catalog
-GroupFunction = Callable[[pd.DataFrame], pd.DataFrame | pa.Table]
+GroupFunction = Callable[[pd.DataFrame], pa.Table]
 
 _COMMITS_AT_ONCE = 8
 
@@ -79,11 +79,14 @@ class Runtime(Protocol):
         It shows this runtime's own commits, and another job's up to the last `delta_version`.
         """
 
-    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        """In one commit, replace one agent version's rows, or else the whole table."""
-
     def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
-        """As `write`, by table. The commits run side by side, so a crash may leave any of them."""
+        """Replace one agent version's rows of each table, or else all its rows, in one commit.
+
+        The commits run side by side, so a crash may leave any of them.
+        """
+
+    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
+        self.write_all({table: frame}, version)
 
     def append(self, frame: Frame, table: str) -> None: ...
 
@@ -99,8 +102,8 @@ class Runtime(Protocol):
     def close(self) -> None: ...
 
 
-def side_by_side(commits: Iterable[Callable[[], None]]) -> None:
-    """This thread draws the commits, and so may query. None is still running when it returns."""
+def side_by_side(commits: Sequence[Callable[[], None]]) -> None:
+    """None is still running when this returns. The last is made here, where Ctrl-C reaches it."""
     with ThreadPoolExecutor(_COMMITS_AT_ONCE) as pool:
-        for commit in [pool.submit(commit) for commit in commits]:
-            commit.result()
+        for finish in [*commits[-1:], *(pool.submit(commit).result for commit in commits[:-1])]:
+            finish()

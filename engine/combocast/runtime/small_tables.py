@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from combocast.runtime.duck import DuckQueries
-from combocast.runtime.protocol import Form, Frame, GroupFunction
+from combocast.runtime.protocol import Form, Frame, GroupFunction, Runtime
 from combocast.runtime.spark import SparkRuntime
 from combocast.runtime.worker import map_on_this_machine
 
@@ -25,7 +25,7 @@ _TIMES_SMALLER_IN_A_LARGE_JOB = 32
 Part = tuple[str, int | None]  # a table, and one agent version's rows of it or all
 
 
-class SmallTablesOnDriver:
+class SmallTablesOnDriver(Runtime):
     def __init__(self, spark: SparkRuntime, small_bytes: int = SMALL_BYTES) -> None:
         self._spark, self._driver = spark, DuckQueries()
         self._limit, self._least_limit = small_bytes, small_bytes // _TIMES_SMALLER_IN_A_LARGE_JOB
@@ -101,30 +101,22 @@ class SmallTablesOnDriver:
             copies[version] = self._spark.fetch(stored)
         return self._driver.frame(copies[version])
 
-    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        self.write_all({table: frame}, version)
-
     def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
-        rows = {table: _rows_of(frame) for table, frame in frames.items()}
-        is_all = {table: version is None or not self.exists(table) for table in frames}
-        sent = {table: self._for_commit(frames[table], rows[table]) for table in frames}
+        held = {table: _rows_of(frame) for table, frame in frames.items()}
+        whole = {table for table in frames if version is None or not self.exists(table)}
+        sent = {table: self._for_commit(frames[table], held[table]) for table in frames}
         self._spark.write_all(sent, version)
-        for table in frames:
-            self._replace(table, rows[table], version, is_all[table])
-
-    def _replace(
-        self, table: str, rows: pa.Table | None, version: int | None, is_all: bool
-    ) -> None:
-        self._large.discard((table, version))
-        copies = self._copies[table]
-        if rows is None:
-            copies.clear()
-        elif is_all:
-            self._copies[table] = {None: rows}
-        else:
-            if not copies.keys() & {version, None}:
-                copies[version] = self._spark.stored_schema(table).empty_table()
-            self._add(table, rows, replacing=version)
+        for table, rows in held.items():
+            self._large.discard((table, version))
+            copies = self._copies[table]
+            if rows is None:
+                copies.clear()
+            elif table in whole:
+                self._copies[table] = {None: rows}
+            else:
+                if not copies.keys() & {version, None}:
+                    copies[version] = self._spark.stored_schema(table).empty_table()
+                self._add(table, rows, replacing=version)
         self._drop_large_copies()
 
     def append(self, frame: Frame, table: str) -> None:

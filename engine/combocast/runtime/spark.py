@@ -19,7 +19,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from combocast.runtime import spark_arrow
 from combocast.runtime.pieces import unpack
-from combocast.runtime.protocol import Form, Frame, GroupFunction, side_by_side
+from combocast.runtime.protocol import Form, Frame, GroupFunction, Runtime, side_by_side
 from combocast.runtime.spark_errors import is_missing_table, worded
 from combocast.runtime.worker import run_group
 from combocast.storage.locations import expanded, for_spark, partition_names
@@ -29,7 +29,7 @@ from combocast.tables.work import STAGED
 _WORTH_COLLECTING = 2**20  # bytes
 
 
-class SparkRuntime:
+class SparkRuntime(Runtime):
     def __init__(self, spark: SparkSession, root: str, workers: int | None = None) -> None:
         self._spark = spark
         self._root = root
@@ -140,7 +140,7 @@ class SparkRuntime:
         is_light: bool = False,
     ) -> Frame:
         def apply(rows: pd.DataFrame) -> pd.DataFrame:
-            result = run_group(function, schema, rows.drop(columns="_slot"))
+            result = run_group(function, rows.drop(columns="_slot"))
             return result.to_pandas(integer_object_nulls=True)
 
         _free_earlier_frames()
@@ -181,33 +181,33 @@ class SparkRuntime:
         frame = self._open(reader, table)
         return frame if version is None else frame.where(f"agent_version = {version}")
 
-    def write(self, frame: Frame, table: str, version: int | None = None) -> None:
-        self._prepared(frame, table, "overwrite", **_replacing(version))()
-
     def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
-        options = _replacing(version)
-        side_by_side(self._prepared(frames[name], name, "overwrite", **options) for name in frames)
+        options = {"overwriteSchema": "true"}
+        if version is not None:
+            options = {"mergeSchema": "true", "replaceWhere": f"agent_version = {version}"}
+        side_by_side([self._prepared(frames[name], name, "overwrite", options) for name in frames])
 
     def append(self, frame: Frame, table: str) -> None:
-        self._prepared(frame, table, "append", mergeSchema="true")()
+        self._prepared(frame, table, "append", {"mergeSchema": "true"})()
 
-    def _prepared(self, frame: Frame, table: str, mode: str, **options: str) -> Callable[[], None]:
+    def _prepared(
+        self, frame: Frame, table: str, mode: str, options: dict[str, str]
+    ) -> Callable[[], None]:
         # Databricks may default to deletion vectors, which Synapse and Power BI cannot read.
         options = {"delta.enableDeletionVectors": "false", **options}
         return self._allowed(table, partial(self._save, frame, table, mode, options))
 
     def _allowed(self, table: str, change: Callable[[], object]) -> Callable[[], None]:
-        """Asks now, since `before_commit` is for this thread alone. Any may make the change."""
+        """This thread asks `before_commit`, and any thread may then make the change."""
         if self.before_commit:
             self.before_commit(table)
+        return partial(self._commit, table, change)
 
-        def commit() -> None:
-            self._missing.discard(table)
-            with worded(f"write {self._location(table)}"):
-                change()
-            self._seen.pop(table, None)
-
-        return commit
+    def _commit(self, table: str, change: Callable[[], object]) -> None:
+        self._missing.discard(table)
+        with worded(f"write {self._location(table)}"):
+            change()
+        self._seen.pop(table, None)
 
     def keep_only(self, table: str, versions: Sequence[int]) -> None:
         others = f"agent_version NOT IN ({', '.join(map(str, versions))})"
@@ -310,12 +310,6 @@ class _PulseViews:
     def _run(self, command: str) -> None:
         with worded("write a view"):
             self.spark.sql(command)
-
-
-def _replacing(version: int | None) -> dict[str, str]:
-    if version is None:
-        return {"overwriteSchema": "true"}
-    return {"mergeSchema": "true", "replaceWhere": f"agent_version = {version}"}
 
 
 def _free_earlier_frames() -> None:

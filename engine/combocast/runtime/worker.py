@@ -26,15 +26,9 @@ ATTEMPTS = 3
 _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e10"}
 
 
-def run_group(function: GroupFunction, schema: pa.Schema, rows: pd.DataFrame) -> pa.Table:
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        result = function(rows)
-    if isinstance(result, pa.Table):
-        return result
-    if result.empty:
-        return schema.empty_table()
-    return pa.Table.from_pandas(result, schema, preserve_index=False).replace_schema_metadata()
+def run_group(function: GroupFunction, rows: pd.DataFrame) -> pa.Table:
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return function(rows)
 
 
 def map_on_this_machine(
@@ -46,7 +40,7 @@ def map_on_this_machine(
 ) -> pa.Table:
     batches = [batch.reset_index(drop=True) for _, batch in rows.to_pandas().groupby("batch")]
     results = [schema.empty_table()] * max(len(batches), 1)
-    for position, result in run_batches(partial(run_group, function, schema), batches, workers):
+    for position, result in run_batches(partial(run_group, function), batches, workers):
         results[position] = result
         if on_group:
             on_group(result.to_pandas())

@@ -71,7 +71,7 @@ class _Iterate(Workflow):
     def scenarios(self) -> Sequence[Future]:
         return self._intake.futures
 
-    def run_stages(self, job: Job) -> None:
+    def run_stages(self, job: Job) -> float:
         notebook = self._intake.notebook
         if is_small(job.settings, self._intake.input.profile):
             load_models_ahead(job.settings)
@@ -83,7 +83,7 @@ class _Iterate(Workflow):
         panel_stage(job, self._endpoint)
         search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
         review_stage(job, notebook)
-        write_results(job, self._intake.plan)
+        return write_results(job, self._intake.plan)
 
     def _refuse_changes(self) -> None:
         runs = all_runs(self.runtime)

@@ -53,8 +53,8 @@ class Workflow(ABC):
         """What to make, or else the published version that already answers the request."""
 
     @abstractmethod
-    def run_stages(self, job: Job) -> None:
-        """Write the version's tables. After a crash it is called again."""
+    def run_stages(self, job: Job) -> float:
+        """Write the version's tables, and give their widening. After a crash it is called again."""
 
     @abstractmethod
     def scenarios(self) -> Sequence[Future]:
@@ -88,8 +88,10 @@ class Workflow(ABC):
         job = Job(self.runtime, self._resume_or_begin(work), work.request.settings, self.progress)
         with job.tracker:
             if job.run.status == "running":
-                self.run_stages(job)
-                job = _with(job, **run_totals(job), finished_at=datetime.now(UTC))
+                widening = self.run_stages(job)
+                job = _with(
+                    job, **run_totals(job), widening=widening, finished_at=datetime.now(UTC)
+                )
             scenarios = self._run_scenarios(job)
             job = _through_the_gate(job, work.follows)
             job, changes = make_current(job)

@@ -107,12 +107,13 @@ class _Reconcile(Workflow):
     def scenarios(self) -> Sequence[Future]:
         return self._futures
 
-    def run_stages(self, job: Job) -> None:
+    def run_stages(self, job: Job) -> float:
         assert job.run.based_on
         job.copy(_CARRIED_OVER, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
         write_tables(job, self._own, self._plan, self._solved)
         _carry_stated_events(job, job.run.based_on)
+        return self._own.calibration.widening
 
     def remarks(self, job: Job) -> list[str]:
         return [f"It reconciles the forecasts of version {job.run.based_on}; nothing was refitted."]

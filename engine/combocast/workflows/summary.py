@@ -19,7 +19,6 @@ from combocast.tables.results import BEST_RUNS
 from combocast.workflows.job import Job
 from combocast.workflows.stages.note_tables import note_lines
 from combocast.workflows.stages.solving import findings_of
-from combocast.workflows.stages.widening import widening_of
 from combocast.workflows.suggestions import suggestions
 
 # Each by whether it is the blend's, and whether on the holdout.
@@ -62,7 +61,7 @@ def run_totals(job: Job) -> dict[str, float | None]:
     summed = job.query("SELECT sum(input_tokens), sum(output_tokens) FROM {transcripts}")
     read, written = (0 if pd.isna(count) else int(count) for count in summed.iloc[0])
     tokens = {"input_tokens": read, "output_tokens": written, "tokens": read + written}
-    ahead = {"expected_wmape": _expected_wmape(job.leading), "widening": widening_of(job)}
+    ahead = {"expected_wmape": _expected_wmape(job.leading)}
     return {**{name: found.get(kind) for name, kind in _WMAPES.items()}, **ahead, **tokens}
 
 

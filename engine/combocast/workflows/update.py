@@ -75,7 +75,7 @@ class _Update(Workflow):
     def scenarios(self) -> Sequence[Future]:
         return self._intake.futures
 
-    def run_stages(self, job: Job) -> None:
+    def run_stages(self, job: Job) -> float:
         notebook = self._intake.notebook
         if is_small(job.settings, self._intake.input.profile):
             load_models_ahead(job.settings)
@@ -91,7 +91,7 @@ class _Update(Workflow):
         elif not job.count(OUTCOMES):  # or a resumed job would undo its reviews
             job.write(OUTCOMES, job.read(REFITS))
         review_stage(job, notebook)
-        write_results(job, self._intake.plan)
+        return write_results(job, self._intake.plan)
 
     def remarks(self, job: Job) -> list[str]:
         return update_lines(job, self._previous)

@@ -19,7 +19,7 @@ from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 
 
@@ -43,12 +43,10 @@ def find_node(job: Job, leaves: Frame, name: str | None, levels: Sequence[Level]
     keys = job.layout.stored_keys
     if name is None:
         return grand_total(job.layout)
-    rows = job.sql(
-        f"SELECT DISTINCT {column_list(keys)}, CAST(0 AS INT) AS batch FROM {{given}}", given=leaves
-    )
+    rows = job.sql(f"SELECT DISTINCT {column_list(keys)} FROM {{given}}", given=leaves)
     search = partial(_search, str(name), job.layout, levels or [tuple(range(len(keys)))])
     schema = pa.schema(dict.fromkeys(["_fault", *keys], TEXT))
-    found = job.runtime.collect(map_dealt(job.runtime, rows, search, schema, 1))
+    found = job.runtime.collect(job.map_at_once(rows, search, schema))
     fault, *labels = found.to_numpy(object, na_value=None)[0]
     if fault:
         raise UserError(fault)

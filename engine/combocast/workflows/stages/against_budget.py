@@ -23,7 +23,7 @@ from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS
 from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.budget_chance import budget_chances
 from combocast.workflows.stages.hierarchy import Structure
 from combocast.workflows.stages.issuing import Issuer
@@ -81,10 +81,8 @@ def _parts(job: Job, structure: Structure, to_date: bool) -> Frame:
     leaves = job.sql(f"{since} GROUP BY {keys}")
     rows = job.sql(
         f"""
-        SELECT {keys}, `date`, last_date, value, CAST(NULL AS BIGINT) AS fiscal_year,
-            CAST(0 AS INT) AS batch
-        FROM {{budget}}
-        UNION ALL SELECT {keys}, _since, NULL, coalesce(total, actual, 0), fiscal_year, 0
+        SELECT {keys}, `date`, last_date, value, CAST(NULL AS BIGINT) AS fiscal_year FROM {{budget}}
+        UNION ALL SELECT {keys}, _since, NULL, coalesce(total, actual, 0), fiscal_year
         FROM {{forecast_totals}} LEFT JOIN (
             SELECT {structure.node_name} AS combo, min(_since) AS _since
             FROM {{nodes}} GROUP BY {keys}
@@ -94,7 +92,7 @@ def _parts(job: Job, structure: Structure, to_date: bool) -> Frame:
     )
     work = partial(_each_span, structure.levels, job.layout, job.settings, to_date)
     schema = pa.schema(dict.fromkeys(job.layout.stored_keys, TEXT) | _PARTS)
-    return map_dealt(job.runtime, rows, work, schema, 1)
+    return job.map_at_once(rows, work, schema)
 
 
 def _each_span(

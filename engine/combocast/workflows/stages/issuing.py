@@ -14,10 +14,8 @@ from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.hierarchy.levels import level_name, level_of
 from combocast.hierarchy.reconciliation import NAMES_KEPT
 from combocast.inputs.wording import some
-from combocast.planning.measures import Measures
-from combocast.planning.totals import Totaller
+from combocast.planning.measures import Kind, Measures
 from combocast.tables.intervals import BOUNDS, bound_columns
-from combocast.tables.results import DAILY_FORECAST, FORECASTS
 from combocast.tables.table import TEXT, WHOLE, Table
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.job import Job
@@ -145,18 +143,8 @@ def quantile_rows(issued: Issued, levels: tuple[float, ...]) -> Iterator[Block]:
         yield {"date": forecast.dates, "quantile": level, "value": values, "is_leaf": is_leaf}
 
 
-def split_weeks(job: Job) -> None:
+def daily_rows(weeks: Block, kind: Kind) -> Iterator[Block]:
     amounts = ["forecast", *BOUNDS, "model_forecast", "expected_value"]
-    keys = "".join(f"`{key}`, " for key in job.layout.stored_keys)
-    kinds = Totaller(job.runtime, job.layout.measures, job.layout.stored_keys).with_kinds
-    parts = "CASE _kind WHEN 'flow' THEN 7 ELSE 1 END"
-    days = job.sql(
-        f"""
-        SELECT combo, {keys} `date`, `date` + _day_of_week AS date_day, horizon,
-            {", ".join(f"{amount} / {parts} AS {amount}" for amount in amounts)}
-        FROM {{weeks}} CROSS JOIN (SELECT _day_of_week FROM {{days}}) AS days
-        """,
-        weeks=kinds(job.read(FORECASTS)),
-        days=pa.table({"_day_of_week": pa.array(range(7), pa.int32())}),
-    )
-    job.write(DAILY_FORECAST, days)
+    shares = {name: weeks[name] / (7 if kind == "flow" else 1) for name in amounts}
+    for day in range(7):
+        yield {**weeks, **shares, "date_day": weeks["date"] + day}

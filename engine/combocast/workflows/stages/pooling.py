@@ -15,7 +15,7 @@ from combocast.evaluation.folds import origin_grid
 from combocast.runtime import Frame
 from combocast.tables.work import POOLED
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_lightly
+from combocast.workflows.stages.batches import Block
 
 
 def pooling_stage(job: Job, oldest: int | None = None, earlier: Job | None = None) -> None:
@@ -31,14 +31,7 @@ def pooling_stage(job: Job, oldest: int | None = None, earlier: Job | None = Non
     standing = _oldest_sums(earlier, range(first - task.horizon, first + 1)) if earlier else None
     origins = [first, end] if standing is None else [end]
     leaves = job.sql("SELECT combo, series FROM {_series} WHERE is_leaf")
-    sums = map_lightly(
-        job.runtime,
-        leaves,
-        partial(_sums, origins, task),
-        POOLED.schema(),
-        job.run.combos,
-        job.layout,
-    )
+    sums = job.map_lightly(leaves, partial(_sums, origins, task), POOLED.schema())
     totals = ", ".join(f"CAST(sum({name}) AS BIGINT) AS {name}" for name in SUMS)
     query = f"SELECT origin, term, {totals} FROM {{sums}} GROUP BY origin, term"
     pooled = job.sql(query, sums=sums)

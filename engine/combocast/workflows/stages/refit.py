@@ -15,7 +15,7 @@ from combocast.core.task import Task
 from combocast.project.version import column_list
 from combocast.tables.accuracy import CARRIED, REFITS, UPDATE_CHECKS
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_lightly
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.panel import panel_stage, update_panel_stage
 from combocast.workflows.stages.pooling import pooling_stage
 from combocast.workflows.stages.rows import BLEND
@@ -77,12 +77,7 @@ def _plan(job: Job, previous: Job, origins: list[int]) -> None:
     pairs = job.sql(query, old=earlier)
     negative_before = previous.run.read_settings()["negative_forecast"]
     plans = partial(_plans, origins, job.settings.task, negative_before)
-    job.write(
-        CARRIED,
-        map_lightly(
-            job.runtime, pairs, plans, CARRIED.schema(job.layout), job.run.combos, job.layout
-        ),
-    )
+    job.write(CARRIED, job.map_lightly(pairs, plans, CARRIED.schema(job.layout)))
 
 
 def _plans(

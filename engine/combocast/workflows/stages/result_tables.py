@@ -27,24 +27,27 @@ from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.issuing import (
     Issuer,
     calibrated,
+    daily_rows,
     forecast_rows,
     quantile_rows,
-    split_weeks,
 )
 from combocast.workflows.stages.lead_times import demand_rows, lead_times_of
 from combocast.workflows.stages.note_tables import transcripts_of_notes
 from combocast.workflows.stages.panel import panel_choice
-from combocast.workflows.stages.reconciliation import needs_solving, tables_of_findings
-from combocast.workflows.stages.solving import findings_of, solve
+from combocast.workflows.stages.solving import findings_of, needs_solving, solve, tables_of_findings
 from combocast.workflows.stages.widening import widening_of
 
+_ALWAYS = (tables.FORECASTS, tables.FORECAST_COMPONENTS, tables.BEST_RUNS, tables.BACKTESTS, FUTURE)
 _OF_THE_FITS = (tables.EDA, tables.MODEL_SUMMARIES, tables.TRANSCRIPTS)
 
 
-def write_results(job: Job, plan: Plan) -> None:
+def write_results(job: Job, plan: Plan) -> float:
+    """Gives the widening of the intervals."""
     require_a_forecast(job, OUTCOMES)
     job.progress.stage("Writing the results")
-    write_tables(job, calibrated(job, widening_of(job)), plan, more=_OF_THE_FITS)
+    widening = widening_of(job)
+    write_tables(job, calibrated(job, widening), plan, more=_OF_THE_FITS)
+    return widening
 
 
 def write_tables(
@@ -54,7 +57,7 @@ def write_tables(
     settings = job.settings
     structure = find_structure(job.runtime, settings, job.layout, job.read(tables.INPUT_DATA))
     issuer, findings = own, None
-    wanted = [tables.FORECASTS, tables.FORECAST_COMPONENTS, tables.BEST_RUNS, tables.BACKTESTS]
+    wanted = [*_ALWAYS, *more, job.run.forecast_table]
     if needs_solving(structure, plan.overrides):
         job.progress.stage("Reconciling")
         job.write(
@@ -66,7 +69,7 @@ def write_tables(
     given = [] if settings.lead_time is None else [lead_times_of(job, plan.lead_times)]
     wanted += [tables.LEAD_TIME_DEMAND] * bool(given)
 
-    frames = issue(job, issuer, [*wanted, *more, FUTURE], given)
+    frames = issue(job, issuer, wanted, given)
     future, verdicts = frames.pop(FUTURE.name), findings.verdicts if findings else ()
     if (name := tables.TRANSCRIPTS.name) in frames:
         frames[name] = _with_other_chats(job, frames[name])
@@ -80,8 +83,6 @@ def write_tables(
     work_out_formulas(job, structure, tables.FORECAST_COMPONENTS)
     write_totals(job, structure, future, is_solved=bool(findings))
     compare_with_budget(job, structure, issuer)
-    if job.run.forecast_table is tables.DAILY_FORECAST:
-        split_weeks(job)
 
 
 def issue(
@@ -118,6 +119,10 @@ def _tables_of(
     yield FUTURE, future_rows(issued, layout)
     if is_leaf:
         yield tables.FORECASTS, forecasts
+        yield (
+            tables.DAILY_FORECAST,
+            daily_rows(forecasts[0], layout.measures.of(result.combo.keys).kind),
+        )
         yield tables.LEAD_TIME_DEMAND, demand_rows(issued, layout, result.given)
 
 

@@ -52,6 +52,7 @@ class ComboResult:
 RowsOf = Callable[[ComboResult], Iterable[Block]]
 # Blocks are drawn only for the tables that are wanted, so a generator costs nothing otherwise.
 TablesOf = Callable[[ComboResult], Iterable[tuple[Table, Iterable[Block]]]]
+_Reader = Callable[[pd.DataFrame], Iterator[tuple[Block, ComboResult]]]  # each with name and keys
 
 
 def derive(
@@ -67,7 +68,7 @@ def derive(
     `given` has a row for each combo that is wanted, and its other columns go with the result.
     """
     results = _joined(job, outcomes, where, "JOIN", [] if given is None else [given])
-    return job.map_lightly(results, partial(_blocks, _Reader.of(job, outcomes), rows_of), schema)
+    return job.map_lightly(results, partial(_blocks, _reader(job, outcomes), rows_of), schema)
 
 
 def derive_tables(
@@ -79,7 +80,7 @@ def derive_tables(
     """
     schemas = {table.name: unstamped(table.schema(job.layout)) for table in tables}
     results = _joined(job, OUTCOMES, "true", "LEFT JOIN", given)
-    pack = partial(_pieces, _Reader.of(job, OUTCOMES), tables_of, schemas)
+    pack = partial(_pieces, _reader(job, OUTCOMES), tables_of, schemas)
     return job.runtime.unpacked(job.map_lightly(results, pack, STAGED.schema()), schemas)
 
 
@@ -94,25 +95,20 @@ def _joined(job: Job, outcomes: Table, where: str, join: str, given: Iterable[Fr
     return job.sql(query, outcomes=job.read(outcomes), **frames)
 
 
-@dataclass(frozen=True)
-class _Reader:
-    kind: type[Outcome]
-    keys: list[str]
-    horizon: int
+def _reader(job: Job, outcomes: Table) -> _Reader:
+    kind = Settled if outcomes is RECONCILED else Outcome
+    return partial(_results, kind, job.layout.stored_keys, job.settings.forecast_horizon)
 
-    @classmethod
-    def of(cls, job: Job, outcomes: Table) -> "_Reader":
-        kind = Settled if outcomes is RECONCILED else Outcome
-        return cls(kind, job.layout.stored_keys, job.settings.forecast_horizon)
 
-    def __call__(self, rows: pd.DataFrame) -> Iterator[tuple[Block, ComboResult]]:
-        """Each combo's name and keys, and its result."""
-        for row in rows.drop(columns=["combo", "batch"]).to_dict("records"):
-            combo, outcome = decode(Combo, row.pop("series")), decode(self.kind, row.pop("outcome"))
-            settled = row.pop("settled", None)
-            issued = decode(Settled, settled) if isinstance(settled, str) else outcome
-            identity = {"combo": combo.name, **dict(zip(self.keys, combo.keys, strict=True))}
-            yield identity, ComboResult(combo, outcome, self.horizon, row, issued)
+def _results(
+    kind: type[Outcome], keys: list[str], horizon: int, rows: pd.DataFrame
+) -> Iterator[tuple[Block, ComboResult]]:
+    for given in rows.drop(columns=["combo", "batch"]).to_dict("records"):
+        combo, outcome = decode(Combo, given.pop("series")), decode(kind, given.pop("outcome"))
+        settled = given.pop("settled", None)
+        issued = decode(Settled, settled) if isinstance(settled, str) else outcome
+        identity = {"combo": combo.name, **dict(zip(keys, combo.keys, strict=True))}
+        yield identity, ComboResult(combo, outcome, horizon, given, issued)
 
 
 def _blocks(read: _Reader, rows_of: RowsOf, rows: pd.DataFrame) -> Iterator[Block]:
@@ -135,6 +131,7 @@ def _pieces(
 def best_run(result: ComboResult, forecast: Forecast | None) -> Iterator[Block]:
     """The accuracy is that of what is issued: reconciled, or a formula's."""
     outcome, decision, issued = result.outcome, result.outcome.decision, result.tested
+    expected = _expected_wmape(forecast) if forecast and outcome.forecast is not None else None
     members = sorted(outcome.members, key=lambda member: -member.weight)
     naive = next((one.backtest for one in outcome.trials if one.candidate == BENCHMARK), {})
     searched, holdout = _wmapes(result, issued)
@@ -157,9 +154,7 @@ def best_run(result: ComboResult, forecast: Forecast | None) -> Iterator[Block]:
         "output_tokens": sum(step.output_tokens for step in decision.transcript),
         "tokens": decision.tokens,
         "seconds": outcome.seconds,
-        "expected_wmape": _expected_wmape(forecast)
-        if forecast and outcome.forecast is not None
-        else None,
+        "expected_wmape": expected,
     }
 
 

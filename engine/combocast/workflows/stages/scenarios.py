@@ -35,16 +35,10 @@ from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.components import work_out_formulas
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import calibrated
-from combocast.workflows.stages.reconciliation import needs_solving
 from combocast.workflows.stages.result_tables import issue
-from combocast.workflows.stages.solving import findings_of, solve
+from combocast.workflows.stages.solving import findings_of, needs_solving, solve
 from combocast.workflows.summary import amount
 
-_IN_PLACE_OF = {
-    RECONCILED.name: SCENARIO_RECONCILED,
-    FORECASTS.name: SCENARIO_FORECASTS,
-    FORECAST_COMPONENTS.name: SCENARIO_COMPONENTS,
-}
 _DOUBTS = {
     "far": "goes far outside the history of {:,} series, where its effect is a guess and is capped",
     "no_effect": "has no effect in the model of {:,} series, so it changes nothing there",
@@ -53,13 +47,13 @@ _DOUBTS = {
 
 @dataclass(frozen=True)
 class _Supposing(Job):
-    """The version under one scenario: the stages read its changes, and write to its tables."""
+    """The version under one scenario: the stages read its changes."""
 
     scenario: str = field(kw_only=True)
 
     def read(self, table: Table, version: int | None = None) -> Frame:
-        if table.name in _IN_PLACE_OF:
-            return self._own(_IN_PLACE_OF[table.name])
+        if table is RECONCILED:
+            return self._own(SCENARIO_RECONCILED)
         if table is not SERIES and table is not OUTCOMES:
             return super().read(table, version)
         kept, changed = ("is_leaf, digest", "series") if table is SERIES else ("status", "outcome")
@@ -70,9 +64,9 @@ class _Supposing(Job):
         """
         return self.sql(query, given=super().read(table), own=self._own(SCENARIO_CHANGES))
 
-    def write(self, table: Table, rows: Frame | pa.Table) -> None:
+    def add(self, table: Table, rows: Frame) -> None:
         query = "SELECT scenario, given.* FROM {given} AS given CROSS JOIN {name}"
-        self.append(_IN_PLACE_OF[table.name], self.sql(query, given=rows, name=self._name))
+        self.append(table, self.sql(query, given=rows, name=self._name))
 
     def _own(self, table: Table) -> Frame:
         query = "SELECT * FROM {given} WHERE scenario IN (SELECT scenario FROM {name})"
@@ -101,7 +95,7 @@ class ScenarioStage:
             view = _Supposing(job.runtime, job.run, job.settings, scenario=future.name)
             overrides = future.overrides_with(versions)
             if is_solved := needs_solving(self._structure, overrides):
-                view.write(RECONCILED, solve(view, self._structure, overrides, self._own))
+                view.add(SCENARIO_RECONCILED, solve(view, self._structure, overrides, self._own))
             findings = findings_of(view, view.read(RECONCILED)) if overrides else None
             if findings and (faults := unmet(findings.verdicts)):
                 self.faults[future.name] = f"In the scenario {future.name}: {faults}"
@@ -117,8 +111,8 @@ class ScenarioStage:
         for view, is_solved in self._views:
             issuer = calibrated(view, job.run.widening, RECONCILED) if is_solved else self._own
             rows = issue(view, issuer, (FORECASTS, FORECAST_COMPONENTS))
-            view.write(FORECASTS, rows[FORECASTS.name])
-            view.write(FORECAST_COMPONENTS, rows[FORECAST_COMPONENTS.name])
+            view.add(SCENARIO_FORECASTS, rows[FORECASTS.name])
+            view.add(SCENARIO_COMPONENTS, rows[FORECAST_COMPONENTS.name])
         work_out_formulas(job, self._structure, SCENARIO_COMPONENTS, ["scenario"])
         query = """
             SELECT scenario, component, doubt, count(*) AS combos, min(combo) AS example

@@ -21,7 +21,7 @@ from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS
 from combocast.tables.table import FLAG, NUMBER, TEXT, WHOLE, date_column
 from combocast.workflows.earlier import issued_as_renamed
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_lightly
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.statement_scores import score_statements
 
 _ACTUALS = pa.schema(
@@ -163,9 +163,7 @@ def actuals_since(job: Job, runs: list[Run]) -> Frame:
     }
     origins, steps = np.array(sorted(due), dtype=np.int64).reshape(-1, 2).T
     leaves = job.sql("SELECT combo, series FROM {_series} WHERE is_leaf")
-    return map_lightly(
-        job.runtime, leaves, partial(_look_up, origins, steps), _ACTUALS, job.run.combos, job.layout
-    )
+    return job.map_lightly(leaves, partial(_look_up, origins, steps), _ACTUALS)
 
 
 def _look_up(origins: Ints, steps: Ints, rows: pd.DataFrame) -> Iterator[Block]:

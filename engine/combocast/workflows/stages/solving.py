@@ -1,7 +1,7 @@
 """Reconcile and apply overrides on the workers: on one, or in parts where it cannot hold them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import pandas as pd
@@ -14,18 +14,23 @@ from combocast.hierarchy.overrides import Override
 from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import together
 from combocast.hierarchy.reconciliation import Findings, settled
+from combocast.inputs import combo_name
 from combocast.planning.agreement import reconcile_measures
 from combocast.runtime import Frame
 from combocast.runtime.isolation import stop_idle
-from combocast.tables.hierarchy import RECONCILED
+from combocast.tables.hierarchy import OVERRIDES, RECONCILED, RECONCILIATION_ACCURACY
 from combocast.tables.layout import Layout
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
 from combocast.workflows.stages.in_parts import InParts, find_cut, is_large
 from combocast.workflows.stages.issuing import Issuer
 from combocast.workflows.stages.rows import ComboResult, derive
+
+
+def needs_solving(structure: Structure, overrides: Sequence[Override]) -> bool:
+    return bool(structure.has_totals or overrides or structure.layout.measures.formulas)
 
 
 def solve(
@@ -43,9 +48,8 @@ def solve(
     if cut := find_cut(job, structure):
         parts = InParts(job, cut, method, overrides, nodes)
         return parts.overridden() if only_verdicts else parts.solved()
-    at_once = job.sql("SELECT node, CAST(0 AS INT) AS batch FROM {nodes}", nodes=nodes)
     work = partial(_solve, job.layout, job.settings.task, method, overrides)
-    return map_dealt(job.runtime, at_once, work, RECONCILED.schema(), 1)
+    return job.map_at_once(nodes, work, RECONCILED.schema())
 
 
 def findings_of(job: Job, reconciled: Frame | None = None) -> Findings | None:
@@ -56,6 +60,41 @@ def findings_of(job: Job, reconciled: Frame | None = None) -> Findings | None:
     found = job.query("SELECT findings FROM {given} WHERE findings IS NOT NULL", given=rows)
     texts = sorted(found["findings"])
     return together([decode(Findings, text) for text in texts]) if texts else None
+
+
+def tables_of_findings(findings: Findings, structure: Structure) -> dict[str, pa.Table]:
+    """Those that have rows."""
+    layout = structure.layout
+    accuracy = [
+        {
+            **asdict(row),
+            "level": structure.name_of(row.level),
+            "is_chosen": row.method == findings.method,
+        }
+        for row in findings.accuracy
+    ]
+    verdicts = [
+        {
+            **vars(verdict.override),
+            **vars(verdict),
+            "override": verdict.override.id,
+            "last_date": _last_date(verdict.override, layout),
+            "adjustment": verdict.override.amount,
+            "combo": combo_name(verdict.override.keys),
+            **dict(zip(layout.stored_keys, verdict.override.keys, strict=True)),
+        }
+        for verdict in findings.verdicts
+    ]
+    return {
+        table.name: pa.Table.from_pylist(rows, table.schema(layout))
+        for table, rows in ((RECONCILIATION_ACCURACY, accuracy), (OVERRIDES, verdicts))
+        if rows
+    }
+
+
+def _last_date(override: Override, layout: Layout) -> object:
+    last = layout.end + override.step + override.steps
+    return layout.calendar.dates(last).item() if override.steps > 1 else override.date
 
 
 def _node(own: Issuer, result: ComboResult) -> Iterator[Block]:

@@ -21,7 +21,7 @@ def widening_of(job: Job) -> float:
     if not earlier.has_same_subject(job.run):
         return 1.0
     factor = earlier.widening
-    if job.run.kind == "update" and earlier.read_layout().end < job.layout.end:
+    if earlier.read_layout().end < job.layout.end:
         return next_widening(factor, *_misses(job, earlier))
     return factor
 
