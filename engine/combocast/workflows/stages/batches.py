@@ -37,31 +37,13 @@ def map_lightly(
     combos: int,
     layout: Layout,
 ) -> Frame:
-    """As `map_batches`, for work that takes about a millisecond a combo."""
+    """As `map_dealt`, by `combo`, for work that takes about a millisecond each."""
     needed = ceil(combos / largest_batch(layout))
     batches = min(combos, max(runtime.workers, needed)) or 1
-    deal = _hashed if largest_batch(layout) >= _EVEN_BY_CHANCE else _dealt
+    deal = _hashed if largest_batch(layout) >= _EVEN_BY_CHANCE else dealt
     return map_dealt(
         runtime, deal(runtime, rows, batches), function, schema, batches, is_light=needed <= 1
     )
-
-
-def map_batches(
-    runtime: Runtime,
-    rows: Frame,
-    function: BatchFunction,
-    schema: pa.Schema,
-    batches: int,
-    on_batch: Callable[[pd.DataFrame], None] | None = None,
-    costs: Frame | None = None,
-) -> Frame:
-    """`rows` has a `combo` column. The result has `schema`, less any `agent_version`.
-
-    Combos are dealt round in order of cost, so batches take as long. `costs` has each `combo` and
-    its `cost`, which is otherwise its number of rows.
-    """
-    dealt = _dealt(runtime, rows, batches, costs)
-    return map_dealt(runtime, dealt, function, schema, batches, on_batch)
 
 
 def _hashed(runtime: Runtime, rows: Frame, batches: int) -> Frame:
@@ -70,7 +52,8 @@ def _hashed(runtime: Runtime, rows: Frame, batches: int) -> Frame:
     return runtime.sql(query, given=rows)
 
 
-def _dealt(runtime: Runtime, rows: Frame, batches: int, costs: Frame | None = None) -> Frame:
+def dealt(runtime: Runtime, rows: Frame, batches: int, costs: Frame | None = None) -> Frame:
+    """Combos are dealt round in order of `cost`, by default their rows, so batches take as long."""
     if costs is None:
         query = "SELECT combo, count(*) AS cost FROM {given} GROUP BY combo"
         costs = runtime.sql(query, given=rows)
@@ -97,7 +80,7 @@ def map_dealt(
     on_batch: Callable[[pd.DataFrame], None] | None = None,
     is_light: bool = False,
 ) -> Frame:
-    """As `map_batches`, for rows that already have a `batch` column."""
+    """`rows` has a `batch` column. The result has `schema`, less any `agent_version`."""
     schema = unstamped(schema)
     stack = partial(_stack, function, schema)
     return runtime.map_groups(rows, stack, schema, batches, on_batch, is_light)

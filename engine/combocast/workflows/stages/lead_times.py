@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from combocast.core.errors import UserError
 from combocast.inputs.wording import counted, quoted, some, warn
+from combocast.planning.measures import Kind
 from combocast.planning.totals import Totaller
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
@@ -100,10 +101,10 @@ def lead_times_of(job: Job, table: pa.Table | None) -> Frame:
     return job.sql("SELECT combo, lead_time, service_level FROM {found}", found=found)
 
 
-def demand_rows(issued: Issued, layout: Layout, given: Block) -> Iterator[Block]:
+def demand_rows(issued: Issued, kind: Kind, given: Block) -> Iterator[Block]:
     """Only a flow adds up over time."""
     lead_time, service_level = given["lead_time"], given["service_level"]
-    if pd.isna(lead_time) or layout.measures.of(issued.combo.keys).kind != "flow":
+    if pd.isna(lead_time) or kind != "flow":
         return
     shares = np.clip(lead_time - np.arange(len(issued.expected)), 0, 1)[None]
     (mean,) = (shares @ issued.expected).tolist()

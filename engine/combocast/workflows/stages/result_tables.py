@@ -53,16 +53,15 @@ def write_results(job: Job, plan: Plan) -> float:
 def write_tables(
     job: Job, own: Issuer, plan: Plan, solved: Frame | None = None, more: Sequence[Table] = ()
 ) -> None:
-    """`own` issues the combos' own forecasts. Running it again changes nothing."""
+    """`own` issues the combos' own forecasts. `solved` is for `_reconciled`, if already made."""
     settings = job.settings
     structure = find_structure(job.runtime, settings, job.layout, job.read(tables.INPUT_DATA))
     issuer, findings = own, None
     wanted = [*_ALWAYS, *more, job.run.forecast_table]
     if needs_solving(structure, plan.overrides):
         job.progress.stage("Reconciling")
-        job.write(
-            RECONCILED, solve(job, structure, plan.overrides, own) if solved is None else solved
-        )
+        solved = solve(job, structure, plan.overrides, own) if solved is None else solved
+        job.write(RECONCILED, solved)
         issuer, findings = calibrated(job, own.calibration.widening, RECONCILED), findings_of(job)
         wanted += [RECONCILED_FORECASTS] + [tables.NODE_RUNS] * (job.count(SERIES) > job.run.combos)
     wanted += [tables.FORECAST_QUANTILES] * bool(settings.quantiles)
@@ -80,6 +79,7 @@ def write_tables(
     frames |= {name: table for name, table in stated.items() if len(table)}
     job.write_all(frames | (tables_of_findings(findings, structure) if findings else {}))
 
+    # These read what was just stored.
     work_out_formulas(job, structure, tables.FORECAST_COMPONENTS)
     write_totals(job, structure, future, is_solved=bool(findings))
     compare_with_budget(job, structure, issuer)
@@ -113,17 +113,15 @@ def _tables_of(
         yield tables.FORECAST_COMPONENTS, component_rows(result.outcome, issued)
     if issuer.outcomes is RECONCILED and result.issued is result.outcome:
         return  # a formula that lacks an operand
-    forecasts = [forecast_rows(issued, [key.name for key in layout.keys])]
-    yield RECONCILED_FORECASTS, forecasts
+    forecasts = forecast_rows(issued, [key.name for key in layout.keys])
+    yield RECONCILED_FORECASTS, [forecasts]
     yield tables.FORECAST_QUANTILES, quantile_rows(issued, levels)
     yield FUTURE, future_rows(issued, layout)
     if is_leaf:
-        yield tables.FORECASTS, forecasts
-        yield (
-            tables.DAILY_FORECAST,
-            daily_rows(forecasts[0], layout.measures.of(result.combo.keys).kind),
-        )
-        yield tables.LEAD_TIME_DEMAND, demand_rows(issued, layout, result.given)
+        kind = layout.measures.of(result.combo.keys).kind
+        yield tables.FORECASTS, [forecasts]
+        yield tables.DAILY_FORECAST, daily_rows(forecasts, kind)
+        yield tables.LEAD_TIME_DEMAND, demand_rows(issued, kind, result.given)
 
 
 def _with_other_chats(job: Job, searches: Frame) -> Frame:

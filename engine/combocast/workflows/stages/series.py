@@ -23,7 +23,7 @@ from combocast.runtime.isolation import map_isolated
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, PANEL, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, largest_batch, map_batches
+from combocast.workflows.stages.batches import Block, dealt, largest_batch, map_dealt
 from combocast.workflows.stages.relay import MOST_RELAYED, relay
 
 Work = Callable[[Case], Outcome]
@@ -133,16 +133,14 @@ class _Waves:
         self, wave: Frame, size: int, schema: pa.Schema, has_checkpoints: bool = False
     ) -> Frame:
         """A series' text grows with its history and regressors, as the time to fit it does."""
-        costs = "SELECT combo, length(series) AS cost FROM {series} JOIN {wave} USING (combo)"
-        return map_batches(
-            self.job.runtime,
-            self._cases(wave, has_checkpoints),
-            self.worker,
-            schema,
-            min(self.batches, size),
-            lambda batch: self.job.progress.advance(batch["outcome"].count()),
-            self.job.sql(costs, series=self.job.read(self.series), wave=wave),
-        )
+        job, batches = self.job, min(self.batches, size)
+        query = "SELECT combo, length(series) AS cost FROM {series} JOIN {wave} USING (combo)"
+        costs = job.sql(query, series=job.read(self.series), wave=wave)
+        cases = dealt(job.runtime, self._cases(wave, has_checkpoints), batches, costs)
+        return map_dealt(job.runtime, cases, self.worker, schema, batches, self._count)
+
+    def _count(self, batch: pd.DataFrame) -> None:
+        self.job.progress.advance(batch["outcome"].count())
 
     def _cases(self, wave: Frame, has_checkpoints: bool) -> Frame:
         """Per combo: rows for its series, the panel models' fits and any previous outcome."""
