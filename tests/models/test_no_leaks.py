@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from combocast.core import tuning
 from combocast.core.candidate import Candidate, Recipe
 from combocast.core.series import Regressor
 from combocast.core.task import Task
@@ -39,6 +40,12 @@ OPTIONS = [
 MODELS = ["ets", "regression", "elastic_net"]
 
 
+@pytest.fixture(autouse=True)
+def few_shocks(monkeypatch):
+    """So that the spikes are left for a recipe."""
+    monkeypatch.setattr(tuning, "SHOCK_SHARE", 0)
+
+
 def history():
     """With a trait for each option to act on, and gaps that reach across the origin."""
     rng, time = np.random.default_rng(0), np.arange(LENGTH)
@@ -47,9 +54,7 @@ def history():
     effects = 4 * known + 4 * np.roll(unknown, 2) + 6 * (np.roll(category, 1) == 2)
     seasons = 8 * np.sin(2 * np.pi * time / 7) + 5 * np.sin(2 * np.pi * time / 5)
     values = 100 + 80 * (time > 50) + seasons + effects + rng.normal(size=LENGTH)
-    values[[5, 12, 20, 30, 34, 41, 45, 57, 61, 66, 75, 83, 88]] += (
-        150  # too many for shocks, which no recipe would see
-    )
+    values[[12, 30, 41, 66, 75, 88]] += 150
     values[[20, 93, SEEN - 1]] = unknown[SEEN - 2 : SEEN] = np.nan
     return series_of(
         values,

@@ -10,7 +10,7 @@ from combocast.runtime.local import LocalRuntime
 from combocast.workflows.stages import series as series_stage
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__, "combocast.api.iterate", "statsmodels.tsa.stattools"])
+_CONTEXT.set_forkserver_preload([__name__, "combocast.api.iterate"])
 
 
 def start(agent, table=None, nth=1):
