@@ -9,8 +9,8 @@ import combocast
 from combocast.agent.combo import Agent, Case
 from combocast.inputs import combos_from_rows, read_input
 from combocast.runtime import open_runtime
+from combocast.statements.event_placer import EventPlacer
 from combocast.statements.events import EVENTS
-from combocast.statements.ground import Ground
 from combocast.statements.reading import read_statements
 from support.causes import pooled
 from support.inputs import settings_with
@@ -30,10 +30,10 @@ def told(data, events, **changes):
     usual = {"combo_variables": ["id"], "target_variable": "value", "forecast_horizon": 12}
     settings = settings_with(**usual | {"effort": "fast"} | changes)
     with open_runtime(settings) as runtime:
-        ground = Ground(runtime, settings, read_input(data, settings, runtime))
+        placer = EventPlacer(runtime, settings, read_input(data, settings, runtime))
         source = sheet(events) if isinstance(events, str) else events
-        given, stated = ground.place(
-            read_statements(EVENTS, source, settings, runtime, ground.names)
+        given, stated = placer.place(
+            read_statements(EVENTS, source, settings, runtime, placer.names)
         )
         combos = combos_from_rows(
             runtime.collect(given.frame), given.layout, settings, stated.placed

@@ -2,7 +2,7 @@
 
 from combocast.inputs import combos_from_rows, read_input
 from combocast.runtime import open_runtime
-from combocast.statements.ground import Ground
+from combocast.statements.event_placer import EventPlacer
 from combocast.statements.plan import Plan, Told
 from combocast.statements.reading import read_statements
 from combocast.workflows.stages.hierarchy import find_structure
@@ -20,10 +20,10 @@ def plan_for(data, settings, **frames):
 def resolve(data, settings, **frames):
     """The plan, the events, and the series that have them."""
     with open_runtime(settings) as runtime:
-        ground = Ground(runtime, settings, read_input(data, settings, runtime))
-        layout = ground.data.layout
-        told = Told.read(runtime, settings, layout, ground.names, None, **frames)
-        given, events = ground.place(told.events)
+        placer = EventPlacer(runtime, settings, read_input(data, settings, runtime))
+        layout = placer.data.layout
+        told = Told.read(runtime, settings, layout, placer.names, None, **frames)
+        given, events = placer.place(told.events)
         levels = find_structure(runtime, settings, layout, given.frame).levels
         plan = Plan.of(told, events.names, levels, layout, settings, runtime, given.frame)
         combos = combos_from_rows(runtime.collect(given.frame), layout, settings, events.placed)

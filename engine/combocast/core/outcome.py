@@ -89,7 +89,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Settled(Outcome):
+class ReconciledOutcome(Outcome):
     """A node's outcome once reconciled: `forecast` and `backtest` are the coherent blend's."""
 
     base_forecast: Floats | None  # its own figure

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.core.outcome import Settled
+from combocast.core.outcome import ReconciledOutcome
 from combocast.core.series import Combo, Keys, Series
 from combocast.core.task import Task
 from combocast.hierarchy.backtest import Accuracy, pooled_accuracy
@@ -27,14 +27,14 @@ class Piece:
 
     keys: Keys
     history: Series
-    settled: Settled | None  # if any of them has a forecast
+    settled: ReconciledOutcome | None  # if any of them has a forecast
     left_out: tuple[str, ...]
     leaves_left_out: int
 
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    outcomes: Iterable[tuple[str, Settled]]  # by the node's name
+    outcomes: Iterable[tuple[str, ReconciledOutcome]]  # by the node's name
     findings: Findings
     pieces: Sequence[Piece] = ()
 

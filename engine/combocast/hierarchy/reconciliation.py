@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.core.outcome import Folds, Settled
+from combocast.core.outcome import Folds, ReconciledOutcome
 from combocast.core.series import Keys
 from combocast.hierarchy.backtest import Accuracy, Replay
 from combocast.hierarchy.methods import METHODS, Method, Reconciler, Used
@@ -94,7 +94,7 @@ def reconcile(
 
 def settled(
     panel: Panel, reconciled: Reconciliation, row: int, left_out: Sequence[str]
-) -> Settled | None:
+) -> ReconciledOutcome | None:
     """What is stored of one node, if it has a forecast."""
     if np.isnan(reconciled.forecast[row, 0]):
         return None
@@ -105,7 +105,7 @@ def settled(
         if not np.isnan(errors).all()
     }
     holdout = node.folds.holdout if node.combo.is_leaf else panel.holdout
-    return Settled(
+    return ReconciledOutcome(
         "ok",
         forecast=reconciled.blend[row],
         folds=_folds(list(backtest), holdout),

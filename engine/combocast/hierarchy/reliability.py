@@ -78,8 +78,8 @@ def leaf_variance(errors: Floats, past: Floats, season: int) -> Floats:
     counts = np.count_nonzero(~np.isnan(errors), axis=1)
     own, roughness = mean_of(errors**2), _roughness(past, season)
     exact = (counts > 0) & (own <= (_ROUNDING * mean_of(np.abs(past))) ** 2)
-    telling = (counts > 0) & ~exact & (roughness > 0)
-    usual = np.median(own[telling] / roughness[telling]) if telling.any() else 1.0
+    informative = (counts > 0) & ~exact & (roughness > 0)
+    usual = np.median(own[informative] / roughness[informative]) if informative.any() else 1.0
     blended = (counts * own + tuning.PRIOR_ERRORS * usual * roughness) / (
         counts + tuning.PRIOR_ERRORS
     )

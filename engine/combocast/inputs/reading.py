@@ -78,7 +78,9 @@ def read_input(
     check_absent_rows(combos, rows, frame, layout)
     require_covered(layout, profile.first_day, settings.forecast_horizon)
     history = profile.span * (1 + len(layout.regressors))
-    layout = replace(layout, bulk=history + _VALUES_PER_STEP * settings.forecast_horizon)
+    layout = replace(
+        layout, values_per_combo=history + _VALUES_PER_STEP * settings.forecast_horizon
+    )
     fingerprint = fingerprint_of(rows, combos)
     source = (rows, fingerprint) if raw.may_change else None
     return Input(frame, layout, fingerprint, profile, source)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from combocast.agent.notes.sitting import Minutes
+from combocast.agent.notes.chat import ChatResult
 from combocast.core.codec import decode, encode
 from combocast.core.notes import Reading
 from combocast.core.outcome import Decision
@@ -41,20 +41,20 @@ def recalled(runtime: Runtime, settings: Settings, follows: Run | None) -> list[
     return list(dict.fromkeys(readings))
 
 
-def set_aside(runtime: Runtime, settings: Settings, minutes: Minutes) -> None:
+def set_aside(runtime: Runtime, settings: Settings, result: ChatResult) -> None:
     """The reader works before a version begins, and the job may yet stop."""
-    rows = reading_rows({"notes": [minutes]}).to_pylist()
+    rows = reading_rows({"notes": [result]}).to_pylist()
     stamp = {"agent_version": _NO_VERSION_YET, "subject": _subject(settings)}
     stamped = pa.Table.from_pylist([row | stamp for row in rows], READINGS.schema())
     runtime.append(runtime.frame(stamped), READINGS.name)
 
 
-def those_set_aside(runtime: Runtime, settings: Settings) -> list[Minutes]:
+def those_set_aside(runtime: Runtime, settings: Settings) -> list[ChatResult]:
     if not runtime.exists(READINGS.name):
         return []
     rows = runtime.collect(runtime.read(READINGS.name, _NO_VERSION_YET)).sort_values("reading")
     return [
-        Minutes(decode(Reading, row.reading), decode(Decision, row.transcript).transcript)
+        ChatResult(decode(Reading, row.reading), decode(Decision, row.transcript).transcript)
         for row in rows[rows["subject"] == _subject(settings)].itertuples()
     ]
 
@@ -67,10 +67,10 @@ def _subject(settings: Settings) -> str:
     return repr([getattr(settings, name) for name in SUBJECT])
 
 
-def reading_rows(held: dict[str, list[Minutes]], carried: Sequence[Reading] = ()) -> pa.Table:
-    """`held` has the minutes by the name of their chat."""
+def reading_rows(held: dict[str, list[ChatResult]], carried: Sequence[Reading] = ()) -> pa.Table:
+    """`held` has the results by the name of their chat."""
     named = [(chat, one) for chat in held for one in held[chat]]
-    named += [("", Minutes(reading, ())) for reading in carried]
+    named += [("", ChatResult(reading, ())) for reading in carried]
     rows = [
         {
             "combo": one.reading.combo,

@@ -369,8 +369,9 @@ def _new_settings(text: str) -> str:
 
 
 def _layout_of(run: dict[Any, Any]) -> Layout:
-    layout = decode(Layout, run["layout"])
-    if "fiscal" in json.loads(run["layout"]):
+    stored = json.loads(run["layout"])
+    layout = decode(Layout, json.dumps({"values_per_combo": stored.get("bulk", 1), **stored}))
+    if "fiscal" in stored:
         return layout
     return replace(layout, fiscal=FiscalCalendar(json.loads(run["settings"])["fiscal_year_start"]))
 

@@ -18,8 +18,8 @@ from combocast.project.version import Version
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.budget import BUDGET, budget_of
+from combocast.statements.event_placer import Events
 from combocast.statements.events import EVENTS
-from combocast.statements.ground import Events
 from combocast.statements.history import actuals_since
 from combocast.statements.lead_times import LEAD_TIMES, lead_times_of
 from combocast.statements.names import Names

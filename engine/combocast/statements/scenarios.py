@@ -20,8 +20,8 @@ from combocast.planning.scenarios import DriverChange
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
+from combocast.statements.event_placer import Events, placed_on
 from combocast.statements.events import EVENTS, StatedEvent, events_of
-from combocast.statements.ground import Events, placed_on
 from combocast.statements.history import actuals_since
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of

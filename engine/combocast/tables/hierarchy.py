@@ -97,6 +97,6 @@ OVERRIDES = Table(
 
 RECONCILED = Table(
     "_reconciled",
-    "A Settled per node that has a forecast, and a row of Findings for each task that had any.",
+    "A ReconciledOutcome per node with a forecast, and Findings for each task that had any.",
     {"combo": TEXT, "status": TEXT, "outcome": TEXT, "findings": TEXT},
 )

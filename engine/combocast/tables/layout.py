@@ -50,7 +50,7 @@ class Layout:
     retired: tuple[Column, ...] = ()  # earlier versions' columns, which the tables still have
     measures: Measures = field(default_factory=Measures)
     fiscal: FiscalCalendar = field(default_factory=FiscalCalendar)
-    bulk: int = 1  # the values that a worker holds for the average combo, by which batches are cut
+    values_per_combo: int = 1  # that a worker holds, on average. Batches are cut by it.
 
     @property
     def frequency(self) -> Frequency:

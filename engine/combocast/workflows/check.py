@@ -14,12 +14,12 @@ from combocast.inputs.wording import counted
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.budget import describe_budget
-from combocast.statements.ground import describe_events
+from combocast.statements.event_placer import describe_events
 from combocast.storage.delta import require_hard_links
 from combocast.workflows.estimate import seconds_for
 from combocast.workflows.intake import Frames, Intake, take_in
+from combocast.workflows.job_notes import TOKENS_PER_CHAT
 from combocast.workflows.likely_renames import likely_successions
-from combocast.workflows.notebook import TOKENS_PER_CHAT
 from combocast.workflows.stages.hierarchy import describe_hierarchy, find_structure
 from combocast.workflows.suggestions import advice_on_renames, advice_on_stretches
 
@@ -86,12 +86,12 @@ def _suggestions(runtime: Runtime, settings: Settings, intake: Intake) -> dict[s
 
 
 def _notes(intake: Intake) -> str:
-    notebook = intake.notebook
-    if not notebook.settings.llm_events:
+    job_notes = intake.job_notes
+    if not job_notes.settings.llm_events:
         return ""
-    chats = len(list(in_batches(notebook.for_reader))) + len(notebook.for_reviews)
+    chats = len(list(in_batches(job_notes.for_reader))) + len(job_notes.for_reviews)
     return (
-        f"{len(notebook.notes):,}, of which {len(notebook.unread):,} are new. They take roughly "
+        f"{len(job_notes.notes):,}, of which {len(job_notes.unread):,} are new. They take roughly "
         f"{chats * TOKENS_PER_CHAT:,} tokens, and {TOKENS_PER_CHAT:,} for each further review"
     )
 

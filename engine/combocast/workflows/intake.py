@@ -21,16 +21,16 @@ from combocast.project.runs import Kind, Run, all_runs
 from combocast.project.version import Version, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.statements.ground import Events, Ground, joined, refuse_idle_selectors
+from combocast.statements.event_placer import EventPlacer, Events, joined, refuse_idle_selectors
 from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Base, Future, Supposed, read_scenarios
 from combocast.statements.statement import fingerprint_of
 from combocast.tables.layout import Layout
-from combocast.workflows.admission import Admission
-from combocast.workflows.notebook import Notebook
+from combocast.workflows.job_notes import JobNotes
 from combocast.workflows.progress import Progress
+from combocast.workflows.proposal_checks import ProposalChecker
 from combocast.workflows.small_jobs import is_small
-from combocast.workflows.stages.batches import Block, map_lightly
+from combocast.workflows.stages.batches import Block, map_combos
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.lead_times import check_lead_times
 from combocast.workflows.stages.reading import read_up
@@ -52,7 +52,7 @@ class Frames:
 class Intake:
     input: Input
     events: Events
-    notebook: Notebook
+    job_notes: JobNotes
     request: Request
     skipped: int
     plan: Plan
@@ -76,44 +76,46 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
     if is_small(settings, data.profile):
         runtime.workers = 1
-    ground = Ground(runtime, settings, data)
+    placer = EventPlacer(runtime, settings, data)
     current = next((run for run in reversed(runs) if run.is_complete), None)
     is_alike = current and current.has_subject_of(settings)
     earlier = Version(runtime, current) if current and is_alike else None
     given = {"events": frames.events, "budget": frames.budget}
-    told = Told.read(runtime, settings, data.layout, ground.names, earlier, **given)
-    data, stated = ground.place(told.events)
+    told = Told.read(runtime, settings, data.layout, placer.names, earlier, **given)
+    data, stated = placer.place(told.events)
     notes = read_notes(runtime, settings, frames.notes)
-    notebook = Notebook(
-        Admission(ground, told.events, data, stated), notes, recalled(runtime, settings, current)
+    job_notes = JobNotes(
+        ProposalChecker(placer, told.events, data, stated),
+        notes,
+        recalled(runtime, settings, current),
     )
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
-    scenarios = read_scenarios(settings.scenarios, runtime, settings, data.layout, ground.names)
-    return _checked(runtime, kind, notebook, fingerprint, told, scenarios)
+    scenarios = read_scenarios(settings.scenarios, runtime, settings, data.layout, placer.names)
+    return _checked(runtime, kind, job_notes, fingerprint, told, scenarios)
 
 
 def with_notes_read(
     runtime: Runtime, intake: Intake, follows: Run | None, progress: Progress
 ) -> Intake:
     request = intake.request
-    notebook = read_up(runtime, intake.notebook, request, follows, progress)
-    if notebook.applied == intake.notebook.applied:
-        return replace(intake, notebook=notebook)
+    job_notes = read_up(runtime, intake.job_notes, request, follows, progress)
+    if job_notes.applied == intake.job_notes.applied:
+        return replace(intake, job_notes=job_notes)
     with muted():
         given = request.input_fingerprint, intake.plan.told, intake.scenarios
-        return _checked(runtime, request.kind, notebook, *given)
+        return _checked(runtime, request.kind, job_notes, *given)
 
 
 def _checked(
     runtime: Runtime,
     kind: Kind,
-    notebook: Notebook,
+    job_notes: JobNotes,
     fingerprint: str,
     told: Told,
     scenarios: Sequence[Supposed],
 ) -> Intake:
-    settings, (data, events) = notebook.settings, notebook.placed
+    settings, (data, events) = job_notes.settings, job_notes.placed
     refuse_idle_selectors(events.names, settings)
     skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
@@ -122,7 +124,7 @@ def _checked(
             told, events.names, structure.levels, data.layout, settings, runtime, data.frame
         )
     except UserError as error:
-        if renamed := [one.like for one in notebook.applied if one.kind == "renamed"]:
+        if renamed := [one.like for one in job_notes.applied if one.kind == "renamed"]:
             raise UserError(
                 f"{error}\nFrom the notes, the LLM has renamed {some(renamed)}."
             ) from None
@@ -135,14 +137,14 @@ def _checked(
         runtime, settings, data.layout, data.frame, structure.levels, events, plan.overrides
     )
     futures = list(map(base.future_of, scenarios))
-    return Intake(data, events, notebook, request, skipped, plan, scenarios, futures)
+    return Intake(data, events, job_notes, request, skipped, plan, scenarios, futures)
 
 
 def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Events) -> int:
     combos = data.profile.combos
     find = partial(_skips, data.layout, settings, events.placed)
     rows = _rows_in_doubt(runtime, settings, data, events)
-    skips = runtime.collect(map_lightly(runtime, rows, find, _SKIPS, combos, data.layout))
+    skips = runtime.collect(map_combos(runtime, rows, find, _SKIPS, combos, data.layout))
     skipped = int(skips["skipped"].sum())
     if skipped > combos / 2:
         raise UserError(

@@ -56,15 +56,15 @@ class _Iterate(Workflow):
             self._refuse_changes()
         done = run if run and run.is_complete else None
         retries = done and self._retry and _has_fallbacks(Version(self.runtime, done))
-        if done and not (retries or self._intake.notebook.unread):
+        if done and not (retries or self._intake.job_notes.unread):
             return done
         self._endpoint = checked_endpoint(self.runtime, self.settings)
         follows = version_to_follow(self.runtime, self.settings, self._intake.input)
         before = self._intake
         self._intake = intake = with_notes_read(self.runtime, before, follows, self.progress)
-        if done and not (retries or intake.notebook.has_news_since(before.notebook)):
+        if done and not (retries or intake.job_notes.has_news_since(before.job_notes)):
             return done
-        is_alike = intake.notebook.applied == before.notebook.applied
+        is_alike = intake.job_notes.applied == before.job_notes.applied
         based_on = done.agent_version if done and is_alike else None
         return Work(intake.request, follows, based_on)
 
@@ -72,17 +72,17 @@ class _Iterate(Workflow):
         return self._intake.futures
 
     def run_stages(self, job: Job) -> float:
-        notebook = self._intake.notebook
+        job_notes = self._intake.job_notes
         if is_small(job.settings, self._intake.input.profile):
             load_models_ahead(job.settings)
             job.tracker.warm_up(job.settings)
-        store_readings(job, notebook)
+        store_readings(job, job_notes)
         snapshot(job, self._intake.input, self._intake.events)
         _keep_what_succeeded(job)
         pooling_stage(job)
         panel_stage(job, self._endpoint)
-        search_stage(job, self._endpoint, reserved=notebook.reserved_tokens)
-        review_stage(job, notebook)
+        search_stage(job, self._endpoint, reserved=job_notes.reserved_tokens)
+        review_stage(job, job_notes)
         return write_results(job, self._intake.plan)
 
     def _refuse_changes(self) -> None:

@@ -16,7 +16,7 @@ from combocast.settings.group import Mark, Percentage
 from combocast.tables.table import Table
 from combocast.tracking import Tracker
 from combocast.workflows.progress import Progress
-from combocast.workflows.stages.batches import BatchFunction, largest_batch, map_dealt, map_lightly
+from combocast.workflows.stages.batches import BatchFunction, largest_batch, map_batches, map_combos
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ class Job(Version):
         stored = (table for table in tables if self.runtime.exists(table.name))
         self.write_all({table.name: self.read(table, version) for table in stored})
 
-    def map_lightly(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
-        return map_lightly(self.runtime, rows, function, schema, self.run.combos, self.layout)
+    def map_combos(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
+        return map_combos(self.runtime, rows, function, schema, self.run.combos, self.layout)
 
     def map_at_once(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
         """One worker has all the rows."""
         rows = self.sql("SELECT *, CAST(0 AS INT) AS batch FROM {given}", given=rows)
         is_light = self.run.combos <= largest_batch(self.layout)
-        return map_dealt(self.runtime, rows, function, schema, 1, is_light=is_light)
+        return map_batches(self.runtime, rows, function, schema, 1, is_light=is_light)
 
     def _stamped(self, rows: Frame | pa.Table) -> Frame:
         schema = rows.schema if isinstance(rows, pa.Table) else self.runtime.schema(rows)

@@ -16,11 +16,11 @@ from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
 from combocast.tables.work import OUTCOMES
+from combocast.workflows.current_version import make_current, undo_unfinished
 from combocast.workflows.gate import findings_against, hold, warn_of
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.mirror import mirror
 from combocast.workflows.progress import Progress
-from combocast.workflows.publishing import make_current, undo_unfinished
 from combocast.workflows.stages.scenarios import ScenarioStage, scenario_lines
 from combocast.workflows.summary import Summary, run_totals, summarise
 

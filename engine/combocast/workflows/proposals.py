@@ -27,7 +27,7 @@ from combocast.statements.statement import Statement
 from combocast.storage.files import file_exists, open_file, saving
 from combocast.storage.locations import expanded, is_url, shown
 from combocast.workflows.intake import Frames, take_in
-from combocast.workflows.notebook import Notebook
+from combocast.workflows.job_notes import JobNotes
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 _BY_HAND = (
@@ -72,21 +72,21 @@ def accept(settings: Settings, ids: Sequence[str] | None, frames: Frames) -> str
             with saving(location) as draft:
                 write_table(location, draft, blank)
         before = _content(location)
-        notebook = take_in(runtime, settings, "update", frames).notebook
-        notebook = notebook.with_readings(readings_of(version))
-        ground = notebook.admission.ground
-        file = EventsFile.read(location, ground.data.layout, settings, runtime)
+        job_notes = take_in(runtime, settings, "update", frames).job_notes
+        job_notes = job_notes.with_readings(readings_of(version))
+        placer = job_notes.checker.placer
+        file = EventsFile.read(location, placer.data.layout, settings, runtime)
         kept = {row.proposal for row in file.statements}
-        new = [x for x in _chosen(notebook.admitted, ids, notebook) if x.id not in kept]
-        off = dict.fromkeys(x.id for x in _chosen(notebook.withdrawals, ids, notebook))
-        removed = [row for name in off for row in notebook.admission.by_handle[name]]
+        new = [x for x in _chosen(job_notes.admitted, ids, job_notes) if x.id not in kept]
+        off = dict.fromkeys(x.id for x in _chosen(job_notes.withdrawals, ids, job_notes))
+        removed = [row for name in off for row in job_notes.checker.by_handle[name]]
         if not (new or removed):
             return f"There is nothing to accept, so {shown(location)} is as it was."
         made = proposed(new, file.layout, settings, runtime)
-        amended, spare = _amended(new, notebook)
+        amended, spare = _amended(new, job_notes)
         removed += spare
         after = [*(x for x in file.statements if x not in (*removed, *amended.values())), *made]
-        ground.place(after)  # one may need another that was not chosen
+        placer.place(after)  # one may need another that was not chosen
         try:
             edit = _edit(file, file.rows_for(new), amended, removed)
             _save(location, before, _edited(before, file, edit), file, after)
@@ -114,13 +114,13 @@ def accept(settings: Settings, ids: Sequence[str] | None, frames: Frames) -> str
 
 
 def _chosen(
-    open_: Sequence[Proposal], ids: Sequence[str] | None, notebook: Notebook
+    open_: Sequence[Proposal], ids: Sequence[str] | None, job_notes: JobNotes
 ) -> list[Proposal]:
-    statuses = {proposal.id: status for proposal, status in notebook.statuses().items()}
-    done = {name for reading in notebook.readings for name in reading.withdrawn}
+    statuses = {proposal.id: status for proposal, status in job_notes.statuses().items()}
+    done = {name for reading in job_notes.readings for name in reading.withdrawn}
     for name in ids or ():
-        if name in notebook.refusals:
-            raise UserError(f"The proposal {name} is refused: {notebook.refusals[name]}")
+        if name in job_notes.refusals:
+            raise UserError(f"The proposal {name} is refused: {job_notes.refusals[name]}")
         if name not in statuses and name not in done:
             raise UserError(
                 f"No proposal has the id {quoted(name)}. The table proposed_events has them."
@@ -129,11 +129,11 @@ def _chosen(
 
 
 def _amended(
-    new: Sequence[Proposal], notebook: Notebook
+    new: Sequence[Proposal], job_notes: JobNotes
 ) -> tuple[dict[int, Statement], list[Statement]]:
     """The row that each correction takes over, by its place in `new`, and those left over."""
     amended: dict[int, Statement] = {}
-    corrected = [notebook.admission.corrected_by(proposal) for proposal in new]
+    corrected = [job_notes.checker.corrected_by(proposal) for proposal in new]
     for at, rows in enumerate(corrected):
         if free := [row for row in rows if row not in amended.values()]:
             amended[at] = free[0]

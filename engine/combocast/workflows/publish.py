@@ -4,10 +4,10 @@ from combocast.project.labels import VersionName
 from combocast.project.runs import Run, all_runs, complete_runs, stored_run, waiting_runs
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.workflows.current_version import make_current
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
 from combocast.workflows.progress import Progress
-from combocast.workflows.publishing import make_current
 from combocast.workflows.summary import Summary, summarise
 
 

@@ -14,8 +14,8 @@ from combocast.project.runs import require_project, stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
+from combocast.statements.event_placer import Events
 from combocast.statements.events import StatedEvent
-from combocast.statements.ground import Events
 from combocast.statements.names import Names
 from combocast.statements.placing import Placement
 from combocast.statements.scenarios import Base, Future, read_scenarios

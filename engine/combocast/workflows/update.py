@@ -60,13 +60,13 @@ class _Update(Workflow):
         follows = version_to_follow(runtime, settings, intake.input)
         assert follows
         previous = Job(runtime, follows, settings)
-        is_up_to_date, before = _is_up_to_date(previous, intake.request), intake.notebook
+        is_up_to_date, before = _is_up_to_date(previous, intake.request), intake.job_notes
         if is_up_to_date and not before.unread:
             return follows
         _refuse_older_history(previous, intake.input)
         previous.require(OUTCOMES)
         self._intake = intake = with_notes_read(runtime, intake, follows, self.progress)
-        if is_up_to_date and not intake.notebook.has_news_since(before):
+        if is_up_to_date and not intake.job_notes.has_news_since(before):
             return follows
         self._previous = as_renamed(runtime, follows, settings, intake.events.names.renames)
         _limit_new_series(self._previous, intake.input)
@@ -76,21 +76,21 @@ class _Update(Workflow):
         return self._intake.futures
 
     def run_stages(self, job: Job) -> float:
-        notebook = self._intake.notebook
+        job_notes = self._intake.job_notes
         if is_small(job.settings, self._intake.input.profile):
             load_models_ahead(job.settings)
             job.tracker.warm_up(job.settings)
-        store_readings(job, notebook)
+        store_readings(job, job_notes)
         snapshot(job, self._intake.input, self._intake.events)
         refit_stage(job, self._previous)
         require_a_forecast(job, REFITS)
         counts = check_refits(job, self._previous)
         _limit_failures(job, self._previous, counts.actions["failed"])
         if counts.is_degraded and job.settings.allow_iterate_forecast:
-            search_again(job, notebook.reserved_tokens)
+            search_again(job, job_notes.reserved_tokens)
         elif not job.count(OUTCOMES):  # or a resumed job would undo its reviews
             job.write(OUTCOMES, job.read(REFITS))
-        review_stage(job, notebook)
+        review_stage(job, job_notes)
         return write_results(job, self._intake.plan)
 
     def remarks(self, job: Job) -> list[str]:

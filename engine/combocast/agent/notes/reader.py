@@ -6,8 +6,8 @@ from typing import Protocol
 
 from pydantic import Field
 
+from combocast.agent.notes.chat import MOST_EVENTS, Arguments, Conclusion, Context, NotesChat
 from combocast.agent.notes.claims import Claim, proposals_from, require_evidence
-from combocast.agent.notes.sitting import MOST_EVENTS, Arguments, Conclusion, Context, Sitting
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
 from combocast.core.event import Kind
@@ -64,7 +64,7 @@ class Conclude(Conclusion):
     events: list[WideClaim] = Field([], max_length=MOST_EVENTS)
 
 
-class Reader(Sitting):
+class Reader(NotesChat):
     prompt, most_turns = "reader", 8
 
     def __init__(

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from combocast.agent.notes import evidence
+from combocast.agent.notes.chat import MOST_EVENTS, Arguments, Conclusion, Context, NotesChat
 from combocast.agent.notes.claims import (
     Claim,
     Stretch,
@@ -15,7 +16,6 @@ from combocast.agent.notes.claims import (
     require_evidence,
     rounded,
 )
-from combocast.agent.notes.sitting import MOST_EVENTS, Arguments, Conclusion, Context, Sitting
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
 from combocast.core import tuning
@@ -51,7 +51,7 @@ class Conclude(Conclusion):
     events: list[OwnClaim] = Field([], max_length=MOST_EVENTS)
 
 
-class Review(Sitting):
+class Review(NotesChat):
     prompt, most_turns = "review", 5
 
     def __init__(

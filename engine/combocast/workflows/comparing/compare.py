@@ -15,9 +15,9 @@ from combocast.settings import Settings
 from combocast.tables.comparing import BRIDGE, COMPARED
 from combocast.workflows.comparing.account import Account
 from combocast.workflows.comparing.bridge import Bridge
+from combocast.workflows.comparing.bridge_text import BridgeText
 from combocast.workflows.comparing.nodes import find_node
 from combocast.workflows.comparing.outlook import Outlook
-from combocast.workflows.comparing.telling import Telling
 from combocast.workflows.comparing.variance import Variance
 from combocast.workflows.job import Job
 
@@ -49,7 +49,7 @@ def compare(
             rows = _store(job, bridge)
             if budget and combo is None:
                 node = _largest_budget(job, node)
-            return Telling(bridge, rows, node).account()
+            return BridgeText(bridge, rows, node).account()
 
 
 def version_bridge(job: Job, against: Run | None = None) -> Bridge:

@@ -26,10 +26,10 @@ _EVEN_BY_CHANCE = 50  # combos to a batch, so that a hash seldom gives any over 
 
 def largest_batch(layout: Layout) -> int:
     """In combos, for a worker's memory."""
-    return min(ceil(_LIGHT_VALUES / layout.bulk), _LIGHT_BATCH)
+    return min(ceil(_LIGHT_VALUES / layout.values_per_combo), _LIGHT_BATCH)
 
 
-def map_lightly(
+def map_combos(
     runtime: Runtime,
     rows: Frame,
     function: BatchFunction,
@@ -37,11 +37,11 @@ def map_lightly(
     combos: int,
     layout: Layout,
 ) -> Frame:
-    """As `map_dealt`, by `combo`, for work that takes about a millisecond each."""
+    """As `map_batches`, by `combo`, for work that takes about a millisecond each."""
     needed = ceil(combos / largest_batch(layout))
     batches = min(combos, max(runtime.workers, needed)) or 1
     deal = _hashed if largest_batch(layout) >= _EVEN_BY_CHANCE else dealt
-    return map_dealt(
+    return map_batches(
         runtime, deal(runtime, rows, batches), function, schema, batches, is_light=needed <= 1
     )
 
@@ -71,7 +71,7 @@ def dealt(runtime: Runtime, rows: Frame, batches: int, costs: Frame | None = Non
     )
 
 
-def map_dealt(
+def map_batches(
     runtime: Runtime,
     rows: Frame,
     function: BatchFunction,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from combocast.core.outcome import Outcome, Settled
+from combocast.core.outcome import Outcome, ReconciledOutcome
 from combocast.project.version import column_list
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
@@ -78,14 +78,14 @@ def component_name(effect: str) -> str:
 def component_rows(outcome: Outcome, issued: Issued) -> Iterator[Block]:
     """A leaf's, before formulas. `outcome` is its own, from before any reconciling."""
     settled, dates, changes = issued.outcome, issued.forecast.dates, []
-    own = settled.base_forecast if isinstance(settled, Settled) else issued.forecast.point
+    own = settled.base_forecast if isinstance(settled, ReconciledOutcome) else issued.forecast.point
     if outcome.forecast is None or own is None:
         own = baseline = np.zeros(len(dates))
     else:
         baseline = outcome.forecast - sum(outcome.components.values())
         changes = [(component_name(name), part) for name, part in outcome.components.items()]
         changes.append((SKEW, own - outcome.forecast))
-    if isinstance(settled, Settled):
+    if isinstance(settled, ReconciledOutcome):
         changes.append((RECONCILIATION, settled.model_forecast - own))
         changes.append((OVERRIDES, settled.issued - settled.model_forecast))
     yield {"date": dates, "component": BASELINE, "amount": baseline}

@@ -34,7 +34,7 @@ from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.batches import Block, map_batches
 from combocast.workflows.stages.hierarchy import Structure, leaf_keys
 
 _MOST_VALUES = 10_000_000  # for which a worker needs under 600 MB
@@ -46,12 +46,12 @@ _OF_PARTS = pa.schema(
 
 def is_large(nodes: int, layout: Layout) -> bool:
     """Whether a worker that holds them needs the memory of the process that fitted its models."""
-    return nodes * layout.bulk > _MOST_VALUES / 4
+    return nodes * layout.values_per_combo > _MOST_VALUES / 4
 
 
 def find_cut(job: Job, structure: Structure) -> Cut | None:
     """Rates and formulas do not add up over parts, so a panel with measures stays whole."""
-    layout, most = job.layout, _MOST_VALUES // job.layout.bulk
+    layout, most = job.layout, _MOST_VALUES // job.layout.values_per_combo
     has_measures = layout.measures.key is not None or layout.measures.has_rates
     if has_measures or job.run.combos * len(structure.levels) <= most:
         return None
@@ -89,16 +89,16 @@ class InParts:
             nodes=self._nodes,
             overridden=self.overridden() if worker.overrides else _FIGURES.empty_table(),
         )
-        parts = map_dealt(job.runtime, rows, worker.reconcile, _OF_PARTS, cut.parts)
-        return map_dealt(
+        parts = map_batches(job.runtime, rows, worker.reconcile, _OF_PARTS, cut.parts)
+        return map_batches(
             job.runtime, parts, worker.join, RECONCILED.schema(), cut.parts + cut.joins
         )
 
     def overridden(self) -> Frame:
         """For each part, the `figures` that overrides move. Their verdicts are in `findings`."""
         runtime, worker = self._job.runtime, self._worker
-        modelled = map_dealt(runtime, self._nodes, worker.model, _FIGURES, self._cut.parts)
-        return map_dealt(runtime, modelled, worker.override, _FIGURES, 1)
+        modelled = map_batches(runtime, self._nodes, worker.model, _FIGURES, self._cut.parts)
+        return map_batches(runtime, modelled, worker.override, _FIGURES, 1)
 
     def _dealt(self, nodes: Frame) -> Frame:
         """In an order that follows from the values. A spanning total travels with any part."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from combocast.core.arrays import Floats
 from combocast.core.distribution import Distribution, Forecast, Point
-from combocast.core.outcome import Outcome, Settled
+from combocast.core.outcome import Outcome, ReconciledOutcome
 from combocast.core.series import Combo
 from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.hierarchy.levels import level_name, level_of
@@ -36,7 +36,7 @@ class Issued:
     @property
     def expected(self) -> Floats:
         """In a hierarchy the means are reconciled too, so that they add up."""
-        if isinstance(self.outcome, Settled):
+        if isinstance(self.outcome, ReconciledOutcome):
             return self.outcome.expected
         return self.forecast.distribution.mean
 
@@ -62,7 +62,7 @@ class Issuer:
         if combo.discontinued:
             forecast = replace(forecast, distribution=Distribution.certain(forecast.point))
         distribution = forecast.distribution
-        if isinstance(outcome, Settled):
+        if isinstance(outcome, ReconciledOutcome):
             return Forecast(forecast.dates, _settled(distribution, combo, outcome), outcome.issued)
         if self.point == "auto":
             return forecast
@@ -73,13 +73,13 @@ class Issuer:
         """A total or a formula follows from other series, which may take it across zero."""
         if self.measures.may_be_negative(self.measures.of(combo.keys)):
             return True
-        if not isinstance(outcome, Settled):
+        if not isinstance(outcome, ReconciledOutcome):
             return False
         figures = np.append(outcome.model_forecast, outcome.issued)
         return bool((figures * combo.series.side(self.negative_forecast) < 0).any())
 
 
-def _settled(distribution: Distribution, combo: Combo, outcome: Settled) -> Distribution:
+def _settled(distribution: Distribution, combo: Combo, outcome: ReconciledOutcome) -> Distribution:
     """A sum of medians runs low, so a total moves to its mean, but never far from its figure."""
     moves = outcome.issued - outcome.model_forecast
     if not combo.is_leaf:
@@ -125,7 +125,7 @@ def forecast_rows(issued: Issued, key_names: list[str]) -> Block:
         "expected_value": issued.expected,
         **bound_columns(forecast.distribution, forecast.point),
     }
-    if not isinstance(outcome, Settled):
+    if not isinstance(outcome, ReconciledOutcome):
         return block
     return block | {
         "level": level_name(level_of(combo.keys), key_names),

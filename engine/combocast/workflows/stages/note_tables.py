@@ -16,29 +16,29 @@ from combocast.runtime import Frame
 from combocast.tables.notes import NOTES, PROPOSED_EVENTS, READINGS
 from combocast.tables.results import TRANSCRIPTS
 from combocast.workflows.job import Job
-from combocast.workflows.notebook import Notebook
-from combocast.workflows.stages.batches import Block, map_lightly
+from combocast.workflows.job_notes import JobNotes
+from combocast.workflows.stages.batches import Block, map_combos
 from combocast.workflows.stages.rows import steps_of
 
 _NOUNS = {"add": "event", "amend": "amendment", "withdraw": "withdrawal"}
 
 
-def write_note_tables(job: Job, notebook: Notebook) -> None:
-    admission, withdrawals = notebook.admission, notebook.withdrawals
+def write_note_tables(job: Job, job_notes: JobNotes) -> None:
+    checker, withdrawals = job_notes.checker, job_notes.withdrawals
 
     def action(proposal: Proposal) -> dict[str, object]:
         if proposal in withdrawals:
-            return {"action": "withdraw", "statement": admission.by_handle[proposal.id][0].id}
-        if rows := admission.corrected_by(proposal):
+            return {"action": "withdraw", "statement": checker.by_handle[proposal.id][0].id}
+        if rows := checker.corrected_by(proposal):
             return {"action": "amend", "statement": rows[0].id}
         return {"action": "add"}
 
     proposals = [
-        {"status": status, "objection": notebook.refusals.get(one.id), **action(one)}
+        {"status": status, "objection": job_notes.refusals.get(one.id), **action(one)}
         | _proposal(one, job.layout.calendar)
-        for one, status in notebook.statuses().items()
+        for one, status in job_notes.statuses().items()
     ]
-    for table, rows in ((PROPOSED_EVENTS, proposals), (NOTES, list(_notes(notebook)))):
+    for table, rows in ((PROPOSED_EVENTS, proposals), (NOTES, list(_notes(job_notes)))):
         job.write(table, pa.Table.from_pylist(rows, table.schema(job.layout)))
 
 
@@ -63,15 +63,15 @@ def _proposal(one: Proposal, calendar: Calendar) -> dict[str, object]:
     }
 
 
-def _notes(notebook: Notebook) -> Iterator[dict[str, object]]:
+def _notes(job_notes: JobNotes) -> Iterator[dict[str, object]]:
     remarks: dict[str, list[str]] = defaultdict(list)
-    routes, unread = defaultdict(list), set(notebook.unread)
-    for reading in sorted(notebook.readings, key=lambda one: one.combo or ""):
+    routes, unread = defaultdict(list), set(job_notes.unread)
+    for reading in sorted(job_notes.readings, key=lambda one: one.combo or ""):
         for route in reading.routes:
             routes[route.note].append(combo_name(route.keys))
         for note_id in reading.notes:
             remarks[note_id] += [reading.remark, *(f"Refused: {one}" for one in reading.refused)]
-    for note in notebook.notes:
+    for note in job_notes.notes:
         yield {
             "note": note.id,
             "source": note.source,
@@ -91,7 +91,7 @@ def transcripts_of_notes(job: Job) -> Frame | None:
         SELECT coalesce(combo, chat) AS combo, chat, transcript FROM {_readings}
         WHERE chat IS NOT NULL
     """
-    return map_lightly(job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), chats, job.layout)
+    return map_combos(job.runtime, job.sql(query), _steps, TRANSCRIPTS.schema(), chats, job.layout)
 
 
 def _steps(rows: pd.DataFrame) -> Iterator[Block]:

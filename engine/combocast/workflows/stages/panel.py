@@ -26,7 +26,7 @@ from combocast.runtime import Frame
 from combocast.tables.table import Table
 from combocast.tables.work import PANEL, PANEL_CHOICE, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
+from combocast.workflows.stages.batches import Block, map_batches
 from combocast.workflows.stages.relay import relay
 
 # The data alone makes up the batches, so the number of workers changes no forecast.
@@ -86,7 +86,7 @@ def store_fits(job: Job, cases: Frame, for_search: bool, into: Table = PANEL) ->
         )
         is_trained = is_panel and any(model.is_trained for model in team)
         rows, batches = _cohorts(job, cases) if is_trained else _batches(job, cases)
-        fits[f"fits{len(fits)}"] = map_dealt(job.runtime, rows, worker, PANEL.schema(), batches)
+        fits[f"fits{len(fits)}"] = map_batches(job.runtime, rows, worker, PANEL.schema(), batches)
     query = " UNION ALL ".join(f"SELECT * FROM {{{name}}}" for name in fits)
     job.write(into, job.sql(query, **fits))
 
@@ -99,7 +99,7 @@ def _teams(models: list[PanelModel]) -> list[list[PanelModel]]:
 
 
 def _cohort_size(job: Job) -> int:
-    return min(max(_COHORT_VALUES // job.layout.bulk, _LEAST_COHORT), _COHORT)
+    return min(max(_COHORT_VALUES // job.layout.values_per_combo, _LEAST_COHORT), _COHORT)
 
 
 def _cohorts(job: Job, cases: Frame) -> tuple[Frame, int]:
@@ -196,7 +196,7 @@ def _choose_recipe(job: Job, endpoint: Endpoint | None) -> None:
 
     def run_round(checkpoints: pa.Table, schema: pa.Schema) -> Frame:
         checkpoint = decode(Checkpoint, checkpoints["checkpoint"][0].as_py())
-        return map_dealt(
+        return map_batches(
             job.runtime, sample, partial(_search, job.task, None, checkpoint), schema, 1
         )
 
@@ -204,7 +204,7 @@ def _choose_recipe(job: Job, endpoint: Endpoint | None) -> None:
         choice = relay(job.runtime, endpoint, [_ALL], run_round, PANEL_CHOICE)
     else:
         search = partial(_search, job.task, endpoint, None)
-        choice = map_dealt(job.runtime, sample, search, PANEL_CHOICE.schema(), 1)
+        choice = map_batches(job.runtime, sample, search, PANEL_CHOICE.schema(), 1)
     job.write(PANEL_CHOICE, choice)
 
 

@@ -31,7 +31,7 @@ def pooling_stage(job: Job, oldest: int | None = None, earlier: Job | None = Non
     standing = _oldest_sums(earlier, range(first - task.horizon, first + 1)) if earlier else None
     origins = [first, end] if standing is None else [end]
     leaves = job.sql("SELECT combo, series FROM {_series} WHERE is_leaf")
-    sums = job.map_lightly(leaves, partial(_sums, origins, task), POOLED.schema())
+    sums = job.map_combos(leaves, partial(_sums, origins, task), POOLED.schema())
     totals = ", ".join(f"CAST(sum({name}) AS BIGINT) AS {name}" for name in SUMS)
     query = f"SELECT origin, term, {totals} FROM {{sums}} GROUP BY origin, term"
     pooled = job.sql(query, sums=sums)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from combocast.agent.notes.chat import ChatResult
 from combocast.agent.notes.reader import Reader, in_batches
-from combocast.agent.notes.sitting import Minutes
 from combocast.inputs import combo_name
 from combocast.inputs.wording import counted, quoted, some, warn
 from combocast.llm.chat import connect
@@ -23,57 +23,57 @@ from combocast.runtime import Runtime
 from combocast.tables.notes import READINGS
 from combocast.tables.work import SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.notebook import Notebook
+from combocast.workflows.job_notes import JobNotes
 from combocast.workflows.progress import Progress
 
 _MOST_FAILURES = 3  # in a row, after which the provider is taken to be down
 
 
 def read_up(
-    runtime: Runtime, notebook: Notebook, request: Request, follows: Run | None, progress: Progress
-) -> Notebook:
+    runtime: Runtime, job_notes: JobNotes, request: Request, follows: Run | None, progress: Progress
+) -> JobNotes:
     """A version that is being resumed keeps to what it had read."""
     settings, run = request.settings, matching_run(runtime, request)
     if settings.llm and settings.llm_events:
         endpoint = connect(settings.llm)
         endpoint.check(tools=Reader.tool_specs(settings.llm.send_values))
-        notebook = replace(notebook, endpoint=endpoint)
+        job_notes = replace(job_notes, endpoint=endpoint)
     if run and not run.is_complete and (begun := Version(runtime, run)).count(SERIES):
-        return notebook.with_readings(readings_of(begun))
-    notebook = notebook.with_readings(recalled(runtime, settings, follows))
-    notebook = notebook.with_minutes(those_set_aside(runtime, settings))
-    if notebook.for_reader:
+        return job_notes.with_readings(readings_of(begun))
+    job_notes = job_notes.with_readings(recalled(runtime, settings, follows))
+    job_notes = job_notes.with_results(those_set_aside(runtime, settings))
+    if job_notes.for_reader:
         progress.stage("Reading the notes")
-        _warn_of_unknown_keys(notebook)
-        notebook = _read(runtime, notebook)
-    return notebook
+        _warn_of_unknown_keys(job_notes)
+        job_notes = _read(runtime, job_notes)
+    return job_notes
 
 
-def _read(runtime: Runtime, notebook: Notebook) -> Notebook:
+def _read(runtime: Runtime, job_notes: JobNotes) -> JobNotes:
     """In turn and by date, since a note may correct an earlier one."""
-    waiting, failures = list(in_batches(notebook.for_reader)), 0
-    while waiting and failures < _MOST_FAILURES and not _is_spent(notebook):
+    waiting, failures = list(in_batches(job_notes.for_reader)), 0
+    while waiting and failures < _MOST_FAILURES and not _is_spent(job_notes):
         notes = waiting.pop(0)
-        minutes = Reader(notebook.context(), notes, notebook.known, notebook.index).hold()
-        set_aside(runtime, notebook.settings, minutes)
-        notebook = notebook.with_minutes([minutes])
-        if minutes.trouble and not minutes.is_outage and (half := len(notes) // 2):
+        result = Reader(job_notes.context(), notes, job_notes.known, job_notes.index).hold()
+        set_aside(runtime, job_notes.settings, result)
+        job_notes = job_notes.with_results([result])
+        if result.trouble and not result.is_outage and (half := len(notes) // 2):
             waiting[:0] = [notes[:half], notes[half:]]  # a filter may object to just one
-        elif minutes.trouble:
+        elif result.trouble:
             failures += 1
-            warn(f"The LLM did not read {some([one.source for one in notes])}: {minutes.trouble}")
+            warn(f"The LLM did not read {some([one.source for one in notes])}: {result.trouble}")
         else:
             failures = 0
-    warn_of_refusals(notebook.fresh)
-    return notebook
+    warn_of_refusals(job_notes.fresh)
+    return job_notes
 
 
-def _is_spent(notebook: Notebook) -> bool:
-    budget = notebook.settings.token_budget
-    return budget is not None and sum(one.tokens for one in notebook.fresh) >= budget
+def _is_spent(job_notes: JobNotes) -> bool:
+    budget = job_notes.settings.token_budget
+    return budget is not None and sum(one.tokens for one in job_notes.fresh) >= budget
 
 
-def warn_of_refusals(held: Sequence[Minutes]) -> None:
+def warn_of_refusals(held: Sequence[ChatResult]) -> None:
     if refused := [fault for one in held for fault in one.reading.refused]:
         warn(
             f"The engine refused {counted(len(refused), 'claim')} of the LLM's, such as "
@@ -81,18 +81,18 @@ def warn_of_refusals(held: Sequence[Minutes]) -> None:
         )
 
 
-def _warn_of_unknown_keys(notebook: Notebook) -> None:
-    named = notebook.index.leaves_named([note.keys for note in notebook.for_reader])
-    if strays := [note for note in notebook.for_reader if not named[note.keys]]:
+def _warn_of_unknown_keys(job_notes: JobNotes) -> None:
+    named = job_notes.index.leaves_named([note.keys for note in job_notes.for_reader])
+    if strays := [note for note in job_notes.for_reader if not named[note.keys]]:
         rows = [f"{note.source} ({quoted(combo_name(note.keys))})" for note in strays]
         warn(f"No series has the keys of the notes in {some(rows)}, so the LLM places them.")
 
 
-def store_readings(job: Job, notebook: Notebook) -> None:
+def store_readings(job: Job, job_notes: JobNotes) -> None:
     """Before the snapshot, which marks a version as begun."""
-    if notebook.readings and not job.count(SERIES):
-        held = {f"notes {number}": [one] for number, one in enumerate(notebook.fresh, 1)}
-        new = {one.reading for one in notebook.fresh}
-        job.write(READINGS, reading_rows(held, [x for x in notebook.readings if x not in new]))
-        if notebook.fresh:
+    if job_notes.readings and not job.count(SERIES):
+        held = {f"notes {number}": [one] for number, one in enumerate(job_notes.fresh, 1)}
+        new = {one.reading for one in job_notes.fresh}
+        job.write(READINGS, reading_rows(held, [x for x in job_notes.readings if x not in new]))
+        if job_notes.fresh:
             clear_set_aside(job.runtime)

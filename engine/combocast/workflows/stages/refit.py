@@ -77,7 +77,7 @@ def _plan(job: Job, previous: Job, origins: list[int]) -> None:
     pairs = job.sql(query, old=earlier)
     negative_before = previous.run.read_settings()["negative_forecast"]
     plans = partial(_plans, origins, job.settings.task, negative_before)
-    job.write(CARRIED, job.map_lightly(pairs, plans, CARRIED.schema(job.layout)))
+    job.write(CARRIED, job.map_combos(pairs, plans, CARRIED.schema(job.layout)))
 
 
 def _plans(

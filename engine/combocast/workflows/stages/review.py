@@ -10,9 +10,9 @@ from functools import partial
 
 import pyarrow as pa
 
+from combocast.agent.notes.chat import ChatResult
 from combocast.agent.notes.reader import in_batches
 from combocast.agent.notes.review import MOST_CHARACTERS, MOST_NOTES, Review, surprise_in
-from combocast.agent.notes.sitting import Minutes
 from combocast.core.codec import decode
 from combocast.core.notes import Note
 from combocast.core.outcome import Outcome
@@ -24,7 +24,7 @@ from combocast.project.runs import earlier_runs
 from combocast.tables.notes import READINGS
 from combocast.tables.table import NUMBER, TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.notebook import TOKENS_PER_CHAT, Notebook
+from combocast.workflows.job_notes import TOKENS_PER_CHAT, JobNotes
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.note_tables import write_note_tables
 from combocast.workflows.stages.reading import warn_of_refusals
@@ -37,29 +37,29 @@ _MOST_SURPRISES = 1000
 _WAVE_PER_CHAT = 25
 
 
-def review_stage(job: Job, notebook: Notebook) -> None:
-    if notebook.endpoint is None:
+def review_stage(job: Job, job_notes: JobNotes) -> None:
+    if job_notes.endpoint is None:
         return
-    _hold_reviews(job, notebook)
-    notebook = notebook.with_readings(readings_of(job))
-    if unread := notebook.unread:
+    _hold_reviews(job, job_notes)
+    job_notes = job_notes.with_readings(readings_of(job))
+    if unread := job_notes.unread:
         warn(
             f"The next job will read what this one could not: {some([x.source for x in unread])}. "
             "If the token_budget was spent, raise it."
         )
-    _, events = notebook.placed
+    _, events = job_notes.placed
     reviews = readings_of(job, "chat = 'review'")
     if job.settings.llm_events == "apply" and any(x.proposals or x.withdrawn for x in reviews):
         revise(job, events)
     compare_without_llm(job, events)
-    write_note_tables(job, notebook)
+    write_note_tables(job, job_notes)
 
 
-def _hold_reviews(job: Job, notebook: Notebook) -> None:
-    assert notebook.endpoint
-    if not (waiting := _due(job, notebook)):
+def _hold_reviews(job: Job, job_notes: JobNotes) -> None:
+    assert job_notes.endpoint
+    if not (waiting := _due(job, job_notes)):
         return
-    at_once, budget = notebook.endpoint.llm.max_concurrency, job.settings.token_budget
+    at_once, budget = job_notes.endpoint.llm.max_concurrency, job.settings.token_budget
     spent = job.query("SELECT coalesce(sum(tokens), 0) FROM {_readings}").iat[0, 0]
     left = float("inf") if budget is None else budget - search_tokens(job) - int(spent)
     job.progress.stage("Reviewing", len(waiting))
@@ -67,7 +67,7 @@ def _hold_reviews(job: Job, notebook: Notebook) -> None:
         size = int(min(_WAVE_PER_CHAT * at_once, max(left / TOKENS_PER_CHAT, 1)))
         wave, waiting = waiting[:size], waiting[size:]
         with ThreadPoolExecutor(at_once) as pool:
-            held = list(pool.map(Review.hold, _reviews(job, notebook, wave)))
+            held = list(pool.map(Review.hold, _reviews(job, job_notes, wave)))
         job.append(READINGS, reading_rows({"review": held}))
         job.progress.advance(len(wave))
         left -= sum(one.tokens for one in held)
@@ -76,18 +76,18 @@ def _hold_reviews(job: Job, notebook: Notebook) -> None:
             return
 
 
-def _warn_of_failures(held: Sequence[Minutes]) -> bool:
+def _warn_of_failures(held: Sequence[ChatResult]) -> bool:
     """Whether the provider seems to be down."""
     if failed := [one for one in held if one.trouble]:
         warn(f"The LLM did not finish {counted(len(failed), 'review')}: {failed[0].trouble}")
     return all(one.is_outage for one in held)
 
 
-def _due(job: Job, notebook: Notebook) -> list[str]:
-    noted = pa.table({"combo": pa.array(notebook.for_reviews, TEXT)})
+def _due(job: Job, job_notes: JobNotes) -> list[str]:
+    noted = pa.table({"combo": pa.array(job_notes.for_reviews, TEXT)})
     since = _reviewed_until(job)
-    assert notebook.endpoint
-    has_news = notebook.endpoint.llm.send_values and since < job.layout.end
+    assert job_notes.endpoint
+    has_news = job_notes.endpoint.llm.send_values and since < job.layout.end
     surprises = (
         derive(job, partial(_surprise, since), _SURPRISES, "is_leaf")
         if has_news
@@ -127,27 +127,27 @@ def _surprise(since: int, result: ComboResult) -> Iterator[Block]:
         yield {"surprise": surprise}
 
 
-def _reviews(job: Job, notebook: Notebook, wave: Sequence[str]) -> Iterator[Review]:
+def _reviews(job: Job, job_notes: JobNotes, wave: Sequence[str]) -> Iterator[Review]:
     query = """
         SELECT series, outcome FROM {_series} JOIN {_outcomes} USING (combo)
         JOIN {wave} USING (combo) ORDER BY combo
     """
     rows = job.query(query, wave=pa.table({"combo": wave}))
-    context, known, earlier = notebook.context(), notebook.known, _read_before(notebook)
+    context, known, earlier = job_notes.context(), job_notes.known, _read_before(job_notes)
     for series, outcome in rows.itertuples(index=False):
         combo = decode(Combo, series)
-        due = notebook.for_reviews.get(combo.name, [])
+        due = job_notes.for_reviews.get(combo.name, [])
         notes = next(in_batches(due, MOST_NOTES, MOST_CHARACTERS), [])
         own = [one for one in known if share_a_leaf(one.keys, combo.keys)]
         yield Review(context, combo, decode(Outcome, outcome), notes, earlier[combo.name], own)
 
 
-def _read_before(notebook: Notebook) -> dict[str | None, list[Note]]:
+def _read_before(job_notes: JobNotes) -> dict[str | None, list[Note]]:
     readers, notes = defaultdict(list), defaultdict(list)
-    for reading in notebook.readings:
+    for reading in job_notes.readings:
         for note_id in reading.notes:
             readers[note_id].append(reading.combo)
-    for note in notebook.notes:
+    for note in job_notes.notes:
         for combo in readers[note.id]:
             notes[combo].append(note)
     return notes

@@ -13,7 +13,7 @@ from combocast.core.outcome import Outcome
 from combocast.models.registry import panel_models
 from combocast.project.version import column_list
 from combocast.runtime import Frame
-from combocast.statements.ground import Events
+from combocast.statements.event_placer import Events
 from combocast.tables.notes import LLM_FORECASTS, REVISED, REVISED_FITS, REVISED_SERIES
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table, date_column
 from combocast.tables.work import OUTCOMES, SERIES

@@ -12,7 +12,7 @@ import pyarrow as pa
 from combocast.core.candidate import Fact
 from combocast.core.codec import decode
 from combocast.core.distribution import Forecast
-from combocast.core.outcome import Backtest, Decision, Member, Outcome, Settled
+from combocast.core.outcome import Backtest, Decision, Member, Outcome, ReconciledOutcome
 from combocast.core.series import Combo, Series
 from combocast.evaluation.metrics import score_at, share
 from combocast.models.defaults import BENCHMARK
@@ -68,7 +68,7 @@ def derive(
     `given` has a row for each combo that is wanted, and its other columns go with the result.
     """
     results = _joined(job, outcomes, where, "JOIN", [] if given is None else [given])
-    return job.map_lightly(results, partial(_blocks, _reader(job, outcomes), rows_of), schema)
+    return job.map_combos(results, partial(_blocks, _reader(job, outcomes), rows_of), schema)
 
 
 def derive_tables(
@@ -81,7 +81,7 @@ def derive_tables(
     schemas = {table.name: unstamped(table.schema(job.layout)) for table in tables}
     results = _joined(job, OUTCOMES, "true", "LEFT JOIN", given)
     pack = partial(_pieces, _reader(job, OUTCOMES), tables_of, schemas)
-    return job.runtime.unpacked(job.map_lightly(results, pack, STAGED.schema()), schemas)
+    return job.runtime.unpacked(job.map_combos(results, pack, STAGED.schema()), schemas)
 
 
 def _joined(job: Job, outcomes: Table, where: str, join: str, given: Iterable[Frame]) -> Frame:
@@ -96,7 +96,7 @@ def _joined(job: Job, outcomes: Table, where: str, join: str, given: Iterable[Fr
 
 
 def _reader(job: Job, outcomes: Table) -> _Reader:
-    kind = Settled if outcomes is RECONCILED else Outcome
+    kind = ReconciledOutcome if outcomes is RECONCILED else Outcome
     return partial(_results, kind, job.layout.stored_keys, job.settings.forecast_horizon)
 
 
@@ -106,7 +106,7 @@ def _results(
     for given in rows.drop(columns=["combo", "batch"]).to_dict("records"):
         combo, outcome = decode(Combo, given.pop("series")), decode(kind, given.pop("outcome"))
         settled = given.pop("settled", None)
-        issued = decode(Settled, settled) if isinstance(settled, str) else outcome
+        issued = decode(ReconciledOutcome, settled) if isinstance(settled, str) else outcome
         identity = {"combo": combo.name, **dict(zip(keys, combo.keys, strict=True))}
         yield identity, ComboResult(combo, outcome, horizon, given, issued)
 

@@ -140,7 +140,7 @@ def _store_changes(job: Job, structure: Structure, futures: Sequence[Future]) ->
     """The totals come second, since each gains what the drivers have added to its leaves."""
     work, schema = partial(_changes, futures, job.task), SCENARIO_CHANGES.schema(job.layout)
     nodes = "SELECT combo, series, outcome FROM {_series} JOIN {_outcomes} USING (combo)"
-    job.write(SCENARIO_CHANGES, job.map_lightly(job.sql(f"{nodes} WHERE is_leaf"), work, schema))
+    job.write(SCENARIO_CHANGES, job.map_combos(job.sql(f"{nodes} WHERE is_leaf"), work, schema))
     if not structure.has_totals:
         return
     gains = job.sql(
@@ -159,7 +159,7 @@ def _store_changes(job: Job, structure: Structure, futures: Sequence[Future]) ->
         """,
         gains=structure.at_each_level(gains, ["scenario", "horizon", "amount"]),
     )
-    job.append(SCENARIO_CHANGES, job.map_lightly(rows, work, schema))
+    job.append(SCENARIO_CHANGES, job.map_combos(rows, work, schema))
 
 
 def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Iterator[Block]:

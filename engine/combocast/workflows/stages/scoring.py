@@ -163,7 +163,7 @@ def actuals_since(job: Job, runs: list[Run]) -> Frame:
     }
     origins, steps = np.array(sorted(due), dtype=np.int64).reshape(-1, 2).T
     leaves = job.sql("SELECT combo, series FROM {_series} WHERE is_leaf")
-    return job.map_lightly(leaves, partial(_look_up, origins, steps), _ACTUALS)
+    return job.map_combos(leaves, partial(_look_up, origins, steps), _ACTUALS)
 
 
 def _look_up(origins: Ints, steps: Ints, rows: pd.DataFrame) -> Iterator[Block]:

@@ -16,10 +16,10 @@ from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, map_dealt
-from combocast.workflows.stages.budget import Budget
+from combocast.workflows.stages.batches import Block, map_batches
 from combocast.workflows.stages.panel import panel_choice
 from combocast.workflows.stages.series import series_stage
+from combocast.workflows.stages.token_budget import TokenBudget
 
 _CHECKED = pa.schema([("fault", pa.string())])
 _LOG = logging.getLogger("combocast")
@@ -33,7 +33,7 @@ def checked_endpoint(runtime: Runtime, settings: Settings) -> Endpoint | None:
     if settings.engine != "spark" or endpoint.is_on_driver:
         return endpoint
     one_row = runtime.frame(pa.table({"batch": pa.array([0], pa.int32())}))
-    faults = runtime.collect(map_dealt(runtime, one_row, partial(_check, endpoint), _CHECKED, 1))
+    faults = runtime.collect(map_batches(runtime, one_row, partial(_check, endpoint), _CHECKED, 1))
     if faults.empty:
         return endpoint
     _LOG.warning(
@@ -60,7 +60,7 @@ def search_stage(
         series_stage(job, by_rules, previous=previous)
         return
     tokens = job.settings.token_budget
-    budget = None if tokens is None else Budget(job, tokens - reserved - _panel_tokens(job))
+    budget = None if tokens is None else TokenBudget(job, tokens - reserved - _panel_tokens(job))
     shared = None if endpoint.is_on_driver else endpoint.shared_among(job.runtime.workers)
     series_stage(
         job,

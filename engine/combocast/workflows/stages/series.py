@@ -23,7 +23,7 @@ from combocast.runtime.isolation import map_isolated
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, PANEL, SERIES
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block, dealt, largest_batch, map_dealt
+from combocast.workflows.stages.batches import Block, dealt, largest_batch, map_batches
 from combocast.workflows.stages.relay import MOST_RELAYED, relay
 
 Work = Callable[[Case], Outcome]
@@ -137,7 +137,7 @@ class _Waves:
         query = "SELECT combo, length(series) AS cost FROM {series} JOIN {wave} USING (combo)"
         costs = job.sql(query, series=job.read(self.series), wave=wave)
         cases = dealt(job.runtime, self._cases(wave, has_checkpoints), batches, costs)
-        return map_dealt(job.runtime, cases, self.worker, schema, batches, self._count)
+        return map_batches(job.runtime, cases, self.worker, schema, batches, self._count)
 
     def _count(self, batch: pd.DataFrame) -> None:
         self.job.progress.advance(batch["outcome"].count())

@@ -15,7 +15,7 @@ from combocast.inputs.combos import LIKE
 from combocast.inputs.placed_events import Placed
 from combocast.runtime import Frame
 from combocast.settings import Settings
-from combocast.statements.ground import Events, event_record
+from combocast.statements.event_placer import Events, event_record
 from combocast.statements.history import input_columns
 from combocast.tables.events import EVENTS
 from combocast.tables.layout import Layout
@@ -47,7 +47,7 @@ def series_with(job: Job, events: Events) -> Frame:
     stored = job.sql(f"SELECT {input_columns(job.layout)} FROM {{input_data}}")
     rows = _with_siblings(job, with_nodes(job.runtime, job.settings, job.layout, stored), events)
     build = partial(_series, job.layout, job.settings, events.placed)
-    return job.map_lightly(rows, build, SERIES.schema())
+    return job.map_combos(rows, build, SERIES.schema())
 
 
 def _with_siblings(job: Job, rows: Frame, events: Events) -> Frame:

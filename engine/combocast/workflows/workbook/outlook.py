@@ -10,7 +10,7 @@ from combocast.inputs import combo_name
 from combocast.planning.fiscal import Span
 from combocast.tables.comparing import PARTS
 from combocast.tables.intervals import INTERVALS
-from combocast.workflows.comparing.telling import PART_NAMES
+from combocast.workflows.comparing.bridge_text import PART_NAMES
 from combocast.workflows.workbook.figures import Figures, of_span
 from combocast.workflows.workbook.grid import FORECAST, TOTAL, Column, Grid, Units
 from combocast.workflows.workbook.page import Book, Page

@@ -62,7 +62,7 @@ class Events:
         return Events(self.names, kept, placed)
 
 
-class Ground:
+class EventPlacer:
     """The input as it was read. Events can be placed on it time and again, with few queries."""
 
     def __init__(self, runtime: Runtime, settings: Settings, data: Input) -> None:

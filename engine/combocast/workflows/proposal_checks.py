@@ -12,14 +12,14 @@ from combocast.core.series import Keys
 from combocast.inputs import Input
 from combocast.inputs.placed_events import share_a_leaf
 from combocast.inputs.wording import muted
+from combocast.statements.event_placer import EventPlacer, Events
 from combocast.statements.events import proposed
-from combocast.statements.ground import Events, Ground
 from combocast.statements.statement import Statement
 
 
 @dataclass(frozen=True)
-class Admission:
-    ground: Ground
+class ProposalChecker:
+    placer: EventPlacer
     rows: Sequence[Statement]  # people's
     input: Input  # with those
     events: Events  # the same, as placed
@@ -57,11 +57,11 @@ class Admission:
     def with_proposals(self, proposals: Sequence[Proposal]) -> tuple[Input, Events]:
         if not proposals:
             return self.input, self.events
-        ground = self.ground
+        placer = self.placer
         with self._lock, muted():
-            rows = proposed(proposals, ground.data.layout, ground.settings, ground.runtime)
+            rows = proposed(proposals, placer.data.layout, placer.settings, placer.runtime)
             gone = {row for proposal in proposals for row in self.corrected_by(proposal)}
-            return ground.place([*(row for row in self.rows if row not in gone), *rows])
+            return placer.place([*(row for row in self.rows if row not in gone), *rows])
 
     def objection(self, new: Sequence[Proposal], accepted: Sequence[Proposal]) -> str | None:
         if not (new := [one for one in new if not self.is_stated(one)]):

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from combocast.agent.notes.sitting import Context, Minutes
+from combocast.agent.notes.chat import ChatResult, Context
 from combocast.core.notes import Note, Proposal, Reading, called_off, standing
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
 from combocast.llm.chat import Endpoint
 from combocast.settings import Settings
-from combocast.statements.ground import Events
+from combocast.statements.event_placer import Events
 from combocast.statements.series_index import SeriesIndex
 from combocast.statements.statement import refuse
-from combocast.workflows.admission import Admission, linked
+from combocast.workflows.proposal_checks import ProposalChecker, linked
 
 Status = Literal["proposed", "applied", "stated", "withdrawn", "refused"]
 
@@ -23,31 +23,31 @@ TOKENS_PER_CHAT = 3000  # the benchmark's take 1,900, with short notes and one t
 
 
 @dataclass(frozen=True)
-class Notebook:
-    admission: Admission
+class JobNotes:
+    checker: ProposalChecker
     notes: Sequence[Note]
     readings: Sequence[Reading]
-    fresh: Sequence[Minutes] = ()  # of the chats that this job held before its version began
+    fresh: Sequence[ChatResult] = ()  # of the chats that this job held before its version began
     endpoint: Endpoint | None = None  # once it is checked
 
     @property
     def settings(self) -> Settings:
-        return self.admission.ground.settings
+        return self.checker.placer.settings
 
-    def with_readings(self, readings: Sequence[Reading]) -> "Notebook":
+    def with_readings(self, readings: Sequence[Reading]) -> "JobNotes":
         return self if list(readings) == list(self.readings) else replace(self, readings=readings)
 
-    def with_minutes(self, held: Sequence[Minutes]) -> "Notebook":
+    def with_results(self, held: Sequence[ChatResult]) -> "JobNotes":
         readings = [*self.readings, *(one.reading for one in held)]
         return replace(self, readings=readings, fresh=[*self.fresh, *held]) if held else self
 
-    def has_news_since(self, before: "Notebook") -> bool:
+    def has_news_since(self, before: "JobNotes") -> bool:
         """Notes that the reader could not read are no cause for another version."""
         return bool(self.for_reviews) or len(self.for_reader) < len(before.for_reader)
 
     @cached_property
     def refusals(self) -> dict[str, str]:
-        return self.admission.refusals(self._unstated)
+        return self.checker.refusals(self._unstated)
 
     @cached_property
     def admitted(self) -> list[Proposal]:
@@ -56,7 +56,7 @@ class Notebook:
     @property
     def applied(self) -> list[Proposal]:
         admitted = self.admitted if self.settings.llm_events == "apply" else []
-        return [proposal for proposal in admitted if not self.admission.corrected_by(proposal)]
+        return [proposal for proposal in admitted if not self.checker.corrected_by(proposal)]
 
     @property
     def withdrawals(self) -> list[Proposal]:
@@ -65,7 +65,7 @@ class Notebook:
         corrected = {name for proposal in self._unstated for name in proposal.replaces}
         return [
             replace(event, note=notes[0] if len(notes := off[event.id].notes) == 1 else "")
-            for event in self.admission.stated
+            for event in self.checker.stated
             if event.id in off and event.id not in corrected
         ]
 
@@ -77,15 +77,15 @@ class Notebook:
             (
                 (row, row.reason)
                 for proposal in standing(self.readings)
-                if proposal.id in self.admission.by_handle
-                for row in self.admission.corrected_by(proposal)
+                if proposal.id in self.checker.by_handle
+                for row in self.checker.corrected_by(proposal)
             ),
         )
-        return self.admission.with_proposals(self.applied)
+        return self.checker.with_proposals(self.applied)
 
     def statuses(self) -> dict[Proposal, Status]:
         statuses: dict[Proposal, Status] = {
-            one: "stated" if one.id in self.admission.by_handle else "withdrawn"
+            one: "stated" if one.id in self.checker.by_handle else "withdrawn"
             for reading in self.readings
             for one in reading.proposals
         }
@@ -96,7 +96,7 @@ class Notebook:
 
     @cached_property
     def _unstated(self) -> list[Proposal]:
-        return [one for one in standing(self.readings) if not self.admission.is_stated(one)]
+        return [one for one in standing(self.readings) if not self.checker.is_stated(one)]
 
     @property
     def known(self) -> list[Proposal]:
@@ -104,7 +104,7 @@ class Notebook:
         heirs_of = self.placed[1].names.heirs_of
         own = [replace(one, keys=keys) for one in self.admitted for keys in heirs_of(one.keys)]
         corrected = {name for proposal in own for name in proposal.replaces}
-        stated = [event for event in self.admission.stated if event.id not in corrected]
+        stated = [event for event in self.checker.stated if event.id not in corrected]
         return sorted([*stated, *own], key=lambda one: one.first)
 
     @cached_property
@@ -164,14 +164,14 @@ class Notebook:
 
     def context(self) -> Context:
         assert self.endpoint
-        settings, layout = self.settings, self.admission.ground.data.layout
+        settings, layout = self.settings, self.checker.placer.data.layout
         admitted = self.admitted
 
         def objection(
             new: Sequence[Proposal], others: Sequence[Proposal], withdrawn: Sequence[str]
         ) -> str | None:
             kept = [one for one in admitted if one.id not in withdrawn]
-            return self.admission.objection(new, [*kept, *others])
+            return self.checker.objection(new, [*kept, *others])
 
         return Context(
             self.endpoint,

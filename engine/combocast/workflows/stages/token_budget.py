@@ -4,7 +4,7 @@ from combocast.agent.planners import usual_tokens
 from combocast.workflows.job import Job
 
 
-class Budget:
+class TokenBudget:
     def __init__(self, job: Job, tokens: int) -> None:
         """`tokens` is what the combos' chats may use, those of an earlier attempt included."""
         self._job, self._tokens = job, tokens

@@ -86,7 +86,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Minutes:
+class ChatResult:
     reading: Reading
     transcript: tuple[Step, ...]
     trouble: str = ""  # why nothing was concluded, so that the notes are still unread
@@ -97,7 +97,7 @@ class Minutes:
         return sum(step.input_tokens + step.output_tokens for step in self.transcript)
 
 
-class Sitting(ABC):
+class NotesChat(ABC):
     """`known` are the events that the LLM is shown. It may withdraw those that have an id."""
 
     prompt: ClassVar[str]
@@ -135,17 +135,17 @@ class Sitting(ABC):
     def proposals_of(self, claim: Any, note: Note | None) -> list[Proposal]:
         """Raises a ToolError for a claim that the evidence does not bear out."""
 
-    def hold(self) -> Minutes:
+    def hold(self) -> ChatResult:
         nothing = Reading(self._combo)
         try:
             self._converse()
         except ProviderError as error:
-            return Minutes(nothing, tuple(self._transcript), str(error), error.remedy is None)
+            return ChatResult(nothing, tuple(self._transcript), str(error), error.remedy is None)
         if not self._attempts:
             trouble = f"The LLM concluded nothing in {self.most_turns} turns."
-            return Minutes(nothing, tuple(self._transcript), trouble)
+            return ChatResult(nothing, tuple(self._transcript), trouble)
         reading = replace(self._attempts[-1], refused=tuple(self._faults))
-        return Minutes(reading, tuple(self._transcript))
+        return ChatResult(reading, tuple(self._transcript))
 
     def _converse(self) -> None:
         instructions, context = _instructions(self.prompt), self.context

@@ -29,7 +29,7 @@ PART_NAMES = {
 }
 
 
-class Telling:
+class BridgeText:
     def __init__(self, bridge: Bridge, rows: Frame, node: Keys) -> None:
         self._bridge, self._job, self._rows, self._node = bridge, bridge.after.job, rows, node
         self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
