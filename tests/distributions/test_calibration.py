@@ -10,7 +10,7 @@ from scipy import stats
 from combocast.core.outcome import Folds, Outcome
 from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.tables.intervals import BOUNDS, bound_columns
-from support.combos import END, series_of
+from support.combos import END, outcome_of, series_of
 
 HORIZON, LENGTH, SERIES = 12, 72, 250
 ORIGINS = (END - 36, END - 24, END - 12)
@@ -174,3 +174,9 @@ def test_the_record_of_issued_forecasts_scales_the_spread():
     case = case_of(100 + 8 * noise()[0, :LENGTH], always(100))
     usual, wide = (Calibration({}, one).forecast_of(*case, False).distribution for one in (1, 1.5))
     assert wide.spread == pytest.approx(1.5 * usual.spread)
+
+
+def test_a_pattern_that_was_exact_until_a_sale_out_of_season_gets_an_interval():
+    series = series_of([*np.tile([0] * 11 + [1200], 4), 1200])
+    forecast = Calibration().forecast_of(outcome_of(series), series, None)
+    assert (forecast.distribution.quantile(0.9) > forecast.point + 10).all()

@@ -1,6 +1,8 @@
 """Simulated business series: all that combonet knows.
 
 To teach it a new shape, add a function to `trends`, `seasons` or `records`, and train it again.
+Its decorator gives the `chance` that a series has it, any other chance `if_tidy`, and its own
+numbers: usual sizes in logs, and spans in `years` or `periods`.
 """
 
 import numpy as np
@@ -11,7 +13,9 @@ from training.simulator.behaviours import by
 from training.simulator.draws import Draws, Paths, Values
 
 _NOISE = by(0.13, 0.145, 0.11, 0.06, 0.03, 0.022)  # of a typical series, in logs
-_TIDY = by(0.12, 0.12, 0.15, 0.17, 0.13, 0.07)
+_TIDY = by(0.12, 0.12, 0.15, 0.17, 0.13, 0.07)  # the share whose shape is plain at a glance
+_YOUNG = by(0.1, 0.15, 0.2, 0.22, 0.15, 0.08)  # the share with under three seasons of history
+_YOUNG_AND_TIDY = 0.45  # since a short history has had little time to wander
 _ADDITIVE = 0.25  # the share of series whose swings do not grow in step with their level
 
 
@@ -35,14 +39,18 @@ def simulate(rng: np.random.Generator, paths: Paths, frequency: Frequency, count
 def _series(rng: np.random.Generator, paths: Paths, frequency: Frequency, count: int) -> Draws:
     context, blank = frequency.network.context, np.zeros((count, 1), np.float32)
     draw = Draws(rng, paths, frequency, blank, blank, blank, blank > 0)
-    shortest = np.where(draw.chance(0.1), 1, context / 12)
     length = np.where(
-        draw.chance(0.55), draw.uniform(context / 6, 1.3 * context), draw.between(shortest, context)
+        draw.chance(0.55),
+        draw.uniform(context / 6, 1.3 * context),
+        draw.between(context / 12, context),
     )
+    is_young = draw.chance(_YOUNG[frequency.name])
+    length = np.where(is_young, draw.uniform(1, max(2.6 * frequency.season, 12)), length)
+    is_tidy = draw.chance(np.where(is_young, _YOUNG_AND_TIDY, _TIDY[frequency.name]))
     wildness = draw.about(1, 1.0)
     noise = np.minimum(draw.about(_NOISE[frequency.name] * wildness**0.95, 0.55), 1)
     start = context - np.minimum(length.round(), context)
-    return Draws(rng, paths, frequency, start, wildness, noise, draw.chance(_TIDY[frequency.name]))
+    return Draws(rng, paths, frequency, start, wildness, noise, is_tidy)
 
 
 def _with_swings(draw: Draws, level: Values, season: Values, noise: Values) -> Values:

@@ -20,7 +20,7 @@ def by(*numbers: float) -> dict[DateType, float]:
 @dataclass(frozen=True)
 class Behaviour:
     change: Change
-    numbers: Numbers  # its `chance`, any other that it has `if_tidy`, and the arguments of `change`
+    numbers: Numbers  # its `chance`, a tidy series' if that differs, and the arguments of `change`
 
     def numbers_for(self, draws: Draws) -> dict[str, Values]:
         """A column of each."""

@@ -70,7 +70,7 @@ def closed(draw: Draws, values: Values) -> Values:
     return values * (1 - draw.pattern(is_shut, period) * (1 - left))
 
 
-@amounts(chance=by(0.02, 0.05, 0.04, 0.03, 0.015, 0.01))
+@amounts(chance=by(0.02, 0.04, 0.03, 0.018, 0.012, 0.01))
 def launch(draw: Draws, values: Values) -> Values:
     """A product that was listed, with zeros, before it went on sale."""
     since = draw.time - draw.uniform(draw.start, draw.now - 1)
@@ -116,6 +116,14 @@ def lumpy_payments(draw: Draws, values: Values, size: Values) -> Values:
     return values * (rest + is_paid * np.exp(size * draw.uniform(0.1, 2) * draw.white()))
 
 
+@amounts(chance=by(0.005, 0.02, 0.025, 0.045, 0.02, 0.005))
+def dormant_account(draw: Draws, values: Values) -> Values:
+    """Fines, disposals and write-offs: a posting now and then, perhaps the first just now."""
+    is_new = (draw.time == draw.now - np.ceil(draw.between(0.5, 6))) & draw.chance(0.3)
+    is_posted = draw.events(draw.between(0.3, 3) / (draw.now - draw.start + 6)) | is_new
+    return is_posted * np.exp(draw.uniform(0.1, 1) * draw.white())
+
+
 @amounts(chance=by(0.01, 0.04, 0.04, 0.05, 0.02, 0.005), often=0.04)
 def late_payments(draw: Draws, values: Values, often: Values) -> Values:
     """A payment that slips, so that one period is short and the next catches up."""
@@ -130,7 +138,7 @@ def reversals(draw: Draws, values: Values, often: Values) -> Values:
     return values + posted - np.roll(posted, 1, axis=1) * draw.chance(0.6)
 
 
-@amounts(chance=by(0.04, 0.08, 0.05, 0.03, 0.01, 0.005), periods=by(40, 25, 8, 4, 2, 2))
+@amounts(chance=by(0.04, 0.08, 0.05, 0.02, 0.01, 0.005), periods=by(40, 25, 8, 4, 2, 2))
 def lulls(draw: Draws, values: Values, periods: Values) -> Values:
     """Out of stock, off the shelf, or a meter that has failed."""
     return values * (draw.wander(draw.about(periods, 1.1)) < draw.uniform(0.7, 2.4))
@@ -146,10 +154,10 @@ def price_list(draw: Draws, values: Values) -> Values:
     return np.exp(np.clip(rises.cumsum(axis=1), -5, 5) + wobble)
 
 
-@amounts(chance=0.012)
+@amounts(chance=0.012, if_tidy=0.04)
 def ending(draw: Draws, values: Values) -> Values:
     """A product that is dropped, or an account that is closed."""
-    return values * (draw.time < draw.moment())
+    return values * (draw.time < np.maximum(draw.moment(), draw.start + 2))
 
 
 @amounts(chance=0.04)

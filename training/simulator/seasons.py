@@ -10,6 +10,7 @@ season = Track()
 
 @season(
     chance=by(0.6, 0.7, 0.72, 0.81, 0.77, 0),
+    if_tidy=by(0.4, 0.45, 0.5, 0.5, 0.5, 0),
     size=by(0.1, 0.115, 0.115, 0.16, 0.125, 0),
     smoothness=by(1.6, 1.4, 1.2, 1.0, 1.0, 1),
     drift=0.15,
@@ -24,7 +25,9 @@ def time_of_year(
     return logs + _size(draw, size) * (usual + draw.about(drift) * changes)
 
 
-@season(chance=by(0.1, 0.3, 0.3, 0.18, 0.05, 0), size=0.25)
+@season(
+    chance=by(0.1, 0.3, 0.3, 0.18, 0.05, 0), if_tidy=by(0.05, 0.12, 0.12, 0.08, 0.03, 0), size=0.25
+)
 def peak_season(draw: Draws, logs: Values, size: Values) -> Values:
     """Christmas, a harvest or a summer shutdown: a short build-up, and a sudden end."""
     slots = min(round(draw.year), 365)
@@ -34,7 +37,9 @@ def peak_season(draw: Draws, logs: Values, size: Values) -> Values:
     return logs + height * draw.pattern(peak, draw.year)
 
 
-@season(chance=by(0.05, 0.2, 0.15, 0.12, 0.06, 0), size=0.7)
+@season(
+    chance=by(0.05, 0.2, 0.15, 0.12, 0.06, 0), if_tidy=by(0.03, 0.08, 0.07, 0.06, 0.04, 0), size=0.7
+)
 def due_dates(draw: Draws, logs: Values, size: Values) -> Values:
     """Taxes, licences and yearly sales: a few periods that tower over the rest."""
     slots = min(round(draw.year), 365)

@@ -17,9 +17,8 @@ growth, level = Track(), Track()
 )
 def steady_growth(draw: Draws, rate: Values, usual: Values, size: Values, wild: Values) -> Values:
     """Prices, populations and established firms. A restless series is as likely to shrink."""
-    return (
-        rate + usual / (1 + (draw.wildness / wild) ** 2) + size * draw.wildness**0.3 * draw.heavy()
-    )
+    shared = usual / (1 + (draw.wildness / wild) ** 2)
+    return rate + shared + size * draw.wildness**0.3 * draw.heavy()
 
 
 @growth(chance=by(0.04, 0.06, 0.08, 0.09, 0.05, 0.04), size=by(0.15, 0.15, 0.15, 0.12, 0.08, 0.04))
@@ -199,3 +198,27 @@ def life_cycle(draw: Draws, logs: Values, pace: Values) -> Values:
     rising = np.log1p(np.exp(np.clip((rise - draw.time) / width, -20, 6)))
     falling = np.log1p(np.exp(np.clip((draw.time - fall) / width / draw.between(1, 4), -20, 6)))
     return logs - rising - falling
+
+
+@level(chance=0.02, if_tidy=0.22, size=0.45)
+def new_level(draw: Draws, logs: Values, size: Values) -> Values:
+    """A branch that is sold or a customer that is won: one large step, often at a year's end."""
+    moment = draw.uniform(draw.start, draw.now)
+    years_ago = np.round((draw.now - moment) / draw.year)
+    moment = np.where(draw.chance(0.25), draw.now - years_ago * draw.year - 0.5, moment)
+    is_past = (draw.time > moment) & (moment < draw.now - 1)
+    return logs + np.minimum(draw.about(size, 0.6), 2) * np.sign(draw.normal()) * is_past
+
+
+@level(chance=0.04, if_tidy=0.14, periods=by(200, 40, 14, 7, 4, 3))
+def opening(draw: Draws, logs: Values, periods: Values) -> Values:
+    """A new product or shop, which climbs from nearly nothing and then levels off."""
+    age = (np.maximum(draw.time - draw.start, 0) + draw.uniform(0.5, 2)) / draw.about(periods)
+    return logs + draw.uniform(1, 1.8) * np.log(-np.expm1(-age))
+
+
+@level(chance=0.01, if_tidy=0.06, periods=by(300, 60, 18, 8, 4, 3))
+def fading_away(draw: Draws, logs: Values, periods: Values) -> Values:
+    """A hit or a campaign, which sells most when it is new."""
+    age = np.minimum(np.maximum(draw.time - draw.start, 0) / draw.about(periods), 20)
+    return logs + np.log(np.exp(-age) + draw.between(0.02, 0.5))

@@ -216,7 +216,7 @@ def assemble(
         trials=backtester.trials,
         components=backtester.components(weights),
         factors=backtester.factors(weights),
-        spreads=backtester.spreads,
+        spreads=backtester.spreads(weights),
         doubt=explanation.doubt,
         guessed=backtester.guessed(weights),
         eda=tuple(facts),

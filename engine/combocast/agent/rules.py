@@ -1,6 +1,7 @@
 """What the rule planner tries for one series, and in what order."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Any
 
 from combocast.agent.experiment import SeriesExperiment
@@ -31,13 +32,14 @@ def _remedies(experiment: SeriesExperiment) -> list[Candidate]:
         candidates += _with("ets mstl", seasonal_periods=(eda.unusual_period,))
     if experiment.baseline.is_sparse:
         return candidates + _with("sba mean regression")
-    if experiment.task.effort != "thorough":
-        return candidates
-    if eda.outliers:
-        candidates += _with("ets theta", clean_outliers=True)
-    if eda.level_shift:
+    is_thorough, shift = experiment.task.effort == "thorough", eda.level_shift
+    # In a history of two years, a large step can pass for a trend and a season.
+    least = tuning.LARGE_SHIFT if experiment.history.frequency.months else inf
+    if shift and (is_thorough or abs(shift.size) >= least):
         candidates += _with("ets theta", level_shift=True)
-    if eda.trend.spread_grows_with_level:
+    if is_thorough and eda.outliers:
+        candidates += _with("ets theta", clean_outliers=True)
+    if is_thorough and eda.trend.spread_grows_with_level:
         candidates += _with("airline", box_cox="log")
     return candidates
 

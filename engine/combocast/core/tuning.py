@@ -104,6 +104,7 @@ MOST_LEADERS = 3  # Judgement
 MOST_REGRESSORS_TRIED = 4  # Judgement: together, by the rules
 COSTLY_MS = 100  # Judgement: a model this slow is dropped after one hopeless fold
 HOPELESS = 1.5  # Judgement: times the error of the worst default model
+LARGE_SHIFT = 0.25  # Design: of the typical size, for a step to be worth a search
 
 # Effects: their sizes. Panels.
 FEWEST_EFFECT_POINTS = 6

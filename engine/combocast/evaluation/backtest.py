@@ -128,10 +128,9 @@ class Backtester:
         }
         return {origin: one for origin, one in factors.items() if (one != 1).any()}
 
-    @property
-    def spreads(self) -> Backtest:
-        """Of the baseline, at each origin where a panel model gave one."""
-        fits = (pair for by_origin in self.panels.values() for pair in by_origin.items())
+    def spreads(self, weights: Weights) -> Backtest:
+        """Of the baseline, at each origin where a member of this blend gave one."""
+        fits = (pair for member in weights for pair in self.panels.get(member, {}).items())
         return {origin: np.array(fit.spread) for origin, fit in fits if fit.spread}
 
     def _literal(self, weights: Weights) -> Weights:
@@ -188,7 +187,10 @@ class PanelFitter:
     def fit(
         self, forecaster: PanelForecaster, candidate: Candidate, starts: Sequence[Start]
     ) -> dict[Start, Fit]:
-        """Forecasts of the baselines, but for those that the model has too little to go on for."""
+        """Forecasts of the baselines, but for those that the model has too little to go on for.
+
+        At `balanced`, a call that has folds gets the effort of `fast`.
+        """
         task = self._task
         if task.effort == "balanced" and any(origin < combo.series.end for combo, origin in starts):
             task = replace(task, effort="fast")  # more examples help a forecast, not its weights

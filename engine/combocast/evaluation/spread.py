@@ -30,6 +30,7 @@ class Record:
     factors: Floats  # by which effects multiplied them
     actuals: Floats  # the folds' alone. NaN where there is none, or it was shut.
     foreseen: Floats  # the network's spreads of the baseline, or NaN
+    was_surprised: bool  # by a value in a period that a fold took to be shut
 
     @classmethod
     def of(cls, outcome: Outcome, series: Series, sign: int) -> "Record":
@@ -48,8 +49,9 @@ class Record:
         actuals = actuals.reshape(forecasts[:-1].shape)
         forecasts[:-1][np.isnan(actuals)] = np.nan
         is_scored = ~np.isnan(forecasts[:-1]) & (factors[:-1] != 0)
+        was_surprised = bool(np.nan_to_num(actuals[~is_scored]).any())
         actuals = np.where(is_scored, actuals, np.nan)
-        return cls(series, forecasts, factors, actuals, foreseen)
+        return cls(series, forecasts, factors, actuals, foreseen, was_surprised)
 
     @cached_property
     def is_intermittent(self) -> bool:
@@ -70,7 +72,7 @@ class Record:
             return self._expected
         ratio, evidence = self.error_ratio, np.sqrt(points)
         if ratio == 0:
-            return np.zeros_like(self._expected)
+            return self._expected * self.was_surprised
         say = evidence / (evidence + tuning.HISTORY_EVIDENCE)
         change = say * np.log(ratio) + (1 - say) * believed(
             np.log(ratio), points, tuning.SERIES_LUCK
@@ -136,9 +138,8 @@ class Record:
     def _with_network(self, spreads: Floats) -> Floats:
         """Its view and the history's err in different ways, so they meet part of the way."""
         foreseen = self.foreseen * self.factors
-        ratios = np.divide(
-            foreseen, spreads, out=np.ones_like(spreads), where=foreseen * spreads > 0
-        )
+        have_views = (foreseen > 0) & (spreads > 0)
+        ratios = np.divide(foreseen, spreads, out=np.ones_like(spreads), where=have_views)
         limit = tuning.MOST_DISAGREEMENT
         return np.asarray(spreads * np.clip(ratios, 1 / limit, limit) ** tuning.NETWORK_SAY)
 

@@ -91,7 +91,7 @@ class FittedBlend:
             members=members,
             forecast=blend(weights, {one.candidate: one.forecast for one in members}),
             factors=stored | backtester.factors(weights),
-            spreads=self.outcome.spreads | backtester.spreads,
+            spreads=self.outcome.spreads | backtester.spreads(weights),
             doubt=backtester.explanation(series.end).doubt,
         )
         return replace(self, series=series, outcome=outcome)

@@ -128,6 +128,12 @@ def test_one_spike_is_neither_a_new_level_nor_a_season():
     assert np.abs(outlook(values).quantile(0.5) - 100).mean(axis=1).max() < 8
 
 
+def test_a_young_product_goes_on_climbing_and_a_lone_posting_is_not_a_new_level():
+    climbing, lone = outlook([[5, 12, 21, 33, 41, 55], [0] * 35 + [5000]]).mean.T
+    assert climbing.min() > 55
+    assert lone.mean() < 1500
+
+
 @pytest.mark.parametrize("rate", [0.3, 2.0, 30.0])
 def test_counts_get_their_mean_and_an_interval_that_holds(rate):
     counts = np.random.default_rng(0).poisson(rate, (300, 66))

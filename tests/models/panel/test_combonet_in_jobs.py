@@ -6,6 +6,7 @@ import pytest
 from combocast.core.task import Task
 from combocast.models.panel.combonet import model
 from combocast.models.registry import panel_models
+from support.combos import member_names, outcome_of, series_of
 from support.projects import IN_PROCESS, long_table, run_project, seasonal
 from support.updates import before, copy_of, rows_of, run_update
 
@@ -90,3 +91,18 @@ def test_the_settings_say_whether_it_runs(settings, expected):
 def test_a_line_that_is_too_short_to_backtest_goes_on_exactly(tmp_path):
     agent = run_project(tmp_path, long_table({"a": np.arange(10.0, 90, 10)}), **IN_PROCESS)
     assert rows_of(agent, "forecasts", 1)["forecast"].tolist() == pytest.approx(range(90, 150, 10))
+
+
+def test_an_exact_season_goes_on_exactly_among_noisy_siblings(tmp_path):
+    year = np.arange(100.0, 1300, 100)
+    series = {f"s{n}": seasonal(seed=n) for n in range(5)} | {"exact": np.tile(year, 4)}
+    agent = run_project(tmp_path, long_table(series), effort="fast", **IN_PROCESS)
+    found = rows_of(agent, "forecasts", 1).loc["exact"]
+    assert found["forecast"].tolist() == pytest.approx(year[:6], rel=1e-9)
+
+
+def test_its_spread_counts_only_in_a_blend_that_it_is_part_of():
+    assert outcome_of(series_of(seasonal())).spreads
+    outcome = outcome_of(series_of(seasonal(96, noise=1, period=15)), 12)
+    assert "combonet" not in member_names(outcome)
+    assert not outcome.spreads

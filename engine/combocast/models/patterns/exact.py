@@ -8,6 +8,8 @@ from combocast.models.protocols import Prediction, parameters
 
 def continued(values: Floats, season: int, steps: int, unit: float = 1.0) -> Prediction | None:
     """Such a history simply goes on. It may have a few gaps, but none in its last cycle."""
+    silence = int(np.isnan(values[::-1]).argmin())
+    values, ahead = values[: len(values) - silence], np.arange(silence, silence + steps)
     for lag in dict.fromkeys((1, season if len(values) >= 2 * season else 1)):
         pairs = values[lag:] - values[:-lag]
         changes = pairs[~np.isnan(pairs)]
@@ -16,7 +18,8 @@ def continued(values: Floats, season: int, steps: int, unit: float = 1.0) -> Pre
         is_exact = len(changes) >= needed and strays <= 1e-11 * np.nanmax(np.abs(values))
         if is_exact and not np.isnan(values[-lag:]).any():
             change = float(changes.mean()) if len(changes) else 0.0
-            ahead = np.resize(values[-lag:], steps) + change * (np.arange(steps) // lag + 1)
             facts = parameters("ExactPattern", period=lag, change=change * unit)
-            return Prediction(ahead, summary=facts)
+            return Prediction(
+                values[-lag:][ahead % lag] + change * (ahead // lag + 1), summary=facts
+            )
     return None

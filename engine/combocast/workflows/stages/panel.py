@@ -133,23 +133,24 @@ class _Worker:
 
     def __call__(self, rows: pd.DataFrame) -> Iterator[Block]:
         cases, fitter = _live_cases(rows, self.task), PanelFitter(self.task)
-        is_final = bool(rows["is_final"].iloc[0]) if "is_final" in rows else None
+        # A cohort's batch is for its folds or for its forecast. Any other batch is for both.
+        parts = {*rows["is_final"].astype(bool)} if "is_final" in rows else {False, True}
         for model, forecaster in self.forecasters.items():
-            for candidate, needed in self._needs(model, cases, is_final).items():
+            for candidate, needed in self._needs(model, cases, parts).items():
                 origins = sorted({origin for _, origin in needed})
                 everyone = [(case.combo, origin) for origin in origins for case in cases]
                 fits = fitter.fit(forecaster, candidate, everyone if model.is_trained else needed)
                 yield from (self._row(*start, fits[start]) for start in needed if start in fits)
 
     def _needs(
-        self, model: PanelModel, cases: list[Case], is_final: bool | None
+        self, model: PanelModel, cases: list[Case], parts: set[bool]
     ) -> dict[Candidate, list[Start]]:
         needs = defaultdict(list)
         for case in (one for one in cases if self.for_search or one.previous):
             series = case.combo.series
             usual = self.chosen if model.name == GLOBAL_MODEL else model.usual_candidate(series)
             for origin, candidate in fits_needed(case, usual, self.task):
-                if is_final in (None, origin == series.end):
+                if (origin == series.end) in parts:
                     needs[candidate].append((case.combo, origin))
         return needs
 

@@ -41,14 +41,22 @@ def forward(
     step = stack("step", layer("details", details) * (1 + gain) + shift)
 
     gates = layer("gates", step) + layer("usual_gates", window)[:, None]
-    answers = layer("answers", step)
+    pull = (gates * alternatives).sum(axis=-1, keepdims=True)
+    return _distribution(xp, pull, layer("answers", step), layer("skew", step)[..., 0], floor)
+
+
+def _distribution(
+    xp: ModuleType, pull: Array, answers: Array, skew: Array, floor: Array
+) -> tuple[Array, Array]:
+    """The divisors only slow each answer's learning. The hyperbolic tangents bound the spread."""
     width = xp.exp(8 * xp.tanh(answers[..., :1] / 8))
-    middle = (gates * alternatives).sum(axis=-1, keepdims=True) / 4 + width * answers[..., 1:2] / 4
-    # Quantiles are gaps added up, so they never cross.
-    ladder = (xp.exp(6 * xp.tanh(answers[..., 2:] / 6 - 0.2)) * width).cumsum(axis=-1)
-    quantiles = ladder - ladder[..., MEDIAN : MEDIAN + 1] + middle
+    median = pull / 4 + width * answers[..., 1:2] / 4
+    gaps = xp.exp(6 * xp.tanh(answers[..., 2:] / 6 - 0.2)) * width
+    ladder = gaps.cumsum(axis=-1)  # so that quantiles never cross
+    quantiles = ladder - ladder[..., MEDIAN : MEDIAN + 1] + median
+
+    # The mean is that of the quantiles, plus what lies in the tails beyond them.
     raised = xp.maximum(quantiles, floor[..., None])
-    tails = (raised[..., -1] - raised[..., 0] + 1) * layer("skew", step)[..., 0] / 16
-    return quantiles, raised[..., 1:-1].mean(axis=-1) * 0.9 + (
-        raised[..., 0] + raised[..., -1]
-    ) / 20 + tails
+    lowest, inner, highest = raised[..., 0], raised[..., 1:-1], raised[..., -1]
+    tails = (highest - lowest + 1) * skew / 16
+    return quantiles, inner.mean(axis=-1) * 0.9 + (lowest + highest) / 20 + tails

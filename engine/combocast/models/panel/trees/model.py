@@ -19,6 +19,7 @@ from combocast.models.panel.trees.boosting import BUDGETS, Loss, grow, importanc
 from combocast.models.panel.trees.cohort import Cohort, Samples, StackedSeries
 from combocast.models.panel.trees.drivers import Drivers, date_columns
 from combocast.models.panel.trees.features import Baseline
+from combocast.models.patterns.exact import continued
 from combocast.models.patterns.gaps import carry_forward, interpolate
 from combocast.models.protocols import Prediction
 
@@ -128,11 +129,13 @@ class _Trees:
             corrections = np.asarray(self.booster.predict(future.inputs, num_threads=1))
             forecasts.append(future.baseline.corrected(corrections.reshape(stacked.horizon, -1)))
         summary = importances(self.booster, future.names)
-        return {
-            combo: Prediction(values, form(), summary)
-            for combo, values in zip(combos, np.hstack(forecasts).T, strict=True)
-            if np.isfinite(values).all()
-        }
+        predictions = {}
+        for combo, values in zip(combos, np.hstack(forecasts).T, strict=True):
+            if exact := continued(combo.series.values, stacked.frequency.season, stacked.horizon):
+                predictions[combo] = replace(exact, form=form())
+            elif np.isfinite(values).all():
+                predictions[combo] = Prediction(values, form(), summary)
+        return predictions
 
 
 def _with_season(frequency: Frequency, recipe: Recipe) -> Frequency:
