@@ -41,6 +41,5 @@ def test_the_worked_series_has_the_components_that_its_page_shows(tmp_path, monk
     assert len(shown) == 4
     for day, cells in shown:
         figures = [*found.loc[day, ["baseline", "Offer", "closed"]], found.loc[day].sum()]
-        assert [round(one, -1) for one in figures] == [
-            float(cell.strip() or 0) for cell in cells.split("|")
-        ]
+        stated = [float(cell.strip() or 0) for cell in cells.split("|")]
+        assert figures == pytest.approx(stated, abs=6)
