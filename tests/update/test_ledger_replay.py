@@ -29,7 +29,7 @@ def test_a_year_of_updates_follows_the_accounts_and_flags_spring_2020(shared_dat
     assert set(table("update_checks").query("has_ended")["combo"]) == set(ended)
     assert not any("too many for chance" in summaries[one] for one in summaries if one < "2020-02")
     held = [month for month, summary in summaries.items() if "is held" in summary]
-    # May and June fell 19% short, which is too near the limit of 20% to count on either way.
+    # May and June fell about a fifth short, which is too near the limit to count on either way.
     assert [month for month in held if month < "2020-05"] == ["2020-02", "2020-04"]
     assert "max_double_count" in summaries["2020-02"]
     assert "max_surprise" in summaries["2020-04"]
