@@ -1,5 +1,6 @@
 """From a history to its baseline and effects. Nothing but that history and a prior goes in."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,17 @@ from combocast.effects.estimation import effects_of, estimate, own_sums
 from combocast.effects.events import Stated
 from combocast.effects.launches import with_borrowed_past
 from combocast.effects.lengths import period_lengths
-from combocast.effects.pooling import Sums, sums_of
+from combocast.effects.pooling import Sums, added, sums_of
 from combocast.effects.rhythms import rhythm
 from combocast.effects.shocks import Shocks, before_lull, outages, overshoots
+
+
+def explain_all(histories: Sequence[Series], task: Task) -> list[Explanation]:
+    return [explain(history, task) for history in histories]
+
+
+def contribute_all(histories: Sequence[Series], task: Task) -> Sums:
+    return added(contribute(history, task) for history in histories)
 
 
 def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
