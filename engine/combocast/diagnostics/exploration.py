@@ -1,5 +1,6 @@
 """Run every analysis on one series."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +38,14 @@ def explore(series: Series, task: Task, counts_only: bool = False) -> Eda:
             if _has_structure(problem.y):
                 eda = structure.describe(eda, problem, series)
     return replace(eda, failures=tuple(failures))
+
+
+def explore_all(histories: Sequence[Series], task: Task, counts_only: bool = False) -> list[Eda]:
+    return [explore(history, task, counts_only) for history in histories]
+
+
+def unusual_periods(histories: Sequence[Series], task: Task) -> list[int | None]:
+    return [eda.unusual_period for eda in explore_all(histories, task)]
 
 
 def _has_structure(y: Floats) -> bool:

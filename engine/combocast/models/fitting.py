@@ -1,6 +1,7 @@
 """Fit a candidate to a history."""
 
 import warnings
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -65,6 +66,19 @@ def fit(
         raise ModelError(f"{model.name} gave a forecast that is not finite")
     summary = prediction.summary if sign > 0 else (_MIRRORED, *prediction.summary)
     return Fit(candidate, sign * prediction.values, prediction.form, summary if summarise else ())
+
+
+def fit_all(
+    candidate: Candidate, histories: Sequence[Series], task: Task, summarise: bool = False
+) -> list[Fit | ModelError]:
+    """For each history, the fit over the task's horizon, or why there is none."""
+    fits: list[Fit | ModelError] = []
+    for history in histories:
+        try:
+            fits.append(fit(candidate, history, task, task.horizon, summarise=summarise))
+        except ModelError as error:
+            fits.append(error)
+    return fits
 
 
 def _model_of(candidate: Candidate, task: Task) -> LocalModel:
