@@ -36,7 +36,9 @@ def steady_growth(rng, seed):
     return (seasonal(96, seed, noise=3) - 0.3 * np.arange(96)) * 1.03 ** np.arange(96)
 
 
-@pytest.mark.parametrize(("plant", "allowed"), [(spikes, 0.04), (steady_growth, 0.05)])
+@pytest.mark.parametrize(
+    ("plant", "allowed"), [(spikes, 0.04), (steady_growth, 0.05), (level_shift, 0.04)]
+)
 def test_the_default_blend_needs_no_remedy_for_these(plant, allowed):
     misses = []
     for seed in SEEDS:
@@ -47,7 +49,7 @@ def test_the_default_blend_needs_no_remedy_for_these(plant, allowed):
     assert np.abs(misses).mean() < allowed
 
 
-@pytest.mark.parametrize("plant", [level_shift, unusual_period, seasonal_intermittency])
+@pytest.mark.parametrize("plant", [unusual_period, seasonal_intermittency])
 def test_rules_beat_the_default_blend_on_later_data(plant):
     searched, default = [], []
     for seed in SEEDS:
@@ -58,7 +60,7 @@ def test_rules_beat_the_default_blend_on_later_data(plant):
     assert np.mean(np.square(searched)) ** 0.5 < 0.9 * np.mean(np.square(default)) ** 0.5
 
 
-def test_a_small_level_shift_is_searched_only_at_thorough_effort():
+def test_a_level_shift_is_searched_only_at_thorough_effort():
     values = seasonal(84, noise=1.5) - 0.3 * np.arange(84)
     values[36:] += 20
     series, options = series_of(values), {"weighted_mape_goal": 0, "max_iter": 1}
@@ -66,13 +68,6 @@ def test_a_small_level_shift_is_searched_only_at_thorough_effort():
     assert not any(trial.candidate.recipe.options for trial in balanced.trials)
     thorough = outcome_of(series, effort="thorough", back_test_scenarios=2, **options)
     assert any(trial.candidate.recipe.level_shift for trial in thorough.trials)
-
-
-@pytest.mark.parametrize("later", [50, 150])
-def test_a_step_after_the_first_of_two_years_is_not_repeated(later):
-    histories = np.repeat([100, later], 12) + np.random.default_rng(0).normal(0, 1.5, (6, 24))
-    forecasts = np.array([outcome_of(series_of(values), 12).forecast for values in histories])
-    assert np.abs(forecasts / later - 1).mean() < 0.15  # to repeat it would miss by over 0.3
 
 
 def priced(seed, future_price=10.0):

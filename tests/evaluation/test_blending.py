@@ -3,7 +3,7 @@ import pytest
 
 from combocast.core.candidate import Candidate
 from combocast.core.task import Task
-from combocast.evaluation.backtest import clamp
+from combocast.evaluation.backtest import Limits
 from combocast.evaluation.blending import Evidence, anchor_of, blend, weigh
 from support.combos import series_of
 
@@ -39,6 +39,10 @@ def test_the_same_lead_counts_for_less_when_it_is_one_miss_repeated():
 def test_members_that_agree_blend_to_exactly_their_value():
     weights = {Candidate(str(n)): weight for n, weight in enumerate([0.1, 0.2, 0.7])}
     assert blend(weights, dict.fromkeys(weights, np.array([0.1, 1e15]))).tolist() == [0.1, 1e15]
+
+
+def clamp(forecast, history, task):
+    return Limits(history, task).clamp(forecast)
 
 
 def test_a_runaway_is_reined_in_but_a_line_may_continue():

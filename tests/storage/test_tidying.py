@@ -40,11 +40,11 @@ def test_now_and_then_old_working_rows_and_unused_files_go(tmp_path, monkeypatch
     monkeypatch.setattr(tidying, "_TIDY_EVERY", 3)
     run_project(tmp_path, before(HISTORY, 2), **NAIVE)
     run_update(tmp_path, before(HISTORY, 1), **NAIVE)
-    refits = tmp_path / "test/_refits"
+    plans = tmp_path / "test/_carried"
     retention = {"delta.deletedFileRetentionDuration": "interval 0 days"}
-    DeltaTable(refits).alter.set_table_properties(retention)
+    DeltaTable(plans).alter.set_table_properties(retention)
     agent, _ = run_update(tmp_path, HISTORY, **NAIVE)
-    assert {file.parent.name for file in refits.glob("agent*/*.parquet")} == {"agent_version=3"}
+    assert {file.parent.name for file in plans.glob("agent*/*.parquet")} == {"agent_version=3"}
     assert versions_in(agent, "backtests") == [1, 2, 3]
     assert len(combocast.get_agent_forecast(agent, agent_version=1)) == 12
 

@@ -1,13 +1,14 @@
 """Single combos, for tests that need no tables."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from combocast.agent.cohort import prepared
 from combocast.agent.combo import Agent, Case
 from combocast.core.calendar import Calendar
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
-from combocast.evaluation.backtest import network_fits
-from combocast.evaluation.folds import plan_folds
 
 END = 659  # December 2024, in months
 
@@ -18,9 +19,9 @@ def series_of(values, date_type="month", **regressors):
 
 
 def outcome_of(series, horizon=6, endpoint=None, **task):
-    task = Task(horizon, **task)
-    panels = network_fits(series, task, plan_folds(series, task).origins)
-    return Agent(task, ["id"], endpoint)(Case(Combo("a", ("a",), series), panels))
+    agent = Agent(Task(horizon, **task), ["id"], endpoint)
+    (case,) = prepared([Case(Combo("a", ("a",), series))], agent)
+    return agent(replace(case, groundwork=replace(case.groundwork, is_in_cohort=False)))
 
 
 def member_names(outcome):

@@ -5,7 +5,7 @@ import numpy as np
 from combocast.core.calendar import Calendar
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
-from combocast.evaluation.backtest import PanelFitter
+from combocast.evaluation.cohort import CohortFitter
 from combocast.models.registry import PANEL_MODELS
 
 END = 100
@@ -24,7 +24,7 @@ def forecasts_of(model, *series, horizon=3, origins=(END,), folder=None):
         max(series, key=lambda one: len(one.regressors))
     )
     starts = [(combo, origin) for origin in origins for combo in combos]
-    fits = PanelFitter(task).fit(forecaster, candidate, starts)
+    fits = CohortFitter(task).fit(forecaster, candidate, starts)
     return [
         {origin: fit.forecast for (whose, origin), fit in fits.items() if whose is combo}
         for combo in combos

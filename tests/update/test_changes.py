@@ -11,7 +11,6 @@ import combocast
 from combocast.agent.refit import Refit
 from combocast.cli import main
 from combocast.workflows import lifecycle
-from combocast.workflows.stages import series as series_stage
 from support.projects import (
     IN_PROCESS,
     agent_for,
@@ -127,7 +126,7 @@ def test_the_summary_names_the_forecast_that_moved_most(updated, tmp_path):
     assert summary["Moved most"].startswith(f"c {now.iloc[:-1].sum() - was.iloc[1:].sum():+,.0f} (")
 
 
-def test_after_a_crash_a_rerun_fits_the_rest_and_ends_the_same(
+def test_after_a_crash_a_rerun_repeats_only_the_unfinished_cohort_and_ends_the_same(
     searched, updated, tmp_path, monkeypatch
 ):
     fitted, refit = [], Refit.__call__
@@ -142,8 +141,6 @@ def test_after_a_crash_a_rerun_fits_the_rest_and_ends_the_same(
         raise KeyboardInterrupt
 
     agent = agent_for(copy_of(searched, tmp_path), before(DATA, 1), **QUICK)
-    monkeypatch.setattr(series_stage, "_WAVE_PER_WORKER", 2)
-    monkeypatch.setattr(series_stage, "_WAVE_SECONDS", 0)
     monkeypatch.setattr(Refit, "__call__", crash_at_the_third)
     with monkeypatch.context() as unfinished:
         unfinished.setattr(lifecycle, "make_current", crash)
@@ -152,7 +149,7 @@ def test_after_a_crash_a_rerun_fits_the_rest_and_ends_the_same(
                 combocast.update_forecast(agent)
             assert current_version(agent) == 1
     assert combocast.update_forecast(agent).agent_version == 2
-    assert len(fitted) == 5
+    assert len(fitted) == 3 + 4
     for table, version in (("forecasts", 2), ("update_checks", 2), ("forecast_accuracy", 1)):
         pd.testing.assert_frame_equal(*(rows_of(one, table, version) for one in (agent, updated)))
 

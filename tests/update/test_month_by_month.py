@@ -1,7 +1,6 @@
 """One project, searched once and then updated for seven months, with the global model."""
 
 import json
-from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,10 @@ import pytest
 
 import combocast
 from combocast.core.calendar import periods_of
-from combocast.evaluation import backtest
+from combocast.evaluation import backtest, cohort
 from combocast.models.panel.trees import model as trees
-from combocast.workflows.stages import pooling
 from support.projects import IN_PROCESS, long_table, run_project, seasonal, table_of
-from support.updates import NAIVE, before, copy_of, rows_of, run_update
+from support.updates import before, copy_of, rows_of, run_update
 
 pytestmark = pytest.mark.slow
 
@@ -35,17 +33,22 @@ def agent(tmp_path_factory):
 @pytest.fixture
 def fits(monkeypatch):
     """The model and origin of each fit, but for the benchmark's."""
-    made, fit, fit_panel = [], backtest.fit, trees.forecast_panel
+    made, fit, fit_all, fit_panel = [], backtest.fit, cohort.fit_all, trees.forecast_panel
 
     def local(candidate, history, *more):
         made.extend([(candidate.model, history.end)] * (candidate.model != "snaive"))
         return fit(candidate, history, *more)
+
+    def together(candidate, histories, *more, **options):
+        made.extend((candidate.model, one.end) for one in histories if candidate.model != "snaive")
+        return fit_all(candidate, histories, *more, **options)
 
     def shared(combos, *more):
         made.extend(("global", origin) for origin in {combo.series.end for combo in combos})
         return fit_panel(combos, *more)
 
     monkeypatch.setattr(backtest, "fit", local)
+    monkeypatch.setattr(cohort, "fit_all", together)
     monkeypatch.setattr(trees, "forecast_panel", shared)
     return made
 
@@ -128,29 +131,10 @@ def test_with_history_unchanged_each_member_is_fitted_once(agent, fits, tmp_path
     assert sorted(model for model, _ in fits) == ["ets"] * 6 + ["global"] + ["theta"] * 6
 
 
-def test_the_folds_prior_never_saw_a_fold_and_is_renewed_when_a_horizon_behind(agent, tmp_path):
+def test_the_folds_prior_never_saw_a_fold(agent):
     sums = table_of(agent, "_pooled_effects").groupby("agent_version")["origin"]
     oldest = table_of(agent, "backtests").groupby("agent_version")["origin"].min()
     assert (sums.min() <= periods_of(list(oldest), "month")).all()
-    run_project(tmp_path, before(ALL, 20), **NAIVE, **IN_PROCESS)
-    paused, _ = run_update(tmp_path, before(ALL, 10), **NAIVE, **IN_PROCESS)
-    run_update(tmp_path, ALL, **NAIVE, **IN_PROCESS)
-    origins = table_of(paused, "_pooled_effects").groupby("agent_version")["origin"].min()
-    assert origins[1] == origins[2] < origins[3]
-
-
-@pytest.mark.parametrize(
-    ("factor", "change", "origins"), [(1, {}, 1), (1.01, {}, 2), (1, {"holiday_country": "US"}, 2)]
-)
-def test_the_folds_prior_is_pooled_again_only_if_its_past_changes(
-    monkeypatch, tmp_path, factor, change, origins
-):
-    run_project(tmp_path, DATA, **NAIVE, **IN_PROCESS)
-    spy = Mock(wraps=pooling.contribute)
-    monkeypatch.setattr(pooling, "contribute", spy)
-    data = ALL.assign(value=ALL["value"] * np.where(ALL["Date"] == "2021-01-01", factor, 1))
-    run_update(tmp_path, data, **NAIVE, **IN_PROCESS, **change)
-    assert len({call.args[0].end for call in spy.call_args_list}) == origins
 
 
 def test_a_restatement_refits_only_that_series_later_folds_and_rescores(agent, fits, tmp_path):

@@ -8,7 +8,7 @@ from deltalake import DeltaTable
 
 import combocast
 from combocast.runtime.local import LocalRuntime
-from combocast.workflows.stages import batches, panel, series
+from combocast.workflows.stages import batches, recipe, series
 from support.projects import IN_PROCESS, long_table, run_project, seasonal
 
 DATA = long_table({f"s{seed}": seasonal(seed=seed) for seed in range(12)})
@@ -36,7 +36,7 @@ def test_batches_are_cut_by_their_values_and_change_no_forecast(tmp_path, monkey
     monkeypatch.setattr(batches, "_LIGHT_VALUES", 3 * BULK)
     sizes = watched(monkeypatch)
     cut = run_project(tmp_path / "cut", DATA, **QUICK)
-    assert max(size for _, size in sizes) == 3
+    assert max(size for columns, size in sizes if "cohort" not in columns) == 3
     pd.testing.assert_frame_equal(*map(combocast.get_agent_forecast, (cut, whole)))
 
 
@@ -62,8 +62,8 @@ def test_blocks_may_mix_single_values_lists_and_arrays():
 
 
 def test_long_series_make_smaller_cohorts(tmp_path, monkeypatch):
-    monkeypatch.setattr(panel, "_COHORT_VALUES", 6 * BULK)
-    monkeypatch.setattr(panel, "_LEAST_COHORT", 1)
+    monkeypatch.setattr(recipe, "_COHORT_VALUES", 6 * BULK)
+    monkeypatch.setattr(recipe, "_LEAST_COHORT", 1)
     sizes = watched(monkeypatch)
     run_project(tmp_path, DATA, **QUICK | {"models_to_run": ["theta", "global_lightgbm"]})
     cohorts = {size for columns, size in sizes if "digest" in columns}
@@ -75,7 +75,7 @@ def test_long_series_make_smaller_cohorts(tmp_path, monkeypatch):
 def test_quick_waves_grow_to_save_commits(tmp_path, monkeypatch, seconds, waves):
     monkeypatch.setattr(series, "_WAVE_PER_WORKER", 2)
     monkeypatch.setattr(series, "_WAVE_SECONDS", seconds)
-    agent = run_project(tmp_path, DATA, **QUICK)
+    agent = run_project(tmp_path, DATA, **QUICK | {"models_to_run": ["ets"]})
     (outcomes,) = tmp_path.rglob("_outcomes")
     assert DeltaTable(outcomes).version() + 1 == waves
     assert combocast.get_agent_forecast(agent)["combo"].nunique() == 12

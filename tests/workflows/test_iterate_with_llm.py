@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import combocast
-from combocast.agent import panel
-from combocast.evaluation.backtest import PanelFitter
+from combocast.agent import global_recipe
+from combocast.evaluation.cohort import CohortFitter
 from support.jobs import assert_same_tables
 from support.projects import agent_for, files_of, long_table, run_project, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
@@ -114,12 +114,12 @@ def test_chats_that_the_driver_holds_give_the_same_tables(held_by_workers, tmp_p
     agent, requests, server = held_by_workers
     server.requests, server.peak_concurrency, panel_fits = [], 0, []
 
-    class Watched(PanelFitter):
+    class Watched(CohortFitter):
         def fit(self, forecaster, candidate, starts):
             panel_fits.append(candidate.name)
             return super().fit(forecaster, candidate, starts)
 
-    monkeypatch.setattr(panel, "PanelFitter", Watched)
+    monkeypatch.setattr(global_recipe, "CohortFitter", Watched)
     llm = server.llm(**VARIED_LLM, chats_on="driver", max_concurrency=3)
     run_project(tmp_path, ODD_CYCLE, llm=llm, **VARIED_SETTINGS)
     compared = assert_same_tables(tmp_path / "test", Path(agent.settings.project_root))

@@ -4,7 +4,7 @@ import pytest
 import combocast
 from combocast.inputs import Profile
 from combocast.runtime import isolation, local, worker
-from combocast.workflows.small_jobs import is_small, looks_small
+from combocast.workflows.small_jobs import is_small
 from support.projects import agent_for, long_table, run_project, seasonal
 
 
@@ -25,26 +25,13 @@ def test_only_quick_work_is_left_to_one_worker(tmp_path, settings, combos, point
     assert is_small(agent.settings, Profile(combos, points, None, 60, 60, ())) == expected
 
 
-def test_only_a_short_file_on_this_machine_looks_small(tmp_path):
-    (tmp_path / "short.csv").write_text("x" * 10_000)
-    (tmp_path / "long.csv").write_text("x" * 100_000)
-    settings = agent_for(tmp_path, None, num_cores=None).settings
-    sources = [tmp_path / "short.csv", tmp_path / "long.csv", tmp_path, "az://c/short.csv", None]
-    guesses = [
-        looks_small(settings.model_copy(update={"input_data": one and str(one)})) for one in sources
-    ]
-    assert guesses == [True, False, False, False, False]
-
-
 @pytest.mark.slow
-def test_a_small_job_starts_no_pool_and_fits_in_one_child(tmp_path, monkeypatch):
+def test_a_small_job_starts_no_pool_and_no_child(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "cpu_count", lambda: 8)
     monkeypatch.setattr(worker, "get_reusable_executor", None)
     monkeypatch.setattr(isolation, "_IDLE", [])
     before = set(psutil.Process().children())
     history = long_table({name: seasonal(seed=seed) for seed, name in enumerate("abc")})
-    agent = run_project(tmp_path, history, effort="fast", num_cores=None)
-    (child,) = set(psutil.Process().children()) - before
-    assert "combocast.workflows.stages.series" in child.cmdline()
+    agent = run_project(tmp_path, history, num_cores=None)
+    assert set(psutil.Process().children()) <= before
     assert list(combocast.get_best_agent_run(agent).status) == ["ok"] * 3
-    child.kill()

@@ -1,5 +1,6 @@
 """One combo, from its history to its outcome."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,9 +18,8 @@ from combocast.core.errors import ModelError
 from combocast.core.outcome import Backtest, Folds, Member, Outcome
 from combocast.core.series import Combo
 from combocast.core.task import Task
-from combocast.diagnostics import explore
 from combocast.effects.suggestions import LIKELY_EVENTS, likely_events
-from combocast.evaluation.backtest import Backtester
+from combocast.evaluation.backtest import Backtester, Groundwork
 from combocast.evaluation.blending import Evidence, Weights, among, anchor_of, blend, weigh
 from combocast.evaluation.folds import plan_folds
 from combocast.evaluation.metrics import actuals_at, forecasts_at
@@ -40,31 +40,56 @@ class Case:
     panels: PanelFits = field(default_factory=dict)
     previous: Outcome | None = None
     checkpoint: Checkpoint | None = None  # where its chat is held elsewhere
+    facts: tuple[Fact, ...] = ()
+    groundwork: Groundwork = field(default_factory=Groundwork)
 
 
 @dataclass(frozen=True)
-class Agent:
-    """Holds no state, so one serves every combo: each call starts its own search and chat."""
+class Work(ABC):
+    """What a job does with each combo. It holds no state, so one serves them all."""
 
     task: Task
-    key_names: Sequence[str]
-    endpoint: Endpoint | None = None
-    why_no_llm: str = ""  # where one was wanted
 
     def __call__(self, case: Case) -> Outcome:
-        combo = case.combo
-        outcome = without_fitting(combo, self.task) or self._search(case)
-        return replace(
-            outcome,
-            reason=" ".join(filter(None, [outcome.reason, *notes_on(combo, outcome)])),
-            eda=explore(combo.series, self.task).facts() + outcome.eda,
-        )
+        outcome = without_fitting(case.combo, self.task)
+        if not outcome:
+            start, series = self.start(case), case.combo.series
+            backtester = Backtester(series, self.task, case.panels, start.trials, case.groundwork)
+            outcome = self.forecast(case, start, backtester)
+        reason = " ".join(filter(None, [outcome.reason, *notes_on(case.combo, outcome)]))
+        return replace(outcome, reason=reason, eda=case.facts + outcome.eda)
 
-    def _search(self, case: Case) -> Outcome:
-        backtester = Backtester(case.combo.series, self.task, case.panels)
+    @property
+    def follows_rules(self) -> bool:
+        return False
+
+    @abstractmethod
+    def start(self, case: Case) -> Outcome:
+        """The combo's folds, with any members, backtests and facts that still stand."""
+
+    @abstractmethod
+    def forecast(self, case: Case, start: Outcome, backtester: Backtester) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Agent(Work):
+    """A search. Each combo has its own, with its own chat."""
+
+    key_names: Sequence[str]
+    endpoint: Endpoint | Replay | None = None
+    why_no_llm: str = ""  # where one was wanted
+
+    @property
+    def follows_rules(self) -> bool:
+        return self.endpoint is None and self.task.effort != "fast"
+
+    def start(self, case: Case) -> Outcome:
+        return Outcome("ok", folds=plan_folds(case.combo.series, self.task))
+
+    def forecast(self, case: Case, start: Outcome, backtester: Backtester) -> Outcome:
         if case.checkpoint:
             backtester.resume(case.checkpoint.workings)
-        folds = plan_folds(case.combo.series, self.task)
+        folds = start.folds
         keys = dict(zip(self.key_names, case.combo.keys, strict=True))
         experiment = SeriesExperiment(
             backtester, folds, {name: keys[name] or "(all)" for name in keys}
@@ -96,7 +121,8 @@ def rescue(task: Task, case: Case, why: str) -> Outcome:
         return outcome
     outcome = finish(backtester, folds, SeriesExperiment(backtester, folds, {}), ())
     used = " and ".join(member.candidate.model for member in outcome.members)
-    return replace(outcome, status="fallback", reason=f"{why}, so it was forecast by {used}.")
+    reason = f"{why}, so it was forecast by {used}."
+    return replace(outcome, status="fallback", reason=reason, eda=case.facts + outcome.eda)
 
 
 def without_fitting(combo: Combo, task: Task) -> Outcome | None:

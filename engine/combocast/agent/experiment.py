@@ -40,6 +40,12 @@ class SeriesExperiment:
         """Of what the models see, so that nothing is remedied twice."""
         return explore(self.baseline.upright, self.task)
 
+    @property
+    def unusual_period(self) -> int | None:
+        with suppress(KeyError):
+            return self._backtester.groundwork.unusual_periods[self.history.end]
+        return self.eda.unusual_period
+
     def summary(self) -> dict[str, Any]:
         calendar, eda = self.history.calendar, self.eda
         if not self.task.send_values:

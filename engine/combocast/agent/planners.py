@@ -116,11 +116,12 @@ def _conclude(
 def plan_with_rules(toolbox: Toolbox, rules: Rules) -> None:
     """Try each round of candidates, then commit what clearly won."""
     search = toolbox.search
-    toolbox.use(SummarizeData())
     for candidates in rules(search):
         if not search.rounds_left:
             break
         if fresh := _fresh(candidates, search):
+            if not search.rounds:
+                toolbox.use(SummarizeData())  # for the transcript, to show why
             toolbox.use(FitCandidate(candidates=[Proposal.of(one) for one in fresh[:8]]))
     toolbox.use(Commit(names=search.leader_names(), rationale=_rationale(search)))
 

@@ -3,50 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from combocast.agent.combo import Case, assemble, finish, notes_on, without_fitting
+from combocast.agent.combo import Case, Work, assemble, finish
 from combocast.agent.experiment import SeriesExperiment, with_verdicts
 from combocast.agent.refit_plan import failure_reason
-from combocast.core.candidate import Fact
-from combocast.core.describing import FAILED
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Decision, Folds, Member, Outcome
-from combocast.core.series import Series
-from combocast.core.task import Task
-from combocast.diagnostics import explore
-from combocast.effects.suggestions import LIKELY_EVENTS
 from combocast.evaluation.backtest import Backtester
 from combocast.models.registry import PANEL_MODELS, panel_models
 
-_COUNTS = ("profile", "missing", "intermittency", FAILED)
-_RENEWED = (*_COUNTS, LIKELY_EVENTS)
 _NO_SEARCH = Decision(rationale="An update gave it the default blend, with no search.")
 
 
 @dataclass(frozen=True)
-class Refit:
+class Refit(Work):
     """Carries out a `RefitPlan`, whose `start` is `case.previous`."""
 
-    task: Task
+    def start(self, case: Case) -> Outcome:
+        return case.previous or Outcome("ok")
 
-    def __call__(self, case: Case) -> Outcome:
-        combo, stored = case.combo, case.previous or Outcome("ok")
-        outcome = without_fitting(combo, self.task) or self._forecast(case, stored)
-        return replace(
-            outcome,
-            reason=" ".join(filter(None, [outcome.reason, *notes_on(combo, outcome)])),
-            eda=_facts(combo.series, stored.eda, self.task) + outcome.eda,
-        )
-
-    def _forecast(self, case: Case, stored: Outcome) -> Outcome:
-        backtester = Backtester(case.combo.series, self.task, case.panels, stored.trials)
+    def forecast(self, case: Case, start: Outcome, backtester: Backtester) -> Outcome:
         try:
-            fitted = (_refitted if stored.members else _by_default)(backtester, stored)
+            fitted = (_refitted if start.members else _by_default)(backtester, start)
         except ModelError as error:
-            stored = replace(stored, status="fallback", reason=failure_reason(error))
-            fitted = _by_default(backtester, stored)
+            start = replace(start, status="fallback", reason=failure_reason(error))
+            fitted = _by_default(backtester, start)
         fitted = replace(fitted, decision=with_verdicts(fitted.decision, fitted, backtester))
-        status = fitted.status if stored.status == "ok" else stored.status
-        return replace(fitted, status=status, reason=f"{stored.reason} {fitted.reason}".strip())
+        status = fitted.status if start.status == "ok" else start.status
+        return replace(fitted, status=status, reason=f"{start.reason} {fitted.reason}".strip())
 
 
 def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
@@ -102,14 +85,3 @@ def _is_starved(member: Member, backtester: Backtester, folds: Folds) -> bool:
 def _by_default(backtester: Backtester, stored: Outcome) -> Outcome:
     experiment = SeriesExperiment(backtester, stored.folds, {})
     return replace(finish(backtester, stored.folds, experiment, ()), decision=_NO_SEARCH)
-
-
-def _facts(series: Series, stored: tuple[Fact, ...], task: Task) -> tuple[Fact, ...]:
-    """Counts are always new. Looking for structure again would cost as much as two members."""
-    if not stored or any(fact.section == FAILED for fact in stored):
-        return explore(series, task).facts()
-    counts = explore(series, task, counts_only=True).facts()
-    return (
-        *(fact for fact in counts if fact.section in _COUNTS),
-        *(fact for fact in stored if fact.section not in _RENEWED and fact.name != "periods_ago"),
-    )

@@ -7,6 +7,7 @@ has fitted goes with it, so each round repeats only the arithmetic.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from combocast.core.errors import DeferredError
 from combocast.evaluation.backtest import Workings
 from combocast.llm.chat import Chat, Endpoint
 from combocast.llm.protocol import Message, ProviderError, Reply, Request, ToolSpec
@@ -39,7 +40,7 @@ class Checkpoint:
         return replace(self, turns=(*self.turns, turn), request=None)
 
 
-class PausedError(Exception):
+class PausedError(DeferredError):
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.checkpoint = checkpoint
@@ -49,8 +50,8 @@ class PausedError(Exception):
 class Replay:
     """Stands in for an endpoint. It has no address and no key."""
 
-    checkpoint: Checkpoint
-    workings: Callable[[], Workings]
+    checkpoint: Checkpoint = Checkpoint()
+    workings: Callable[[], Workings] = Workings
 
     def chat(self, system: str, tools: Sequence[ToolSpec]) -> Chat:
         turns = iter(self.checkpoint.turns)

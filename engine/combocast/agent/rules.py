@@ -1,7 +1,6 @@
 """What the rule planner tries for one series, and in what order."""
 
 from collections.abc import Iterator
-from math import inf
 from typing import Any
 
 from combocast.agent.experiment import SeriesExperiment
@@ -11,7 +10,7 @@ from combocast.core.candidate import Candidate, Recipe
 from combocast.diagnostics import explore
 from combocast.models.registry import allowed_models, known_models
 
-_CHEAP = ["ets", "theta", "airline", "regression"]
+_CHEAP = ["theta", "airline", "regression"]
 
 
 def candidate_rounds(experiment: SeriesExperiment, search: Search) -> Iterator[list[Candidate]]:
@@ -27,19 +26,20 @@ def _with(models: str, **options: Any) -> list[Candidate]:
 
 def _remedies(experiment: SeriesExperiment) -> list[Candidate]:
     """One for each finding. The network copes with most, so theirs are for a thorough search."""
-    eda, candidates = experiment.eda, []
-    if eda.unusual_period:
-        candidates += _with("ets mstl", seasonal_periods=(eda.unusual_period,))
+    is_thorough, candidates = experiment.task.effort == "thorough", []
+    if period := experiment.unusual_period:
+        models = "ets mstl" if is_thorough else "theta regression"
+        candidates += _with(models, seasonal_periods=(period,))
     if experiment.baseline.is_sparse:
         return candidates + _with("sba mean regression")
-    is_thorough, shift = experiment.task.effort == "thorough", eda.level_shift
-    # In a history of two years, a large step can pass for a trend and a season.
-    least = tuning.LARGE_SHIFT if experiment.history.frequency.months else inf
-    if shift and (is_thorough or abs(shift.size) >= least):
+    if not is_thorough:
+        return candidates
+    eda = experiment.eda
+    if eda.level_shift:
         candidates += _with("ets theta", level_shift=True)
-    if is_thorough and eda.outliers:
+    if eda.outliers:
         candidates += _with("ets theta", clean_outliers=True)
-    if is_thorough and eda.trend.spread_grows_with_level:
+    if eda.trend.spread_grows_with_level:
         candidates += _with("airline", box_cox="log")
     return candidates
 
@@ -71,7 +71,11 @@ def _build_on(search: Search) -> list[Candidate]:
     """Put together the options that helped, and give them to other models."""
     helped = _winning_options(search)
     task = search.experiment.task
-    models = allowed_models(task) if task.models_to_run else _CHEAP
+    models = (
+        allowed_models(task)
+        if task.models_to_run
+        else _CHEAP + ["ets"] * (task.effort == "thorough")
+    )
     return _where_taken(search, " ".join(models), helped) if helped else []
 
 

@@ -28,25 +28,15 @@ def check(settings: Settings, _: Namespace) -> None:
 
 
 def iterate(settings: Settings, arguments: Namespace) -> None:
-    _give_head_start(settings)
     from combocast.workflows.iterate import iterate
 
     print(iterate(settings, retry_fallbacks=arguments.retry_fallbacks))
 
 
 def update(settings: Settings, _: Namespace) -> None:
-    _give_head_start(settings)
     from combocast.workflows.update import update
 
     print(update(settings))
-
-
-def _give_head_start(settings: Settings) -> None:
-    """The job's own imports take a second, in which another core can load the models."""
-    from combocast.workflows.small_jobs import load_models_ahead, looks_small
-
-    if looks_small(settings):
-        load_models_ahead(settings)
 
 
 def reconcile(settings: Settings, arguments: Namespace) -> None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 from combocast.core.arrays import Floats
 from combocast.core.prior import Sizes
@@ -40,13 +40,19 @@ class Recipe(BaseModel):
     @property
     def options(self) -> dict[str, Any]:
         """Those that differ from their defaults, as JSON would have them."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        return self.model_dump(mode="json", exclude_defaults=True) if self.model_fields_set else {}
+
+
+_StoredRecipe = Annotated[Recipe, PlainSerializer(lambda recipe: recipe.options)]
 
 
 @dataclass(frozen=True)
 class Candidate:
     model: str
-    recipe: Recipe = Recipe()  # noqa: RUF009  (it is frozen)
+    recipe: _StoredRecipe = Recipe()  # noqa: RUF009  (it is frozen)
+
+    def __hash__(self) -> int:
+        return hash(self.model)  # a recipe's takes twenty times as long
 
     @property
     def name(self) -> str:

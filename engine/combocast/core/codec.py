@@ -21,3 +21,8 @@ def encode(record: object, with_defaults: bool = True) -> str:
 def decode(kind: type[T], text: str) -> T:
     record: T = _adapter(kind).validate_json(text)  # type: ignore[arg-type]
     return record
+
+
+def decode_any(kind: type[T], cell: object) -> T | None:
+    """Of a column that may be null."""
+    return decode(kind, cell) if isinstance(cell, str) else None

@@ -13,6 +13,10 @@ class ModelError(Exception):
     """A candidate cannot be fitted. The message is worded for the planner."""
 
 
+class DeferredError(Exception):
+    """A combo needs a pass of its own, for a chat or for a model that may be slow."""
+
+
 class HeldError(CombocastError):
     """A version was stored but not published. The command line exits with 3."""
 

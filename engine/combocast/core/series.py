@@ -1,6 +1,7 @@
 """One combo's history."""
 
 from dataclasses import dataclass, field, replace
+from math import isnan
 from typing import Self
 
 import numpy as np
@@ -55,8 +56,8 @@ class Series:
     @property
     def silence(self) -> int:
         """Periods since the last observed value."""
-        seen = np.flatnonzero(~np.isnan(self.values))
-        return len(self.values) - 1 - int(seen[-1]) if len(seen) else len(self.values)
+        seen = (at for at, value in enumerate(self.values[::-1]) if not isnan(value))
+        return next(seen, len(self.values))
 
     @property
     def volume(self) -> float:
@@ -123,6 +124,8 @@ class Series:
 
     def until(self, origin: int) -> Self:
         """What could be known at `origin`."""
+        if origin == self.end:
+            return self
         length = max(origin - self.start + 1, 0)
         regressors = {
             name: one if one.known else replace(one, values=one.values[:length])

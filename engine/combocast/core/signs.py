@@ -11,6 +11,11 @@ def bounds_of(sides: Floats | int) -> tuple[Floats, Floats]:
     return np.where(sides > 0, 0.0, -np.inf), np.where(sides < 0, 0.0, np.inf)
 
 
+def on_side(values: Floats, side: int) -> Floats:
+    """With zero in place of any on the other side."""
+    return values if not side else np.maximum(values, 0.0) if side > 0 else np.minimum(values, 0.0)
+
+
 def usual_sign(values: Floats) -> int:
     """That of most values, or in a tie of the last. So no one credit decides, however large."""
     if not np.count_nonzero(values < 0):
@@ -21,6 +26,8 @@ def usual_sign(values: Floats) -> int:
 
 def swings(values: Floats, year: int) -> bool:
     """Whether the other sign is more than a stray entry. `year` is in periods."""
+    if not np.count_nonzero(values < 0):
+        return False
     values = values * usual_sign(values)
     return bool((values < 0).any()) and (_is_material(values) or _is_seasonal(values < 0, year))
 

@@ -20,18 +20,15 @@ SHORT_HORIZON = 3  # Judgement: so few points to a fold that twice the folds are
 LONG_HORIZON = 24  # Judgement: so many that `balanced` needs no more folds than `fast`
 
 # The default blend
-BLENDS = {  # Design
-    "usual": {"global_lightgbm": 0.35, "combonet": 0.45, "theta": 0.2},
-    "daily or weekly": {"global_lightgbm": 0.6, "combonet": 0.3, "theta": 0.1},
-    "hourly": {"global_lightgbm": 0.25, "combonet": 0.25, "seasonal_profile": 0.5},
-    "sparse": {"global_lightgbm": 0.55, "combonet": 0.2, "imapa": 0.25},
+# Design. The shares of the global model and of the network; the models that take the rest; and
+# those that join them where the settings leave both of the first two out.
+BLENDS = {
+    "usual": (0.35, 0.45, ("theta",), ("ets", "airline", "ces")),
+    "daily or weekly": (0.6, 0.3, (), ("theta", "ces")),
+    "hourly": (0.25, 0.25, ("seasonal_profile",), ()),
+    "sparse": (0.55, 0.2, ("imapa",), ("tsb", "adida")),
 }
-WITHOUT_NETWORK = {  # Design: these join where the settings leave the network out
-    "usual": ("ets", "airline", "ces"),
-    "daily or weekly": ("ces",),
-    "hourly": (),
-    "sparse": ("tsb", "adida"),
-}
+THETA_LEEWAY = 1.5  # Design: in the network's spreads, either side of its forecast
 FOUNDATION_SHARE = 0.3  # Judgement
 AMPLE_CONTEXT = 200  # Design: periods below which that share shrinks, since they lose on short ones
 
@@ -102,9 +99,9 @@ CLEAR_GAIN = 0.9  # Design: smaller gains are mostly luck, and do not last
 NEAR_THE_LEADER = 1.15  # Judgement: times the leader's error
 MOST_LEADERS = 3  # Judgement
 MOST_REGRESSORS_TRIED = 4  # Judgement: together, by the rules
+QUICK_MS = 2  # Judgement: a model this quick is fitted in its cohort's task
 COSTLY_MS = 100  # Judgement: a model this slow is dropped after one hopeless fold
 HOPELESS = 1.5  # Judgement: times the error of the worst default model
-LARGE_SHIFT = 0.25  # Design: of the typical size, for a step to be worth a search
 
 # Effects: their sizes. Panels.
 FEWEST_EFFECT_POINTS = 6

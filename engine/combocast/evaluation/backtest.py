@@ -1,31 +1,27 @@
 """Fit candidates at any origin, to no more than was known there.
 
-A fold's history goes in to a model in two places: `Backtester._fit` for a model of one series,
-and `PanelFitter` for a model of a panel. Both take the effects out, and `_fit` puts them back.
+A model gets a fold's history with the effects taken out, and `Backtester._fit` puts them back.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate, Fit, Form, PanelFits
-from combocast.core.errors import ModelError
+from combocast.core.errors import DeferredError, ModelError
 from combocast.core.outcome import Backtest, Trial
-from combocast.core.prior import Sizes
-from combocast.core.series import Combo, Series
-from combocast.core.signs import bounds_of
+from combocast.core.series import Series
+from combocast.core.signs import on_side
 from combocast.core.task import Task
 from combocast.effects.effect import Explanation
 from combocast.effects.explaining import explain
 from combocast.evaluation.blending import Weights, among, blend
+from combocast.models.defaults import tempered
 from combocast.models.fitting import fit
-from combocast.models.protocols import PanelForecaster
-from combocast.models.registry import NETWORK, PANEL_MODELS, known_models, panel_models
-
-Start = tuple[Combo, int]  # with an origin
+from combocast.models.registry import NETWORK, known_models
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,17 @@ class Workings:
     explained: tuple[int, ...] = ()  # origins
 
 
+@dataclass(frozen=True)
+class Groundwork:
+    """What was worked out for a series along with its cohort, by origin."""
+
+    explanations: dict[int, Explanation] = field(default_factory=dict)
+    fits: dict[tuple[Candidate, int], Fit | ModelError] = field(default_factory=dict)
+    unusual_periods: dict[int, int | None] = field(default_factory=dict)
+    # Nothing there could stop a model that hung, so any but a quick one raises DeferredError.
+    is_in_cohort: bool = False
+
+
 class Backtester:
     """For one series. It never makes the same fit twice."""
 
@@ -46,15 +53,22 @@ class Backtester:
         task: Task,
         panels: PanelFits | None = None,
         trials: Sequence[Trial] = (),
+        groundwork: Groundwork | None = None,
     ) -> None:
         """`trials` are earlier fits to the same history, which need not be repeated."""
         self.series = series
         self.task = task
         self.panels = panels or {}
+        self.groundwork = groundwork or Groundwork()
+        self._network = self.panels.get(Candidate(NETWORK), {})
+        self._models = known_models(task)
         self._trials = {trial.candidate: trial for trial in trials}
         self._failures: dict[tuple[Candidate, int], str] = {}
         self._explanations: dict[int, Explanation] = {}
         self._baselines: dict[Candidate, Floats] = {}  # of the final fits
+        self._limits: dict[Series, Limits] = {}  # by the history that a model was given
+        self._stated: dict[int, Explanation] = {}
+        self._sides: dict[int, int] = {}
 
     @property
     def trials(self) -> tuple[Trial, ...]:
@@ -100,9 +114,10 @@ class Backtester:
 
     def explanation(self, origin: int) -> Explanation:
         if origin not in self._explanations:
-            found = (fits[origin].sizes for fits in self.panels.values() if origin in fits)
-            sizes = next(found, None)
-            self._explanations[origin] = explain(self.series.until(origin), self.task, sizes)
+            sizes = (fits[origin].sizes for fits in self.panels.values() if origin in fits)
+            self._explanations[origin] = self.groundwork.explanations.get(origin) or explain(
+                self.series.until(origin), self.task, next(sizes, None)
+            )
         return self._explanations[origin]
 
     def components(self, weights: Weights) -> dict[str, Floats]:
@@ -121,10 +136,9 @@ class Backtester:
         """By which effects multiplied the blend, at each origin so far where they did."""
         horizon, literal = self.task.horizon, sum(self._literal(weights).values())
         factors = {
-            origin: np.round(
-                (1 - literal) * one.factors(horizon) + literal * one.as_stated.factors(horizon), 6
-            )
+            origin: _mixed(one, literal, horizon).round(6)
             for origin, one in sorted(self._explanations.items())
+            if one.effects
         }
         return {origin: one for origin, one in factors.items() if (one != 1).any()}
 
@@ -138,7 +152,7 @@ class Backtester:
 
     def _is_literal(self, candidate: Candidate) -> bool:
         """Such a model gets the history as it is, but for what people have stated."""
-        model = known_models(self.task).get(candidate.model)
+        model = self._models.get(candidate.model)
         return model is not None and model.is_literal
 
     def _final_parts(self, weights: Weights) -> Iterator[tuple[float, Explanation, Floats]]:
@@ -150,84 +164,75 @@ class Backtester:
                 yield share, explanation, blend(among(members, self._baselines), self._baselines)
 
     def _fit(self, candidate: Candidate, origin: int, form: Form | None) -> Fit:
-        explanation = self.explanation_for(candidate, origin)
-        baseline, is_final = explanation.baseline, origin == self.series.end
+        history = self.history_for(candidate, origin)
         if candidate not in self.panels:
-            fitted = fit(candidate, baseline, self.task, self.task.horizon, form, is_final)
+            fitted = self._fit_alone(candidate, history, origin, form)
         elif origin in self.panels[candidate]:
             fitted = self.panels[candidate][origin]
         else:
             raise ModelError(f"{candidate.model} had too little to learn from")
-        return self.put_back(fitted, clamp(fitted.forecast, baseline, self.task), origin)
+        if history not in self._limits:
+            self._limits[history] = Limits(history, self.task)
+        forecast = tempered(fitted, self._network.get(origin), self.task)
+        return self.put_back(fitted, self._limits[history].clamp(forecast), origin)
+
+    def _fit_alone(
+        self, candidate: Candidate, history: Series, origin: int, form: Form | None
+    ) -> Fit:
+        made = self.groundwork.fits.get((candidate, origin)) if form is None else None
+        if isinstance(made, ModelError):
+            raise made
+        model = self._models.get(candidate.model)
+        if self.groundwork.is_in_cohort and model and not model.is_quick:
+            raise DeferredError
+        is_final = origin == self.series.end
+        return made or fit(candidate, history, self.task, self.task.horizon, form, is_final)
 
     def put_back(self, fitted: Fit, baseline: Floats, origin: int) -> Fit:
         """The fit, with this forecast of the baseline and the series' effects on it."""
         if origin == self.series.end:
             self._baselines[fitted.candidate] = baseline
-        side = self.series.until(origin).side(self.task.negative_forecast)
+        if origin not in self._sides:
+            self._sides[origin] = self.series.until(origin).side(self.task.negative_forecast)
         forecast = self.explanation_for(fitted.candidate, origin).put_back(baseline)
-        bounded = np.clip(forecast, *bounds_of(side))
+        bounded = on_side(forecast, self._sides[origin])
         return Fit(fitted.candidate, bounded, fitted.form, fitted.summary, baseline=baseline)
+
+    def history_for(self, candidate: Candidate, origin: int) -> Series:
+        return self.explanation_for(candidate, origin).baseline
 
     def explanation_for(self, candidate: Candidate, origin: int) -> Explanation:
         if not self._is_literal(candidate):
             return self.explanation(origin)
         if self.series.events or self.series.frequency.fiscal:
             return self.explanation(origin).as_stated
-        return Explanation(self.series.until(origin))
+        if origin not in self._stated:
+            self._stated[origin] = Explanation(self.series.until(origin))
+        return self._stated[origin]
 
 
-class PanelFitter:
-    """For many series. It takes the effects out once at each origin, whatever the models."""
-
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._baselines: dict[Start, tuple[Series, Sizes | None]] = {}
-
-    def fit(
-        self, forecaster: PanelForecaster, candidate: Candidate, starts: Sequence[Start]
-    ) -> dict[Start, Fit]:
-        """Forecasts of the baselines, but for those that the model has too little to go on for.
-
-        At `balanced`, a call that has folds gets the effort of `fast`.
-        """
-        task = self._task
-        if task.effort == "balanced" and any(origin < combo.series.end for combo, origin in starts):
-            task = replace(task, effort="fast")  # more examples help a forecast, not its weights
-        # Those that start together share their calendar.
-        for combo, origin in sorted(starts, key=lambda start: (start[1], start[0].series.start)):
-            if (combo, origin) not in self._baselines:
-                explanation = explain(combo.series.until(origin), task)
-                self._baselines[combo, origin] = explanation.baseline, explanation.sizes
-        histories = [replace(one[0], series=self._baselines[one][0].upright) for one in starts]
-        fits = {}
-        for start, made in zip(starts, forecaster(histories, task, candidate.recipe), strict=True):
-            if made:
-                baseline, sizes = self._baselines[start]
-                values = baseline.sign * made.values
-                fits[start] = Fit(
-                    candidate, values, made.form, made.summary, sizes, spread=made.spread
-                )
-        return fits
+def _mixed(explanation: Explanation, literal: float, steps: int) -> Floats:
+    """The factors of a blend, of which a share is made of literal models."""
+    factors = explanation.factors(steps)
+    return (
+        factors + literal * (explanation.as_stated.factors(steps) - factors) if literal else factors
+    )
 
 
-def network_fits(series: Series, task: Task, origins: Sequence[int] = ()) -> PanelFits:
-    """For a series outside any job: at these origins and at its end, if the network is to run."""
-    model, candidate, combo = PANEL_MODELS[NETWORK], Candidate(NETWORK), Combo("", (), series)
-    if model not in panel_models(task):
-        return {}
-    starts = [(combo, origin) for origin in (*origins, series.end)]
-    fits = PanelFitter(task).fit(model.forecaster(task), candidate, starts)
-    return {candidate: {origin: fit for (_, origin), fit in fits.items()}} if fits else {}
+class Limits:
+    """Within a few ranges of the history, with room for its trend to go on twice as fast."""
 
+    def __init__(self, history: Series, task: Task) -> None:
+        observed = history.observed
+        low, high = float(observed.min()), float(observed.max())
+        steps = history.silence + np.arange(1, task.horizon + 1)
+        ranges = np.maximum(tuning.RANGES_OF_ROOM, steps * (2 / max(len(observed) - 1, 1)))
+        self._low, self._high = low - (high - low) * ranges, high + (high - low) * ranges
+        self._dust = tuning.DUST * max(-low, high)
+        side = history.side(task.negative_forecast)
+        self._side = side * (min(side * low, side * high) >= 0)
 
-def clamp(forecast: Floats, history: Series, task: Task) -> Floats:
-    """Keep within a few ranges of the history, with room for its trend to go on twice as fast."""
-    observed = history.observed
-    low, high = observed.min(), observed.max()
-    steps = history.silence + np.arange(1, len(forecast) + 1)
-    room = (high - low) * np.maximum(tuning.RANGES_OF_ROOM, 2 * steps / max(len(observed) - 1, 1))
-    bounded: Floats = np.clip(forecast, low - room, high + room)
-    bounded[np.abs(bounded) <= tuning.DUST * max(-low, high)] = 0.0
-    floor, ceiling = bounds_of(history.side(task.negative_forecast))
-    return bounded if low < floor or high > ceiling else np.clip(bounded, floor, ceiling)
+    def clamp(self, forecast: Floats) -> Floats:
+        bounded: Floats = np.minimum(np.maximum(forecast, self._low), self._high)
+        bounded[np.abs(bounded) <= self._dust] = 0.0
+        return on_side(bounded, self._side)

@@ -1,10 +1,10 @@
 """Blend weights that start from the default and move only as far as the backtests carry them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import exp, log, sqrt
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
@@ -23,9 +23,12 @@ class Evidence:
     forecasts: Mapping[Candidate, Floats]
     sparse: bool
     metric: Metric | None = None  # overrules the choice that `sparse` makes
+    _scores: dict[object, Score] = field(default_factory=dict, init=False)  # a search asks often
 
     def score(self, weights: Weights) -> Score:
-        return Score.of(self.actual, blend(weights, self.forecasts))
+        if (key := tuple(weights.items())) not in self._scores:
+            self._scores[key] = Score.of(self.actual, blend(weights, self.forecasts))
+        return self._scores[key]
 
     def measure(self, metric: Metric, weights: Weights) -> float | None:
         return measure(metric, self.actual, blend(weights, self.forecasts))
@@ -38,7 +41,7 @@ class Evidence:
         else:
             score = self.score(weights)
             loss, rounding = score.loss(self.sparse), 1e-9 * score.volume / max(score.points, 1)
-        return float(np.log(loss + rounding + np.finfo(float).tiny))
+        return log(loss + rounding + 1e-300)
 
     def independent_points(self, weights: Weights) -> float:
         """A run of errors on one side is one miss repeated, not many."""
@@ -53,15 +56,18 @@ class Evidence:
 
 
 def blend(weights: Weights, forecasts: Mapping[Candidate, Floats]) -> Floats:
-    members = np.array([forecasts[candidate] for candidate in weights])
-    # Blending the differences keeps members that agree exact.
-    return np.asarray(members[0] + np.tensordot(list(weights.values()), members - members[0], 1))
+    first, *others = weights
+    mixed = anchor = forecasts[first]
+    for candidate in others:  # by their differences, so that members that agree stay exact
+        mixed = mixed + weights[candidate] * (forecasts[candidate] - anchor)
+    return mixed
 
 
 def among(weights: Weights, survivors: Iterable[Candidate]) -> Weights:
     """Share the others' weight out."""
     kept = {candidate: weights[candidate] for candidate in survivors if candidate in weights}
-    return {candidate: weight / sum(kept.values()) for candidate, weight in kept.items()}
+    total = sum(kept.values())
+    return {candidate: weight / total for candidate, weight in kept.items()}
 
 
 def anchor_of(default: Weights, chosen: Iterable[Candidate], evidence: Evidence) -> Weights:
@@ -90,12 +96,13 @@ def _tilted(prior: Weights, evidence: Evidence) -> Weights:
     """In inverse proportion to error. Any steeper, and the weights follow the folds' luck."""
     if not prior:
         return {}
-    losses = np.array([evidence.log_loss({candidate: 1.0}) for candidate in prior])
-    weights = softmax(np.log(list(prior.values())) - losses)
-    return dict(zip(prior, weights.tolist(), strict=True))
+    losses = {candidate: evidence.log_loss({candidate: 1.0}) for candidate in prior}
+    least = min(losses.values())
+    return among({one: prior[one] * exp(least - losses[one]) for one in prior}, prior)
 
 
 def _challengers_share(anchor: Weights, challenger: Weights, evidence: Evidence) -> float:
     gain = evidence.log_loss(anchor) - evidence.log_loss(challenger)
-    power = min(2 * np.sqrt(evidence.independent_points(anchor)), tuning.MOST_EVIDENCE)
-    return max(float(expit(power * gain - tuning.SCEPTICISM)), tuning.LEAST_CHOICE_SHARE)
+    power = min(2 * sqrt(evidence.independent_points(anchor)), tuning.MOST_EVIDENCE)
+    odds_against = exp(min(tuning.SCEPTICISM - power * gain, 100))
+    return max(1 / (1 + odds_against), tuning.LEAST_CHOICE_SHARE)

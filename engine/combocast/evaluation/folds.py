@@ -1,5 +1,6 @@
 """Where backtests start. Origins count back from the end of history, so the panel shares them."""
 
+from bisect import bisect
 from math import ceil
 
 import numpy as np
@@ -49,9 +50,11 @@ def _search_folds(task: Task) -> int:
 
 def useful_origins(series: Series, origins: list[int], task: Task) -> tuple[int, ...]:
     """Oldest first, those with enough to learn from and something to score."""
+    seen = (series.start + np.flatnonzero(~np.isnan(series.values))).tolist()
     return tuple(
         origin
         for origin in sorted(origins)
-        if len(series.until(origin).observed) >= series.frequency.least_fold_history
-        and not np.isnan(series.after(origin, task.horizon)).all()
+        if series.frequency.least_fold_history
+        <= bisect(seen, origin)
+        < bisect(seen, origin + task.horizon)
     )

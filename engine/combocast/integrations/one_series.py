@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+from combocast.agent.cohort import network_fits
 from combocast.agent.combo import finish
 from combocast.agent.experiment import SeriesExperiment, with_verdicts
 from combocast.agent.planners import Choice, choose
@@ -18,7 +19,7 @@ from combocast.core.errors import CombocastError, ModelError
 from combocast.core.outcome import Member, Outcome
 from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.evaluation.backtest import Backtester, network_fits
+from combocast.evaluation.backtest import Backtester
 from combocast.evaluation.blending import blend
 from combocast.evaluation.calibration import Calibration, tally_folds
 from combocast.evaluation.folds import plan_folds

@@ -3,14 +3,18 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from combocast.core import tuning
-from combocast.core.candidate import Candidate
+from combocast.core.arrays import Floats
+from combocast.core.candidate import Candidate, Fit
 from combocast.core.series import Series
 from combocast.core.task import Task
-from combocast.models.registry import FOUNDATION_MODELS, GLOBAL_MODEL, NETWORK, allowed_models
+from combocast.models.registry import FOUNDATION_MODELS, NETWORK, allowed_models
 
 BENCHMARK = Candidate("snaive")
 LAST_RESORT = Candidate("naive")
+_THETA = Candidate("theta")
 
 
 def default_blend(
@@ -27,20 +31,29 @@ def default_blend(
 
 def _built_in_blend(series: Series, task: Task, panels: list[Candidate]) -> dict[Candidate, float]:
     """The models of one series share what the panel models leave. Any that a user lists all run."""
-    usual, allowed = tuning.BLENDS[_kind(series)], allowed_models(replace(task, extra_models=()))
-    stand_ins = () if panels else tuning.WITHOUT_NETWORK[_kind(series)]
-    local = [model for model in (*usual, *stand_ins) if model in allowed]
+    trees, network, usual, stand_ins = tuning.BLENDS[_kind(series)]
+    allowed = allowed_models(replace(task, extra_models=()))
+    local = [model for model in (usual if panels else usual + stand_ins) if model in allowed]
     if task.models_to_run or not (local or panels):
         local = allowed
-    left = 1 - usual[NETWORK] - usual[GLOBAL_MODEL]
-    blend = {Candidate(model): left / len(local) for model in local}
-    blend |= {one: usual.get(one.model, usual[GLOBAL_MODEL]) for one in panels}
+    blend = {Candidate(model): (1 - network - trees) / len(local) for model in local}
+    blend |= {one: network if one.model == NETWORK else trees for one in panels}
     return {candidate: weight / sum(blend.values()) for candidate, weight in blend.items()}
 
 
 def _kind(series: Series) -> str:
     if series.frequency.has_clock:
         return "hourly"
-    return (
-        "sparse" if series.is_sparse else "usual" if series.frequency.months else "daily or weekly"
+    if series.is_sparse:
+        return "sparse"
+    return "usual" if series.frequency.months else "daily or weekly"
+
+
+def tempered(fitted: Fit, network: Fit | None, task: Task) -> Floats:
+    """Theta takes a step for a trend, so the default blend keeps it near the network's forecast."""
+    if network is None or fitted.candidate != _THETA or task.models_to_run:
+        return fitted.forecast
+    leeway = tuning.THETA_LEEWAY * np.array(network.spread)
+    return np.maximum(
+        np.minimum(fitted.forecast, network.forecast + leeway), network.forecast - leeway
     )

@@ -8,6 +8,7 @@ from typing import Literal, Self, TypeVar
 
 import numpy as np
 
+from combocast.core import tuning
 from combocast.core.arrays import Dates, Floats
 from combocast.core.calendar import Calendar
 from combocast.core.candidate import Candidate, Fact, Form, Recipe
@@ -28,6 +29,8 @@ class Prediction:
     form: Form | None = None
     summary: tuple[Fact, ...] = ()
     spread: tuple[float, ...] = ()  # the usual size of its miss at each step, if it can tell
+    is_exact: bool = False  # the history follows a pattern with no noise, which simply goes on
+    bases: Mapping[str, "Prediction"] = field(default_factory=dict)  # by models that it builds on
 
     def revised(self, values: Floats, facts: Iterable[Fact] = ()) -> Self:
         return replace(self, values=values, summary=(*self.summary, *facts))
@@ -102,6 +105,11 @@ class LocalModel:
     def is_literal(self) -> bool:
         """It gets the whole history, even one that follows an exact pattern."""
         return self.family in ("baseline", "own")
+
+    @property
+    def is_quick(self) -> bool:
+        """It is a few steps of arithmetic, and so needs no time limit."""
+        return self.cost_ms <= tuning.QUICK_MS and self.family != "own"
 
     def forecast(self, problem: Problem) -> Prediction:
         return _imported(self.function)(problem.last(self.most_points))

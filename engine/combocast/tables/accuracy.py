@@ -84,17 +84,14 @@ UPDATE_CHECKS = Table(
 
 CARRIED = Table(
     "_carried",
-    "A RefitPlan per combo.",
+    "What an update did with each combo. A job that was resumed may have stored it twice.",
     {
         "combo": TEXT,
         "action": TEXT,
         "restated_from": DATE,
-        "outcome": TEXT,
         "plan": TEXT,
         "reason": TEXT,
         "unknown_regressors": TEXT,
     },
 )
-REFITS = Table(
-    "_refits", "An update's outcomes, before it knows whether to search again.", OUTCOMES.columns
-)
+REPLACED = Table("_replaced", "An update's refits, if it then searches again.", OUTCOMES.columns)

@@ -65,9 +65,9 @@ STATE = (
 
 # Of use only while a version is being made, or is current.
 SCRATCH = (
-    work.PANEL,
+    work.WAITING,
     accuracy.CARRIED,
-    accuracy.REFITS,
+    accuracy.REPLACED,
     *notes.REVISIONS,
     scenarios.SCENARIO_CHANGES,
     scenarios.SCENARIO_RECONCILED,

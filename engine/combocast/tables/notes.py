@@ -2,7 +2,7 @@
 
 from combocast.tables.events import EVENT_COLUMNS
 from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
-from combocast.tables.work import OUTCOMES, PANEL, SERIES
+from combocast.tables.work import OUTCOMES, SERIES
 
 NOTES = Table(
     "notes",
@@ -68,6 +68,5 @@ READINGS = Table(
     },
 )
 REVISED_SERIES = Table("_revised_series", "Those that other events change.", SERIES.columns)
-REVISED_FITS = Table("_revised_fits", "Their panel models' fits.", PANEL.columns)
 REVISED = Table("_revised", "Their outcomes.", OUTCOMES.columns)
-REVISIONS = (REVISED_SERIES, REVISED_FITS, REVISED)
+REVISIONS = (REVISED_SERIES, REVISED)

@@ -16,11 +16,14 @@ POOLED = Table(
     {"origin": WHOLE, "term": TEXT}
     | dict.fromkeys(("weight", "size", "square", "noise", "overlap"), WHOLE),
 )
-PANEL_CHOICE = Table("_panel_choice", "One PanelChoice per version.", {"choice": TEXT})
-PANEL = Table(
-    "_panel_fits",
-    "A Fit per combo, panel model and origin. An update's are replaced if it searches again.",
-    {"combo": TEXT, "model": TEXT, "origin": WHOLE, "for_search": FLAG, "fit": TEXT},
+PANEL_CHOICE = Table(
+    "_panel_choice", "A version's PanelChoice, if it had one to make.", {"choice": TEXT}
+)
+WAITING = Table(
+    "_waiting",
+    "The combos that their cohorts left for a pass of their own, with the panel models' fits. "
+    "models_run counts the foundation models among those.",
+    {"combo": TEXT, "digest": WHOLE, "stake": NUMBER, "models_run": WHOLE, "record": TEXT},
 )
 OUTCOMES = Table(
     "_outcomes",

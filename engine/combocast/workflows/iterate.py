@@ -8,15 +8,15 @@ from combocast.project.runs import Run, all_runs
 from combocast.project.version import Version
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
-from combocast.tables.work import OUTCOMES, PANEL, PANEL_CHOICE, POOLED
+from combocast.tables.work import OUTCOMES, PANEL_CHOICE, POOLED, SERIES
 from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
-from combocast.workflows.small_jobs import is_small, load_models_ahead
-from combocast.workflows.stages.panel import panel_stage
+from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.pooling import pooling_stage
 from combocast.workflows.stages.reading import store_readings
+from combocast.workflows.stages.recipe import choose_recipe
 from combocast.workflows.stages.result_tables import write_results
 from combocast.workflows.stages.review import review_stage
 from combocast.workflows.stages.search import checked_endpoint, search_stage
@@ -74,14 +74,13 @@ class _Iterate(Workflow):
     def run_stages(self, job: Job) -> float:
         job_notes = self._intake.job_notes
         if is_small(job.settings, self._intake.input.profile):
-            load_models_ahead(job.settings)
             job.tracker.warm_up(job.settings)
         store_readings(job, job_notes)
         snapshot(job, self._intake.input, self._intake.events)
         _keep_what_succeeded(job)
         pooling_stage(job)
-        panel_stage(job, self._endpoint)
-        search_stage(job, self._endpoint, reserved=job_notes.reserved_tokens)
+        choose_recipe(job, self._endpoint)
+        search_stage(job, self._endpoint, job.read(SERIES), job_notes.reserved_tokens)
         review_stage(job, job_notes)
         return write_results(job, self._intake.plan)
 
@@ -106,6 +105,6 @@ def _keep_what_succeeded(job: Job) -> None:
     earlier = job.run.based_on
     if earlier is None or job.count(OUTCOMES):
         return
-    job.copy((POOLED, PANEL_CHOICE, PANEL), earlier)
+    job.copy((POOLED, PANEL_CHOICE), earlier)
     query = "SELECT * FROM {earlier} WHERE status <> 'fallback'"
     job.write(OUTCOMES, job.sql(query, earlier=job.read(OUTCOMES, earlier)))

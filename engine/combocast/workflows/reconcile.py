@@ -40,7 +40,6 @@ _CARRIED_OVER = (
     work.SERIES,
     work.POOLED,
     work.PANEL_CHOICE,
-    work.PANEL,
     work.OUTCOMES,
 )
 _SHAPING = (

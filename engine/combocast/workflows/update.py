@@ -11,7 +11,6 @@ from combocast.project.runs import Run, complete_runs, current_run, earlier_runs
 from combocast.settings import Settings
 from combocast.settings.search import UpdateSettings
 from combocast.statements.scenarios import Future
-from combocast.tables.accuracy import REFITS
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.corrections import version_to_follow
@@ -20,11 +19,11 @@ from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.likely_renames import likely_successions
-from combocast.workflows.small_jobs import is_small, load_models_ahead
+from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.degradation import check_refits, first_failure
 from combocast.workflows.stages.reading import store_readings
 from combocast.workflows.stages.refit import refit_stage, search_again
-from combocast.workflows.stages.result_tables import require_a_forecast, write_results
+from combocast.workflows.stages.result_tables import write_results
 from combocast.workflows.stages.review import review_stage
 from combocast.workflows.stages.snapshot import snapshot
 from combocast.workflows.suggestions import advice_on_renames
@@ -78,18 +77,14 @@ class _Update(Workflow):
     def run_stages(self, job: Job) -> float:
         job_notes = self._intake.job_notes
         if is_small(job.settings, self._intake.input.profile):
-            load_models_ahead(job.settings)
             job.tracker.warm_up(job.settings)
         store_readings(job, job_notes)
         snapshot(job, self._intake.input, self._intake.events)
         refit_stage(job, self._previous)
-        require_a_forecast(job, REFITS)
         counts = check_refits(job, self._previous)
         _limit_failures(job, self._previous, counts.actions["failed"])
         if counts.is_degraded and job.settings.allow_iterate_forecast:
             search_again(job, job_notes.reserved_tokens)
-        elif not job.count(OUTCOMES):  # or a resumed job would undo its reviews
-            job.write(OUTCOMES, job.read(REFITS))
         review_stage(job, job_notes)
         return write_results(job, self._intake.plan)
 

@@ -40,7 +40,7 @@ def map_combos(
     """As `map_batches`, by `combo`, for work that takes about a millisecond each."""
     needed = ceil(combos / largest_batch(layout))
     batches = min(combos, max(runtime.workers, needed)) or 1
-    deal = _hashed if largest_batch(layout) >= _EVEN_BY_CHANCE else dealt
+    deal = _hashed if largest_batch(layout) >= _EVEN_BY_CHANCE else _dealt
     return map_batches(
         runtime, deal(runtime, rows, batches), function, schema, batches, is_light=needed <= 1
     )
@@ -52,23 +52,16 @@ def _hashed(runtime: Runtime, rows: Frame, batches: int) -> Frame:
     return runtime.sql(query, given=rows)
 
 
-def dealt(runtime: Runtime, rows: Frame, batches: int, costs: Frame | None = None) -> Frame:
-    """Combos are dealt round in order of `cost`, by default their rows, so batches take as long."""
-    if costs is None:
-        query = "SELECT combo, count(*) AS cost FROM {given} GROUP BY combo"
-        costs = runtime.sql(query, given=rows)
-    return runtime.sql(
-        f"""
-        SELECT given.*, dealt.batch
-        FROM {{given}} AS given JOIN (
+def _dealt(runtime: Runtime, rows: Frame, batches: int) -> Frame:
+    """Combos are dealt round in order of their rows, so that batches take as long."""
+    query = f"""
+        SELECT * FROM {{given}} JOIN (
             SELECT combo, CAST(
-                (row_number() OVER (ORDER BY cost DESC, combo) - 1) % {batches} AS INT
-            ) AS batch FROM {{costs}}
-        ) AS dealt ON given.combo = dealt.combo
-        """,
-        given=rows,
-        costs=costs,
-    )
+                (row_number() OVER (ORDER BY count(*) DESC, combo) - 1) % {batches} AS INT
+            ) AS batch FROM {{given}} GROUP BY combo
+        ) AS dealt USING (combo)
+    """
+    return runtime.sql(query, given=rows)
 
 
 def map_batches(

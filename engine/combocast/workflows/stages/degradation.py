@@ -11,7 +11,7 @@ from combocast.core.codec import decode
 from combocast.core.outcome import Outcome
 from combocast.project.runs import Run, earlier_runs
 from combocast.runtime import Frame
-from combocast.tables.accuracy import REFITS, UPDATE_CHECKS
+from combocast.tables.accuracy import UPDATE_CHECKS
 from combocast.tables.results import BACKTESTS, BEST_RUNS
 from combocast.tables.table import NUMBER, TEXT
 from combocast.workflows.job import Job
@@ -64,7 +64,7 @@ def check_refits(job: Job, previous: Job) -> UpdateCounts:
 def first_failure(job: Job) -> str:
     combo, outcome = job.query(
         """
-        SELECT combo, outcome FROM {_refits}
+        SELECT combo, outcome FROM {_outcomes}
         WHERE combo IN (SELECT combo FROM {update_checks} WHERE action = 'failed')
         ORDER BY combo LIMIT 1
         """
@@ -88,7 +88,8 @@ def _checked(job: Job, previous: Job) -> Frame:
             backtest_wmape > baseline_wmape * {worse} + {_ROUNDING} AS is_degraded,
             false AS searched_again, plan, reason
         FROM (SELECT combo, {has_ended} AS has_ended FROM {{input_data}} GROUP BY combo) AS leaves
-        JOIN {{_carried}} USING (combo) JOIN {{_refits}} USING (combo)
+        JOIN (SELECT DISTINCT * FROM {{_carried}}) AS plans USING (combo)
+        JOIN {{_outcomes}} USING (combo)
         LEFT JOIN (
             SELECT combo, {_WMAPE} AS backtest_wmape FROM {{points}} GROUP BY combo
         ) AS scores USING (combo)
@@ -97,7 +98,7 @@ def _checked(job: Job, previous: Job) -> Frame:
         SELECT combo, 'vanished', NULL, false, NULL, NULL, NULL, false, 'none', 'It has no rows.'
         FROM (SELECT combo FROM {{earlier}} EXCEPT SELECT combo FROM {{input_data}}) AS gone
         """,
-        points=derive(job, _blend_points, _POINTS, "is_leaf", outcomes=REFITS),
+        points=derive(job, _blend_points, _POINTS, "is_leaf"),
         baselines=_baselines(job),
         earlier=previous.read(BEST_RUNS),
     )

@@ -33,7 +33,7 @@ from combocast.workflows.stages.issuing import (
 )
 from combocast.workflows.stages.lead_times import demand_rows, lead_times_of
 from combocast.workflows.stages.note_tables import transcripts_of_notes
-from combocast.workflows.stages.panel import panel_choice
+from combocast.workflows.stages.recipe import panel_choice
 from combocast.workflows.stages.solving import findings_of, needs_solving, solve, tables_of_findings
 from combocast.workflows.stages.widening import widening_of
 

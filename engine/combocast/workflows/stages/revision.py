@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,16 +9,15 @@ import pyarrow as pa
 from combocast.agent.combo import Case
 from combocast.agent.refit import Refit
 from combocast.core.outcome import Outcome
-from combocast.models.registry import panel_models
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.statements.event_placer import Events
-from combocast.tables.notes import LLM_FORECASTS, REVISED, REVISED_FITS, REVISED_SERIES
+from combocast.tables.notes import LLM_FORECASTS, REVISED, REVISED_SERIES
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table, date_column
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.panel import store_fits
+from combocast.workflows.stages.cohorts import cohort_stage, forget_waiting
 from combocast.workflows.stages.rows import ComboResult, derive
 from combocast.workflows.stages.series import series_stage
 from combocast.workflows.stages.snapshot import series_with, store_events
@@ -67,39 +65,33 @@ def _refit_changed(job: Job, events: Events) -> bool:
     job.write(REVISED_SERIES, job.sql(query, now=series_with(job, events)))
     if not job.count(REVISED_SERIES):
         return False
-    if panel_models(job.settings.task):
-        cases = job.sql(
-            """
-            SELECT combo, digest, series, outcome
-            FROM {_revised_series} JOIN {_outcomes} USING (combo)
-            UNION ALL SELECT combo, digest, series, NULL FROM {_series}
-            WHERE combo NOT IN (SELECT combo FROM {_revised_series})
-            """
-        )
-        store_fits(job, cases, for_search=False, into=REVISED_FITS)
-    job.write(REVISED, REVISED.schema().empty_table())
-    series_stage(
-        job,
-        partial(_refitted, Refit(job.task)),
-        previous=job.read(OUTCOMES),
-        series=REVISED_SERIES,
-        fits=REVISED_FITS,
-        into=REVISED,
+    cases = job.sql(
+        """
+        SELECT combo, digest, stake, series, outcome, true AS is_wanted
+        FROM {_revised_series} JOIN {_outcomes} USING (combo)
+        UNION ALL SELECT combo, digest, stake, series, NULL, false FROM {_series}
+        WHERE combo NOT IN (SELECT combo FROM {_revised_series})
+        """
     )
+    forget_waiting(job)
+    job.write(REVISED, REVISED.schema().empty_table())
+    cohort_stage(job, _Revision(job.task), cases, into=REVISED)
+    series_stage(job, _Revision(job.task), into=REVISED)
     return True
 
 
-def _refitted(refit: Refit, case: Case) -> Outcome:
-    stored = case.previous
-    assert stored
-    factors = {at: one for at, one in stored.factors.items() if at < case.combo.series.end}
-    start = replace(stored, status="ok", reason="", factors=factors)
-    outcome = refit(replace(case, previous=start))
-    if stored.status == "fallback":
-        outcome = replace(outcome, status="fallback", reason=stored.reason)
-    return replace(
-        outcome, decision=replace(outcome.decision, transcript=stored.decision.transcript)
-    )
+class _Revision(Refit):
+    def __call__(self, case: Case) -> Outcome:
+        stored, outcome = super().start(case), super().__call__(case)
+        if stored.status == "fallback":
+            outcome = replace(outcome, status="fallback", reason=stored.reason)
+        decision = replace(outcome.decision, transcript=stored.decision.transcript)
+        return replace(outcome, decision=decision)
+
+    def start(self, case: Case) -> Outcome:
+        stored = super().start(case)
+        factors = {at: one for at, one in stored.factors.items() if at < case.combo.series.end}
+        return replace(stored, status="ok", reason="", factors=factors)
 
 
 def _schema(job: Job) -> pa.Schema:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from combocast.agent.combo import Agent
 from combocast.agent.planners import search_tools
+from combocast.agent.replay import Replay
 from combocast.core.errors import UserError
 from combocast.llm.chat import Endpoint, connect
 from combocast.runtime import Frame, Runtime
@@ -17,7 +18,8 @@ from combocast.settings import Settings
 from combocast.tables.work import OUTCOMES, SERIES
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block, map_batches
-from combocast.workflows.stages.panel import panel_choice
+from combocast.workflows.stages.cohorts import cohort_stage
+from combocast.workflows.stages.recipe import panel_choice
 from combocast.workflows.stages.series import series_stage
 from combocast.workflows.stages.token_budget import TokenBudget
 
@@ -51,13 +53,16 @@ def _check(endpoint: Endpoint, _: pd.DataFrame) -> Iterator[Block]:
         yield {"fault": str(error)}
 
 
-def search_stage(
-    job: Job, endpoint: Endpoint | None, previous: Frame | None = None, reserved: int = 0
-) -> None:
-    """`reserved` is the part of the token budget that is kept for notes and reviews."""
+def search_stage(job: Job, endpoint: Endpoint | None, cases: Frame, reserved: int = 0) -> None:
+    """`cases` are as for `cohort_stage`.
+
+    `reserved` is the part of the token budget that is kept for notes and reviews.
+    """
     by_rules = Agent(job.task, job.settings.combo_variables)
+    # With no replies to go on, a search that needs the LLM is left waiting.
+    cohort_stage(job, replace(by_rules, endpoint=Replay() if endpoint else None), cases)
     if endpoint is None:
-        series_stage(job, by_rules, previous=previous)
+        series_stage(job, by_rules)
         return
     tokens = job.settings.token_budget
     budget = None if tokens is None else TokenBudget(job, tokens - reserved - _panel_tokens(job))
@@ -66,7 +71,6 @@ def search_stage(
         job,
         replace(by_rules, endpoint=shared),
         chats=endpoint.llm.max_concurrency,
-        previous=previous,
         until=budget.is_spent if budget else None,
         ration=budget.next_wave if budget else None,
         relay_to=endpoint if endpoint.is_on_driver else None,
@@ -80,7 +84,7 @@ def search_stage(
             f"{left:,}",
         )
         by_rules = replace(by_rules, why_no_llm=f"{spent}, so the rules chose.")
-        series_stage(job, by_rules, previous=previous)
+        series_stage(job, by_rules)
 
 
 def search_tokens(job: Job) -> int:

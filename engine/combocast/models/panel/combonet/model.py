@@ -1,6 +1,6 @@
 """Forecast with the weights that ship with combocast."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -78,6 +78,15 @@ class Outlook:
         """The median would forecast a slow mover as zero, so a sparse series gets the mean."""
         return np.where(is_sparse, self.mean, self.quantiles[MEDIAN])
 
+    def predictions(self, histories: Sequence[Series], season: int) -> Iterator[Prediction]:
+        """One for each window. A history that follows an exact pattern simply goes on."""
+        points = self.point(np.array([series.is_sparse for series in histories]))
+        usual, named = parameters("Combonet"), Fact("parameter", "weights", text=edition())
+        for series, point, spread in zip(histories, points.T, self.spread.T.tolist(), strict=True):
+            exact = continued(series.values, season, len(point))
+            values, summary = (exact.values, exact.summary) if exact else (point, usual)
+            yield Prediction(values, form(), (*summary, named), tuple(spread), bool(exact))
+
 
 def windows_at_once(frequency: Frequency, steps: int) -> int:
     return max(min(_CACHED_VALUES // frequency.network.context, _CACHED_STEPS // steps), 1)
@@ -88,14 +97,10 @@ def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[
     known = [combo for combo in combos if len(combo.series.observed)]
     if not known:
         return [None] * len(combos)
-    outlook = Outlook.after([combo.series for combo in known], task.horizon)
-    points = outlook.point(np.array([combo.series.is_sparse for combo in known]))
-    predictions = {}
-    for combo, point, spread in zip(known, points.T, outlook.spread.T, strict=True):
-        exact = continued(combo.series.values, combo.series.frequency.season, task.horizon)
-        made = exact or Prediction(point, summary=parameters("Combonet"))
-        summary = (*made.summary, Fact("parameter", "weights", text=edition()))
-        predictions[combo] = Prediction(made.values, form(), summary, tuple(spread.tolist()))
+    histories = [combo.series for combo in known]
+    outlook = Outlook.after(histories, task.horizon)
+    made = outlook.predictions(histories, histories[0].frequency.season)
+    predictions = dict(zip(known, made, strict=True))
     return [predictions.get(combo) for combo in combos]
 
 

@@ -22,7 +22,7 @@ class Baseline:
         self._history, self._steps = history, steps
         self._features = features = Features(history, steps, frequency)
         self.window = window = features.window
-        self._outlook = outlook = Outlook.of(features)
+        self.outlook = outlook = Outlook.of(features)
         self.is_sparse = averages(window.values == 0, window.seen, np.inf)[0] >= tuning.SPARSE_SHARE
         self.forecast = outlook.point(self.is_sparse)
         usual = (outlook.quantile(0.9) - outlook.quantile(0.1)) / 2.5
@@ -47,7 +47,7 @@ class Baseline:
         return np.where(self.window.is_positive * self.window.sign * values < 0, 0, values)
 
     def columns(self, recipe: Recipe) -> Columns:
-        features, outlook, forecast = self._features, self._outlook, self.forecast
+        features, outlook, forecast = self._features, self.outlook, self.forecast
         scale = self.window.sign * self.window.scale
         plain = features.plain * scale - forecast
         low, median, high = map(outlook.quantile, (0.1, 0.5, 0.9))

@@ -19,12 +19,14 @@ from combocast.models.panel.trees.boosting import BUDGETS, Loss, grow, importanc
 from combocast.models.panel.trees.cohort import Cohort, Samples, StackedSeries
 from combocast.models.panel.trees.drivers import Drivers, date_columns
 from combocast.models.panel.trees.features import Baseline
-from combocast.models.patterns.exact import continued
 from combocast.models.patterns.gaps import carry_forward, interpolate
 from combocast.models.protocols import Prediction
+from combocast.models.registry import NETWORK
 
 if TYPE_CHECKING:
     from lightgbm import Booster
+
+_CHANGE_WINDOWS = {"missing", "clean_outliers", "seasonal_periods"}  # of the recipe's options
 
 
 def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[Prediction | None]:
@@ -39,7 +41,7 @@ def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[
     for _, members in sorted(by_origin.items()):
         trees = trees or _Trees.grown(members, task, recipe)
         if trees:
-            predictions |= trees.forecast(Cohort.of(members).combos)
+            predictions.update(trees.forecast(Cohort.of(members).combos))
     return [predictions.get(combo) for combo in combos]
 
 
@@ -123,19 +125,24 @@ class _Trees:
         keys, loss = len(cohort.groups), Loss.joined(losses)
         return cls(reader, grow(np.vstack(inputs), keys, loss, budget, horizons, task.seed))
 
-    def forecast(self, combos: Sequence[Combo]) -> dict[Combo, Prediction]:
-        stacked, forecasts = self.reader.stacked(combos), []
+    def forecast(self, combos: Sequence[Combo]) -> Iterator[tuple[Combo, Prediction]]:
+        stacked, summary = self.reader.stacked(combos), None
+        is_plain = not self.reader.recipe.options.keys() & _CHANGE_WINDOWS
         for future in self.reader.examples(combos, stacked, stacked.future()):
+            summary = summary or importances(self.booster, future.names)
             corrections = np.asarray(self.booster.predict(future.inputs, num_threads=1))
-            forecasts.append(future.baseline.corrected(corrections.reshape(stacked.horizon, -1)))
-        summary = importances(self.booster, future.names)
-        predictions = {}
-        for combo, values in zip(combos, np.hstack(forecasts).T, strict=True):
-            if exact := continued(combo.series.values, stacked.frequency.season, stacked.horizon):
-                predictions[combo] = replace(exact, form=form())
-            elif np.isfinite(values).all():
-                predictions[combo] = Prediction(values, form(), summary)
-        return predictions
+            forecasts = future.baseline.corrected(corrections.reshape(stacked.horizon, -1))
+            members = [combos[at] for at in future.samples.members]
+            histories = [combo.series for combo in members]
+            bases = future.baseline.outlook.predictions(histories, stacked.frequency.season)
+            for combo, values, base in zip(members, forecasts.T, bases, strict=True):
+                own = (
+                    replace(base, spread=())
+                    if base.is_exact
+                    else Prediction(values, form(), summary)
+                )
+                if np.isfinite(own.values).all():
+                    yield combo, replace(own, bases={NETWORK: base}) if is_plain else own
 
 
 def _with_season(frequency: Frequency, recipe: Recipe) -> Frequency:

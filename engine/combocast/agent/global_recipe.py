@@ -1,4 +1,4 @@
-"""Which fits each combo needs of the panel models, and the search for the global model's recipe."""
+"""The search for the global model's recipe."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,43 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from combocast.agent.combo import Case
+from combocast.agent.cohort import USUAL
 from combocast.agent.planners import choose
 from combocast.agent.replay import Checkpoint, Replay
 from combocast.agent.search import Search
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate, Recipe
 from combocast.core.errors import ModelError
-from combocast.core.outcome import Outcome, PanelChoice, Trial
+from combocast.core.outcome import PanelChoice, Trial
 from combocast.core.series import Combo
 from combocast.core.task import Task
-from combocast.effects.explaining import explain
-from combocast.evaluation.backtest import PanelFitter, Workings
+from combocast.evaluation.backtest import Workings
 from combocast.evaluation.blending import Evidence
-from combocast.evaluation.folds import plan_folds
+from combocast.evaluation.cohort import CohortFitter
 from combocast.llm.chat import Endpoint
 from combocast.models.registry import GLOBAL_MODEL, PANEL_MODELS
 
-USUAL = Candidate(GLOBAL_MODEL)
 _OPTIONS = PANEL_MODELS[GLOBAL_MODEL].options
-
-
-def fits_needed(case: Case, usual: Candidate, task: Task) -> list[tuple[int, Candidate]]:
-    """Of one panel model, by origin. A search needs every fold, and an update only the new ones.
-
-    An update keeps its stored choice. Without one, the default blend needs the `usual` candidate.
-    """
-    series = case.combo.series
-    stored = case.previous or Outcome("ok", folds=plan_folds(series, task))
-    chosen = [member.candidate for member in stored.members] or [usual]
-    standing = {trial.candidate: trial.backtest for trial in stored.trials}
-    return [
-        (origin, candidate)
-        for candidate in chosen
-        if candidate.model == usual.model
-        for origin in (*stored.folds.origins, series.end)
-        if origin == series.end or origin not in standing.get(candidate, ())
-    ]
 
 
 def may_gain_from_search(task: Task, endpoint: Endpoint | None) -> bool:
@@ -86,8 +66,7 @@ class PanelExperiment:
         self._combos.sort(key=lambda one: one.series.values.tobytes())
         histories = [combo.series.undisturbed for combo in self._combos]
         self._sizes = np.array([[np.abs(series.observed).mean() or 1] for series in histories])
-        self._explanations = [explain(one.series.until(self._origin), task) for one in self._combos]
-        self._fitter = PanelFitter(task)
+        self._fitter = CohortFitter(task)
         self._fitted = {trial.candidate: trial.backtest[self._origin] for trial in trials}
         self._forecasts: dict[Candidate, Floats] = {}
         actual = np.array([series.after(self._origin, task.horizon) for series in histories])
@@ -150,7 +129,7 @@ class PanelExperiment:
         if not (fits := self._fitter.fit(forecaster, candidate, starts)):
             raise ModelError("the panel is too small to learn from")
         missing = np.full(self.task.horizon, np.nan)
-        explained = zip(self._explanations, map(fits.get, starts), strict=True)
+        explained = zip(self._fitter.explain(starts), map(fits.get, starts), strict=True)
         forecasts = [how.put_back(one.forecast) if one else missing for how, one in explained]
         scaled: Floats = np.array(forecasts) / self._sizes
         return scaled

@@ -1,0 +1,134 @@
+"""A cohort's combos: all that can be worked out for them together, and then each one's turn."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from combocast.agent.combo import Case, Work, without_fitting
+from combocast.agent.facts import facts_of
+from combocast.core.candidate import Candidate, PanelFits
+from combocast.core.outcome import Outcome
+from combocast.core.series import Combo, Series
+from combocast.core.task import Task
+from combocast.diagnostics import unusual_periods
+from combocast.evaluation.cohort import CohortFitter, Start
+from combocast.models.defaults import BENCHMARK, default_blend
+from combocast.models.protocols import BuiltInModel, PanelForecaster, PanelModel
+from combocast.models.registry import GLOBAL_MODEL, NETWORK, known_models, panel_models
+
+USUAL = Candidate(GLOBAL_MODEL)
+
+
+def prepared(
+    cases: Sequence[Case], work: Work, others: Sequence[Combo] = (), trees: Candidate = USUAL
+) -> list[Case]:
+    """The cases with their groundwork. The global model, `trees`, learns from the `others` too."""
+    task, starts = work.task, {case.combo: work.start(case) for case in cases}
+    cohort = Cohort(starts, others, task)
+    # The trees go first, since they run the network on their way.
+    for model in reversed(panel_models(task)):
+        if isinstance(model, BuiltInModel):
+            cohort.fit_panel(model, model.forecaster(task), trees)
+    cohort.fit_alone()
+    if work.follows_rules:
+        cohort.find_unusual_periods()
+    facts = facts_of([combo.series for combo in starts], [one.eda for one in starts.values()], task)
+    return [
+        replace(
+            case,
+            panels=dict(reversed(cohort.panels[case.combo].items())),
+            facts=found,
+            groundwork=cohort.fitter.groundwork[case.combo],
+        )
+        for case, found in zip(cases, facts, strict=True)
+    ]
+
+
+def network_fits(series: Series, task: Task, origins: Sequence[int] = ()) -> PanelFits:
+    """For a series outside any job: the network's fits at these origins and at its end."""
+    combo, candidate = Combo("", (), series), Candidate(NETWORK)
+    starts = [(combo, origin) for origin in (*origins, series.end)]
+    for model in (one for one in panel_models(task) if one.name == NETWORK):
+        if fits := CohortFitter(task).fit(model.forecaster(task), candidate, starts):
+            return {candidate: {origin: fit for (_, origin), fit in fits.items()}}
+    return {}
+
+
+class Cohort:
+    def __init__(
+        self, starts: Mapping[Combo, Outcome], others: Sequence[Combo], task: Task
+    ) -> None:
+        """A start has a combo's folds, and any members and backtests that still stand."""
+        self._task, self._everyone = task, live([*starts, *others], task)
+        self._starts = {combo: starts[combo] for combo in self._everyone if combo in starts}
+        self.fitter = CohortFitter(task)
+        self.panels: dict[Combo, PanelFits] = defaultdict(dict)
+
+    def fit_panel(
+        self, model: PanelModel, forecaster: PanelForecaster, trees: Candidate = USUAL
+    ) -> None:
+        """For all of the folds, and then for the forecast."""
+        needs: dict[tuple[Candidate, bool], list[Start]] = defaultdict(list)
+        for combo, start in self._starts.items():
+            usual = trees if model.name == trees.model else model.usual_candidate(combo.series)
+            chosen = [member.candidate for member in start.members] or [usual]
+            for candidate in (one for one in chosen if one.model == model.name):
+                for origin in self._lacking(combo, candidate):
+                    needs[candidate, origin == combo.series.end].append((combo, origin))
+        for (candidate, _), needed in needs.items():
+            origins = sorted({origin for _, origin in needed})
+            everyone = [(combo, origin) for origin in origins for combo in self._everyone]
+            fits = self.fitter.fit(forecaster, candidate, everyone if model.is_trained else needed)
+            for combo, origin in filter(fits.__contains__, needed):
+                self.panels[combo].setdefault(candidate, {})[origin] = fits[combo, origin]
+        for combo, panels in self.panels.items():
+            self.panels[combo] = {one: by for one, by in panels.items() if combo.series.end in by}
+
+    def fit_alone(self) -> None:
+        """The quick models of one series that each combo is sure to need."""
+        needs: dict[Candidate, list[Start]] = defaultdict(list)
+        models = known_models(self._task)
+        baselines = self._searchable(
+            [one for one, start in self._starts.items() if not start.members]
+        )
+        for combo, start in self._starts.items():
+            chosen = [member.candidate for member in start.members if not member.form]
+            if not start.members:
+                chosen = [*default_blend(baselines[combo], self._task, self.panels[combo])]
+            for candidate in dict.fromkeys([*chosen, BENCHMARK]):
+                if candidate.model in models and models[candidate.model].is_quick:
+                    origins = self._lacking(combo, candidate, with_end=candidate in chosen)
+                    needs[candidate] += ((combo, origin) for origin in origins)
+        for candidate, needed in needs.items():
+            self.fitter.fit_each(candidate, needed)
+
+    def find_unusual_periods(self) -> None:
+        baselines = self._searchable(list(self._starts))
+        periods = unusual_periods([one.upright for one in baselines.values()], self._task)
+        for (combo, baseline), period in zip(baselines.items(), periods, strict=True):
+            self.fitter.groundwork[combo].unusual_periods[baseline.end] = period
+
+    def _lacking(self, combo: Combo, candidate: Candidate, with_end: bool = True) -> Iterator[int]:
+        """Origins. A search needs every fold, and an update only the new ones."""
+        start = self._starts[combo]
+        standing = next((one.backtest for one in start.trials if one.candidate == candidate), ())
+        yield from (origin for origin in start.folds.origins if origin not in standing)
+        if with_end:
+            yield combo.series.end
+
+    def _searchable(self, combos: Sequence[Combo]) -> dict[Combo, Series]:
+        """Each one's baseline, as a search sees it."""
+        holdouts = ((combo, self._starts[combo].folds.holdout) for combo in combos)
+        starts = [(one, one.series.end if at is None else at) for one, at in holdouts]
+        explained = zip(combos, self.fitter.explain(starts), strict=True)
+        return {combo: explanation.baseline for combo, explanation in explained}
+
+
+def live(combos: Sequence[Combo], task: Task) -> list[Combo]:
+    """Those that need a model, in an order that follows from their values."""
+    return sorted((one for one in combos if not without_fitting(one, task)), key=_values_of)
+
+
+def _values_of(combo: Combo) -> bytes:
+    series = combo.series
+    return series.values.tobytes() + (b"" if series.like is None else series.like.tobytes())
