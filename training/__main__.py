@@ -22,7 +22,7 @@ _LOTS_PER_ROUND = 50  # that share their random paths, and end with a checkpoint
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=34, help="of 409,600 series each")
+    parser.add_argument("--rounds", type=int, default=28, help="of 409,600 series each")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--checkpoint", type=Path, default=Path(".training.pt"))
     parser.add_argument("--output", type=Path, default=Path(str(WEIGHTS)))

@@ -1,8 +1,8 @@
 """Simulated business series: all that combonet knows.
 
 To teach it a new shape, add a function to `trends`, `seasons` or `records`, and train it again.
-Its decorator gives the `chance` that a series has it, any other chance `if_tidy`, and its own
-numbers: usual sizes in logs, and spans in `years` or `periods`.
+Its decorator gives the `chance` that a series has it, any other `if_tidy` or `if_new`, and its
+own numbers: usual sizes in logs, and spans in `years` or `periods`.
 """
 
 import numpy as np

@@ -20,7 +20,7 @@ def by(*numbers: float) -> dict[DateType, float]:
 @dataclass(frozen=True)
 class Behaviour:
     change: Change
-    numbers: Numbers  # its `chance`, a tidy series' if that differs, and the arguments of `change`
+    numbers: Numbers  # its `chance`, any other `if_tidy` or `if_new`, and the arguments of `change`
 
     def numbers_for(self, draws: Draws) -> dict[str, Values]:
         """A column of each."""
@@ -51,6 +51,7 @@ class Track:
             numbers = behaviour.numbers_for(draws)
             chance = numbers.pop("chance")
             chance = np.where(draws.is_tidy, numbers.pop("if_tidy", chance), chance)
+            chance = np.where(draws.is_new, numbers.pop("if_new", chance), chance)
             rows = np.flatnonzero(draws.chance(chance))
             if len(rows):
                 own = {key: column[rows] for key, column in numbers.items()}

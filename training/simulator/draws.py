@@ -70,6 +70,11 @@ class Draws:
     def year(self) -> float:
         return self.frequency.per_year
 
+    @property
+    def is_new(self) -> Flags:
+        """It has yet to show a season twice, so what it did once is seldom taken for one."""
+        return np.asarray(self.now - self.start <= 2 * self.frequency.season)
+
     @cached_property
     def time(self) -> Values:
         return np.arange(self.now + self.frequency.network.reach, dtype=np.float32)

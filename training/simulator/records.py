@@ -43,7 +43,8 @@ def smooth(draw: Draws, misses: Values) -> Values:
 @amounts(
     chance=by(0.06, 0.1, 0.1, 0.08, 0.04, 0.02),
     if_tidy=by(0.1, 0.15, 0.18, 0.18, 0.1, 0.04),
-    often=by(0.005, 0.015, 0.03, 0.035, 0.035, 0.035),
+    if_new=by(0.25, 0.25, 0.23, 0.23, 0.28, 0.1),
+    often=by(0.005, 0.012, 0.02, 0.025, 0.025, 0.025),
 )
 def windfalls(draw: Draws, values: Values, often: Values) -> Values:
     """A tender, a settlement or a stock-out, far beyond the noise of an otherwise calm series."""
@@ -51,16 +52,18 @@ def windfalls(draw: Draws, values: Values, often: Values) -> Values:
     factors = np.where(
         draw.events(draw.chance(0.4) * draw.uniform()), 1 / (1 + heights), 1 + heights
     )
-    return values * np.where(draw.events(draw.about(often, 0.8)), factors, 1)
+    since = draw.time - np.floor(draw.uniform(draw.start, draw.now))
+    is_struck = (since >= 0) & (since < draw.between(0.3, 2.5))  # however short its history
+    return values * np.where(is_struck | draw.events(draw.about(often, 0.8)), factors, 1)
 
 
-@amounts(chance=0.015, if_tidy=0.05)
+@amounts(chance=0.015, if_tidy=0.05, if_new=0.08)
 def merger(draw: Draws, values: Values) -> Values:
     """A fixed amount that joins an account or leaves it, and has no season of its own."""
     return values + draw.about(0.7, 0.9) * ((draw.time > draw.moment()) == draw.chance(0.6))
 
 
-@amounts(chance=by(0.15, 0.15, 0.03, 0.04, 0.02, 0))
+@amounts(chance=by(0.15, 0.15, 0.03, 0.04, 0.02, 0), if_new=by(0.15, 0.15, 0.002, 0.002, 0.002, 0))
 def closed(draw: Draws, values: Values) -> Values:
     """Nights, Sundays, or all but a short season."""
     period = 24 if draw.frequency.has_clock else draw.frequency.season
@@ -154,10 +157,11 @@ def price_list(draw: Draws, values: Values) -> Values:
     return np.exp(np.clip(rises.cumsum(axis=1), -5, 5) + wobble)
 
 
-@amounts(chance=0.012, if_tidy=0.04)
+@amounts(chance=0.012, if_tidy=0.04, if_new=0.06)
 def ending(draw: Draws, values: Values) -> Values:
     """A product that is dropped, or an account that is closed."""
-    return values * (draw.time < np.maximum(draw.moment(), draw.start + 2))
+    end = np.where(draw.chance(0.5), draw.moment(), draw.uniform(draw.start, draw.now))
+    return values * (draw.time < np.maximum(end, draw.start + 2))
 
 
 @amounts(chance=0.04)

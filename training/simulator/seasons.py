@@ -26,7 +26,10 @@ def time_of_year(
 
 
 @season(
-    chance=by(0.1, 0.3, 0.3, 0.18, 0.05, 0), if_tidy=by(0.05, 0.12, 0.12, 0.08, 0.03, 0), size=0.25
+    chance=by(0.1, 0.3, 0.3, 0.18, 0.05, 0),
+    if_tidy=by(0.05, 0.12, 0.12, 0.08, 0.03, 0),
+    if_new=by(0.1, 0.3, 0.3, 0.25, 0.05, 0),
+    size=0.25,
 )
 def peak_season(draw: Draws, logs: Values, size: Values) -> Values:
     """Christmas, a harvest or a summer shutdown: a short build-up, and a sudden end."""
@@ -34,18 +37,21 @@ def peak_season(draw: Draws, logs: Values, size: Values) -> Values:
     until = (draw.uniform(0, slots).round() - np.arange(slots, dtype=np.float32)) % slots
     peak = np.exp(-np.minimum(until / draw.about(slots / 26, 0.8), 20))
     height = np.minimum(draw.about(size * draw.wildness**0.5), 2) * np.sign(draw.normal() + 0.6)
-    return logs + height * draw.pattern(peak, draw.year)
+    return logs + height * _may_peak(draw, logs) * draw.pattern(peak, draw.year)
 
 
 @season(
-    chance=by(0.05, 0.2, 0.15, 0.12, 0.06, 0), if_tidy=by(0.03, 0.08, 0.07, 0.06, 0.04, 0), size=0.7
+    chance=by(0.05, 0.2, 0.15, 0.12, 0.06, 0),
+    if_tidy=by(0.03, 0.08, 0.07, 0.06, 0.04, 0),
+    if_new=by(0.05, 0.2, 0.12, 0.12, 0.02, 0),
+    size=0.7,
 )
 def due_dates(draw: Draws, logs: Values, size: Values) -> Values:
     """Taxes, licences and yearly sales: a few periods that tower over the rest."""
     slots = min(round(draw.year), 365)
     is_due = draw.uniform(count=slots) < min(1.3 / slots**0.8, 0.25)
     heights = np.minimum(draw.about(size, 0.8), 3) * (1 + 0.6 * draw.normal(slots))
-    return logs + draw.pattern(is_due * heights, draw.year)
+    return logs + draw.pattern(is_due * heights * _may_peak(draw, logs), draw.year)
 
 
 @season(chance=by(0, 0.02, 0.06, 0.1, 0, 0), size=0.12)
@@ -76,7 +82,12 @@ def fortnights(draw: Draws, logs: Values, size: Values) -> Values:
     return logs + np.log1p(np.diff(paid, axis=1) / rest).astype(np.float32)
 
 
-@season(chance=by(0.7, 0.88, 0, 0, 0, 0), size=by(0.08, 0.16, 0, 0, 0, 0), drift=0.13)
+@season(
+    chance=by(0.7, 0.88, 0, 0, 0, 0),
+    if_new=by(0.7, 0.7, 0, 0, 0, 0),
+    size=by(0.08, 0.16, 0, 0, 0, 0),
+    drift=0.13,
+)
 def day_of_week(draw: Draws, logs: Values, size: Values, drift: Values) -> Values:
     """Shops, offices and travel. The week's shape moves with the time of year."""
     week, smoothness = 7 * draw.frequency.per_day, draw.uniform(0, 1.6)
@@ -124,6 +135,11 @@ def habits(draw: Draws, logs: Values, size: Values, cycles: Values) -> Values:
         )
         * habit
     )
+
+
+def _may_peak(draw: Draws, logs: Values) -> Values:
+    """In a new series that has no other season, a lone peak is a one-off."""
+    return np.asarray(~draw.is_new | logs.any(axis=1, keepdims=True))
 
 
 def _size(draw: Draws, usual: Number) -> Values:

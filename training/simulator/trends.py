@@ -82,7 +82,7 @@ def plateau(draw: Draws, rate: Values, size: Values, years: Values) -> Values:
     return rate * (draw.time < end) / 2 + draw.about(size, 0.6) * np.sign(draw.normal()) * is_moving
 
 
-@growth(chance=0.008, if_tidy=0.1, size=by(1.5, 1, 0.7, 0.5, 0.3, 0.15))
+@growth(chance=0.008, if_tidy=0.14, size=by(1.5, 1, 0.7, 0.5, 0.3, 0.15))
 def run_off(draw: Draws, rate: Values, size: Values) -> Values:
     """A closed book of loans or contracts, which loses the same share each period."""
     return rate / 8 - draw.about(size, 0.6) * (draw.time > draw.moment() * draw.chance(0.3))
@@ -200,7 +200,7 @@ def life_cycle(draw: Draws, logs: Values, pace: Values) -> Values:
     return logs - rising - falling
 
 
-@level(chance=0.02, if_tidy=0.22, size=0.45)
+@level(chance=0.02, if_tidy=0.22, if_new=0.22, size=0.45)
 def new_level(draw: Draws, logs: Values, size: Values) -> Values:
     """A branch that is sold or a customer that is won: one large step, often at a year's end."""
     moment = draw.uniform(draw.start, draw.now)

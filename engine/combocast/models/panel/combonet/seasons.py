@@ -15,7 +15,7 @@ from combocast.models.panel.combonet.averages import (
     ratio,
 )
 
-ALTERNATIVES, PHASE_TRAITS, TRAITS = 11, 4, 9  # how many of each a season gives
+ALTERNATIVES, PHASE_TRAITS, TRAITS = 11, 4, 10  # how many of each a season gives
 CUSHION = 0.02  # the least size, in a window that is scaled to about 1
 
 
@@ -38,6 +38,7 @@ class Season:
         self._profiles = ratio(
             self._fade(self._departures * self._weights), self._fade(self._sizes * self._weights)
         )
+        self._recurrence = _recurrence(values, weights, period)
         self.profile = self._shrunk(self._profiles[2])
 
         swings = np.tile(self.profile, (len(self._weights), 1))[-len(values) :]
@@ -91,6 +92,7 @@ class Season:
                     np.sqrt(np.square(np.diff(self._profiles[2], axis=0)).mean(axis=0) / noise)
                 ),
                 np.log1p(self._repeats),
+                2 * self._recurrence,
                 _correlation(swings, weights, self.period),
                 _correlation(moves, paired, self.period),
                 _correlation(moves, paired, 2 * self.period),
@@ -131,7 +133,9 @@ class Season:
         harmonics[0] = 0
         power = np.square(np.abs(harmonics)) / self.period
         nearby = (3 * power + centred_sums(np.pad(power, ((2, 2), (0, 0)), "edge"), 5)) / 8
-        gain = np.clip(1 - ratio(1.5 * noise, nearby), 0, 1) * np.minimum(2 * self._repeats, 1)
+        # In two cycles, a step or a spike fits a trend and a season. Only its return tells.
+        belief = np.clip(self._repeats - 1 + 2 * np.maximum(self._recurrence, 0), 0, 1)
+        gain = np.clip(1 - ratio(1.5 * noise, nearby), 0, 1) * belief
         shrunk = np.fft.irfft(harmonics * gain, self.period, axis=0).astype(profile.dtype)
         return np.maximum(shrunk, -1 - 1e3 * (1 - self._grows))
 
@@ -150,6 +154,13 @@ def _trend(values: Floats, weights: Floats, grows: Floats, period: int) -> Float
     lack = (1 - weights[own]) / np.maximum(lenders, 1)
     sums = centred_sums(values[own] * weights[own] + lack * loans, period)
     return ratio(sums, centred_sums(weights[own] + lack * lenders, period))
+
+
+def _recurrence(values: Floats, weights: Floats, period: int) -> Floats:
+    """The share of the history's movement that was seen again a cycle before or after."""
+    moves, paired = changes(values, weights, max(period // 12, 1))
+    moves = (moves - averages(moves, paired, np.inf)) * paired
+    return ratio(2 * (moves[period:] * moves[:-period]).sum(axis=0), np.square(moves).sum(axis=0))
 
 
 def _around(profile: Floats, width: int) -> Floats:
