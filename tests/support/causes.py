@@ -10,8 +10,8 @@ from combocast.agent.combo import Agent, Case
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.series import Combo, Regressor, Series
 from combocast.core.task import Task
-from combocast.effects.explaining import contribute
-from combocast.effects.pooling import added, prior_of
+from combocast.effects.explaining import contribute_all
+from combocast.effects.pooling import prior_of
 
 DATE_TYPES = {"h": "hour", "D": "day", "W-MON": "week", "MS": "month", "QS": "quarter"}
 
@@ -41,7 +41,7 @@ def history_of(dates, truth, horizon, seed=0, noise=0.03, **known):
 
 
 def pooled(histories, task):
-    sums = added(contribute(one, task) for one in histories)
+    sums = contribute_all(histories, task)
     return replace(task, priors={histories[0].end: prior_of(sums)})
 
 

@@ -146,11 +146,11 @@ def test_the_folds_prior_is_pooled_again_only_if_its_past_changes(
     monkeypatch, tmp_path, factor, change, origins
 ):
     run_project(tmp_path, DATA, **NAIVE, **IN_PROCESS)
-    spy = Mock(wraps=pooling.contribute)
-    monkeypatch.setattr(pooling, "contribute", spy)
+    spy = Mock(wraps=pooling.contribute_all)
+    monkeypatch.setattr(pooling, "contribute_all", spy)
     data = ALL.assign(value=ALL["value"] * np.where(ALL["Date"] == "2021-01-01", factor, 1))
     run_update(tmp_path, data, **NAIVE, **IN_PROCESS, **change)
-    assert len({call.args[0].end for call in spy.call_args_list}) == origins
+    assert len({call.args[0][0].end for call in spy.call_args_list}) == origins
 
 
 def test_a_restatement_refits_only_that_series_later_folds_and_rescores(agent, fits, tmp_path):

@@ -1,13 +1,16 @@
 """Times when nothing happens: they are forecast as zero, and teach the level nothing."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
 from combocast.core import tuning
-from combocast.core.arrays import Dates, Flags, Floats, Ints
+from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.calendar import Calendar
 from combocast.core.series import Series
 from combocast.effects.days import Almanac, almanac_for, day_bounds
 from combocast.effects.drivers import laid_out
@@ -28,7 +31,7 @@ class _Occasions:
     kinds: Ints
     name: str = CLOSED
     periods: int = 1  # to one occasion: the hours of a holiday are not 24 witnesses
-    spared: Flags | None = None
+    spared: Callable[[], Flags] | None = None  # seldom needed
 
 
 def closures(history: Series, steps: int, country: str | None, hidden: Flags) -> list[Effect]:
@@ -41,8 +44,8 @@ def closures(history: Series, steps: int, country: str | None, hidden: Flags) ->
     effects = []
     for occasions in _occasions(history, steps, country, empty, shut[:length]):
         found = _always_empty(occasions, empty, shut[:length]) & ~shut
-        if occasions.spared is not None:
-            found &= ~occasions.spared
+        if occasions.spared and found.any():
+            found &= ~occasions.spared()
         found[:length] &= empty
         if found.any():
             effects.append(Effect(occasions.name, "closure", factor=(~found).astype(float)))
@@ -73,27 +76,35 @@ def _occasions(
             yield _Occasions(periods % cycle)
     for name, regressor in history.regressors.items():
         values = laid_out(regressor, length, steps)
-        distinct, kinds = np.unique(values, return_inverse=True)
+        distinct = np.unique(values)
         if regressor.known and (regressor.labels or len(distinct) <= _MOST_VALUES):
-            kinds = np.where(np.isnan(values), -1, kinds)
+            kinds = np.where(np.isnan(values), -1, distinct.searchsorted(values))
             is_flag = bool(regressor.labels) or 0 in distinct
-            yield _Occasions(kinds, name, spared=~_may_shut(kinds, empty, shut, is_flag))
+            yield _Occasions(kinds, name, spared=partial(_blameless, kinds, empty, shut, is_flag))
     if frequency.months:
         yield _Occasions(off_beats(empty, shut, steps, frequency, {}) - 1)
         return
-    first, after = day_bounds(history.calendar, periods)
+    almanac, at, day, date = _days(history.calendar, history.start, len(periods), country)
     if country and frequency.days <= 1:
-        yield from _holidays(empty, almanac_for(country, first, after), first, per_day)
-    months = first.astype("datetime64[M]")
-    day = (first - months).astype(int)
-    date = months.astype(int) % 12 * 31 + day
-    date = date if frequency.days <= 1 else date // 7
+        yield from _holidays(empty, almanac, at, per_day)
     yield _Occasions(date, periods=per_day)
     dated = {frequency.per_year / 12: day, frequency.per_year: date}
     yield _Occasions(off_beats(empty, shut, steps, frequency, dated) - 1)
 
 
-def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
+@lru_cache(maxsize=8)
+def _days(
+    calendar: Calendar, start: int, count: int, country: str | None
+) -> tuple[Almanac, Ints, Ints, Ints]:
+    """The periods' almanac, and their places in it, in the month and in the year."""
+    first, after = day_bounds(calendar, start + np.arange(count))
+    almanac, months = almanac_for(country, first, after), first.astype("datetime64[M]")
+    at, day = (first - almanac.days[0]).astype(int), (first - months).astype(int)
+    date = months.astype(int) % 12 * 31 + day
+    return almanac, at, day, date if calendar.frequency.days <= 1 else date // 7
+
+
+def _blameless(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
     """A driver holds a value for long, so any lull falls under one that may have no part in it.
 
     That value must have been far emptier than the others all along, and in several lulls. One is
@@ -107,23 +118,32 @@ def _may_shut(kinds: Ints, empty: Flags, shut: Flags, is_flag: bool) -> Flags:
     is_plain = is_flag & (elsewhere > 1 - tuning.INTERMITTENT_SHARE)
     for kind in np.flatnonzero(shutting & ~is_plain):
         shutting[kind] = len(np.unique(sales_so_far[(past == kind) & empty])) >= _FEWEST_LULLS
-    return np.asarray(shutting[kinds + 1])
+    return np.asarray(~shutting[kinds + 1])
 
 
-def _holidays(empty: Flags, almanac: Almanac, days: Dates, per_day: int) -> Iterator[_Occasions]:
+def _holidays(empty: Flags, almanac: Almanac, at: Ints, per_day: int) -> Iterator[_Occasions]:
     """All together, but for any that was open when last seen; then each by its name."""
-    at = (days - almanac.days[0]).astype(int)
-    names, regional = np.full((2, len(days)), -1)
-    for kinds, named in ((names, almanac.named), (regional, almanac.regional)):
-        for number, marks in enumerate(named.values()):
-            kinds[marks[at]] = number
-    is_open = np.bincount(at[: len(empty)], ~empty)[at[: len(empty)]] > 0
-    latest = dict(zip(names.tolist(), is_open.tolist(), strict=False))
-    spared = np.isin(names, [name for name, was_open in latest.items() if was_open])
+    names, regional = _numbered_holidays(almanac).take(at, 1)
+
+    def spared() -> Flags:
+        is_open = np.bincount(at[: len(empty)], ~empty)[at[: len(empty)]] > 0
+        latest = dict(zip(names.tolist(), is_open.tolist(), strict=False))
+        return np.isin(names, [name for name, was_open in latest.items() if was_open])
+
     for together in (almanac.public, almanac.common):
         yield _Occasions(together[at] - 1, periods=per_day, spared=spared)
     for kinds in (names, regional):
         yield _Occasions(kinds, periods=per_day)
+
+
+@lru_cache(maxsize=16)
+def _numbered_holidays(almanac: Almanac) -> Ints:
+    """By day: a row for the named ones, and one for the regional."""
+    kinds = np.full((2, len(almanac.days)), -1)
+    for row, named in zip(kinds, (almanac.named, almanac.regional), strict=True):
+        for number, marks in enumerate(named.values()):
+            row[marks] = number
+    return kinds
 
 
 def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
@@ -131,11 +151,17 @@ def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
     kinds, periods = occasions.kinds, occasions.periods
     at = (~shut & (kinds[: len(empty)] >= 0)).nonzero()[0][::-1]
     found = np.zeros(len(kinds), dtype=bool)
-    if not empty[at].any():
+    if not (is_empty := empty[at]).any():
         return found
-    at = at[kinds[at].argsort(kind="stable")]  # kind by kind, the latest first
-    kind, is_empty = kinds[at], empty[at]
-    first = kind.searchsorted(kind)
+    counts, reach = np.bincount(kind := kinds[at]), tuning.CLOSURE_NEARBY * periods
+    bar = tuning.CLOSURE_EVIDENCE + math.log(np.count_nonzero(counts))
+    fewest = periods * bar / math.log(4 * reach + 2)  # if each had the longest odds there can be
+    if np.bincount(kind[is_empty]).max() < _RELIABLE * fewest:
+        return found
+    # Kind by kind, the latest first. Short integers sort several times as fast.
+    order = kind.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
+    at, kind, is_empty = at[order], kind[order], is_empty[order]
+    first = (counts.cumsum() - counts)[kind]
     nth = np.arange(len(at)) - first + 1
 
     def running(values: Floats | Flags) -> Floats:
@@ -143,15 +169,14 @@ def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
         return totals[1:] - totals[first]
 
     is_sure = (nth <= tuning.CLOSURE_OCCASIONS * periods) & (running(is_empty) >= _RELIABLE * nth)
-    is_sure &= running(is_empty & (nth <= 2 * periods)) > 0
+    is_sure &= (nth >= fewest) & (running(is_empty & (nth <= 2 * periods)) > 0)
     if not is_sure.any():
         return found
-    chance = _chance_of_empty(at, kind, empty, shut, tuning.CLOSURE_NEARBY * periods)
+    chance = _chance_of_empty(at, kind, empty, shut, reach)
     odds = np.where(
         is_empty, (1 - tuning.CLOSURE_EXCEPTIONS) / chance, tuning.CLOSURE_EXCEPTIONS / (1 - chance)
     )
-    tries = np.count_nonzero(nth == 1)
-    is_sure &= running(np.log(odds)) / periods > tuning.CLOSURE_EVIDENCE + np.log(tries)
+    is_sure &= running(np.log(odds)) / periods > bar
     return np.isin(kinds, kind[is_sure]) if is_sure.any() else found
 
 

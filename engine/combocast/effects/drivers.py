@@ -8,13 +8,16 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Floats, median
 from combocast.core.series import Regressor, Series
-from combocast.effects.terms import Design, Family, Row, Term, shifted
+from combocast.effects.smoothing import windows
+from combocast.effects.terms import NO_TERMS, Design, Family, Row, Term, shifted
 
 _MOST_LABELS = 40
 _RECENT = 7  # periods whose mean stands in for a future that is not known
 
 
 def driver_design(history: Series, steps: int, as_amounts: bool) -> Design:
+    if not history.regressors:
+        return NO_TERMS
     length = len(history.values)
     rows = (
         row
@@ -49,17 +52,18 @@ def _rows(
         yield from _categories(name, regressor, values, length)
         return
     form, spread, x = _measured(_filled(values, length, regressor.known), length, as_amounts)
+    lagged = windows(np.concatenate([x[:1].repeat(max(len(lags), 7)), x]), len(x))[::-1]
     late = Family(f"lags of {name}", spread / 2, is_long_shot=True)
     after = Family(f"after {name}", spread / 4)
     for lag in lags:
         family = after if lag <= 2 and regressor.known else late
-        yield Term("driver", name, f"{form}, lag {lag}", family), shifted(x, lag)
+        yield Term("driver", name, f"{form}, lag {lag}", family), lagged[lag]
     if not regressor.known:
         return
     yield Term("driver", name, form, Family(name, spread)), x
     if form == "share":
         for periods in (1, 2, 3, 7) if history.calendar.frequency.days <= 1 else (1, 2):
-            lately = np.max([shifted(x, lag) for lag in range(1, periods + 1)], axis=0)
+            lately = lagged[1 : periods + 1].max(axis=0)
             yield Term("driver", name, f"ended {periods} ago", after), np.maximum(lately - x, 0)
     else:
         seen = np.clip(x, x[:length].min(), x[:length].max())
@@ -75,11 +79,11 @@ def _categories(name: str, regressor: Regressor, values: Floats, length: int) ->
     counts.update(dict.fromkeys(values[length:][values[length:] >= 0].tolist(), 0))
     are_blanks_usual = np.isnan(values[:length]).sum() > max(counts.values())
     own, around = Family(name, 0.3), Family(f"around {name}", 0.2, is_long_shot=True)
+    lagged = {lag: shifted(values, lag) for lag in ((0, -1, 1) if regressor.known else (1,))}
     for code, _ in counts.most_common(_MOST_LABELS)[0 if are_blanks_usual else 1 :]:
-        label, marks = regressor.labels[int(code)], values == code
-        for lag in (0, -1, 1) if regressor.known else (1,):
-            term = Term("driver", name, f"= {label}, lag {lag}", around if lag else own)
-            yield term, shifted(marks, lag)
+        for lag, codes in lagged.items():
+            detail = f"= {regressor.labels[int(code)]}, lag {lag}"
+            yield Term("driver", name, detail, around if lag else own), codes == code
 
 
 def _filled(values: Floats, length: int, known: bool) -> Floats:

@@ -1,11 +1,11 @@
 """From a history to its baseline and effects. Nothing but that history and a prior goes in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from combocast.core.prior import Prior, Search, Sizes
+from combocast.core.prior import Search, Sizes
 from combocast.core.series import Regressor, Series
 from combocast.core.task import Task
 from combocast.effects.closures import closures, skipped_hours
@@ -14,78 +14,145 @@ from combocast.effects.estimation import effects_of, estimate, own_sums
 from combocast.effects.events import Stated
 from combocast.effects.launches import with_borrowed_past
 from combocast.effects.lengths import period_lengths
-from combocast.effects.pooling import Sums, added, sums_of
-from combocast.effects.rhythms import rhythm
-from combocast.effects.shocks import Shocks, before_lull, outages, overshoots
+from combocast.effects.lulls import before_lull, outages
+from combocast.effects.pooling import Sums, prior_at, sums_of
+from combocast.effects.rhythms import rhythms
+from combocast.effects.shocks import Shocks, overshoots, shocks_in
 
 
 def explain_all(histories: Sequence[Series], task: Task) -> list[Explanation]:
-    return [explain(history, task) for history in histories]
+    """Of one frequency, with any starts and ends. None depends on the others."""
+    drafts = {history: _Draft(history, task) for history in _alike_together(histories)}
+    begun = [draft for draft in drafts.values() if draft.has_begun]
+    calm = [before_lull(draft.busy) for draft in begun]
+    estimates = estimate(calm, task)
+    for draft, history in zip(begun, calm, strict=True):
+        draft.take_causes(*estimates[history])
+    _search(begun, task)
+    return [drafts[history].explanation() for history in histories]
+
+
+def explain(history: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
+    """The `sizes` from an earlier explanation of the same history spare most of the work."""
+    if not sizes:
+        return explain_all([history], task)[0]
+    draft = _Draft(history, task, may_close="closures" not in sizes.absent)
+    if draft.has_begun:
+        draft.take_causes(sizes, effects_of(sizes, before_lull(draft.busy), task))
+        _search([draft], task, sizes.absent)
+    return draft.explanation()
 
 
 def contribute_all(histories: Sequence[Series], task: Task) -> Sums:
-    return added(contribute(history, task) for history in histories)
+    """The series' part of their panel's prior, at the end that they share."""
+    if not histories:
+        return {}
+    busy = [
+        _without_given_effects(history.upright, task)[0] for history in _alike_together(histories)
+    ]
+    shocks = shocks_in(busy)
+    jumps = (shocks[history].jump if history in shocks else None for history in busy)
+    directions = np.sign([[jump.size if jump else 0.0] for jump in jumps])
+    of_jumps = sums_of([_jumps(histories[0])], directions, np.zeros_like(directions), np.ones(1))
+    return own_sums(map(before_lull, busy), task) | of_jumps
 
 
-def explain(own: Series, task: Task, sizes: Sizes | None = None) -> Explanation:
-    """With the latest of the task's priors that owes nothing to later periods.
-
-    The `sizes` from an earlier explanation of the same history spare most of the work.
-    """
-    if own.sign < 0:
-        return explain(own.upright, task, sizes).mirrored()
-    known = [origin for origin in task.priors if origin <= own.end]
-    prior = task.priors[max(known)] if known else Prior()
-    history, ramp, launch_doubt = with_borrowed_past(own, task.horizon)
-    if not len(history.observed):  # it began after this origin
-        return Explanation(history)
-    absent = sizes.absent if sizes else ()
-    busy, given = _without_given_effects(history, task, may_close="closures" not in absent)
-    if sizes:
-        estimated = effects_of(sizes, before_lull(busy), task)
-    else:
-        sizes, estimated = estimate(before_lull(busy), task, prior)
-    campaigns = busy.regressors.keys() - own.regressors
-    causes = [replace(one, source="event") if one.name in campaigns else one for one in estimated]
-    rest = without(causes, busy)
-    beats = [] if "rhythm" in absent else rhythm(rest, task.horizon)
-    rest = without(beats, rest)
-    shocks, doubt = ([], 0.0) if "shocks" in absent else _shocks(rest, task.horizon, prior)
-    found = [*shocks, *beats, *causes]
-    strays = overshoots(busy, take_out(shocks, rest.values), task.horizon) if found else []
-    searches: dict[Search, object] = {
-        "closures": [effect for effect in given if effect.source == "closure"],
-        "rhythm": beats,
-        "shocks": shocks or doubt,
-    }
-    used = {one.name for one in (*causes, *given) if one.source in ("driver", "closure")}
-    return Explanation(
-        history,
-        (*strays, *found, *ramp, *given),
-        {
-            name: _why_left_out(one, len(own.values))
-            for name, one in own.regressors.items()
-            if name not in used
-        },
-        doubt,
-        launch_doubt,
-        replace(sizes, absent=tuple(search for search in searches if not searches[search])),
+def _alike_together(histories: Iterable[Series]) -> list[Series]:
+    """Those of one length share a block, and those that also start together a calendar."""
+    return sorted(
+        histories, key=lambda series: (len(series.values), series.start, series.country or "")
     )
 
 
-def contribute(history: Series, task: Task) -> Sums:
-    """A series' part of its panel's prior at the end of `history`."""
-    busy, _ = _without_given_effects(history.upright, task)
-    jump = Shocks(busy).jump
-    direction = np.sign([jump.size if jump else 0.0])
-    sums = own_sums(before_lull(busy), task)
-    return sums | sums_of([_jumps(history)], direction, np.zeros(1), np.ones(1))
+def _search(drafts: list["_Draft"], task: Task, absent: Sequence[Search] = ()) -> None:
+    """For a rhythm in what the causes leave, and then for shocks."""
+    if "rhythm" not in absent:
+        beats = rhythms((draft.rest for draft in drafts), task.horizon)
+        for draft in drafts:
+            draft.take_rhythm(beats.get(draft.rest, []))
+    if "shocks" not in absent:
+        shocks = shocks_in(draft.rest for draft in drafts)
+        for draft in drafts:
+            if draft.rest in shocks:
+                draft.take_shocks(shocks[draft.rest])
+
+
+class _Draft:
+    """An explanation in the making. `rest` is what its causes and its rhythm have left so far."""
+
+    def __init__(self, own: Series, task: Task, may_close: bool = True) -> None:
+        self._task, self._sign = task, own.sign
+        self._own = own.times(self._sign)
+        self._history, self._ramp, self._launch_doubt = with_borrowed_past(self._own, task.horizon)
+        self.has_begun = len(self._history.observed) > 0  # by this origin
+        self._beats: list[Effect] = []
+        self._shocks: list[Effect] = []
+        self._doubt = 0.0
+        if self.has_begun:
+            self.busy, self._given = _without_given_effects(self._history, task, may_close)
+
+    def take_causes(self, sizes: Sizes, effects: list[Effect]) -> None:
+        campaigns = self.busy.regressors.keys() - self._own.regressors
+        self._causes = [
+            replace(cause, source="event") if cause.name in campaigns else cause
+            for cause in effects
+        ]
+        self._sizes, self.rest = sizes, without(self._causes, self.busy)
+
+    def take_rhythm(self, beats: list[Effect]) -> None:
+        self._beats, self.rest = beats, without(beats, self.rest)
+
+    def take_shocks(self, shocks: Shocks) -> None:
+        lasting = 0.0
+        if jump := shocks.jump:
+            siblings = prior_at(self.rest.end, self._task).about(_jumps(self.rest)).mean
+            lasting = jump.chance_to_last(max(float(np.sign(jump.size)) * siblings, 0.0))
+        self._shocks, self._doubt = (
+            shocks.effects(self._task.horizon, lasting),
+            shocks.doubt(lasting),
+        )
+
+    def explanation(self) -> Explanation:
+        upright = self._finished() if self.has_begun else Explanation(self._history)
+        return upright.mirrored() if self._sign < 0 else upright
+
+    def _finished(self) -> Explanation:
+        own, given, shocks = self._own, self._given, self._shocks
+        found = [*shocks, *self._beats, *self._causes]
+        steps = self._task.horizon
+        strays = overshoots(self.busy, take_out(shocks, self.rest.values), steps) if found else []
+        searches: dict[Search, object] = {
+            "closures": [effect for effect in given if effect.source == "closure"],
+            "rhythm": self._beats,
+            "shocks": shocks or self._doubt,
+        }
+        absent = tuple(search for search in searches if not searches[search])
+        used = {
+            effect.name
+            for effect in (*self._causes, *given)
+            if effect.source in ("driver", "closure")
+        }
+        return Explanation(
+            self._history,
+            (*strays, *found, *self._ramp, *given),
+            {
+                name: _why_left_out(regressor, len(own.values))
+                for name, regressor in own.regressors.items()
+                if name not in used
+            },
+            self._doubt,
+            self._launch_doubt,
+            Sizes(self._sizes.scale, self._sizes.by_term, absent),
+        )
 
 
 def _without_given_effects(
     history: Series, task: Task, may_close: bool = True
 ) -> tuple[Series, list[Effect]]:
     """Stated events and idle periods. Campaigns of unknown size join the regressors."""
+    has_oddities = history.events or history.calendar.fiscal or task.time_zone
+    if not has_oddities and np.count_nonzero(history.values > 0) == len(history.values):
+        return history, []
     stated = Stated(history, task.horizon)
     rest = without(stated.passing, history)
     country = history.country or task.holiday_country
@@ -99,15 +166,6 @@ def _without_given_effects(
 
 def _jumps(history: Series) -> str:
     return f"jump at {history.end}"
-
-
-def _shocks(history: Series, steps: int, prior: Prior) -> tuple[list[Effect], float]:
-    """With the doubt about the level that they leave."""
-    shocks, lasting = Shocks(history), 0.0
-    if jump := shocks.jump:
-        siblings_alike = float(np.sign(jump.size)) * prior.about(_jumps(history)).mean
-        lasting = jump.chance_to_last(max(siblings_alike, 0.0))
-    return shocks.effects(steps, lasting), shocks.doubt(lasting)
 
 
 def _why_left_out(regressor: Regressor, length: int) -> str:

@@ -1,28 +1,30 @@
 """What the series of a panel have in common, from sums that add up exactly in any order."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.prior import Belief, Prior
+from combocast.core.task import Task
 
 SUMS = ("weight", "size", "square", "noise", "overlap")
 Sums = dict[str, tuple[int, ...]]  # by key, as whole multiples of the grain
 
 _GRAIN = 2.0**-28
 _LARGEST = 20.0  # so that millions of series cannot overflow a sum
+_NO_PRIOR = Prior()
 
 
 def sums_of(keys: Sequence[str], sizes: Floats, noises: Floats, spreads: Floats) -> Sums:
-    """One series' say. `noises` are the variances of its `sizes`."""
+    """`sizes` are by series and key, NaN where one has no say. `noises` are their variances."""
     weights = spreads**2 / (spreads**2 + 9 * noises)
-    sizes = np.clip(sizes, -_LARGEST, _LARGEST)
-    sums = weights * np.array([np.ones(len(keys)), sizes, sizes**2, noises, weights])
-    return dict(
-        zip(keys, map(tuple, np.rint(sums.T / _GRAIN).astype(np.int64).tolist()), strict=True)
-    )
+    sizes, has_say = np.clip(sizes, -_LARGEST, _LARGEST), ~np.isnan(sizes)
+    says = weights * np.array([np.ones(sizes.shape), sizes, sizes**2, noises, weights])
+    sums = np.rint(np.where(has_say, says, 0) / _GRAIN).astype(np.int64).sum(axis=1)
+    return dict(compress(zip(keys, map(tuple, sums.T.tolist()), strict=True), has_say.any(axis=0)))
 
 
 def added(many: Iterable[Sums]) -> Sums:
@@ -30,6 +32,12 @@ def added(many: Iterable[Sums]) -> Sums:
     for key, sums in (item for one in many for item in one.items()):
         total[key] = tuple(map(sum, zip(total[key], sums, strict=True))) if key in total else sums
     return total
+
+
+def prior_at(origin: int, task: Task) -> Prior:
+    """The latest of the task's priors that owes nothing to later periods."""
+    known = [earlier for earlier in task.priors if earlier <= origin]
+    return task.priors[max(known)] if known else _NO_PRIOR
 
 
 def prior_of(sums: Sums) -> Prior:

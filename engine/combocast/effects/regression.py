@@ -1,74 +1,77 @@
 """A robust regression that shrinks each size to the panel's, or to zero, unless it stands out."""
 
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterator
+from copy import copy
+from typing import Self
 
 import numpy as np
 import scipy  # which loads its slow parts when they are first used
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats
-from combocast.core.prior import Belief
-from combocast.effects.terms import Design, Term, numbered
+from combocast.core.arrays import Flags, Floats, Ints
+from combocast.effects.terms import Traits
 
 _LEAST_NOISE = 1e-4  # of the series' size
 _ROUNDS = 3
 
 
 class Regression:
-    """Both sides come without their level and season, so only what moves together counts."""
+    """Of several series, each by itself. Every array has a row for each series.
+
+    Both sides come weighted, and without their level and season, so only what moves together
+    counts. Series with different numbers of terms part ways: padding would let a series'
+    companions change its rounding.
+    """
 
     def __init__(
-        self,
-        target: Floats,
-        weights: Floats,
-        design: Design,
-        wanted: Flags,
-        freedom: float,
-        tolerance: float,
+        self, target: Floats, seen: Flags, traits: Traits, freedom: Floats, tolerance: float
     ) -> None:
-        """On the `wanted` terms. `freedom` is the share of the noise that is left in `target`.
+        """`freedom` is the share of the noise that is left in `target`.
 
         A miss of more than `tolerance` usual ones counts for less.
         """
-        self._seen, self._root = weights > 0, np.sqrt(weights)
-        self._freedom, self._tolerance = freedom, tolerance
-        self._y = target * self._root
-        self._trust, self._persistence = np.ones(len(target)), 0.0
-        self.terms, self._x = self._weighted(design, wanted & ~design.long_shots)
-        self.spreads = np.array([term.family.spread for term in self.terms])
-        self._gram, self._noise = self._x @ self._x.T, self._usual_square(self._y)
-        self._fit()
-        self._whiten()
-        if (long_shots := wanted & design.long_shots).any():
-            self._admit(*self._weighted(design, long_shots))
-        self._reweigh()
-        self._fit()
-        self._reweigh()
+        self.series = np.arange(len(target))[:, None]
+        self._y, self._seen, self._counts = target, seen, seen.sum(axis=1, keepdims=True)
+        self._traits, self._freedom, self._tolerance = traits, freedom[:, None], tolerance
+        self._trust, self._noise = np.ones(target.shape), self._usual_square(target)
+
+    def fits(self, values: Floats, wanted: Flags) -> Iterator[Self]:
+        """On the `wanted` terms. Each fit has some `series`, and the `places` of their terms."""
+        usual = wanted & ~self._traits.is_long_shot
+        counts = usual.sum(axis=1)
+        for count in set(counts.tolist()):
+            part, own = self._only(is_alike := counts == count), usual[is_alike]
+            part._start(values, own.nonzero()[1].reshape(len(own), count))
+            for fit in part._with_long_shots(values, wanted[is_alike] & ~own):
+                if fit.places.size:
+                    fit._reweigh()
+                    fit._fit()
+                    fit._reweigh()
+                    yield fit
 
     def alone(self) -> tuple[Floats, Floats]:
         """The sizes that the series would give by itself, and their variances."""
-        prior = (2 * self.spreads) ** 2
-        sizes, own = _posterior(self._gram / self._noise, prior, self._cross / self._noise)
+        prior, precision = (2 * self._spreads) ** 2, self._gram / self._noise[..., None]
+        sizes, own = _posterior(precision, prior, self._cross / self._noise)
         # What the data cannot tell must not pass for a sure zero.
         return sizes, own / np.maximum(1 - own / prior, 1e-6)
 
-    def shrunk(self, beliefs: Sequence[Belief]) -> tuple[Floats, Floats]:
+    def shrunk(self, beliefs: Floats) -> tuple[Floats, Floats]:
         """Sizes and their variances. Each round learns how far the terms stray from the beliefs."""
-        means, between, siblings = np.array([(b.mean, b.variance, b.siblings) for b in beliefs]).T
-        families = numbered(term.family.name for term in self.terms)
+        means, between, siblings = beliefs.take(self.places, 1)
+        families = self._traits.families[self.places]
         pooled = tuning.PANEL_SHARE * siblings / (siblings + 3)
         shared, unshared = pooled * between, 1 - pooled
-        precision = self._gram / self._noise
-        pull = self._cross / self._noise - precision @ means
-        variances = shared + unshared * self.spreads**2
+        precision = self._gram / self._noise[..., None]
+        pull = self._cross / self._noise - _times(precision, means)
+        variances = shared + unshared * self._spreads**2
         strays, own = _posterior(precision, variances, pull)
         for _ in range(_ROUNDS):
             learnt, squares = np.maximum(1 - own / variances, 0), strays**2
-            family = np.bincount(families, squares) / (
-                np.bincount(families, learnt) + tuning.FAMILY_DOUBT
+            family = totals_by(families, squares) / (
+                totals_by(families, learnt) + tuning.FAMILY_DOUBT
             )
-            usual = tuning.STUBBORNNESS * (shared + unshared * family[families])
+            usual = tuning.STUBBORNNESS * (shared + unshared * family)
             variances = (usual + squares) / (tuning.STUBBORNNESS + learnt) + 1e-14
             strays, own = _posterior(precision, variances, pull)
         return means + strays, own
@@ -76,90 +79,129 @@ class Regression:
     @property
     def precisions(self) -> Floats:
         """Of each size, if all the others were known."""
-        return self._gram.diagonal() / self._noise
+        return self._gram.diagonal(0, 1, 2) / self._noise
+
+    @property
+    def _spreads(self) -> Floats:
+        return self._traits.spreads[self.places]
 
     @property
     def _cross(self) -> Floats:
-        return self._x @ (self._y * self._trust)
+        return _times(self._x, self._y * self._trust)
 
-    def _weighted(self, design: Design, wanted: Flags) -> tuple[tuple[Term, ...], Floats]:
-        rows = design.values[wanted]
-        rows *= self._root
-        return tuple(compress(design.terms, wanted.tolist())), self._whitened(rows)
+    def _only(self, wanted: Flags) -> Self:
+        if wanted.all():
+            return self
+        part = copy(self)
+        for name, rows in vars(self).items():
+            if isinstance(rows, np.ndarray):
+                setattr(part, name, rows[wanted])
+        return part
+
+    def _start(self, values: Floats, places: Ints) -> None:
+        self.places, self._x = places, values[self.series, places]
+        self._gram = self._x @ self._x.swapaxes(1, 2)
+        self._fit()
+        # A run of misses on one side is one miss repeated, and no more evidence than that.
+        limits = self._tolerance * np.sqrt(self._square)
+        misses = self._misses.clip(-limits, limits)
+        persistence = _dot(misses[:, 1:], misses[:, :-1]) / (_dot(misses, misses) + 1e-300)
+        self._carried = (persistence > 0.15) * np.minimum(persistence, 0.8) * self._seen[:, 1:]
+        if self._carried.any():
+            self._y, self._x = self._whitened(self._y[:, None])[:, 0], self._whitened(self._x)
+            self._gram = self._x @ self._x.swapaxes(1, 2)
+            self._fit()
+
+    def _whitened(self, values: Floats) -> Floats:
+        if self._carried.any():
+            values[..., 1:] -= values[..., :-1] * self._carried[:, None]
+        return values
 
     def _fit(self) -> None:
-        self._misses = self._y
-        if self.terms:
-            penalised = _plus_diagonal(self._gram, self._noise / self.spreads**2)
-            sizes = scipy.linalg.lapack.dposv(penalised, self._cross, overwrite_a=True)[1]
-            self._misses = self._y - sizes @ self._x
+        if (sizes := self._cross).size:
+            penalised = _plus_diagonal(self._gram, self._noise / self._spreads**2)
+            for matrix, row in zip(penalised, sizes, strict=True):
+                scipy.linalg.lapack.dposv(matrix, row, overwrite_a=True, overwrite_b=True)
+        self._misses = self._y - _times(self._x.swapaxes(1, 2), sizes)
         self._square = self._usual_square(self._misses)
 
-    def _usual_square(self, misses: Floats) -> float:
+    def _usual_square(self, misses: Floats) -> Floats:
         """Of misses that are capped, so that a shock does not count in full."""
-        sizes = np.abs(misses[self._seen])
-        sizes.sort()
-        capped = np.minimum(sizes, self._tolerance * sizes[int(0.8 * len(sizes))])
-        return max(float(capped @ capped) / len(capped), _LEAST_NOISE**2)
+        sizes = np.sort(np.abs(misses))  # the periods that were not seen come first, as zeros
+        usual = sizes[np.arange(len(sizes))[:, None], self._counts * 4 // 5 - self._counts]
+        capped = np.minimum(sizes, self._tolerance * usual)
+        return np.maximum(_dot(capped, capped) / self._counts, _LEAST_NOISE**2)
 
     def _reweigh(self) -> None:
-        told = self._gram.diagonal() * self.spreads**2
-        spent = (told / (told + self._square)).sum() / np.count_nonzero(self._seen)
-        self._noise = self._square / max(self._freedom - spent, 0.25)
+        told = self._gram.diagonal(0, 1, 2) * self._spreads**2
+        spent = (told / (told + self._square)).sum(axis=1, keepdims=True) / self._counts
+        self._noise = self._square / np.maximum(self._freedom - spent, 0.25)
         trust = np.minimum(self._tolerance**2 * self._noise / (self._misses**2 + 1e-300), 1)
-        changed = (trust != self._trust).nonzero()[0]
-        rows = self._x.take(changed, 1)
-        self._gram += (rows * (trust - self._trust)[changed]) @ rows.T
-        self._trust = trust
+        changes, self._trust = trust - self._trust, trust
+        # Few periods change. They go in lots of a fixed size, which no companion can lengthen.
+        order, lot = (changes == 0).argsort(kind="stable"), trust.shape[1] // 16 + 1
+        series = np.arange(len(trust))[:, None]
+        for first in range(0, (changes != 0).sum(axis=1).max(), lot):
+            at = order[:, first : first + lot]
+            periods = self._x[series, :, at]
+            self._gram += periods.swapaxes(1, 2) @ (periods * changes[series, at, None])
 
-    def _whiten(self) -> None:
-        """A run of misses on one side is one miss repeated, and no more evidence than that."""
-        limit = self._tolerance * self._square**0.5
-        misses = self._misses.clip(-limit, limit)
-        persistence = float(misses[1:] @ misses[:-1] / (misses @ misses + 1e-300))
-        if persistence > 0.15:
-            self._persistence = min(persistence, 0.8)
-            self._y, self._x = self._whitened(self._y), self._whitened(self._x)
-            self._gram = self._x @ self._x.T
-            self._fit()
-
-    def _whitened(self, rest: Floats) -> Floats:
-        if self._persistence:
-            rest[..., 1:] -= rest[..., :-1] * (self._persistence * self._seen[1:])
-        return rest
-
-    def _admit(self, long_shots: Sequence[Term], rows: Floats) -> None:
+    def _with_long_shots(self, values: Floats, wanted: Flags) -> Iterator[Self]:
         """One at a time, the long shot that best accounts for the misses that remain."""
-        norms = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-6
-        rivals = [term.family.rivals for term in long_shots]
-        bars = np.sqrt(tuning.LONG_SHOT_EVIDENCE**2 + 2 * np.log(rivals))
-        for _ in range(min(tuning.MOST_LONG_SHOTS, len(rows))):
-            noise = (self._square / self._freedom) ** 0.5
+        fit, places = self, wanted.any(axis=0).nonzero()[0]
+        wanted, rows = wanted[:, places], self._whitened(values[self.series, places])
+        norms = np.sqrt(np.einsum("ijk,ijk->ij", rows, rows)) + 1e-6
+        bars = np.sqrt(tuning.LONG_SHOT_EVIDENCE**2 + 2 * np.log(self._traits.rivals[places]))
+        for _ in range(min(tuning.MOST_LONG_SHOTS, len(places))):
+            noise = np.sqrt(fit._square / fit._freedom)
             # Capped, so that one freak period cannot speak for a term.
-            capped = self._misses.clip(-3.5 * noise, 3.5 * noise)
-            is_clear = np.abs(rows @ capped) > bars * noise * norms
-            if not is_clear.any():
+            capped = fit._misses.clip(-3.5 * noise, 3.5 * noise)
+            is_clear = wanted & (np.abs(_times(rows, capped)) > bars * noise * norms)
+            if not (goes_on := is_clear.any(axis=1)).any():
                 break
-            best = int(np.argmax(is_clear * np.abs(rows @ self._misses) / norms))
-            self._x = np.vstack([self._x, rows[best]])
-            earlier, self._gram = self._gram, np.empty((len(self._x), len(self._x)))
-            self._gram[:-1, :-1] = earlier
-            self._gram[-1] = self._gram[:, -1] = self._x @ rows[best]
-            self.terms += (long_shots[best],)
-            self.spreads = np.append(self.spreads, long_shots[best].family.spread)
-            rows[best] = 0
-            self._fit()
+            best = (is_clear * np.abs(_times(rows, fit._misses)) / norms).argmax(axis=1)[goes_on]
+            if not goes_on.all():
+                yield fit._only(~goes_on)
+                fit = fit._only(goes_on)
+                rows, norms, wanted = rows[goes_on], norms[goes_on], wanted[goes_on]
+            chosen = np.arange(len(best)), best
+            wanted[chosen] = False
+            fit._admit(places[best], rows[chosen])
+        yield fit
+
+    def _admit(self, places: Ints, values: Floats) -> None:
+        self.places = np.hstack([self.places, places[:, None]])
+        self._x = np.hstack([self._x, values[:, None]])
+        earlier, self._gram = self._gram, np.empty((*self.places.shape, self.places.shape[1]))
+        self._gram[:, :-1, :-1] = earlier
+        self._gram[:, -1] = self._gram[:, :, -1] = _times(self._x, values)
+        self._fit()
 
 
-def _plus_diagonal(symmetric: Floats, diagonal: Floats) -> Floats:
-    """A copy in column order, which LAPACK can overwrite."""
-    matrix = symmetric.copy()
-    matrix.ravel()[:: len(diagonal) + 1] += diagonal
-    return matrix.T
+def totals_by(groups: Ints, values: Floats) -> Floats:
+    """For each value, the total of those in its row that are of its group."""
+    groups = groups * len(groups) + np.arange(len(groups))[:, None]
+    return np.asarray(np.bincount(groups.ravel(), values.ravel())[groups])
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    return _times(first[:, None], second)
+
+
+def _plus_diagonal(symmetric: Floats, diagonals: Floats) -> Floats:
+    """Copies in column order, which LAPACK overwrites. numpy's solvers do twice the work."""
+    matrices = symmetric.copy()
+    matrices.reshape(len(matrices), -1)[:, :: diagonals.shape[1] + 1] += diagonals
+    return matrices.swapaxes(1, 2)
 
 
 def _posterior(precision: Floats, variances: Floats, pull: Floats) -> tuple[Floats, Floats]:
     """Means and variances, given each size's variance beforehand."""
-    factor = scipy.linalg.lapack.dpotrf(_plus_diagonal(precision, 1 / variances), overwrite_a=True)
-    root = scipy.linalg.lapack.dtrtri(factor[0], overwrite_c=True)[0]
-    return root @ (pull @ root), np.einsum("ij,ij->i", root, root)
+    roots, lapack = _plus_diagonal(precision, 1 / variances), scipy.linalg.lapack
+    for root in roots:
+        lapack.dtrtri(lapack.dpotrf(root, overwrite_a=True)[0], overwrite_c=True)
+    return _times(roots, _times(roots.swapaxes(1, 2), pull)), np.einsum("ijk,ijk->ij", roots, roots)

@@ -1,8 +1,7 @@
 """Abnormal periods, which should teach neither the level nor next year's season."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,33 +9,14 @@ from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, Ints, median, near_range
 from combocast.core.frequency import Frequency
 from combocast.core.series import Series
+from combocast.effects.blocks import by_length
 from combocast.effects.effect import Effect
-from combocast.effects.smoothing import median_by_position, running_median
+from combocast.effects.smoothing import median_by_position, medians, running_median, windows
 
 SHOCK = "shock"
 
 _LEAST_NOISE = 0.01
-
-
-def outages(history: Series, steps: int) -> list[Effect]:
-    """Runs of zeros that have ended, and are far too long for so busy a series."""
-    values, patience = history.values, history.frequency.spans.patience
-    factor = np.ones(len(values) + steps)
-    for run in empty_runs(values, history.frequency, max(patience, 3), tuning.OUTAGE_EVIDENCE):
-        if np.count_nonzero(~np.isnan(values[run[-1] + 1 :])) >= patience:
-            factor[run] = 0
-    return [] if factor.all() else [Effect(SHOCK, "shock", factor=factor)]
-
-
-def before_lull(history: Series) -> Series:
-    """Without a last run of zeros that is no chance, for which any cause would get the blame."""
-    if np.count_nonzero(history.observed[-2:]):
-        return history
-    values, last = history.values.copy(), len(history.values) - 1 - history.silence
-    for run in empty_runs(history.values, history.frequency, 2, tuning.STOCK_OUT_EVIDENCE):
-        if run[-1] == last:
-            values[run] = np.nan
-    return replace(history, values=values)
+_OTHER_YEARS = np.array([-3, -2, -1, 1, 2, 3])
 
 
 def overshoots(history: Series, rest: Floats, steps: int) -> list[Effect]:
@@ -48,27 +28,6 @@ def overshoots(history: Series, rest: Floats, steps: int) -> list[Effect]:
     near = near_range(rest, np.concatenate([history.observed, [median(rest[seen])]]))
     amount = np.concatenate([np.where(seen, rest - near, 0), np.zeros(steps)])
     return [Effect(SHOCK, "shock", amount=amount)] if amount.any() else []
-
-
-def empty_runs(values: Floats, frequency: Frequency, shortest: int, odds: float) -> Iterator[Ints]:
-    """The positions of each run of zeros that is no chance, by these log odds, and no season."""
-    if len(values) - np.count_nonzero(values) < shortest:
-        return
-    seen = np.flatnonzero(~np.isnan(values))
-    zeros, reach = values[seen] == 0, 4 * frequency.spans.level
-    so_far = [0, *zeros.cumsum().tolist()]
-    for start, stop in runs_of(zeros, shortest):
-        low, high, length = max(start - reach, 0), min(stop + reach, len(zeros)), stop - start
-        share_around = (so_far[high] - so_far[low] - length + 1) / (high - low - length + 2)
-        evidence = -length * math.log(share_around)
-        if evidence > odds and not _is_off_season(values, frequency.year_lag, seen[start:stop]):
-            yield seen[start:stop]
-
-
-def _is_off_season(values: Floats, year: int, run: Ints) -> bool:
-    at = run + year * np.array([[-1], [1]])
-    others = values[at[(at >= 0) & (at < len(values))]]
-    return len(run) < year and len(others) > 0 and bool(np.mean(others == 0) > 0.7)
 
 
 @dataclass(frozen=True)
@@ -91,148 +50,188 @@ class Jump:
         return float(1 / (1 + (oddness / support) ** 6))
 
 
+@dataclass(frozen=True, eq=False)
 class Shocks:
-    """Judged against medians, which pass over a spike and follow a step."""
+    """One series'. They are sized in `log(values / unit + lift)`, or with no lift in units."""
 
-    def __init__(self, history: Series) -> None:
-        self._values, self._frequency = history.values, history.frequency
-        self._spans, self._seen = history.frequency.spans, ~np.isnan(history.values)
-        self._excess = np.zeros(len(self._values))
-        self.jump: Jump | None = None
-        observed = history.observed
-        # In a sparse series, every sale is a spike.
-        if len(observed) < tuning.FEWEST_SHOCK_POINTS or history.is_sparse:
-            return
-        low, high, changes = observed.min(), observed.max(), observed[1:] - observed[:-1]
-        # In logs, the low start of a straight line would look like a slump.
-        if changes.max() - changes.min() <= 1e-11 * max(high, -low):
-            return
-        self._unit, self._has_gaps = median(np.abs(observed)), len(observed) < len(self._values)
-        zero_share = np.count_nonzero(observed == 0) / len(observed)
-        self._lift = None if low < 0 else 0.02 if zero_share < 0.02 else 1.0
-        scaled = self._values / self._unit
-        adjusted = self._adjusted(scaled if self._lift is None else np.log(scaled + self._lift))
-        for width, limit in (
-            (self._spans.stretch, tuning.STRETCH_DEVIATIONS),
-            (self._spans.spike, tuning.SPIKE_DEVIATIONS),
-        ):
-            self._excess += self._abnormal(adjusted - self._excess, width, limit)
-        self.jump = self._last_jump(adjusted - self._excess)
+    values: Floats
+    unit: float
+    lift: float
+    excess: Floats
+    jump: Jump | None
 
     def effects(self, steps: int, lasting: float) -> list[Effect]:
         """`lasting` is the share of the jump that stays in the baseline."""
-        excess = self._excess.copy()
+        excess = self.excess.copy()
         if self.jump:
             excess[self.jump.periods] = self.jump.size * (1 - lasting)
         if not excess.any():
             return []
-        return [Effect(SHOCK, "shock", amount=np.append(self._amounts(excess), np.zeros(steps)))]
+        amount = np.concatenate([self._amounts(excess), np.zeros(steps)])
+        return [Effect(SHOCK, "shock", amount=amount)]
 
     def doubt(self, lasting: float) -> float:
         """The standard deviation, in the series' unit, of the level that follows the jump."""
         if not self.jump:
             return 0.0
-        amounts = self._amounts(np.full(len(self._values), self.jump.size))[self.jump.periods]
+        amounts = self._amounts(self.jump.size)[self.jump.periods]
         return float(abs(amounts.mean()) * np.sqrt(max(lasting * (1 - lasting), 0.05)))
 
-    def _amounts(self, excess: Floats) -> Floats:
-        if self._lift is None:
-            return excess * self._unit * self._seen
-        values = np.where(self._seen, self._values, 0)
-        amounts: Floats = (values + self._lift * self._unit) * (1 - np.exp(-excess))
-        return np.minimum(amounts, values) * self._seen
+    def _amounts(self, excess: Floats | float) -> Floats:
+        amounts = excess * self.unit
+        if self.lift:
+            shares = 1 - np.exp(-excess)
+            amounts = np.minimum((self.values + self.lift * self.unit) * shares, self.values)
+        return np.where(np.isnan(self.values), 0.0, amounts)
+
+
+def shocks_in(histories: Iterable[Series]) -> dict[Series, Shocks]:
+    """For those that have any."""
+    enough = (history for history in histories if len(history.values) >= tuning.FEWEST_SHOCK_POINTS)
+    return dict(found for block in by_length(enough) for found in _shocks(*block))
+
+
+def _shocks(histories: list[Series], values: Floats) -> Iterator[tuple[Series, Shocks]]:
+    counts = (~np.isnan(values)).sum(axis=1)
+    zeros = (values == 0).sum(axis=1) / np.maximum(counts, 1)
+    # In a sparse series, every sale is a spike.
+    is_busy = (counts >= tuning.FEWEST_SHOCK_POINTS) & (zeros < tuning.SPARSE_SHARE)
+    # In logs, the low start of a straight line would look like a slump.
+    is_bent = _range(_changes(values)) > 1e-11 * np.fmax.reduce(np.abs(values), 1)
+    if not len(rows := np.flatnonzero(is_busy & is_bent)):
+        return
+    values, zeros = values[rows], zeros[rows]
+    units = medians(np.abs(values))
+    lifts = np.where(zeros < 0.02, 0.02, 1.0) * ~(values < 0).any(axis=1)
+    scaled = values / units[:, None] + lifts[:, None]
+    scaled[lifts > 0] = np.log(scaled[lifts > 0])
+    search = _Search(scaled, histories[0].frequency)
+    for row in {*np.flatnonzero(search.excess.any(axis=1)).tolist(), *search.jumps}:
+        history, excess, jump = histories[rows[row]], search.excess[row], search.jumps.get(row)
+        yield history, Shocks(history.values, units[row], lifts[row], excess.copy(), jump)
+
+
+class _Search:
+    """A row is a series. It is judged against medians, which pass over a spike and follow a step.
+
+    Runs of periods are given by their rows, starts and lengths.
+    """
+
+    def __init__(self, values: Floats, frequency: Frequency) -> None:
+        self._seen, self._length = ~np.isnan(values), values.shape[1]
+        self._frequency, self._spans = frequency, frequency.spans
+        adjusted = self._adjusted(values)
+        self.excess = self._abnormal(adjusted, self._spans.stretch, tuning.STRETCH_DEVIATIONS)
+        spiky = adjusted - self.excess
+        self.excess += self._abnormal(spiky, self._spans.spike, tuning.SPIKE_DEVIATIONS)
+        self.jumps = self._last_jumps(adjusted - self.excess)
 
     def _adjusted(self, values: Floats) -> Floats:
         """Without its season and its drift, and with its gaps bridged."""
-        cycle, time = self._spans.cycle, np.arange(len(values))
-        lag = cycle if len(values) >= 2 * cycle else 1
-        changes = values[lag:] - values[:-lag]
-        changes = changes[~np.isnan(changes)]
+        cycle, length = self._spans.cycle, self._length
+        lag = cycle if length >= 2 * cycle else 1
         # The usual step of a zigzag is no drift: a drift that steep would leave the range.
-        steepest = 2 * (np.fmax.reduce(values) - np.fmin.reduce(values)) / len(values)
-        drift = median(changes) / lag if len(changes) else 0
-        values = values - min(max(drift, -steepest), steepest) * time
-        if cycle > 1 and len(values) >= 3 * cycle:
+        steepest = 2 * _range(values) / length
+        drifts = (medians(values[:, lag:] - values[:, :-lag]) / lag).clip(-steepest, steepest)
+        values = values - drifts[:, None] * np.arange(length)
+        if cycle > 1 and length >= 3 * cycle:
             swings = values - running_median(self._bridged(values), 2 * cycle + 1)
             values = values - median_by_position(swings, cycle)
         return self._bridged(values)
 
     def _bridged(self, values: Floats) -> Floats:
-        time = np.arange(len(values))
-        return np.interp(time, time[self._seen], values[self._seen]) if self._has_gaps else values
+        values, time = values.copy(), np.arange(self._length)
+        for row in (~self._seen.all(axis=1)).nonzero()[0]:
+            values[row] = np.interp(time, time[self._seen[row]], values[row, self._seen[row]])
+        return values
 
     def _abnormal(self, adjusted: Floats, width: int, limit: float) -> Floats:
         rest = adjusted - running_median(adjusted, width)
-        noise = _noise(rest[self._seen])
-        excess = np.zeros(len(rest))
-        if np.abs(rest).max() < limit * noise:
-            return excess
-        found = [
-            slice(start, stop)
-            for sign in (1, -1)
-            for start, stop in runs_of(
-                sign * rest > tuning.EDGE_DEVIATIONS * noise, within=sign * rest > limit * noise
-            )
-        ]
-        if len(found) > max(3, tuning.SHOCK_SHARE * len(rest)):  # then spikes are its nature
-            return excess
-        for run in found:
-            if self._has_ended(rest, run) and not self._recurs(rest, run):
-                excess[run] = rest[run]
-        return excess
+        sizes, noise = np.abs(rest), _noise(np.where(self._seen, rest, np.nan))
+        if not (is_far := sizes > limit * noise).any():
+            return np.zeros(rest.shape)
+        sides = np.sign(rest) * (sizes > tuning.EDGE_DEVIATIONS * noise)
+        is_first = np.ones(rest.shape, bool)
+        is_first[:, 1:] = sides[:, 1:] != sides[:, :-1]
+        firsts = np.flatnonzero(is_first)
+        lengths = np.append(firsts[1:], rest.size) - firsts
+        is_shock = np.logical_or.reduceat(is_far.ravel(), firsts)
+        rows, starts = np.divmod(firsts[is_shock], self._length)
+        # With too many, spikes are its nature.
+        is_rare = np.bincount(rows)[rows] <= max(3, tuning.SHOCK_SHARE * self._length)
+        runs = rest, rows, starts, lengths[is_shock]
+        is_shock[is_shock] = is_rare & self._have_ended(*runs) & ~self._recur(*runs)
+        return np.where(is_shock.repeat(lengths).reshape(rest.shape), rest, 0.0)
 
-    def _has_ended(self, rest: Floats, run: slice) -> bool:
-        after = rest[run.stop :][self._seen[run.stop :]][: self._spans.patience]
-        return bool(len(after)) and median(after) / median(rest[run]) < 0.4
+    def _have_ended(self, rest: Floats, rows: Ints, starts: Ints, lengths: Ints) -> Flags:
+        firsts, steps = rows * self._length + starts, np.arange(lengths.max())
+        during = rest.take(firsts[:, None] + steps, mode="clip")
+        during[steps >= lengths[:, None]] = np.nan
+        seen = np.append(np.flatnonzero(self._seen), rest.size)
+        nexts = seen.searchsorted(firsts + lengths)[:, None] + np.arange(self._spans.patience)
+        at = seen.take(nexts, mode="clip")
+        after = np.where(at // self._length == rows[:, None], rest.take(at, mode="clip"), np.nan)
+        return ~np.isnan(after[:, 0]) & (medians(after) / medians(during) < 0.4)
 
-    def _recurs(self, rest: Floats, run: slice) -> bool:
+    def _recur(self, rest: Floats, rows: Ints, starts: Ints, lengths: Ints) -> Flags:
         """In half of the other years, or in none that could be seen."""
-        year, size = self._frequency.per_year, rest[run].mean()
-        if year == 1 or len(rest) <= year or not size:
-            return False
+        year = self._frequency.per_year
+        if year == 1 or self._length <= year:
+            return np.zeros(len(rows), bool)
         slack = 0 if self._frequency.months else round(7 / self._frequency.days)
-        length = run.stop - run.start
-        mean = np.full(length, 1 / length)
-        starts = [round(run.start + year * years) for years in (-3, -2, -1, 1, 2, 3)]
-        others = [
-            np.convolve(rest[max(at - slack, 0) : at + slack + length] / size, mean, "valid").max()
-            > tuning.RECURRING_SHARE
-            for at in starts
-            if 0 <= at <= len(rest) - length
-        ]
-        return 2 * sum(others) >= len(others)
+        totals = np.hstack([np.zeros((len(rest), 1)), rest.cumsum(axis=1)])
+        sizes = totals[rows, starts + lengths] - totals[rows, starts]
+        others = np.rint(starts + year * _OTHER_YEARS[:, None]).astype(int)
+        is_seen = (others >= 0) & (others <= self._length - lengths)
+        at = (others + np.arange(-slack, slack + 1)[:, None, None]).clip(0, self._length - lengths)
+        at += rows * totals.shape[1]
+        swings = (totals.take(at + lengths) - totals.take(at)) * np.sign(sizes)
+        is_alike = is_seen & (swings.max(axis=0) > tuning.RECURRING_SHARE * np.abs(sizes))
+        return np.asarray((sizes != 0) & (2 * is_alike.sum(axis=0) >= is_seen.sum(axis=0)))
 
-    def _last_jump(self, adjusted: Floats) -> Jump | None:
-        seen, width = self._seen.nonzero()[0][-12 * self._spans.spike :], self._spans.spike
-        end, noise = int(seen[-1]) + 1, _noise(adjusted[seen[1:]] - adjusted[seen[:-1]])
-        for start in range(end - min(self._spans.patience, end // 3) + 1, end):
-            level = median(adjusted[:start][-max(width // 2, 3) :])
-            before, since = adjusted[start - 1] - level, adjusted[start:end] - level
-            size = float(since.sum()) / len(since)
-            if (
-                abs(size) > tuning.JUMP_DEVIATIONS * noise
-                and (since / size).min() > 0.5 > before / size
-            ):
-                rest = adjusted - running_median(adjusted, self._spans.stretch)
-                days = len(since) * self._frequency.days
-                jump = Jump(slice(start, end), size, abs(size) / noise, days)
-                return None if self._recurs(rest, jump.periods) else jump
-        return None
+    def _last_jumps(self, adjusted: Floats) -> dict[int, Jump]:
+        """By row. Of the lengths that it might have, the longest."""
+        spans = self._spans
+        lengths, back = np.arange(spans.patience - 1, 0, -1), max(spans.spike // 2, 3)
+        changes = _changes(np.where(self._seen, adjusted, np.nan))
+        noise = _noise(changes[:, 1 - 12 * spans.spike :])
+        ends = self._length - self._seen[:, ::-1].argmax(axis=1)[:, None]
+        at = ends + np.arange(-back - len(lengths), 0)
+        tails = np.where(at < 0, np.nan, adjusted[np.arange(len(at))[:, None], at.clip(0)])
+        levels = medians(windows(tails[:, :-1], back))
+        is_since = lengths <= lengths[:, None]
+        since = np.where(is_since, tails[:, None, back:] - levels[..., None], 0)
+        sizes = since.sum(axis=2) / lengths
+        is_jump = (np.abs(sizes) > tuning.JUMP_DEVIATIONS * noise) & (lengths < ends // 3)
+        sizes[~is_jump] = np.nan
+        is_jump &= (since / sizes[..., None] > 0.5).all(axis=2, where=is_since)
+        is_jump &= (tails[:, back - 1 : -1] - levels) / sizes < 0.5
+        if not len(rows := is_jump.any(axis=1).nonzero()[0]):
+            return {}
+        longest = is_jump[rows].argmax(axis=1)
+        sizes, lengths = sizes[rows, longest], lengths[longest]
+        starts, deviations = ends[rows, 0] - lengths, np.abs(sizes) / noise[rows, 0]
+        rest = adjusted[rows] - running_median(adjusted[rows], spans.stretch)
+        is_new = ~self._recur(rest, np.arange(len(rows)), starts, lengths)
+        jumps = (column[is_new].tolist() for column in (rows, starts, lengths, sizes, deviations))
+        return {
+            row: Jump(slice(start, start + length), size, far, length * self._frequency.days)
+            for row, start, length, size, far in zip(*jumps, strict=True)
+        }
 
 
-def _noise(misses: Floats) -> float:
-    # A running median fits some points exactly, so the spread is read above the middle.
-    return max(float(np.sort(np.abs(misses))[int(0.75 * len(misses))]) / 1.15, _LEAST_NOISE)
+def _changes(values: Floats) -> Floats:
+    """From each observed value to the next. A row's gaps come first, as NaN."""
+    if (is_gap := np.isnan(values)).any():
+        values = np.take_along_axis(values, (~is_gap).argsort(kind="stable"), 1)
+    return values[:, 1:] - values[:, :-1]
 
 
-def runs_of(
-    marks: Flags, shortest: int = 1, within: Flags | None = None
-) -> Iterator[tuple[int, int]]:
-    """The start and stop of each run of marks, if it is long enough and holds one of `within`."""
-    padded = np.concatenate([[False], marks, [False]])
-    starts, stops = (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2).T
-    wanted = stops - starts >= shortest
-    if within is not None:
-        held = np.concatenate([[0], within.cumsum()])
-        wanted &= held[stops] > held[starts]
-    return zip(starts[wanted].tolist(), stops[wanted].tolist(), strict=True)
+def _range(values: Floats) -> Floats:
+    return np.asarray(np.fmax.reduce(values, 1) - np.fmin.reduce(values, 1))
+
+
+def _noise(misses: Floats) -> Floats:
+    """A column. A running median fits some points exactly, so it is read above the middle."""
+    sizes, counts = np.sort(np.abs(misses)), (~np.isnan(misses)).sum(axis=1)
+    return np.maximum(sizes[np.arange(len(sizes)), 3 * counts // 4, None] / 1.15, _LEAST_NOISE)

@@ -1,50 +1,55 @@
-"""The level and season around each period, which are the baseline's and no effect's."""
+"""The level and season around each period, which are the baseline's and no effect's.
+
+Everything here works along the last axis.
+"""
 
 import numpy as np
 
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, Ints
 from combocast.core.frequency import Spans
 
 
 class _LocalMean:
-    """Weighted, over an odd `width` of neighbours along the last axis."""
+    """Weighted, over an odd `width` of neighbours that are `step` apart."""
 
-    def __init__(self, weights: Floats, width: int) -> None:
-        self._weights, self._half = weights, width // 2
+    def __init__(self, weights: Floats, width: int, step: int = 1) -> None:
+        self._weights, self._width, self._step = weights, width, step
         totals = self._sums(weights)
         self._shares = (totals > 1e-9) / np.maximum(totals, 1e-9)
 
     def __call__(self, values: Floats) -> Floats:
-        sums = self._sums(values * self._weights)
-        sums *= self._shares
-        return sums
+        return self._sums(values * self._weights) * self._shares
 
     def _sums(self, values: Floats) -> Floats:
-        length, half = values.shape[-1], self._half
-        running = np.zeros((*values.shape[:-1], length + 2 * half + 1))
-        np.add.accumulate(values, -1, out=running[..., half + 1 : half + 1 + length])
-        running[..., half + 1 + length :] = running[..., half + length, None]
-        return running[..., 2 * half + 1 :] - running[..., :length]
+        """From sums of 2, 4, 8 and so on, with the rows end to end: `cumsum` is far slower."""
+        *rows, length = values.shape
+        reach = self._width // 2 * self._step
+        padded = np.zeros((*rows, length + 2 * reach))
+        padded[..., reach : reach + length] = values
+        sums = padded.ravel()
+        totals, done = sums[: len(sums) - 2 * reach], self._step
+        for bit in range(1, self._width.bit_length()):
+            apart = self._step << (bit - 1)
+            sums = sums[:-apart] + sums[apart:]
+            if self._width >> bit & 1:
+                totals += sums[done : done + len(totals)]
+                done += 2 * apart
+        return padded[..., :length]
 
 
 class Smoother:
-    """Works along the last axis. Periods of no weight are passed over."""
+    """Periods of no weight are passed over."""
 
     def __init__(self, weights: Floats, spans: Spans) -> None:
-        self._weights, self._spans = weights, spans
-        self.cycle = spans.cycle if len(weights) >= 2 * spans.cycle else 1
+        self._spans = spans
+        self.cycle = spans.cycle if weights.shape[-1] >= 2 * spans.cycle else 1
         self.level = _LocalMean(weights, spans.level)
-        self._across_cycles = _LocalMean(self._folded(weights), spans.cycles)
-
-    def season(self, swings: Floats) -> Floats:
-        """The mean of the same position in the cycles around."""
-        means = self._across_cycles(self._folded(swings)).swapaxes(-1, -2)
-        *rows, cycles, _ = means.shape
-        return means.reshape(*rows, cycles * self.cycle)[..., : swings.shape[-1]]
+        if self.cycle > 1:
+            self._season = _LocalMean(weights, spans.cycles, self.cycle)
 
     def unexplained(self, values: Floats) -> Floats:
         if self.cycle > 1:
-            values = values - self.season(values - self.level(values))
+            values = values - self._season(values - self.level(values))
         return values - self.level(values)
 
     def expected(self, values: Floats) -> Floats:
@@ -52,50 +57,50 @@ class Smoother:
         level = self.level(values)
         if self.cycle == 1:
             return level
-        pattern = self.season(values) / np.maximum(self.season(level), 1e-300)
+        pattern = self._season(values) / np.maximum(self._season(level), 1e-300)
         return level * (0.95 * pattern + 0.05)
 
-    @property
-    def freedom(self) -> float:
-        """The share of the noise that is left in `unexplained`."""
-        cycles = min(len(self._weights) / self.cycle, self._spans.cycles)
-        return (1 - 1 / self._spans.level) * (1 - 1 / cycles if self.cycle > 1 else 1)
-
-    def _folded(self, values: Floats) -> Floats:
-        """By position in the cycle, and then by cycle."""
-        *rows, length = values.shape
-        cycles = -(-length // self.cycle)
-        padded = np.zeros((*rows, cycles * self.cycle))
-        padded[..., :length] = values
-        return padded.reshape(*rows, cycles, self.cycle).swapaxes(-1, -2)
+    def freedom(self, lengths: Ints) -> Floats:
+        """The share of the noise that `unexplained` leaves in histories of these lengths."""
+        cycles = np.minimum(lengths / self.cycle, self._spans.cycles)
+        return (1 - 1 / self._spans.level) * (1 - (self.cycle > 1) / cycles)
 
 
 def windows(values: Floats, width: int) -> Floats:
     """Each run of `width` values, as a row. Numpy's view takes twenty times as long to set up."""
     values = np.ascontiguousarray(values, float)
-    return np.ndarray((len(values) - width + 1, width), float, values, strides=2 * values.strides)
+    shape = (*values.shape[:-1], values.shape[-1] - width + 1, width)
+    return np.ndarray(shape, float, values, strides=(*values.strides, values.itemsize))
 
 
 def running_median(values: Floats, width: int, is_sampled: bool = True) -> Floats:
     """Mirrored at the ends. A wide window may be sampled evenly about its middle."""
-    half = (min(width, len(values)) - 1) // 2
+    half = (min(width, values.shape[-1]) - 1) // 2
     stride = half // 16 + 1 if is_sampled else 1
     reach = half // stride
     edge = stride * reach
-    mirrored = np.concatenate([values[edge:0:-1], values, values[-2 : -edge - 2 : -1]])
-    around = windows(mirrored, 2 * edge + 1)[:, ::stride].copy()
+    parts = [values[..., edge:0:-1], values, values[..., -2 : -edge - 2 : -1]]
+    around = windows(np.concatenate(parts, -1), 2 * edge + 1)[..., ::stride].copy()
     around.sort()
-    return around[:, reach]
+    return around[..., reach]
+
+
+def medians(values: Floats) -> Floats:
+    """Without the NaN; zero if there is nothing else."""
+    ranked = np.sort(values).reshape(-1, values.shape[-1])
+    counts, rows = np.isfinite(ranked).sum(axis=1), np.arange(len(ranked))
+    middles = (ranked[rows, (counts - 1) // 2] + ranked[rows, counts // 2]) / 2
+    return np.where(counts, middles, 0).reshape(values.shape[:-1])
 
 
 def by_position(values: Floats, cycle: int) -> Floats:
     """A row per cycle and a column per position in it, the last row padded with NaN."""
-    return np.concatenate([values, np.full(-len(values) % cycle, np.nan)]).reshape(-1, cycle)
+    *rows, length = values.shape
+    padding = np.full((*rows, -length % cycle), np.nan)
+    return np.concatenate([values, padding], -1).reshape(*rows, -1, cycle)
 
 
 def median_by_position(values: Floats, cycle: int) -> Floats:
     """For each value, that of all at its position in the cycle; zero if they are all NaN."""
-    cycles = np.sort(by_position(values, cycle), 0)
-    counts, positions = np.isfinite(cycles).sum(axis=0), np.arange(cycle)
-    medians = (cycles[(counts - 1) // 2, positions] + cycles[counts // 2, positions]) / 2
-    return np.where(counts, medians, 0)[np.arange(len(values)) % cycle]
+    pattern = medians(by_position(values, cycle).swapaxes(-1, -2))
+    return pattern.take(np.arange(values.shape[-1]) % cycle, -1)

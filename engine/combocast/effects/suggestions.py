@@ -7,7 +7,7 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.candidate import Fact
 from combocast.effects.effect import Explanation, take_out
-from combocast.effects.shocks import empty_runs, runs_of
+from combocast.effects.lulls import empty_runs, runs_of
 
 LIKELY_EVENTS = "likely_events"
 

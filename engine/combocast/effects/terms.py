@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, lru_cache
+from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from combocast.core.arrays import Flags, Floats, Ints
 from combocast.effects.effect import Source
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(NamedTuple):
     """Terms that tend to matter together, or not at all."""
 
     name: str
@@ -21,17 +21,11 @@ class Family:
     rivals: int = 1  # among which a long shot may be the lucky one: the more, the higher its bar
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     source: Source
     effect: str  # the name of the effect that it is a part of
     detail: str
     family: Family
-
-    @cached_property
-    def key(self) -> str:
-        """The same in every series."""
-        return f"{self.source}: {self.effect}: {self.detail}"
 
 
 Row = tuple[Term, Floats | Flags]
@@ -46,17 +40,45 @@ class Design:
     def of(cls, rows: Iterable[Row], periods: int) -> Self:
         terms, values = tuple(zip(*rows, strict=True)) or ((), ())
         table = np.array(values, dtype=float).reshape(len(terms), periods)
-        held = np.flatnonzero(table.any(axis=1))
-        return cls(tuple(terms[at] for at in held.tolist()), table[held])
+        is_held = table.any(axis=1)
+        return cls(tuple(compress(terms, is_held.tolist())), table[is_held])
 
     def __add__(self, other: "Design") -> "Design":
-        if not self.terms or not other.terms:
-            return self if self.terms else other
         return Design(self.terms + other.terms, np.vstack([self.values, other.values]))
 
     @cached_property
-    def long_shots(self) -> Flags:
-        return np.array([term.family.is_long_shot for term in self.terms], dtype=bool)
+    def keys(self) -> tuple[str, ...]:
+        """The terms' names, which are the same in every series."""
+        return tuple(f"{source}: {effect}: {detail}" for source, effect, detail, _ in self.terms)
+
+
+NO_TERMS = Design.of((), 0)
+
+
+class Traits(NamedTuple):
+    """Of some terms, as arrays."""
+
+    spreads: Floats
+    is_long_shot: Flags
+    rivals: Ints
+    families: Ints  # a number for each
+    effects: Ints
+    is_driver: Flags
+
+
+@lru_cache(maxsize=32)
+def traits_of(terms: tuple[Term, ...]) -> Traits:
+    names, spreads, is_long_shot, rivals = zip(*(term.family for term in terms), strict=True)
+    effects = _numbered((term.source, term.effect) for term in terms)
+    is_driver = np.array([term.source == "driver" for term in terms])
+    return Traits(
+        np.array(spreads),
+        np.array(is_long_shot),
+        np.array(rivals),
+        _numbered(names),
+        effects,
+        is_driver,
+    )
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
@@ -65,7 +87,7 @@ def shifted(values: Floats | Flags, periods: int) -> Floats:
     return np.concatenate([first, values, last], dtype=float)[len(last) :][: len(values)]
 
 
-def numbered(labels: Iterable[Hashable]) -> Ints:
+def _numbered(labels: Iterable[Hashable]) -> Ints:
     """Equal labels get the same number, from 0."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels])

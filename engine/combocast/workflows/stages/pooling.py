@@ -9,8 +9,8 @@ from combocast.agent.combo import without_fitting
 from combocast.core.codec import decode
 from combocast.core.series import Combo
 from combocast.core.task import Task
-from combocast.effects.explaining import contribute
-from combocast.effects.pooling import SUMS, added
+from combocast.effects.explaining import contribute_all
+from combocast.effects.pooling import SUMS
 from combocast.evaluation.folds import origin_grid
 from combocast.runtime import Frame
 from combocast.tables.work import POOLED
@@ -53,8 +53,7 @@ def _oldest_sums(version: Job, origins: range) -> Frame | None:
 def _sums(origins: list[int], task: Task, rows: pd.DataFrame) -> Iterator[Block]:
     combos = [decode(Combo, text) for text in rows["series"]]
     live = [combo.series for combo in combos if not without_fitting(combo, task)]
-    live.sort(key=lambda series: series.start)  # those that start together share their calendar
     for origin in origins:
-        sums = added(contribute(one.until(origin), task) for one in live if one.start <= origin)
+        sums = contribute_all([one.until(origin) for one in live if one.start <= origin], task)
         for term, values in sums.items():
             yield {"origin": origin, "term": term, **dict(zip(SUMS, values, strict=True))}
