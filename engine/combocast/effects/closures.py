@@ -140,9 +140,9 @@ def _holidays(empty: Flags, almanac: Almanac, at: Ints, per_day: int) -> Iterato
 def _numbered_holidays(almanac: Almanac) -> Ints:
     """By day: a row for the named ones, and one for the regional."""
     kinds = np.full((2, len(almanac.days)), -1)
-    for row, named in zip(kinds, (almanac.named, almanac.regional), strict=True):
-        for number, marks in enumerate(named.values()):
-            row[marks] = number
+    for row, holidays in enumerate([almanac.named.values(), almanac.regional.values()]):
+        for number, marks in enumerate(holidays):
+            kinds[row, marks] = number
     return kinds
 
 
@@ -166,7 +166,7 @@ def _always_empty(occasions: _Occasions, empty: Flags, shut: Flags) -> Flags:
 
     def running(values: Floats | Flags) -> Floats:
         totals = _totals(values)
-        return totals[1:] - totals[first]
+        return np.asarray(totals[1:] - totals[first])
 
     is_sure = (nth <= tuning.CLOSURE_OCCASIONS * periods) & (running(is_empty) >= _RELIABLE * nth)
     is_sure &= (nth >= fewest) & (running(is_empty & (nth <= 2 * periods)) > 0)

@@ -30,9 +30,8 @@ def estimate(histories: Iterable[Series], task: Task) -> dict[Series, Estimate]:
         doubted = (history for history in factors if _is_in_doubt(history, *factors[history]))
         for again in alike(Study(history, task, "amount") for history in doubted):
             for history, (sizes, amounts) in _estimates(again).items():
-                if _lose_volume(history, *factors[history]) or _fit_better(
-                    history, amounts, factors[history][1]
-                ):
+                is_lost = _lose_volume(history, *factors[history])
+                if is_lost or _fit_better(history, amounts, factors[history][1]):
                     found[history] = sizes, amounts
     return found
 

@@ -107,19 +107,16 @@ class _Draft:
         if jump := shocks.jump:
             siblings = prior_at(self.rest.end, self._task).about(_jumps(self.rest)).mean
             lasting = jump.chance_to_last(max(float(np.sign(jump.size)) * siblings, 0.0))
-        self._shocks, self._doubt = (
-            shocks.effects(self._task.horizon, lasting),
-            shocks.doubt(lasting),
-        )
+        self._shocks = shocks.effects(self._task.horizon, lasting)
+        self._doubt = shocks.doubt(lasting)
 
     def explanation(self) -> Explanation:
         upright = self._finished() if self.has_begun else Explanation(self._history)
         return upright.mirrored() if self._sign < 0 else upright
 
     def _finished(self) -> Explanation:
-        own, given, shocks = self._own, self._given, self._shocks
+        own, given, shocks, steps = self._own, self._given, self._shocks, self._task.horizon
         found = [*shocks, *self._beats, *self._causes]
-        steps = self._task.horizon
         strays = overshoots(self.busy, take_out(shocks, self.rest.values), steps) if found else []
         searches: dict[Search, object] = {
             "closures": [effect for effect in given if effect.source == "closure"],
@@ -127,14 +124,11 @@ class _Draft:
             "shocks": shocks or self._doubt,
         }
         absent = tuple(search for search in searches if not searches[search])
-        used = {
-            effect.name
-            for effect in (*self._causes, *given)
-            if effect.source in ("driver", "closure")
-        }
+        effects = (*strays, *found, *self._ramp, *given)
+        used = {effect.name for effect in effects if effect.source in ("driver", "closure")}
         return Explanation(
             self._history,
-            (*strays, *found, *self._ramp, *given),
+            effects,
             {
                 name: _why_left_out(regressor, len(own.values))
                 for name, regressor in own.regressors.items()
@@ -150,9 +144,9 @@ def _without_given_effects(
     history: Series, task: Task, may_close: bool = True
 ) -> tuple[Series, list[Effect]]:
     """Stated events and idle periods. Campaigns of unknown size join the regressors."""
-    has_oddities = history.events or history.calendar.fiscal or task.time_zone
-    if not has_oddities and np.count_nonzero(history.values > 0) == len(history.values):
-        return history, []
+    has_givens = history.events or history.calendar.fiscal or task.time_zone
+    if not has_givens and np.count_nonzero(history.values > 0) == len(history.values):
+        return history, []  # as for most series, so it is worth a short cut
     stated = Stated(history, task.horizon)
     rest = without(stated.passing, history)
     country = history.country or task.holiday_country

@@ -78,9 +78,8 @@ def _likeliest_cycle(empty: Flags) -> int:
     returns = np.append(True, empty[:-1]) & ~empty
     # Long enough that no lag wraps round, and with only small factors, which is far quicker.
     step = 2 ** max(len(empty).bit_length() - 2, 1)
-    power = (
-        np.abs(np.fft.rfft(returns - returns.mean(), (3 * len(empty) // 2 // step + 1) * step)) ** 2
-    )
+    size = (3 * len(empty) // 2 // step + 1) * step
+    power = np.abs(np.fft.rfft(returns - returns.mean(), size)) ** 2
     matches = np.fft.irfft(power)[2 : len(empty) // 2 + 1].round(6)
     return 2 + int(matches.argmax()) if len(matches) else 2
 

@@ -1,7 +1,6 @@
 """What the series of a panel have in common, from sums that add up exactly in any order."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -24,7 +23,7 @@ def sums_of(keys: Sequence[str], sizes: Floats, noises: Floats, spreads: Floats)
     sizes, has_say = np.clip(sizes, -_LARGEST, _LARGEST), ~np.isnan(sizes)
     says = weights * np.array([np.ones(sizes.shape), sizes, sizes**2, noises, weights])
     sums = np.rint(np.where(has_say, says, 0) / _GRAIN).astype(np.int64).sum(axis=1)
-    return dict(compress(zip(keys, map(tuple, sums.T.tolist()), strict=True), has_say.any(axis=0)))
+    return {keys[at]: tuple(sums[:, at].tolist()) for at in np.flatnonzero(has_say.any(axis=0))}
 
 
 def added(many: Iterable[Sums]) -> Sums:

@@ -130,7 +130,7 @@ class Regression:
         sizes = np.sort(np.abs(misses))  # the periods that were not seen come first, as zeros
         usual = sizes[np.arange(len(sizes))[:, None], self._counts * 4 // 5 - self._counts]
         capped = np.minimum(sizes, self._tolerance * usual)
-        return np.maximum(_dot(capped, capped) / self._counts, _LEAST_NOISE**2)
+        return np.asarray(np.maximum(_dot(capped, capped) / self._counts, _LEAST_NOISE**2))
 
     def _reweigh(self) -> None:
         told = self._gram.diagonal(0, 1, 2) * self._spreads**2
@@ -148,7 +148,7 @@ class Regression:
 
     def _with_long_shots(self, values: Floats, wanted: Flags) -> Iterator[Self]:
         """One at a time, the long shot that best accounts for the misses that remain."""
-        fit, places = self, wanted.any(axis=0).nonzero()[0]
+        fit, places = self, np.flatnonzero(wanted.any(axis=0))
         wanted, rows = wanted[:, places], self._whitened(values[self.series, places])
         norms = np.sqrt(np.einsum("ijk,ijk->ij", rows, rows)) + 1e-6
         bars = np.sqrt(tuning.LONG_SHOT_EVIDENCE**2 + 2 * np.log(self._traits.rivals[places]))

@@ -30,7 +30,7 @@ def _rhythms(
     longest = min(_LONGEST_IN_DAYS if frequency.days == 1 else _LONGEST, length // _FEWEST_CYCLES)
     if not (cycles := [cycle for cycle in range(2, longest + 1) if season % cycle]):
         return
-    is_positive, values = ~(values <= 0).any(axis=1), values[:, -frequency.spans.memory :]
+    is_positive, values = np.fmin.reduce(values, 1) > 0, values[:, -frequency.spans.memory :]
     values[is_positive] = np.log(values[is_positive])
     changes, span = _changes(values, [1, season, *cycles]), values.shape[1]
     # The change that neither the last period nor the last season accounts for.
@@ -42,10 +42,8 @@ def _rhythms(
         recent = values[row, -min(_CYCLES, span // cycle) * cycle :].reshape(-1, cycle)
         pattern = median_by_position((recent - mean_of(recent)[:, None]).ravel(), cycle)
         swings = pattern[(np.arange(length + steps) - length) % cycle]
-        if (
-            _changes(values[[row]] - swings[length - span : length], [1, season]).min()
-            < enough[row]
-        ):
+        rest = values[[row]] - swings[length - span : length]
+        if _changes(rest, [1, season]).min() < enough[row]:
             factor, amount = (np.exp(swings), 0.0) if is_positive[row] else (1.0, swings)
             name = f"every {cycle} {frequency.name}s"
             yield histories[row], [Effect(name, "calendar", factor, amount)]

@@ -16,7 +16,7 @@ from combocast.effects.smoothing import median_by_position, medians, running_med
 SHOCK = "shock"
 
 _LEAST_NOISE = 0.01
-_OTHER_YEARS = np.array([-3, -2, -1, 1, 2, 3])
+_OTHER_YEARS = np.array([-3, -2, -1, 1, 2, 3])[:, None]
 
 
 def overshoots(history: Series, rest: Floats, steps: int) -> list[Effect]:
@@ -52,7 +52,7 @@ class Jump:
 
 @dataclass(frozen=True, eq=False)
 class Shocks:
-    """One series'. They are sized in `log(values / unit + lift)`, or with no lift in units."""
+    """One series'. They are sized in `log(values / unit + lift)`, or in units if the lift is 0."""
 
     values: Floats
     unit: float
@@ -141,7 +141,7 @@ class _Search:
 
     def _bridged(self, values: Floats) -> Floats:
         values, time = values.copy(), np.arange(self._length)
-        for row in (~self._seen.all(axis=1)).nonzero()[0]:
+        for row in np.flatnonzero(~self._seen.all(axis=1)):
             values[row] = np.interp(time, time[self._seen[row]], values[row, self._seen[row]])
         return values
 
@@ -181,16 +181,16 @@ class _Search:
         slack = 0 if self._frequency.months else round(7 / self._frequency.days)
         totals = np.hstack([np.zeros((len(rest), 1)), rest.cumsum(axis=1)])
         sizes = totals[rows, starts + lengths] - totals[rows, starts]
-        others = np.rint(starts + year * _OTHER_YEARS[:, None]).astype(int)
-        is_seen = (others >= 0) & (others <= self._length - lengths)
-        at = (others + np.arange(-slack, slack + 1)[:, None, None]).clip(0, self._length - lengths)
-        at += rows * totals.shape[1]
-        swings = (totals.take(at + lengths) - totals.take(at)) * np.sign(sizes)
-        is_alike = is_seen & (swings.max(axis=0) > tuning.RECURRING_SHARE * np.abs(sizes))
-        return np.asarray((sizes != 0) & (2 * is_alike.sum(axis=0) >= is_seen.sum(axis=0)))
+        others, lasts = np.rint(starts + year * _OTHER_YEARS).astype(int), self._length - lengths
+        years, runs = ((others >= 0) & (others <= lasts)).nonzero()
+        at = (others[years, runs] + np.arange(-slack, slack + 1)[:, None]).clip(0, lasts[runs])
+        swings = totals[rows[runs], at + lengths[runs]] - totals[rows[runs], at]
+        shares = swings / np.where(sizes, sizes, np.nan)[runs]
+        votes = np.where(shares.max(axis=0) > tuning.RECURRING_SHARE, 1, -1)
+        return np.asarray((sizes != 0) & (np.bincount(runs, votes, len(rows)) >= 0))
 
     def _last_jumps(self, adjusted: Floats) -> dict[int, Jump]:
-        """By row. Of the lengths that it might have, the longest."""
+        """By row. Each length that a jump might have is tried, and the longest that fits is it."""
         spans = self._spans
         lengths, back = np.arange(spans.patience - 1, 0, -1), max(spans.spike // 2, 3)
         changes = _changes(np.where(self._seen, adjusted, np.nan))
@@ -234,4 +234,5 @@ def _range(values: Floats) -> Floats:
 def _noise(misses: Floats) -> Floats:
     """A column. A running median fits some points exactly, so it is read above the middle."""
     sizes, counts = np.sort(np.abs(misses)), (~np.isnan(misses)).sum(axis=1)
-    return np.maximum(sizes[np.arange(len(sizes)), 3 * counts // 4, None] / 1.15, _LEAST_NOISE)
+    quartiles: Floats = sizes[np.arange(len(sizes)), 3 * counts // 4, None]
+    return np.maximum(quartiles / 1.15, _LEAST_NOISE)

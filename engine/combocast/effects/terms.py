@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,8 +39,8 @@ class Design:
     def of(cls, rows: Iterable[Row], periods: int) -> Self:
         terms, values = tuple(zip(*rows, strict=True)) or ((), ())
         table = np.array(values, dtype=float).reshape(len(terms), periods)
-        is_held = table.any(axis=1)
-        return cls(tuple(compress(terms, is_held.tolist())), table[is_held])
+        held = np.flatnonzero(table.any(axis=1))
+        return cls(tuple(terms[at] for at in held.tolist()), table[held])
 
     def __add__(self, other: "Design") -> "Design":
         return Design(self.terms + other.terms, np.vstack([self.values, other.values]))
@@ -68,17 +67,11 @@ class Traits(NamedTuple):
 
 @lru_cache(maxsize=32)
 def traits_of(terms: tuple[Term, ...]) -> Traits:
-    names, spreads, is_long_shot, rivals = zip(*(term.family for term in terms), strict=True)
+    names, *numbers = zip(*(term.family for term in terms), strict=True)
+    spreads, is_long_shot, rivals = map(np.array, numbers)
     effects = _numbered((term.source, term.effect) for term in terms)
     is_driver = np.array([term.source == "driver" for term in terms])
-    return Traits(
-        np.array(spreads),
-        np.array(is_long_shot),
-        np.array(rivals),
-        _numbered(names),
-        effects,
-        is_driver,
-    )
+    return Traits(spreads, is_long_shot, rivals, _numbered(names), effects, is_driver)
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
