@@ -23,7 +23,8 @@ def sums_of(keys: Sequence[str], sizes: Floats, noises: Floats, spreads: Floats)
     sizes, has_say = np.clip(sizes, -_LARGEST, _LARGEST), ~np.isnan(sizes)
     says = weights * np.array([np.ones(sizes.shape), sizes, sizes**2, noises, weights])
     sums = np.rint(np.where(has_say, says, 0) / _GRAIN).astype(np.int64).sum(axis=1)
-    return {keys[at]: tuple(sums[:, at].tolist()) for at in np.flatnonzero(has_say.any(axis=0))}
+    told = np.flatnonzero(has_say.any(axis=0)).tolist()
+    return {keys[at]: tuple(sums[:, at].tolist()) for at in told}
 
 
 def added(many: Iterable[Sums]) -> Sums:
