@@ -1,6 +1,8 @@
 """The table within a sheet or a CSV file, which may have titles above it and notes below."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,18 +21,29 @@ _MOST_REPEATS = 10_000  # of the header
 Line = Sequence[str]
 
 
-def likeness(line: Line, sought: Sought) -> tuple[int, int]:
-    """How much a line looks like the header: the wanted names in it, then its filled cells."""
-    names = [folded(cell) for cell in line if cell.strip()]
-    return sum(folded(name) in names for name in sought.headings), len(names)
+@dataclass(frozen=True)
+class Grid:
+    """Lines of cells, of which the one at `position` is most like the header."""
+
+    lines: list[list[str]]
+    position: int
+    likeness: tuple[int, int]  # the wanted names in that line, and then its filled cells
+
+    @classmethod
+    def of(cls, lines: list[list[str]], sought: Sought) -> Self:
+        wanted = list(map(folded, sought.headings))
+        filled = ([folded(cell) for cell in line if cell.strip()] for line in lines[:MARGIN])
+        scores = [(sum(name in names for name in wanted), len(names)) for names in filled]
+        return cls(lines, scores.index(max(scores)), max(scores))
+
+    @property
+    def header(self) -> Line:
+        return self.lines[self.position]
 
 
-def header_position(lines: Sequence[Line], sought: Sought) -> int:
-    return max(range(len(lines)), key=lambda position: likeness(lines[position], sought))
-
-
-def table_below(header: Line, position: int, grid: pa.Table, runtime: Runtime) -> Raw:
+def table_below(position: int, grid: pa.Table, runtime: Runtime) -> Raw:
     """Rows are numbered from the top of `grid`, as a spreadsheet shows them."""
+    header = [cells[position].as_py() for cells in grid.columns]
     position = _first_header(header, position, grid)
     body = grid.slice(position + 1)
     notes = _notes_at_end(body)

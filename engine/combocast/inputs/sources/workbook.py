@@ -1,7 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from xml.etree.ElementTree import fromstring
 from zipfile import BadZipFile, ZipFile, is_zipfile
@@ -12,10 +13,10 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 from combocast.core.errors import UserError
 from combocast.inputs.columns import folded
-from combocast.inputs.sources.formulas import failed_formulas
-from combocast.inputs.sources.grid import MARGIN, header_position, likeness, table_below
+from combocast.inputs.sources.cells import cells_of
+from combocast.inputs.sources.grid import Grid, table_below
 from combocast.inputs.sources.raw import Raw, Sought, spelled
-from combocast.inputs.sources.shown import as_shown, formats_in
+from combocast.inputs.sources.shown import as_shown
 from combocast.inputs.wording import quoted, some
 from combocast.runtime import Runtime
 from combocast.storage.files import open_file
@@ -28,52 +29,56 @@ MAX_CELLS = 50_000_000
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+\d+)"')
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    name: str
-    lines: list[list[str]]
-    position: int
+def read_workbook(location: str, sought: Sought, runtime: Runtime) -> Raw:
+    with open_file(location) as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        sheets = dict(_filled_sheets(content, sought))
+    except (CalamineError, BadZipFile) as error:
+        raise UserError(
+            f"Cannot read {location} as a workbook: {error}. "
+            "Save it again as .xlsx, with no password, or as CSV."
+        ) from None
+    if not sheets:
+        raise UserError(f"The sheet is empty. Check `{sought.setting}` and `sheet`.")
+    name, best = max(sheets.items(), key=lambda named: named[1].likeness)
+    fitting = [quoted(name) for name in sheets if sheets[name].likeness[0] == best.likeness[0]]
+    if best.likeness[0] and len(fitting) > 1:
+        remedy = "Set `sheet` to one" if sought.setting == "input_data" else "Hide all but one"
+        raise UserError(f"Several sheets may hold the table: {some(fitting, shown=12)}. {remedy}.")
+    columns = {str(at): cells for at, cells in enumerate(zip(*best.lines, strict=True))}
+    raw = table_below(best.position, pa.table(columns), runtime)
+    return replace(raw, assumed=(f"The sheet is {quoted(name)}.", *raw.assumed))
 
-    @property
-    def header(self) -> list[str]:
-        return self.lines[self.position]
+
+def _filled_sheets(content: bytes, sought: Sought) -> Iterator[tuple[str, Grid]]:
+    if len(content) > MAX_BYTES:
+        raise _too_large(f"the limit is {MAX_BYTES // 10**6} MB")
+    archive = ZipFile(BytesIO(content)) if is_zipfile(BytesIO(content)) else None
+    if archive and sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise _too_large(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6:,} MB")
+    book, mark = CalamineWorkbook.from_filelike(BytesIO(content)), sought.settings.decimal_mark
+    for name in _candidates(book, sought):
+        xml = _sheet_xml(archive, name) if archive else b""
+        _refuse_far_cells(name, xml)
+        values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        if not (lines := [[spelled(value, mark) for value in line] for line in values]):
+            continue
+        grid = Grid.of(lines, sought)
+        shown = {at for at, heading in enumerate(grid.header) if sought.shows(heading)}
+        for row, column, failure, code in cells_of(content, archive, name, xml, bool(shown)):
+            if (failure or code) and row < len(lines) and column < len(lines[row]):
+                text = as_shown(values[row][column], code, mark) if column in shown else None
+                lines[row][column] = failure or text or lines[row][column]
+        yield name, grid
 
 
-@dataclass(frozen=True)
-class _Book:
-    reader: CalamineWorkbook
-    content: bytes
-    archive: ZipFile | None
-
-    @classmethod
-    def of(cls, content: bytes) -> "_Book":
-        if len(content) > MAX_BYTES:
-            raise _too_large(f"the limit is {MAX_BYTES // 10**6} MB")
-        archive = ZipFile(BytesIO(content)) if is_zipfile(BytesIO(content)) else None
-        if archive and sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise _too_large(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6:,} MB")
-        return cls(CalamineWorkbook.from_filelike(BytesIO(content)), content, archive)
-
-    def read(self, name: str, sought: Sought) -> _Sheet | None:
-        xml = _sheet_xml(self.archive, name) if self.archive else b""
-        # The reader holds a sheet's whole rectangle, so one far-off cell would exhaust the memory.
-        last, size = _extent(xml)
-        if size > MAX_CELLS:
-            raise _too_large(f"{quoted(name)} reaches {last}, and the limit is {MAX_CELLS:,} cells")
-        cells = self.reader.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        lines = [[spelled(cell, sought.settings.decimal_mark) for cell in line] for line in cells]
-        for row, column, text in failed_formulas(self.content, self.archive, name, xml):
-            if row < len(lines) and column < len(lines[row]):
-                lines[row][column] = text
-        if not lines:
-            return None
-        sheet = _Sheet(name, lines, header_position(lines[:MARGIN], sought))
-        if columns := {at for at, heading in enumerate(sheet.header) if sought.shows(heading)}:
-            for row, column, code in formats_in(self.content, self.archive, name, xml):
-                if row < len(lines) and column in columns:
-                    shown = as_shown(cells[row][column], code, sought.settings.decimal_mark)
-                    lines[row][column] = shown or lines[row][column]
-        return sheet
+def _refuse_far_cells(name: str, xml: bytes) -> None:
+    """The reader holds a sheet's whole rectangle, so one far-off cell would exhaust the memory."""
+    last = found[1].decode() if (found := _LAST_CELL.search(xml, 0, 4096)) else "A1"
+    row, column = xl_cell_to_rowcol(last)
+    if (row + 1) * (column + 1) > MAX_CELLS:
+        raise _too_large(f"{quoted(name)} reaches {last}, and the limit is {MAX_CELLS:,} cells")
 
 
 def _too_large(excess: str) -> UserError:
@@ -81,36 +86,6 @@ def _too_large(excess: str) -> UserError:
         f"The workbook is too large: {excess}. Delete unused sheets, rows and columns, "
         "or save the table as CSV or Parquet, which have no such limit."
     )
-
-
-def read_workbook(location: str, sought: Sought, runtime: Runtime) -> Raw:
-    with open_file(location) as file:
-        content = file.read(MAX_BYTES + 1)
-    try:
-        sheet = _choose_sheet(_Book.of(content), sought)
-    except (CalamineError, BadZipFile) as error:
-        raise UserError(
-            f"Cannot read {location} as a workbook: {error}. "
-            "Save it again as .xlsx, with no password, or as CSV."
-        ) from None
-    columns = {
-        str(position): cells for position, cells in enumerate(zip(*sheet.lines, strict=True))
-    }
-    raw = table_below(sheet.header, sheet.position, pa.table(columns), runtime)
-    return replace(raw, assumed=(f"The sheet is {quoted(sheet.name)}.", *raw.assumed))
-
-
-def _choose_sheet(book: _Book, sought: Sought) -> _Sheet:
-    sheets = [one for name in _candidates(book.reader, sought) if (one := book.read(name, sought))]
-    if not sheets:
-        raise UserError(f"The sheet is empty. Check `{sought.setting}` and `sheet`.")
-    best = max(sheets, key=lambda one: likeness(one.header, sought))
-    found, _ = likeness(best.header, sought)
-    fitting = [quoted(one.name) for one in sheets if likeness(one.header, sought)[0] == found]
-    if found and len(fitting) > 1:
-        remedy = "Set `sheet` to one" if sought.setting == "input_data" else "Hide all but one"
-        raise UserError(f"Several sheets may hold the table: {some(fitting, shown=12)}. {remedy}.")
-    return best
 
 
 def _candidates(book: CalamineWorkbook, sought: Sought) -> list[str]:
@@ -135,10 +110,3 @@ def _sheet_xml(archive: ZipFile, name: str) -> bytes:
     links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(one.attrib["Target"] for one in links if one.get("Id") == link)
     return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-
-
-def _extent(xml: bytes) -> tuple[str, int]:
-    """The sheet's last cell, and how many cells lie up to it."""
-    last = found[1].decode() if (found := _LAST_CELL.search(xml, 0, 4096)) else "A1"
-    row, column = xl_cell_to_rowcol(last)
-    return last, (row + 1) * (column + 1)
