@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow as pa
 from combocast.core.arrays import Dates, Floats, Ints
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.event import Event
+from combocast.core.frequency import Frequency
 from combocast.core.series import Combo, Keys, Regressor, Series
 from combocast.effects.days import country_code
 from combocast.effects.idle import idle_gaps
@@ -35,50 +36,34 @@ def combos_from_rows(
     """
     if rows.empty:
         return []
-    panel = _Panel.of(rows, layout, settings, EventIndex(events, settings, layout.end))
-    lenders = rows[LIKE].fillna("") if LIKE in rows else pd.Series("", rows.index)
+    panel = _Panel(rows, layout, settings, EventIndex(events, settings, layout.end))
+    by = ["combo", rows[LIKE].fillna("")] if LIKE in rows else "combo"
     groups: dict[str, dict[str, Ints]] = defaultdict(dict)
-    for (name, lender), at in rows.groupby(["combo", lenders], observed=True).indices.items():
+    for names, at in rows.groupby(by, observed=True, sort=False).indices.items():
+        name, lender = names if LIKE in rows else (names, "")
         groups[name][lender] = at
     return [panel.combo(name, own.pop(""), own.values()) for name, own in sorted(groups.items())]
 
 
-@dataclass(frozen=True)
 class _Panel:
     """The rows as arrays, which are far quicker to slice than a frame."""
 
-    layout: Layout
-    settings: Settings
-    keys: np.ndarray
-    dates: Dates
-    periods: Ints
-    target: Floats
-    regressors: dict[Column, np.ndarray]
-    flags: Floats | None
-    events: EventIndex
-
-    @classmethod
-    def of(
-        cls, rows: pd.DataFrame, layout: Layout, settings: Settings, events: EventIndex
-    ) -> "_Panel":
-        wanted = (one for one in layout.regressors if one.name != settings.lead_time_variable)
-        columns = {one: _values(rows[one.stored], one) for one in wanted}
-        flags = [
-            columns.pop(one) for one in [*columns] if one.name == settings.constrained_variable
-        ]
-        dates = pa.array(rows["date"]).to_numpy(zero_copy_only=False)
-        dates = dates.astype(layout.frequency.date_dtype)
-        return cls(
-            layout,
-            settings,
-            rows[layout.stored_keys].to_numpy(object, na_value=None),
-            dates,
-            periods_of(dates, layout.frequency),
-            rows["target"].to_numpy(float, na_value=np.nan),
-            columns,
-            flags[0] if flags else None,
-            events,
-        )
+    def __init__(
+        self, rows: pd.DataFrame, layout: Layout, settings: Settings, events: EventIndex
+    ) -> None:
+        self.layout, self.settings, self.events = layout, settings, events
+        self.keys = rows[layout.stored_keys].to_numpy(object, na_value=None)
+        self.target: Floats = rows["target"].to_numpy(float, na_value=np.nan)
+        dates = pa.array(rows["date"]).dictionary_encode()
+        distinct = np.array(dates.dictionary).astype(layout.frequency.date_dtype)
+        self.dates: Dates = distinct[dates.indices]
+        self.periods: Ints = periods_of(distinct, layout.frequency)[dates.indices]
+        self.calendar = _shared_calendar(distinct, layout.frequency)
+        columns = {column.name: column for column in layout.regressors}
+        columns.pop(settings.lead_time_variable or "", None)
+        flags = columns.pop(settings.constrained_variable or "", None)
+        self.flags = None if flags is None else _values(rows[flags.stored], flags)
+        self.regressors = {x: _values(rows[x.stored], x) for x in columns.values()}
 
     def combo(self, name: str, rows: Ints, siblings: Collection[Ints]) -> Combo:
         keys, history = tuple(self.keys[rows[0]]), self._history(rows)
@@ -99,28 +84,30 @@ class _Panel:
         return country_code(named.get(self.settings.holiday_country or "") or "")
 
     def _history(self, rows: Ints) -> Series:
-        end, keys = self.layout.end, tuple(self.keys[rows[0]])
+        end, frequency, keys = self.layout.end, self.layout.frequency, tuple(self.keys[rows[0]])
         past = rows[self.periods[rows] <= end]
         seen = past[~np.isnan(self.target[past])]
-        calendar = Calendar.fitting(self.dates[seen if len(seen) else rows], self.layout.frequency)
+        calendar = self.calendar or Calendar.fitting(
+            self.dates[seen if len(seen) else rows], frequency
+        )
         start = int(self.periods[seen].min(initial=end + 1))
         kind = self.layout.measures.of(keys).kind
         absent = 0.0 if self.settings.absent_rows == "zero" and kind != "rate" else np.nan
         values = _spread(self.target[past], self.periods[past] - start, end + 1 - start, absent)
-        if kind == "flow":
-            values[idle_gaps(values, self.layout.frequency)] = 0
-        volume = Series(calendar, start, values).volume
-        events = (*self.events.of(keys, volume), *self._flagged(past, keys))
+        if kind == "flow" and len(seen) < len(values):
+            values[idle_gaps(values, frequency)] = 0
+        series = Series(calendar, start, values, is_flow=kind == "flow")
+        if not self.events and self.flags is None:
+            return series
+        events = (*self.events.of(keys, series.volume), *self._flagged(past, keys))
         events += tuple(self.events.of_parts(keys, values, start))
         periods = np.arange(start, end + 1)
-        for closed in (one for one in events if one.kind == "closed"):
+        for closed in (event for event in events if event.kind == "closed"):
             values[closed.covers(periods) & np.isnan(values)] = 0
-        for constrained in (one for one in events if one.kind == "constrained"):
+        for constrained in (event for event in events if event.kind == "constrained"):
             values[constrained.covers(periods)] = np.nan
         unseen = int(np.isnan(values).cumprod().sum())
-        return Series(
-            calendar, start + unseen, values[unseen:], events=events, is_flow=kind == "flow"
-        )
+        return replace(series, start=start + unseen, values=values[unseen:], events=events)
 
     def _flagged(self, rows: Ints, keys: Keys) -> list[Event]:
         """Runs of the periods that `constrained_variable` marks. A total has none."""
@@ -160,6 +147,13 @@ class _Panel:
                 upshot = "its usual value stands in" if known else "only its past is used"
                 notes.append(f"{column.name} has no value for {some(dates)}, so {upshot}.")
         return regressors, tuple(notes)
+
+
+def _shared_calendar(dates: Dates, frequency: Frequency) -> Calendar | None:
+    """The one that any of these dates would show. Late days may pass for ends of months."""
+    calendar = Calendar.fitting(dates, frequency)
+    fits = (calendar.dates(periods_of(dates, frequency)) == dates).all()
+    return calendar if fits and calendar.day not in (28, 29, 30) else None
 
 
 def _values(cells: pd.Series, column: Column) -> np.ndarray:

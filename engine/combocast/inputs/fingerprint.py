@@ -19,9 +19,9 @@ def digest_sql(rows: Rows) -> str:
         exact = _text(column) if sql.is_text(rows.types[column]) else _number(column)
         cells.append(f"coalesce({exact}, '')")
     # The engines share no way to read hexadecimal, so its letters become digits.
-    digits = (
-        f"translate(substr(md5(concat_ws('|', {', '.join(cells)})), 1, 18), 'abcdef', '012345')"
-    )
+    digits = f"substr(md5(concat_ws('|', {', '.join(cells)})), 1, 18)"
+    for digit, letter in enumerate("abcdef"):  # quicker than `translate`
+        digits = f"replace({digits}, '{letter}', '{digit}')"
     total = f"sum(CAST(CAST({digits} AS BIGINT) AS DECIMAL(38, 0)))"
     return f"count(*) AS hashed, CAST({total} AS STRING) AS digest"
 

@@ -46,6 +46,9 @@ class EventIndex:
             (self._excluded if one.event.name == _EXCLUDED else self._by_keys[one.keys]).append(one)
         self._levels = {level_of(keys) for keys in self._by_keys}
 
+    def __bool__(self) -> bool:
+        return bool(self._by_keys or self._excluded)
+
     def of(self, keys: Keys, volume: float) -> tuple[Event, ...]:
         """In order of time. A total gets those that are the same for all of its leaves."""
         part_in = self._measures.of(keys).part_in
