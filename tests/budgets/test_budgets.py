@@ -169,7 +169,7 @@ def test_a_project_of_weeks_takes_a_budget_by_month(tmp_path):
 
 
 def test_a_name_is_found_however_its_accents_are_stored():
-    assert Directory([("\u00c5sh",)], [(0,)]).find(["A\u030ash"]) == [("\u00c5sh",)]
+    assert Directory([("\u00c5sh",)]).as_keys("A\u030ash") == ("\u00c5sh",)
 
 
 def test_a_month_that_a_spreadsheet_stores_as_its_first_day_names_a_fiscal_period():

@@ -9,7 +9,7 @@ import pytest
 import combocast
 from combocast.inputs.notes import MAX_CHARACTERS, read_notes
 from combocast.runtime import open_runtime
-from combocast.statements.names import Leaf
+from combocast.statements.history import Leaf
 from combocast.statements.series_index import SeriesIndex
 from combocast.tables.layout import Column, Layout
 from support.events import forecasts_of
@@ -81,7 +81,7 @@ def test_one_of_a_hundred_thousand_series_can_be_looked_up_in_a_few_tokens():
     assert found["series"][0] == "Newcastle upon Tyne--E-bike batteries: 2020-01-01 to 2024-12-01"
     assert found["labels"]["Item"] == {"E-bike batteries": "100 series"}
     assert len(json.dumps([index.overview(), found])) < 2500
-    assert len(index.members(index.keys_of("(all)--e-bike batteries"))) == 100
+    assert len(index.members_of(index.as_keys("(all)--e-bike batteries"))) == 100
 
 
 def routing(series):

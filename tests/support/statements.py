@@ -22,9 +22,9 @@ def resolve(data, settings, **frames):
     with open_runtime(settings) as runtime:
         placer = EventPlacer(runtime, settings, read_input(data, settings, runtime))
         layout = placer.data.layout
-        told = Told.read(runtime, settings, layout, placer.names, None, **frames)
+        told = Told.read(placer.names, None, **frames)
         given, events = placer.place(told.events)
         levels = find_structure(runtime, settings, layout, given.frame).levels
-        plan = Plan.of(told, events.names, levels, layout, settings, runtime, given.frame)
+        plan = Plan.of(told, events.names, levels)
         combos = combos_from_rows(runtime.collect(given.frame), layout, settings, events.placed)
         return plan.with_events(events, layout, settings.forecast_horizon), events, combos

@@ -74,12 +74,9 @@ BUDGET = Form(
 
 
 def budget_of(
-    statements: Sequence[Statement],
-    names: Names,
-    levels: Sequence[Level],
-    layout: Layout,
-    settings: Settings,
+    statements: Sequence[Statement], names: Names, levels: Sequence[Level]
 ) -> tuple[pa.Table, Statuses]:
+    layout, settings = names.layout, names.settings
     schema, calendar = budget.BUDGET.schema(layout).remove(0), layout.calendar
     if not statements:
         return schema.empty_table(), []

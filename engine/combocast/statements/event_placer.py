@@ -11,6 +11,8 @@ import pyarrow as pa
 
 from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
+from combocast.core.event import Event
+from combocast.core.notes import Proposal
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
 from combocast.inputs.combos import keys_named
@@ -28,11 +30,12 @@ from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.events import StatedEvent, events_of
 from combocast.statements.following import Follower
-from combocast.statements.history import input_columns, names_in
-from combocast.statements.names import Leaf, Names
+from combocast.statements.history import History, Leaf, input_columns
+from combocast.statements.names import Names
 from combocast.statements.placing import (
     Placement,
     Placer,
+    closures_by_measure,
     measures_by_row,
     place_renames,
     refuse_across_measures,
@@ -66,70 +69,53 @@ class EventPlacer:
     """The input as it was read. Events can be placed on it time and again, with few queries."""
 
     def __init__(self, runtime: Runtime, settings: Settings, data: Input) -> None:
-        self.runtime, self.settings, self.data = runtime, settings, data
-        self.names = names_in(runtime, data.layout, data.frame)
-        self._by_renames: dict[frozenset[StatedEvent], tuple[Frame, Names, list[Placement]]] = {}
+        self.data, self.names = data, Names(History(runtime, settings, data.layout, data.frame))
+        self._by_renames: dict[frozenset[StatedEvent], tuple[Names, list[Placement]]] = {}
 
     def place(self, statements: Sequence[Statement]) -> tuple[Input, Events]:
         """The input under its new names, with a row for each launch."""
-        data, layout, settings = self.data, self.data.layout, self.settings
+        data = self.data
         if not statements:
             return data, Events(self.names)
-        stated = events_of(statements, layout, self.names)
-        frame, names, renames = self._after_renames(stated)
-        others = Placer(names, layout.end).place(stated)
-        for one in discontinued(settings, layout.end):
-            if names.renames and names.present.members([one.keys])[one.keys]:
-                warn_of_old_names("The setting discontinued", one.keys, names.renames)
-        placed = placed_on(others, names, layout, settings)
-        launches = [one for one in others if one.event.kind == "launch"]
-        if new := [launch.keys for launch in launches if launch.keys not in names.leaves]:
-            frame = _with_blank_rows(self.runtime, layout, frame, new)
-        events = Events(names.including(new), [*renames, *others], placed)
+        stated = events_of(statements, self.names)
+        names, renames = self._after_renames(stated)
+        others = Placer(names).place(stated)
+        for closure in discontinued(names.settings, data.layout.end):
+            if names.renames and names.present.members_of(closure.keys):
+                warn_of_old_names("The setting discontinued", closure.keys, names.renames)
+        new = [x.keys for x in others if x.event.kind == "launch" and x.keys not in names.leaves]
+        events = Events(names.including(new), [*renames, *others], placed_on(others, names))
+        frame = _with_blank_rows(names.history, new) if new else names.history.rows
         fingerprint = joined(data.fingerprint, fingerprint_of(statements))
         profile = replace(data.profile, combos=len(names.leaves) + len(new))
         return replace(data, frame=frame, fingerprint=fingerprint, profile=profile), events
 
-    def _after_renames(self, stated: Sequence[StatedEvent]) -> tuple[Frame, Names, list[Placement]]:
+    def _after_renames(self, stated: Sequence[StatedEvent]) -> tuple[Names, list[Placement]]:
         renaming = frozenset(one for one in stated if one.event.kind in ("renamed", "launch"))
         if all(one.event.kind == "launch" for one in renaming):
-            return self.data.frame, self.names, []
+            return self.names, []
         if renaming not in self._by_renames:
-            runtime, layout, before = self.runtime, self.data.layout, self.names
-            placements = place_renames(stated, before, layout.end)
+            before, placements = self.names.history, place_renames(stated, self.names)
             renames = [placement.rename for placement in placements]
-            follower = Follower(runtime, layout, renames, self.settings.absent_rows == "zero")
-            frame = follower.input(self.data.frame)
-            names = replace(
-                names_in(runtime, layout, frame, renames), find_former=lambda: before.former
-            )
-            self._by_renames[renaming] = frame, names, placements
+            is_zero = before.settings.absent_rows == "zero"
+            rows = Follower(before.runtime, before.layout, renames, is_zero).input(before.rows)
+            self._by_renames[renaming] = Names(replace(before, rows=rows), renames), placements
         return self._by_renames[renaming]
 
 
-def placed_on(
-    placements: Sequence[Placement], names: Names, layout: Layout, settings: Settings
-) -> list[Placed]:
+def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:
     """For the workers: each with the series that share its amount, and those that it spares."""
+    layout = names.layout
     refuse_across_measures(placements, layout.measures)
-    followed = list(_settings_followed(names, settings, layout.end))
-    ended = [*discontinued(settings, layout.end), *(x for x in followed if x.event.last is None)]
+    followed = list(_settings_followed(names))
+    ended = discontinued(names.settings, layout.end) + [x for x in followed if x.event.last is None]
     peoples = [one for one in placements if one.statement.row != NO_ROW]
     covered = measures_by_row(placements, layout.measures)
-    usual = _usual_volumes(placements, names, layout)
+    usual, closures_of = _usual_volumes(placements, names), closures_by_measure(placements, layout)
 
     @cache
     def closures(measure: Measure) -> list[Placed]:
-        return ended + [
-            Placed(one.keys, own)
-            for one in placements
-            if one.event.kind == "closed"
-            if (
-                own := measure.part_in(one.event, layout.end)
-                if len(covered[one.row]) > 1
-                else one.event
-            )
-        ]
+        return ended + [Placed(closure.keys, event) for closure, event in closures_of(measure)]
 
     return followed + [
         replace(
@@ -144,21 +130,19 @@ def placed_on(
     ]
 
 
-def _usual_volumes(
-    placements: Sequence[Placement], names: Names, layout: Layout
-) -> dict[Keys, float]:
+def _usual_volumes(placements: Sequence[Placement], names: Names) -> dict[Keys, float]:
     """Of the series with a one-off in their last year, whose other periods stand in for it."""
     sharing = {
         leaf for x in placements if x.event.amount and len(x.leaves) > 1 for leaf in x.leaves
     }
-    year = np.arange(layout.end + 1 - layout.frequency.year_lag, layout.end + 1)
+    year = names.layout.end - np.arange(names.layout.frequency.year_lag)
     unusual = defaultdict[Keys, set[int]](set)
     for one_off in (x for x in placements if x.event.kind == "one_off"):
         if periods := year[one_off.event.covers(year)].tolist():
             for keys in sharing.intersection(one_off.leaves):
                 unusual[keys].update(periods)
     usual = {}
-    for keys, rest in (names.find_volumes_without(unusual) if unusual else {}).items():
+    for keys, rest in (names.history.volumes_without(unusual) if unusual else {}).items():
         lived = {*year[year >= names.leaves[keys].span.start].tolist()}
         if others := lived - unusual[keys]:
             usual[keys] = rest * len(lived) / len(others)
@@ -183,13 +167,13 @@ def refuse_idle_selectors(names: Names, settings: Settings) -> None:
         warn(f"{some(gone)} has left the input: take it out of {where}.")
 
 
-def _settings_followed(names: Names, settings: Settings, end: int) -> Iterator[Placed]:
+def _settings_followed(names: Names) -> Iterator[Placed]:
     """`exclude_periods` and `discontinued`, on the heirs of the series that they name."""
-    for short in (*exclusions(settings), *discontinued(settings, end)):
+    for short in (*exclusions(names.settings), *discontinued(names.settings, names.layout.end)):
         renames = [x for x in names.renames if share_a_leaf(keys_named(x.old), short.keys)]
         heirs = {heir: x for x in renames for heir in names.heirs_of(keys_named(x.old))}
         if heirs and short.event.kind == "closed":
-            if names.present.members([short.keys])[short.keys]:
+            if names.present.members_of(short.keys):
                 continue
             for heir, rename in heirs.items():
                 if rename.is_merged or names.leaves.get(heir, Leaf()).span.stop > rename.start:
@@ -210,7 +194,8 @@ def joined(*fingerprints: str) -> str:
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
 
 
-def _with_blank_rows(runtime: Runtime, layout: Layout, rows: Frame, new: list[Keys]) -> Frame:
+def _with_blank_rows(history: History, new: list[Keys]) -> Frame:
+    runtime, layout = history.runtime, history.layout
     keys = dict(zip(layout.stored_keys, map(list, zip(*new, strict=True)), strict=True))
     dates = pa.array([layout.hist_end_date] * len(new), date_column(layout))
     added = pa.table({"combo": list(map(combo_name, new)), **keys, "date": dates})
@@ -219,23 +204,25 @@ def _with_blank_rows(runtime: Runtime, layout: Layout, rows: Frame, new: list[Ke
         SELECT {input_columns(layout)} FROM {{given}}
         UNION ALL SELECT {column_list(added.column_names)}{blanks} FROM {{added}}
     """
-    return runtime.sql(query, given=rows, added=runtime.frame(added))
+    return runtime.sql(query, given=history.rows, added=runtime.frame(added))
+
+
+def event_columns(
+    keys: Keys, event: Event | Proposal, is_dated: bool, calendar: Calendar
+) -> dict[str, object]:
+    """Those that `events` and `proposed_events` share. `is_dated` if it has a `known_on`."""
+    periods = {"start_date": event.first, "end_date": event.last, "moved_to": event.to}
+    periods["known_on"] = event.known_from if is_dated else None
+    days = {name: None if at is None else calendar.dates(at).item() for name, at in periods.items()}
+    sizes = {"percent": event.percent, "amount": event.amount}
+    return {"combo": combo_name(keys), "kind": event.kind, **days, **sizes}
 
 
 def event_record(placement: Placement, calendar: Calendar) -> dict[str, object]:
     row, event = placement.statement, placement.event
-    known = event.known_from if row.known_on else None
-    periods = {"start_date": event.first, "end_date": event.last, "moved_to": event.to}
     return {
-        "combo": combo_name(placement.keys),
-        "kind": event.kind,
+        **event_columns(placement.keys, event, bool(row.known_on), calendar),
         "name": event.name,
-        **{
-            name: None if period is None else calendar.dates(period).item()
-            for name, period in (periods | {"known_on": known}).items()
-        },
-        "percent": event.percent,
-        "amount": event.amount,
         "from_combo": combo_name(placement.sources[0]) if len(placement.sources) == 1 else None,
         "reason": row.reason or None,
         "combos": len(placement.leaves),

@@ -10,8 +10,7 @@ from combocast.inputs.profile import MAX_PERIODS
 from combocast.inputs.proposals import as_events_file
 from combocast.inputs.sheet import NEVER
 from combocast.inputs.small_table import SmallTable
-from combocast.runtime import Runtime
-from combocast.settings import Settings
+from combocast.statements.history import History
 from combocast.statements.names import Names
 from combocast.statements.reading import COMMON, Form, statements_in
 from combocast.statements.statement import NO_ROW, Statement, refuse
@@ -79,7 +78,8 @@ class StatedEvent:
     event: Event
 
 
-def events_of(statements: Sequence[Statement], layout: Layout, names: Names) -> list[StatedEvent]:
+def events_of(statements: Sequence[Statement], names: Names) -> list[StatedEvent]:
+    layout = names.layout
     for fault, is_wrong in _FAULTS.items():
         refuse(f"events {fault}", (statement for statement in statements if is_wrong(statement)))
     refuse_unclear_dates("events", statements, layout)
@@ -89,19 +89,18 @@ def events_of(statements: Sequence[Statement], layout: Layout, names: Names) -> 
         StatedEvent(statement, event)
         for statement in statements
         for title in [spelling[folded(statement.name or statement.reason)]]
-        for event in _by_stretch(statement, _event(statement, title, layout), layout, names)
+        for event in _by_stretch(statement, _event(statement, title, layout), names)
     ]
     for stated in found:
         _refuse_impossible(stated, layout)
     return found
 
 
-def proposed(
-    proposals: Sequence[Proposal], layout: Layout, settings: Settings, runtime: Runtime
-) -> list[Statement]:
+def proposed(proposals: Sequence[Proposal], history: History) -> list[Statement]:
     """The LLM's, through the same reader as people's."""
-    settings = settings.model_copy(update={"date_format": None})
-    table = SmallTable(as_events_file(proposals, layout, settings), None, settings, runtime)
+    settings = history.settings.model_copy(update={"date_format": None})
+    cells = as_events_file(proposals, history.layout, settings)
+    table = SmallTable(cells, None, settings, history.runtime)
     return [replace(statement, row=NO_ROW) for statement in statements_in(EVENTS, table)]
 
 
@@ -123,11 +122,10 @@ def _event(statement: Statement, title: str, layout: Layout) -> Event:
     return Event(kind, name, first, last, statement.percent, statement.amount, to, known_from)
 
 
-def _by_stretch(
-    statement: Statement, event: Event, layout: Layout, names: Names
-) -> Iterator[Event]:
+def _by_stretch(statement: Statement, event: Event, names: Names) -> Iterator[Event]:
     """An `Event`'s amount is for each period, so one for a longer stretch is shared out evenly."""
     assert statement.start
+    layout = names.layout
     is_shared = event.kind in ("one_off", "recurring") and event.amount is not None
     if not is_shared or len(periods_in(statement.start, layout.calendar)) == 1:
         yield event

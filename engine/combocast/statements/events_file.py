@@ -14,12 +14,10 @@ from combocast.core.notes import Proposal
 from combocast.inputs.proposals import as_events_file
 from combocast.inputs.sheet import Sheet
 from combocast.inputs.small_table import SmallTable, read_small_table
-from combocast.runtime import Runtime
-from combocast.settings import Settings
 from combocast.statements.events import EVENTS, proposed
+from combocast.statements.history import History
 from combocast.statements.reading import headings_of, statements_in
 from combocast.statements.statement import Statement
-from combocast.tables.layout import Layout
 
 # The reader takes a column's order of dates from all of it, so new rows may have to follow it.
 _DATE_FORMATS = (None, "%d/%m/%Y", "%m/%d/%Y")
@@ -28,19 +26,20 @@ _DATE_FORMATS = (None, "%d/%m/%Y", "%m/%d/%Y")
 @dataclass(frozen=True)
 class EventsFile:
     table: SmallTable
-    layout: Layout
+    history: History
 
     @classmethod
-    def read(cls, source: object, layout: Layout, settings: Settings, runtime: Runtime) -> Self:
+    def read(cls, source: object, history: History) -> Self:
         """With no source, it has our own headings and no rows."""
-        ours = as_events_file([], layout, settings)
+        settings, runtime = history.settings, history.runtime
+        ours = as_events_file([], history.layout, settings)
         if source is None:
-            return cls(SmallTable(ours, None, settings, runtime), layout)
+            return cls(SmallTable(ours, None, settings, runtime), history)
         table = read_small_table(source, "events", list(ours), settings, runtime, as_shown=True)
         given = list(table.cells.columns)
         # Blank headings, for one, may come twice. Spaces tell them apart, and mean nothing.
         names = [name + " " * given[:at].count(name) for at, name in enumerate(given)]
-        return cls(replace(table, cells=table.cells.set_axis(names, axis="columns")), layout)
+        return cls(replace(table, cells=table.cells.set_axis(names, axis="columns")), history)
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -53,8 +52,7 @@ class EventsFile:
 
     def rows_for(self, proposals: Sequence[Proposal]) -> pd.DataFrame:
         """Under its headings and any more that they need, so that they can follow its own rows."""
-        table, layout = self.table, self.layout
-        meant = proposed(proposals, layout, table.settings, table.runtime)
+        table, meant = self.table, proposed(proposals, self.history)
         for rows in self._spellings(proposals):
             with suppress(UserError):
                 both = replace(table, cells=pd.concat([table.cells, rows], ignore_index=True))
@@ -70,8 +68,8 @@ class EventsFile:
         marks = [settings.decimal_mark] if settings.decimal_mark else ["point", "comma"]
         formats = (None, settings.date_format) if settings.date_format else _DATE_FORMATS
         for date_format, mark in product(formats, marks):
-            notation = {"date_format": date_format, "decimal_mark": mark}
-            rows = as_events_file(proposals, self.layout, settings.model_copy(update=notation))
+            writer = settings.model_copy(update={"date_format": date_format, "decimal_mark": mark})
+            rows = as_events_file(proposals, self.history.layout, writer)
             ours = roles_in(replace(self.table, cells=rows))
             rows = rows.rename(
                 columns={ours[role]: self.headings.get(role) or ours[role] for role in ours}

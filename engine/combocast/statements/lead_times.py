@@ -27,11 +27,9 @@ LEAD_TIMES = Form(
 _BY_COMBO = pa.schema({"combo": TEXT, "lead_time": NUMBER, "service_level": NUMBER})
 
 
-def lead_times_of(
-    statements: Sequence[Statement], names: Names, settings: Settings
-) -> tuple[pa.Table, Statuses]:
+def lead_times_of(statements: Sequence[Statement], names: Names) -> tuple[pa.Table, Statuses]:
     """The row that gives the most keys wins, and one for its own name beats one for an old name."""
-    _refuse_impossible(statements, settings)
+    _refuse_impossible(statements, settings := names.settings)
     targets = names.targets(statement.who for statement in statements)
     offers = defaultdict[Keys, list[tuple[tuple[int, bool], Statement]]](list)
     measures = settings.read_measures()

@@ -1,8 +1,8 @@
 """Find the combos and totals that people name, however they spell them, and under old names."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from math import inf, nan
@@ -13,33 +13,21 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, keys_at, level_of, summing_matrix
 from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.wording import quoted
-from combocast.planning.measures import Measures
+from combocast.settings import Settings
+from combocast.statements.history import History, Leaf
 from combocast.statements.renames import WHOLE, Flow, Rename, Router
 from combocast.statements.statement import Statement, refuse
+from combocast.tables.layout import Layout
 
 _EVERYTHING = {combo_name([None]), "all", "total"}
 _HINTS = 10  # each searches all the names
 
 
-@dataclass(frozen=True)
 class Directory:
-    """The nodes that exist."""
+    """Some series, and any total of them."""
 
-    leaves: Sequence[Keys]
-    levels: Sequence[Level]
-
-    @classmethod
-    def of_leaves(cls, leaves: Iterable[Keys]) -> Self:
-        """With no hierarchy, so that any total may be named."""
-        ordered = sorted(leaves)
-        return cls(ordered, [level_of(ordered[0])])
-
-    def find(self, nodes: Sequence[Keys | str]) -> list[Keys | None]:
-        """Each node's keys in full, or None where there is no such node."""
-        written = {node: self.as_keys(node) for node in set(nodes)}
-        members = self.members(list(written.values()))
-        found = {keys: self.completed(keys, leaves) for keys, leaves in members.items() if leaves}
-        return [found.get(written[one]) for one in nodes]
+    def __init__(self, leaves: Iterable[Keys]) -> None:
+        self.leaves = sorted(leaves)
 
     def as_keys(self, node: Keys | str) -> Keys:
         """Whether or not it exists. Empty for a name that cannot be taken apart."""
@@ -50,6 +38,9 @@ class Directory:
         columns = summing_matrix(distinct, self.leaves).tolil().rows if distinct else []
         found = zip(distinct, columns, strict=True)
         return {(): []} | {keys: [self.leaves[at] for at in row] for keys, row in found}
+
+    def members_of(self, keys: Keys) -> list[Keys]:
+        return self.members([keys])[keys]
 
     def unknown_labels(self, keys: Keys) -> list[str | None]:
         return [one for one, labels in zip(keys, self._labels, strict=True) if one not in labels]
@@ -84,22 +75,13 @@ class Directory:
             return spellings[0] if len(spellings) == 1 else text
         return None if loose_label(text) in _EVERYTHING else text
 
-    def completed(self, keys: Keys, members: Sequence[Keys]) -> Keys | None:
-        """A country implies its region. Without a hierarchy, any total may be named."""
-        given = set(level_of(keys))
-        shared = {at for at in range(len(keys)) if len({leaf[at] for leaf in members}) == 1}
-        for level in self.levels:
-            if given <= set(level) <= shared:
-                return keys_at(members[0], level)
-        return keys if len(self.levels) == 1 else None
-
     @cached_property
     def _names(self) -> dict[str, Keys]:
         return {combo_name(keys): keys for keys in self.leaves}
 
     @cached_property
-    def _labels(self) -> list[set[str]]:
-        return [set(map(str, labels)) for labels in zip(*self.leaves, strict=True)]
+    def _labels(self) -> list[Counter[str]]:
+        return [Counter(map(str, labels)) for labels in zip(*self.leaves, strict=True)]
 
     @cached_property
     def _spellings(self) -> list[dict[str, list[str]]]:
@@ -108,13 +90,6 @@ class Directory:
             for label in labels:
                 found.setdefault(loose_label(label), []).append(label)
         return spellings
-
-
-@dataclass(frozen=True)
-class Leaf:
-    volume: float = 0.0  # over the last year
-    span: range = range(0)  # the periods from its first value that is not zero to its last
-    sign: float = 0.0  # of its values, or 0 if it has both
 
 
 @dataclass(frozen=True)
@@ -130,32 +105,32 @@ class Target:
 
 @dataclass(frozen=True)
 class Names:
-    """A version's series, and those that they were. Each is looked up only if it is needed."""
+    """A history's series, and those that they were."""
 
-    find_leaves: Callable[[], Mapping[Keys, Leaf]]
-    find_former: Callable[[], Collection[Keys]] = frozenset
-    renames: Sequence[Rename] = ()
-    measures: Measures = field(default_factory=Measures)
-    # Over the last year, without the periods that are given for each series.
-    find_volumes_without: Callable[[Mapping[Keys, set[int]]], dict[Keys, float]] = lambda _: {}
+    history: History
+    renames: Sequence[Rename] = ()  # that it has been through
+    unborn: Sequence[Keys] = ()  # series that have no rows yet
+
+    @property
+    def layout(self) -> Layout:
+        return self.history.layout
+
+    @property
+    def settings(self) -> Settings:
+        return self.history.settings
 
     @cached_property
     def leaves(self) -> Mapping[Keys, Leaf]:
-        return self.find_leaves()
-
-    @cached_property
-    def former(self) -> Collection[Keys]:
-        """Those that earlier versions had."""
-        return self.find_former()
+        return dict.fromkeys(self.unborn, Leaf()) | self.history.leaves
 
     @cached_property
     def present(self) -> Directory:
-        return Directory.of_leaves(self.leaves)
+        return Directory(self.leaves)
 
     @cached_property
     def ever(self) -> Directory:
         olds = (keys_named(rename.old) for rename in self.renames)
-        return Directory.of_leaves({*self.leaves, *self.former, *olds})
+        return Directory({*self.leaves, *self.history.former, *olds})
 
     def heirs_of(self, keys: Keys) -> list[Keys]:
         """The series that carry on its history: itself, unless it was wholly renamed."""
@@ -163,12 +138,7 @@ class Names:
         return list(dict.fromkeys(keys_named(heir.new) for heir in heirs))
 
     def including(self, series: Iterable[Keys]) -> Self:
-        """With these too, though they have no rows yet."""
-        new = dict.fromkeys(series, Leaf())
-        return replace(self, find_leaves=lambda: new | dict(self.leaves)) if new else self
-
-    def are_labels(self, position: int, texts: Iterable[str]) -> bool:
-        return self.present.are_labels(position, texts)
+        return replace(self, unborn=[*new, *self.unborn]) if (new := list(series)) else self
 
     def targets(self, whos: Iterable[Keys | str]) -> dict[Keys | str, list[Target]]:
         """None for a series that has left the input. A name that never was is left out."""
@@ -190,15 +160,11 @@ class Names:
         self, whos: Iterable[Keys | str], levels: Sequence[Level]
     ) -> dict[Keys | str, list[Target]]:
         """As `targets`, with each one's keys in full, for those that are in the hierarchy."""
-        directory, found = Directory((), levels), {}
-        for who, targets in self.targets(whos).items():
-            keys = [directory.completed(target.keys, target.leaves) for target in targets]
-            if all(keys):
-                found[who] = [
-                    replace(target, keys=full or ())
-                    for target, full in zip(targets, keys, strict=True)
-                ]
-        return found
+        found = {
+            who: [replace(x, keys=completed(x.keys, x.leaves, levels) or ()) for x in targets]
+            for who, targets in self.targets(whos).items()
+        }
+        return {who: nodes for who, nodes in found.items() if all(node.keys for node in nodes)}
 
     def refuse_unknown(self, noun: str, unknown: Iterable[Statement]) -> None:
         firsts = {statement.who: statement for statement in reversed(list(unknown))}
@@ -244,6 +210,15 @@ class Names:
     @cached_property
     def _router(self) -> Router:
         return Router(self.renames)
+
+
+def completed(keys: Keys, members: Sequence[Keys], levels: Sequence[Level]) -> Keys | None:
+    """A country implies its region. Without a hierarchy, any total may be named."""
+    shared = {at for at in range(len(keys)) if len({leaf[at] for leaf in members}) == 1}
+    for level in levels:
+        if set(level_of(keys)) <= set(level) <= shared:
+            return keys_at(members[0], level)
+    return keys if len(levels) == 1 else None
 
 
 def loose_label(label: str) -> str:

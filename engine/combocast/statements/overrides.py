@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -57,9 +58,6 @@ def overrides_of(
     statements: Sequence[Statement],
     names: Names,
     levels: Sequence[Level],
-    layout: Layout,
-    settings: Settings,
-    actuals: ActualsSince,
     beside: Sequence[Override] | None = None,
 ) -> tuple[list[Override], Statuses]:
     """With the statuses of those that fall on no series. The others' come with their verdicts.
@@ -68,6 +66,7 @@ def overrides_of(
     """
     if not statements:
         return [], []
+    layout, settings, actuals = names.layout, names.settings, cache(names.history.actuals_since)
     sizes = {x: (x.value, x.percent, x.amount).count(None) for x in statements}
     fault = "overrides need a value, a percent or an amount, and only one of them"
     refuse(fault, (statement for statement in statements if sizes[statement] != 2))

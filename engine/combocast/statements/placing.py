@@ -1,9 +1,9 @@
 """Find the series that each event names, and refuse events that cannot be or cannot all hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from math import inf
 from operator import eq
@@ -19,9 +19,11 @@ from combocast.inputs.placed_events import Placed, share_a_leaf
 from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.measures import Measure, Measures
 from combocast.statements.events import StatedEvent
-from combocast.statements.names import Directory, Leaf, Names, Target
+from combocast.statements.history import Leaf
+from combocast.statements.names import Directory, Names, Target
 from combocast.statements.renames import WHOLE, Rename
 from combocast.statements.statement import Statement, refuse
+from combocast.tables.layout import Layout
 
 _OF_ANY_MEASURES = ("launch", "closed", "constrained")
 _DIVIDED = "name a series that was split or merged; name the new ones"
@@ -89,7 +91,7 @@ class Placement:
             yield part, tuple(x for x in self.leaves if not any(share_a_leaf(x, y) for y in shut))
 
 
-def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[Placement]:
+def place_renames(rows: Sequence[StatedEvent], names: Names) -> list[Placement]:
     """The old name may be one that only earlier versions had, or that another row brings in.
 
     A launch goes where its rows would, even before it has any.
@@ -97,11 +99,11 @@ def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[P
     leaves = names.leaves
     whos = (names.present.as_keys(x.statement.who) for x in rows if x.event.kind == "launch")
     unborn = {keys for who in whos for keys in _in_full(who, names)} - set(leaves)
-    known = {*leaves, *names.former, *unborn}
+    known = {*leaves, *names.history.former, *unborn}
     waiting = [row for row in rows if row.event.kind == "renamed"]
     placements: list[Placement] = []
     while waiting:
-        directory = Directory.of_leaves({*known, *(one.keys for one in placements)})
+        directory = Directory({*known, *(one.keys for one in placements)})
         members = directory.members([directory.as_keys(row.statement.source) for row in waiting])
         found = {row: members[directory.as_keys(row.statement.source)] for row in waiting}
         if not any(found.values()):
@@ -117,10 +119,12 @@ def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[P
         waiting = [row for row in waiting if not found[row]]
     # The input need have no rows for a launch or a formula.
     spared = {
-        x.keys for x in placements if x.sources[0] in unborn or names.measures.of(x.keys).formula
+        x.keys
+        for x in placements
+        if x.sources[0] in unborn or names.layout.measures.of(x.keys).formula
     }
-    _refuse_impossible_renames(placements, leaves, known | spared, end)
-    placements = _with_formulas(placements, known, names.measures)
+    _refuse_impossible_renames(placements, leaves, known | spared, names.layout.end)
+    placements = _with_formulas(placements, known, names.layout.measures)
     arrivals = Counter(one.keys for one in placements)
 
     def is_merged(rename: Placement) -> bool:
@@ -132,11 +136,11 @@ def place_renames(rows: Sequence[StatedEvent], names: Names, end: int) -> list[P
 
 def _in_full(keys: Keys, names: Names) -> list[Keys]:
     """The series that they name. A blank measure stands for those that its siblings have."""
-    at, found = names.measures.key, {keys}
+    at, found = names.layout.measures.key, {keys}
     if keys and at is not None and keys[at] is None:
         alike = {leaf: sum(map(eq, leaf, keys)) for leaf in names.leaves}
         most = max(alike.values())
-        found = {names.measures.sibling(keys, str(x[at])) for x in alike if alike[x] == most}
+        found = {names.layout.measures.sibling(keys, str(x[at])) for x in alike if alike[x] == most}
     return sorted(keys for keys in found if keys and all(keys))
 
 
@@ -225,17 +229,12 @@ def _refuse_impossible_renames(
     )
 
 
-@dataclass(frozen=True)
 class Placer:
-    """For the events that come after the renames."""
+    """For the events after the renames. `beside` are a version's, where these are a scenario's."""
 
-    names: Names
-    end: int
-    beside: Sequence[Placement] = ()  # a version's, where these are a scenario's
-
-    @property
-    def leaves(self) -> Mapping[Keys, Leaf]:
-        return self.names.leaves
+    def __init__(self, names: Names, beside: Sequence[Placement] = ()) -> None:
+        self.names, self.beside = names, beside
+        self.leaves, self.end = names.leaves, names.layout.end
 
     def place(self, rows: Sequence[StatedEvent]) -> list[Placement]:
         launches = [one for row in rows if row.event.kind == "launch" for one in self._launch(row)]
@@ -302,7 +301,7 @@ class Placer:
             for old, new in _counterparts(row, keys, olds, self.names.ever):
                 likes[new] += [old] if old != new and self.leaves[old].span else []
         else:
-            news = directory.members([keys])[keys] or _in_full(keys, self.names)
+            news = directory.members_of(keys) or _in_full(keys, self.names)
             if not news or not any(keys):
                 _refuse("launch no single series; give all its keys", [(row, "")])
             likes |= {new: self._siblings(new, set(news)) for new in news}
@@ -327,7 +326,7 @@ class Placer:
     def _siblings(self, new: Keys, launched: set[Keys]) -> list[Keys]:
         """Those that share the most keys with it. Of several such groups, the smallest."""
         groups: dict[tuple[bool, ...], list[Keys]] = defaultdict(list)
-        measure_of = self.names.measures.of
+        measure_of = self.names.layout.measures.of
         for keys, leaf in self.leaves.items():
             if leaf.volume and keys not in launched and measure_of(keys) == measure_of(new):
                 groups[tuple(one == own for one, own in zip(keys, new, strict=True))].append(keys)
@@ -341,33 +340,25 @@ class Placer:
         return [ranked[round(place)] for place in places.tolist()]
 
     def _refuse_shut_out(self, placements: list[Placement]) -> None:
-        measures = self.names.measures
-        covered = measures_by_row(placements, measures)
-        closures = [(one, set(one.leaves)) for one in placements if one.event.kind == "closed"]
+        closures_of = closures_by_measure(placements, self.names.layout)
 
-        def shutting(
-            placement: Placement, *periods: float
-        ) -> Iterator[tuple[Placement, set[Keys]]]:
-            for closure, shut in closures:
-                own: Event | None = closure.event
-                if len(covered[closure.row]) > 1:
-                    own = measures.of(placement.leaves[0]).part_in(closure.event, self.end)
-                if own and _covers(own, *periods):
-                    yield closure, shut
+        def shutting(placement: Placement, *periods: float) -> list[Placement]:
+            closures = closures_of(self.names.layout.measures.of(placement.leaves[0]))
+            return [closure for closure, event in closures if _covers(event, *periods)]
 
         for one in (placement for placement in placements if placement.leaves):
             event, fault = one.event, "put an amount in periods that are closed"
             if not (event.to or (event.kind == "one_off" and event.is_sized)):
                 continue
             span = event.first, event.last or inf
-            for closure, shut in shutting(one, *((event.to,) if event.to else span)):
+            for closure in shutting(one, *((event.to,) if event.to else span)):
+                shut = set(one.leaves).intersection(closure.leaves)
                 if shut.issuperset(one.leaves):
                     _refuse(fault, map(_named, (one, closure)))
                 # A one-off goes to the series that are open, but each one's move is its own.
-                lost = shut.intersection(one.leaves).difference(
-                    *(x for _, x in shutting(one, *span))
-                )
-                if event.to and lost:
+                if event.to and (
+                    lost := shut.difference(*(x.leaves for x in shutting(one, *span)))
+                ):
                     series = some([quoted(combo_name(keys)) for keys in sorted(lost)])
                     _refuse(f"{fault} for {series}", map(_named, (one, closure)))
 
@@ -423,6 +414,24 @@ def measures_by_row(
     for placement in placements if measures else ():
         covered[placement.row].update(map(measures.of, placement.leaves))
     return covered
+
+
+def closures_by_measure(
+    placements: Sequence[Placement], layout: Layout
+) -> Callable[[Measure], list[tuple[Placement, Event]]]:
+    """Each with what it means for a measure, where it was said of several at once."""
+    covered = measures_by_row(placements, layout.measures)
+
+    @cache
+    def closures_of(measure: Measure) -> list[tuple[Placement, Event]]:
+        meant = (
+            (x, measure.part_in(x.event, layout.end) if len(covered[x.row]) > 1 else x.event)
+            for x in placements
+            if x.event.kind == "closed"
+        )
+        return [(closure, event) for closure, event in meant if event]
+
+    return closures_of
 
 
 def refuse_across_measures(placements: Sequence[Placement], measures: Measures) -> None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Self, get_args
 
 import pyarrow as pa
@@ -15,12 +14,10 @@ from combocast.inputs.sheet import NEVER, Sheet, or_none
 from combocast.inputs.small_table import SmallTable
 from combocast.inputs.wording import quoted, some
 from combocast.project.version import Version
-from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.budget import BUDGET, budget_of
 from combocast.statements.event_placer import Events
 from combocast.statements.events import EVENTS
-from combocast.statements.history import actuals_since
 from combocast.statements.lead_times import LEAD_TIMES, lead_times_of
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of
@@ -47,16 +44,9 @@ class Told:
     set_aside: Sequence[tuple[Statement, Status]] = ()
 
     @classmethod
-    def read(
-        cls,
-        runtime: Runtime,
-        settings: Settings,
-        layout: Layout,
-        names: Names,
-        current: Version | None,
-        **frames: object,
-    ) -> Self:
+    def read(cls, names: Names, current: Version | None, **frames: object) -> Self:
         """A frame takes the place of its setting. With no overrides, `current`'s stay in force."""
+        settings = names.settings
         has_table = isinstance(settings.lead_time, str) and names_a_table(settings.lead_time)
         later: list[tuple[Statement, Status]] = []
 
@@ -66,8 +56,8 @@ class Told:
             if form is OVERRIDES and source is None and current:
                 given = overrides_in_force(current, settings)
             else:
-                given = read_statements(form, source, settings, runtime, names)
-            kept = known_statements(given, layout, settings)
+                given = read_statements(form, source, settings, names.history.runtime, names)
+            kept = known_statements(given, names.layout, settings)
             rows = {statement.row for statement in kept}
             later.extend((x, "not_yet_known") for x in given if x.row not in rows)
             return kept
@@ -101,25 +91,12 @@ class Plan:
     fingerprint: str
 
     @classmethod
-    def of(
-        cls,
-        told: Told,
-        names: Names,
-        levels: Sequence[Level],
-        layout: Layout,
-        settings: Settings,
-        runtime: Runtime,
-        history: Frame,
-    ) -> Self:
-        statuses: dict[str, Statuses] = {}
-        actuals = cache(partial(actuals_since, runtime, layout, history))
-        overrides, statuses["overrides"] = overrides_of(
-            told.overrides, names, levels, layout, settings, actuals
-        )
-        budget, statuses["budget"] = budget_of(told.budget, names, levels, layout, settings)
-        lead_times = None
+    def of(cls, told: Told, names: Names, levels: Sequence[Level]) -> Self:
+        layout, statuses, lead_times = names.layout, dict[str, Statuses](), None
+        overrides, statuses["overrides"] = overrides_of(told.overrides, names, levels)
+        budget, statuses["budget"] = budget_of(told.budget, names, levels)
         if told.lead_times is not None:
-            lead_times, statuses["lead_times"] = lead_times_of(told.lead_times, names, settings)
+            lead_times, statuses["lead_times"] = lead_times_of(told.lead_times, names)
         # One that has expired changes nothing, whether or not it is still listed.
         due = (x for x in told.overrides if span_of(x, layout.calendar)[-1] > layout.end)
         fingerprint = fingerprint_of([*due, *told.budget, *(told.lead_times or ())])
@@ -185,21 +162,9 @@ def overrides_in_force(version: Version, settings: Settings) -> list[Statement]:
         NEVER if text == NEVER.label else end
         for text, end in zip(texts["end_period"], ends, strict=True)
     ]
-    rows = rows.assign(start=starts, end=ends, known=known, reason=texts["reason"])
-    rows = rows.assign(**{name: or_none(rows[name].astype(float)) for name in _FIGURES})
+    figures = (or_none(rows[name].astype(float)) for name in _FIGURES)
+    said = zip(rows["combo"], starts, ends, *figures, texts["reason"], known, strict=True)
     return [
-        Statement(
-            "override",
-            x.combo,
-            x.start,
-            x.end,
-            x.value,
-            x.percent,
-            x.amount,
-            x.reason,
-            x.known,
-            id=x.statement,
-            row=x.row_number,
-        )
-        for x in rows.itertuples()
+        replace(Statement("override", *fields), id=name, row=row)
+        for fields, name, row in zip(said, rows["statement"], rows["row_number"], strict=True)
     ]

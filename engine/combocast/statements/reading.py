@@ -135,7 +135,7 @@ def _refuse_unknown_columns(
         near = [meant[name] for name in get_close_matches(heading.casefold(), meant, 1, _ALIKE)]
         for at, role in enumerate(_keys(sheet)):
             is_absent = not (headings[role] or headings["who"])
-            if names and is_absent and len(cells) and names.are_labels(at, cells):
+            if names and is_absent and len(cells) and names.present.are_labels(at, cells):
                 near = [settings.combo_variables[at]]
         has_figures = len(cells) and not cells.str.contains(r"[^\W\d_]{4}").any()
         if near or (form.is_strict and has_figures and cells.str.contains(r"\d").all()):

@@ -14,8 +14,6 @@ from combocast.inputs.small_table import SmallTable
 from combocast.inputs.sources.raw import spelled
 from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.scenarios import DriverChange
-from combocast.runtime import Runtime
-from combocast.settings import Settings
 from combocast.statements.names import Names
 from combocast.statements.reading import (
     COMMON,
@@ -33,9 +31,8 @@ from combocast.tables.layout import Layout
 _SIGNED = re.compile(r"\s*[-+−–]")
 
 
-def read_regressors(
-    source: object, layout: Layout, settings: Settings, runtime: Runtime, names: Names
-) -> list[Statement]:
+def read_regressors(source: object, names: Names) -> list[Statement]:
+    layout, settings, runtime = names.layout, names.settings, names.history.runtime
     kinds = {x.name: x.kind for x in layout.regressors if x.name in settings.external_regressors}
     known = some(list(kinds), shown=12) or "none"
     form = Form(
@@ -67,10 +64,9 @@ def read_regressors(
     return statements
 
 
-def driver_changes_of(
-    statements: Sequence[Statement], names: Names, layout: Layout, horizon: int
-) -> list[DriverChange]:
+def driver_changes_of(statements: Sequence[Statement], names: Names) -> list[DriverChange]:
     """In the order of the rows, so that a later one acts on what an earlier one set."""
+    layout, horizon = names.layout, names.settings.forecast_horizon
     refuse_unclear_dates("regressors", statements, layout)
     targets = names.targets(statement.who for statement in statements) if statements else {}
     names.refuse_unknown("regressors", (x for x in statements if not targets.get(x.who)))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -17,12 +17,9 @@ from combocast.inputs.columns import folded
 from combocast.inputs.placed_events import EventIndex
 from combocast.inputs.wording import quoted, some
 from combocast.planning.scenarios import DriverChange
-from combocast.runtime import Frame, Runtime
-from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
 from combocast.statements.event_placer import Events, placed_on
 from combocast.statements.events import EVENTS, StatedEvent, events_of
-from combocast.statements.history import actuals_since
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of
 from combocast.statements.placing import Placer
@@ -30,7 +27,6 @@ from combocast.statements.reading import read_statements
 from combocast.statements.regressors import driver_changes_of, read_regressors
 from combocast.statements.statement import NO_ROW, VERSIONS_ROW, Statement, refuse
 from combocast.statements.timing import known_statements, periods_in
-from combocast.tables.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -94,26 +90,14 @@ class Future:
         return {level_of(keys) for keys in self._rows}
 
 
-def read_scenarios(
-    scenarios: Mapping[str, Scenario],
-    runtime: Runtime,
-    settings: Settings,
-    layout: Layout,
-    names: Names,
-) -> list[Supposed]:
-    found = []
+def read_scenarios(scenarios: Mapping[str, Scenario], names: Names) -> list[Supposed]:
+    found, settings, runtime = [], names.settings, names.history.runtime
     for name, scenario in scenarios.items():
         with _within(name):
-            parts = {
-                "regressors": read_regressors(
-                    scenario.regressors, layout, settings, runtime, names
-                ),
-                "events": read_statements(EVENTS, scenario.events, settings, runtime, names),
-                "overrides": read_statements(
-                    OVERRIDES, scenario.overrides, settings, runtime, names
-                ),
-            }
-        known = {part: known_statements(rows, layout, settings) for part, rows in parts.items()}
+            parts = {"regressors": read_regressors(scenario.regressors, names)}
+            for form, source in ((EVENTS, scenario.events), (OVERRIDES, scenario.overrides)):
+                parts[form.setting] = read_statements(form, source, settings, runtime, names)
+        known = {part: known_statements(parts[part], names.layout, settings) for part in parts}
         found.append(Supposed(name, known, scenario.withdraw))
     return found
 
@@ -122,26 +106,19 @@ def read_scenarios(
 class Base:
     """The version that scenarios are set beside. It need not have been fitted yet."""
 
-    runtime: Runtime
-    settings: Settings
-    layout: Layout
-    history: Frame
     levels: Sequence[Level]
     events: Events
     overrides: Sequence[Override]
 
     def future_of(self, scenario: Supposed) -> Future:
-        layout, names, parts = self.layout, self.events.names, scenario.parts
+        names, parts = self.events.names, scenario.parts
         live = [x for x in parts["regressors"] if not self._has_passed(x, wholly=True)]
-        actuals = partial(actuals_since, self.runtime, layout, self.history)
         kept = _kept(self.overrides, scenario.withdrawn)
         with _within(scenario.name):
-            drivers = driver_changes_of(live, names, layout, self.settings.forecast_horizon)
+            drivers = driver_changes_of(live, names)
             events = self._events_ahead(parts["events"])
             indexes = (self._own_index, self._index_with(events)) if events else None
-            overrides, _ = overrides_of(
-                parts["overrides"], names, self.levels, layout, self.settings, actuals, kept
-            )
+            overrides, _ = overrides_of(parts["overrides"], names, self.levels, kept)
         passed = {part: {x.row for x in parts[part] if self._has_passed(x)} for part in parts}
         remarks = [
             f"what has passed of its {part} has expired (row {some(sorted(rows))})"
@@ -158,8 +135,9 @@ class Base:
 
     def _has_passed(self, statement: Statement, wholly: bool = False) -> bool:
         dates = [statement.end or statement.start] if wholly else [statement.start, statement.to]
-        periods = (periods_in(when, self.layout.calendar) for when in dates if when)
-        return any(span[-1 if wholly else 0] <= self.layout.end for span in periods)
+        layout = self.events.names.layout
+        periods = (periods_in(when, layout.calendar) for when in dates if when)
+        return any(span[-1 if wholly else 0] <= layout.end for span in periods)
 
     def _events_ahead(self, statements: Sequence[Statement]) -> list[StatedEvent]:
         refuse(
@@ -170,8 +148,8 @@ class Base:
         spelling = {folded(x.event.name): x.event.name for x in self.events.placements}
         return [
             StatedEvent(stated.statement, replace(rest, name=name))
-            for stated in events_of(statements, self.layout, self.events.names)
-            if (rest := _rest_of(stated.event, self.layout.end))
+            for stated in events_of(statements, self.events.names)
+            if (rest := _rest_of(stated.event, self.events.names.layout.end))
             for name in [spelling.get(folded(rest.name), rest.name)]
         ]
 
@@ -184,16 +162,15 @@ class Base:
         return self._index_with([])
 
     def _index_with(self, events: Sequence[StatedEvent]) -> EventIndex:
-        names, end = self.events.names, self.layout.end
+        names = self.events.names
         versions = [
             replace(x, row=replace(x.row, statement=replace(x.statement, row=row)))
             for x in self.events.placements
             if x.event.kind not in ("launch", "renamed")
             for row in [NO_ROW if x.statement.row == NO_ROW else VERSIONS_ROW]
         ]
-        placements = [*versions, *Placer(names, end, versions).place(events)]
-        placed = placed_on(placements, names, self.layout, self.settings)
-        return EventIndex(placed, self.settings, end)
+        placements = [*versions, *Placer(names, versions).place(events)]
+        return EventIndex(placed_on(placements, names), names.settings, names.layout.end)
 
 
 def _rest_of(event: Event, end: int) -> Event | None:

@@ -10,7 +10,8 @@ from typing import Any
 
 from combocast.core.series import Keys
 from combocast.inputs.combos import combo_name
-from combocast.statements.names import Directory, Leaf
+from combocast.statements.history import Leaf
+from combocast.statements.names import Directory
 from combocast.tables.layout import Layout
 
 _LISTED = 40  # series, or labels of a key
@@ -18,35 +19,26 @@ _FOUND = 20
 _ALIKE = 0.8
 
 
-class SeriesIndex:
+class SeriesIndex(Directory):
     """It gives names and dates, and never a value."""
 
     def __init__(self, leaves: Mapping[Keys, Leaf], layout: Layout) -> None:
+        super().__init__(leaves)
         self._leaves, self._layout = leaves, layout
-        self._directory = Directory.of_leaves(leaves)
-
-    def __contains__(self, keys: Keys) -> bool:
-        return keys in self._leaves
 
     def name_of(self, keys: Keys) -> str:
         return combo_name(keys)
 
-    def keys_of(self, name: str) -> Keys:
-        return self._directory.as_keys(name)
-
-    def members(self, keys: Keys) -> Sequence[Keys]:
-        return self._directory.members([keys])[keys]
-
     def leaves_named(self, nodes: Sequence[Keys]) -> dict[Keys, list[Keys]]:
         """For each of these, however it is spelt."""
-        spelt = {one: self._directory.as_keys(one) for one in set(nodes)}
-        members = self._directory.members(list(spelt.values()))
-        return {one: members[keys] for one, keys in spelt.items()}
+        spelt = {node: self.as_keys(node) for node in set(nodes)}
+        members = self.members(list(spelt.values()))
+        return {node: members[keys] for node, keys in spelt.items()}
 
     def overview(self) -> dict[str, Any]:
         names = [key.name for key in self._layout.keys]
         if len(self._leaves) <= _LISTED:
-            return {"keys": names, "all_series": list(map(self._described, self._directory.leaves))}
+            return {"keys": names, "all_series": list(map(self._described, self.leaves))}
         labels = {
             name: sorted(counts)
             if len(counts) <= _LISTED
@@ -82,10 +74,6 @@ class SeriesIndex:
         span, dates = self._leaves[keys].span, self._layout.calendar.dates
         active = f"{dates(span[0])} to {dates(span[-1])}" if span else "no history"
         return f"{combo_name(keys)}: {active}"
-
-    @cached_property
-    def _labels(self) -> list[Counter[str]]:
-        return [Counter(map(str, labels)) for labels in zip(*self._leaves, strict=True)]
 
     @cached_property
     def _having(self) -> dict[str, set[str]]:

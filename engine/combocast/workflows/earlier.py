@@ -13,7 +13,7 @@ from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.following import Follower
-from combocast.statements.history import names_in, with_periods
+from combocast.statements.history import History, with_periods
 from combocast.statements.names import Names
 from combocast.statements.renames import Rename
 from combocast.tables.accuracy import STATEMENT_ACCURACY
@@ -49,9 +49,12 @@ def as_renamed(runtime: Runtime, run: Run, settings: Settings, renames: Sequence
     return _Renamed(runtime, run, settings, renames=pending) if pending else job
 
 
-def names_of(version: Version) -> Names:
-    renames = renames_by_version(version)[version.version]
-    return names_in(version.runtime, version.layout, version.read(INPUT_DATA), renames)
+def history_of(job: Job) -> History:
+    return History(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
+
+
+def names_of(job: Job) -> Names:
+    return Names(history_of(job), renames_by_version(job)[job.version])
 
 
 def renames_by_version(version: Version) -> dict[int, list[Rename]]:

@@ -81,7 +81,7 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     is_alike = current and current.has_subject_of(settings)
     earlier = Version(runtime, current) if current and is_alike else None
     given = {"events": frames.events, "budget": frames.budget}
-    told = Told.read(runtime, settings, data.layout, placer.names, earlier, **given)
+    told = Told.read(placer.names, earlier, **given)
     data, stated = placer.place(told.events)
     notes = read_notes(runtime, settings, frames.notes)
     job_notes = JobNotes(
@@ -91,7 +91,7 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     )
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
-    scenarios = read_scenarios(settings.scenarios, runtime, settings, data.layout, placer.names)
+    scenarios = read_scenarios(settings.scenarios, placer.names)
     return _checked(runtime, kind, job_notes, fingerprint, told, scenarios)
 
 
@@ -120,9 +120,7 @@ def _checked(
     skipped = _count_skipped(runtime, settings, data, events)
     structure = find_structure(runtime, settings, data.layout, data.frame)
     try:
-        plan = Plan.of(
-            told, events.names, structure.levels, data.layout, settings, runtime, data.frame
-        )
+        plan = Plan.of(told, events.names, structure.levels)
     except UserError as error:
         if renamed := [one.like for one in job_notes.applied if one.kind == "renamed"]:
             raise UserError(
@@ -133,9 +131,7 @@ def _checked(
     fingerprints = fingerprint, fingerprint_of(told.events), plan.fingerprint
     request = Request(kind, settings, data.layout, *fingerprints, data.profile.combos)
     plan = plan.with_events(events, data.layout, settings.forecast_horizon)
-    base = Base(
-        runtime, settings, data.layout, data.frame, structure.levels, events, plan.overrides
-    )
+    base = Base(structure.levels, events, plan.overrides)
     futures = list(map(base.future_of, scenarios))
     return Intake(data, events, job_notes, request, skipped, plan, scenarios, futures)
 

@@ -32,7 +32,7 @@ class JobNotes:
 
     @property
     def settings(self) -> Settings:
-        return self.checker.placer.settings
+        return self.checker.placer.names.settings
 
     def with_readings(self, readings: Sequence[Reading]) -> "JobNotes":
         return self if list(readings) == list(self.readings) else replace(self, readings=readings)
@@ -148,7 +148,7 @@ class JobNotes:
         for note in self.notes:
             own = [self.filed[note]] if note in self.filed and note.id not in read_at_all else []
             for keys in dict.fromkeys([*own, *routed[note.id]]):
-                if (combo_name(keys), note.id) not in read and keys in self.index:
+                if (combo_name(keys), note.id) not in read and keys in self.placed[1].names.leaves:
                     due[combo_name(keys)].append(note)
         return dict(due)
 

@@ -59,7 +59,7 @@ class ProposalChecker:
             return self.input, self.events
         placer = self.placer
         with self._lock, muted():
-            rows = proposed(proposals, placer.data.layout, placer.settings, placer.runtime)
+            rows = proposed(proposals, placer.names.history)
             gone = {row for proposal in proposals for row in self.corrected_by(proposal)}
             return placer.place([*(row for row in self.rows if row not in gone), *rows])
 

@@ -18,7 +18,6 @@ from combocast.inputs.wording import muted, quoted
 from combocast.project.export import inert, write_table
 from combocast.project.readings import readings_of
 from combocast.project.runs import Run, current_run
-from combocast.project.version import Version
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.events import proposed
@@ -26,7 +25,9 @@ from combocast.statements.events_file import EventsFile, gist, roles_in
 from combocast.statements.statement import Statement
 from combocast.storage.files import file_exists, open_file, saving
 from combocast.storage.locations import expanded, is_url, shown
+from combocast.workflows.earlier import history_of
 from combocast.workflows.intake import Frames, take_in
+from combocast.workflows.job import Job
 from combocast.workflows.job_notes import JobNotes
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
@@ -38,15 +39,13 @@ _BY_HAND = (
 
 def open_proposals(runtime: Runtime, settings: Settings, events: object, run: Run) -> SmallTable:
     """A version's, as rows that can follow those of `events`. The newest come last."""
-    stored, settings = Version(runtime, run), with_fiscal_table(runtime, settings)
+    stored = Job(runtime, run, with_fiscal_table(runtime, settings))
     rows = stored.query("SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')")
     starts = periods_of(rows["start_date"].tolist(), stored.layout.frequency).tolist()
     wanted = set(zip(rows["proposal"], starts, strict=True))
     proposals = [x for x in standing(readings_of(stored)) if (x.id, x.first) in wanted]
     with muted():
-        file = EventsFile.read(
-            None if _is_yet_to_be_made(events) else events, stored.layout, settings, runtime
-        )
+        file = EventsFile.read(None if _is_yet_to_be_made(events) else events, history_of(stored))
         return replace(file.table, cells=file.rows_for(proposals))
 
 
@@ -63,26 +62,24 @@ def accept(settings: Settings, ids: Sequence[str] | None, frames: Frames) -> str
     if _ending(location) not in (*_TEXT, ".xlsx"):
         raise _unsafe(location, "it is neither a plain CSV file nor an .xlsx workbook")
     with open_runtime(settings) as runtime, muted():
-        settings, version = (
-            with_fiscal_table(runtime, settings),
-            Version(runtime, current_run(runtime)),
-        )
+        settings = with_fiscal_table(runtime, settings)
+        version = Job(runtime, current_run(runtime), settings)
         if _is_yet_to_be_made(location):
-            blank = EventsFile.read(None, version.layout, settings, runtime).table
+            blank = EventsFile.read(None, history_of(version)).table
             with saving(location) as draft:
                 write_table(location, draft, blank)
         before = _content(location)
         job_notes = take_in(runtime, settings, "update", frames).job_notes
         job_notes = job_notes.with_readings(readings_of(version))
         placer = job_notes.checker.placer
-        file = EventsFile.read(location, placer.data.layout, settings, runtime)
+        file = EventsFile.read(location, placer.names.history)
         kept = {row.proposal for row in file.statements}
         new = [x for x in _chosen(job_notes.admitted, ids, job_notes) if x.id not in kept]
         off = dict.fromkeys(x.id for x in _chosen(job_notes.withdrawals, ids, job_notes))
         removed = [row for name in off for row in job_notes.checker.by_handle[name]]
         if not (new or removed):
             return f"There is nothing to accept, so {shown(location)} is as it was."
-        made = proposed(new, file.layout, settings, runtime)
+        made = proposed(new, file.history)
         amended, spare = _amended(new, job_notes)
         removed += spare
         after = [*(x for x in file.statements if x not in (*removed, *amended.values())), *made]
@@ -205,7 +202,7 @@ def _save(
     with saving(location) as draft:
         draft.write_bytes(content)
         (trial := draft.with_suffix(_ending(location))).write_bytes(content)
-        found = EventsFile.read(trial, file.layout, file.table.settings, file.table.runtime)
+        found = EventsFile.read(trial, file.history)
         if gist(found.statements) != gist(meant):
             raise UserError("it would not read back as it was meant. Check `encoding`")
         if _content(location) != before:

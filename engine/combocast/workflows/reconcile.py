@@ -80,13 +80,11 @@ class _Reconcile(Workflow):
         rows = stored.read(results.INPUT_DATA)
         structure = find_structure(runtime, settings, stored.layout, rows)
         layout, names = stored.layout, names_of(stored)
-        told = Told.read(runtime, settings, layout, names, stored, **self._frames)
+        told = Told.read(names, stored, **self._frames)
         if settings.events is not None or self._frames.get("events") is not None:
             _refuse_other_events(told, run)
         told = replace(told, set_aside=[one for one in told.set_aside if one[0].kind not in KINDS])
-        self._plan = plan = Plan.of(
-            told.without(self._withdraw), names, structure.levels, layout, settings, runtime, rows
-        )
+        self._plan = plan = Plan.of(told.without(self._withdraw), names, structure.levels)
         check_lead_times(runtime, settings, layout, rows, plan.lead_times)
         self._futures = futures_beside(stored, settings.scenarios, names, plan.overrides)
         method = run.read_settings()["reconciliation_method"]

@@ -20,7 +20,6 @@ from combocast.statements.names import Names
 from combocast.statements.placing import Placement
 from combocast.statements.scenarios import Base, Future, read_scenarios
 from combocast.statements.statement import NO_ROW, VERSIONS_ROW, Statement
-from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.earlier import names_of
 from combocast.workflows.job import Job, as_forecast
@@ -66,10 +65,9 @@ def futures_beside(
     """Read them, and add them to a stored version's events and to these overrides."""
     if not scenarios:
         return []
-    runtime, settings, layout, rows = job.runtime, job.settings, job.layout, job.read(INPUT_DATA)
-    levels = find_structure(runtime, settings, layout, rows).levels
-    base = Base(runtime, settings, layout, rows, levels, _stored_events(job, names), overrides)
-    return list(map(base.future_of, read_scenarios(scenarios, runtime, settings, layout, names)))
+    levels = find_structure(job.runtime, job.settings, job.layout, names.history.rows).levels
+    base = Base(levels, _stored_events(job, names), overrides)
+    return list(map(base.future_of, read_scenarios(scenarios, names)))
 
 
 def _stored_events(job: Job, names: Names) -> Events:

@@ -27,10 +27,10 @@ class Index(Protocol):
 
     def name_of(self, keys: Keys) -> str: ...
 
-    def keys_of(self, name: str) -> Keys:
+    def as_keys(self, node: str) -> Keys:
         """Whether or not it exists. Empty for a name that cannot be taken apart."""
 
-    def members(self, keys: Keys) -> Sequence[Keys]: ...
+    def members_of(self, keys: Keys) -> Sequence[Keys]: ...
 
 
 class FindSeries(Arguments):
@@ -118,7 +118,7 @@ class Reader(NotesChat):
         return replace(super().judge(conclusion), routes=tuple(dict.fromkeys(self._routed)))
 
     def _routes(self, routing: Routing) -> list[Route]:
-        members = {name: self._index.members(self._keys(name)) for name in routing.series}
+        members = {name: self._index.members_of(self._keys(name)) for name in routing.series}
         if unknown := [name for name in members if not members[name]]:
             raise ToolError(f"There is no series {unknown[0][:100]!r}. Use find_series.")
         leaves = dict.fromkeys(keys for some in members.values() for keys in some)
@@ -127,7 +127,7 @@ class Reader(NotesChat):
         return [Route(self.note(routing.note).id, keys) for keys in leaves]
 
     def _keys(self, name: str) -> Keys:
-        if not (keys := self._index.keys_of(name)) or "" in keys:
+        if not (keys := self._index.as_keys(name)) or "" in keys:
             example = "--".join(self.context.key_names)
             raise ToolError(f"{name[:100]!r} names no series. Write it as {example}.")
         return keys

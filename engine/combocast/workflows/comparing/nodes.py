@@ -1,8 +1,7 @@
 """The series and totals that a comparison has, and the one that somebody asks about."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -14,12 +13,11 @@ from combocast.inputs import combo_name
 from combocast.planning.measures import Measures
 from combocast.project.version import column_list
 from combocast.runtime import Frame
-from combocast.statements.names import Directory
+from combocast.statements.names import Directory, completed
 from combocast.tables.layout import Layout
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure, find_structure
 
 
@@ -40,32 +38,16 @@ def name_of(node: Keys) -> str:
 
 def find_node(job: Job, leaves: Frame, name: str | None, levels: Sequence[Level] = ()) -> Keys:
     """By default the grand total. Without `levels`, any total may be named."""
-    keys = job.layout.stored_keys
     if name is None:
         return grand_total(job.layout)
-    rows = job.sql(f"SELECT DISTINCT {column_list(keys)} FROM {{given}}", given=leaves)
-    search = partial(_search, str(name), job.layout, levels or [tuple(range(len(keys)))])
-    schema = pa.schema(dict.fromkeys(["_fault", *keys], TEXT))
-    found = job.runtime.collect(job.map_at_once(rows, search, schema))
-    fault, *labels = found.to_numpy(object, na_value=None)[0]
-    if fault:
-        raise UserError(fault)
-    return tuple(labels)
-
-
-def _search(
-    name: str, layout: Layout, levels: Sequence[Level], rows: pd.DataFrame
-) -> Iterator[Block]:
-    keys = layout.stored_keys
-    directory = Directory(sorted(map(tuple, rows[keys].to_numpy(object))), levels)
-    written = _of_a_measure(directory.as_keys(name), layout.measures)
-    [found] = directory.find([written])
-    if found:
-        yield dict(zip(keys, found, strict=True))
-    elif directory.members([written])[written]:
-        yield {"_fault": f"The total {directory.hint(name)} is in no level of `hierarchy`."}
-    else:
-        yield {"_fault": f"No series or total is called {directory.hint(name)}"}
+    query = f"SELECT DISTINCT {column_list(job.layout.stored_keys)} FROM {{given}}"
+    directory = Directory(job.query(query, given=leaves).itertuples(index=False, name=None))
+    keys = _of_a_measure(directory.as_keys(name := str(name)), job.layout.measures)
+    if not (members := directory.members_of(keys)):
+        raise UserError(f"No series or total is called {directory.hint(name)}")
+    if not (node := completed(keys, members, levels or [level_of(members[0])])):
+        raise UserError(f"The total {directory.hint(name)} is in no level of `hierarchy`.")
+    return node
 
 
 def _of_a_measure(node: Keys, measures: Measures) -> Keys:

@@ -13,6 +13,7 @@ from combocast.core.outcome import Decision
 from combocast.inputs import combo_name
 from combocast.inputs.wording import counted, quoted, some
 from combocast.runtime import Frame
+from combocast.statements.event_placer import event_columns
 from combocast.tables.notes import NOTES, PROPOSED_EVENTS, READINGS
 from combocast.tables.results import TRANSCRIPTS
 from combocast.workflows.job import Job
@@ -42,24 +43,13 @@ def write_note_tables(job: Job, job_notes: JobNotes) -> None:
         job.write(table, pa.Table.from_pylist(rows, table.schema(job.layout)))
 
 
-def _proposal(one: Proposal, calendar: Calendar) -> dict[str, object]:
-    periods = {
-        "start_date": one.first,
-        "end_date": one.last,
-        "moved_to": one.to,
-        "known_on": one.known_from,
-    }
+def _proposal(proposal: Proposal, calendar: Calendar) -> dict[str, object]:
+    texts = {"from_combo": proposal.like, "quote": proposal.quote, "note": proposal.note}
     return {
-        "proposal": one.id,
-        "combo": combo_name(one.keys),
-        "kind": one.kind,
-        **{name: None if at is None else calendar.dates(at).item() for name, at in periods.items()},
-        "percent": one.percent,
-        "amount": one.amount,
-        "from_combo": one.like or None,
-        "reason": one.reason,
-        "quote": one.quote or None,
-        "note": one.note or None,
+        **event_columns(proposal.keys, proposal, True, calendar),
+        **{name: text or None for name, text in texts.items()},
+        "proposal": proposal.id,
+        "reason": proposal.reason,
     }
 
 
