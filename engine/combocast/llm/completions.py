@@ -8,17 +8,20 @@ from pydantic import Field
 from combocast.llm.protocol import (
     EMPTY,
     Arguments,
+    Block,
     Message,
     Part,
     Reply,
     Request,
     ToolCall,
     ToolSpec,
+    Usage,
     set_aside,
-    tokens,
     tool_calls,
     why_not_whole,
 )
+
+ROUTE = "/chat/completions"
 
 
 def body_of(request: Request) -> dict[str, Any]:
@@ -43,11 +46,7 @@ class _Call(Part):
     function: _Function = _Function()
 
 
-class _Block(Part):
-    text: str | None = None
-
-
-Content = str | list[_Block] | None
+Content = str | list[Block] | None
 
 
 class _Message(Part):
@@ -61,23 +60,16 @@ class _Choice(Part):
     finish_reason: str | None = None
 
 
-class _Usage(Part):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-
-
 class _Completion(Part):
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: Usage | None = None
 
 
 def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
     """The reply, and the message that stands for it in the history. Raises ValueError."""
     completion = _Completion.model_validate_json(body)
-    choice, usage = completion.choices[0], completion.usage or _Usage()
+    choice, used = completion.choices[0], (completion.usage or Usage()).tokens
     message = choice.message
-    used = tokens(usage.prompt_tokens, usage.completion_tokens, usage.total_tokens)
     if why := why_not_whole(message.refusal, choice.finish_reason or ""):
         return set_aside(why, used)
     written = message.tool_calls or []

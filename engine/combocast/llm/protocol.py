@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from combocast.core.errors import CombocastError
 
@@ -77,6 +77,24 @@ class Part(BaseModel):
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
 
+class Block(Part):
+    text: str | None = None
+    refusal: str | None = None
+
+
+class Usage(Part):
+    read: int | None = Field(None, validation_alias=AliasChoices("prompt_tokens", "input_tokens"))
+    written: int | None = Field(
+        None, validation_alias=AliasChoices("completion_tokens", "output_tokens")
+    )
+    total_tokens: int | None = None
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """Input and output. Gemini bills thinking as output, but counts it only in the total."""
+        return self.read or 0, max(self.written or 0, (self.total_tokens or 0) - (self.read or 0))
+
+
 Arguments = str | dict[str, Any] | None
 
 
@@ -107,8 +125,3 @@ def why_not_whole(refusal: str | None, stop_reason: str) -> str:
 def set_aside(why: str, used: tuple[int, int]) -> tuple[Reply, Message]:
     """Half a sentence or half a call may read as a whole one, so nobody gets either."""
     return Reply(why, (), *used, is_whole=False), {"role": "assistant", "content": why}
-
-
-def tokens(read: int | None, written: int | None, total: int | None) -> tuple[int, int]:
-    """Input and output. Gemini bills thinking as output, but counts it only in the total."""
-    return read or 0, max(written or 0, (total or 0) - (read or 0))

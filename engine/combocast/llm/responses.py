@@ -6,17 +6,20 @@ from combocast.llm.protocol import (
     EMPTY,
     LONGEST_ID,
     Arguments,
+    Block,
     Message,
     Part,
     Reply,
     Request,
     ToolCall,
     ToolSpec,
+    Usage,
     set_aside,
-    tokens,
     tool_calls,
     why_not_whole,
 )
+
+ROUTE = "/responses"
 
 
 def body_of(request: Request) -> dict[str, Any]:
@@ -45,25 +48,14 @@ def _tool(tool: ToolSpec) -> dict[str, Any]:
     }
 
 
-class _Block(Part):
-    text: str | None = None
-    refusal: str | None = None
-
-
 class _Item(Part):
     type: str
     id: str | None = None
-    content: list[_Block] | None = None
+    content: list[Block] | None = None
     encrypted_content: str | None = None
     call_id: str | None = None
     name: str | None = None
     arguments: Arguments = None
-
-
-class _Usage(Part):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    total_tokens: int | None = None
 
 
 class _Details(Part):
@@ -74,7 +66,7 @@ class _Details(Part):
 class _Response(Part):
     output: list[_Item]
     status: str | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
     error: _Details | None = None
     incomplete_details: _Details | None = None
 
@@ -88,8 +80,7 @@ def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
     response = _Response.model_validate_json(body)
     if response.error:
         raise FailedResponseError(response.error.message)
-    items, usage = response.output, response.usage or _Usage()
-    used = tokens(usage.input_tokens, usage.output_tokens, usage.total_tokens)
+    items, used = response.output, (response.usage or Usage()).tokens
     blocks = [block for one in items if one.type == "message" for block in one.content or ()]
     refusal = "".join(block.refusal or "" for block in blocks)
     reason = (response.incomplete_details or _Details()).reason

@@ -23,9 +23,8 @@ _ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls")  # refused in a request th
 
 
 def complete(llm: Llm, access: Access, request: Request) -> tuple[Reply, Message]:
-    send, read = _by_chat, completions.read_reply
-    if llm.api == "responses":
-        send, read = _by_responses, responses.read_reply
+    api = responses if llm.api == "responses" else completions
+    sent = api.body_of(request) | _settings(llm, access, request)
     with _OPENING:
         client, slots = _open(llm, access)
     secrets = access.secrets
@@ -35,8 +34,8 @@ def complete(llm: Llm, access: Access, request: Request) -> tuple[Reply, Message
         headers = {"Authorization": f"Bearer {key}"}
         headers |= {access.key_header: key} if access.key_header else {}
         with slots:
-            body = send(client, llm, access, request, extra_headers=headers)
-        reply, message = read(secrets.hide(body), len(request.messages))
+            body = client.post(api.ROUTE, cast_to=str, body=sent, options={"headers": headers})
+        reply, message = api.read_reply(secrets.hide(body), len(request.messages))
         return _counted(reply, request, body), message
     except (openai.OpenAIError, ValueError, responses.FailedResponseError) as error:
         failure = _explain(error, llm, access, secrets)
@@ -77,29 +76,14 @@ def _open(llm: Llm, access: Access) -> tuple[openai.OpenAI, BoundedSemaphore]:
     return client, BoundedSemaphore(llm.max_concurrency)
 
 
-def _by_chat(client: openai.OpenAI, llm: Llm, access: Access, request: Request, **more: Any) -> str:
+def _settings(llm: Llm, access: Access, request: Request) -> dict[str, Any]:
+    given = llm.parameters
+    fields = {name: given[name] for name in given if request.tools or name not in _ABOUT_TOOLS}
     # OpenAI's reasoning models refuse the old name, and local servers know no other.
     limit = "max_completion_tokens" if access.is_openai_model else "max_tokens"
-    arguments = completions.body_of(request) | _settings(llm, request, limit)
-    return str(client.chat.completions.with_raw_response.create(**arguments, **more).text)
-
-
-def _by_responses(
-    client: openai.OpenAI, llm: Llm, access: Access, request: Request, **more: Any
-) -> str:
-    arguments = responses.body_of(request) | _settings(llm, request, "max_output_tokens")
-    return str(client.responses.with_raw_response.create(**arguments, **more).text)
-
-
-def _settings(llm: Llm, request: Request, limit: str) -> dict[str, Any]:
-    extra = {
-        name: value
-        for name, value in llm.parameters.items()
-        if request.tools or name not in _ABOUT_TOOLS
-    }
     if llm.max_output_tokens:
-        extra[limit] = llm.max_output_tokens
-    return {"model": llm.model, "stream": False, "extra_body": extra}
+        fields["max_output_tokens" if llm.api == "responses" else limit] = llm.max_output_tokens
+    return {"model": llm.model, "stream": False, **fields}
 
 
 def _explain(error: Exception, llm: Llm, access: Access, secrets: Secrets) -> ProviderError:
