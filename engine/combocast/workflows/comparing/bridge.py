@@ -4,22 +4,21 @@ Each leaf's figures are taken from the first outlook to the second, one part at 
 how far that step moves a total, so the parts add up whether the total is a sum or not.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 
-import pandas as pd
 import pyarrow as pa
 
 from combocast.core.arrays import Dates
-from combocast.core.calendar import Calendar, periods_of
+from combocast.core.calendar import periods_of
 from combocast.hierarchy.levels import Level
-from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.planning.fiscal import dated_spans, fiscal_spans
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame
 from combocast.statements.history import distinct_dates
-from combocast.tables.comparing import BRIDGE, PARTS
+from combocast.tables.comparing import PARTS
 from combocast.tables.results import INPUT_DATA
 from combocast.workflows.comparing.nodes import structure_of
 from combocast.workflows.comparing.outlook import EFFECTS, Outlook
@@ -93,44 +92,34 @@ class Bridge:
 
     def _totals(self) -> Frame:
         """For each node and span, its total once each step has been taken."""
-        job, spans = self.after.job, self._dated_spans()
-        dated = pa.Table.from_pandas(spans[["date", *_SPAN]], preserve_index=False)
-        facts = spans.groupby(_SPAN, as_index=False).agg({"last_date": "max", "is_complete": "min"})
-        types = BRIDGE.schema(job.layout)
+        job, end, layout = self.after.job, self._first_end, self.after.job.layout
+        dated = dated_spans(self._dates, layout.frequency, end, self.last - end, layout.fiscal)
+        redated = cache(lambda day: layout.calendar.dates(periods_of(day, layout.frequency)).item())
+        spans = pa.Table.from_pylist(
+            [row | {"last_date": redated(row["last_date"])} for row in dated if row["_now"]]
+        )
+        span = column_list(_SPAN)
         return job.sql(
             f"""
-            SELECT combo, level, is_leaf, {column_list(facts)},
+            SELECT combo, level, is_leaf, {span}, last_date, is_complete,
                 {", ".join(f"coalesce({step}, 0) AS {step}" for step in _STEPS)}
-            FROM {{totals}} JOIN {{facts}} USING ({column_list(_SPAN)})
+            FROM {{totals}} JOIN (
+                SELECT {span}, max(last_date) AS last_date, bool_and(is_complete) AS is_complete
+                FROM {{spans}} GROUP BY {span}
+            ) AS facts USING ({span})
             """,
-            totals=totalled(self.structure, self._stepped(), _STEPS, _typed(dated, types)),
-            facts=_typed(pa.Table.from_pandas(facts, preserve_index=False), types),
+            totals=totalled(
+                self.structure, self._stepped(), _STEPS, spans.select(["date", *_SPAN])
+            ),
+            spans=spans,
         )
-
-    def _spans(self, calendar: Calendar) -> list[Span]:
-        end = self._first_end
-        return list(fiscal_spans(calendar, end, self.last - end, self.after.job.layout.fiscal))
-
-    def _dated_spans(self) -> pd.DataFrame:
-        """A row for each date and each span that holds it. Series may date their weeks apart."""
-        job, frequency = self.after.job, self.after.job.layout.frequency
-        spans_of = cache(self._spans)
-
-        def rows() -> Iterator[tuple[object, ...]]:
-            for day in self._dates:
-                calendar, period = Calendar.fitting([day], frequency), periods_of(day, frequency)
-                for span in spans_of(replace(calendar, day=job.layout.calendar.day)):
-                    if span.periods[0] <= period <= span.periods[-1]:
-                        last = job.layout.calendar.dates(span.periods[-1]).item()
-                        name = span.period, span.fiscal_year, span.fiscal_quarter or 0
-                        yield day.item(), *name, last, span.is_complete
-
-        return pd.DataFrame(rows(), columns=["date", *_SPAN, "last_date", "is_complete"])
 
     @cached_property
     def _figures(self) -> dict[str, Frame]:
         """From a period before the first span, which may start sooner for some series."""
-        since = min(span.periods[0] for span in self._spans(self.after.job.layout.calendar)) - 1
+        layout, end = self.after.job.layout, self._first_end
+        spans = fiscal_spans(layout.calendar, end, self.last - end, layout.fiscal)
+        since = min(span.periods[0] for span in spans) - 1
         return {"before": self.before.figures(since), "after": self.after.figures(since)}
 
     @cached_property
@@ -235,9 +224,3 @@ def as_rows(
         """,
         totals=totals,
     )
-
-
-def _typed(rows: pa.Table, types: pa.Schema) -> pa.Table:
-    """Pandas has types of its own for times and text."""
-    named = {name: "last_date" if name == "date" else name for name in rows.column_names}
-    return rows.cast(pa.schema({name: types.field(like).type for name, like in named.items()}))

@@ -1,8 +1,7 @@
 """Write `forecast_totals`. Each total is made from its leaves', so all of them agree."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
@@ -10,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from combocast.core.arrays import Floats
-from combocast.core.calendar import Calendar, periods_of
+from combocast.core.calendar import Calendar
 from combocast.core.distribution import Distribution
 from combocast.core.fiscal import FiscalCalendar
-from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.planning.fiscal import Span, dated_spans, fiscal_spans
 from combocast.planning.measures import Kind
 from combocast.runtime import Frame
 from combocast.statements.gaps import actuals_to_total
@@ -45,7 +44,10 @@ def write_totals(job: Job, structure: Structure, future: Frame, is_solved: bool)
     unsolved = f"SELECT *, {none_left_out} FROM {{forecasts}}"
     issued = job.read(RECONCILED_FORECASTS) if is_solved else job.sql(unsolved)
     amounts = _amounts(job, structure, job.read(INPUT_DATA))
-    spans = pa.Table.from_pylist(list(_dated_spans(job, amounts)))
+    layout, horizon = job.layout, job.settings.forecast_horizon
+    days = distinct_dates(job.runtime, layout, amounts)
+    dated = dated_spans(days, layout.frequency, layout.end, horizon, layout.fiscal)
+    spans = pa.Table.from_pylist(list(dated))
     sums = _by_kind(job, structure, _sums(job, structure, amounts, spans, future), spans)
     *bounds, expected = (
         f"""CASE WHEN _is_flow THEN actual + coalesce({name}, forecast) ELSE total + {name} END
@@ -91,34 +93,6 @@ def _amounts(job: Job, structure: Structure, actuals: Frame) -> Frame:
         """,
         actuals=actuals,
     )
-
-
-def _dated_spans(job: Job, amounts: Frame) -> Iterator[dict[str, object]]:
-    """A row for each date and each span that it counts in, this year or as last year's."""
-    layout, dates_in = job.layout, defaultdict[Calendar, list[np.datetime64]](list)
-    days = distinct_dates(job.runtime, layout, amounts)
-    first = int(periods_of(days[0], layout.frequency))
-    for day in days:
-        dates_in[replace(Calendar.fitting([day], layout.frequency), day=1)].append(day)
-    for dates in dates_in.values():
-        calendar = Calendar.fitting(dates, layout.frequency)
-        periods = periods_of(dates, layout.frequency).tolist()
-        for span in fiscal_spans(
-            calendar, layout.end, job.settings.forecast_horizon, layout.fiscal
-        ):
-            facts = {
-                "period": span.period,
-                "fiscal_year": span.fiscal_year,
-                "fiscal_quarter": span.fiscal_quarter or 0,
-                "last_date": calendar.dates(span.periods[-1]).item(),
-                "is_complete": span.is_complete,
-                "_elapsed": int((span.periods <= layout.end).sum()),
-            }
-            now = set(span.periods.tolist())
-            counted = {*now, *span.last_year} if span.has_last_year(first, layout.end) else now
-            for day, period in zip(dates, periods, strict=True):
-                if period in counted:
-                    yield {"date": day.item(), "_now": period in now, **facts}
 
 
 def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, future: Frame) -> Frame:
