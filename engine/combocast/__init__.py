@@ -1,4 +1,4 @@
-"""Batch forecasting with an agent per series. Only the names in `_HOMES` are public."""
+"""Batch forecasting with an agent per series. Only the names here are public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -58,40 +58,17 @@ __all__ = [
     "write_workbook",
 ]
 
-# Loaded on first use, so that `combocast --help` and the workers import only what they need.
-_HOMES = {
-    "AgenticForecaster": "integrations.sktime.forecaster",  # not in __all__: it needs an extra
-    "CombocastError": "core.errors",
-    "HeldError": "core.errors",
-    "Llm": "llm.settings",
-    "UserError": "core.errors",
-    "accept_proposed_events": "api.jobs",
-    "ask_agent": "api.results",
-    "compare_forecast": "api.results",
-    "explain_forecast": "api.results",
-    "get_agent_forecast": "api.results",
-    "get_best_agent_run": "api.results",
-    "get_eda_data": "api.results",
-    "get_proposed_events": "api.results",
-    "get_scenario_forecasts": "api.results",
-    "get_summarized_models": "api.results",
-    "iterate_forecast": "api.jobs",
-    "label_forecast": "api.jobs",
-    "publish_forecast": "api.jobs",
-    "reconcile_forecast": "api.jobs",
-    "register_model": "api.models",
-    "run_scenarios": "api.jobs",
-    "set_agent_info": "api.info",
-    "set_project_info": "api.info",
-    "update_forecast": "api.jobs",
-    "write_workbook": "api.results",
-}
+# Loaded on first use, the lightest first, so that `--help` and the workers import little.
+_HOMES = ("core.errors", "llm.settings", "api.models", "api.info", "api.jobs", "api.results")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'combocast' has no attribute {name!r}")
-    return getattr(import_module(f"combocast.{_HOMES[name]}"), name)
+    if name == "AgenticForecaster":  # not in __all__: it needs an extra
+        return import_module("combocast.integrations.sktime.forecaster").AgenticForecaster
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"combocast.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'combocast' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -2,8 +2,9 @@
 
 import atexit
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -15,7 +16,7 @@ from combocast.project.runs import Run, all_runs, current_run
 from combocast.runtime import Runtime, open_runtime
 from combocast.runtime.migrating import Migrating
 from combocast.settings import Settings
-from combocast.storage.delta import is_table, open_dataset
+from combocast.storage.delta import open_dataset
 from combocast.tables.accuracy import SCORES
 from combocast.tables.catalogue import PUBLIC, TRACK_RECORD
 from combocast.tables.comparing import LABELS
@@ -60,13 +61,22 @@ def open_project(settings: Settings) -> ProjectTables:
     with open_runtime(settings.model_copy(update={"engine": engine})) as runtime:
         current, runs = current_run(runtime), all_runs(runtime)
         is_scanned = not (settings.is_in_catalog or isinstance(runtime, Migrating))
-        scan = _Scans(settings.project_root) if is_scanned else _Copies(runtime)
-        spanning = TRACK_RECORD if settings.is_in_catalog else PUBLIC
-        sources = {
-            source.name: source
-            for table in PUBLIC
-            for source in _views(scan, table, current.agent_version, runs, table in spanning)
-        }
+        rows_of = partial(_scan, settings.project_root) if is_scanned else _copier(runtime)
+        sources = {}
+        for table in PUBLIC:
+            # A job replaces current_forecast before it marks its version complete.
+            stored = (FORECASTS if table is CURRENT_FORECAST else table).name
+            if not runtime.exists(stored):
+                continue
+            versions = _shown_versions(table, runs)
+            shown = versions if table in _HISTORIES else [current.agent_version]
+            sources[table.name] = Source(table.name, table.about, rows_of(stored, shown))
+            if table is not CURRENT_FORECAST and (
+                table in TRACK_RECORD or not settings.is_in_catalog
+            ):
+                name = f"{ALL_VERSIONS}.{table.name}"
+                about = f"{table.about} This has every version: filter or group by agent_version."
+                sources[name] = Source(name, about, rows_of(stored, versions))
     return ProjectTables(current, [run.agent_version for run in runs if run.is_complete], sources)
 
 
@@ -80,51 +90,24 @@ def _shown_versions(table: Table, runs: list[Run]) -> list[int]:
     ]
 
 
-def _views(
-    scan: "_Scans | _Copies", table: Table, current: int, runs: list[Run], spans: bool
-) -> Iterator[Source]:
-    # A job replaces current_forecast before it marks its version complete.
-    stored = FORECASTS if table is CURRENT_FORECAST else table
-    if not scan.has(stored):
-        return
-    versions = _shown_versions(table, runs)
-    shown = versions if table in _HISTORIES else [current]
-    yield Source(table.name, table.about, scan.rows(stored, shown))
-    if spans and table is not CURRENT_FORECAST:
-        about = f"{table.about} This has every version: filter or group by agent_version."
-        yield Source(f"{ALL_VERSIONS}.{table.name}", about, scan.rows(stored, versions))
-
-
-class _Scans:
+def _scan(root: str, table: str, versions: list[int]) -> Dataset:
     """Lazy, through delta-rs."""
-
-    def __init__(self, root: str) -> None:
-        self._root = root
-
-    def has(self, table: Table) -> bool:
-        return is_table(f"{self._root}/{table.name}")
-
-    def rows(self, table: Table, versions: list[int]) -> Dataset:
-        return open_dataset(f"{self._root}/{table.name}", _among(versions))
+    return open_dataset(f"{root}/{table}", _among(versions))
 
 
-class _Copies:
+def _copier(runtime: Runtime) -> Callable[[str, list[int]], Dataset]:
     """For tables that only the runtime can read as they should be: streamed to temporary files."""
+    folder = Path(mkdtemp(prefix="combocast-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._folder = runtime, Path(mkdtemp(prefix="combocast-"))
-        atexit.register(shutil.rmtree, self._folder, ignore_errors=True)
-
-    def has(self, table: Table) -> bool:
-        return self._runtime.exists(table.name)
-
-    def rows(self, table: Table, versions: list[int]) -> Dataset:
-        runtime, file = self._runtime, self._folder / f"{table.name}-{len(versions)}.parquet"
-        if not file.exists():
+    def copy(table: str, versions: list[int]) -> Dataset:
+        if not (file := folder / f"{table}-{len(versions)}.parquet").exists():
             query = f"SELECT * FROM {{stored}} WHERE {_among(versions)}"
-            rows = runtime.sql(query, stored=runtime.read(table.name))
+            rows = runtime.sql(query, stored=runtime.read(table))
             write_parquet(file, runtime.schema(rows), runtime.stream(rows))
         return dataset(file)
+
+    return copy
 
 
 def _among(versions: list[int]) -> str:

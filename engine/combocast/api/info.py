@@ -11,24 +11,21 @@ from combocast.llm.settings import Llm
 from combocast.settings import Settings, validate_settings
 
 _ENGINES = {"local": "local", "local_machine": "local", "spark": "spark"}
+_SIDE_TABLES = ("events", "notes", "budget")  # these may be frames, which no setting is
 
 
 @dataclass(frozen=True)
 class ProjectInfo:
     values: Mapping[str, Any] = field(repr=False)
-    events: object = field(default=None, repr=False)
-    notes: object = field(default=None, repr=False)
-    budget: object = field(default=None, repr=False)
+    tables: Mapping[str, object] = field(repr=False)  # each of `_SIDE_TABLES`: a path or a frame
 
 
 @dataclass(frozen=True)
 class AgentInfo:
     settings: Settings
     source: object = field(repr=False)  # a frame, or None where `settings.input_data` is a path
+    frames: Mapping[str, Any] = field(repr=False)  # those of `_SIDE_TABLES` that are frames
     overwrite: bool = False
-    events: object = field(default=None, repr=False)  # a frame, likewise
-    notes: object = field(default=None, repr=False)
-    budget: object = field(default=None, repr=False)
 
     def settings_for(
         self, parallel_processing: str | None = None, inner_parallel: bool = False, **given: Any
@@ -66,12 +63,11 @@ def set_project_info(
         "fiscal_year_start": fiscal_year_start,
         "weekly_to_daily": weekly_to_daily,
     }
-    # These may be frames, which no setting is.
-    sources = [settings.pop(name, None) for name in ("events", "notes", "budget")]
+    tables = {name: settings.pop(name, None) for name in _SIDE_TABLES}
     values = _without_none(values | settings)
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
-    return ProjectInfo({**values, "path": checked.path}, *sources)
+    return ProjectInfo({**values, "path": checked.path}, tables)
 
 
 def set_agent_info(
@@ -94,30 +90,27 @@ def set_agent_info(
     Without `llm`, rules plan the search. If the data or settings differ from the last version's,
     `iterate_forecast` needs `overwrite`.
     """
-    is_path = isinstance(input_data, str | PathLike)
-    events = project_info.events if events is None else events
-    notes = project_info.notes if notes is None else notes
-    budget = project_info.budget if budget is None else budget
+    given = {"input_data": input_data, "events": events, "notes": notes, "budget": budget}
+    tables = {**project_info.tables, **_without_none(given)}
+    paths, frames = paths_and_frames(tables)
     is_spark = type(input_data).__module__.startswith("pyspark.")
     values = {
+        **paths,
         "llm": llm,
-        "input_data": input_data if is_path else None,
-        "events": _path_alone(events),
-        "notes": _path_alone(notes),
-        "budget": _path_alone(budget),
         "engine": "spark" if is_spark else None,
         "forecast_horizon": forecast_horizon,
         "external_regressors": _as_list(external_regressors),
         "hist_end_date": hist_end_date,
     }
-    usual = {} if notes is None else {"llm_events": "propose"}
+    usual = {} if tables["notes"] is None else {"llm_events": "propose"}
     checked = validate_settings(usual | {**project_info.values, **_without_none(values | settings)})
-    source, *frames = (None if _path_alone(x) else x for x in (input_data, events, notes, budget))
-    return AgentInfo(checked, source, overwrite, *frames)
+    return AgentInfo(checked, frames.pop("input_data", None), frames, overwrite)
 
 
-def _path_alone(source: object) -> object:
-    return source if isinstance(source, str | PathLike) else None
+def paths_and_frames(tables: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A path is a setting. A frame is handed to the job beside the settings."""
+    paths = {name: table for name, table in tables.items() if isinstance(table, str | PathLike)}
+    return paths, _without_none({name: tables[name] for name in tables.keys() - paths})
 
 
 def _as_list(names: str | Sequence[str] | None) -> Sequence[str] | None:

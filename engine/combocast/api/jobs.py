@@ -1,12 +1,10 @@
 """The jobs, from Python."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import Any
 
 import pandas as pd
 
-from combocast.api.info import AgentInfo
+from combocast.api.info import AgentInfo, paths_and_frames
 from combocast.settings.loading import validate_scenarios
 from combocast.workflows import label as labelling
 from combocast.workflows.intake import Frames
@@ -46,9 +44,7 @@ def iterate_forecast(
     return iterate(
         settings,
         agent_info.source,
-        events=agent_info.events,
-        notes=agent_info.notes,
-        budget=agent_info.budget,
+        **agent_info.frames,
         overwrite=agent_info.overwrite,
         retry_fallbacks=retry_fallbacks,
     )
@@ -79,13 +75,7 @@ def update_forecast(
         num_cores=num_cores,
         seed=seed,
     )
-    return update(
-        settings,
-        agent_info.source,
-        events=agent_info.events,
-        notes=agent_info.notes,
-        budget=agent_info.budget,
-    )
+    return update(settings, agent_info.source, **agent_info.frames)
 
 
 def reconcile_forecast(
@@ -104,19 +94,16 @@ def reconcile_forecast(
     `budget` are each a path or a frame, and replace the earlier ones. An argument left as None
     keeps its setting. `withdraw` has the ids of overrides in force that are to end.
     """
-    given = {"overrides": overrides, "budget": agent_info.budget if budget is None else budget}
-    paths: dict[str, Any] = {
-        name: one for name, one in given.items() if isinstance(one, str | PathLike)
-    }
+    budget = agent_info.frames.get("budget") if budget is None else budget
+    paths, frames = paths_and_frames({"overrides": overrides, "budget": budget})
     settings = agent_info.settings_for(
         parallel_processing,
         num_cores=num_cores,
         reconciliation_method=reconciliation_method,
         **paths,
     )
-    frames = {name: given[name] for name in given.keys() - paths}
     ids = [withdraw] if isinstance(withdraw, str) else withdraw
-    return reconcile(settings, ids, events=agent_info.events, **frames)
+    return reconcile(settings, ids, events=agent_info.frames.get("events"), **frames)
 
 
 def accept_proposed_events(
@@ -126,9 +113,8 @@ def accept_proposed_events(
 
     `proposals` has their ids, and by default all are taken. The next update applies them.
     """
-    frames = Frames(agent_info.source, agent_info.events, agent_info.notes, agent_info.budget)
     ids = [proposals] if isinstance(proposals, str) else proposals
-    return accept(agent_info.settings, ids, frames)
+    return accept(agent_info.settings, ids, Frames(agent_info.source, **agent_info.frames))
 
 
 def run_scenarios(

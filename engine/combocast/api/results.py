@@ -85,7 +85,7 @@ def get_proposed_events(
 ) -> pd.DataFrame:
     """The LLM's events that your own do not have yet, as a frame that `events` takes."""
     settings = agent_info.settings
-    events = settings.events if agent_info.events is None else agent_info.events
+    events = agent_info.frames.get("events", settings.events)
     with open_runtime(settings) as runtime:
         return open_proposals(runtime, settings, events, stored_run(runtime, agent_version)).cells
 
