@@ -208,3 +208,17 @@ def test_retail_quarters_are_not_merged_where_two_end_in_one_calendar_quarter():
     table, settings = sales("13W-SAT", "2023-04-01", 6), {"date_type": "quarter"}
     assert "`retail_periods`" in refusal(table, repeated_rows="sum", **settings)
     assert read(table, retail_periods="end", **settings).rows.target.tolist() == [*table.Amount]
+
+
+@pytest.mark.parametrize("day", [15, 30, 31])
+def test_a_series_has_the_same_calendar_whatever_is_read_beside_it(day):
+    def rows(region, *months):
+        starts = pd.to_datetime([f"2024-{month}-01" for month in months])
+        dates = [start.replace(day=min(day, start.days_in_month)) for start in starts]
+        return pd.DataFrame({"Region": region, "Date": dates, "Amount": 1.0})
+
+    short, settings = rows("a", 4, 6), {"absent_rows": "unknown"}
+    both = pd.concat([short, rows("b", 1, 2, 3, 4, 5, 6)])
+    alone, beside = (read(table, **settings).combos["a"].series for table in (short, both))
+    assert alone.calendar == beside.calendar
+    assert alone.calendar.day == (15 if day == 15 else 31)

@@ -39,6 +39,7 @@ SAVED_FORMS = {
     "spaces after separators": CLEAN.replace(",", ", "),
     "spaces before quotes": CLEAN.replace(",", '", "').replace("\n", '"\n"').join('""')[:-2],
     "short rows": lines(f"{HEADER},Note", *(line + ',"a\nb"' * ("5" in line) for line in LINES)),
+    "padded with NULs": CLEAN.replace("North", "North\0\0", 1),
     "notes at the end": lines(HEADER, *LINES, "", "Source: ledger", "Printed on Monday"),
     "unsorted": lines(HEADER, *np.random.default_rng(0).permutation(LINES)),
     "other columns": sales().assign(Note='a "b",\nc').iloc[:, ::-1].to_csv(),

@@ -42,6 +42,7 @@ def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
 
 def _cells(text: str, delimiter: str, top: Grid) -> pa.Table:
     """As text. Arrow takes the rows of the header's length, and hands back any others."""
+    text = text.replace("\0", "")  # with which some exports pad their cells
     if all(name.startswith(" ") for name in top.header[1:]):  # then no such space is part of a key
         start = rf"(?<![^{delimiter}\n])"
         text = re.sub(rf'{start} *((?:"[^"]*")+)|{start} +', r"\1", text)
