@@ -31,5 +31,5 @@ def mean_of(values: Floats) -> Floats:
 
 def near_range(values: Floats, history: Floats) -> Floats:
     """Held to within half of the history's range beyond either end of it."""
-    low, high = history.min(), history.max()
+    low, high = history.min(axis=-1, keepdims=True), history.max(axis=-1, keepdims=True)
     return np.asarray(np.clip(values, low - (high - low) / 2, high + (high - low) / 2))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
+from combocast.core.calendar import Calendar
 from combocast.core.candidate import Fact
 
 Demand = Literal["smooth", "erratic", "intermittent", "lumpy", "none"]
@@ -138,6 +140,11 @@ class Eda:
         yield "pacf", {f"lag_{lag}": value for lag, value in self.pacf.items()}
         for name, finding in self.regressors.items():
             yield "regressors", {f"{name}.{key}": value for key, value in vars(finding).items()}
+
+
+@lru_cache(maxsize=4096)  # a panel's series share their dates
+def date_of(calendar: Calendar, period: int) -> str:
+    return str(calendar.dates([period])[0])
 
 
 def _strongest(correlations: dict[int, float]) -> dict[str, float]:

@@ -8,34 +8,38 @@ from scipy.optimize import nnls
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Recipe
-from combocast.models.protocols import Prediction, Problem, parameters
-from combocast.models.recipes.pipeline import apply_steps
+from combocast.models.batch import Batch, Batched, Predictions
+from combocast.models.patterns.rows import dots
+from combocast.models.protocols import parameters
+from combocast.models.recipes.pipeline import apply_recipe
 from combocast.models.registry import LOCAL_MODELS
 
 _MEMBERS = ("ets", "airline", "theta", "regression", "snaive", "drift")
 
 
-def ensemble(problem: Problem) -> Prediction:
-    plain = replace(problem, recipe=Recipe(), form=None)  # the recipe has been applied
-    length = len(problem.y)
-    spacing = max(min(problem.steps // 2, length // (3 * tuning.ENSEMBLE_ORIGINS)), 1)
-    errors = [
-        _errors(plain, length - back * spacing) for back in range(1, tuning.ENSEMBLE_ORIGINS + 1)
-    ]
-    weights = _weights(np.vstack(errors))
-    facts = [Fact("coefficient", *pair) for pair in zip(_MEMBERS, weights.tolist(), strict=True)]
-    summary = (*parameters("StackedEnsemble"), *facts)
-    return Prediction(_forecasts(plain) @ weights, summary=summary)
+@Batched
+def ensemble(batch: Batch) -> Predictions:
+    plain = replace(batch, recipe=Recipe(), form=None)  # the recipe has been applied
+    spacing = max(min(batch.steps // 2, batch.length // (3 * tuning.ENSEMBLE_ORIGINS)), 1)
+    origins = [batch.length - back * spacing for back in range(1, tuning.ENSEMBLE_ORIGINS + 1)]
+    errors = np.hstack([_errors(plain, origin) for origin in origins])
+    weights = np.array([_weights(table) for table in errors])
+
+    def summary(row: int) -> tuple[Fact, ...]:
+        shares = zip(_MEMBERS, weights[row].tolist(), strict=True)
+        return *parameters("StackedEnsemble"), *(Fact("coefficient", *pair) for pair in shares)
+
+    return Predictions(dots(_forecasts(plain), weights[:, None]), summary)
 
 
-def _forecasts(problem: Problem) -> Floats:
-    """A column per member."""
-    return np.column_stack([apply_steps(LOCAL_MODELS[name], problem).values for name in _MEMBERS])
+def _forecasts(batch: Batch) -> Floats:
+    """By row, step and member."""
+    return np.dstack([apply_recipe(LOCAL_MODELS[name], batch).values for name in _MEMBERS])
 
 
-def _errors(problem: Problem, origin: int) -> Floats:
-    actual = problem.y[origin:][: problem.steps]
-    return _forecasts(replace(problem, y=problem.y[:origin], steps=len(actual))) - actual[:, None]
+def _errors(batch: Batch, origin: int) -> Floats:
+    actual = batch.y[:, origin : origin + batch.steps, None]
+    return _forecasts(replace(batch, y=batch.y[:, :origin], steps=actual.shape[1])) - actual
 
 
 def _weights(errors: Floats) -> Floats:

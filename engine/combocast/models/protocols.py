@@ -1,10 +1,11 @@
 """What a model is given and what it returns: for one series, and for a panel."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -29,24 +30,21 @@ class Prediction:
     summary: tuple[Fact, ...] = ()
     spread: tuple[float, ...] = ()  # the usual size of its miss at each step, if it can tell
 
-    def revised(self, values: Floats, facts: Iterable[Fact] = ()) -> Self:
-        return replace(self, values=values, summary=(*self.summary, *facts))
 
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """What a model of one series is given: a history without gaps, and how far to forecast."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Question:
+    """A history without gaps, or a row of `y` for each of several, and how far to forecast."""
 
     y: Floats
     steps: int
-    calendar: Calendar
-    start: int
     periods: tuple[float, ...]  # seasonal, the main one first
     task: Task
-    recipe: Recipe = field(default_factory=Recipe)
-    regressors: Mapping[str, Regressor] = field(default_factory=dict)
+    recipe: Recipe
     form: Form | None = None
-    unit: float = 1.0  # what 1 in `y` is worth, so that coefficients are told in the user's units
+
+    @property
+    def length(self) -> int:
+        return int(self.y.shape[-1])
 
     @property
     def season(self) -> int:
@@ -56,20 +54,22 @@ class Problem:
     @property
     def repeated_season(self) -> int:
         """The main seasonal period if the history holds it twice, else 1."""
-        return self.season if len(self.y) >= 2 * self.season else 1
+        return self.season if self.length >= 2 * self.season else 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(Question):
+    """What a model of one series is given."""
+
+    calendar: Calendar
+    start: int
+    regressors: Mapping[str, Regressor]
+    unit: float  # what 1 in `y` is worth, so that coefficients are told in the user's units
 
     @property
     def dates(self) -> Dates:
         """Of the history, then of the steps."""
-        return self.calendar.dates(self.start + np.arange(len(self.y) + self.steps))
-
-    def last(self, length: int) -> Self:
-        """The same problem with at most `length` periods of history."""
-        cut = max(len(self.y) - length, 0)
-        regressors = {
-            name: replace(one, values=one.values[cut:]) for name, one in self.regressors.items()
-        }
-        return replace(self, y=self.y[cut:], start=self.start + cut, regressors=regressors)
+        return self.calendar.dates(self.start + np.arange(self.length + self.steps))
 
 
 Forecaster = Callable[[Problem], Prediction]
@@ -103,8 +103,10 @@ class LocalModel:
         """It gets the whole history, even one that follows an exact pattern."""
         return self.family in ("baseline", "own")
 
-    def forecast(self, problem: Problem) -> Prediction:
-        return _imported(self.function)(problem.last(self.most_points))
+    @property
+    def forecaster(self) -> Callable[..., Any]:
+        """A `Forecaster`, or one that is `Batched`."""
+        return _imported(self.function)
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,6 @@ def parameters(fitted_class: str | None = None, **values: float) -> tuple[Fact, 
     numbers = [
         Fact("parameter", name, float(value))
         for name, value in values.items()
-        if np.isfinite(value)
+        if math.isfinite(value)
     ]
     return (*named, *numbers)

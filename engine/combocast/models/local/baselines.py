@@ -1,72 +1,135 @@
 """The yardsticks, and the models for demand that is often zero.
 
-All but `seasonal_median` are statsforecast's models of the same names, and keep their definitions.
+All but `seasonal_median` keep the definitions of statsforecast's models of the same names. Each is
+a line or two on a whole batch, which spares the default blend a call for each series and the import.
 """
 
 import numpy as np
 
-from combocast.models.local.library import run
-from combocast.models.protocols import Prediction, Problem, parameters
+from combocast.core.arrays import Flags, Floats
+from combocast.models.batch import Batch, Batched, Predictions
+from combocast.models.patterns.rows import changes, decayed_sums, dots, last_cycles, repeated
+from combocast.models.protocols import parameters
+
+_DECAYS = tuple(np.linspace(0.7, 0.9, 21).tolist())  # that are tried on sums of demand
 
 
-def naive(problem: Problem) -> Prediction:
-    return _plain("Naive", problem)
+@Batched
+def naive(batch: Batch) -> Predictions:
+    return _repeating("Naive", batch, batch.y[:, -1:])
 
 
-def seasonal_naive(problem: Problem) -> Prediction:
-    if len(problem.y) < problem.season:
-        return naive(problem)
-    return _plain("SeasonalNaive", problem, season_length=problem.season)
+@Batched
+def seasonal_naive(batch: Batch) -> Predictions:
+    if batch.length < batch.season:
+        return naive(batch)
+    cycle = batch.y[:, -batch.season :]
+    return _repeating("SeasonalNaive", batch, cycle, season_length=batch.season)
 
 
-def drift(problem: Problem) -> Prediction:
-    return _plain("RandomWalkWithDrift", problem) if len(problem.y) > 1 else naive(problem)
+@Batched
+def drift(batch: Batch) -> Predictions:
+    if batch.length < 2:
+        return naive(batch)
+    slopes = (batch.y[:, -1:] - batch.y[:, :1]) / (batch.length - 1)
+    line = batch.y[:, -1:] + slopes * np.arange(1, batch.steps + 1)
+    return _repeating("RandomWalkWithDrift", batch, line)
 
 
-def mean(problem: Problem) -> Prediction:
+@Batched
+def mean(batch: Batch) -> Predictions:
     """Of the last cycle, as in finnts, and of at least four periods."""
-    window = min(max(problem.season, 4), len(problem.y))
-    return _plain("WindowAverage", problem, window_size=window)
+    window = min(max(batch.season, 4), batch.length)
+    means = batch.y[:, -window:].mean(axis=1, keepdims=True)
+    return _repeating("WindowAverage", batch, means, window_size=window)
 
 
-def _plain(class_name: str, problem: Problem, **options: int) -> Prediction:
-    from statsforecast import models
-
-    forecast = getattr(models, class_name)(**options).forecast(problem.y, problem.steps)
-    return Prediction(forecast["mean"], summary=parameters(class_name, **options))
-
-
-def seasonal_median(problem: Problem) -> Prediction:
+@Batched
+def seasonal_median(batch: Batch) -> Predictions:
     """Absolute error is least at the median, which in noisy demand lies well below the mean."""
-    season = problem.season if len(problem.y) >= problem.season else 1
-    cycles = min(problem.calendar.frequency.median_cycles, len(problem.y) // season)
-    medians = np.median(problem.y[-cycles * season :].reshape(cycles, season), axis=0)
-    facts = parameters("SeasonalWindowMedian", season_length=season, window_size=cycles)
-    return Prediction(np.resize(medians, problem.steps), summary=facts)
+    season = batch.season if batch.length >= batch.season else 1
+    cycles = last_cycles(batch.y, season, batch.histories[0].frequency.median_cycles)
+    options = {"season_length": season, "window_size": cycles.shape[1]}
+    return _repeating("SeasonalWindowMedian", batch, np.median(cycles, axis=1), **options)
 
 
-def croston(problem: Problem) -> Prediction:
-    return _rate("CrostonClassic", problem)
+def _repeating(name: str, batch: Batch, cycle: Floats, **options: int) -> Predictions:
+    summary = parameters(name, **options)
+    return Predictions(repeated(cycle, batch.steps), lambda row: summary)
 
 
-def sba(problem: Problem) -> Prediction:
-    return _rate("CrostonSBA", problem)
+@Batched
+def croston(batch: Batch) -> Predictions:
+    return _at_rate("CrostonClassic", batch, _croston(batch.y))
 
 
-def tsb(problem: Problem) -> Prediction:
-    return _rate("TSB", problem, alpha_d=0.2, alpha_p=0.2)
+@Batched
+def sba(batch: Batch) -> Predictions:
+    return _at_rate("CrostonSBA", batch, 0.95 * _croston(batch.y))
 
 
-def adida(problem: Problem) -> Prediction:
-    return _rate("ADIDA", problem)
+@Batched
+def tsb(batch: Batch) -> Predictions:
+    is_order = batch.y > 0
+    chances = _smoothed(is_order * 1.0, np.ones_like(is_order), 0.2)
+    rates = chances * _smoothed(batch.y, is_order, 0.2)
+    return _at_rate("TSB", batch, rates, alpha_d=0.2, alpha_p=0.2)
 
 
-def imapa(problem: Problem) -> Prediction:
-    return _rate("IMAPA", problem)
+@Batched
+def adida(batch: Batch) -> Predictions:
+    intervals = _mean_intervals(batch.y)
+    return _at_rate("ADIDA", batch, _over_buckets(batch.y, intervals, intervals))
 
 
-def _rate(class_name: str, problem: Problem, **options: float) -> Prediction:
-    """One rate for every step. Returns count as no demand: these are defined for sales alone."""
-    values, _ = run(class_name, problem.y.clip(min=0), problem.steps, **options)
-    facts = parameters(class_name, rate=values[0] * problem.unit, **options)
-    return Prediction(values, summary=facts)
+@Batched
+def imapa(batch: Batch) -> Predictions:
+    intervals = _mean_intervals(batch.y)
+    return _at_rate("IMAPA", batch, _over_buckets(batch.y, np.ones(len(batch)), intervals))
+
+
+def _at_rate(name: str, batch: Batch, rates: Floats, **options: float) -> Predictions:
+    return Predictions(
+        repeated(rates[:, None], batch.steps),
+        lambda row: parameters(name, rate=rates[row] * batch.units[row], **options),
+    )
+
+
+def _croston(y: Floats) -> Floats:
+    """Here and below, returns count as no demand: these models are defined for sales alone."""
+    intervals = changes(np.maximum.accumulate(_order_times(y), axis=1))
+    return np.asarray(_smoothed(y, y > 0, 0.1) / np.maximum(_smoothed(intervals, y > 0, 0.1), 1))
+
+
+def _smoothed(values: Floats, counts: Flags, rate: float) -> Floats:
+    """The last level of exponential smoothing over those that count, which starts at the first."""
+    ranks = counts.cumsum(axis=1)
+    weights = counts * np.where(ranks == 1, 1, rate) * (1 - rate) ** (ranks[:, -1:] - ranks)
+    return dots(values, weights)
+
+
+def _order_times(y: Floats) -> Floats:
+    return (y > 0) * np.arange(1.0, y.shape[1] + 1)
+
+
+def _mean_intervals(y: Floats) -> Floats:
+    """Between orders, in whole periods."""
+    return np.asarray(np.fmax(np.round(_order_times(y).max(axis=1) / (y > 0).sum(axis=1)), 1))
+
+
+def _over_buckets(y: Floats, shortest: Floats, longest: Floats) -> Floats:
+    """The mean of the rates that demand gives when it is summed into buckets of each length."""
+    totals, demand = np.zeros(len(y)), y.clip(min=0)
+    for length in range(int(shortest.min()), int(longest.max()) + 1):
+        if (rows := (shortest <= length) & (length <= longest)).any():
+            totals[rows] += _best_level(last_cycles(demand[rows], length).sum(axis=-1)) / length
+    return totals / (longest - shortest + 1)
+
+
+def _best_level(sums: Floats) -> Floats:
+    """The last level of the exponential smoothing that errs least, or the mean of those that tie."""
+    errors = decayed_sums(changes(sums - sums[:, :1]), _DECAYS)
+    levels = sums[:, -1] - np.array(_DECAYS)[:, None] * errors[..., -1]
+    squares = dots(errors, errors)
+    is_best = squares <= squares.min(axis=0) * (1 + 1e-9)
+    return np.asarray((levels * is_best).sum(axis=0) / is_best.sum(axis=0))

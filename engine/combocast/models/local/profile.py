@@ -3,54 +3,60 @@
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
-from combocast.models.protocols import Prediction, Problem, parameters
+from combocast.core.arrays import Flags, Floats
+from combocast.models.batch import Batch, Batched, Predictions
+from combocast.models.patterns.rows import dots, last_cycles, medians, repeated
+from combocast.models.protocols import parameters
 
 _PERSISTENCES = np.linspace(0.2, 1, 9)
 _USUAL_PERSISTENCE = 0.6
 
 
-def seasonal_profile(problem: Problem) -> Prediction:
+@Batched
+def seasonal_profile(batch: Batch) -> Predictions:
     """Built from medians, so it keeps a sharp shape such as a rush hour, and skips odd days."""
-    season = next((round(one) for one in problem.periods if len(problem.y) >= round(one)), 1)
-    count = min(tuning.PROFILE_CYCLES, len(problem.y) // season)
-    cycles = problem.y[-count * season :].reshape(count, season)
+    season = next((round(one) for one in batch.periods if batch.length >= round(one)), 1)
+    cycles = last_cycles(batch.y, season, tuning.PROFILE_CYCLES).swapaxes(1, 2)
     sizes = _sizes(cycles)
-    shape = _middle(cycles[sizes > 0] / sizes[sizes > 0, None]) if sizes.any() else cycles[-1]
-    persistence = _persistence(sizes)
-    size = persistence * sizes[-1] + (1 - persistence) * _middle(sizes[:, None])[0]
-    facts = parameters("SeasonalProfile", season_length=season, persistence=persistence)
-    return Prediction(np.resize(shape * size, problem.steps), summary=facts)
+    shapes = _middle(cycles / np.where(sizes > 0, sizes, 1)[:, None], sizes[:, None] > 0)
+    usual = _middle(sizes[:, None], np.tri(sizes.shape[1], dtype=bool)[None])  # up to each cycle
+    persistence = _persistence(sizes, usual)
+    size = persistence * sizes[:, -1] + (1 - persistence) * usual[:, -1]
+    return Predictions(
+        repeated(shapes * size[:, None], batch.steps),
+        lambda row: parameters(
+            "SeasonalProfile", season_length=season, persistence=persistence[row]
+        ),
+    )
 
 
 def _sizes(cycles: Floats) -> Floats:
     """Of each cycle against the usual one, by the median of up to seven parts."""
     starts = np.unique(np.arange(7) * cycles.shape[1] // 7)
     parts = np.add.reduceat(np.abs(cycles), starts, axis=1)
-    usual = np.median(parts, axis=0)
-    is_busy = usual > 0.3 * usual.mean()
-    if not is_busy.any():
-        return np.ones(len(cycles))
-    sizes: Floats = np.median(parts[:, is_busy] / usual[is_busy], axis=1)
-    return sizes
+    usual = medians(parts)
+    is_busy = usual > 0.3 * usual.mean(axis=1, keepdims=True)
+    sizes = medians((parts / np.where(is_busy, usual, np.nan)).swapaxes(1, 2))[..., 0]
+    return np.where(is_busy.any(axis=1), sizes, 1)
 
 
-def _persistence(sizes: Floats) -> float:
+def _persistence(sizes: Floats, usual: Floats) -> Floats:
     """How much of the last cycle's size has carried into the next."""
-    if len(sizes) < 4:
-        return _USUAL_PERSISTENCE
-    usual = np.array([_middle(sizes[:stop, None])[0] for stop in range(2, len(sizes))])
-    guesses = usual + np.outer(_PERSISTENCES, sizes[1:-1] - usual)
-    errors = np.abs(guesses - sizes[2:]).mean(axis=1) + 1e-12
-    weights = (errors.min() / errors) ** len(usual)
-    return float(weights @ _PERSISTENCES / weights.sum())
+    if sizes.shape[1] < 4:
+        return np.full(len(sizes), _USUAL_PERSISTENCE)
+    guesses = (usual + _PERSISTENCES[:, None, None] * (sizes - usual))[..., 1:-1]
+    errors = np.abs(guesses - sizes[:, 2:]).mean(axis=-1) + 1e-12
+    weights = (errors.min(axis=0) / errors) ** guesses.shape[-1]
+    return np.asarray(_PERSISTENCES @ weights / weights.sum(axis=0))
 
 
-def _middle(rows: Floats) -> Floats:
-    """Down each column, a smooth median in which later rows count for more."""
-    order = np.argsort(rows, axis=0, kind="stable")
-    weights = (tuning.PROFILE_DECAY ** np.arange(len(rows))[::-1])[order]
-    ranks = (weights.cumsum(axis=0) - weights / 2) / weights.sum(axis=0)
+def _middle(values: Floats, counts: Flags) -> Floats:
+    """Along the last axis, a smooth median of those that count, the later ones for more."""
+    order = np.argsort(values, kind="stable")
+    ages = counts[..., ::-1].cumsum(axis=-1)[..., ::-1]
+    weights = np.take_along_axis(counts * tuning.PROFILE_DECAY**ages + 1e-300, order, axis=-1)
+    ranks = (weights.cumsum(axis=-1) - weights / 2) / weights.sum(axis=-1, keepdims=True)
     weights *= np.maximum(1 - np.abs(ranks - 0.5) / tuning.PROFILE_MIDDLE, 1e-9)
-    middle: Floats = np.average(np.take_along_axis(rows, order, axis=0), axis=0, weights=weights)
-    return middle
+    return np.asarray(
+        dots(np.take_along_axis(values, order, axis=-1), weights) / weights.sum(axis=-1)
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.effects.smoothing import by_position
+from combocast.models.patterns.rows import by_cycle
 from combocast.models.patterns.seasonality import moving_trend, seasonal_strength
 
 
@@ -17,7 +17,7 @@ def interpolate(values: Floats, period: int = 1) -> Floats:
     if seasonal_strength(filled, period) < 0.2:
         return filled
     for _ in range(2):  # the first trend is pulled towards the straight lines
-        cycles = by_position(values - moving_trend(filled, period), period)
+        cycles = by_cycle(values - moving_trend(filled, period), period)
         means = np.nansum(cycles, axis=0) / np.maximum(np.isfinite(cycles).sum(axis=0), 1)
         season = np.resize(means, len(values))
         bent = np.interp(time, time[seen], (values - season)[seen]) + season

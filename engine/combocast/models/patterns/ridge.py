@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.models.features.feature import Feature
+from combocast.models.patterns.rows import changes, decayed_sums
 
 _FREE = 1e-8  # the penalty on the first level
 _PENALTY_ROUNDS = 8
@@ -35,8 +35,8 @@ class Ridge:
 
 def surprises(columns: Floats, smoothing: float) -> Floats:
     """One-step errors of exponential smoothing, down each column."""
-    errors: Floats = lfilter([1, -1], [1, smoothing - 1], columns, axis=0)
-    return errors
+    errors = decayed_sums(np.atleast_2d(changes(columns.T)), (1 - smoothing,))
+    return errors.T.reshape(columns.shape)
 
 
 def fit_ridge(y: Floats, features: Sequence[Feature]) -> Ridge:

@@ -7,20 +7,23 @@ import numpy as np
 
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact
+from combocast.models.batch import Batch, BatchForecaster, Predictions
 from combocast.models.features.calendar import fourier_terms, trend
 from combocast.models.features.feature import Feature
 from combocast.models.features.regressors import external_features
 from combocast.models.patterns.ridge import Ridge, fit_ridge
-from combocast.models.protocols import Forecaster, Prediction, Problem
+from combocast.models.protocols import Problem
 
 
-def remove_effects(problem: Problem, forecaster: Forecaster) -> Prediction:
+def remove_effects(batch: Batch, forecaster: BatchForecaster) -> Predictions:
     """The model sees the history as if every regressor had stayed at its mean."""
-    effect, facts = effect_of(problem)
-    length = len(problem.y)
-    without = problem.recipe.model_copy(update={"regressors": (), "holidays": False})
-    forecast = forecaster(replace(problem, y=problem.y - effect[:length], recipe=without))
-    return forecast.revised(forecast.values + effect[length:], facts)
+    if not batch.recipe.regressors and not batch.recipe.holidays:
+        return forecaster(batch)
+    effects, facts = zip(*map(effect_of, batch.problems()), strict=True)
+    past, ahead = np.hsplit(np.array(effects), [batch.length])
+    without = batch.recipe.model_copy(update={"regressors": (), "holidays": False})
+    forecast = forecaster(replace(batch, y=batch.y - past, recipe=without))
+    return forecast.revised(forecast.values + ahead, lambda row: facts[row])
 
 
 def effect_of(problem: Problem) -> tuple[Floats, list[Fact]]:

@@ -1,59 +1,80 @@
-"""From a series as stored to a problem: trimmed, filled and scaled."""
+"""From series as stored to batches of problems: trimmed, filled and scaled."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats, median
-from combocast.core.candidate import Recipe
-from combocast.core.errors import ModelError
+from combocast.core.arrays import Floats
+from combocast.core.candidate import Form, Recipe
 from combocast.core.series import Series
 from combocast.core.task import Task
+from combocast.models.batch import Batch
 from combocast.models.patterns.gaps import carry_forward, interpolate
-from combocast.models.protocols import Problem, seasonal_periods
+from combocast.models.patterns.rows import medians, records, stacks
+from combocast.models.protocols import seasonal_periods
 
 
-def prepare_problem(history: Series, task: Task, steps: int, recipe: Recipe) -> Problem:
-    """The problem's steps cover any silence at the end of the history, then the `steps` asked."""
-    seen = np.flatnonzero(~np.isnan(history.values))
-    if not len(seen):
-        raise ModelError("the history has no observed value")
-    values = history.values[: seen[-1] + 1]
-    unit = _typical_size(history.observed)
-    problem = Problem(
-        y=values / unit,
-        steps=steps + history.silence,
-        calendar=history.calendar,
-        start=history.start,
-        periods=seasonal_periods(history.frequency, recipe.seasonal_periods),
-        task=task,
-        recipe=recipe,
-        regressors=history.regressors,
-        unit=unit,
-    ).last(len(values) - int(seen[0]))
-    return replace(problem, y=_fill(problem))
+def batches(
+    histories: Sequence[Series],
+    task: Task,
+    steps: int,
+    recipe: Recipe,
+    form: Form | None = None,
+    is_literal: bool = False,
+) -> Iterator[Batch]:
+    """Of those with an observed value. Unless `is_literal`, each begins at its launch."""
+    for positions, values in stacks([history.values for history in histories]):
+        if not values.size:
+            continue
+        units = medians(np.where(values == 0, np.nan, np.abs(values)))
+        units[np.isnan(units)] = 1
+        stacked = Batch(
+            y=values / units,
+            steps=steps,
+            periods=seasonal_periods(histories[0].frequency, recipe.seasonal_periods),
+            task=task,
+            recipe=recipe,
+            form=form,
+            histories=[histories[position] for position in positions],
+            positions=positions,
+            units=units[:, 0],
+        )
+        for batch in _without_gaps(stacked):
+            yield from [batch] if is_literal else _since_launch(batch)
 
 
-def since_launch(problem: Problem) -> Problem:
+def _without_gaps(stacked: Batch) -> Iterator[Batch]:
+    """From the first observed value to the last. A silence at the end adds to the steps."""
+    seen = ~np.isnan(stacked.y)
+    if seen.all():
+        yield stacked
+        return
+    leads = np.where(seen.any(axis=1), seen.argmax(axis=1), stacked.length)
+    ends = records(leads, seen[:, ::-1].argmax(axis=1))
+    for (lead, silence), batch in stacked.split(ends).items():
+        if lead < batch.length:
+            batch = replace(batch, y=batch.y[:, lead : batch.length - silence], skipped=lead)
+            filled = np.array([_filled(values, batch) for values in batch.y])
+            yield replace(batch, y=filled, steps=batch.steps + silence)
+
+
+def _filled(values: Floats, batch: Batch) -> Floats:
+    if batch.recipe.missing == "zero":
+        return np.nan_to_num(values)
+    if batch.recipe.missing == "carry":
+        return carry_forward(values)
+    return interpolate(values, batch.repeated_season)
+
+
+def _since_launch(batch: Batch) -> list[Batch]:
     """Without the zeros that came before steady demand began."""
-    length = len(np.trim_zeros(problem.y, "f"))
-    if length < tuning.SHORTEST_AFTER_LAUNCH:
-        return problem
-    share_of_zeros = (np.sum(problem.y[-length:] == 0) + 1) / (length + 2)
-    by_chance = share_of_zeros ** (len(problem.y) - length)
-    is_steady = share_of_zeros < tuning.SPARSE_SHARE
-    return problem.last(length) if is_steady and by_chance < 1e-3 else problem
-
-
-def _typical_size(observed: Floats) -> float:
-    sizes = np.abs(observed[observed != 0])
-    return median(sizes) if len(sizes) else 1.0
-
-
-def _fill(problem: Problem) -> Floats:
-    if problem.recipe.missing == "zero":
-        return np.nan_to_num(problem.y)
-    if problem.recipe.missing == "carry":
-        return carry_forward(problem.y)
-    return interpolate(problem.y, problem.repeated_season)
+    if batch.y[:, 0].all():
+        return [batch]
+    before = (batch.y != 0).argmax(axis=1)
+    since = batch.length - before
+    share_of_zeros = ((batch.y == 0).sum(axis=1) - before + 1) / (since + 2)
+    is_steady = (since >= tuning.SHORTEST_AFTER_LAUNCH) & (share_of_zeros < tuning.SPARSE_SHARE)
+    lengths = np.where(is_steady & (share_of_zeros**before < 1e-3), since, batch.length)
+    return [alike.last(length) for length, alike in batch.split(lengths.tolist()).items()]

@@ -1,16 +1,13 @@
 """The order in which a recipe's steps run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
-from combocast.core.candidate import Form, Recipe
+from combocast.core.candidate import Recipe
 from combocast.core.errors import ModelError
-from combocast.core.series import Series
-from combocast.core.task import Task
-from combocast.models.protocols import Forecaster, LocalModel, Prediction, Problem
+from combocast.models.batch import Batch, Batched, BatchForecaster, Predictions
+from combocast.models.protocols import LocalModel
 from combocast.models.recipes.effects import remove_effects
-from combocast.models.recipes.history import prepare_problem, since_launch
 from combocast.models.recipes.steps import (
     adjust_seasons,
     box_cox,
@@ -21,22 +18,12 @@ from combocast.models.recipes.steps import (
     shift_level,
 )
 
-# A step wraps a forecaster: it changes the problem going in and the prediction coming out.
-Step = Callable[[Problem, Forecaster], Prediction]
+# A step wraps a forecaster: it changes the batch going in and the predictions coming out.
+Step = Callable[[Batch, BatchForecaster], Predictions]
 
 
-def apply_recipe(
-    model: LocalModel, recipe: Recipe, history: Series, task: Task, steps: int, form: Form | None
-) -> Prediction:
-    problem = replace(prepare_problem(history, task, steps, recipe), form=form)
-    if not model.is_literal:
-        problem = since_launch(problem)
-    forecast = apply_steps(model, problem)
-    return replace(forecast, values=forecast.values[-steps:] * problem.unit)
-
-
-def apply_steps(model: LocalModel, problem: Problem) -> Prediction:
-    return _run(_steps_for(model, problem.recipe), partial(_forecast, model), problem)
+def apply_recipe(model: LocalModel, batch: Batch) -> Predictions:
+    return _run(_steps_for(model, batch.recipe), partial(_forecast, model), batch)
 
 
 def _steps_for(model: LocalModel, recipe: Recipe) -> list[Step]:
@@ -56,16 +43,19 @@ def _steps_for(model: LocalModel, recipe: Recipe) -> list[Step]:
     return [*steps, continue_exactly] if extrapolates else steps  # cleaning may leave no noise
 
 
-def _forecast(model: LocalModel, problem: Problem) -> Prediction:
-    if len(problem.y) < model.fewest_points:
+def _forecast(model: LocalModel, batch: Batch) -> Predictions:
+    if batch.length < model.fewest_points:
         raise ModelError(
             f"{model.name} needs {model.fewest_points} periods of history and has "
-            f"{len(problem.y)}: try naive or mean"
+            f"{batch.length}: try naive or mean"
         )
-    return model.forecast(problem)
+    forecaster, recent = model.forecaster, batch.last(model.most_points)
+    if isinstance(forecaster, Batched):
+        return forecaster(recent)
+    return Predictions.of([forecaster(problem) for problem in recent.problems()])
 
 
-def _run(steps: Sequence[Step], forecaster: Forecaster, problem: Problem) -> Prediction:
+def _run(steps: Sequence[Step], forecaster: BatchForecaster, batch: Batch) -> Predictions:
     if not steps:
-        return forecaster(problem)
-    return steps[0](problem, lambda prepared: _run(steps[1:], forecaster, prepared))
+        return forecaster(batch)
+    return steps[0](batch, lambda prepared: _run(steps[1:], forecaster, prepared))

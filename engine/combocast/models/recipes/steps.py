@@ -1,4 +1,4 @@
-"""A recipe's steps. Each changes the problem going in, and undoes that on the way out."""
+"""A recipe's steps. Each changes the batch going in, and undoes that on the way out."""
 
 from dataclasses import replace
 
@@ -6,108 +6,134 @@ import numpy as np
 from scipy.special import boxcox, inv_boxcox
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats, median
-from combocast.models.patterns.anomalies import decompose, find_step
-from combocast.models.patterns.exact import continued
+from combocast.core.arrays import Flags, Floats, median
+from combocast.models.batch import Batch, BatchForecaster, Predictions
+from combocast.models.patterns.anomalies import decompose, find_steps
+from combocast.models.patterns.exact import continued, may_be_exact
+from combocast.models.patterns.rows import last_cycles
 from combocast.models.patterns.shrunk_season import shrunk_season
-from combocast.models.protocols import Forecaster, Prediction, Problem, Seasons, parameters
+from combocast.models.protocols import Seasons, parameters
 from combocast.models.recipes.effects import effect_of
 
 _POWERS = np.linspace(0, 1, 11)
 
 
-def continue_exactly(problem: Problem, forecaster: Forecaster) -> Prediction:
+def continue_exactly(batch: Batch, forecaster: BatchForecaster) -> Predictions:
     """With no noise at all, likelihoods are undefined."""
-    exact = continued(problem.y, problem.season, problem.steps, problem.unit)
-    return exact or forecaster(problem)
+    by_row = {
+        row: exact
+        for row in may_be_exact(batch.y, batch.season)
+        if (exact := continued(batch.y[row], batch.season, batch.steps, batch.units[row]))
+    }
+    if not by_row:
+        return forecaster(batch)
+    if noisy := [row for row in range(len(batch)) if row not in by_row]:
+        by_row.update(zip(noisy, forecaster(batch.take(noisy)).each(), strict=True))
+    return Predictions.of([by_row[row] for row in range(len(batch))])
 
 
-def box_cox(problem: Problem, forecaster: Forecaster) -> Prediction:
+def box_cox(batch: Batch, forecaster: BatchForecaster) -> Predictions:
     """A history that reaches zero or below is lifted first."""
-    if problem.recipe.box_cox == "none":
-        return forecaster(problem)
-    lift = 0.0 if problem.y.min() > 0 else 0.5 - problem.y.min()
-    lifted = problem.y + lift
-    power = 0.0 if problem.recipe.box_cox == "log" else _guerrero(lifted, problem.repeated_season)
-    forecast = forecaster(replace(problem, y=boxcox(lifted, power), unit=1.0))
-    reachable = np.maximum(forecast.values, -1 / power) if power else forecast.values
-    return forecast.revised(inv_boxcox(reachable, power) - lift, parameters(box_cox_lambda=power))
+    if batch.recipe.box_cox == "none":
+        return forecaster(batch)
+    least = batch.y.min(axis=1, keepdims=True)
+    lifts = np.where(least > 0, 0, 0.5 - least)
+    lifted, is_log = batch.y + lifts, batch.recipe.box_cox == "log"
+    powers = np.zeros(lifts.shape) if is_log else _guerrero(lifted, batch.repeated_season)
+    forecast = forecaster(replace(batch, y=boxcox(lifted, powers), units=np.ones(len(batch))))
+    values = inv_boxcox(np.maximum(forecast.values, -1 / powers), powers) - lifts
+    return forecast.revised(values, lambda row: parameters(box_cox_lambda=powers[row, 0]))
 
 
-def _guerrero(y: Floats, season: int) -> float:
-    """The power that makes the spread most alike from cycle to cycle.
+def _guerrero(y: Floats, season: int) -> Floats:
+    """The power that makes the spread most alike from cycle to cycle, as a column.
 
     Stored choices were made with these tenths, and coreforecast's search gives other powers.
     """
-    size = max(season, 4)
-    cycles = y[len(y) % size :].reshape(-1, size)
-    if len(cycles) < 2 or not cycles.std(axis=1).any():
-        return 1.0
-    ratios = cycles.std(axis=1) / cycles.mean(axis=1) ** (1 - _POWERS[:, None])
-    return float(_POWERS[np.argmin(ratios.std(axis=1) / ratios.mean(axis=1))])
+    cycles = last_cycles(y, max(season, 4))
+    if cycles.shape[1] < 2:
+        return np.ones((len(y), 1))
+    spreads = cycles.std(axis=-1)
+    ratios = spreads / cycles.mean(axis=-1) ** (1 - _POWERS[:, None, None])
+    powers = _POWERS[np.argmin(ratios.std(axis=-1) / ratios.mean(axis=-1), axis=0)]
+    return np.where(spreads.any(axis=1), powers, 1)[:, None]
 
 
-def difference(problem: Problem, forecaster: Forecaster) -> Prediction:
-    if not problem.recipe.difference or len(problem.y) < 3:
-        return forecaster(problem)
-    forecast = forecaster(replace(problem.last(len(problem.y) - 1), y=np.diff(problem.y)))
-    return forecast.revised(problem.y[-1] + np.cumsum(forecast.values))
+def difference(batch: Batch, forecaster: BatchForecaster) -> Predictions:
+    if not batch.recipe.difference or batch.length < 3:
+        return forecaster(batch)
+    forecast = forecaster(replace(batch.last(batch.length - 1), y=np.diff(batch.y)))
+    return replace(forecast, values=batch.y[:, -1:] + forecast.values.cumsum(axis=1))
 
 
-def clean_freak(problem: Problem, forecaster: Forecaster) -> Prediction:
+def clean_freak(batch: Batch, forecaster: BatchForecaster) -> Predictions:
     """One such value would outweigh all the rest, so no recipe has to ask for this."""
-    *others, largest = np.sort(np.abs(problem.y))[-2:]
-    is_freak = largest > tuning.FREAK * max(others, default=largest)
-    return _cleaned(problem, forecaster) if is_freak else forecaster(problem)
+    largest = np.sort(np.abs(batch.y))[:, -2:]
+    return _cleaned(batch, forecaster, largest[:, -1] > tuning.FREAK * largest[:, 0])
 
 
-def clean_outliers(problem: Problem, forecaster: Forecaster) -> Prediction:
-    return _cleaned(problem, forecaster) if problem.recipe.clean_outliers else forecaster(problem)
+def clean_outliers(batch: Batch, forecaster: BatchForecaster) -> Predictions:
+    return _cleaned(batch, forecaster, np.full(len(batch), batch.recipe.clean_outliers))
 
 
-def _cleaned(problem: Problem, forecaster: Forecaster) -> Prediction:
+def _cleaned(batch: Batch, forecaster: BatchForecaster, is_wanted: Flags) -> Predictions:
     """A spike that a promotion or a holiday explains is no outlier."""
-    effect = effect_of(problem)[0][: len(problem.y)]
-    parts = decompose(problem.y - effect, problem.season)
-    forecast = forecaster(replace(problem, y=parts.cleaned + effect))
-    return forecast.revised(forecast.values, parameters(outliers_replaced=parts.outliers.sum()))
+    if not is_wanted.any():
+        return forecaster(batch)
+    effects = np.array([effect_of(problem)[0][: batch.length] for problem in batch.problems()])
+    parts = decompose(batch.y - effects, batch.season)
+    y, counts = (
+        np.where(is_wanted[:, None], parts.cleaned + effects, batch.y),
+        parts.outliers.sum(1),
+    )
+    forecast = forecaster(replace(batch, y=y))
+    return forecast.revised(
+        forecast.values,
+        lambda row: parameters(outliers_replaced=counts[row]) if is_wanted[row] else (),
+    )
 
 
-def shift_level(problem: Problem, forecaster: Forecaster) -> Prediction:
-    step = find_step(decompose(problem.y, problem.season)) if problem.recipe.level_shift else None
-    if step is None:
-        return forecaster(problem)
-    before = np.arange(len(problem.y)) < step.position
-    forecast = forecaster(replace(problem, y=problem.y + step.size * before))
-    return forecast.revised(forecast.values, parameters(level_shift=step.size * problem.unit))
+def shift_level(batch: Batch, forecaster: BatchForecaster) -> Predictions:
+    if not batch.recipe.level_shift:
+        return forecaster(batch)
+    places, sizes = find_steps(decompose(batch.y, batch.season))
+    shifts = sizes[:, None] * (np.arange(batch.length) < places[:, None])
+    forecast = forecaster(replace(batch, y=batch.y + shifts))
+    return forecast.revised(
+        forecast.values,
+        lambda row: parameters(level_shift=sizes[row] * batch.units[row]) if sizes[row] else (),
+    )
 
 
-def adjust_seasons(taken: Seasons, problem: Problem, forecaster: Forecaster) -> Prediction:
+def adjust_seasons(taken: Seasons, batch: Batch, forecaster: BatchForecaster) -> Predictions:
     """For the periods that a model does not take itself."""
-    kept = _kept(taken, problem)
-    if not (others := [period for period in problem.periods if period not in kept]):
-        return forecaster(problem)
+    kept = _kept(taken, batch)
+    if not (others := [period for period in batch.periods if period not in kept]):
+        return forecaster(batch)
     period = min(others)
-    y = problem.y
+    y = batch.y
     for shorter in (one for one in kept if one < period):  # or its swings would leak into this one
-        y = shrunk_season(y, shorter, problem.steps).remove(y)
-    season = shrunk_season(y, period, problem.steps)
-    rest = tuple(one for one in problem.periods if one != period)
-    adjusted = replace(problem, y=season.remove(problem.y), periods=rest)
+        y = shrunk_season(y, shorter, batch.steps).remove(y)
+    season = shrunk_season(y, period, batch.steps)
+    rest = tuple(one for one in batch.periods if one != period)
+    adjusted = replace(batch, y=season.remove(batch.y), periods=rest)
     forecast = adjust_seasons(taken, adjusted, forecaster)
-    facts = parameters(adjusted_period=period) if season.effects.any() else ()
-    return forecast.revised(season.restore(forecast.values), facts)
+    return forecast.revised(
+        season.restore(forecast.values),
+        lambda row: parameters(adjusted_period=period) if season.effects[row].any() else (),
+    )
 
 
-def _kept(taken: Seasons, problem: Problem) -> list[float]:
-    repeated = [period for period in problem.periods if len(problem.y) > 2 * period]
+def _kept(taken: Seasons, batch: Batch) -> list[float]:
+    repeated = [period for period in batch.periods if batch.length > 2 * period]
     short = [period for period in repeated if period <= tuning.LONGEST_SHORT_PERIOD][:1]
     if taken == "one sharp":
-        return [period for period in short if _has_sharp_peak(problem.y, round(period))]
-    return {"none": [], "one short": short, "repeated": repeated, "any": [*problem.periods]}[taken]
+        (y,) = batch.y  # rows would differ in this, so such a model cannot be `Batched`
+        return [period for period in short if _has_sharp_peak(y, round(period))]
+    return {"none": [], "one short": short, "repeated": repeated, "any": [*batch.periods]}[taken]
 
 
 def _has_sharp_peak(y: Floats, period: int) -> bool:
     """Such as a tax's due month, which adjustment would trim by a few percent."""
-    usual = np.abs(y[len(y) % period :]).reshape(-1, period).mean(axis=0)
+    usual = np.abs(last_cycles(y, period)).mean(axis=0)
     return bool(usual.max() > tuning.SHARP_PEAK * median(usual))
