@@ -1,13 +1,13 @@
 """A scripted server proves the plumbing: none of this shows that an LLM helps."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from combocast.llm.chat import connect
-from combocast.models.recipes import pipeline
-from combocast.models.recipes.pipeline import apply_recipe
+from combocast.models.registry import LOCAL_MODELS
 from support.combos import member_names, outcome_of, series_of
 from support.projects import seasonal
 from support.scripted_llm import ScriptedLlm, call, calls, fail, filtered, malformed, refuse, say
@@ -176,12 +176,10 @@ def test_every_request_starts_alike_so_that_a_provider_can_cache_it():
 
 @pytest.mark.parametrize("send_values", [True, False])
 def test_with_values_withheld_nothing_that_is_sent_depends_on_the_units(send_values, monkeypatch):
-    def quoting(model, recipe, history, *rest):
-        if model.name == "mean":
-            raise ValueError(f"cannot take {history.values[-1]}")
-        return apply_recipe(model, recipe, history, *rest)
+    def quoting(problem):
+        raise ValueError(f"cannot take {problem.y[-1] * problem.unit}")
 
-    monkeypatch.setattr(pipeline, "apply_recipe", quoting)
+    monkeypatch.setitem(LOCAL_MODELS, "mean", replace(LOCAL_MODELS["mean"], function=quoting))
     values = seasonal(48)
     values[20] *= 3
     looking = calls(("summarize_data", {}), ("score", {"names": ["theta"]}))

@@ -6,7 +6,8 @@ from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
 
 from combocast.core.series import Regressor
 from combocast.core.task import Task
-from combocast.diagnostics import explore
+from combocast.diagnostics import explore, explore_all, unusual_periods
+from support.cohorts import mixed_histories
 from support.combos import series_of
 from support.projects import seasonal
 
@@ -163,3 +164,16 @@ def test_stored_facts_have_every_section_and_the_summary_is_bounded():
     }
     assert sum(fact.name == "date" for fact in long.facts()) == len(long.outliers) > 20
     assert len(json.dumps(long.summary())) < 1.3 * len(json.dumps(short.summary()))
+
+
+@pytest.mark.parametrize(("seed", "date_type"), enumerate(["month", "quarter", "year", "day"]))
+def test_what_is_found_does_not_depend_on_a_series_companions(seed, date_type):
+    histories, task = mixed_histories(seed, date_type), Task(6)
+    together = explore_all(histories, task)
+    for history, eda in zip(histories, together, strict=True):
+        for fact, alone in zip(eda.facts(), explore(history, task).facts(), strict=True):
+            assert vars(fact) == pytest.approx(vars(alone))
+    assert not any(eda.failures for eda in together)
+    periods = unusual_periods(histories, task)
+    assert periods == [eda.unusual_period for eda in together]
+    assert any(periods)

@@ -7,6 +7,8 @@ from sklearn.linear_model import Ridge
 import combocast
 from combocast.core.candidate import Candidate
 from combocast.core.task import Task
+from combocast.diagnostics import explore_all, structure
+from combocast.diagnostics.dependence import stationarity
 from combocast.models.fitting import fit
 from combocast.models.own import own_model
 from support.combos import series_of
@@ -55,6 +57,17 @@ def test_the_forecast_stands_and_the_error_is_on_record(tmp_path, monkeypatch, s
         [2, "LinAlgError"],
     ]
     assert "stationarity" in set(eda.query("agent_version == 3").section)
+
+
+def test_an_error_costs_only_its_own_series_its_findings(monkeypatch):
+    monkeypatch.setattr(
+        structure, "stationarity", lambda y: fail() if y.min() < 0 else stationarity(y)
+    )
+    histories = [series_of(seasonal(40, seed) - 100 * (seed == 3)) for seed in range(5)]
+    edas = explore_all(histories, Task(6))
+    assert [bool(eda.failures) for eda in edas] == [False, False, False, True, False]
+    assert [eda.stationarity is None for eda in edas] == [False, False, False, True, False]
+    assert edas[3].profile.observed == 40
 
 
 def test_a_regressor_whose_importances_cannot_be_read_still_forecasts():

@@ -5,13 +5,11 @@ import pandas as pd
 import pytest
 
 from combocast.core.calendar import Calendar, periods_of
-from combocast.core.candidate import Recipe
 from combocast.core.errors import ModelError
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.models.features.calendar import date_features, holiday_features
-from combocast.models.recipes.history import prepare_problem
-from support.models import fitted
+from support.models import fitted, problem_of
 from support.projects import agent_for
 
 US = Task(14, holiday_country="US")
@@ -23,7 +21,7 @@ def dated(dates, date_type, values=None):
 
 
 def table(features_of, series, task):
-    problem = prepare_problem(series, task, task.horizon, Recipe())
+    problem = problem_of(series, task)
     columns = {one.name: one.values for one in features_of(problem)}
     return pd.DataFrame(columns, pd.DatetimeIndex(problem.dates.astype("datetime64[ns]")))
 

@@ -8,9 +8,8 @@ from combocast.core.errors import ModelError
 from combocast.core.task import Task
 from combocast.models.fitting import canonical
 from combocast.models.patterns.shrunk_season import shrunk_season
-from combocast.models.recipes.history import prepare_problem
 from support.combos import series_of
-from support.models import facts, fitted
+from support.models import facts, fitted, problem_of
 from support.projects import seasonal
 
 
@@ -42,7 +41,7 @@ def test_several_seasons_are_followed_at_once(model, date_type, length, periods,
 )
 def test_gaps_are_filled_but_no_history_is_invented_at_the_ends(missing, expected):
     series = series_of([np.nan, 2, np.nan, np.nan, 8, np.nan])
-    problem = prepare_problem(series, Task(3), 3, Recipe(missing=missing))
+    problem = problem_of(series, Task(3), missing=missing)
     assert problem.y * problem.unit == pytest.approx(expected)
     assert (problem.start, problem.steps) == (series.start + 1, 4)
 
@@ -50,7 +49,7 @@ def test_gaps_are_filled_but_no_history_is_invented_at_the_ends(missing, expecte
 def test_a_gap_is_filled_along_the_season():
     values = seasonal(60, noise=0)
     holed = np.where(np.isin(range(60), range(25, 30)), np.nan, values)
-    problem = prepare_problem(series_of(holed), Task(3), 3, Recipe())
+    problem = problem_of(series_of(holed), Task(3))
     assert problem.y * problem.unit == pytest.approx(values, abs=2)
 
 
@@ -129,8 +128,18 @@ def test_theta_agrees_with_statsforecast(slope, wander):
 
 def test_the_season_of_two_cycles_does_not_hang_on_rounding():
     values = 100 + 20 * wave(100, 52) + noise(100, 5)
-    effects = [shrunk_season(values * unit, 52, 8).effects for unit in np.linspace(1, 2, 12)]
+    effects = shrunk_season(np.outer(np.linspace(1, 2, 12), values), 52, 8).effects
     assert np.ptp(effects, axis=0).max() < 1e-9
+
+
+@pytest.mark.parametrize("length", [4, 5])
+def test_theta_on_so_few_points_that_many_rates_fit_does_not_hang_on_rounding(length):
+    for values in 100 + np.random.default_rng(0).normal(0, 9, (10, length)).cumsum(axis=1):
+        forecasts = [
+            fitted("theta", series_of(values * unit, "year")).forecast / unit
+            for unit in np.linspace(1, 2, 8)
+        ]
+        assert np.ptp(forecasts, axis=0).max() < 1e-6
 
 
 def test_equal_fits_get_one_name():

@@ -6,6 +6,7 @@ from combocast.core.candidate import Candidate, Recipe
 from combocast.core.series import Regressor
 from combocast.core.task import Task
 from combocast.models.fitting import fit
+from combocast.models.recipes.history import batches
 from combocast.models.registry import LOCAL_MODELS
 from support.combos import series_of
 from support.projects import seasonal
@@ -21,6 +22,11 @@ def fitted(model, series, steps=6, task=None, **recipe):
     require_model(model)
     candidate = Candidate(model, Recipe(**recipe))
     return fit(candidate, series, task or Task(steps), steps, summarise=True)
+
+
+def problem_of(series, task, **recipe):
+    (batch,) = batches([series], task, task.horizon, Recipe(**recipe), is_literal=True)
+    return next(batch.problems())
 
 
 def facts(forecast, section):

@@ -68,7 +68,7 @@ def _with_structure(batch: Batch) -> Batch | None:
 
 
 def _counts(histories: Sequence[Series]) -> list[Eda]:
-    edas = {}
+    edas: dict[int, Eda] = {}
     for positions, values in stacks([history.values for history in histories]):
         gaps = list(missing(values))
         profiles = profile(values, [histories[position] for position in positions], gaps)

@@ -11,7 +11,7 @@ from combocast.diagnostics.findings import LevelShift, Outlier, Trend, date_of
 from combocast.diagnostics.periods import find_unusual_periods
 from combocast.models.batch import Batch
 from combocast.models.patterns.anomalies import Decomposition, decompose, find_steps
-from combocast.models.patterns.rows import dots, medians, records
+from combocast.models.patterns.rows import centred, dots, medians, records
 from combocast.models.patterns.seasonality import moving_trend, seasonal_strength, squares
 
 
@@ -41,7 +41,7 @@ def describe(batch: Batch) -> Iterator[tuple[int, dict[str, Any]]]:
 def _trends(parts: Decomposition, batch: Batch) -> Iterator[Trend]:
     adjusted = parts.cleaned - parts.season
     smooth = moving_trend(adjusted, min(max(batch.season, 5), batch.length // 2))
-    time = np.arange(batch.length) - (batch.length - 1) / 2
+    time = centred(np.arange(batch.length, dtype=float))
     strengths = np.fmax(1 - squares(adjusted - smooth) / squares(adjusted), 0)
     slopes = dots(adjusted, time) / (time @ time)
     growths = slopes * batch.histories[0].frequency.per_year / np.abs(parts.y).mean(axis=1)

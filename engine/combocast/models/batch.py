@@ -1,7 +1,7 @@
 """Equally long problems as one array, so that each step of a recipe is paid for once."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -28,7 +28,7 @@ class Batch(Question):
         return len(self.y)
 
     def problems(self) -> Iterator[Problem]:
-        shared = {name: getattr(self, name) for name in Question.__annotations__}
+        shared = {field.name: getattr(self, field.name) for field in fields(Question)}
         for y, history, unit in zip(self.y, self.histories, self.units.tolist(), strict=True):
             yield Problem(
                 **shared | {"y": y},

@@ -1,14 +1,14 @@
 """The yardsticks, and the models for demand that is often zero.
 
-All but `seasonal_median` keep the definitions of statsforecast's models of the same names. Each is
-a line or two on a whole batch, which spares the default blend a call for each series and the import.
+All but `seasonal_median` keep the definitions of statsforecast's models of the same names. That
+library takes one series a call, and is slow to import.
 """
 
 import numpy as np
 
 from combocast.core.arrays import Flags, Floats
 from combocast.models.batch import Batch, Batched, Predictions
-from combocast.models.patterns.rows import changes, decayed_sums, dots, last_cycles, repeated
+from combocast.models.patterns.rows import changes, decayed_sums, dots, last_cycles, least, repeated
 from combocast.models.protocols import parameters
 
 _DECAYS = tuple(np.linspace(0.7, 0.9, 21).tolist())  # that are tried on sums of demand
@@ -71,7 +71,7 @@ def sba(batch: Batch) -> Predictions:
 @Batched
 def tsb(batch: Batch) -> Predictions:
     is_order = batch.y > 0
-    chances = _smoothed(is_order * 1.0, np.ones_like(is_order), 0.2)
+    chances = _smoothed(is_order.astype(float), np.ones_like(is_order), 0.2)
     rates = chances * _smoothed(batch.y, is_order, 0.2)
     return _at_rate("TSB", batch, rates, alpha_d=0.2, alpha_p=0.2)
 
@@ -127,9 +127,8 @@ def _over_buckets(y: Floats, shortest: Floats, longest: Floats) -> Floats:
 
 
 def _best_level(sums: Floats) -> Floats:
-    """The last level of the exponential smoothing that errs least, or the mean of those that tie."""
+    """The last level of the exponential smoothing that errs least. In a tie, their mean."""
     errors = decayed_sums(changes(sums - sums[:, :1]), _DECAYS)
     levels = sums[:, -1] - np.array(_DECAYS)[:, None] * errors[..., -1]
-    squares = dots(errors, errors)
-    is_best = squares <= squares.min(axis=0) * (1 + 1e-9)
+    is_best = least(dots(errors, errors))
     return np.asarray((levels * is_best).sum(axis=0) / is_best.sum(axis=0))

@@ -12,7 +12,7 @@ import numpy as np
 
 from combocast.core.arrays import Floats
 from combocast.models.batch import Batch, Batched, Predictions
-from combocast.models.patterns.rows import decayed_sums, dots
+from combocast.models.patterns.rows import decayed_sums, dots, least
 from combocast.models.protocols import parameters
 
 _RATES = np.linspace(0.1, 0.99, 19)
@@ -66,7 +66,8 @@ def _estimates(y: Floats, lines: _Lines) -> tuple[Floats, Floats, Floats]:
     trends -= firsts[1] * start
     shares = _slopes(misses, trends).clip(0, _MOST_SHARE)
     misses -= shares * trends
-    best = dots(misses, misses).argmin(axis=0), np.arange(len(y)), 0
+    is_best = least(dots(misses, misses), 1e-20 * dots(y, y))  # any rate fits four points exactly
+    best = is_best.argmax(axis=0), np.arange(len(y)), 0
     last = levels[..., -1:] + left[..., -1:] * (firsts[0] - shares * firsts[1])
     return _RATES[best[0]], shares[best], last[best]
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Flags, Floats
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -76,7 +76,7 @@ def moving_sums(values: Floats, weights: Floats) -> Floats:
 def by_cycle(values: Floats, period: int, padding: float = np.nan) -> Floats:
     """With time as two axes: the cycle, then the position in it."""
     *rows, length = values.shape
-    padded = np.full((*rows, length + -length % period), padding)
+    padded = np.full((*rows, length + -length % period), padding, dtype=float)
     padded[..., :length] = values
     return padded.reshape(*rows, -1, period)
 
@@ -89,7 +89,12 @@ def last_cycles(values: Floats, period: int, most: int | None = None) -> Floats:
 
 
 def repeated(cycle: Floats, length: int) -> Floats:
-    return cycle.take(np.arange(length) % cycle.shape[-1], axis=-1)
+    return np.take(cycle, np.arange(length) % cycle.shape[-1], axis=-1)
+
+
+def least(errors: Floats, floor: Floats | float = 0) -> Flags:
+    """Along the first axis, all that are as low as any, so that rounding decides nothing."""
+    return np.asarray(errors <= errors.min(axis=0) * (1 + 1e-9) + floor)
 
 
 def decayed_sums(values: Floats, decays: tuple[float, ...]) -> Floats:
@@ -114,4 +119,4 @@ def decayed_sums(values: Floats, decays: tuple[float, ...]) -> Floats:
 def _powers(decays: tuple[float, ...]) -> Floats:
     """By decay, what is left of a value in one period of a block at each later one."""
     lags = np.abs(np.arange(_BLOCK) - np.arange(_BLOCK)[:, None])
-    return np.triu(np.reshape(decays, (-1, 1, 1)) ** lags)
+    return np.asarray(np.triu(np.reshape(decays, (-1, 1, 1)) ** lags))

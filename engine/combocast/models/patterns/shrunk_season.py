@@ -7,7 +7,7 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats
-from combocast.models.patterns.rows import decayed_sums, dots, moving_sums
+from combocast.models.patterns.rows import decayed_sums, dots, least, moving_sums
 from combocast.models.patterns.seasonality import moving_trend
 
 
@@ -86,8 +86,7 @@ class _Cycles:
         tables = bands.take(self._times, axis=1, mode="clip") * self._seen
         sums = _around(tables, tuning.SEASON_DECAYS)
         slopes, errors = self._tried(sums, tables.reshape(len(bands), -1) * self._testable)
-        # With two cycles every decay does equally well, and rounding must not choose.
-        decays = np.maximum(errors, errors.min(axis=0) * (1 + 1e-9)).argmin(axis=0)
+        decays = least(errors).argmax(axis=0)  # with two cycles, all do equally well
         best = decays, np.arange(len(bands))
         # Spearman-Brown: from the reliability of the peers' mean to one cycle's, then to all.
         peers, counts = self._peers[decays], self._counts[decays]
