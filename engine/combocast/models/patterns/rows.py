@@ -89,7 +89,7 @@ def last_cycles(values: Floats, period: int, most: int | None = None) -> Floats:
 
 
 def repeated(cycle: Floats, length: int) -> Floats:
-    return np.take(cycle, np.arange(length) % cycle.shape[-1], axis=-1)
+    return np.asarray(cycle.take(np.arange(length) % cycle.shape[-1], axis=-1))
 
 
 def least(errors: Floats, floor: Floats | float = 0) -> Flags:
