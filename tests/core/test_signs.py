@@ -39,7 +39,7 @@ def with_values(history, **changes):
 
 def issued(series, negative_forecast=None):
     outcome = outcome_of(series, negative_forecast=negative_forecast, **THETA)
-    calibration = Calibration(tally_folds(series, outcome))
+    calibration = Calibration(tally_folds([outcome], [series]))
     return outcome, calibration.forecast_of(outcome, series, negative_forecast)
 
 

@@ -1,6 +1,5 @@
 """Generated series whose true distribution is known, forecast by the best rule for each."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -32,10 +31,10 @@ def case_of(values, rule, date_type="month", origins=ORIGINS):
 
 
 def distributions_of(panel, rule, date_type="month", allow_negative=False):
-    cases = [case_of(one[:LENGTH], rule, date_type) for one in panel]
-    tally = sum((tally_folds(series, outcome) for outcome, series in cases), Counter())
-    calibration = Calibration(tally)
-    return [calibration.forecast_of(*case, allow_negative).distribution for case in cases]
+    outcomes, series = zip(*(case_of(one[:LENGTH], rule, date_type) for one in panel), strict=True)
+    calibration = Calibration(tally_folds(outcomes, series))
+    forecasts = calibration.forecasts_of(outcomes, series, [int(not allow_negative)] * len(panel))
+    return [forecasts[row].distribution for row in range(len(panel))]
 
 
 def shares_below(distributions, actuals, levels):
@@ -180,3 +179,27 @@ def test_a_pattern_that_was_exact_until_a_sale_out_of_season_gets_an_interval():
     series = series_of([*np.tile([0] * 11 + [1200], 4), 1200])
     forecast = Calibration().forecast_of(outcome_of(series), series, None)
     assert (forecast.distribution.quantile(0.9) > forecast.point + 10).all()
+
+
+def test_a_series_has_the_same_distribution_and_votes_alone_as_among_unlike_ones():
+    rng = np.random.default_rng(3)
+    cases = [
+        case_of(100 + 8 * noise()[0, :LENGTH], always(100)),
+        case_of(-100 + 8 * noise()[1, :40], always(-100), origins=ORIGINS[1:]),
+        case_of(5 * noise()[2, :14], always(0), origins=()),
+        case_of(1.0 * rng.poisson(0.4, LENGTH), always(0.4)),
+        case_of(-1.0 * rng.poisson(0.4, 30), always(-0.4), origins=ORIGINS[2:]),
+        case_of(np.zeros(300), always(0)),
+        case_of(np.array([]), always(7), origins=()),
+    ]
+    outcomes, series = zip(*cases, strict=True)
+    tally = tally_folds(outcomes, series)
+    votes = [tally_folds([outcome], [history]) for outcome, history in cases]
+    assert tally == sum(votes[1:], votes[0])
+    calibration, levels, shares = Calibration(tally), (0.05, 0.5, 0.9), np.tri(HORIZON)
+    together = calibration.forecasts_of(outcomes, series, [one.side(None) for one in series])
+    quantiles = together.distribution.sums(shares).quantiles(levels)
+    for row, case in enumerate(cases):
+        own = calibration.forecast_of(*case, None).distribution
+        assert quantiles[:, row] == pytest.approx(own.sums(shares).quantiles(levels), rel=1e-9)
+        assert together.distribution.mean[row] == pytest.approx(own.mean, rel=1e-9)

@@ -1,7 +1,7 @@
 """What may happen at each step ahead, and over several steps together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from combocast.core import tuning
-from combocast.core.arrays import Dates, Floats
-from combocast.core.shapes import Continuous, Intermittent, Shape
+from combocast.core.arrays import Dates, Flags, Floats, Ints
+from combocast.core.shapes import amounts_at, bent_misses, orders_at
 
 Point = Literal["auto", "median", "mean"]
 
@@ -22,72 +22,116 @@ _WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Each array has a value per step."""
+    """Of one series, or of many: then every array has the series as its first axis."""
 
+    # A value per step.
     centre: Floats  # the blend's figure: the median, or the mean of an intermittent series
     spread: Floats  # the typical size of error
     lasting: Floats  # the part of the spread that carries over to other steps
-    shape: Shape
-    is_whole: bool = False  # whether it counts things
-    offset: Floats | float = 0.0  # an amount that is added, and brings no doubt of its own
-    sign: int = 1  # -1 mirrors the shape, so that it reaches down and its floor is a ceiling
+    offset: Floats  # an amount that is added, and brings no doubt of its own
+    # One value for all the steps.
+    sign: Ints  # -1 mirrors the shape, so that it reaches down and its floor is a ceiling
+    floor: Floats
+    is_whole: Flags  # whether it counts things
+    is_skewed: Flags
+    is_intermittent: Flags
+    size_variation: Floats  # of its orders, if so
+    # The panel's misses at the levels of `TAILS`.
+    tails: tuple[float, ...]
 
-    @classmethod
-    def certain(cls, values: Floats) -> Self:
-        none = np.zeros_like(values)
-        return cls(values, none, none, Continuous(is_skewed=False, floor=-np.inf))
+    def __getitem__(self, series: int | Flags) -> Self:
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{name: own[name][series] for name in own.keys() - {"tails"}})
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
-        """A row per level."""
-        values = self._unrounded(tuple(levels))
-        return np.where(self.spread > 0, values.round() + 0.0, values) if self.is_whole else values
+        """The levels are the first axis."""
+        values = self._with_orders(tuple(levels), self._amounts(tuple(levels)))
+        return np.where(self.is_whole & (self.spread > 0), values.round() + 0.0, values)
 
     def quantile(self, level: float) -> Floats:
         return np.asarray(self.quantiles([level])[0])
 
     @cached_property
     def mean(self) -> Floats:
-        if isinstance(self.shape, Intermittent):
-            return self.centre
         middle = self.centre + self.offset
-        return np.asarray(middle + _WEIGHTS @ (self._outcomes - middle))
+        skew = _average(self._likely_amounts - middle)
+        return np.where(self.is_intermittent, self.centre, middle + skew)
 
     def distance_from(self, values: Floats | float) -> Floats:
         """The mean distance between what happens and these."""
-        return np.asarray(_WEIGHTS @ np.abs(self._outcomes - values))
+        return _average(np.abs(self._outcomes - values))
 
     def moved(self, amounts: Floats) -> Self:
-        if isinstance(self.shape, Intermittent):
-            return replace(self, centre=self._kept(self.centre + amounts))
-        return replace(self, offset=self.offset + amounts)
+        centre = np.where(self.is_intermittent, self._kept(self.centre + amounts), self.centre)
+        return replace(self, centre=centre, offset=self.offset + amounts * ~self.is_intermittent)
+
+    def made_certain(self, where: Flags, values: Floats) -> Self:
+        return replace(
+            self,
+            centre=np.where(where, values, self.centre),
+            spread=self.spread * ~where,
+            lasting=self.lasting * ~where,
+            floor=np.where(where, -np.inf, self.floor),
+            is_intermittent=self.is_intermittent & ~where,
+        )
 
     def sums(self, shares: Floats) -> Self:
         """With a step for each row of `shares`, which says how much of each step is added in.
 
         Errors that do not last cancel. As they do, the skew goes, and the median nears the mean.
         """
-        lasting, passing = shares * self.lasting, shares @ (self.spread**2 - self.lasting**2)
-        summed = np.sqrt(passing + (lasting**2).sum(axis=1) + 2 * shared_variance(lasting))
-        apart = np.maximum(shares @ self.spread, summed)
-        cancelled = 1 - np.divide(summed, apart, out=np.ones_like(apart), where=apart > 0) ** 2
-        offset = self.offset + np.zeros_like(self.centre)
-        skew = shares @ (self.mean - self.centre - offset)
-        centre = shares @ self.centre + cancelled * skew
-        return replace(self, centre=centre, spread=summed, lasting=summed, offset=shares @ offset)
+        lasting = shares * self.lasting[..., None, :]
+        passing = summed(shares, self.spread**2 - self.lasting**2)
+        spread = np.sqrt(passing + (lasting**2).sum(axis=-1) + 2 * shared_variance(lasting))
+        apart = np.maximum(summed(shares, self.spread), spread)
+        cancelled = 1 - np.divide(spread, apart, out=np.ones_like(apart), where=apart > 0) ** 2
+        skew = summed(shares, self.mean - self.centre - self.offset)
+        centre, offset = summed(shares, self.centre) + cancelled * skew, summed(shares, self.offset)
+        return replace(self, centre=centre, spread=spread, lasting=spread, offset=offset)
+
+    @cached_property
+    def _likely_amounts(self) -> Floats:
+        """Apart from `_outcomes`, since orders are dear to work out and their mean is known."""
+        return self._amounts(_LEVELS)
 
     @cached_property
     def _outcomes(self) -> Floats:
-        return self._unrounded(_LEVELS)
+        return self._with_orders(_LEVELS, self._likely_amounts.copy())
 
-    def _unrounded(self, levels: tuple[float, ...]) -> Floats:
-        if self.sign < 0:
-            levels = tuple(1 - level for level in levels)
-        upright = self.shape.quantiles(levels, self.sign * self.centre, self.spread)
-        return self._kept(self.sign * upright + self.offset)
+    def _amounts(self, levels: tuple[float, ...]) -> Floats:
+        """The quantiles, were every series continuous."""
+        mirrored = tuple(1 - level for level in levels)
+        misses = self._upright(bent_misses(self.tails, levels), bent_misses(self.tails, mirrored))
+        upright = amounts_at(misses, self.sign * self.centre, self.spread, self.is_skewed)
+        return self._kept(self.sign * np.maximum(upright, self.floor) + self.offset)
+
+    def _with_orders(self, levels: tuple[float, ...], amounts: Floats) -> Floats:
+        """In the place of the intermittent series' `amounts`."""
+        if (series := self.is_intermittent[..., 0]).any():
+            own = self[series]
+            chances = own._upright(np.array(levels), 1 - np.array(levels))
+            centre = own.sign * own.centre
+            upright = orders_at(chances, centre, own.spread, own.size_variation, own.is_whole)
+            amounts[:, series] = own._kept(own.sign * upright + own.offset)
+        return amounts
+
+    def _upright(self, by_level: Floats, mirrored: Floats) -> Floats:
+        """Whichever suits each series' sign."""
+        shape = (-1, *[1] * self.sign.ndim)
+        return np.where(self.sign < 0, mirrored.reshape(shape), by_level.reshape(shape))
 
     def _kept(self, values: Floats) -> Floats:
         """Adding zero turns -0.0 into 0.0."""
-        return np.asarray(self.sign * np.maximum(self.sign * values, self.shape.floor) + 0.0)
+        return np.asarray(self.sign * np.maximum(self.sign * values, self.floor) + 0.0)
+
+
+def _average(by_level: Floats) -> Floats:
+    return np.asarray(np.einsum("l,l...->...", _WEIGHTS, by_level))
+
+
+def summed(shares: Floats, by_step: Floats) -> Floats:
+    """A sum for each row of `shares`. Each series may have shares of its own."""
+    return np.asarray((shares * by_step[..., None, :]).sum(axis=-1))
 
 
 def shared_variance(first: Floats, second: Floats | None = None) -> Floats:
@@ -105,8 +149,11 @@ def shared_variance(first: Floats, second: Floats | None = None) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """What is issued for one series."""
+    """What is issued for one series, or for many that share their dates."""
 
     dates: Dates
     distribution: Distribution
     point: Floats  # the one figure that stands for it
+
+    def __getitem__(self, series: int) -> Self:
+        return replace(self, distribution=self.distribution[series], point=self.point[series])

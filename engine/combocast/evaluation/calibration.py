@@ -5,81 +5,73 @@ series has too few errors to show: the shape, the growth with the step, and how 
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Flags, Floats, mean_of
 from combocast.core.distribution import Distribution, Forecast
 from combocast.core.outcome import Outcome
 from combocast.core.series import Series
-from combocast.core.shapes import TAILS, Continuous, Intermittent, Shape, usual_misses
+from combocast.core.shapes import TAILS, misses_at, usual_misses
+from combocast.evaluation.grids import by_step, count, divided
 from combocast.evaluation.spread import Luck, Record, believed
 
 Measure = Literal["miss", "growth", "persistence", "order_variance", "order_persistence"]
 # Measures are counted in bins, since counts add up exactly in any order and on any engine.
 Tally = Counter[tuple[Measure, int]]
+Votes = Mapping[tuple[Measure, int], int]
 
 _BINS = 100  # to a unit of a measure's inverse hyperbolic sine
 _VOTES = 360  # per series and measure, whatever its horizon
 
 
-def tally_folds(series: Series, outcome: Outcome) -> Tally:
-    """What one series' backtests add to the panel's calibration."""
-    tally: Tally = Counter()
-    if outcome.forecast is None or not outcome.folds.origins:
-        return tally
-    record = Record.of(outcome, series, series.sign)
-    scored = ~np.isnan(record.actuals) & (record.spreads[:-1] > 0)
-    if not scored.any():
-        return tally
-    actual, centre, spread = (
-        one[scored] for one in (record.actuals, record.forecasts[:-1], record.spreads[:-1])
+def tally_folds(outcomes: Sequence[Outcome], series: Sequence[Series]) -> Tally:
+    """What these series' backtests add to the panel's calibration."""
+    if not (made := [at for at, outcome in enumerate(outcomes) if outcome.forecast is not None]):
+        return Counter()
+    outcomes, series = [outcomes[at] for at in made], [series[at] for at in made]
+    record = Record.of(outcomes, series, [history.sign for history in series])
+    is_scored = ~np.isnan(record.actuals) & (record.spreads[:, :-1] > 0)
+    actuals, centres, spreads = (
+        np.where(is_scored, values, np.nan).reshape(len(series), -1)
+        for values in (record.actuals, record.forecasts[:, :-1], record.spreads[:, :-1])
     )
-    if record.is_intermittent:
-        variance = np.sum((actual - centre) ** 2) / np.sum(spread**2)
-        _vote(tally, "order_variance", [min(variance, tuning.MOST_VARIANCE_RATIO)])
-    else:
-        _vote(tally, "miss", _misses(record.series, actual, centre, spread))
-    if record.growth is not None:
-        _vote(tally, "growth", [record.growth])
+    variance = divided(np.nansum((actuals - centres) ** 2, axis=1), np.nansum(spreads**2, axis=1))
+    misses = misses_at(actuals, centres, spreads, _is_never_negative(record)[:, None])
     persistence, folds = record.persistence
-    if folds:
-        _vote(tally, _persistence_measure(record), [persistence])
-    return tally
+    persistence = np.where(folds > 0, persistence, np.nan)
+    has_say = is_scored.any(axis=(1, 2))
+    orders, amounts = has_say & record.is_intermittent, has_say & ~record.is_intermittent
+    return (
+        _votes("miss", misses[amounts])
+        + _votes("growth", record.growth[amounts, None])
+        + _votes("persistence", persistence[amounts, None])
+        + _votes("order_variance", np.minimum(variance[orders, None], tuning.MOST_VARIANCE_RATIO))
+        + _votes("order_persistence", persistence[orders, None])
+    )
 
 
-def _vote(tally: Tally, measure: Measure, values: Floats | list[float]) -> None:
-    votes = max(_VOTES // len(values), 1)
-    for place, count in Counter(np.rint(_BINS * np.arcsinh(values)).astype(int).tolist()).items():
-        tally[measure, place] += votes * count
+def _votes(measure: Measure, values: Floats) -> Tally:
+    """Each series has a row, and shares its votes among the values that are not NaN."""
+    counts = count(values)
+    votes = np.maximum(_VOTES // np.maximum(counts, 1), 1).repeat(counts)
+    places = np.rint(_BINS * np.arcsinh(values[~np.isnan(values)])).astype(int)
+    bins, bin_of = np.unique(places, return_inverse=True)
+    totals = np.bincount(bin_of, votes).astype(int).tolist()
+    return Counter(dict(zip(((measure, place) for place in bins.tolist()), totals, strict=True)))
 
 
-def _misses(series: Series, actual: Floats, centre: Floats, spread: Floats) -> Floats:
-    """A zero stands for all that the floor cut off, so it counts as the middle of that."""
-    shape = Continuous(is_skewed=_is_never_negative(series))
-    misses = shape.misses(actual, centre, spread)
-    if shape.is_skewed and (is_cut := actual == 0).any():
-        cut_off = stdtr(tuning.MISS_FREEDOM, misses[is_cut])
-        misses[is_cut] = usual_misses(np.maximum(cut_off / 2, 1e-9))
-    return misses
-
-
-def _is_never_negative(series: Series) -> bool:
-    return not (series.values < 0).any()
-
-
-def _persistence_measure(record: Record) -> Measure:
-    return "order_persistence" if record.is_intermittent else "persistence"
+def _is_never_negative(record: Record) -> Flags:
+    return np.asarray(~(record.histories.values < 0).any(axis=1))
 
 
 @dataclass(frozen=True)
-class _Votes:
+class _Poll:
     """One measure's values over the panel, from the lowest."""
 
     values: Floats
@@ -98,46 +90,48 @@ class _Votes:
         return np.asarray(np.interp(levels, below, self.values))
 
     def believed(self, difference: float, luck: Luck) -> float:
-        return believed(difference, self.series, luck)
+        return float(believed(difference, self.series, luck))
 
 
 @dataclass(frozen=True)
 class Calibration:
     """The panel's tally. With none, a distribution rests on its own series alone."""
 
-    tally: Mapping[tuple[Measure, int], int] = field(default_factory=dict)
+    tally: Votes = field(default_factory=dict)
     widening: float = 1.0  # what the record of issued forecasts calls for
-    _votes: dict[Measure, _Votes] = field(default_factory=dict, repr=False)
+    _polls: dict[Measure, _Poll] = field(default_factory=dict, repr=False)
 
     def forecast_of(
         self, outcome: Outcome, series: Series, negative_forecast: bool | None
     ) -> Forecast:
-        side = series.side(negative_forecast)
-        sign = side or series.sign
-        record = Record.of(outcome, series, sign)
-        shape = self._shape(record, may_cross=not side)
-        spread = self.widening * record.spreads[-1] * self._correction(record)
-        # A doubt about the level, or about an event's size, is the same one at every step.
-        doubts = outcome.doubt * np.maximum(record.factors[-1], 1) * (record.factors[-1] != 0)
-        if outcome.guessed is not None:
-            doubts = np.hypot(doubts, outcome.guessed)
-        distribution = Distribution(
-            sign * record.centres[-1] + 0.0,
-            np.hypot(spread, doubts),
-            np.hypot(spread * np.sqrt(self._persistence(record)), doubts),
-            shape,
-            _is_whole(series),
-            sign=sign,
-        )
-        dates = series.dates_ahead(len(spread))
-        return Forecast(dates, distribution, sign * record.forecasts[-1])
+        return self.forecasts_of([outcome], [series], [series.side(negative_forecast)])[0]
 
-    def _shape(self, record: Record, may_cross: bool) -> Shape:
-        series = record.series
-        is_positive = _is_never_negative(series) and record.forecasts[-1].min() >= 0
-        if record.is_intermittent and (is_positive or not may_cross):
-            return Intermittent(_size_variation(series), float(_is_whole(series)))
-        return Continuous(self._tails, is_positive, -np.inf if may_cross else 0.0)
+    def forecasts_of(
+        self, outcomes: Sequence[Outcome], series: Sequence[Series], sides: Sequence[int]
+    ) -> Forecast:
+        """Of series with one calendar. `sides` has the sign that each one's must keep, or 0."""
+        signs = [side or history.sign for side, history in zip(sides, series, strict=True)]
+        record, sign = Record.of(outcomes, series, signs), np.array(signs)[:, None]
+        point, steps = record.forecasts[:, -1], len(record.steps)
+        spread = self.widening * record.spreads[:, -1] * self._correction(record)
+        doubts = _doubts(outcomes, record.factors[:, -1])
+        may_cross = np.array(sides) == 0
+        is_positive = _is_never_negative(record) & (point.min(axis=1) >= 0)
+        is_intermittent = record.is_intermittent & (is_positive | ~may_cross)
+        distribution = Distribution(
+            centre=sign * record.centres[:, -1] + 0.0,
+            spread=np.hypot(spread, doubts),
+            lasting=np.hypot(spread * np.sqrt(self._persistence(record))[:, None], doubts),
+            offset=np.zeros_like(spread),
+            sign=sign,
+            floor=np.where(may_cross & ~is_intermittent, -np.inf, 0.0)[:, None],
+            is_whole=np.array([[_is_whole(history)] for history in series]),
+            is_skewed=is_positive[:, None],
+            is_intermittent=is_intermittent[:, None],
+            size_variation=_size_variation(record.histories.values)[:, None],
+            tails=self._tails,
+        )
+        return Forecast(series[0].dates_ahead(steps), distribution, sign * point)
 
     @cached_property
     def _tails(self) -> tuple[float, ...]:
@@ -147,7 +141,7 @@ class Calibration:
         """
         misses, usual = self._of("miss"), usual_misses(np.array(TAILS))
         if not misses.series:
-            return Continuous().tails
+            return tuple(usual.tolist())
         (middle,) = misses.quantiles((0.5,))
         ratios = np.log(np.maximum((misses.quantiles(TAILS) - middle) / usual, tuning.LEAST_TAIL))
         size = ratios[1:3].mean()
@@ -161,34 +155,44 @@ class Calibration:
         return min(lowest, 1.1 * low), low, high, max(highest, 1.1 * high)
 
     def _correction(self, record: Record) -> Floats:
-        """By step, what the spread is multiplied by."""
-        if record.is_intermittent:
-            variance = self._of("order_variance")
-            change = variance.believed(np.log(variance.mean or 1) / 2, tuning.ORDER_LUCK)
-            return np.full(len(record.steps), np.exp(change))
-        growths = self._of("growth")
-        power = growths.believed(growths.mean, tuning.GROWTH_LUCK)
-        if record.growth is not None:
-            power += tuning.OWN_GROWTH * (record.growth - power)
-        tested = np.log(record.steps[~np.isnan(record.actuals).all(axis=0)])
-        return np.asarray((record.steps / np.exp(tested.mean() if len(tested) else 0)) ** power)
+        """By series and step, what the spread is multiplied by."""
+        variance, growths = self._of("order_variance"), self._of("growth")
+        of_orders = np.exp(variance.believed(np.log(variance.mean or 1) / 2, tuning.ORDER_LUCK))
+        usual = growths.believed(growths.mean, tuning.GROWTH_LUCK)
+        power = usual + tuning.OWN_GROWTH * np.nan_to_num(record.growth - usual)
+        tested = mean_of(np.where(count(record.actuals, 1), np.log(record.steps), np.nan))
+        of_amounts = (record.steps / np.exp(tested)[:, None]) ** power[:, None]
+        return np.where(record.is_intermittent[:, None], of_orders, of_amounts)
 
-    def _persistence(self, record: Record) -> float:
-        panel = self._of(_persistence_measure(record))
-        usual = tuning.USUAL_PERSISTENCE
-        if record.is_intermittent:
-            usual = tuning.USUAL_ORDER_PERSISTENCE
-        usual += (panel.mean - usual) * panel.series / (panel.series + tuning.PRIOR_SERIES)
+    def _persistence(self, record: Record) -> Floats:
+        def of_panel(measure: Measure, guess: float) -> float:
+            votes = self._of(measure)
+            return guess + (votes.mean - guess) * votes.series / (
+                votes.series + tuning.PRIOR_SERIES
+            )
+
+        usual = np.where(
+            record.is_intermittent,
+            of_panel("order_persistence", tuning.USUAL_ORDER_PERSISTENCE),
+            of_panel("persistence", tuning.USUAL_PERSISTENCE),
+        )
         own, folds = record.persistence
         shown = usual + (own - usual) * folds / (folds + tuning.PRIOR_FOLDS)
-        return float(np.clip(shown, tuning.LEAST_PERSISTENCE, 1) ** tuning.PERSISTENCE_POWER)
+        return np.asarray(np.clip(shown, tuning.LEAST_PERSISTENCE, 1) ** tuning.PERSISTENCE_POWER)
 
-    def _of(self, measure: Measure) -> _Votes:
-        if measure not in self._votes:
+    def _of(self, measure: Measure) -> _Poll:
+        if measure not in self._polls:
             places = sorted(place for one, place in self.tally if one == measure)
             votes = np.array([self.tally[measure, place] for place in places], dtype=float)
-            self._votes[measure] = _Votes(np.sinh(np.array(places) / _BINS), votes)
-        return self._votes[measure]
+            self._polls[measure] = _Poll(np.sinh(np.array(places) / _BINS), votes)
+        return self._polls[measure]
+
+
+def _doubts(outcomes: Sequence[Outcome], factors: Floats) -> Floats:
+    """A doubt about the level, or about an event's size, is the same one at every step."""
+    level = np.array([[outcome.doubt] for outcome in outcomes])
+    guessed = by_step((outcome.guessed for outcome in outcomes), factors.shape[1], absent=0)
+    return np.asarray(np.hypot(level * np.maximum(factors, 1) * (factors != 0), guessed))
 
 
 def _is_whole(series: Series) -> bool:
@@ -196,8 +200,8 @@ def _is_whole(series: Series) -> bool:
     return bool(len(observed) and (observed == observed.round()).all())
 
 
-def _size_variation(series: Series) -> float:
-    sizes = series.values[series.values > 0]
-    own = len(sizes) * sizes.var() / sizes.mean() ** 2
+def _size_variation(values: Floats) -> Floats:
+    sizes = np.where(values > 0, values, np.nan)
+    own = np.nansum((sizes / mean_of(sizes)[:, None] - 1) ** 2, axis=1)
     usual = tuning.PRIOR_ORDERS * tuning.USUAL_SIZE_VARIATION
-    return float((own + usual) / (len(sizes) - 1 + tuning.PRIOR_ORDERS))
+    return np.asarray((own + usual) / (count(sizes) - 1 + tuning.PRIOR_ORDERS))

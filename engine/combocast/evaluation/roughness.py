@@ -1,110 +1,129 @@
-"""How much a history moves. It says more of the errors to come than a few backtests do."""
+"""How much each history moves. It says more of the errors to come than a few backtests do."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
-from combocast.core.series import Series
+from combocast.core.arrays import Flags, Floats, mean_of
+from combocast.evaluation.grids import Histories, count, divided
 
-_CUSHIONS = np.array([0.03, 0.12, 0.5, 2.0, 8.0])[:, None]
+_CUSHIONS = np.array([0.03, 0.12, 0.5, 2.0, 8.0])
 _ADDITIVE = 1e6  # a cushion under which the level no longer matters
 _FEWEST_CHANGES = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Roughness:
-    """The sizes of a series' changes, as shares of its recent level."""
+    """By series, the sizes of its changes, as shares of its recent level."""
 
-    level: float
-    jitter: float  # the change that neither the last period nor the last season accounts for
-    swing: float  # the change over a season
-    cushion: float = tuning.USUAL_CUSHION  # in levels: the part of a change that does not scale
+    level: Floats
+    jitter: Floats  # the change that neither the last period nor the last season accounts for
+    swing: Floats  # the change over a season
+    cushion: Floats  # in levels: the part of a change that does not scale
 
     def scale(self, values: Floats) -> Floats:
         """What a share of the level comes to, at these values."""
-        return (np.abs(values) + self.cushion * self.level) / (1 + self.cushion)
+        return _scale(values, self.level, self.cushion)
 
 
-def roughness_of(series: Series, forecast: Floats) -> Roughness:
-    values, season = _recent(series), season_of(series)
-    level = recent_mean(np.abs(values), season, tuning.LEVEL_FADING)
-    level = float(np.fmax(level, tuning.LEAST_LEVEL * np.abs(forecast).mean()))
-    steps, swings = _changes(values, 1), _changes(values, season)
-    if not level or np.count_nonzero(~np.isnan(swings[0])) < _FEWEST_CHANGES:
-        return Roughness(level, tuning.UNTESTED_SPREAD, tuning.UNTESTED_SPREAD)
-    crosses_zero = (values < 0).any() and (values > 0).any()
-    cushion = _ADDITIVE if crosses_zero else _cushion(*swings, level)
-    scale = Roughness(level, 0, 0, cushion).scale
-    step, swing = (changes / scale(sizes) for changes, sizes in (steps, swings))
-    sizes = [recent_mean(np.abs(one), season) for one in (swing, step, np.diff(swing) / np.sqrt(2))]
-    return Roughness(level, float(np.fmin.reduce(sizes)), sizes[0], cushion)
+@dataclass(frozen=True, eq=False)
+class Recent:
+    """The part of each history that sizes are estimated from."""
+
+    values: Floats  # by series and period
+    season: int
+    has_season: Flags  # by series, as a column. In a short one, a period stands for the season.
+    lately: int  # periods
+
+    @classmethod
+    def of(cls, histories: Histories) -> Self:
+        frequency = histories.frequency
+        has_season = histories.lengths[:, None] >= frequency.season + 3
+        values = histories.values[:, -frequency.spans.memory :]
+        return cls(values, frequency.season, has_season, frequency.panel_recent)
+
+    def roughness(self, forecasts: Floats) -> Roughness:
+        values = self.values
+        level = self._mean(np.abs(values), tuning.LEVEL_FADING)
+        level = np.fmax(level, tuning.LEAST_LEVEL * np.abs(forecasts).mean(axis=1))
+        steps, swings = (_changes(values, earlier) for earlier in self._earlier(values))
+        is_tested = (level > 0) & (count(swings[0]) >= _FEWEST_CHANGES)
+        crosses_zero = (values < 0).any(axis=1) & (values > 0).any(axis=1)
+        cushion = np.where(crosses_zero, _ADDITIVE, _cushion(*swings, level))
+        cushion = np.where(is_tested, cushion, tuning.USUAL_CUSHION)
+        step, swing = (
+            changes / _scale(sizes, level, cushion) for changes, sizes in (steps, swings)
+        )
+        sizes = [self._mean(np.abs(shares)) for shares in (swing, step, np.diff(swing) / 2**0.5)]
+        jitter, swing = np.where(
+            is_tested, [np.fmin.reduce(sizes), sizes[0]], tuning.UNTESTED_SPREAD
+        )
+        return Roughness(level, jitter, swing, cushion)
+
+    def dispersion(self) -> Floats:
+        """An intermittent series' variance over its mean. A moving level does not swell it."""
+        values = np.maximum(self.values, 0)
+        ratios = [
+            divided(self._mean((values - earlier) ** 2), self._mean(values + earlier))
+            for earlier in self._earlier(values)
+        ]
+        least = np.fmin(*ratios)
+        return np.where(np.isnan(least), np.fmax.reduce(values, axis=1), least)
+
+    def is_intermittent(self) -> Flags:
+        """Whether it is often zero, at times that its last period and season do not foretell."""
+        values, lately = self.values, self.values[:, -self.lately :]
+        zeros, others = (values == 0).sum(axis=1), (values > 0).sum(axis=1)
+        has_stopped = (lately == 0).any(axis=1) & ~(np.abs(lately) > 0).any(axis=1)
+        is_on = np.sign(np.abs(values))
+        flips = np.minimum(*((np.abs(is_on - was) > 0).sum(axis=1) for was in self._earlier(is_on)))
+        is_often = zeros >= tuning.INTERMITTENT_SHARE * (zeros + others)
+        is_fitful = flips >= tuning.INTERMITTENT_FLIPS * np.minimum(others, 2 * zeros)
+        return np.asarray((others > 0) & (has_stopped | is_often & is_fitful))
+
+    def _earlier(self, values: Floats) -> tuple[Floats, Floats]:
+        """What they were a period before, and a season before."""
+        before = _lagged(values, 1)
+        return before, np.where(self.has_season, _lagged(values, self.season), before)
+
+    def _mean(self, values: Floats, fading: float = tuning.CHANGE_FADING) -> Floats:
+        """Weights fall as a power of age, so that both the last season and the long run count."""
+        units = np.maximum([[self.season], [1]], tuning.SHORTEST_MEMORY)
+        by_age = (1 + np.arange(values.shape[1])[::-1] / units) ** -fading
+        weights = np.where(self.has_season, *by_age) * ~np.isnan(values)
+        return divided(np.nansum(weights * values, axis=1), weights.sum(axis=1))
 
 
-def dispersion_of(series: Series) -> float:
-    """The variance of an intermittent series over its mean. A moving level does not swell it."""
-    values, season = np.maximum(_recent(series), 0), season_of(series)
-    ratios = []
-    for lag in {1, season}:
-        later, earlier = values[lag:], values[:-lag]
-        if (demand := recent_mean(later + earlier, season)) > 0:
-            ratios.append(recent_mean((later - earlier) ** 2, season) / demand)
-    return min(ratios, default=float(np.nanmax(values)))
+def _scale(values: Floats, level: Floats, cushion: Floats) -> Floats:
+    return np.asarray(((np.abs(values).T + cushion * level) / (1 + cushion)).T)
 
 
-def is_intermittent(series: Series) -> bool:
-    """Whether it is often zero, at times that its last period and last season do not foretell."""
-    values = _recent(series)
-    zeros, others = np.count_nonzero(values == 0), np.count_nonzero(values > 0)
-    lately = values[-series.frequency.panel_recent :]
-    if others and (lately == 0).any() and not np.nansum(np.abs(lately)):
-        return True
-    if not others or zeros < tuning.INTERMITTENT_SHARE * (zeros + others):
-        return False
-    is_on = np.sign(np.abs(values))
-    flips = min(np.nansum(np.abs(is_on[lag:] - is_on[:-lag])) for lag in {1, season_of(series)})
-    return bool(flips >= tuning.INTERMITTENT_FLIPS * min(others, 2 * zeros))
+def _lagged(values: Floats, lag: int) -> Floats:
+    earlier = np.full_like(values, np.nan)
+    earlier[:, lag:] = values[:, :-lag]
+    return earlier
 
 
-def season_of(series: Series) -> int:
-    season = series.frequency.season
-    return season if len(series.values) >= season + 3 else 1
-
-
-def recent_mean(values: Floats, season: int, fading: float = tuning.CHANGE_FADING) -> float:
-    """Weights fall as a power of age, so that both the last season and the long run count."""
-    seen = ~np.isnan(values)
-    weights = _fading_weights(len(values), season, fading)[seen]
-    return float(weights @ values[seen] / weights.sum()) if len(weights) else np.nan
-
-
-@lru_cache(256)
-def _fading_weights(length: int, season: int, fading: float) -> Floats:
-    ages = np.arange(length)[::-1] / max(season, tuning.SHORTEST_MEMORY)
-    return np.asarray((1 + ages) ** -fading)
-
-
-def _recent(series: Series) -> Floats:
-    return series.values[-series.frequency.spans.memory :]
-
-
-def _changes(values: Floats, lag: int) -> tuple[Floats, Floats]:
+def _changes(later: Floats, earlier: Floats) -> tuple[Floats, Floats]:
     """And the sizes at which they happened. From one closed period to another there is none."""
-    later, earlier = values[lag:], values[:-lag]
     sizes = (np.abs(later) + np.abs(earlier)) / 2
-    return np.where(sizes == 0, np.nan, later - earlier), sizes
+    sizes[sizes == 0] = np.nan
+    return np.where(np.isnan(sizes), np.nan, later - earlier), sizes
 
 
-def _cushion(changes: Floats, sizes: Floats, level: float) -> float:
+def _cushion(changes: Floats, sizes: Floats, level: Floats) -> Floats:
     """Whether changes grow with the level: each answer, weighted by how well it fits them."""
-    seen = ~np.isnan(changes)
-    changes, scales = np.abs(changes[seen]), sizes[seen] + _CUSHIONS * level
-    if not changes.any():
-        return tuning.USUAL_CUSHION
-    misfit = np.log(scales).mean(axis=1) + np.log((changes / scales).mean(axis=1))
-    logs = np.log(_CUSHIONS[:, 0])
-    misfit = tuning.CUSHION_EVIDENCE * len(changes) * misfit
-    misfit += (logs - np.log(tuning.USUAL_CUSHION)) ** 2 / 4
-    return float(np.exp(np.average(logs, weights=np.exp(misfit.min() - misfit))))
+    changes, logs = np.abs(changes), np.log(_CUSHIONS)
+    has_changed = (changes > 0).any(axis=1)
+
+    def misfit_of(cushion: float) -> Floats:
+        scales = sizes + cushion * level[:, None]
+        return mean_of(np.log(scales)) + np.log(np.where(has_changed, mean_of(changes / scales), 1))
+
+    misfit = tuning.CUSHION_EVIDENCE * count(changes) * np.array([*map(misfit_of, _CUSHIONS)])
+    misfit += (logs[:, None] - np.log(tuning.USUAL_CUSHION)) ** 2 / 4
+    weights = np.exp(misfit.min(axis=0) - misfit)
+    fitted = np.exp((weights * logs[:, None]).sum(axis=0) / weights.sum(axis=0))
+    return np.where(has_changed, fitted, tuning.USUAL_CUSHION)

@@ -6,37 +6,21 @@ the sums of the part's leaves, and that is the part's piece of the total.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.core.outcome import ReconciledOutcome
 from combocast.core.series import Combo, Keys, Series
 from combocast.core.task import Task
 from combocast.hierarchy.backtest import Accuracy, pooled_accuracy
 from combocast.hierarchy.levels import Level, grouped, level_of
 from combocast.hierarchy.methods import Method
 from combocast.hierarchy.panel import Node, Panel
-from combocast.hierarchy.reconciliation import NAMES_KEPT, Findings, reconcile, settled
+from combocast.hierarchy.reconciliation import Findings, ReconciledNode, reconcile, settled
 
-
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """The sums of those of a total's leaves that are in one part."""
-
-    keys: Keys
-    history: Series
-    settled: ReconciledOutcome | None  # if any of them has a forecast
-    left_out: tuple[str, ...]
-    leaves_left_out: int
-
-
-@dataclass(frozen=True, eq=False)
-class Finished:
-    outcomes: Iterable[tuple[str, ReconciledOutcome]]  # by the node's name
-    findings: Findings
-    pieces: Sequence[Piece] = ()
+Finished = tuple[Findings, Iterable[ReconciledNode]]
 
 
 def part_of(nodes: Sequence[Node], spanning: Sequence[Level], end: int, task: Task) -> Panel:
@@ -59,30 +43,20 @@ def reconcile_part(
 ) -> Finished:
     """`moved` has the figures of the leaves that overrides move."""
     found = reconcile(part, wanted, moved=moved)
-    outcomes, pieces = [], []
-    left_out = part.left_out(found.forecast)
-    for row, node in enumerate(part.nodes):
-        names, combo = left_out.get(row, []), node.combo
-        outcome = settled(part, found, row, names)
-        if part.levels[row] in spanning:
-            first = tuple(names[:NAMES_KEPT])
-            pieces.append(Piece(combo.keys, combo.series, outcome, first, len(names)))
-        elif outcome:
-            outcomes.append((combo.name, outcome))
     chosen = found.findings.method
     accuracy = (
         x for x in found.findings.accuracy if x.method == chosen and x.level not in spanning
     )
-    return Finished(outcomes, replace(found.findings, accuracy=tuple(accuracy)), pieces)
+    return replace(found.findings, accuracy=tuple(accuracy)), settled(part, found)
 
 
 def joined(
-    totals: Sequence[Node], pieces: Sequence[Piece], end: int, task: Task
+    totals: Sequence[Node], pieces: Sequence[ReconciledNode], end: int, task: Task
 ) -> Iterator[Finished]:
     """Each total is the sum of its pieces. Its own forecast is only compared with that."""
     of_total, of_level = defaultdict(list), defaultdict(list)
     for piece in pieces:
-        of_total[piece.keys].append(piece)
+        of_total[piece.combo.keys].append(piece)
     for total in totals:
         of_level[level_of(total.combo.keys)].append((total, of_total[total.combo.keys]))
     for level, families in of_level.items():
@@ -90,31 +64,30 @@ def joined(
 
 
 def _joined(
-    level: Level, families: list[tuple[Node, list[Piece]]], end: int, task: Task
+    level: Level, families: list[tuple[Node, list[ReconciledNode]]], end: int, task: Task
 ) -> Finished:
     """Bottom-up, in a panel whose leaves are the pieces."""
     totals = [replace(x, combo=replace(x.combo, keys=(x.combo.name, None))) for x, _ in families]
     pieces_of = {total.combo.name: pieces for total, pieces in families}
-    leaves: dict[Keys, Piece] = {
+    leaves: dict[Keys, ReconciledNode] = {
         (name, str(at)): one for name, own in pieces_of.items() for at, one in enumerate(own)
     }
     panel = Panel([*totals, *map(_as_leaf, leaves, leaves.values())], end, task)
-    made = {keys: one.settled for keys, one in leaves.items() if one.settled}
-    found = reconcile(panel, "bottom_up", moved={x: one.issued for x, one in made.items()})
-    outcomes = []
-    for row, total in enumerate(panel.nodes[: panel.totals]):
+    moved = {keys: one.outcome.issued for keys, one in leaves.items() if one.outcome}
+    found, nodes = reconcile(panel, "bottom_up", moved=moved), []
+    for total in islice(settled(panel, found), panel.totals):
         own = pieces_of[total.combo.name]
-        if outcome := settled(panel, found, row, sorted(x for one in own for x in one.left_out)):
-            expected = np.sum([one.settled.expected for one in own if one.settled], axis=0)
-            count = sum(one.leaves_left_out for one in own)
-            outcome = replace(outcome, expected=expected, leaves_left_out=count)
-            outcomes.append((total.combo.name, outcome))
+        expected = np.sum([one.outcome.expected for one in own if one.outcome], axis=0)
+        outcome = total.outcome and replace(total.outcome, expected=expected)
+        left_out = [name for one in own for name in one.left_out]
+        count = sum(one.leaves_left_out for one in own)
+        nodes.append(ReconciledNode.of(total.combo, outcome, left_out, count))
     accuracy = replace(found.findings.accuracy[0], level=level)
-    return Finished(outcomes, Findings("bottom_up", (accuracy,), parts=0, spanning=len(totals)))
+    return Findings("bottom_up", (accuracy,), parts=0, spanning=len(totals)), nodes
 
 
-def _as_leaf(keys: Keys, piece: Piece) -> Node:
-    combo, made = Combo("", keys, piece.history), piece.settled
+def _as_leaf(keys: Keys, piece: ReconciledNode) -> Node:
+    combo, made = Combo("", keys, piece.combo.series), piece.outcome
     if made is None:
         return Node(combo, None)
     node = Node(combo, made.forecast, made.backtest, made.folds, guessed=made.guessed)

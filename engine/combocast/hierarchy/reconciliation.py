@@ -1,13 +1,14 @@
 """From every node's own forecast to forecasts that add up, with their errors."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from combocast.core.arrays import Floats
 from combocast.core.outcome import Folds, ReconciledOutcome
-from combocast.core.series import Keys
+from combocast.core.series import Combo, Keys
 from combocast.hierarchy.backtest import Accuracy, Replay
 from combocast.hierarchy.methods import METHODS, Method, Reconciler, Used
 from combocast.hierarchy.overrides import Leaves, Override, Verdict, apply_overrides
@@ -44,6 +45,24 @@ class Reconciliation:
     expected: Floats
     errors: Floats  # by node, origin and step
     findings: Findings
+
+
+@dataclass(frozen=True, eq=False)
+class ReconciledNode:
+    """What reconciling made of one node."""
+
+    combo: Combo
+    outcome: ReconciledOutcome | None  # if it has a forecast
+    left_out: tuple[str, ...]  # the first few of its leaves that have none
+    leaves_left_out: int
+
+    @classmethod
+    def of(
+        cls, combo: Combo, outcome: ReconciledOutcome | None, left_out: list[str], count: int
+    ) -> Self:
+        first = tuple(sorted(left_out)[:NAMES_KEPT])
+        outcome = outcome and replace(outcome, left_out=first, leaves_left_out=count)
+        return cls(combo, outcome, first, count)
 
 
 def reconcile(
@@ -92,12 +111,17 @@ def reconcile(
     return Reconciliation(blend, model, adjusted, mean, adjusted_mean, errors, findings)
 
 
-def settled(
-    panel: Panel, reconciled: Reconciliation, row: int, left_out: Sequence[str]
-) -> ReconciledOutcome | None:
-    """What is stored of one node, if it has a forecast."""
-    if np.isnan(reconciled.forecast[row, 0]):
-        return None
+def settled(panel: Panel, reconciled: Reconciliation) -> Iterator[ReconciledNode]:
+    left_out = panel.left_out(reconciled.forecast)
+    for row, node in enumerate(panel.nodes):
+        names = left_out.get(row, [])
+        outcome = (
+            None if np.isnan(reconciled.forecast[row, 0]) else _outcome(panel, reconciled, row)
+        )
+        yield ReconciledNode.of(node.combo, outcome, names, len(names))
+
+
+def _outcome(panel: Panel, reconciled: Reconciliation, row: int) -> ReconciledOutcome:
     node = panel.nodes[row]
     backtest = {
         origin: panel.actuals(origin)[row] - errors
@@ -119,8 +143,6 @@ def settled(
         issued=reconciled.forecast[row],
         model_expected=reconciled.model_expected[row],
         expected=reconciled.expected[row],
-        left_out=tuple(left_out[:NAMES_KEPT]),
-        leaves_left_out=len(left_out),
     )
 
 

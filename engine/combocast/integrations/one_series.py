@@ -46,7 +46,7 @@ class FittedBlend:
             actuals_at(series, unseen, horizon),
             forecasts_at(outcome.backtest, unseen, horizon),
         )
-        calibration = Calibration(tally_folds(series, outcome))
+        calibration = Calibration(tally_folds([outcome], [series]))
         return cls(series, task, outcome, calibration, holdout_score, outcome.reason)
 
     @property

@@ -190,6 +190,18 @@ def newest_fit(runs: Iterable[Run]) -> Run:
     return [run for run in runs if run.kind != "reconcile"][-1]
 
 
+def holders_of_fits(runs: Iterable[Run], version: int) -> list[int]:
+    """The version that made its fits, and each reconciliation from there to itself.
+
+    In an older project each of those has a copy, and the first may have lost its own.
+    """
+    parents = {run.agent_version: run.based_on for run in runs if run.kind == "reconcile"}
+    line = [version]
+    while parent := parents.get(line[0]):
+        line.insert(0, parent)
+    return line
+
+
 def save_runs(runtime: Runtime, *changed: Run) -> None:
     """In one commit."""
     runs = {run.agent_version: run for run in changed}

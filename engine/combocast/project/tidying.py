@@ -1,9 +1,16 @@
 """Drop old versions' rows, and delete the files that no reader needs any more."""
 
 from combocast.project.labels import all_labels
-from combocast.project.runs import Run, all_runs, newest_fit, save_runs, waiting_runs
+from combocast.project.runs import (
+    Run,
+    all_runs,
+    holders_of_fits,
+    newest_fit,
+    save_runs,
+    waiting_runs,
+)
 from combocast.runtime import Runtime
-from combocast.tables.catalogue import PUBLIC, SCRATCH, STATE, TRACK_RECORD
+from combocast.tables.catalogue import FITS, PUBLIC, SCRATCH, STATE, TRACK_RECORD
 from combocast.tables.results import RUNS
 from combocast.tables.work import CLAIMS, STAGED
 
@@ -23,9 +30,11 @@ def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
         save_runs(runtime, *gone)
     in_use = [run.agent_version for run in runs if run.agent_version >= current]
     whole = in_use + [run.agent_version for run in runs if run.is_whole and run not in surplus]
+    holders = [holder for version in whole for holder in holders_of_fits(runs, version)]
     kept = {
         **{table.name: in_use for table in (*SCRATCH, STAGED)},
         **{table.name: whole for table in (*PUBLIC, *STATE)},
+        **{table.name: holders for table in FITS},
         **{
             table.name: whole + [run.agent_version for run in runs if run.was_issued]
             for table in TRACK_RECORD

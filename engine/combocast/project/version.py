@@ -13,9 +13,9 @@ import pyarrow as pa
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
-from combocast.project.runs import Run
+from combocast.project.runs import Run, all_runs, holders_of_fits
 from combocast.runtime import Frame, Runtime
-from combocast.tables.catalogue import TABLES
+from combocast.tables.catalogue import FITS, TABLES
 from combocast.tables.layout import Layout
 from combocast.tables.results import BEST_RUNS
 from combocast.tables.table import DATE, Table
@@ -90,7 +90,7 @@ class Version:
     def count(self, table: Table, of: str = "*") -> int:
         if not self.runtime.exists(table.name):
             return 0
-        rows = self.read(table) if self._measure else self.runtime.read(table.name, self.version)
+        rows = self.read(table) if self._measure else self._stored(table, self.version)
         return int(self.query(f"SELECT count({of}) FROM {{given}}", given=rows).iat[0, 0])
 
     def require(self, table: Table) -> None:
@@ -116,13 +116,23 @@ class Version:
     def _read(self, table: Table, version: int | None) -> Frame:
         if not self.runtime.exists(table.name):
             return self.runtime.frame(table.schema(self.layout).empty_table())
-        rows = self.runtime.read(table.name, version)
+        rows = self._stored(table, version)
         if self._measure is None or "combo" not in table.columns:
             return rows
         if table.keyed:
             return self.in_view(rows)
         query = "SELECT * FROM {given} WHERE combo IN (SELECT combo FROM {own})"
         return self.sql(query, given=rows, own=self._read(BEST_RUNS, version))
+
+    def _stored(self, table: Table, version: int | None) -> Frame:
+        is_own_fit = version == self.version and self.run.kind != "reconcile"
+        if version is None or is_own_fit or table not in FITS:
+            return self.runtime.read(table.name, version)
+        for holder in holders_of_fits(all_runs(self.runtime), version):
+            rows = self.runtime.read(table.name, holder)
+            if holder == version or len(self.query("SELECT 1 FROM {given} LIMIT 1", given=rows)):
+                break
+        return rows
 
 
 def column_list(names: Iterable[str]) -> str:

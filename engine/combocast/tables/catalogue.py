@@ -53,15 +53,16 @@ TRACK_RECORD = (
     notes.LLM_FORECASTS,
     *accuracy.SCORES,
 )
-# What later jobs start from. They last as long as the version, so that one can go back to it.
-STATE = (
+# What a search or an update has fitted. A reconciliation refers to its parent's.
+FITS = (
     work.SERIES,
     work.POOLED,
     work.PANEL_CHOICE,
     work.OUTCOMES,
-    hierarchy.RECONCILED,
     notes.READINGS,
 )
+# What later jobs start from. They last as long as the version, so that one can go back to it.
+STATE = (*FITS, work.CALIBRATION, hierarchy.RECONCILED)
 
 # Of use only while a version is being made, or is current.
 SCRATCH = (

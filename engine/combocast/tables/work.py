@@ -27,6 +27,11 @@ OUTCOMES = Table(
     "An Outcome per combo.",
     {"combo": TEXT, "status": TEXT, "tokens": WHOLE, "outcome": TEXT},
 )
+CALIBRATION = Table(
+    "_calibration",
+    "The votes of all the combos' own backtests, from which their distributions follow.",
+    {"measure": TEXT, "place": WHOLE, "votes": WHOLE},
+)
 STAGED = Table(
     "_staged",
     "On Spark, the packed rows of several tables between their one pass and their commits. "

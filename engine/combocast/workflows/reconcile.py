@@ -15,14 +15,14 @@ from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Future
 from combocast.statements.statement import fingerprint_of
 from combocast.tables import notes, results, work
+from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS, STATEMENTS
 from combocast.workflows.earlier import names_of
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.scenarios import futures_beside
 from combocast.workflows.stages.hierarchy import Structure, find_structure
-from combocast.workflows.stages.in_parts import find_cut
-from combocast.workflows.stages.issuing import Issuer, calibrated
+from combocast.workflows.stages.issuing import Issuer, as_calibrated
 from combocast.workflows.stages.lead_times import check_lead_times
 from combocast.workflows.stages.result_tables import write_tables
 from combocast.workflows.stages.solving import findings_of, solve
@@ -34,14 +34,8 @@ _CARRIED_OVER = (
     EVENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,
-    notes.READINGS,
     results.EDA,
     results.MODEL_SUMMARIES,
-    work.SERIES,
-    work.POOLED,
-    work.PANEL_CHOICE,
-    work.PANEL,
-    work.OUTCOMES,
 )
 _SHAPING = (
     "allow_hierarchical_forecast",
@@ -90,17 +84,21 @@ class _Reconcile(Workflow):
         check_lead_times(runtime, settings, layout, rows, plan.lead_times)
         self._futures = futures_beside(stored, settings.scenarios, names, plan.overrides)
         method = run.read_settings()["reconciliation_method"]
+        has_new_readings = _has_new_readings(settings, run)
         changes = (
             structure.has_totals and method != settings.reconciliation_method,
             plan.fingerprint != (run.plan_fingerprint or ""),
-            _has_new_readings(settings, run),
+            has_new_readings,
         )
         if not any(changes):
             return run
         fingerprints = run.input_fingerprint, run.events_fingerprint, plan.fingerprint
         request = Request(self.kind, settings, layout, *fingerprints, run.combos)
         stored.require(work.OUTCOMES)
-        self._own = calibrated(stored, run.widening)
+        self._own = as_calibrated(stored)
+        self._amends = (
+            run.agent_version if _can_amend(stored, plan) and not has_new_readings else None
+        )
         self._solved = _tried(stored, structure, plan.overrides, self._own)
         return Work(request, run, run.agent_version)
 
@@ -111,7 +109,7 @@ class _Reconcile(Workflow):
         assert job.run.based_on
         job.copy(_CARRIED_OVER, job.run.based_on)
         _carry_llm_forecasts(job, job.run.based_on)
-        write_tables(job, self._own, self._plan, self._solved)
+        write_tables(job, self._own, self._plan, self._solved, amends=self._amends)
         _carry_stated_events(job, job.run.based_on)
         return self._own.calibration.widening
 
@@ -160,6 +158,12 @@ def _has_new_readings(settings: Settings, run: Run) -> bool:
     return any(then[name] != now[name] for name in _READINGS)
 
 
+def _can_amend(stored: Job, plan: Plan) -> bool:
+    """A version without votes had its rows from an older release. A budget would linger in them."""
+    drops_budget = not len(plan.budget) and stored.count(BUDGET)
+    return bool(stored.count(work.CALIBRATION) and plan.lead_times is None and not drops_budget)
+
+
 def _tried(
     stored: Job, structure: Structure, overrides: Sequence[Override], own: Issuer
 ) -> Frame | None:
@@ -172,4 +176,4 @@ def _tried(
     trial = stored.runtime.cached(solve(stored, structure, overrides, own, only_verdicts=True))
     if (findings := findings_of(stored, trial)) and (faults := unmet(findings.verdicts)):
         raise UserError(faults)
-    return None if find_cut(stored, structure) else trial
+    return trial if "outcome" in stored.runtime.schema(trial).names else None

@@ -8,14 +8,13 @@ import pyarrow as pa
 
 from combocast.planning.fiscal import Span, fiscal_spans
 from combocast.runtime import Frame
-from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 from combocast.workflows.job import Job
+from combocast.workflows.stages.ahead import Ahead
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.fiscal_totals import Ahead
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issuer
-from combocast.workflows.stages.rows import ComboResult, derive
+from combocast.workflows.stages.issuing import Issuer, settled_outcomes
+from combocast.workflows.stages.rows import Results, derive_together
 
 _CHANCES = pa.schema({"combo": TEXT, "fiscal_year": WHOLE, "_quarter": WHOLE, "_chance": NUMBER})
 _LEVELS = tuple(((np.arange(200) + 0.5) / 200).tolist())
@@ -40,21 +39,17 @@ def budget_chances(job: Job, structure: Structure, issuer: Issuer, budgeted: Fra
         """,
         given=structure.totaller.with_kinds(budgeted),
     )
-    return derive(job, partial(_chances, layout, issuer), _CHANCES, "true", issuer.outcomes, given)
+    settled = [settled_outcomes(job)]
+    return derive_together(job, partial(_chances, issuer), _CHANCES, given=settled, among=given)
 
 
-def _chances(layout: Layout, issuer: Issuer, result: ComboResult) -> Iterator[Block]:
-    if not (issued := issuer.issue(result.combo, result.outcome)):
-        return
-    ahead = Ahead.of(layout, issued)
-    outcomes = ahead.in_total(ahead.distribution.quantiles(_LEVELS))
-    for span, possible in zip(ahead.spans, outcomes.T, strict=True):
-        if (need := result.given.get(_column(span))) is not None and not np.isnan(need):
-            yield {
-                "fiscal_year": span.fiscal_year,
-                "_quarter": span.fiscal_quarter or 0,
-                "_chance": float(np.mean(possible >= need)),
-            }
+def _chances(issuer: Issuer, results: Results) -> Iterator[Block]:
+    if issued := issuer.issue(results[issuer.publishes(results)]):
+        ahead = Ahead(issued)
+        needs = np.column_stack([issued.results.given(_column(span)) for span in ahead.spans])
+        reached = ahead.in_total(ahead.distribution.quantiles(_LEVELS)) >= needs
+        spans = {"fiscal_year": ahead.years, "_quarter": ahead.quarters}
+        yield issued.results.rows(~np.isnan(needs), spans | {"_chance": reached.mean(axis=0)})
 
 
 def _column(span: Span) -> str:

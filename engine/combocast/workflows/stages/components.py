@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from combocast.core.outcome import Outcome, ReconciledOutcome
+from combocast.core.arrays import Floats, Ints
+from combocast.evaluation.grids import by_step
 from combocast.project.version import column_list
 from combocast.tables.table import Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issued
+from combocast.workflows.stages.issuing import Issued, settled
 
 _OURS = BASELINE, SKEW, RECONCILIATION, OVERRIDES = (
     "baseline",
@@ -75,20 +76,32 @@ def component_name(effect: str) -> str:
     return f"{effect} (driver)" if effect in _OURS else effect
 
 
-def component_rows(outcome: Outcome, issued: Issued) -> Iterator[Block]:
-    """A leaf's, before formulas. `outcome` is its own, from before any reconciling."""
-    settled, dates, changes = issued.outcome, issued.forecast.dates, []
-    own = settled.base_forecast if isinstance(settled, ReconciledOutcome) else issued.forecast.point
-    if outcome.forecast is None or own is None:
-        own = baseline = np.zeros(len(dates))
-    else:
-        baseline = outcome.forecast - sum(outcome.components.values())
-        changes = [(component_name(name), part) for name, part in outcome.components.items()]
-        changes.append((SKEW, own - outcome.forecast))
-    if isinstance(settled, ReconciledOutcome):
-        changes.append((RECONCILIATION, settled.model_forecast - own))
-        changes.append((OVERRIDES, settled.issued - settled.model_forecast))
-    yield {"date": dates, "component": BASELINE, "amount": baseline}
-    for name, amounts in changes:
-        if (counts := np.abs(amounts) > 0).any():
-            yield {"date": dates[counts], "component": name, "amount": amounts[counts]}
+def component_rows(issued: Issued) -> Iterator[Block]:
+    """The leaves', before formulas."""
+    results, point, dates = issued.results, issued.forecast.point, issued.forecast.dates
+    outcomes, steps = results.outcomes, results.horizon
+    own, model = (settled(results, figure, point) for figure in ("base_forecast", "model_forecast"))
+    blend = by_step((outcome.forecast for outcome in outcomes), steps)
+    has_own = ~np.isnan(own + blend)
+    own, blend = np.where(has_own, [own, blend], 0)
+    effects = [
+        (at, component_name(name), part)
+        for at in np.flatnonzero(has_own[:, 0])
+        for name, part in outcomes[at].components.items()
+    ]
+    of, parts = np.array([at for at, *_ in effects], int), by_step((x for *_, x in effects), steps)
+    explained = np.zeros_like(blend)
+    np.add.at(explained, of, parts)
+
+    def rows(names: Sequence[str], amounts: Floats, of: Ints | None = None) -> Block:
+        named = np.array(names, dtype=object)[:, None]
+        counts = (np.abs(amounts) > 0) | (named == BASELINE)
+        is_leaf = results.is_leaf if of is None else results.is_leaf[of]
+        columns = {"date": dates, "component": named, "amount": amounts}
+        return results.rows(counts & is_leaf[:, None], columns, of)
+
+    yield rows([BASELINE], blend - explained)
+    yield rows([name for _, name, _ in effects], parts, of)
+    yield rows([SKEW], own - blend)
+    yield rows([RECONCILIATION], model - own)
+    yield rows([OVERRIDES], point - model)

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 
 from combocast.core.codec import decode
 from combocast.core.outcome import Outcome
 from combocast.project.runs import Run, earlier_runs
 from combocast.runtime import Frame
+from combocast.tables import errors
 from combocast.tables.accuracy import REFITS, UPDATE_CHECKS
 from combocast.tables.results import BACKTESTS, BEST_RUNS
 from combocast.tables.table import NUMBER, TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.stages import rows
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.rows import ComboResult, derive
+from combocast.workflows.stages.fit_rows import Backtests
+from combocast.workflows.stages.rows import BLEND, Results, derive_together
 
-_POINTS = pa.schema([("combo", TEXT), ("actual", NUMBER), ("forecast", NUMBER)])
-_ERROR = "sum(abs(forecast - actual))"
-_WMAPE = f"{_ERROR} / nullif(sum(abs(actual)), 0)"
+_SCORES = pa.schema({"combo": TEXT, "backtest_wmape": NUMBER})
 _ROUNDING = 1e-9
 
 
@@ -89,22 +89,20 @@ def _checked(job: Job, previous: Job) -> Frame:
             false AS searched_again, plan, reason
         FROM (SELECT combo, {has_ended} AS has_ended FROM {{input_data}} GROUP BY combo) AS leaves
         JOIN {{_carried}} USING (combo) JOIN {{_refits}} USING (combo)
-        LEFT JOIN (
-            SELECT combo, {_WMAPE} AS backtest_wmape FROM {{points}} GROUP BY combo
-        ) AS scores USING (combo)
-        LEFT JOIN {{baselines}} USING (combo)
+        LEFT JOIN {{scores}} USING (combo) LEFT JOIN {{baselines}} USING (combo)
         UNION ALL
         SELECT combo, 'vanished', NULL, false, NULL, NULL, NULL, false, 'none', 'It has no rows.'
         FROM (SELECT combo FROM {{earlier}} EXCEPT SELECT combo FROM {{input_data}}) AS gone
         """,
-        points=derive(job, _blend_points, _POINTS, "is_leaf", outcomes=REFITS),
+        scores=derive_together(job, _scores, _SCORES, "is_leaf", outcomes=REFITS),
         baselines=_baselines(job),
         earlier=previous.read(BEST_RUNS),
     )
 
 
-def _blend_points(result: ComboResult) -> Iterator[Block]:
-    return (block for block in rows.backtests(result) if block["candidate"] == rows.BLEND)
+def _scores(results: Results) -> Iterator[Block]:
+    wmape = Backtests(results).blend_wmape()
+    yield results.rows(~np.isnan(wmape), {"backtest_wmape": wmape})
 
 
 def _baselines(job: Job) -> Frame:
@@ -118,13 +116,13 @@ def _baselines(job: Job) -> Frame:
     return job.sql(
         f"""
         SELECT combo, avg(wmape) AS baseline_wmape FROM (
-            SELECT combo, {_WMAPE} AS wmape FROM {{tested}}
+            SELECT combo, {errors.wmape()} AS wmape FROM {{tested}}
             LEFT JOIN (SELECT combo, `date`, target FROM {{input_data}}) AS now
                 USING (combo, `date`)
-            WHERE candidate = '{rows.BLEND}'
+            WHERE candidate = '{BLEND}'
                 AND agent_version IN ({", ".join(map(str, versions or [0]))})
             GROUP BY combo, agent_version
-            HAVING coalesce(sum(abs(target - actual)), 0) <= {sway} * {_ERROR}
+            HAVING coalesce(sum(abs(target - actual)), 0) <= {sway} * {errors.missed()}
         ) AS scores GROUP BY combo
         """,
         tested=job.read_all(BACKTESTS),

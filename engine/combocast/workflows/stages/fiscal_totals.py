@@ -2,31 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from combocast.core.arrays import Floats
 from combocast.core.calendar import Calendar, periods_of
-from combocast.core.distribution import Distribution
-from combocast.core.fiscal import FiscalCalendar
-from combocast.planning.fiscal import Span, fiscal_spans
-from combocast.planning.measures import Kind
+from combocast.planning.fiscal import fiscal_spans
 from combocast.runtime import Frame
 from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
-from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS, RECONCILED_FORECASTS
-from combocast.tables.intervals import BOUNDS, bound_columns
-from combocast.tables.layout import Layout
+from combocast.tables.hierarchy import AGAINST_BUDGET, RECONCILED_FORECASTS
+from combocast.tables.intervals import BOUNDS
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issued
 from combocast.workflows.stages.measures import totalled
 
 _SPAN = "period, fiscal_year, fiscal_quarter"
@@ -40,7 +31,7 @@ FUTURE = Table(
 )
 
 
-def write_totals(job: Job, structure: Structure, future: Frame, is_solved: bool) -> None:
+def fiscal_totals(job: Job, structure: Structure, future: Frame, is_solved: bool) -> Frame:
     none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
     unsolved = f"SELECT *, {none_left_out} FROM {{forecasts}}"
     issued = job.read(RECONCILED_FORECASTS) if is_solved else job.sql(unsolved)
@@ -53,7 +44,7 @@ def write_totals(job: Job, structure: Structure, future: Frame, is_solved: bool)
         for name in _FIGURES
     )
     is_closed = f"last_date < {job.start_of(job.layout.end + 1)}"
-    totals = job.sql(
+    return job.sql(
         f"""
         SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
             nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
@@ -75,7 +66,6 @@ def write_totals(job: Job, structure: Structure, future: Frame, is_solved: bool)
         future=future,
         issued=issued,
     )
-    job.write(FORECAST_TOTALS, totals)
 
 
 def _amounts(job: Job, structure: Structure, actuals: Frame) -> Frame:
@@ -185,61 +175,3 @@ def _by_kind(job: Job, structure: Structure, sums: Frame, spans: pa.Table) -> Fr
         sums=structure.totaller.with_kinds(sums),
         totals=totalled(structure, rows, ["actual", "forecast", "total"], named),
     )
-
-
-@dataclass(frozen=True)
-class Ahead:
-    """What one node's forecast brings to each fiscal span."""
-
-    issued: Issued
-    kind: Kind
-    spans: list[Span]
-    shares: Floats  # by span and step
-
-    @classmethod
-    def of(cls, layout: Layout, issued: Issued) -> Self:
-        series, kind = issued.combo.series, layout.measures.of(issued.combo.keys).kind
-        spans, shares = _spans_ahead(
-            series.calendar, series.end, len(issued.expected), layout.fiscal
-        )
-        if kind == "balance":
-            shares = shares * (np.diff(shares, append=0) < 0)
-        return cls(issued, kind, spans, shares)
-
-    @property
-    def distribution(self) -> Distribution:
-        return self.issued.forecast.distribution.sums(self.shares)
-
-    def in_total(self, sums: Floats) -> Floats:
-        """What to add to a flow's actuals, or to the total of a balance or a rate."""
-        if self.kind == "flow":
-            return sums
-        periods = [len(span.periods) if self.kind == "rate" else 1 for span in self.spans]
-        return np.asarray((sums - self.shares @ self.issued.forecast.point) / periods)
-
-
-def future_rows(issued: Issued, layout: Layout) -> Iterator[Block]:
-    ahead, series = Ahead.of(layout, issued), issued.combo.series
-    known = set((series.start + np.flatnonzero(~np.isnan(series.values))).tolist())
-    elapsed = [span.periods[span.periods <= series.end].tolist() for span in ahead.spans]
-    sums = {
-        **bound_columns(ahead.distribution, ahead.shares @ issued.forecast.point),
-        "expected_value": ahead.shares @ issued.expected,
-    }
-    yield {
-        "period": [span.period for span in ahead.spans],
-        "fiscal_year": [span.fiscal_year for span in ahead.spans],
-        "fiscal_quarter": [span.fiscal_quarter or 0 for span in ahead.spans],
-        "_unknown": [len(set(periods) - known) for periods in elapsed],
-        **{name: ahead.in_total(values) for name, values in sums.items()},
-    }
-
-
-@cache
-def _spans_ahead(
-    calendar: Calendar, end: int, horizon: int, fiscal: FiscalCalendar
-) -> tuple[list[Span], Floats]:
-    """And for each, the steps that it holds."""
-    spans = list(fiscal_spans(calendar, end, horizon, fiscal))
-    periods = end + 1 + np.arange(horizon)
-    return spans, np.array([np.isin(periods, span.periods) for span in spans], dtype=float)

@@ -42,6 +42,11 @@ class Structure:
         return len(self.levels) > 1
 
     @property
+    def is_linked(self) -> bool:
+        """Whether some forecasts follow from others."""
+        return self.has_totals or bool(self.layout.measures.formulas)
+
+    @property
     def keys(self) -> str:
         """The key columns, for a query."""
         return column_list(self.layout.stored_keys)

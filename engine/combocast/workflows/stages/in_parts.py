@@ -5,7 +5,7 @@ override may span them too, so where there are any, the parts first send the fig
 concerned to one worker, which meets them all together.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from zlib import crc32
@@ -23,8 +23,8 @@ from combocast.hierarchy.levels import level_of, summing_matrix
 from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Leaves, Override, apply_overrides
 from combocast.hierarchy.panel import Node, Panel
-from combocast.hierarchy.parts import Finished, Piece, joined, part_of, reconcile_part
-from combocast.hierarchy.reconciliation import Findings, as_leaves, reconcile
+from combocast.hierarchy.parts import joined, part_of, reconcile_part
+from combocast.hierarchy.reconciliation import Findings, ReconciledNode, as_leaves, reconcile
 from combocast.inputs import combo_name
 from combocast.project.version import column_list
 from combocast.runtime import Frame
@@ -49,11 +49,11 @@ def is_large(nodes: int, layout: Layout) -> bool:
     return nodes * layout.values_per_combo > _MOST_VALUES / 4
 
 
-def find_cut(job: Job, structure: Structure) -> Cut | None:
+def find_cut(job: Job, structure: Structure, leaves: int) -> Cut | None:
     """Rates and formulas do not add up over parts, so a panel with measures stays whole."""
     layout, most = job.layout, _MOST_VALUES // job.layout.values_per_combo
     has_measures = layout.measures.key is not None or layout.measures.has_rates
-    if has_measures or job.run.combos * len(structure.levels) <= most:
+    if has_measures or leaves * len(structure.levels) <= most:
         return None
     found = job.query(
         f"""
@@ -170,13 +170,17 @@ class _Worker:
         moved: dict[Keys, Floats] = {}
         for figures in (decode(_Figures, text) for text in rows["figures"].dropna()):
             moved |= zip(figures.keys, figures.forecasts, strict=True)
-        finished = reconcile_part(part, self.cut.spanning, self.method, moved)
-        yield from ({"batch": number, **block} for block in _rows_of(finished))
+        findings, nodes = reconcile_part(part, self.cut.spanning, self.method, moved)
+        whole: list[ReconciledNode] = []
+        for node in nodes:
+            if level_of(keys := node.combo.keys) in self.cut.spanning:
+                yield {"batch": self._join_of(keys), "part": number, "piece": encode(node)}
+            else:
+                whole.append(node)
+        yield from ({"batch": number, **block} for block in stored_rows(findings, whole))
         yield {"batch": number, "findings": rows["findings"].dropna().tolist()}
         for total in spanning:
             yield {"batch": self._join_of(total.combo.keys), "node": encode(total)}
-        for piece in finished.pieces:
-            yield {"batch": self._join_of(piece.keys), "part": number, "piece": encode(piece)}
 
     def join(self, rows: pd.DataFrame) -> Iterator[Block]:
         """The parts' own rows only pass through, since a worker's result may be used but once."""
@@ -184,9 +188,11 @@ class _Worker:
             yield {name: rows[name].to_numpy(object, na_value=None) for name in RECONCILED.columns}
             return
         totals = [decode(Node, text) for text in rows["node"].dropna()]
-        pieces = [decode(Piece, text) for text in rows.sort_values("part")["piece"].dropna()]
+        pieces = [
+            decode(ReconciledNode, text) for text in rows.sort_values("part")["piece"].dropna()
+        ]
         for finished in joined(totals, pieces, self.end, self.task):
-            yield from _rows_of(finished)
+            yield from stored_rows(*finished)
 
     def _part(self, rows: pd.DataFrame) -> tuple[Panel, list[Node]]:
         """With the spanning totals that came along."""
@@ -205,7 +211,9 @@ def _number_of(rows: pd.DataFrame) -> int:
     return int(rows["batch"].iloc[0])
 
 
-def _rows_of(finished: Finished) -> Iterator[Block]:
-    yield {"findings": encode(finished.findings)}
-    for name, outcome in finished.outcomes:
-        yield {"combo": name, "status": "ok", "outcome": encode(outcome)}
+def stored_rows(findings: Findings, nodes: Iterable[ReconciledNode]) -> Iterator[Block]:
+    """Those of `_reconciled`."""
+    yield {"findings": encode(findings)}
+    for node in nodes:
+        if node.outcome:
+            yield {"combo": node.combo.name, "status": "ok", "outcome": encode(node.outcome)}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
+from combocast.core.arrays import Flags
+from combocast.core.distribution import summed
 from combocast.core.errors import UserError
 from combocast.inputs.wording import counted, quoted, some, warn
-from combocast.planning.measures import Kind
 from combocast.planning.totals import Totaller
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
@@ -101,12 +101,15 @@ def lead_times_of(job: Job, table: pa.Table | None) -> Frame:
     return job.sql("SELECT combo, lead_time, service_level FROM {found}", found=found)
 
 
-def demand_rows(issued: Issued, kind: Kind, given: Block) -> Iterator[Block]:
+def demand_rows(issued: Issued, where: Flags) -> Iterator[Block]:
     """Only a flow adds up over time."""
-    lead_time, service_level = given["lead_time"], given["service_level"]
-    if pd.isna(lead_time) or kind != "flow":
-        return
-    shares = np.clip(lead_time - np.arange(len(issued.expected)), 0, 1)[None]
-    (mean,) = (shares @ issued.expected).tolist()
-    (value,) = issued.forecast.distribution.sums(shares).quantile(service_level).tolist()
-    yield {**given, "mean": mean, "value": value, "safety_stock": value - mean}
+    results = issued.results
+    lead_times, levels = results.given("lead_time"), results.given("service_level")
+    where = where & ~np.isnan(lead_times) & (results.kinds == "flow")
+    shares = np.clip(np.nan_to_num(lead_times)[:, None, None] - np.arange(results.horizon), 0, 1)
+    demand, mean = issued.forecast.distribution.sums(shares), summed(shares, issued.expected)[:, 0]
+    value = np.zeros_like(mean)
+    for level in set(levels[where].tolist()):
+        value[levels == level] = demand[levels == level].quantile(level)[:, 0]
+    figures = {"mean": mean, "value": value, "safety_stock": value - mean}
+    yield results.rows(where, {"lead_time": lead_times, "service_level": levels, **figures})

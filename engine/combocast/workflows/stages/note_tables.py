@@ -18,7 +18,7 @@ from combocast.tables.results import TRANSCRIPTS
 from combocast.workflows.job import Job
 from combocast.workflows.job_notes import JobNotes
 from combocast.workflows.stages.batches import Block, map_combos
-from combocast.workflows.stages.rows import steps_of
+from combocast.workflows.stages.fit_rows import steps_of
 
 _NOUNS = {"add": "event", "amend": "amendment", "withdraw": "withdrawal"}
 

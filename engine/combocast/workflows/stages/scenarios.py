@@ -34,9 +34,9 @@ from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.components import work_out_formulas
 from combocast.workflows.stages.hierarchy import Structure, find_structure
-from combocast.workflows.stages.issuing import calibrated
+from combocast.workflows.stages.issuing import as_calibrated, once_solved
 from combocast.workflows.stages.result_tables import issue
-from combocast.workflows.stages.solving import findings_of, needs_solving, solve
+from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.summary import amount
 
 _DOUBTS = {
@@ -82,11 +82,11 @@ class ScenarioStage:
 
     def __init__(self, job: Job, futures: Sequence[Future]) -> None:
         job.progress.stage("Working out the scenarios")
-        self._job, self._own = job, calibrated(job, job.run.widening)
+        self._job, self._own = job, as_calibrated(job)
         self._structure = find_structure(
             job.runtime, job.settings, job.layout, job.read(INPUT_DATA)
         )
-        self._views: list[tuple[_Supposing, bool]] = []  # each with whether it was solved
+        self._views: list[_Supposing] = []
         self.faults: dict[str, str] = {}
         due, versions = [future for future in futures if not future.is_over], overrides_held(job)
         _store_changes(job, self._structure, due)
@@ -94,13 +94,13 @@ class ScenarioStage:
         for future in due:
             view = _Supposing(job.runtime, job.run, job.settings, scenario=future.name)
             overrides = future.overrides_with(versions)
-            if is_solved := needs_solving(self._structure, overrides):
+            if self._structure.is_linked or overrides:
                 view.add(SCENARIO_RECONCILED, solve(view, self._structure, overrides, self._own))
             findings = findings_of(view, view.read(RECONCILED)) if overrides else None
             if findings and (faults := unmet(findings.verdicts)):
                 self.faults[future.name] = f"In the scenario {future.name}: {faults}"
             else:
-                self._views.append((view, is_solved))
+                self._views.append(view)
 
     def write(self) -> None:
         """In place of any that the version has, and without those that have faults."""
@@ -108,8 +108,8 @@ class ScenarioStage:
         if job.count(BRIDGE, of="scenario"):
             job.write(BRIDGE, job.sql("SELECT * FROM {bridge} WHERE scenario IS NULL"))
         _clear(job, SCENARIO_FORECASTS, SCENARIO_COMPONENTS)
-        for view, is_solved in self._views:
-            issuer = calibrated(view, job.run.widening, RECONCILED) if is_solved else self._own
+        for view in self._views:
+            issuer = once_solved(view, self._structure, self._own)
             rows = issue(view, issuer, (FORECASTS, FORECAST_COMPONENTS))
             view.add(SCENARIO_FORECASTS, rows[FORECASTS.name])
             view.add(SCENARIO_COMPONENTS, rows[FORECAST_COMPONENTS.name])

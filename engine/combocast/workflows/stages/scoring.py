@@ -10,9 +10,11 @@ import pyarrow as pa
 from combocast.core.arrays import Ints
 from combocast.core.codec import decode
 from combocast.core.series import Combo
+from combocast.evaluation.grids import Histories
 from combocast.project.runs import Run
 from combocast.project.version import column_list, literal
 from combocast.runtime import Frame
+from combocast.tables import errors
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS, INTERVALS
@@ -116,16 +118,15 @@ def _event_components(job: Job, runs: list[Run]) -> Frame:
 
 def issued_accuracy(job: Job) -> dict[str, float]:
     """Pooled over every origin, combo and horizon. A figure that has no meaning is left out."""
-    volume = "nullif(sum(abs(actual)), 0)"
     coverages = ", ".join(
         f"avg(CAST({one.within} AS INT)) AS issued_coverage_{one.percent}" for one in INTERVALS
     )
     pooled = job.query(
         f"""
         SELECT count(*) AS issued_points,
-            sum(abs(error)) / {volume} AS issued_wmape,
-            sum(abs(model_error)) / {volume} AS issued_model_wmape,
-            sum(error) / {volume} AS issued_bias,
+            {errors.wmape()} AS issued_wmape,
+            {errors.wmape("model_forecast")} AS issued_model_wmape,
+            {errors.bias()} AS issued_bias,
             sum(value_added) / nullif(sum(abs(naive_error)), 0) AS issued_value_added,
             {coverages}
         FROM {{scores}} WHERE NOT is_superseded
@@ -168,18 +169,15 @@ def actuals_since(job: Job, runs: list[Run]) -> Frame:
 
 def _look_up(origins: Ints, steps: Ints, rows: pd.DataFrame) -> Iterator[Block]:
     """From the series, not the input's rows, so that absent_rows and exclude_periods count."""
-    for text in rows["series"]:
-        combo = decode(Combo, text)
-        series, season = combo.series, combo.series.calendar.season
-        held = origins + steps >= series.start
-        positions = (origins + steps)[held] - series.start
-        seasons_back = positions - season * -(-steps[held] // season)
-        yield {
-            "combo": combo.name,
-            "period": origins[held],
-            "horizon": steps[held],
-            "actual": series.values[positions],
-            "naive_forecast": np.where(
-                seasons_back >= 0, series.values[np.maximum(seasons_back, 0)], np.nan
-            ),
-        }
+    combos = [decode(Combo, text) for text in rows["series"]]
+    histories, periods = Histories.of([combo.series for combo in combos]), (origins + steps)[None]
+    season = histories.frequency.season
+    is_held = periods > histories.end - histories.lengths[:, None]
+    combo, due = np.nonzero(is_held)
+    yield {
+        "combo": rows["combo"].to_numpy(object)[combo],
+        "period": origins[due],
+        "horizon": steps[due],
+        "actual": histories.at(periods)[is_held],
+        "naive_forecast": histories.at(periods - season * -(-steps // season))[is_held],
+    }

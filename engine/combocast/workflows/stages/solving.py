@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -13,7 +14,7 @@ from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Override
 from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import together
-from combocast.hierarchy.reconciliation import Findings, settled
+from combocast.hierarchy.reconciliation import Findings, ReconciledNode, settled
 from combocast.inputs import combo_name
 from combocast.planning.agreement import reconcile_measures
 from combocast.runtime import Frame
@@ -22,15 +23,12 @@ from combocast.tables.hierarchy import OVERRIDES, RECONCILED, RECONCILIATION_ACC
 from combocast.tables.layout import Layout
 from combocast.tables.table import TEXT
 from combocast.workflows.job import Job
-from combocast.workflows.stages.batches import Block
+from combocast.workflows.stages.amending import leaves_under
+from combocast.workflows.stages.batches import Block, largest_batch, map_batches
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.in_parts import InParts, find_cut, is_large
+from combocast.workflows.stages.in_parts import InParts, find_cut, is_large, stored_rows
 from combocast.workflows.stages.issuing import Issuer
-from combocast.workflows.stages.rows import ComboResult, derive
-
-
-def needs_solving(structure: Structure, overrides: Sequence[Override]) -> bool:
-    return bool(structure.has_totals or overrides or structure.layout.measures.formulas)
+from combocast.workflows.stages.rows import Results, count_of, derive_together
 
 
 def solve(
@@ -40,16 +38,25 @@ def solve(
     own: Issuer,
     only_verdicts: bool = False,
 ) -> Frame:
-    """Rows for `_reconciled`. Use the result once."""
+    """Rows for `_reconciled`. Use the result once.
+
+    A combo that stands alone has a row only if it is overridden.
+    """
     chosen = job.settings.reconciliation_method
     method = None if chosen == "auto" else chosen
     columns = dict.fromkeys(["combo", *job.layout.stored_keys, "node"], TEXT)
-    nodes = derive(job, partial(_node, own), pa.schema(columns))
-    if cut := find_cut(job, structure):
+    overridden = None
+    if not structure.is_linked:
+        overridden = leaves_under(job, structure, {override.keys for override in overrides})
+    leaves = job.run.combos if overridden is None else count_of(job, overridden)
+    nodes = derive_together(job, partial(_nodes, own), pa.schema(columns), among=overridden)
+    if cut := find_cut(job, structure, leaves):
         parts = InParts(job, cut, method, overrides, nodes)
         return parts.overridden() if only_verdicts else parts.solved()
     work = partial(_solve, job.layout, job.settings.task, method, overrides)
-    return job.map_at_once(nodes, work, RECONCILED.schema())
+    nodes = job.sql("SELECT *, CAST(0 AS INT) AS batch FROM {nodes}", nodes=nodes)
+    is_light = leaves <= largest_batch(job.layout)
+    return map_batches(job.runtime, nodes, work, RECONCILED.schema(), 1, is_light=is_light)
 
 
 def findings_of(job: Job, reconciled: Frame | None = None) -> Findings | None:
@@ -97,14 +104,17 @@ def _last_date(override: Override, layout: Layout) -> object:
     return layout.calendar.dates(last).item() if override.steps > 1 else override.date
 
 
-def _node(own: Issuer, result: ComboResult) -> Iterator[Block]:
-    combo, outcome = result.combo, result.outcome
-    bare = replace(combo, series=replace(combo.series, regressors={}))
-    effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
-    node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects)
-    if issued := own.issue(combo, outcome):
-        node = replace(node, expected=issued.expected, point=issued.forecast.point)
-    yield {"node": encode(node)}
+def _nodes(own: Issuer, results: Results) -> Iterator[Block]:
+    issued, nodes = own.issue(results), []
+    figures = zip(issued.expected, issued.forecast.point, strict=True) if issued else iter(())
+    for result in results.each:
+        combo, outcome = result.combo, result.outcome
+        bare = replace(combo, series=replace(combo.series, regressors={}))
+        effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
+        made = (None, None) if outcome.forecast is None else next(figures)
+        node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects, *made)
+        nodes.append(encode(node))
+    yield results.rows(np.array(True), {"node": np.array(nodes, dtype=object)})
 
 
 def _solve(
@@ -118,10 +128,15 @@ def _solve(
         stop_idle()
     panel = Panel([decode(Node, node) for node in rows["node"]], layout.end, task)
     reconciled = reconcile_measures(panel, layout.measures, method, overrides)
-    yield {"findings": encode(reconciled.findings)}
-    left_out = panel.left_out(reconciled.forecast)
-    for row, node in enumerate(panel.nodes):
-        if outcome := settled(panel, reconciled, row, left_out.get(row, [])):
-            if row < panel.totals and layout.measures.of(node.combo.keys).kind == "rate":
-                outcome = replace(outcome, guessed=None)  # it is the sum of the leaves' doubts
-            yield {"combo": node.combo.name, "status": "ok", "outcome": encode(outcome)}
+    nodes = (_if_a_rate(layout, node) for node in settled(panel, reconciled))
+    return stored_rows(reconciled.findings, nodes)
+
+
+def _if_a_rate(layout: Layout, node: ReconciledNode) -> ReconciledNode:
+    """The doubts about a rate's leaves do not add up."""
+    is_mean = not node.combo.is_leaf and layout.measures.of(node.combo.keys).kind == "rate"
+    return (
+        replace(node, outcome=replace(node.outcome, guessed=None))
+        if is_mean and node.outcome
+        else node
+    )
