@@ -78,7 +78,7 @@ class Recent:
         zeros, others = (values == 0).sum(axis=1), (values > 0).sum(axis=1)
         has_stopped = (lately == 0).any(axis=1) & ~(np.abs(lately) > 0).any(axis=1)
         is_on = np.sign(np.abs(values))
-        flips = np.minimum(*((np.abs(is_on - was) > 0).sum(axis=1) for was in self._earlier(is_on)))
+        flips = (np.abs(is_on - np.array(self._earlier(is_on))) > 0).sum(axis=2).min(axis=0)
         is_often = zeros >= tuning.INTERMITTENT_SHARE * (zeros + others)
         is_fitful = flips >= tuning.INTERMITTENT_FLIPS * np.minimum(others, 2 * zeros)
         return np.asarray((others > 0) & (has_stopped | is_often & is_fitful))
@@ -92,7 +92,7 @@ class Recent:
         """Weights fall as a power of age, so that both the last season and the long run count."""
         units = np.maximum([[self.season], [1]], tuning.SHORTEST_MEMORY)
         by_age = (1 + np.arange(values.shape[1])[::-1] / units) ** -fading
-        weights = np.where(self.has_season, *by_age) * ~np.isnan(values)
+        weights = np.where(self.has_season, by_age[0], by_age[1]) * ~np.isnan(values)
         return divided(np.nansum(weights * values, axis=1), weights.sum(axis=1))
 
 

@@ -171,7 +171,7 @@ class _Grid:
         added = {}
         for at in sorted(percents, key=lambda at: _widest_first(percents[at])):
             cells = self.of(percents[at])
-            gains = self.figures[cells] * (percents[at].percent or 0.0) / 100
+            gains = self.figures[cells] * ((percents[at].percent or 0.0) / 100)  # exact for -100
             if not self._crosses(cells, gains):
                 self.figures[cells] += gains
                 added[at] = float(gains.sum())

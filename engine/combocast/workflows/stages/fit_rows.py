@@ -183,5 +183,5 @@ def _described(candidate: Candidate) -> dict[str, object]:
     }
 
 
-def _name(candidate: Candidate) -> object:
-    return _described(candidate)["candidate"]
+def _name(candidate: Candidate) -> str:
+    return str(_described(candidate)["candidate"])

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -62,9 +63,7 @@ class Results:
     horizon: int
 
     def __getitem__(self, where: Flags) -> Self:
-        return type(self)(
-            [self.each[at] for at in np.flatnonzero(where)], self.layout, self.horizon
-        )
+        return replace(self, each=list(compress(self.each, where)))
 
     @property
     def outcomes(self) -> list[Outcome]:
