@@ -31,6 +31,14 @@ def applied(*overrides, **about):
     return adjusted[:, 0].tolist(), [verdict.status for verdict in verdicts]
 
 
+@given(st.floats(1e-3, 1e9))
+def test_a_cut_of_all_leaves_exactly_nothing(figure):
+    assert applied(fix(KEYS[0], percent=-100), model=(figure, 3, 2, 4)) == (
+        [0, 3, 2, 4],
+        ["applied"],
+    )
+
+
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [

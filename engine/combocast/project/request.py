@@ -49,7 +49,7 @@ def matching_run(runtime: Runtime, request: Request) -> Run | None:
 
 def _only_reconciled_since(request: Request, current: Run, runs: list[Run]) -> bool:
     """New overrides that `reconcile` has applied call for no new search."""
-    fitted = newest_fit(run for run in runs if run.is_complete)
+    fitted = newest_fit(run for run in runs if run.was_issued)
     as_reconciled = replace(request, kind="reconcile")
     return fitted.kind == request.kind and current.fingerprint == as_reconciled.fingerprint
 

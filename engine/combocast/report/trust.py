@@ -5,6 +5,7 @@ from math import isclose
 
 from combocast.models.defaults import BENCHMARK
 from combocast.report.version import ReportedVersion, Row
+from combocast.tables import errors
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,11 @@ def pooled_accuracy(version: ReportedVersion) -> PooledAccuracy | None:
         f"""
         WITH scored AS (
             SELECT combo, is_holdout, min(`date`) AS first_date, max(`date`) AS last_date,
-                sum(abs(forecast - actual)) FILTER (WHERE is_best) AS missed,
-                sum(abs(forecast - actual)) FILTER (WHERE NOT is_best) AS naive_missed,
-                sum(forecast - actual) FILTER (WHERE is_best) AS excess,
-                sum(abs(actual)) FILTER (WHERE is_best) AS volume,
-                sum(abs(actual)) FILTER (WHERE NOT is_best) AS naive_volume
+                {errors.missed()} FILTER (WHERE is_best) AS missed,
+                {errors.missed()} FILTER (WHERE NOT is_best) AS naive_missed,
+                {errors.excess()} FILTER (WHERE is_best) AS excess,
+                {errors.volume()} FILTER (WHERE is_best) AS volume,
+                {errors.volume()} FILTER (WHERE NOT is_best) AS naive_volume
             FROM {{backtests}}
             WHERE (is_best OR candidate = '{BENCHMARK.name}')
                 AND combo IN (SELECT combo FROM {{best_runs}})

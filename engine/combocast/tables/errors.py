@@ -1,12 +1,16 @@
 """The measures of error, for a query that pools rows with an `actual`."""
 
 
-def missed(forecast: str = "forecast", actual: str = "actual") -> str:
-    return f"sum(abs({forecast} - {actual}))"
+def missed(forecast: str = "forecast") -> str:
+    return f"sum(abs({forecast} - actual))"
 
 
-def volume(actual: str = "actual") -> str:
-    return f"sum(abs({actual}))"
+def excess() -> str:
+    return "sum(forecast - actual)"
+
+
+def volume() -> str:
+    return "sum(abs(actual))"
 
 
 def wmape(forecast: str = "forecast") -> str:
@@ -14,6 +18,6 @@ def wmape(forecast: str = "forecast") -> str:
     return f"{missed(forecast)} / nullif({volume()}, 0)"
 
 
-def bias(forecast: str = "forecast") -> str:
+def bias() -> str:
     """Above zero where the forecast ran high."""
-    return f"sum({forecast} - actual) / nullif({volume()}, 0)"
+    return f"{excess()} / nullif({volume()}, 0)"

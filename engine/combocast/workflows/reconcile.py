@@ -25,6 +25,7 @@ from combocast.workflows.stages.hierarchy import Structure, find_structure
 from combocast.workflows.stages.issuing import Issuer, as_calibrated
 from combocast.workflows.stages.lead_times import check_lead_times
 from combocast.workflows.stages.result_tables import write_tables
+from combocast.workflows.stages.rows import count_of
 from combocast.workflows.stages.solving import findings_of, solve
 from combocast.workflows.summary import Summary
 
@@ -126,13 +127,11 @@ def _carry_llm_forecasts(job: Job, version: int) -> None:
 
 
 def _carry_stated_events(job: Job, version: int) -> None:
-    if job.count(EVENTS) or job.count(STATEMENTS):
-        is_event = f"kind IN {KINDS}"
-        query = f"""
-            SELECT * FROM {{statements}} WHERE NOT {is_event}
-            UNION ALL SELECT * FROM {{earlier}} WHERE {is_event}
-        """
-        job.write(STATEMENTS, job.sql(query, earlier=job.read(STATEMENTS, version)))
+    is_event, earlier = f"kind IN {KINDS}", job.read(STATEMENTS, version)
+    events = job.sql(f"SELECT * FROM {{earlier}} WHERE {is_event}", earlier=earlier)
+    if count_of(job, events):
+        query = f"SELECT * FROM {{statements}} WHERE NOT {is_event} UNION ALL SELECT * FROM {{old}}"
+        job.write(STATEMENTS, job.sql(query, old=events))
 
 
 def _refuse_other_events(told: Told, run: Run) -> None:

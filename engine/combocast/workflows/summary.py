@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from combocast.evaluation.metrics import share
 from combocast.hierarchy.backtest import Accuracy
 from combocast.hierarchy.levels import level_name
 from combocast.hierarchy.reconciliation import Findings
@@ -14,6 +13,7 @@ from combocast.inputs.wording import counted, some
 from combocast.models.defaults import BENCHMARK
 from combocast.project.runs import Run
 from combocast.settings import Settings
+from combocast.tables import errors
 from combocast.tables.events import EVENTS
 from combocast.tables.results import BEST_RUNS
 from combocast.workflows.job import Job
@@ -48,16 +48,13 @@ def run_totals(job: Job) -> dict[str, float | None]:
     """Errors are pooled over the leading measure's combos, so that large ones count for more."""
     pooled = job.leading.query(
         f"""
-        SELECT is_best, is_holdout, sum(abs(forecast - actual)) AS error, sum(abs(actual)) AS volume
+        SELECT is_best, is_holdout, {errors.wmape()} AS wmape
         FROM {{backtests}} WHERE (is_best OR candidate = '{BENCHMARK.name}')
             AND combo IN (SELECT combo FROM {{best_runs}})
         GROUP BY is_best, is_holdout
         """
     )
-    found = {
-        (row.is_best, row.is_holdout): share(float(row.error), float(row.volume))
-        for row in pooled.itertuples()
-    }
+    found = {(row.is_best, row.is_holdout): row.wmape for row in pooled.dropna().itertuples()}
     summed = job.query("SELECT sum(input_tokens), sum(output_tokens) FROM {transcripts}")
     read, written = (0 if pd.isna(count) else int(count) for count in summed.iloc[0])
     tokens = {"input_tokens": read, "output_tokens": written, "tokens": read + written}

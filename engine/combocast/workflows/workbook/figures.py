@@ -19,6 +19,7 @@ from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
+from combocast.tables import errors
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
@@ -141,10 +142,9 @@ class Figures:
                 {"agent_version": pa.array([one.agent_version for one in earlier.values()], WHOLE)}
             ),
         )
-        query = """
-            SELECT combo, sum(abs(forecast - actual)) / nullif(sum(abs(actual)), 0) AS wmape,
-                sum(forecast - actual) / nullif(sum(abs(actual)), 0) AS bias
-            FROM {nodes} GROUP BY combo
+        query = f"""
+            SELECT combo, {errors.wmape()} AS wmape, {errors.bias()} AS bias
+            FROM {{nodes}} GROUP BY combo
         """
         nodes = totalled(self.structure, rows, ["actual", "forecast"], by=["agent_version"])
         return job.query(query, nodes=nodes).set_index("combo")
