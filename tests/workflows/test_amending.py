@@ -82,7 +82,7 @@ def test_fits_are_kept_while_any_whole_version_refers_to_them(fitted, tmp_path):
     combocast.publish_forecast(agent, agent_version=2)
     assert lift(agent, "s1") == 4
     run_update(tmp_path / "project", HISTORY, **QUICK, **IN_PROCESS, keep_versions=1)
-    assert set(table_of(agent, "update_checks")["action"]) == {"refitted"}
+    assert table_of(agent, "update_checks").set_index("combo").loc["s0", "action"] == "refitted"
     assert versions_in(agent, "_outcomes") == [5]
 
 

@@ -97,9 +97,8 @@ class _Reconcile(Workflow):
         request = Request(self.kind, settings, layout, *fingerprints, run.combos)
         stored.require(work.OUTCOMES)
         self._own = as_calibrated(stored)
-        self._amends = (
-            run.agent_version if _can_amend(stored, plan) and not has_new_readings else None
-        )
+        can_amend = not has_new_readings and _can_amend(stored, plan)
+        self._amends = run.agent_version if can_amend else None
         self._solved = _tried(stored, structure, plan.overrides, self._own)
         return Work(request, run, run.agent_version)
 

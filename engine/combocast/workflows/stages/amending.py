@@ -59,7 +59,8 @@ class Amendment:
         columns = column_list(unstamped(table.schema(self.job.layout)).names)
         query = f"""
             SELECT {columns} FROM {{fresh}} WHERE combo IN (SELECT combo FROM {{touched}})
-            UNION ALL SELECT {columns} FROM {{before}} ANTI JOIN {{touched}} USING (combo)
+            UNION ALL SELECT {columns} FROM {{before}}
+            WHERE combo NOT IN (SELECT combo FROM {{touched}})
         """
         return self.job.sql(query, fresh=fresh, touched=self.touched, before=self._before(table))
 

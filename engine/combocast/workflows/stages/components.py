@@ -12,7 +12,7 @@ from combocast.tables.table import Table
 from combocast.workflows.job import Job
 from combocast.workflows.stages.batches import Block
 from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.issuing import Issued, settled
+from combocast.workflows.stages.issuing import Issued
 
 _OURS = BASELINE, SKEW, RECONCILIATION, OVERRIDES = (
     "baseline",
@@ -80,7 +80,7 @@ def component_rows(issued: Issued) -> Iterator[Block]:
     """The leaves', before formulas."""
     results, point, dates = issued.results, issued.forecast.point, issued.forecast.dates
     outcomes, steps = results.outcomes, results.horizon
-    own, model = (settled(results, figure, point) for figure in ("base_forecast", "model_forecast"))
+    own, model = (results.settled(figure, point) for figure in ("base_forecast", "model_forecast"))
     blend = by_step((outcome.forecast for outcome in outcomes), steps)
     has_own = ~np.isnan(own + blend)
     own, blend = np.where(has_own, [own, blend], 0)

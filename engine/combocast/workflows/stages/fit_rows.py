@@ -12,7 +12,7 @@ from combocast.core.outcome import Backtest, Decision, Outcome
 from combocast.evaluation.grids import by_origin, divided, origins_of
 from combocast.models.defaults import BENCHMARK
 from combocast.workflows.stages.batches import Block
-from combocast.workflows.stages.issuing import Issued, has_forecast
+from combocast.workflows.stages.issuing import Issued
 from combocast.workflows.stages.rows import BLEND, ISSUED, ComboResult, Results
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -45,7 +45,7 @@ class Backtests:
         naive = self._laid_out([_naive(outcome) for outcome in results.outcomes]) + 0 * made
         expected = np.full(len(where), np.nan)
         if issued:
-            expected[has_forecast(results)] = issued.expected_wmape
+            expected[results.has_forecast] = issued.expected_wmape
         expected[[outcome.forecast is None for outcome in results.outcomes]] = np.nan
         accuracy = {
             "weighted_mape": self._wmape(made, searched),
@@ -136,7 +136,7 @@ def _choice(outcome: Outcome) -> Block:
 
 
 def eda(results: Results) -> Iterator[Block]:
-    names = results.column(lambda result: result.combo.name)
+    names = [result.combo.name for result in results.each]
     yield _facts([outcome.eda for outcome in results.outcomes], {"combo": names})
 
 

@@ -18,7 +18,7 @@ from combocast.tables.hierarchy import FORECAST_TOTALS, RECONCILED, RECONCILED_F
 from combocast.tables.table import Table
 from combocast.tables.work import CALIBRATION, OUTCOMES
 from combocast.workflows.job import Job
-from combocast.workflows.stages import fit_rows, issuing
+from combocast.workflows.stages import fit_rows, forecast_rows
 from combocast.workflows.stages.against_budget import compare_with_budget
 from combocast.workflows.stages.ahead import future_rows
 from combocast.workflows.stages.amending import Amendment
@@ -121,11 +121,11 @@ def _tables_of(
     nodes = issuer.publishes(issued.results)
     leaves = nodes & issued.results.is_leaf
     yield tables.FORECAST_COMPONENTS, component_rows(issued)
-    yield RECONCILED_FORECASTS, issuing.reconciled_rows(issued, nodes)
-    yield tables.FORECAST_QUANTILES, issuing.quantile_rows(issued, nodes, levels)
+    yield RECONCILED_FORECASTS, forecast_rows.reconciled(issued, nodes)
+    yield tables.FORECAST_QUANTILES, forecast_rows.quantiles(issued, nodes, levels)
     yield FUTURE, future_rows(issued, nodes)
-    yield tables.FORECASTS, issuing.forecast_rows(issued, leaves)
-    yield tables.DAILY_FORECAST, issuing.daily_rows(issued, leaves)
+    yield tables.FORECASTS, forecast_rows.forecasts(issued, leaves)
+    yield tables.DAILY_FORECAST, forecast_rows.daily(issued, leaves)
     yield tables.LEAD_TIME_DEMAND, demand_rows(issued, leaves)
 
 

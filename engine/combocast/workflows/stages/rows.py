@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from combocast.core.arrays import Flags, Ints
+from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.calendar import Calendar
 from combocast.core.candidate import Fact
 from combocast.core.codec import decode
 from combocast.core.outcome import Member, Outcome, ReconciledOutcome, Trial
 from combocast.core.series import Combo, Series
-from combocast.evaluation.grids import Histories
+from combocast.evaluation.grids import Histories, by_step
 from combocast.runtime import Frame
 from combocast.runtime.pieces import PIECE_ROWS, packed
 from combocast.tables.layout import Layout
@@ -86,12 +86,22 @@ class Results:
         return np.array([result.combo.is_leaf for result in self.each])
 
     @cached_property
+    def is_settled(self) -> Flags:
+        return np.array([result.settled is not None for result in self.each])
+
+    @cached_property
+    def has_forecast(self) -> Flags:
+        return np.array([result.issued.forecast is not None for result in self.each])
+
+    @cached_property
     def kinds(self) -> np.ndarray:
         """Of their measures."""
         return np.array([self.layout.measures.of(result.combo.keys).kind for result in self.each])
 
-    def column(self, cell_of: Callable[[ComboResult], object]) -> np.ndarray:
-        return np.array([cell_of(result) for result in self.each], dtype=object)
+    def settled(self, figure: str, otherwise: Floats) -> Floats:
+        """One of the figures of a `ReconciledOutcome`, for the combos that have one."""
+        figures = by_step((getattr(one.settled, figure, None) for one in self.each), self.horizon)
+        return np.where(self.is_settled[:, None], figures, otherwise)
 
     def given(self, name: str) -> np.ndarray:
         """A column of numbers that came with the results."""
@@ -127,9 +137,8 @@ def derive(
     outcomes: Table = OUTCOMES,
 ) -> Frame:
     """Each block gains `combo` and the keys. `where` may test `is_leaf` and `status`."""
-    return derive_together(
-        job, partial(_one_by_one, rows_of), schema, where, outcomes, kind=Outcome
-    )
+    one_by_one = partial(_one_by_one, rows_of)
+    return derive_together(job, one_by_one, schema, where, outcomes, kind=Outcome)
 
 
 def derive_together(
@@ -148,13 +157,9 @@ def derive_together(
     combos that it has are wanted.
     """
     frames = {f"given{number}": frame for number, frame in enumerate(given)}
-    joins, combos = (
-        " ".join(f"LEFT JOIN {{{name}}} USING (combo)" for name in frames),
-        job.run.combos,
-    )
+    joins = " ".join(f"LEFT JOIN {{{name}}} USING (combo)" for name in frames)
     if among is not None:
         frames["among"], joins = among, f"JOIN {{among}} USING (combo) {joins}"
-        combos = count_of(job, among)
     query = f"""
         SELECT * FROM (
             SELECT combo, series, outcome FROM {{_series}} JOIN {{outcomes}} USING (combo)
@@ -163,6 +168,7 @@ def derive_together(
     """
     rows = job.sql(query, outcomes=job.read(outcomes), **frames)
     work = partial(_rows, rows_of, kind, job.layout, job.settings.forecast_horizon)
+    combos = job.run.combos if among is None else count_of(job, among)
     return map_combos(job.runtime, rows, work, schema, combos, job.layout)
 
 

@@ -128,15 +128,12 @@ def _solve(
         stop_idle()
     panel = Panel([decode(Node, node) for node in rows["node"]], layout.end, task)
     reconciled = reconcile_measures(panel, layout.measures, method, overrides)
-    nodes = (_if_a_rate(layout, node) for node in settled(panel, reconciled))
+    nodes = (_without_summed_doubts(layout, node) for node in settled(panel, reconciled))
     return stored_rows(reconciled.findings, nodes)
 
 
-def _if_a_rate(layout: Layout, node: ReconciledNode) -> ReconciledNode:
+def _without_summed_doubts(layout: Layout, node: ReconciledNode) -> ReconciledNode:
     """The doubts about a rate's leaves do not add up."""
-    is_mean = not node.combo.is_leaf and layout.measures.of(node.combo.keys).kind == "rate"
-    return (
-        replace(node, outcome=replace(node.outcome, guessed=None))
-        if is_mean and node.outcome
-        else node
-    )
+    if node.combo.is_leaf or layout.measures.of(node.combo.keys).kind != "rate":
+        return node
+    return replace(node, outcome=node.outcome and replace(node.outcome, guessed=None))
