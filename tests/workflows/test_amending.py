@@ -95,3 +95,13 @@ def test_a_reconciled_version_with_copies_of_the_fits_outlives_its_parents(fitte
     assert lift(agent, "s1") == 3
     assert table_of(agent, "current_forecast")["combo"].nunique() == 7
     assert versions_in(agent, "_outcomes") == [2]
+
+
+@pytest.mark.slow
+@pytest.mark.spark
+def test_spark_carries_over_the_same_rows(fitted, tmp_path, spark):
+    local, other = (copy_of(fitted, tmp_path / name, engine=name) for name in ("local", "spark"))
+    for agent in (local, other):
+        lift(agent, "s6")
+    for table in ISSUED:
+        assert_same_rows(table_of(other, table), table_of(local, table), table)

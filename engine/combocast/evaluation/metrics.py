@@ -75,10 +75,6 @@ def forecasts_at(backtest: Backtest, origins: Sequence[int], horizon: int) -> Fl
     return np.array([backtest[origin] for origin in origins]).reshape(-1, horizon)
 
 
-def score_at(series: Series, backtest: Backtest, origins: Sequence[int], horizon: int) -> Score:
-    return Score.of(actuals_at(series, origins, horizon), forecasts_at(backtest, origins, horizon))
-
-
 def stake_of(series: Series) -> float:
     """Size times error, with no fit: the better naive forecast's mean miss over the last year."""
     values, frequency = series.values, series.frequency
