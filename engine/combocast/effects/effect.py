@@ -1,6 +1,7 @@
 """A history as a baseline, and the effects that explain why each period differs from it."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -78,10 +79,13 @@ class Explanation:
     doubt: float = 0.0  # about the level, after a jump at the very end: a standard deviation
     launch_doubt: float = 0.0  # about the level of a new series, as a share of it
     sizes: Sizes | None = None
+    known_baseline: Series | None = None  # where the effects are kept for the horizon alone
 
     @cached_property
     def baseline(self) -> Series:
         """It may start later than the history, if that began idle. A model needs some value."""
+        if self.known_baseline:
+            return self.known_baseline
         baseline = without(self.effects, self.history).since_first_value()
         return baseline if len(baseline.values) else self.history
 
@@ -90,6 +94,19 @@ class Explanation:
         """With nothing that was estimated: only the events, and the lengths of fiscal periods."""
         effects = tuple(one for one in self.effects if one.source in ("event", "length"))
         return Explanation(self.history, effects, launch_doubt=self.launch_doubt)
+
+    def shortened(self) -> "Explanation":
+        """With no more than forecasts need: the past of a daily series' effects is large."""
+        if not self.effects or self.as_stated.effects:
+            return self
+        ahead = slice(len(self.history.values), None)
+        effects = tuple(
+            replace(
+                one, factor=copy(_part(one.factor, ahead)), amount=copy(_part(one.amount, ahead))
+            )
+            for one in self.effects
+        )
+        return replace(self, effects=effects, known_baseline=self.baseline)
 
     def mirrored(self) -> "Explanation":
         """Of the same history with its signs reversed."""
@@ -123,4 +140,5 @@ class Explanation:
         return np.sqrt(variance)
 
     def _ahead(self, forecast: Floats) -> slice:
-        return slice(len(self.history.values), len(self.history.values) + len(forecast))
+        first = 0 if self.known_baseline else len(self.history.values)
+        return slice(first, first + len(forecast))

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from combocast.core.candidate import Candidate, Fit
 from combocast.core.series import Combo
 from combocast.core.task import Task
@@ -11,10 +13,13 @@ from combocast.effects.effect import Explanation
 from combocast.effects.explaining import explain_all
 from combocast.evaluation.backtest import Backtester, Groundwork
 from combocast.models.fitting import fit_all
+from combocast.models.patterns.rows import groups
 from combocast.models.protocols import PanelForecaster, Prediction
 from combocast.models.registry import known_models
 
 Start = tuple[Combo, int]  # with an origin
+
+_VALUES_AT_ONCE = 400_000  # whose effects take up to 100 MB
 
 
 class CohortFitter:
@@ -29,9 +34,15 @@ class CohortFitter:
 
     def explain(self, starts: Sequence[Start]) -> list[Explanation]:
         new = [(one, at) for one, at in starts if at not in self.groundwork[one].explanations]
-        histories = [combo.series.until(origin) for combo, origin in new]
-        for (combo, origin), found in zip(new, explain_all(histories, self._task), strict=True):
-            self.groundwork[combo].explanations[origin] = found
+        histories = {(combo, origin): combo.series.until(origin) for combo, origin in new}
+        new.sort(key=lambda start: len(histories[start].values))  # like ones are worked together
+        calls = np.cumsum([len(histories[start].values) for start in new]) // _VALUES_AT_ONCE
+        for positions in groups(calls.tolist()).values():
+            part = [new[at] for at in positions]
+            explanations = explain_all([histories[start] for start in part], self._task)
+            for start, found in zip(part, explanations, strict=True):
+                kept = found if _is_final(start) else found.shortened()
+                self.groundwork[start[0]].explanations[start[1]] = kept
         return [self.groundwork[combo].explanations[origin] for combo, origin in starts]
 
     def fit(

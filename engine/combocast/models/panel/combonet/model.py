@@ -16,7 +16,7 @@ from combocast.core.series import Combo, Series
 from combocast.core.task import Task
 from combocast.models.panel.combonet.features import Features
 from combocast.models.panel.combonet.network import LEVELS, MEDIAN, Array, forward
-from combocast.models.patterns.exact import continued
+from combocast.models.patterns.exact import continued_all
 from combocast.models.protocols import Prediction, parameters
 
 WEIGHTS = files(__package__) / "weights.npz"
@@ -82,8 +82,8 @@ class Outlook:
         """One for each window. A history that follows an exact pattern simply goes on."""
         points = self.point(np.array([series.is_sparse for series in histories]))
         usual, named = parameters("Combonet"), Fact("parameter", "weights", text=edition())
-        for series, point, spread in zip(histories, points.T, self.spread.T.tolist(), strict=True):
-            exact = continued(series.values, season, len(point))
+        exacts = continued_all([series.values for series in histories], season, len(points))
+        for exact, point, spread in zip(exacts, points.T, self.spread.T.tolist(), strict=True):
             values, summary = (exact.values, exact.summary) if exact else (point, usual)
             yield Prediction(values, form(), (*summary, named), tuple(spread), bool(exact))
 
