@@ -10,11 +10,11 @@ from statsforecast import models
 
 from combocast.core.candidate import Candidate, Recipe
 from combocast.core.errors import ModelError
+from combocast.core.rows import decayed_sums
 from combocast.core.task import Task
 from combocast.models.batch import Batched
 from combocast.models.fitting import fit_all
 from combocast.models.patterns.exact import continued, continued_all
-from combocast.models.patterns.rows import decayed_sums
 from combocast.models.registry import LOCAL_MODELS, USUAL_MODELS
 from support.cohorts import mixed_histories
 from support.combos import series_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from combocast.core.arrays import Floats
+from combocast.core.rows import centred, dots, records, windows
 from combocast.diagnostics.findings import Stationarity
-from combocast.models.patterns.rows import centred, dots, records, windows
 from combocast.models.patterns.seasonality import squares
 
 # At 5%, about a constant level: from MacKinnon (1994), and Kwiatkowski and others (1992).

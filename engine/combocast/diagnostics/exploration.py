@@ -10,6 +10,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Recipe
 from combocast.core.describing import describing
+from combocast.core.rows import dots, records, stacks
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.diagnostics import structure
@@ -17,7 +18,6 @@ from combocast.diagnostics.findings import Demand, Eda, Intermittency, Missing, 
 from combocast.diagnostics.periods import find_unusual_periods
 from combocast.diagnostics.regressors import judge_regressors
 from combocast.models.batch import Batch
-from combocast.models.patterns.rows import dots, records, stacks
 from combocast.models.recipes.history import batches
 
 # Syntetos, Boylan and Croston's classes, by (long gaps, varied sizes).

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from combocast.core.rows import centred, dots, medians, records
 from combocast.diagnostics.dependence import correlograms, stationarity
 from combocast.diagnostics.findings import LevelShift, Outlier, Trend, date_of
 from combocast.diagnostics.periods import find_unusual_periods
 from combocast.models.batch import Batch
 from combocast.models.patterns.anomalies import Decomposition, decompose, find_steps
-from combocast.models.patterns.rows import centred, dots, medians, records
 from combocast.models.patterns.seasonality import moving_trend, seasonal_strength, squares
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Floats, Ints
 from combocast.core.frequency import Frequency
-from combocast.effects.smoothing import median_by_position
+from combocast.core.rows import median_by_position
 
 _FEWEST_TRIALS = 5
 

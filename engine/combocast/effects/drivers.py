@@ -7,8 +7,8 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats, median
+from combocast.core.rows import windows
 from combocast.core.series import Regressor, Series
-from combocast.effects.smoothing import windows
 from combocast.effects.terms import NO_TERMS, Design, Family, Row, Term, shifted
 
 _MOST_LABELS = 40

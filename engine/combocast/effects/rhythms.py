@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from combocast.core.arrays import Floats, mean_of
+from combocast.core.rows import median_by_position, windows
 from combocast.core.series import Series
 from combocast.effects.blocks import by_length
 from combocast.effects.effect import Effect
-from combocast.effects.smoothing import median_by_position, windows
 
 _LONGEST, _LONGEST_IN_DAYS = 12, 28  # periods: beyond these, it is the calendar's rhythm
 _FEWEST_CYCLES, _CYCLES = 4, 26  # that show a pattern, and that it is measured on

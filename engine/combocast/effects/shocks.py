@@ -8,10 +8,10 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, Ints, median, near_range
 from combocast.core.frequency import Frequency
+from combocast.core.rows import median_by_position, medians, running_median, windows
 from combocast.core.series import Series
 from combocast.effects.blocks import by_length
 from combocast.effects.effect import Effect
-from combocast.effects.smoothing import median_by_position, medians, running_median, windows
 
 SHOCK = "shock"
 
@@ -101,7 +101,7 @@ def _shocks(histories: list[Series], values: Floats) -> Iterator[tuple[Series, S
     if not len(rows := np.flatnonzero(is_busy & is_bent)):
         return
     values, zeros = values[rows], zeros[rows]
-    units = medians(np.abs(values))
+    units = _medians(np.abs(values))
     lifts = np.where(zeros < 0.02, 0.02, 1.0) * ~(values < 0).any(axis=1)
     scaled = values / units[:, None] + lifts[:, None]
     scaled[lifts > 0] = np.log(scaled[lifts > 0])
@@ -132,7 +132,7 @@ class _Search:
         lag = cycle if length >= 2 * cycle else 1
         # The usual step of a zigzag is no drift: a drift that steep would leave the range.
         steepest = 2 * _range(values) / length
-        drifts = (medians(values[:, lag:] - values[:, :-lag]) / lag).clip(-steepest, steepest)
+        drifts = (_medians(values[:, lag:] - values[:, :-lag]) / lag).clip(-steepest, steepest)
         values = values - drifts[:, None] * np.arange(length)
         if cycle > 1 and length >= 3 * cycle:
             swings = values - running_median(self._bridged(values), 2 * cycle + 1)
@@ -171,7 +171,7 @@ class _Search:
         nexts = seen.searchsorted(firsts + lengths)[:, None] + np.arange(self._spans.patience)
         at = seen.take(nexts, mode="clip")
         after = np.where(at // self._length == rows[:, None], rest.take(at, mode="clip"), np.nan)
-        return ~np.isnan(after[:, 0]) & (medians(after) / medians(during) < 0.4)
+        return ~np.isnan(after[:, 0]) & (_medians(after) / _medians(during) < 0.4)
 
     def _recur(self, rest: Floats, rows: Ints, starts: Ints, lengths: Ints) -> Flags:
         """In half of the other years, or in none that could be seen."""
@@ -198,7 +198,7 @@ class _Search:
         ends = self._length - self._seen[:, ::-1].argmax(axis=1)[:, None]
         at = ends + np.arange(-back - len(lengths), 0)
         tails = np.where(at < 0, np.nan, adjusted[np.arange(len(at))[:, None], at.clip(0)])
-        levels = medians(windows(tails[:, :-1], back))
+        levels = _medians(windows(tails[:, :-1], back))
         is_since = lengths <= lengths[:, None]
         since = np.where(is_since, tails[:, None, back:] - levels[..., None], 0)
         sizes = since.sum(axis=2) / lengths
@@ -236,3 +236,9 @@ def _noise(misses: Floats) -> Floats:
     sizes, counts = np.sort(np.abs(misses)), (~np.isnan(misses)).sum(axis=1)
     quartiles: Floats = sizes[np.arange(len(sizes)), 3 * counts // 4, None]
     return np.maximum(quartiles / 1.15, _LEAST_NOISE)
+
+
+def _medians(values: Floats) -> Floats:
+    """Of each row; zero for one that is all NaN."""
+    found = medians(values)[..., 0]
+    return np.where(np.isnan(found), 0, found)

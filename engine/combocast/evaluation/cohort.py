@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from combocast.core.candidate import Candidate, Fit
+from combocast.core.rows import groups
 from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.effects.effect import Explanation
 from combocast.effects.explaining import explain_all
 from combocast.evaluation.backtest import Backtester, Groundwork
 from combocast.models.fitting import fit_all
-from combocast.models.patterns.rows import groups
 from combocast.models.protocols import PanelForecaster, Prediction
 from combocast.models.registry import known_models
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Form
+from combocast.core.rows import groups
 from combocast.core.series import Series
-from combocast.models.patterns.rows import groups
 from combocast.models.protocols import Prediction, Problem, Question
 
 _Key = TypeVar("_Key", bound=Hashable)

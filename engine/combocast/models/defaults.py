@@ -54,6 +54,4 @@ def tempered(fitted: Fit, network: Fit | None, task: Task) -> Floats:
     if network is None or fitted.candidate != _THETA or task.models_to_run:
         return fitted.forecast
     leeway = tuning.THETA_LEEWAY * np.array(network.spread)
-    return np.maximum(
-        np.minimum(fitted.forecast, network.forecast + leeway), network.forecast - leeway
-    )
+    return np.asarray(fitted.forecast.clip(network.forecast - leeway, network.forecast + leeway))

@@ -8,8 +8,8 @@ from scipy.optimize import nnls
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Fact, Recipe
+from combocast.core.rows import dots
 from combocast.models.batch import Batch, Batched, Predictions
-from combocast.models.patterns.rows import dots
 from combocast.models.protocols import parameters
 from combocast.models.recipes.pipeline import apply_recipe
 from combocast.models.registry import LOCAL_MODELS

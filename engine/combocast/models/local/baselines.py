@@ -7,8 +7,8 @@ library takes one series a call, and is slow to import.
 import numpy as np
 
 from combocast.core.arrays import Flags, Floats
+from combocast.core.rows import changes, decayed_sums, dots, last_cycles, least, repeated
 from combocast.models.batch import Batch, Batched, Predictions
-from combocast.models.patterns.rows import changes, decayed_sums, dots, last_cycles, least, repeated
 from combocast.models.protocols import parameters
 
 _DECAYS = tuple(np.linspace(0.7, 0.9, 21).tolist())  # that are tried on sums of demand

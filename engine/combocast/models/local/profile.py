@@ -4,8 +4,8 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats
+from combocast.core.rows import dots, last_cycles, medians, repeated
 from combocast.models.batch import Batch, Batched, Predictions
-from combocast.models.patterns.rows import dots, last_cycles, medians, repeated
 from combocast.models.protocols import parameters
 
 _PERSISTENCES = np.linspace(0.2, 1, 9)

@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from combocast.core.arrays import Floats
+from combocast.core.rows import decayed_sums, dots, least
 from combocast.models.batch import Batch, Batched, Predictions
-from combocast.models.patterns.rows import decayed_sums, dots, least
 from combocast.models.protocols import parameters
 
 _RATES = np.linspace(0.1, 0.99, 19)

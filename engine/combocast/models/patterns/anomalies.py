@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from combocast.core import tuning
+from combocast.core import rows, tuning
 from combocast.core.arrays import Flags, Floats, Ints, near_range
-from combocast.models.patterns import rows
-from combocast.models.patterns.rows import centred, decayed_sums, dots, medians
+from combocast.core.rows import centred, decayed_sums, dots, medians, running_median
 from combocast.models.patterns.seasonality import seasonal_strength
 
 
@@ -36,11 +35,7 @@ def _running_median(y: Floats, window: int) -> Floats:
     """Around the usual slope, and mirrored at the ends."""
     half = window // 2
     line = medians(y[..., half:] - y[..., :-half]) / half * np.arange(y.shape[-1])
-    level, reach = y - line, min(half, (y.shape[-1] - 1) // 2)
-    mirrored = [level[..., reach:0:-1], level, level[..., -2 : -reach - 2 : -1]]
-    around = rows.windows(np.concatenate(mirrored, axis=-1), 2 * reach + 1).copy()
-    around.sort()
-    return np.asarray(around[..., reach] + line)
+    return running_median(y - line, window, is_sampled=False) + line
 
 
 def _is_positive(values: Floats) -> Flags:

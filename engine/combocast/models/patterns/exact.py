@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from combocast.core.arrays import Flags, Floats
-from combocast.models.patterns.rows import stacks
+from combocast.core.rows import stacks
 from combocast.models.protocols import Prediction, parameters
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.models.patterns.rows import by_cycle
+from combocast.core.rows import by_cycle
 from combocast.models.patterns.seasonality import moving_trend, seasonal_strength
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
+from combocast.core.rows import changes, decayed_sums
 from combocast.models.features.feature import Feature
-from combocast.models.patterns.rows import changes, decayed_sums
 
 _FREE = 1e-8  # the penalty on the first level
 _PENALTY_ROUNDS = 8

@@ -3,7 +3,7 @@
 import numpy as np
 
 from combocast.core.arrays import Floats
-from combocast.models.patterns.rows import by_cycle, centred, dots, moving_sums, repeated
+from combocast.core.rows import by_cycle, centred, dots, moving_sums, repeated
 
 
 def moving_trend(y: Floats, period: int) -> Floats:

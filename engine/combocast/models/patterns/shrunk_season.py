@@ -7,7 +7,7 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats
-from combocast.models.patterns.rows import decayed_sums, dots, least, moving_sums
+from combocast.core.rows import decayed_sums, dots, least, moving_sums
 from combocast.models.patterns.seasonality import moving_trend
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Form, Recipe
+from combocast.core.rows import medians, records, stacks
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.models.batch import Batch
 from combocast.models.patterns.gaps import carry_forward, interpolate
-from combocast.models.patterns.rows import medians, records, stacks
 from combocast.models.protocols import seasonal_periods
 
 

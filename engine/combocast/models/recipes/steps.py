@@ -7,10 +7,10 @@ from scipy.special import boxcox, inv_boxcox
 
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, median
+from combocast.core.rows import last_cycles
 from combocast.models.batch import Batch, BatchForecaster, Predictions
 from combocast.models.patterns.anomalies import decompose, find_steps
 from combocast.models.patterns.exact import continued, may_be_exact
-from combocast.models.patterns.rows import last_cycles
 from combocast.models.patterns.shrunk_season import shrunk_season
 from combocast.models.protocols import Seasons, parameters
 from combocast.models.recipes.effects import effect_of

@@ -67,6 +67,18 @@ def windows(values: Floats, width: int) -> Floats:
     return np.ndarray(shape, float, values, strides=(*values.strides[:-1], 8, 8))
 
 
+def running_median(values: Floats, width: int, is_sampled: bool = True) -> Floats:
+    """Mirrored at the ends. A wide window may be sampled evenly about its middle."""
+    half = (min(width, values.shape[-1]) - 1) // 2
+    stride = half // 16 + 1 if is_sampled else 1
+    reach = half // stride
+    edge = stride * reach
+    parts = [values[..., edge:0:-1], values, values[..., -2 : -edge - 2 : -1]]
+    around = windows(np.concatenate(parts, -1), 2 * edge + 1)[..., ::stride].copy()
+    around.sort()
+    return around[..., reach]
+
+
 def moving_sums(values: Floats, weights: Floats) -> Floats:
     """Of each run that is as long as the weights."""
     sums = np.correlate(values.ravel(), weights, "full")[len(weights) - 1 :].reshape(values.shape)
@@ -79,6 +91,12 @@ def by_cycle(values: Floats, period: int, padding: float = np.nan) -> Floats:
     padded = np.full((*rows, length + -length % period), padding, dtype=float)
     padded[..., :length] = values
     return padded.reshape(*rows, -1, period)
+
+
+def median_by_position(values: Floats, period: int) -> Floats:
+    """For each value, that of all at its position in the cycle; zero if they are all NaN."""
+    pattern = medians(by_cycle(values, period).swapaxes(-1, -2))[..., 0]
+    return repeated(np.where(np.isnan(pattern), 0, pattern), values.shape[-1])
 
 
 def last_cycles(values: Floats, period: int, most: int | None = None) -> Floats:
