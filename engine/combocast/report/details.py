@@ -7,7 +7,7 @@ from combocast.report.alternatives import alternative_rows, compared_with
 from combocast.report.bridges import bridged_rows, bridged_years
 from combocast.report.components import component_rows, components_of
 from combocast.report.fiscal import fiscal_figures, fiscal_rows
-from combocast.report.lines import charts_of
+from combocast.report.lines import charts_of, shown
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
 from combocast.report.quantiles import fan_of, quantile_rows
@@ -28,10 +28,7 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
         node = selection.nodes[place]
         counted = _steps_that_count(version, node)
         amounts = {
-            "fiscal": [
-                fiscal_figures(version, span, fiscal[place], bridged[place])
-                for span in overview.spans
-            ],
+            "fiscal": fiscal_figures(version, overview.spans, fiscal[place], bridged[place]),
             "bridges": bridged_years(bridged[place], timeline),
             "components": components_of(parts.get(place, []), chart, counted),
             "alternatives": compared_with(others.get(place, []), chart, counted),
@@ -41,7 +38,7 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
             "lines": chart.lines,
             "decimals": chart.decimals,
             "fan": fan_of(quantiles.get(place, []), chart),
-            **chart.without_dust(amounts),
+            **shown(amounts, chart.dust),
             **reasons_of(node, facts[node.name], chart, timeline),
         }
         yield {name: value for name, value in detail.items() if value}

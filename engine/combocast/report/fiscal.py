@@ -1,6 +1,6 @@
 """Each node by fiscal quarter and year, beside last year, the budget and labelled versions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,10 @@ from combocast.report.selection import Selection
 from combocast.report.totals import total_then, totals_of
 from combocast.report.version import ReportedVersion, Row
 from combocast.tables.intervals import INTERVALS
+
+# The page's name for each column of `totals_of`. A span that is still ahead has more of them.
+_PAST = {"actual": "actual", "total": "total", "budget": "budget_amount", "lastYear": "last_year"}
+_AHEAD = _PAST | {"forecast": "forecast", "low": INTERVALS[0].low, "high": INTERVALS[0].high}
 
 
 @dataclass(frozen=True)
@@ -17,11 +21,6 @@ class FiscalSpan:
     label: str
     is_complete: bool  # or else the horizon stops inside it
     is_ahead: bool
-
-    def find(self, rows: Sequence[Row]) -> Row | None:
-        wanted = self.year, self.quarter
-        found = (row for row in rows if (row["fiscal_year"], row["fiscal_quarter"] or 0) == wanted)
-        return next(found, None)
 
 
 def fiscal_spans(version: ReportedVersion) -> list[FiscalSpan]:
@@ -46,22 +45,30 @@ def fiscal_rows(selection: Selection) -> dict[int, list[Row]]:
 
 
 def fiscal_figures(
-    version: ReportedVersion, span: FiscalSpan, totals: Sequence[Row], bridged: Sequence[Row]
-) -> dict[str, Any]:
-    """One node's, from its `fiscal_rows` and its `bridged_rows`."""
-    if not (own := span.find(totals)):
-        return {}
-    labelled = (
-        span.find([row for row in bridged if row["start"] == run.agent_version])
+    version: ReportedVersion,
+    spans: Sequence[FiscalSpan],
+    totals: Sequence[Row],
+    bridged: Sequence[Row],
+) -> list[dict[str, Any]]:
+    """One node's in each span, from its `fiscal_rows` and its `bridged_rows`."""
+    own = _by_span(totals)
+    labelled = [
+        _by_span(row for row in bridged if row["start"] == run.agent_version)
         for _, run in version.labelled
-    )
-    ahead = {"forecast": "forecast", "low": INTERVALS[0].low, "high": INTERVALS[0].high}
-    figures = {
-        "actual": own["actual"] or None,
-        "total": own["total"],
-        **{name: own[column] for name, column in ahead.items() if span.is_ahead},
-        "budget": own["budget_amount"],
-        "lastYear": own["last_year"],
-        "labelled": [row and total_then(row, version.timeline) for row in labelled],
-    }
-    return {name: value for name, value in figures.items() if value not in (None, [])}
+    ]
+    figures = []
+    for span in spans:
+        key, found = (span.year, span.quarter), {}
+        if row := own.get(key):
+            columns = _AHEAD if span.is_ahead else _PAST
+            found = {name: row[column] for name, column in columns.items()}
+            found["actual"] = found["actual"] or None
+        if row and labelled:
+            then = (by_span.get(key) for by_span in labelled)
+            found["labelled"] = [start and total_then(start, version.timeline) for start in then]
+        figures.append({name: value for name, value in found.items() if value is not None})
+    return figures
+
+
+def _by_span(rows: Iterable[Row]) -> dict[tuple[int, int], Row]:
+    return {(row["fiscal_year"], row["fiscal_quarter"] or 0): row for row in rows}

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from math import floor, isfinite, log10
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats
+from combocast.core.arrays import Floats, Ints
 from combocast.report.selection import Selection
 from combocast.report.version import Row
+from combocast.report.wording import brief
 from combocast.runtime import Frame
 from combocast.tables.intervals import BOUNDS
 
@@ -27,49 +26,33 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    """One node's values at each of `steps`, NaN where it has none."""
+    """One node's."""
 
     steps: range
-    values: dict[str, Floats]
+    lines: dict[str, Line]
+    actuals: Floats  # at each of `steps`, NaN where it has none
     decimals: int
-
-    @property
-    def lines(self) -> dict[str, Line]:
-        lines = {name: self._line(values) for name, values in self.values.items()}
-        return {name: line for name, line in lines.items() if line}
-
-    def without_dust(self, amounts: Any) -> Any:
-        """Wherever they are nested, amounts that are far too small for this node become zero."""
-        if isinstance(amounts, dict):
-            return {name: self.without_dust(one) for name, one in amounts.items()}
-        if isinstance(amounts, list | tuple) and not isinstance(amounts, Line):
-            return [self.without_dust(one) for one in amounts]
-        return 0.0 if isinstance(amounts, float) and abs(amounts) < self._dust else amounts
-
-    @cached_property
-    def _dust(self) -> float:
-        largest = np.nan_to_num(np.abs(self.values["actual"])).max()
-        return max(10.0 ** -(self.decimals + _DIGITS), tuning.DUST * float(largest))
+    dust: float  # an amount below it is far too small for this node
 
     def line_of(self, rows: Iterable[Row]) -> Line | None:
         """From each row's `step` and `value`."""
-        values = np.full(len(self.steps), np.nan)
+        values = np.full((1, len(self.steps)), np.nan)
         for row in rows:
             if row["step"] in self.steps:
-                values[row["step"] - self.steps.start] = row["value"]
-        return self._line(values)
-
-    def _line(self, values: Floats) -> Line | None:
-        seen = np.isfinite(values).nonzero()[0]
-        if not len(seen):
-            return None
-        kept = values[seen[0] : seen[-1] + 1].round(self.decimals).tolist()
-        return Line(self.steps[seen[0]], [shortest(x) if isfinite(x) else None for x in kept])
+                values[0, row["step"] - self.steps.start] = row["value"]
+        return _lines(values, self.steps, np.array([self.decimals])).get(0)
 
 
-def shortest(value: float) -> float:
-    """A whole number needs no point in JSON."""
-    return int(value) if value.is_integer() else value
+def shown(amounts: Any, dust: float = 0.0) -> Any:
+    """As the page's data holds them, wherever they are nested. Those below `dust` become zero."""
+    if isinstance(amounts, float):
+        amount = 0.0 if abs(amounts) < dust else brief(amounts)
+        return int(amount) if amount.is_integer() else amount  # which needs no point in JSON
+    if isinstance(amounts, dict):
+        return {name: shown(amount, dust) for name, amount in amounts.items()}
+    if type(amounts) in (list, tuple):  # but not a Line
+        return [shown(amount, dust) for amount in amounts]
+    return amounts
 
 
 def charts_of(selection: Selection, points: Frame) -> Iterator[Chart]:
@@ -79,17 +62,47 @@ def charts_of(selection: Selection, points: Frame) -> Iterator[Chart]:
         name: found[name].to_numpy(float, na_value=np.nan).reshape(-1, len(steps))
         for name in found.columns
     }
-    for row in range(len(found) // len(steps)):
-        values = {name: grid[row] for name, grid in grids.items()}
-        yield Chart(steps, values, _decimals(values["forecast"], values["actual"]))
+    is_overridden = (np.abs(grids["model"] - grids["forecast"]) > 0).any(axis=1, keepdims=True)
+    grids["model"] = np.where(is_overridden, grids["model"], np.nan)
+    actuals = grids["actual"]
+    decimals = _decimals(np.hstack([grids["forecast"], actuals]))
+    largest = np.nan_to_num(np.abs(actuals)).max(axis=1)
+    dust = np.maximum(10.0 ** -(decimals + _DIGITS), tuning.DUST * largest)
+    lines = {name: _lines(grid, steps, decimals) for name, grid in grids.items()}
+    for row, sizes in enumerate(zip(decimals.tolist(), dust.tolist(), strict=True)):
+        own = {name: by_row[row] for name, by_row in lines.items() if row in by_row}
+        yield Chart(steps, own, actuals[row], *sizes)
 
 
-def _decimals(*lines: Floats) -> int:
-    """Four digits of the typical value, or all that it has before the point."""
-    sizes = np.abs(np.concatenate(lines))
-    sizes = sizes[sizes > 0]
-    typical = float(np.median(sizes)) if len(sizes) else 10.0**_DIGITS
-    return min(max(_DIGITS - 1 - floor(log10(typical)), 0), _MOST_DECIMALS)
+def _lines(grid: Floats, steps: range, decimals: Ints) -> dict[int, Line]:
+    """By row, of those that have any value: from its first to its last."""
+    is_seen = np.isfinite(grid)
+    has_begun = np.logical_or.accumulate(is_seen, axis=1)
+    is_within = has_begun & np.logical_or.accumulate(is_seen[:, ::-1], axis=1)[:, ::-1]
+    lengths = is_within.sum(axis=1)
+    scale = 10.0 ** decimals.repeat(lengths)
+    values = _for_json(np.rint(grid[is_within] * scale) / scale)
+    spans = np.column_stack([is_seen.argmax(axis=1), lengths.cumsum() - lengths, lengths.cumsum()])
+    return {
+        row: Line(steps[first], values[start:stop])
+        for row, (first, start, stop) in enumerate(spans.tolist())
+        if stop > start
+    }
+
+
+def _for_json(values: Floats) -> list[float | None]:
+    cells = values.astype(object)
+    is_whole = (values == np.rint(values)) & (np.abs(values) < 2**63)
+    cells[is_whole] = values[is_whole].astype(np.int64)
+    cells[~np.isfinite(values)] = None
+    return list(cells.tolist())
+
+
+def _decimals(grid: Floats) -> Ints:
+    """For each row: four digits of the typical value, or all that it has before the point."""
+    sizes = np.ma.masked_invalid(np.where(grid == 0, np.nan, np.abs(grid)))
+    typical = np.ma.median(sizes, axis=1).filled(10.0**_DIGITS)
+    return np.clip(_DIGITS - 1 - np.floor(np.log10(typical)), 0, _MOST_DECIMALS).astype(np.int64)
 
 
 def _extract(selection: Selection, points: Frame) -> Frame:
@@ -97,9 +110,7 @@ def _extract(selection: Selection, points: Frame) -> Frame:
     bounds = ", ".join(f"coalesce(nodes.{one}, points.{one}) AS {one}" for one in BOUNDS)
     return selection.version.sql(
         f"""
-        SELECT actual, points.forecast, {bounds},
-            CASE WHEN max(abs(overridden)) OVER (PARTITION BY place) > 0
-                THEN points.forecast - overridden END AS model,
+        SELECT actual, points.forecast, {bounds}, points.forecast - overridden AS model,
             CASE WHEN is_leaf OR {_covers("tested", "actual")} THEN backtest END AS backtest,
             CASE WHEN step > 0 THEN year_ago END AS year_ago,
             CASE WHEN {_covers("revised", "coalesce(points.forecast, actual)")} THEN previous END

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from combocast.core import tuning
 from combocast.core.series import Keys
@@ -72,7 +71,7 @@ class Node:
     on_previous: Comparison | None  # over the periods still ahead
     since_previous: Comparison | None  # over those that have met their actuals
     accuracy: Accuracy | None
-    choice: dict[str, Any]  # from best_runs; all None for a total that is only a sum
+    choice: Row  # with the columns of best_runs, all None for a total that is only a sum
 
     @property
     def level(self) -> Level:
@@ -172,7 +171,7 @@ def _node(row: Row, keys: Keys) -> Node:
         _comparison(row["revised"], row["previous"]),
         _comparison(row["arrived"], row["expected"]),
         _accuracy(row),
-        {name: row[name] for name in _CHOICE.replace(",", " ").split()},
+        row,
     )
 
 

@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jinja2.utils import htmlsafe_json_dumps
+from pydantic_core import to_json
 
 from combocast.report.bridges import PART_NAMES
 from combocast.report.details import details_of
-from combocast.report.lines import Line, shortest
+from combocast.report.lines import shown
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
 from combocast.report.quantiles import shown_quantiles
 from combocast.report.selection import Selection
-from combocast.report.wording import brief
 from combocast.runtime import Frame
 
 LIST_BYTES = 5_000_000
@@ -23,7 +22,7 @@ _LONGEST_NOTE = 400
 
 
 def listing_of(overview: Overview) -> list[str]:
-    entries = (_entry(overview, node) for node in overview.nodes)
+    entries = (shown(_entry(overview, node)) for node in overview.nodes)
     return list(_within(LIST_BYTES, entries))
 
 
@@ -65,7 +64,7 @@ def context_of(overview: Overview) -> str:
             "alternatives": [(one.name, one.is_scenario) for one in overview.alternatives],
             "quantiles": shown_quantiles(version),
             "quantilesAsked": len(version.settings["quantiles"]),
-            "statements": [vars(one) for one in overview.statements.listed],
+            "statements": shown([vars(one) for one in overview.statements.listed]),
         }
     )
 
@@ -95,14 +94,6 @@ def _entry(overview: Overview, node: Node) -> dict[str, Any]:
     return {name: value for name, value in entry.items() if value not in (None, "")}
 
 
-def _brief(value: object) -> object:
-    if isinstance(value, dict):
-        return {name: _brief(one) for name, one in value.items()}
-    if isinstance(value, list | tuple) and not isinstance(value, Line):
-        return [_brief(one) for one in value]
-    return shortest(brief(value)) if isinstance(value, float) else value
-
-
 def _within(budget: int, records: Iterable[dict[str, Any]]) -> Iterator[str]:
     for line in map(_encoded, records):
         budget -= len(line.encode()) + 1
@@ -112,4 +103,8 @@ def _within(budget: int, records: Iterable[dict[str, Any]]) -> Iterator[str]:
 
 
 def _encoded(record: dict[str, Any]) -> str:
-    return str(htmlsafe_json_dumps(_brief(record), ensure_ascii=False, separators=(",", ":")))
+    """Safe inside a script element."""
+    text = to_json(record).decode()
+    for mark in "<>&'":
+        text = text.replace(mark, f"\\u{ord(mark):04x}")
+    return text

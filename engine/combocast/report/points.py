@@ -1,4 +1,4 @@
-"""A lazy row per combo or total and step, from which every amount in a report is summed.
+"""A row per combo or total and step, from which every amount in a report is summed.
 
 Amounts that are compared come in pairs, of which both are null or neither is. Their sums are
 then like for like at every level:
@@ -16,6 +16,7 @@ from combocast.statements.gaps import actuals_to_total
 from combocast.tables.intervals import BOUNDS
 from combocast.tables.results import FORECASTS
 
+_MOST_KEPT = 500_000  # rows, which take about 100 MB
 _ISSUED = ("previous", "revised")  # a combo with no forecast now may still have met its last one
 _AMOUNTS = (
     *("actual", "forecast", "overridden", "backtest", "year_ago", "last_year", "compared"),
@@ -24,33 +25,44 @@ _AMOUNTS = (
 
 
 def points_of(version: ReportedVersion) -> Frame:
-    """A total sums the combos that have a forecast. It has bounds only if there is just one."""
-    keys = ", ".join(version.keys)
-    groups = ", ".join(
-        f"({', '.join(['step', *(version.keys[position] for position in level)])})"
-        for level in version.levels
-    )
-    is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in version.keys)
-    counted = "FILTER (WHERE NOT skipped)"
-    sums = ", ".join(
-        f"""nullif(CASE WHEN {is_leaf} OR {one in _ISSUED} THEN sum({one})
-            ELSE sum({one}) {counted} END, {GAP}) AS {one}"""
-        for one in _AMOUNTS
-    )
-    bounds = ", ".join(f"CASE WHEN count({one}) = 1 THEN min({one}) END AS {one}" for one in BOUNDS)
+    """Both the figures and the charts need them, so they are kept where they are few."""
+    is_few = version.run.combos * len(version.timeline.steps) <= _MOST_KEPT
     leaves = _leaf_points(version)
+    leaves = version.runtime.cached(leaves) if is_few else leaves
+    amounts = ", ".join(f"nullif({name}, {GAP}) AS {name}" for name in _AMOUNTS)
     points = version.sql(
         f"""
-        SELECT {version.node_name} AS combo, {keys}, step, {is_leaf} AS is_leaf, {sums}, {bounds},
-            count(*) AS combos, count(*) FILTER (WHERE skipped) AS skipped
-        FROM {{leaves}} GROUP BY GROUPING SETS ({groups})
+        SELECT combo, {", ".join(version.keys)}, step, true AS is_leaf, {amounts},
+            {", ".join(BOUNDS)}, 1 AS combos, CAST(skipped AS INT) AS skipped FROM {{leaves}}
         """,
         leaves=leaves,
     )
-    if not version.layout.measures.has_rates or len(version.levels) == 1:
+    if len(version.levels) == 1:
+        return points
+    query = "SELECT * FROM {points} UNION ALL SELECT * FROM {totals}"
+    return version.sql(query, points=points, totals=_total_points(version, leaves))
+
+
+def _total_points(version: ReportedVersion, leaves: Frame) -> Frame:
+    """A total sums the combos that have a forecast. It has bounds only if there is just one."""
+    sums = ", ".join(
+        f"nullif(sum(CASE WHEN {name in _ISSUED} OR NOT skipped THEN {name} END), {GAP}) AS {name}"
+        for name in _AMOUNTS
+    )
+    bounds = ", ".join(f"CASE WHEN count({x}) = 1 THEN min({x}) END AS {x}" for x in BOUNDS)
+    keys, levels = ", ".join(version.keys), version.levels[:-1]
+    points = version.sql(
+        f"""
+        SELECT {version.node_name} AS combo, {keys}, step, false AS is_leaf, {sums}, {bounds},
+            count(*) AS combos, count(*) FILTER (WHERE skipped) AS skipped
+        FROM {{parts}} GROUP BY {keys}, step
+        """,
+        parts=version.under(levels, leaves, ["step", "skipped", *_AMOUNTS, *BOUNDS]),
+    )
+    if not version.layout.measures.has_rates:
         return points
     kept = version.sql("SELECT * FROM {leaves} WHERE NOT skipped", leaves=leaves)
-    totals = version.totaller.totals(kept, _AMOUNTS, version.levels[:-1], ["step"])
+    totals = version.totaller.totals(kept, _AMOUNTS, levels, ["step"])
     points = version.totaller.merged(points, totals, _AMOUNTS, ["step"])
     return version.sql("SELECT * FROM {points} WHERE combo IS NOT NULL", points=points)
 
@@ -121,18 +133,17 @@ def _backtest(version: ReportedVersion) -> Frame:
     return version.sql(
         f"""
         WITH folds AS (
-            SELECT *, coalesce(
-                min(CASE WHEN is_holdout THEN origin END) OVER (PARTITION BY combo, `date`),
-                max(origin) OVER (PARTITION BY combo)
-            ) AS shown
-            FROM {{backtests}} WHERE is_best OR candidate = '{BENCHMARK.name}'
+            SELECT * FROM {{backtests}} WHERE is_best OR candidate = '{BENCHMARK.name}'
+        ), shown AS (
+            SELECT *, min(origin) OVER (PARTITION BY combo, `date`) AS earliest FROM folds
+            JOIN (SELECT combo, max(origin) AS newest FROM folds GROUP BY combo) AS ends
+                USING (combo) WHERE is_holdout OR origin = newest
         )
         SELECT combo, step, min(forecast) FILTER (WHERE is_best) AS backtest,
             min(forecast) FILTER (WHERE is_holdout AND is_best) AS held_out,
             min(forecast) FILTER (WHERE is_holdout AND NOT is_best) AS held_out_naive,
             min(actual) FILTER (WHERE is_holdout) AS tested
-        FROM folds JOIN {{days}} AS days ON folds.`date` = days.`date`
-        WHERE origin = shown GROUP BY combo, step
+        FROM shown JOIN {{days}} USING (`date`) WHERE origin = earliest GROUP BY combo, step
         """,
         days=version.days,
     )

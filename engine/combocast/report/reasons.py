@@ -126,7 +126,7 @@ def _outliers(facts: dict[str, list[Row]], timeline: Timeline) -> list[int]:
 
 def _trend(chart: Chart, timeline: Timeline) -> Iterator[str]:
     """What happened, over whole seasons. A slope carried on to a year could pass below zero."""
-    actuals = chart.values["actual"][: 1 - chart.steps.start]
+    actuals = chart.actuals[: 1 - chart.steps.start]
     known = len(actuals) - int(np.isfinite(actuals).argmax())
     season = timeline.layout.calendar.season
     length = min(timeline.frequency.year_lag, known // 2) // season * season

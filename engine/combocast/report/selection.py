@@ -26,20 +26,11 @@ class Selection:
     @cached_property
     def members(self) -> Frame:
         """A `place` and a `combo` for each of the input's combos under each node."""
-        version, keys = self.version, list(enumerate(self.version.keys))
-        keeps = {f"_keeps{at}": [at in level for level in version.levels] for at, _ in keys}
-        kept = ", ".join(f"CASE WHEN _keeps{at} THEN {key} END AS {key}" for at, key in keys)
-        return version.sql(
-            f"""
-            SELECT place, _leaf AS combo FROM (
-                SELECT combo AS _leaf, {kept}
-                FROM (SELECT combo, {version.renamed_keys} FROM {{best_runs}}) AS leaves
-                    CROSS JOIN {{levels}}
-            ) AS nodes JOIN {{chosen}} AS chosen ON chosen.combo = {version.node_name}
-            """,
-            levels=pa.table(keeps),
-            chosen=self.chosen,
-        )
+        version = self.version
+        leaves = version.sql(f"SELECT combo AS _leaf, {version.renamed_keys} FROM {{best_runs}}")
+        nodes = version.under(version.levels, leaves, ["_leaf"])
+        query = "SELECT place, _leaf AS combo FROM {nodes} JOIN {chosen} ON combo = "
+        return version.sql(query + version.node_name, nodes=nodes, chosen=self.chosen)
 
     def by_place(self, query: str, **frames: Frame | pa.Table) -> dict[int, list[Row]]:
         """The query selects `place`, which it gets by joining `{chosen}` or `{members}`."""

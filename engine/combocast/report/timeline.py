@@ -52,21 +52,14 @@ class Timeline:
         return pa.table({"date": days[within], "step": steps[within]})
 
     def label(self, step: int) -> str:
-        quarter = self.fiscal_label(*self.fiscal_quarter(step))
-        year, _, number = self.layout.fiscal.place(day := self._date(step))
-        return self.frequency.label.format(date=day, quarter=quarter, period=f"P{number} FY{year}")
+        day = cast(date, self.layout.calendar.dates(self.layout.end + step).item())
+        year, quarter, number = map(int, self.layout.fiscal.place(day))
+        names = {"quarter": self.fiscal_label(year, quarter), "period": f"P{number} FY{year}"}
+        return self.frequency.label.format(date=day, **names)
 
     def span(self, first: int, last: int) -> str:
         return self.label(first) + (f" to {self.label(last)}" if last > first else "")
 
-    def fiscal_quarter(self, step: int) -> tuple[int, int]:
-        """The fiscal year, and the quarter of it."""
-        year, quarter, _ = self.layout.fiscal.place(self._date(step))
-        return int(year), int(quarter)
-
     def fiscal_label(self, year: int, quarter: int | None) -> str:
         named = str(year) if self.layout.fiscal.is_calendar_year else f"FY{year}"
         return f"Q{quarter} {named}" if quarter else named
-
-    def _date(self, step: int) -> date:
-        return cast(date, self.layout.calendar.dates(self.layout.end + step).item())

@@ -107,6 +107,14 @@ class ReportedVersion(Version):
     def totaller(self) -> Totaller:
         return Totaller(self.runtime, self.layout.measures, self.keys)
 
+    def under(self, levels: Sequence[Level], leaves: Frame, columns: Sequence[str]) -> Frame:
+        """Each row of `leaves` once for each level, with the `keys` of its node there."""
+        keys = list(enumerate(self.keys))
+        keeps = pa.table({f"_keeps{at}": [at in level for level in levels] for at, _ in keys})
+        kept = (f"CASE WHEN _keeps{at} THEN {key} END AS {key}" for at, key in keys)
+        query = f"SELECT {', '.join([*kept, *columns])} FROM {{leaves}} CROSS JOIN {{levels}}"
+        return self.sql(query, leaves=leaves, levels=keeps)
+
     def forecasts_of(self, run: Run) -> Frame:
         """Another version's, under this one's names."""
         other = self.as_renamed(run) if self.as_renamed else Version(self.runtime, run)
