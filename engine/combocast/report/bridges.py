@@ -47,12 +47,20 @@ def bridges_to(version: ReportedVersion, bridge_from: BridgeFrom) -> list[Bridge
 
 
 def bridged_rows(selection: Selection, bridges: Sequence[Bridge]) -> dict[int, list[Row]]:
-    """By node. `nth` and `start` say which bridge a row belongs to."""
-    query = "SELECT * FROM {given} JOIN {chosen} USING (combo) ORDER BY place, fiscal_year"
+    """By node. `nth` and `start` say which bridge a row belongs to.
+
+    Quarters are shown only beside a labelled version.
+    """
+    labelled = {run.agent_version for _, run in selection.version.labelled}
     found: dict[int, list[Row]] = defaultdict(list)
     for nth, bridge in enumerate(bridges):
+        query = f"""
+            SELECT *, {nth} AS nth, {bridge.start} AS `start`
+            FROM {{given}} JOIN {{chosen}} USING (combo)
+            WHERE period = 'year' OR {bridge.start in labelled} ORDER BY place, fiscal_year
+        """
         for place, rows in selection.by_place(query, given=bridge.rows).items():
-            found[place] += [row | {"nth": nth, "start": bridge.start} for row in rows]
+            found[place] += rows
     return found
 
 

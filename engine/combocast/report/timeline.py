@@ -1,8 +1,6 @@
 """The periods that a report shows, as steps: 0 is the last of history and 1 the first ahead."""
 
-from dataclasses import dataclass
-from datetime import date
-from typing import cast
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +14,9 @@ from combocast.tables.layout import Layout
 class Timeline:
     layout: Layout
     horizon: int
+    # Thousands of nodes ask about the same few periods.
+    _steps: dict[str, int] = field(default_factory=dict, compare=False)
+    _labels: dict[int, str] = field(default_factory=dict, compare=False)
 
     @property
     def frequency(self) -> Frequency:
@@ -37,7 +38,9 @@ class Timeline:
         return min(self.steps.start, -self.frequency.year_lag - 1)
 
     def step_of(self, day: str) -> int:
-        return int(periods_of(day, self.layout.frequency)) - self.layout.end
+        if day not in self._steps:
+            self._steps[day] = int(periods_of(day, self.frequency)) - self.layout.end
+        return self._steps[day]
 
     def days(self) -> pa.Table:
         """Each day's step. Combos may date a period differently, so tables meet on the step."""
@@ -52,10 +55,12 @@ class Timeline:
         return pa.table({"date": days[within], "step": steps[within]})
 
     def label(self, step: int) -> str:
-        day = cast(date, self.layout.calendar.dates(self.layout.end + step).item())
-        year, quarter, number = map(int, self.layout.fiscal.place(day))
-        names = {"quarter": self.fiscal_label(year, quarter), "period": f"P{number} FY{year}"}
-        return self.frequency.label.format(date=day, **names)
+        if step not in self._labels:
+            day = self.layout.calendar.dates(self.layout.end + step).item()
+            year, quarter, number = map(int, self.layout.fiscal.place(day))
+            names = {"quarter": self.fiscal_label(year, quarter), "period": f"P{number} FY{year}"}
+            self._labels[step] = self.frequency.label.format(date=day, **names)
+        return self._labels[step]
 
     def span(self, first: int, last: int) -> str:
         return self.label(first) + (f" to {self.label(last)}" if last > first else "")
