@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.typing import DataFrameGroupBy
 
 from combocast.core.calendar import periods_of
 from combocast.inputs.wording import quoted
@@ -64,18 +65,7 @@ class Checks:
         job, since = self._job, self._known_until
         if job.layout.end <= since or job.settings.absent_rows == "zero":
             return None
-        dated = job.query(
-            """
-            SELECT `date`, coalesce(sum(was), 0) AS volume
-            FROM (SELECT combo, `date` FROM {input_data} WHERE target IS NOT NULL) AS observed
-            LEFT JOIN (
-                SELECT * FROM {volumes} WHERE combo NOT IN (SELECT combo FROM {told} WHERE is_now)
-            ) AS volumes USING (combo) GROUP BY `date`
-            """,
-            volumes=self._volumes,
-            told=self._told,
-        )
-        reported = dated.groupby(self._periods(dated))["volume"].sum()
+        reported = self._history["reported"]
         if gap := self._gap(reported.index.to_numpy()):
             return gap
         recent = _RECENT_PERIODS * job.layout.frequency.per_day
@@ -90,6 +80,29 @@ class Checks:
             f"{self._day(last)}: {self._largest(f'combo NOT IN ({observed})', 'was')}. If that "
             "period is still loading, leave it out with hist_end_date."
         )
+
+    @cached_property
+    def _history(self) -> pd.DataFrame:
+        """By period, of those with a value. `volume` is the size of them all.
+
+        The rest leave out series that are known to have stopped or changed: `reported` is the
+        usual volume of those with a value, `given` their number and `filled` how many are not zero.
+        """
+        dated = self._job.query(
+            f"""
+            SELECT `date`, sum(abs(target)) AS volume,
+                sum(CASE WHEN excused IS NULL THEN was END) AS reported,
+                count(*) FILTER (WHERE excused IS NULL) AS given,
+                count(*) FILTER (WHERE excused IS NULL AND target <> 0) AS filled
+            FROM {{input_data}} LEFT JOIN {{volumes}} USING (combo) LEFT JOIN (
+                SELECT combo AS excused FROM {{told}} WHERE is_now UNION {DISCONTINUED}
+            ) AS known ON combo = excused
+            WHERE target IS NOT NULL GROUP BY `date`
+            """,
+            volumes=self._volumes,
+            told=self._told,
+        )
+        return self._by_period(dated).sum()
 
     @cached_property
     def _volumes(self) -> Frame:
@@ -143,7 +156,7 @@ class Checks:
             """,
             nearest=self._nearest,
         )
-        periods = dated.drop(columns="date").astype(float).groupby(self._periods(dated))
+        periods = self._by_period(dated)
         totals = periods.sum().assign(typical=periods["typical"].median())
         # In a dead season next to nothing is expected, and anything would be a large share of it.
         least = totals["volume"].loc[: self._known_until].mean() / 2
@@ -199,8 +212,9 @@ class Checks:
         more = int(found["combos"].max()) - len(found) if len(found) and rows is None else 0
         return ", ".join(map(quoted, found["combo"])) + (f" and {more:,} more" if more else "")
 
-    def _periods(self, rows: pd.DataFrame) -> np.ndarray:
-        return periods_of(rows["date"].tolist(), self._job.layout.frequency)
+    def _by_period(self, dated: pd.DataFrame) -> DataFrameGroupBy:
+        periods = periods_of(dated["date"].tolist(), self._job.layout.frequency)
+        return dated.drop(columns="date").astype(float).groupby(periods)
 
     def _day(self, period: int) -> str:
         return str(self._job.layout.calendar.dates(period))

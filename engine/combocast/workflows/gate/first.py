@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from combocast.core.calendar import Calendar
-from combocast.workflows.gate.checks import DISCONTINUED, USUAL_MISSES, Check, Checks
+from combocast.workflows.gate.checks import USUAL_MISSES, Check, Checks
 from combocast.workflows.job import Job
 
 # Set by judgement, then checked on real files (docs/update.md).
@@ -26,17 +26,7 @@ class FirstVersion(Checks):
 
     def empty_end(self) -> str | None:
         """Steady series that all end on zeros, as in a template's months to come."""
-        job = self._job
-        dated = job.query(
-            f"""
-            SELECT `date`, count(*) AS given, count(nullif(target, 0)) AS filled FROM {{input_data}}
-            WHERE target IS NOT NULL AND combo NOT IN ({DISCONTINUED})
-                AND combo NOT IN (SELECT combo FROM {{told}} WHERE is_now)
-            GROUP BY `date`
-            """,
-            told=self._told,
-        )
-        counts = dated[["given", "filled"]].groupby(self._periods(dated)).sum()
+        job, counts = self._job, self._history[self._history["given"] > 0]
         active = counts[counts["filled"] > 0]
         if len(active) < 2 or active["filled"].sum() < _STEADY_SHARE * active["given"].sum():
             return None
@@ -69,11 +59,7 @@ class FirstVersion(Checks):
         """As at Christmas, which a backtest cannot foresee from one earlier year."""
         layout = self._job.layout
         frequency, per_day = layout.frequency, layout.frequency.per_day
-        dated = self._job.query(
-            "SELECT `date`, sum(abs(target)) AS volume FROM {input_data} "
-            "WHERE target IS NOT NULL GROUP BY `date`"
-        )
-        volumes = dated.groupby((layout.end - self._periods(dated)) // per_day)["volume"].sum()
+        volumes = self._history["volume"].groupby(lambda at: (layout.end - at) // per_day).sum()
         lag = 7 if frequency.days <= 1 else 1
         changes = volumes / volumes.reindex(volumes.index + lag).to_numpy()
         ages = [364, 365, 366] if frequency.days <= 1 else [frequency.year_lag]
