@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -18,6 +19,7 @@ from combocast.runtime import open_runtime
 from combocast.settings import validate_settings
 from combocast.tracking import Tracker
 from combocast.tracking.record import record_of
+from combocast.tracking.store import Store
 from support.projects import long_table, run_project, seasonal, table_of
 
 pytestmark = pytest.mark.slow
@@ -120,6 +122,18 @@ def test_a_warmed_writer_logs_the_version(agent, run):
         assert tracker.log_version(runtime, agent.settings, 1, **given) == run.info.run_id
 
 
+def test_a_store_that_another_project_makes_meanwhile_is_kept(agent, run, tmp_path):
+    settings = validate_settings({**dict(agent.settings), "path": str(tmp_path)})
+    with open_runtime(agent.settings) as runtime, Store.of(settings).connect() as connection:
+        while not (connection.scratch / "mlflow.db").exists():  # it has found none
+            assert connection.writer.poll() is None
+            time.sleep(0.01)
+        shutil.copy(f"{agent.settings.path}/mlflow.db", tmp_path)
+        connection.send(record_of(runtime, settings, 1, "iterate", {}, []))
+        assert connection.finish({}) == run.info.run_id
+    assert [file.name for file in tmp_path.iterdir() if file.is_file()] == ["mlflow.db"]
+
+
 def test_a_uri_and_an_experiment_name_override_the_defaults(agent, tmp_path):
     shutil.copy(f"{agent.settings.path}/mlflow.db", tmp_path / "ours.db")
     uri = f"sqlite:///{tmp_path}/ours.db"
@@ -183,7 +197,7 @@ def test_no_key_is_among_the_parameters(agent):
     secretive = {"llm": llm, "input_data": f"az://c/history.csv?sig={PASSWORD}"}
     settings = validate_settings({**dict(agent.settings), **secretive})
     with open_runtime(settings) as runtime:
-        record = record_of(runtime, settings, 1, "iterate", {}, ["best_runs"], {})
+        record = record_of(runtime, settings, 1, "iterate", {}, ["best_runs"])
     assert json.loads(record["params"]["llm"]) == {"model": "m"}
     assert PASSWORD not in json.dumps(record)
 

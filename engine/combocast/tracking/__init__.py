@@ -39,9 +39,8 @@ class Tracker(ExitStack):
             return None
         try:
             connection = self._started(settings)
-            connection.open_store()
-            record = record_of(runtime, settings, version, kind, metrics, tables, pages())
-            return connection.send(record)
+            connection.send(record_of(runtime, settings, version, kind, metrics, tables))
+            return connection.finish(pages())
         except Exception as error:
             logging.getLogger("combocast").warning(
                 "Version %s was not logged to MLflow, but its tables are unaffected: %s",

@@ -33,7 +33,6 @@ def record_of(
     kind: str,
     metrics: Mapping[str, float],
     tables: Sequence[str],
-    pages: Mapping[str, str],
 ) -> Record:
     key = runtime.collect(runtime.read(RUNS.name, version))["run_id"].iloc[0]
     root = settings.project_root
@@ -55,16 +54,17 @@ def record_of(
             # What MLflow's own log_table sets; that call would add the rows again on a resume.
             "mlflow.loggedArtifacts": json.dumps([{"path": f, "type": "table"} for f in extracts]),
         },
-        files={**extracts, **pages},
+        files=extracts,
         children=[_child(f"{key}-{rank}", row) for rank, row in enumerate(largest, 1)],
     )
 
 
 def _extract(runtime: Runtime, table: str, version: int, cap: int) -> str:
     # Accuracy is filed under the earlier versions that issued the forecasts.
-    rows = runtime.read(table, None if table == FORECAST_ACCURACY.name else version)
-    columns = runtime.schema(rows).names
-    order = [f"{name} DESC" for name in ("agent_version", "is_best") if name in columns]
+    has_many = table == FORECAST_ACCURACY.name
+    rows = runtime.read(table, None if has_many else version)
+    columns = [name for name in runtime.schema(rows).names if name != "agent_version"]
+    order = ["agent_version DESC"] * has_many + ["is_best DESC"] * ("is_best" in columns)
     order += [f"`{name}`" for name in columns]
     query = f"SELECT * FROM {{given}} ORDER BY {', '.join(order)} LIMIT {cap}"
     first = runtime.collect(runtime.sql(query, given=rows))

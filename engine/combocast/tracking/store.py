@@ -8,12 +8,13 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from combocast.core.errors import CombocastError
@@ -76,14 +77,13 @@ class Store:
             **self._sign_in(),
             "MLFLOW_TRACKING_URI": self.uri,
         }
-        command = [sys.executable, "-P", str(_WRITER)]
-        with Popen(
-            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self.folder, env=environment
-        ) as writer:
-            try:
-                yield Connection(self, writer)
-            finally:
-                writer.kill()
+        with TemporaryDirectory(prefix="combocast-", ignore_cleanup_errors=True) as scratch:
+            command = [sys.executable, "-P", str(_WRITER), scratch, str(self.folder or "")]
+            with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment) as writer:
+                try:
+                    yield Connection(self, writer, Path(scratch))
+                finally:
+                    writer.kill()
 
     def _sign_in(self) -> dict[str, str]:
         """On Databricks a job's credentials live in its own process, not in its environment."""
@@ -100,25 +100,22 @@ class Connection:
 
     store: Store
     writer: Popen[bytes]
+    scratch: Path
 
-    def open_store(self) -> None:
-        """A new store takes a second to make, in which the caller can gather its record."""
-        if folder := self.store.folder:
-            (folder / "mlflow.db").open("ab").close()  # MLflow would try for two minutes
+    def send(self, record: Record) -> None:
+        """Through a file, so that the caller can go on to make its pages."""
+        store = self.store
+        request = {"experiment": store.experiment, "artifacts": store.artifacts, "record": record}
+        (self.scratch / "request.json").write_text(json.dumps(request))
         assert self.writer.stdin
-        with suppress(OSError):  # `send` tells why the writer has ended
+        with suppress(OSError):  # `finish` tells why the writer has ended
             os.write(self.writer.stdin.fileno(), b"\n")
 
-    def send(self, record: Record) -> str:
+    def finish(self, pages: Mapping[str, str]) -> str:
+        """The run's id."""
         store = self.store
-        request = {
-            "experiment": store.experiment,
-            "artifacts": store.artifacts,
-            "is_embedded": bool(store.folder),
-            "record": record,
-        }
         try:
-            output, log = self.writer.communicate(json.dumps(request).encode(), store.timeout)
+            output, log = self.writer.communicate(json.dumps(pages).encode(), store.timeout)
         except TimeoutExpired:
             raise CombocastError(
                 f"it took over {store.timeout:g} seconds. "
