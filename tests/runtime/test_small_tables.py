@@ -62,6 +62,22 @@ def test_copies_follow_each_commit_until_the_table_outgrows_them(opened, tmp_pat
         assert len(runtime.collect(runtime.read("t", 2))) == 4
 
 
+def test_under_a_claim_only_the_claims_are_fetched_again(opened):
+    with opened() as runtime, opened() as other:
+        for table in ("t", "_claims"):
+            runtime.write(runtime.frame(texts(1, 1)), table)
+            other.append(other.frame(texts(2, 1)), table)
+
+        def rows_seen(table):
+            assert runtime.delta_version(table) == 1
+            return len(runtime.collect(runtime.read(table)))
+
+        runtime.before_commit = print
+        assert (rows_seen("t"), rows_seen("_claims")) == (1, 2)
+        runtime.before_commit = None
+        assert rows_seen("t") == 2
+
+
 def test_a_users_table_is_copied_unless_it_is_large_or_needs_the_sessions_zone(opened, tmp_path):
     instants = pa.table({"at": pa.array([0], pa.timestamp("us", "UTC"))})
     with opened() as runtime:

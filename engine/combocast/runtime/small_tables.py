@@ -17,10 +17,11 @@ from combocast.runtime.duck import DuckQueries
 from combocast.runtime.protocol import Form, Frame, GroupFunction, Runtime
 from combocast.runtime.spark import SparkRuntime
 from combocast.runtime.worker import map_on_this_machine
+from combocast.tables.work import CLAIMS
 
-SMALL_BYTES = 32 * 2**20
+SMALL_BYTES = 64 * 2**20
 # Beside a large table, a copy would have to be sent back to Spark for each query.
-_TIMES_SMALLER_IN_A_LARGE_JOB = 32
+_TIMES_SMALLER_IN_A_LARGE_JOB = 64
 
 Part = tuple[str, int | None]  # a table, and one agent version's rows of it or all
 
@@ -138,7 +139,8 @@ class SmallTablesOnDriver(Runtime):
         self._spark.vacuum(table)
 
     def delta_version(self, table: str) -> int:
-        self._copies[table].clear()
+        if not self.before_commit or table == CLAIMS.name:  # under a claim, no other job commits
+            self._copies[table].clear()
         return self._spark.delta_version(table)
 
     def close(self) -> None:

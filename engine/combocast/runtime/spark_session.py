@@ -19,6 +19,12 @@ from combocast.core.errors import UserError
 _PLATFORM_VARIABLES = {"DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE"}
 _EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 _CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog"
+# A job's time in Java goes on planning many small queries, each of which runs once. The optimising
+# compiler would take half of that CPU and never repay it. And looking for a table that is absent
+# raises, which takes a tenth of a second if the whole stack has to come over to Python.
+_JAVA_OPTIONS = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:MaxJavaStackTraceDepth=40"
+)
 
 
 @contextmanager
@@ -51,6 +57,7 @@ def _jvm() -> Any:
     from pyspark.java_gateway import launch_gateway
 
     if SparkContext._gateway is None:
+        os.environ.setdefault("SPARK_SUBMIT_OPTS", _JAVA_OPTIONS)
         with TemporaryFile("w+", errors="replace") as log:
             try:
                 gateway = launch_gateway(popen_kwargs={"stderr": log})  # type: ignore[no-untyped-call]
@@ -83,6 +90,12 @@ def _local_options(jvm: Any, cores: int | None) -> dict[str, Any]:
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": str(cores or os.cpu_count()),
         "spark.databricks.delta.snapshotPartitions": "1",
+        # Each of these would cost more to plan than it saves on one machine.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.databricks.delta.stats.skipping": "false",
+        "spark.sql.ui.explainMode": "simple",
+        "spark.sql.codegen.cache.maxEntries": "2000",
         # Or VACUUM lists even a small table in 10,000 tasks.
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores or os.cpu_count()),
     }
