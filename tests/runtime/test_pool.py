@@ -2,11 +2,12 @@ import os
 import time
 
 import psutil
+import pyarrow as pa
 import pytest
 from threadpoolctl import threadpool_info
 
 from combocast.core.errors import CombocastError
-from combocast.runtime.worker import run_batches
+from combocast.runtime.worker import map_on_this_machine, run_batches, start_pool
 
 
 def test_one_worker_means_this_process():
@@ -22,6 +23,31 @@ def test_workers_are_other_processes_with_one_thread_each():
     for _, (process, threads) in run_batches(describe, range(2), 2):
         assert process != os.getpid()
         assert threads == {1}
+
+
+def test_a_pool_that_was_started_ahead_does_the_work(tmp_path):
+    def wait_for_both(_=None):
+        while len(list(tmp_path.iterdir())) < 2:
+            time.sleep(0.01)
+        return os.getpid()
+
+    def load():
+        (tmp_path / str(os.getpid())).touch()
+        wait_for_both()
+
+    start_pool(2, load)
+    workers = {str(process) for _, process in run_batches(wait_for_both, range(4), 2)}
+    assert workers <= {file.name for file in tmp_path.iterdir()}
+
+
+def test_a_batch_is_whole_and_in_order_though_its_rows_lie_in_several_chunks():
+    def listed(rows):
+        return pa.table({"texts": ["".join(rows["text"])]})
+
+    rows = pa.table({"batch": [2, 0, 2, 0, 0, 2], "text": list("adbefc")})
+    chunked = pa.Table.from_batches(rows.to_batches(2))
+    mapped = map_on_this_machine(chunked, listed, pa.schema({"texts": pa.string()}), 1)
+    assert mapped["texts"].to_pylist() == ["def", "abc"]
 
 
 def test_after_a_worker_dies_only_unfinished_batches_run_again(tmp_path):

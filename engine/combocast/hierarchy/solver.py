@@ -10,7 +10,6 @@ from functools import cached_property
 from inspect import signature
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
@@ -57,6 +56,8 @@ class LeastSquares:
             if slope(0, multipliers, step) <= 0:  # only rounding is left
                 break
             if slope(1, multipliers, step) < 0:
+                from scipy.optimize import brentq  # slow to load, and seldom needed
+
                 step *= brentq(slope, 0, 1, (multipliers, step), xtol=1e-30, rtol=1e-9, disp=False)
             multipliers = multipliers + step
         return np.clip(unbounded(multipliers), lower, upper)

@@ -1,15 +1,17 @@
 """Run a function on a worker of either engine, and the local pool of workers."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
-from loky import get_reusable_executor
+from loky import cpu_count, get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 from combocast.core.collector import collect_less_often
@@ -38,13 +40,36 @@ def map_on_this_machine(
     workers: int,
     on_group: Callable[[pd.DataFrame], None] | None = None,
 ) -> pa.Table:
-    batches = [batch.reset_index(drop=True) for _, batch in rows.to_pandas().groupby("batch")]
+    batches = _split(rows)
     results = [schema.empty_table()] * max(len(batches), 1)
-    for position, result in run_batches(partial(run_group, function), batches, workers):
+    for position, result in run_batches(partial(_run_table, function), batches, workers):
         results[position] = result
         if on_group:
             on_group(result.to_pandas())
     return pa.concat_tables(results)
+
+
+def _split(rows: pa.Table) -> list[pa.Table]:
+    """In order of `batch`. Each worker makes its own data frame, which would be slow to send."""
+    parts = defaultdict(list)
+    for chunk in rows.to_batches():
+        batches = chunk["batch"].to_pandas()
+        for batch, places in batches.groupby(batches).indices.items():
+            parts[batch].append(chunk.take(places))
+    return [pa.Table.from_batches(parts[batch]) for batch in sorted(parts)]
+
+
+def _run_table(function: GroupFunction, rows: pa.Table) -> pa.Table:
+    return run_group(function, rows.to_pandas())
+
+
+def start_pool(workers: int | None, load: Callable[[], None]) -> None:
+    """Have the workers call `load` now, so that they are ready when the work comes."""
+    if (workers := workers or cpu_count()) > 1:
+        pool = _pool(workers)
+        with suppress(BrokenExecutor):  # the work will start another
+            for _ in range(workers):
+                pool.submit(load)
 
 
 def run_batches(
@@ -70,9 +95,7 @@ def _attempt(
     function: Callable[[Batch], Output], waiting: dict[int, Batch], workers: int, folder: Path
 ) -> Iterator[tuple[int, Output]]:
     """Takes what it finishes out of `waiting`. One worker's death breaks the whole pool."""
-    pool = get_reusable_executor(
-        workers, timeout=300, env=_ENVIRONMENT, initializer=collect_less_often
-    )
+    pool = _pool(workers)
     try:
         running = {
             submit(pool, folder, function, batch): position for position, batch in waiting.items()
@@ -87,3 +110,9 @@ def _attempt(
     finally:
         if waiting:  # after an error or Ctrl-C, the rest must not run on and bill for an LLM
             pool.shutdown(kill_workers=True)
+
+
+def _pool(workers: int) -> Any:
+    return get_reusable_executor(
+        workers, timeout=300, env=_ENVIRONMENT, initializer=collect_less_often
+    )

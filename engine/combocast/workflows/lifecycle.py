@@ -16,8 +16,10 @@ from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
 from combocast.tables.work import OUTCOMES
+from combocast.tracking import Tracker
 from combocast.workflows.current_version import make_current, undo_unfinished
 from combocast.workflows.gate import findings_against, hold, warn_of
+from combocast.workflows.head_start import give_head_start
 from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.mirror import mirror
 from combocast.workflows.progress import Progress
@@ -65,12 +67,14 @@ class Workflow(ABC):
         return []
 
     def run(self) -> Summary:
-        with open_runtime(self.settings) as self.runtime, Progress() as self.progress:
-            self.settings = with_fiscal_table(self.runtime, self.settings)
-            self.prepare()
-            with working_on(self.runtime, self.settings, self.kind):
-                work = self.plan()
-                return self._make(work) if isinstance(work, Work) else self._keep(work)
+        with Tracker() as tracker:
+            give_head_start(self.settings, tracker, fits=self.kind != "reconcile")
+            with open_runtime(self.settings) as self.runtime, Progress() as self.progress:
+                self.settings = with_fiscal_table(self.runtime, self.settings)
+                self.prepare()
+                with working_on(self.runtime, self.settings, self.kind):
+                    work = self.plan()
+                    return self._make(work, tracker) if isinstance(work, Work) else self._keep(work)
 
     def _keep(self, run: Run) -> Summary:
         job = Job(self.runtime, run, self.settings, self.progress)
@@ -84,17 +88,16 @@ class Workflow(ABC):
         stored = replace(job, settings=as_forecast(self.settings, run))
         return summarise(job, [*lines, *self._run_scenarios(stored)])
 
-    def _make(self, work: Work) -> Summary:
-        job = Job(self.runtime, self._resume_or_begin(work), work.request.settings, self.progress)
-        with job.tracker:
-            if job.run.status == "running":
-                widening = self.run_stages(job)
-                job = _with(
-                    job, **run_totals(job), widening=widening, finished_at=datetime.now(UTC)
-                )
-            scenarios = self._run_scenarios(job)
-            job = _through_the_gate(job, work.follows)
-            job, changes = make_current(job)
+    def _make(self, work: Work, tracker: Tracker) -> Summary:
+        run = self._resume_or_begin(work)
+        job = Job(self.runtime, run, work.request.settings, self.progress, tracker)
+        if run.status == "running":
+            widening = self.run_stages(job)
+            tracker.warm_up(job.settings)  # the workers are idle from here on
+            job = _with(job, **run_totals(job), widening=widening, finished_at=datetime.now(UTC))
+        scenarios = self._run_scenarios(job)
+        job = _through_the_gate(job, work.follows)
+        job, changes = make_current(job)
         return summarise(job, [*self.remarks(job), *changes, *scenarios])
 
     def _run_scenarios(self, job: Job) -> list[str]:

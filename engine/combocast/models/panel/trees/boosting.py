@@ -16,6 +16,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats
 from combocast.core.candidate import Fact
 from combocast.models.panel.trees.features import Baseline
+from combocast.models.panel.trees.library import lightgbm
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -94,13 +95,12 @@ def grow(
     inputs: NDArray[np.float32], keys: int, loss: Loss, budget: Budget, horizons: float, seed: int
 ) -> "Booster":
     """The first `keys` columns are categories. Less evidence earns fewer trees."""
-    import lightgbm
-
     settings = _SETTINGS | {"objective": loss, "learning_rate": budget.learning_rate, "seed": seed}
-    data = lightgbm.Dataset(inputs, loss.misses, categorical_feature=list(range(keys)))
+    data = lightgbm().Dataset(inputs, loss.misses, categorical_feature=list(range(keys)))
     trees = round(budget.trees * sqrt(min(horizons / tuning.AMPLE_HORIZONS, 1)))
     with redirect_stdout(StringIO()):  # LightGBM 4.3 prints despite `verbose`, with our own loss
-        return lightgbm.train(settings, data, max(trees, 1))
+        booster: Booster = lightgbm().train(settings, data, max(trees, 1))
+    return booster
 
 
 def importances(booster: "Booster", names: list[str]) -> tuple[Fact, ...]:

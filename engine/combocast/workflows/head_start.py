@@ -1,0 +1,30 @@
+"""While a job reads its input, the other cores load the libraries that it will need."""
+
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from combocast.models.panel.trees.library import lightgbm
+from combocast.runtime.worker import start_pool
+from combocast.settings import Settings
+from combocast.tracking import Tracker
+
+_LARGE_BYTES = 2 * 2**20  # of input: about 1,000 monthly series
+
+
+def give_head_start(settings: Settings, tracker: Tracker, *, fits: bool) -> None:
+    """A large job waits first for its workers, and a small one for MLflow."""
+    if settings.engine != "local" or not settings.input_data:
+        return
+    with suppress(OSError):  # such as a URL, whose size is unknown
+        if Path(settings.input_data).stat().st_size < _LARGE_BYTES:
+            tracker.warm_up(settings)
+        else:
+            start_pool(settings.num_cores, partial(_load_stages, fits))
+
+
+def _load_stages(fits: bool) -> None:
+    import_module("combocast.workflows.iterate")
+    if fits:
+        lightgbm()
