@@ -82,7 +82,7 @@ class SmallTablesOnDriver(Runtime):
         if (rows := _rows_of(frame)) is None:
             return self._spark.map_groups(frame, function, schema, groups)
         is_small = rows.nbytes <= self._limit
-        if is_light and is_small:
+        if (is_light and is_small) or not len(rows):
             return self.frame(map_on_this_machine(rows, function, schema, workers=1))
         mapped = self._spark.map_groups(self._spark.frame(rows), function, schema, groups)
         return self._driver.frame(self._spark.fetch(mapped)) if is_small else mapped

@@ -26,7 +26,7 @@ from combocast.storage.locations import expanded, for_spark, partition_names
 from combocast.storage.pulses import PulseFiles, Pulses
 from combocast.tables.work import STAGED
 
-_WORTH_COLLECTING = 2**20  # bytes
+_WORTH_COLLECTING = 32 * 2**20  # bytes of frames; a collection takes a tenth of a second
 
 
 class SparkRuntime(Runtime):
@@ -37,6 +37,7 @@ class SparkRuntime(Runtime):
         self._views: list[str] = []
         self._seen: dict[str, int] = {}  # Delta versions, since each look-up is a Spark job
         self._missing: set[str] = set()
+        self._uncollected = 0
         self.before_commit: Callable[[str], None] | None = None
         self.pulses = self._pulses()
 
@@ -47,8 +48,9 @@ class SparkRuntime(Runtime):
         return self._workers or partitions.distinct().count()
 
     def frame(self, table: pa.Table) -> Frame:
-        if table.nbytes > _WORTH_COLLECTING:
-            _free_earlier_frames()
+        if self._uncollected + table.nbytes > _WORTH_COLLECTING:
+            self._free_earlier_frames()
+        self._uncollected += table.nbytes
         return spark_arrow.from_arrow(self._spark, table)
 
     def load(self, location: str, form: Form) -> Frame:
@@ -143,7 +145,7 @@ class SparkRuntime(Runtime):
             result = run_group(function, rows.drop(columns="_slot"))
             return result.to_pandas(integer_object_nulls=True)
 
-        _free_earlier_frames()
+        self._free_earlier_frames()
         batches = self._one_task_per_batch(frame, max(groups, 1)).groupBy("_slot", "batch")
         mapped = batches.applyInPandas(apply, spark_arrow.spark_schema(schema))
         # Through Connect this text has a named collation, which delta-rs cannot read in a table.
@@ -228,6 +230,11 @@ class SparkRuntime(Runtime):
         while self._views:
             self._spark.catalog.dropTempView(self._views.pop())
 
+    def _free_earlier_frames(self) -> None:
+        """Java keeps a frame's rows and broadcasts until Python's collector has found the frame."""
+        gc.collect()
+        self._uncollected = 0
+
     def _pulses(self) -> Pulses:
         return PulseFiles(expanded(self._root))
 
@@ -310,11 +317,6 @@ class _PulseViews:
     def _run(self, command: str) -> None:
         with worded("write a view"):
             self.spark.sql(command)
-
-
-def _free_earlier_frames() -> None:
-    """Java keeps a frame's rows and broadcasts until Python's collector has found the frame."""
-    gc.collect()
 
 
 def _plainly_typed(field: pa.Field) -> str:
