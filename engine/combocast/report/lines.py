@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats, Ints
@@ -100,9 +101,10 @@ def _for_json(values: Floats) -> list[float | None]:
 
 def _decimals(grid: Floats) -> Ints:
     """For each row: four digits of the typical value, or all that it has before the point."""
-    sizes = np.ma.masked_invalid(np.where(grid == 0, np.nan, np.abs(grid)))
-    typical = np.ma.median(sizes, axis=1).filled(10.0**_DIGITS)
-    return np.clip(_DIGITS - 1 - np.floor(np.log10(typical)), 0, _MOST_DECIMALS).astype(np.int64)
+    sizes = pd.DataFrame(np.abs(grid)).replace(0, np.nan)
+    typical = sizes.dropna(how="all").median(axis=1).reindex(sizes.index, fill_value=10.0**_DIGITS)
+    decimals = (_DIGITS - 1 - np.floor(np.log10(typical))).clip(0, _MOST_DECIMALS)
+    return np.asarray(decimals, np.int64)
 
 
 def _extract(selection: Selection, points: Frame) -> Frame:

@@ -1,6 +1,8 @@
 """The periods that a report shows, as steps: 0 is the last of history and 1 the first ahead."""
 
 from dataclasses import dataclass, field
+from datetime import date
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -56,7 +58,7 @@ class Timeline:
 
     def label(self, step: int) -> str:
         if step not in self._labels:
-            day = self.layout.calendar.dates(self.layout.end + step).item()
+            day = cast(date, self.layout.calendar.dates(self.layout.end + step).item())
             year, quarter, number = map(int, self.layout.fiscal.place(day))
             names = {"quarter": self.fiscal_label(year, quarter), "period": f"P{number} FY{year}"}
             self._labels[step] = self.frequency.label.format(date=day, **names)
