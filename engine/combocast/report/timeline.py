@@ -1,6 +1,6 @@
 """The periods that a report shows, as steps: 0 is the last of history and 1 the first ahead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import cast
 
@@ -16,6 +16,9 @@ from combocast.tables.layout import Layout
 class Timeline:
     layout: Layout
     horizon: int
+    # Thousands of nodes ask about the same few periods.
+    _steps: dict[str, int] = field(default_factory=dict, compare=False)
+    _labels: dict[int, str] = field(default_factory=dict, compare=False)
 
     @property
     def frequency(self) -> Frequency:
@@ -37,7 +40,9 @@ class Timeline:
         return min(self.steps.start, -self.frequency.year_lag - 1)
 
     def step_of(self, day: str) -> int:
-        return int(periods_of(day, self.layout.frequency)) - self.layout.end
+        if day not in self._steps:
+            self._steps[day] = int(periods_of(day, self.frequency)) - self.layout.end
+        return self._steps[day]
 
     def days(self) -> pa.Table:
         """Each day's step. Combos may date a period differently, so tables meet on the step."""
@@ -52,21 +57,16 @@ class Timeline:
         return pa.table({"date": days[within], "step": steps[within]})
 
     def label(self, step: int) -> str:
-        quarter = self.fiscal_label(*self.fiscal_quarter(step))
-        year, _, number = self.layout.fiscal.place(day := self._date(step))
-        return self.frequency.label.format(date=day, quarter=quarter, period=f"P{number} FY{year}")
+        if step not in self._labels:
+            day = cast(date, self.layout.calendar.dates(self.layout.end + step).item())
+            year, quarter, number = map(int, self.layout.fiscal.place(day))
+            names = {"quarter": self.fiscal_label(year, quarter), "period": f"P{number} FY{year}"}
+            self._labels[step] = self.frequency.label.format(date=day, **names)
+        return self._labels[step]
 
     def span(self, first: int, last: int) -> str:
         return self.label(first) + (f" to {self.label(last)}" if last > first else "")
 
-    def fiscal_quarter(self, step: int) -> tuple[int, int]:
-        """The fiscal year, and the quarter of it."""
-        year, quarter, _ = self.layout.fiscal.place(self._date(step))
-        return int(year), int(quarter)
-
     def fiscal_label(self, year: int, quarter: int | None) -> str:
         named = str(year) if self.layout.fiscal.is_calendar_year else f"FY{year}"
         return f"Q{quarter} {named}" if quarter else named
-
-    def _date(self, step: int) -> date:
-        return cast(date, self.layout.calendar.dates(self.layout.end + step).item())

@@ -17,10 +17,11 @@ from combocast.runtime.duck import DuckQueries
 from combocast.runtime.protocol import Form, Frame, GroupFunction, Runtime
 from combocast.runtime.spark import SparkRuntime
 from combocast.runtime.worker import map_on_this_machine
+from combocast.tables.work import CLAIMS
 
-SMALL_BYTES = 32 * 2**20
+SMALL_BYTES = 64 * 2**20
 # Beside a large table, a copy would have to be sent back to Spark for each query.
-_TIMES_SMALLER_IN_A_LARGE_JOB = 32
+_TIMES_SMALLER_IN_A_LARGE_JOB = 64
 
 Part = tuple[str, int | None]  # a table, and one agent version's rows of it or all
 
@@ -81,7 +82,7 @@ class SmallTablesOnDriver(Runtime):
         if (rows := _rows_of(frame)) is None:
             return self._spark.map_groups(frame, function, schema, groups)
         is_small = rows.nbytes <= self._limit
-        if is_light and is_small:
+        if (is_light and is_small) or not len(rows):
             return self.frame(map_on_this_machine(rows, function, schema, workers=1))
         mapped = self._spark.map_groups(self._spark.frame(rows), function, schema, groups)
         return self._driver.frame(self._spark.fetch(mapped)) if is_small else mapped
@@ -138,7 +139,8 @@ class SmallTablesOnDriver(Runtime):
         self._spark.vacuum(table)
 
     def delta_version(self, table: str) -> int:
-        self._copies[table].clear()
+        if not self.before_commit or table == CLAIMS.name:  # under a claim, no other job commits
+            self._copies[table].clear()
         return self._spark.delta_version(table)
 
     def close(self) -> None:
