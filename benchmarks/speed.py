@@ -73,7 +73,7 @@ def seconds_of(arguments: Sequence[str], folder: Path, **environment: str) -> fl
     job = subprocess.run(
         command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
     )
-    if job.returncode or "MLflow" in job.stderr:  # a job that logged nothing would look quick
+    if job.returncode or "not logged" in job.stderr:  # a job that logged nothing would look quick
         sys.exit(job.stderr)
     return time.perf_counter() - began
 

@@ -11,9 +11,8 @@ import signal
 import sys
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from importlib import import_module
 from queue import Empty, SimpleQueue
 from subprocess import PIPE, Popen
 from threading import Thread
@@ -55,12 +54,6 @@ def map_isolated(
                     yield from _run(function, deque([item]), {}, 1, seconds)
                 except (TimeoutError, ChildProcessError) as again:
                     yield rescue(item, str(again))
-
-
-def start_ahead(modules: Sequence[str]) -> None:
-    """Have a child import these now, so that it is ready when the work comes."""
-    if not _IDLE:
-        _IDLE.append(_Child(modules))
 
 
 def stop_idle() -> None:
@@ -111,9 +104,9 @@ def _ready_child(function: Callable[..., Any]) -> "_Child":
 class _Child:
     """Threads use the pipes, since a stuck child could block either of them past a deadline."""
 
-    def __init__(self, modules: Sequence[str] = ()) -> None:
+    def __init__(self) -> None:
         environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-P", "-m", __name__, *modules]
+        command = [sys.executable, "-P", "-m", __name__]
         self._process = Popen(command, stdin=PIPE, stdout=PIPE, env=environment)
         self._replies: SimpleQueue[Any] = SimpleQueue()
         Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
@@ -165,16 +158,12 @@ def _messages(stream: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(stream)
 
 
-def _serve(requests: IO[bytes], replies: IO[bytes], modules: Sequence[str]) -> None:
+def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     """The child's side. A message without a ticket brings the function."""
     function: Callable[[Any], Any]
-    # In a thread, so that the parent's end is noticed meanwhile.
-    importing = Thread(target=lambda: [import_module(name) for name in modules])
-    importing.start()
 
     def load(path: list[str], packed: bytes) -> bool:
         nonlocal function
-        importing.join()
         sys.path[:] = path
         function = pickle.loads(packed)
         return True
@@ -199,5 +188,5 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     warnings.simplefilter("ignore")
     collect_less_often()
-    _serve(sys.stdin.buffer, channel, sys.argv[1:])
+    _serve(sys.stdin.buffer, channel)
     os._exit(0)  # the parent has gone, so work in progress is of no use

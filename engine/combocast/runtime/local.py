@@ -61,8 +61,9 @@ class LocalRuntime(DuckQueries, Runtime):
         is_light: bool = False,
     ) -> Frame:
         rows = frame.to_arrow_table()
-        self._has_pool |= not is_light  # light work is done before a pool could have started
-        is_for_pool = not is_light or (self._has_pool and rows.nbytes > _FEW_BYTES)
+        is_heavy = groups > 1 and not is_light  # other work is done before a pool could help
+        self._has_pool |= is_heavy
+        is_for_pool = is_heavy or (self._has_pool and rows.nbytes > _FEW_BYTES)
         workers = self.workers if is_for_pool else 1
         return self.frame(map_on_this_machine(rows, function, schema, workers, on_group))
 

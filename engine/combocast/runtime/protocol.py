@@ -24,7 +24,7 @@ class Runtime(Protocol):
 
     @cached_property
     def workers(self) -> int:
-        """How many groups run at once. A job may lower it."""
+        """How many groups run at once."""
 
     def frame(self, table: pa.Table) -> Frame: ...
 

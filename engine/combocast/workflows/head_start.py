@@ -15,14 +15,14 @@ _LARGE_BYTES = 2 * 2**20  # of input: about 1,000 monthly series
 
 def give_head_start(settings: Settings, tracker: Tracker, *, fits: bool) -> None:
     """A large job waits first for its workers, and a small one for MLflow."""
+    if settings.engine != "local":
+        return
     file = Path(settings.input_data or "")
     with suppress(OSError):  # reading it will tell why
-        if settings.engine != "local" or not file.is_file():
-            return
-        if file.stat().st_size < _LARGE_BYTES:
-            tracker.warm_up(settings)
-        else:
+        if file.is_file() and file.stat().st_size >= _LARGE_BYTES:
             start_pool(settings.num_cores, partial(_load_stages, fits))
+        else:
+            tracker.warm_up(settings)
 
 
 def _load_stages(fits: bool) -> None:

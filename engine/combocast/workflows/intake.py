@@ -29,7 +29,6 @@ from combocast.tables.layout import Layout
 from combocast.workflows.job_notes import JobNotes
 from combocast.workflows.progress import Progress
 from combocast.workflows.proposal_checks import ProposalChecker
-from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.batches import Block, map_combos
 from combocast.workflows.stages.hierarchy import find_structure
 from combocast.workflows.stages.lead_times import check_lead_times
@@ -74,8 +73,6 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
             f"{settings.date_type}. Hours and dates cannot share a table: use another project_name."
         )
     data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
-    if is_small(settings, data.profile):
-        runtime.workers = 1
     placer = EventPlacer(runtime, settings, data)
     current = next((run for run in reversed(runs) if run.is_complete), None)
     is_alike = current and current.has_subject_of(settings)

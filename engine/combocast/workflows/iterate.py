@@ -13,7 +13,6 @@ from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
-from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.pooling import pooling_stage
 from combocast.workflows.stages.reading import store_readings
 from combocast.workflows.stages.recipe import choose_recipe
@@ -73,8 +72,6 @@ class _Iterate(Workflow):
 
     def run_stages(self, job: Job) -> float:
         job_notes = self._intake.job_notes
-        if is_small(job.settings, self._intake.input.profile):
-            job.tracker.warm_up(job.settings)
         store_readings(job, job_notes)
         snapshot(job, self._intake.input, self._intake.events)
         _keep_what_succeeded(job)

@@ -19,7 +19,6 @@ from combocast.workflows.intake import Frames, take_in, with_notes_read
 from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.likely_renames import likely_successions
-from combocast.workflows.small_jobs import is_small
 from combocast.workflows.stages.degradation import check_refits, first_failure
 from combocast.workflows.stages.reading import store_readings
 from combocast.workflows.stages.refit import refit_stage, search_again
@@ -76,8 +75,6 @@ class _Update(Workflow):
 
     def run_stages(self, job: Job) -> float:
         job_notes = self._intake.job_notes
-        if is_small(job.settings, self._intake.input.profile):
-            job.tracker.warm_up(job.settings)
         store_readings(job, job_notes)
         snapshot(job, self._intake.input, self._intake.events)
         refit_stage(job, self._previous)
