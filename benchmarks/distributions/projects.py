@@ -10,12 +10,12 @@ import pandas as pd
 import combocast
 from benchmarks.contest import Contest
 from benchmarks.fitting import cache_folder
+from combocast.pipeline.job import Job
+from combocast.pipeline.results.result_tables import write_results
 from combocast.project.runs import current_run
 from combocast.runtime import open_runtime
 from combocast.tables import hierarchy, results
 from combocast.workflows.intake import Frames, take_in
-from combocast.workflows.job import Job
-from combocast.workflows.stages.result_tables import write_results
 
 _ALONE = {"num_cores": 1, "max_combo_seconds": 0, "mlflow": {"enabled": False}}
 _TABLES = (

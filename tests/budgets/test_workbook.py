@@ -10,7 +10,7 @@ from openpyxl import load_workbook
 import combocast
 from combocast.cli import main
 from combocast.planning.outline import by_each_key, outline
-from combocast.workflows.workbook import writing
+from combocast.workbook import writing
 from support.hierarchies import keyed_table
 from support.jobs import settings_file
 from support.projects import IN_PROCESS, agent_for, seasonal, table_of

@@ -4,7 +4,7 @@ import pytest
 
 import combocast
 from combocast.cli import main
-from combocast.workflows.comparing import breakdown
+from combocast.comparing import breakdown
 from support.closes import agent_of
 from support.events import QUICK
 from support.projects import long_table, run_project, table_of

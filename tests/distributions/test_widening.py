@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from combocast.workflows.stages.widening import next_widening
+from combocast.pipeline.track_record.widening import next_widening
 
 
 def factors_over(sizes, combos):

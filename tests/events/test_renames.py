@@ -5,7 +5,7 @@ import pytest
 
 from combocast.inputs import read_input
 from combocast.runtime import open_runtime
-from combocast.workflows.likely_renames import likely_successions
+from combocast.summaries.likely_renames import likely_successions
 from support.events import steady, told
 from support.hierarchies import keyed_table
 from support.inputs import settings_with

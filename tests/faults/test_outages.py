@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import combocast
-from combocast.workflows.stages import series as series_stage
+from combocast.pipeline.fitting import series as series_stage
 from support.faults import COMBOS, agent_with, assert_only_these_fell_back, combo_of, thoughtful
 from support.jobs import assert_same_tables, stored
 from support.scripted_llm import INPUT_TOKENS, OUTPUT_TOKENS, fail

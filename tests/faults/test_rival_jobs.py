@@ -8,12 +8,12 @@ import pytest
 from deltalake import write_deltalake
 
 import combocast
+from combocast.pipeline.fitting import series as series_stage
 from combocast.project.claim import claimed
 from combocast.runtime import open_runtime
 from combocast.runtime.local import LocalRuntime
 from combocast.settings.platform import Claiming
 from combocast.tables.work import CLAIMS
-from combocast.workflows.stages import series as series_stage
 from support import doomed
 from support.faults import COMBOS, agent_with, combo_of
 from support.jobs import assert_same_tables, stored

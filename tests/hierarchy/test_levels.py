@@ -8,10 +8,10 @@ import pytest
 
 from combocast.core.errors import UserError
 from combocast.inputs import combo_name
+from combocast.pipeline.totals.hierarchy import describe_hierarchy, find_structure, with_nodes
 from combocast.runtime.local import LocalRuntime
 from combocast.settings import validate_settings
 from combocast.tables.layout import Column, Layout
-from combocast.workflows.stages.hierarchy import describe_hierarchy, find_structure, with_nodes
 
 JANUARY, FEBRUARY = date(2024, 1, 1), date(2024, 2, 1)
 

@@ -11,14 +11,14 @@ import combocast
 from combocast.core.errors import UserError
 from combocast.hierarchy.cut import Extent, cut_of
 from combocast.hierarchy.overrides import Override
+from combocast.pipeline.job import Job
+from combocast.pipeline.results.issuing import calibrated
+from combocast.pipeline.totals import in_parts
+from combocast.pipeline.totals.hierarchy import find_structure
+from combocast.pipeline.totals.solving import solve
 from combocast.project.runs import current_run
 from combocast.runtime import open_runtime
 from combocast.tables.results import INPUT_DATA
-from combocast.workflows.job import Job
-from combocast.workflows.stages import in_parts
-from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.issuing import calibrated
-from combocast.workflows.stages.solving import solve
 from support.hierarchies import assert_adds_up, keyed_table
 from support.jobs import assert_same_rows
 from support.projects import IN_PROCESS, run_project, seasonal, table_of

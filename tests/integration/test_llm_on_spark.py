@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import combocast
+from combocast.pipeline.fitting.search import checked_endpoint
 from combocast.runtime import open_runtime
-from combocast.workflows.stages.search import checked_endpoint
 from support.projects import agent_for, long_table, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, calls, fail, malformed, refuse, say
 

@@ -7,7 +7,7 @@ import yaml
 
 import combocast
 from combocast.cli.main import main
-from combocast.workflows.stages import review
+from combocast.pipeline.notes import review
 from support.events import forecasts_of, sheet, steady
 from support.notes import PLAIN, briefing, claim, concluding, notes_of, shops, subjects
 from support.projects import agent_for, long_table, run_project, table_of

@@ -6,12 +6,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from combocast.pipeline.totals.hierarchy import Structure
+from combocast.pipeline.totals.measures import totalled
 from combocast.planning.formulas import parse_formula
 from combocast.planning.measures import Measure, Measures
 from combocast.runtime.local import LocalRuntime
 from combocast.tables.layout import Column, Layout
-from combocast.workflows.stages.hierarchy import Structure
-from combocast.workflows.stages.measures import totalled
 
 JAN, FEB = date(2024, 1, 1), date(2024, 2, 1)
 SPANS = pa.table({"date": [JAN, FEB], "span": ["both", "both"]})

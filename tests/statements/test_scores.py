@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import combocast
+from combocast.pipeline.job import Job
+from combocast.pipeline.track_record.statement_scores import score_statements
 from combocast.project.runs import all_runs
 from combocast.report.record import statement_scores
 from combocast.runtime import open_runtime
-from combocast.workflows.job import Job
-from combocast.workflows.stages.statement_scores import score_statements
 from support.events import QUICK, sheet
 from support.hierarchies import keyed_table
 from support.projects import run_project

@@ -6,8 +6,8 @@ import signal
 import sys
 
 import combocast
+from combocast.pipeline.fitting import series as series_stage
 from combocast.runtime.local import LocalRuntime
-from combocast.workflows.stages import series as series_stage
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__, "combocast.api.iterate"])

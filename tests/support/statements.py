@@ -1,11 +1,11 @@
 """Statements through the real reader, and onto the series of a history, with no fit."""
 
 from combocast.inputs import combos_from_rows, read_input
+from combocast.pipeline.totals.hierarchy import find_structure
 from combocast.runtime import open_runtime
 from combocast.statements.event_placer import EventPlacer
 from combocast.statements.plan import Plan, Told
 from combocast.statements.reading import read_statements
-from combocast.workflows.stages.hierarchy import find_structure
 
 
 def read(form, source, settings):

@@ -7,7 +7,7 @@ import pytest
 import combocast
 from combocast.inputs import read_input
 from combocast.runtime import open_runtime
-from combocast.workflows.likely_renames import likely_successions
+from combocast.summaries.likely_renames import likely_successions
 from support.events import steady
 from support.inputs import settings_with
 from support.projects import long_table, run_project

@@ -7,8 +7,9 @@ import pytest
 from deltalake import DeltaTable
 
 import combocast
+from combocast.pipeline import batches
+from combocast.pipeline.fitting import recipe, series
 from combocast.runtime.local import LocalRuntime
-from combocast.workflows.stages import batches, recipe, series
 from support.projects import IN_PROCESS, long_table, run_project, seasonal
 
 DATA = long_table({f"s{seed}": seasonal(seed=seed) for seed in range(12)})

@@ -10,8 +10,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import combocast
+from combocast.pipeline.fitting import recipe
 from combocast.runtime.local import LocalRuntime
-from combocast.workflows.stages import recipe
 from support.jobs import assert_same_tables
 from support.projects import IN_PROCESS, agent_for, long_table, seasonal
 from support.updates import before

@@ -8,7 +8,7 @@ import pytest
 
 import combocast
 from combocast.cli import main
-from combocast.workflows.stages import in_parts
+from combocast.pipeline.totals import in_parts
 from support.events import sheet
 from support.hierarchies import assert_adds_up, keyed_table
 from support.jobs import assert_same_tables, stored

@@ -10,8 +10,6 @@ from combocast.core.candidate import Candidate, Recipe
 from combocast.diagnostics import explore
 from combocast.models.registry import allowed_models, known_models
 
-_CHEAP = ["theta", "airline", "regression"]
-
 
 def candidate_rounds(experiment: SeriesExperiment, search: Search) -> Iterator[list[Candidate]]:
     yield _remedies(experiment) + _drivers(experiment)
@@ -72,9 +70,7 @@ def _build_on(search: Search) -> list[Candidate]:
     helped = _winning_options(search)
     task = search.experiment.task
     models = (
-        allowed_models(task)
-        if task.models_to_run
-        else _CHEAP + ["ets"] * (task.effort == "thorough")
+        allowed_models(task) if task.models_to_run else _BUILT_ON[task.effort == "thorough"].split()
     )
     return _where_taken(search, " ".join(models), helped) if helped else []
 

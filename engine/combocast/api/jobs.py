@@ -6,6 +6,7 @@ import pandas as pd
 
 from combocast.api.info import AgentInfo, paths_and_frames
 from combocast.settings.loading import validate_scenarios
+from combocast.summaries.summary import Summary
 from combocast.workflows import label as labelling
 from combocast.workflows.intake import Frames
 from combocast.workflows.iterate import iterate
@@ -13,7 +14,6 @@ from combocast.workflows.proposals import accept
 from combocast.workflows.publish import publish
 from combocast.workflows.reconcile import reconcile
 from combocast.workflows.scenarios import work_out_scenarios
-from combocast.workflows.summary import Summary
 from combocast.workflows.update import update
 
 

@@ -9,6 +9,9 @@ import pandas as pd
 from combocast.analyst import asking
 from combocast.analyst.answer import Answer
 from combocast.api.info import AgentInfo
+from combocast.comparing.account import Account
+from combocast.comparing.compare import compare
+from combocast.comparing.explain import explain
 from combocast.core.errors import UserError
 from combocast.project.runs import stored_run
 from combocast.project.version import Version
@@ -16,11 +19,8 @@ from combocast.runtime import open_runtime
 from combocast.tables import results as tables
 from combocast.tables.scenarios import SCENARIO_FORECASTS
 from combocast.tables.table import Table
-from combocast.workflows.comparing.account import Account
-from combocast.workflows.comparing.compare import compare
-from combocast.workflows.comparing.explain import explain
+from combocast.workbook import writing
 from combocast.workflows.proposals import open_proposals
-from combocast.workflows.workbook import writing
 
 
 def get_agent_forecast(

@@ -70,14 +70,14 @@ def label(settings: Settings, arguments: Namespace) -> None:
 
 
 def compare(settings: Settings, arguments: Namespace) -> None:
-    from combocast.workflows.comparing.compare import compare
+    from combocast.comparing.compare import compare
 
     options = {name: getattr(arguments, name) for name in ("scenario", "budget", "combo")}
     print(compare(settings, arguments.against, arguments.agent_version, **options))
 
 
 def explain(settings: Settings, arguments: Namespace) -> None:
-    from combocast.workflows.comparing.explain import explain
+    from combocast.comparing.explain import explain
 
     print(explain(settings, arguments.combo, arguments.agent_version))
 
@@ -104,7 +104,7 @@ def accept(settings: Settings, arguments: Namespace) -> None:
 
 
 def workbook(settings: Settings, arguments: Namespace) -> None:
-    from combocast.workflows.workbook.writing import write_workbook
+    from combocast.workbook.writing import write_workbook
 
     write_workbook(settings, arguments.file, arguments.agent_version)
     print(f"Wrote {arguments.file}")

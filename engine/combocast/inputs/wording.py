@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import isnan
 
 SHOWN = 3
 
@@ -15,6 +16,12 @@ def some(items: Collection[object], total: int | None = None, shown: int = SHOWN
     first = [str(item) for item in list(items)[:shown]]
     more = (total or len(items)) - len(first)
     return ", ".join(first) + (f" and {more:,} more" if more > 0 else "")
+
+
+def amount(value: float | None, sign: str = "") -> str:
+    if value is None or isnan(value):
+        return "blank"
+    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,1 +1,1 @@
-"""The jobs, each a short sequence of stages. Any stage can be run again after a crash."""
+"""The jobs, each a short sequence of stages, and the life that they share."""

@@ -11,17 +11,17 @@ from combocast.inputs import combos_from_rows
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
+from combocast.pipeline.notes.job_notes import TOKENS_PER_CHAT
+from combocast.pipeline.totals.hierarchy import describe_hierarchy, find_structure
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.budget import describe_budget
 from combocast.statements.event_placer import describe_events
 from combocast.storage.delta import require_hard_links
+from combocast.summaries.likely_renames import likely_successions
+from combocast.summaries.suggestions import advice_on_renames, advice_on_stretches
 from combocast.workflows.estimate import seconds_for
 from combocast.workflows.intake import Frames, Intake, take_in
-from combocast.workflows.job_notes import TOKENS_PER_CHAT
-from combocast.workflows.likely_renames import likely_successions
-from combocast.workflows.stages.hierarchy import describe_hierarchy, find_structure
-from combocast.workflows.suggestions import advice_on_renames, advice_on_stretches
 
 _SERIES_LOOKED_AT = 100
 _UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}

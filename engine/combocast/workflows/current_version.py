@@ -3,20 +3,20 @@
 import logging
 
 from combocast.inputs.wording import counted, some
+from combocast.pipeline.job import Job
+from combocast.pipeline.track_record.degradation import UpdateCounts
+from combocast.pipeline.track_record.scoring import issued_accuracy, score_issued
 from combocast.project.runs import Run, all_runs, earlier_runs, save_runs
 from combocast.project.version import Version
 from combocast.runtime import Runtime
 from combocast.settings import Settings
+from combocast.summaries.summary import ACCURACY_AND_TOKENS, labelled
 from combocast.tables.accuracy import FORECAST_ACCURACY, UPDATE_CHECKS
 from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS
 from combocast.tables.hierarchy import OVERRIDES
 from combocast.tables.results import BACKTESTS, BEST_RUNS, CURRENT_FORECAST, FORECASTS
-from combocast.workflows.job import Job
 from combocast.workflows.reporting import report_on
-from combocast.workflows.stages.degradation import UpdateCounts
-from combocast.workflows.stages.scoring import issued_accuracy, score_issued
-from combocast.workflows.summary import ACCURACY_AND_TOKENS, labelled
 
 _log = logging.getLogger("combocast")
 

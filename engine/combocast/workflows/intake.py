@@ -15,6 +15,13 @@ from combocast.inputs.notes import notes_fingerprint, read_notes
 from combocast.inputs.placed_events import Placed
 from combocast.inputs.wording import muted, some
 from combocast.models.registry import require_named
+from combocast.pipeline.batches import Block, map_combos
+from combocast.pipeline.notes.job_notes import JobNotes
+from combocast.pipeline.notes.proposal_checks import ProposalChecker
+from combocast.pipeline.notes.reading import read_up
+from combocast.pipeline.progress import Progress
+from combocast.pipeline.results.lead_times import check_lead_times
+from combocast.pipeline.totals.hierarchy import find_structure
 from combocast.project.readings import recalled
 from combocast.project.request import Request
 from combocast.project.runs import Kind, Run, all_runs
@@ -26,13 +33,6 @@ from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Base, Future, Supposed, read_scenarios
 from combocast.statements.statement import fingerprint_of
 from combocast.tables.layout import Layout
-from combocast.workflows.job_notes import JobNotes
-from combocast.workflows.progress import Progress
-from combocast.workflows.proposal_checks import ProposalChecker
-from combocast.workflows.stages.batches import Block, map_combos
-from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.lead_times import check_lead_times
-from combocast.workflows.stages.reading import read_up
 
 _SKIPS = pa.schema([("skipped", pa.int64()), ("example", pa.string())])
 

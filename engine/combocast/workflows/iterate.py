@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 
 from combocast.core.errors import UserError
+from combocast.gate.corrections import version_to_follow
+from combocast.pipeline.fitting.pooling import pooling_stage
+from combocast.pipeline.fitting.recipe import choose_recipe
+from combocast.pipeline.fitting.search import checked_endpoint, search_stage
+from combocast.pipeline.fitting.snapshot import snapshot
+from combocast.pipeline.job import Job
+from combocast.pipeline.notes.reading import store_readings
+from combocast.pipeline.notes.review import review_stage
+from combocast.pipeline.results.result_tables import write_results
 from combocast.project.request import differences, matching_run
 from combocast.project.runs import Run, all_runs
 from combocast.project.version import Version
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
+from combocast.summaries.summary import Summary
 from combocast.tables.work import OUTCOMES, PANEL_CHOICE, POOLED, SERIES
-from combocast.workflows.corrections import version_to_follow
 from combocast.workflows.intake import Frames, take_in, with_notes_read
-from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
-from combocast.workflows.stages.pooling import pooling_stage
-from combocast.workflows.stages.reading import store_readings
-from combocast.workflows.stages.recipe import choose_recipe
-from combocast.workflows.stages.result_tables import write_results
-from combocast.workflows.stages.review import review_stage
-from combocast.workflows.stages.search import checked_endpoint, search_stage
-from combocast.workflows.stages.snapshot import snapshot
-from combocast.workflows.summary import Summary
 
 
 def iterate(

@@ -7,7 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import ClassVar
 
+from combocast.gate import findings_against, hold, warn_of
 from combocast.inputs.fiscal_table import with_fiscal_table
+from combocast.pipeline.job import Job, as_forecast
+from combocast.pipeline.progress import Progress
+from combocast.pipeline.results.scenarios import ScenarioStage, scenario_lines
 from combocast.project.claim import claimed
 from combocast.project.request import Request, begin_run, matching_run
 from combocast.project.runs import Kind, Run, all_runs, complete_runs, current_run, save_runs
@@ -15,16 +19,12 @@ from combocast.project.tidying import tidy
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
+from combocast.summaries.summary import Summary, run_totals, summarise
 from combocast.tables.work import OUTCOMES
 from combocast.tracking import Tracker
 from combocast.workflows.current_version import make_current, undo_unfinished
-from combocast.workflows.gate import findings_against, hold, warn_of
 from combocast.workflows.head_start import give_head_start
-from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.mirror import mirror
-from combocast.workflows.progress import Progress
-from combocast.workflows.stages.scenarios import ScenarioStage, scenario_lines
-from combocast.workflows.summary import Summary, run_totals, summarise
 
 
 @dataclass(frozen=True)

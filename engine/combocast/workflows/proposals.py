@@ -15,6 +15,9 @@ from combocast.inputs.editing import Edit, edited_text, edited_workbook
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.small_table import SmallTable
 from combocast.inputs.wording import muted, quoted
+from combocast.pipeline.earlier import history_of
+from combocast.pipeline.job import Job
+from combocast.pipeline.notes.job_notes import JobNotes
 from combocast.project.export import inert, write_table
 from combocast.project.readings import readings_of
 from combocast.project.runs import Run, current_run
@@ -25,10 +28,7 @@ from combocast.statements.events_file import EventsFile, gist, roles_in
 from combocast.statements.statement import Statement
 from combocast.storage.files import file_exists, open_file, saving
 from combocast.storage.locations import expanded, is_url, shown
-from combocast.workflows.earlier import history_of
 from combocast.workflows.intake import Frames, take_in
-from combocast.workflows.job import Job
-from combocast.workflows.job_notes import JobNotes
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 _BY_HAND = (

@@ -1,14 +1,14 @@
 """The publish job: accept a held version, or go back to an earlier one."""
 
+from combocast.pipeline.job import Job, as_forecast
+from combocast.pipeline.progress import Progress
 from combocast.project.labels import VersionName
 from combocast.project.runs import Run, all_runs, complete_runs, stored_run, waiting_runs
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.summaries.summary import Summary, summarise
 from combocast.workflows.current_version import make_current
-from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
-from combocast.workflows.progress import Progress
-from combocast.workflows.summary import Summary, summarise
 
 
 def publish(settings: Settings, version: VersionName | None = None) -> Summary:

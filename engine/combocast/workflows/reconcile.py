@@ -6,6 +6,14 @@ from dataclasses import replace
 from combocast.core.errors import UserError
 from combocast.core.event import KINDS
 from combocast.hierarchy.overrides import Override
+from combocast.pipeline.earlier import names_of
+from combocast.pipeline.job import Job, as_forecast
+from combocast.pipeline.results.issuing import Issuer, as_calibrated
+from combocast.pipeline.results.lead_times import check_lead_times
+from combocast.pipeline.results.result_tables import write_tables
+from combocast.pipeline.rows import count_of
+from combocast.pipeline.totals.hierarchy import Structure, find_structure
+from combocast.pipeline.totals.solving import findings_of, solve
 from combocast.project.request import Request
 from combocast.project.runs import Run, current_run
 from combocast.runtime import Frame
@@ -14,20 +22,12 @@ from combocast.statements.overrides import unmet
 from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Future
 from combocast.statements.statement import fingerprint_of
+from combocast.summaries.summary import Summary
 from combocast.tables import notes, results, work
 from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS, STATEMENTS
-from combocast.workflows.earlier import names_of
-from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import Work, Workflow
 from combocast.workflows.scenarios import futures_beside
-from combocast.workflows.stages.hierarchy import Structure, find_structure
-from combocast.workflows.stages.issuing import Issuer, as_calibrated
-from combocast.workflows.stages.lead_times import check_lead_times
-from combocast.workflows.stages.result_tables import write_tables
-from combocast.workflows.stages.rows import count_of
-from combocast.workflows.stages.solving import findings_of, solve
-from combocast.workflows.summary import Summary
 
 # Transcripts stay with the version that paid for them, or their tokens would count twice.
 _CARRIED_OVER = (

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+from combocast.comparing.bridge import Bridge
+from combocast.comparing.outlook import Outlook
 from combocast.hierarchy.levels import Level
+from combocast.pipeline.earlier import as_renamed, renames_by_version
 from combocast.project.runs import Run
 from combocast.project.version import Version
 from combocast.report import build_report
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.workflows.comparing.bridge import Bridge
-from combocast.workflows.comparing.outlook import Outlook
-from combocast.workflows.earlier import as_renamed, renames_by_version
 
 
 def report_on(runtime: Runtime, settings: Settings, run: Run) -> str:

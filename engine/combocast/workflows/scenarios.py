@@ -10,6 +10,11 @@ from combocast.core.event import Event
 from combocast.core.series import Keys
 from combocast.hierarchy.overrides import Override
 from combocast.inputs.combos import keys_named
+from combocast.pipeline.earlier import names_of
+from combocast.pipeline.job import Job, as_forecast
+from combocast.pipeline.progress import Progress
+from combocast.pipeline.results.scenarios import ScenarioStage, overrides_held, scenario_lines
+from combocast.pipeline.totals.hierarchy import find_structure
 from combocast.project.runs import require_project, stored_run
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
@@ -20,14 +25,9 @@ from combocast.statements.names import Names
 from combocast.statements.placing import Placement
 from combocast.statements.scenarios import Base, Future, read_scenarios
 from combocast.statements.statement import NO_ROW, VERSIONS_ROW, Statement
+from combocast.summaries.summary import Summary
 from combocast.tables.work import OUTCOMES
-from combocast.workflows.earlier import names_of
-from combocast.workflows.job import Job, as_forecast
 from combocast.workflows.lifecycle import working_on
-from combocast.workflows.progress import Progress
-from combocast.workflows.stages.hierarchy import find_structure
-from combocast.workflows.stages.scenarios import ScenarioStage, overrides_held, scenario_lines
-from combocast.workflows.summary import Summary
 
 
 def work_out_scenarios(

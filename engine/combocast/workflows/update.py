@@ -4,30 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from combocast.core.errors import UserError
+from combocast.gate.corrections import version_to_follow
 from combocast.inputs import Input
 from combocast.inputs.wording import some, warn
+from combocast.pipeline.earlier import as_renamed
+from combocast.pipeline.fitting.refit import refit_stage, search_again
+from combocast.pipeline.fitting.snapshot import snapshot
+from combocast.pipeline.job import Job
+from combocast.pipeline.notes.reading import store_readings
+from combocast.pipeline.notes.review import review_stage
+from combocast.pipeline.results.result_tables import write_results
+from combocast.pipeline.track_record.degradation import check_refits, first_failure
 from combocast.project.request import Request
 from combocast.project.runs import Run, complete_runs, current_run, earlier_runs, newest_fit
 from combocast.settings import Settings
 from combocast.settings.search import UpdateSettings
 from combocast.statements.scenarios import Future
+from combocast.summaries.likely_renames import likely_successions
+from combocast.summaries.suggestions import advice_on_renames
+from combocast.summaries.summary import Summary
+from combocast.summaries.update_summary import update_lines
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
-from combocast.workflows.corrections import version_to_follow
-from combocast.workflows.earlier import as_renamed
 from combocast.workflows.intake import Frames, take_in, with_notes_read
-from combocast.workflows.job import Job
 from combocast.workflows.lifecycle import Work, Workflow
-from combocast.workflows.likely_renames import likely_successions
-from combocast.workflows.stages.degradation import check_refits, first_failure
-from combocast.workflows.stages.reading import store_readings
-from combocast.workflows.stages.refit import refit_stage, search_again
-from combocast.workflows.stages.result_tables import write_results
-from combocast.workflows.stages.review import review_stage
-from combocast.workflows.stages.snapshot import snapshot
-from combocast.workflows.suggestions import advice_on_renames
-from combocast.workflows.summary import Summary
-from combocast.workflows.update_summary import update_lines
 
 _WHEN_TO_SEARCH = (*UpdateSettings.model_fields, "max_iter", "weighted_mape_goal")
 

@@ -1,0 +1,143 @@
+"""The checks that compare a version with the one that it follows."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from combocast.gate.checks import (
+    DISCONTINUED,
+    NAMED,
+    USUAL_MISSES,
+    Check,
+    Checks,
+    as_near_as_told,
+)
+from combocast.gate.corrections import HistoryChange
+from combocast.inputs.wording import amount, quoted
+from combocast.pipeline.job import Job
+from combocast.tables.intervals import INTERVALS
+from combocast.tables.results import FORECASTS, INPUT_DATA
+
+
+class Changes(Checks):
+    def __init__(self, job: Job, before: Job) -> None:
+        super().__init__(job, before)
+        self._before = before
+
+    def by_limit(self) -> dict[str, Check]:
+        return {
+            "max_lost_volume": self.lost_series,
+            "max_new_volume": self.new_series,
+            "max_double_count": self.double_count,
+            "max_missing_volume": self.missing_values,
+            "max_lost_history": self.lost_history,
+            "max_restatement": self.restatement,
+            "max_surprise": self.surprise,
+            "max_forecast_change": self.forecast_change,
+        }
+
+    def lost_series(self, limit: float) -> str | None:
+        if (share := self._shares["lost"]) <= limit:
+            return None
+        return (
+            f"Series with {share:.0%} of the volume have no forecast now: "
+            f"{self._largest('now IS NULL', 'was')}. Look for a file that was cut off or filtered, "
+            "or keys that changed; best_runs has the reason for any that is still in the input."
+        )
+
+    def new_series(self, limit: float) -> str | None:
+        if (share := self._shares["added"]) <= limit:
+            return None
+        plain = "lower(replace(replace(combo, ' ', ''), chr(160), ''))"
+        earlier = f"SELECT {plain} FROM {{volumes}} WHERE was IS NOT NULL"
+        respelt = f"was IS NULL AND {plain} IN ({earlier})"
+        if alike := self._largest(respelt, "now"):
+            cause = f"{alike}, which differ from earlier keys only in case or spaces"
+        else:
+            cause = f"{self._largest('was IS NULL', 'now')}. Look for renamed keys, or totals"
+        return f"New series add {share:.0%} to the volume: {cause}."
+
+    def lost_history(self, limit: float) -> str | None:
+        job, before = self._job, self._before
+        then = before.run.read_settings()
+        if job.layout.end < before.layout.end and not job.settings.hist_end_date:
+            return (
+                f"The history ends on {job.layout.hist_end_date}, where version {before.version}'s "
+                f"ended on {before.layout.hist_end_date}. Look for an old or cut-off file."
+            )
+        is_as_asked = job.layout.end < before.layout.end or (
+            job.run.read_settings()["hist_start_date"] != then["hist_start_date"]
+        )
+        now, was = (one.count(INPUT_DATA, of="target") for one in (job, before))
+        if is_as_asked or now >= (1 - limit) * was:
+            return None
+        return (
+            f"The input has {now:,} values, where version {before.version} had {was:,}. A job fits "
+            "on these alone, so give it the whole history."
+        )
+
+    def restatement(self, limit: float) -> str | None:
+        change = HistoryChange(self._before, self._job.read(INPUT_DATA), self._job.layout)
+        if (share := change.largest("restated")) <= limit:
+            return None
+        cells = "; ".join(
+            f"{quoted(row.combo)} on {row.date} was {amount(row.was)} and is {amount(row.now)}"
+            for row in change.largest_restated(NAMED).itertuples()
+        )
+        return (
+            f"Past values changed, by up to {share:,.0%} of a period's volume: {cells}. Look for a "
+            "slip of the keyboard, or a change of units or sign."
+        )
+
+    def surprise(self, limit: float) -> str | None:
+        job, since = self._job, self._known_until
+        if job.layout.end <= since:
+            return None
+        totals = self._totals
+        if (new := totals.loc[since + 1 :]).empty:
+            return None
+        size, error = totals["size"], totals["actual"] - totals["forecast"]
+        misses = (error.abs() / size).loc[:since]
+        # Capped, or one shock would hide the next.
+        usual = misses.clip(upper=USUAL_MISSES * misses.mean()).mean()
+        bar = limit if pd.isna(usual) else max(limit, USUAL_MISSES * usual)
+        for span in (totals.index[-job.layout.frequency.per_day :], new.index):
+            if abs(error[span].sum()) > bar * size[span].sum() > 0:
+                return self._surprised_by(totals.loc[span])
+        return None
+
+    def forecast_change(self, limit: float) -> str | None:
+        """Before overrides, and only beyond the narrowest interval, which is wide where sparse."""
+        paired = self._job.sql(
+            f"""
+            SELECT now.combo, sum(now.model_forecast) AS now,
+                sum({as_near_as_told("was.model_forecast", "now.model_forecast")}) AS was,
+                sum(was.{INTERVALS[0].high} - was.forecast) AS margin
+            FROM {{forecasts}} AS now JOIN {{earlier}} AS was
+            ON now.combo = was.combo AND now.`date` = was.`date`
+            LEFT JOIN {{told}} AS told ON now.combo = told.combo AND NOT told.is_now
+            WHERE now.combo NOT IN ({DISCONTINUED}) GROUP BY now.combo
+            """,
+            told=self._told,
+            earlier=self._before.read(FORECASTS),
+        )
+        query = """
+            SELECT sum(was), sum(now), greatest(sum(abs(was)), sum(abs(now))), sum(margin)
+            FROM {paired}
+        """
+        was, now, size, margin = self._job.query(query, paired=paired).astype(float).iloc[0]
+        if not abs(now - was) > max(limit * size, margin):
+            return None
+        return (
+            f"The forecast's total over the dates that both versions cover went from {amount(was)} "
+            f"to {amount(now)}, most of all in {self._largest('true', 'abs(now - was)', paired)}."
+        )
+
+    @cached_property
+    def _shares(self) -> pd.Series:
+        query = """
+            SELECT sum(CASE WHEN now IS NULL THEN was END) / nullif(sum(was), 0) AS lost,
+                sum(CASE WHEN was IS NULL THEN now END) / nullif(sum(was), 0) AS added
+            FROM {volumes}
+        """
+        return self._job.query(query, volumes=self._volumes).astype(float).fillna(0).iloc[0]

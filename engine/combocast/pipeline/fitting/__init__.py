@@ -1,0 +1,1 @@
+"""From the stored input to an outcome for each combo."""

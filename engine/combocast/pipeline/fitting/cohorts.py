@@ -1,0 +1,145 @@
+"""Forecast a cohort of combos in each task. Any that need a pass of their own wait for it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import ceil
+
+import pandas as pd
+import pyarrow as pa
+
+from combocast.agent.cohort import prepared
+from combocast.agent.combo import Case, Work
+from combocast.agent.refit_plan import RefitPlan
+from combocast.core import tuning
+from combocast.core.candidate import Candidate
+from combocast.core.codec import decode, decode_any
+from combocast.core.errors import DeferredError
+from combocast.core.outcome import Outcome
+from combocast.core.series import Combo, Series
+from combocast.models.protocols import BuiltInModel
+from combocast.models.registry import panel_models
+from combocast.pipeline.batches import Block, map_batches, stacked, unstamped
+from combocast.pipeline.fitting.foundation import foundation_stage
+from combocast.pipeline.fitting.recipe import chosen_recipe, cohort_size
+from combocast.pipeline.fitting.series import outcome_row, waiting_row
+from combocast.pipeline.job import Job
+from combocast.runtime import Frame
+from combocast.runtime.pieces import packed
+from combocast.tables.accuracy import CARRIED
+from combocast.tables.table import Table
+from combocast.tables.work import OUTCOMES, SERIES, STAGED, WAITING
+
+Planner = Callable[[Combo, Series | None, Outcome | None], RefitPlan]
+
+# The data alone makes up the cohorts, so the number of workers changes no forecast.
+_UNTRAINED_COHORT = 500  # where no model learns from them together
+_MOST_WAVES = 12  # a wave is the most that a crash can cost, and each one costs commits
+
+
+def cohort_stage(
+    job: Job, work: Work, cases: Frame, into: Table = OUTCOMES, planner: Planner | None = None
+) -> None:
+    """`cases` is like `_series`. It may add a previous `outcome`, and for a planner `old_series`.
+
+    A combo that is in `into` already, or whose `is_wanted` is false, is only learned from.
+    """
+    total, task = job.count(SERIES), job.settings.task
+    models = panel_models(task)
+    is_trained = total >= tuning.FEWEST_PANEL_SERIES and any(one.is_trained for one in models)
+    size = cohort_size(job) if is_trained else min(cohort_size(job), _UNTRAINED_COHORT)
+    cases = _marked(job, cases, into, ceil(total / size))
+    query = "SELECT cohort, count(*) FROM {cases} WHERE is_wanted GROUP BY cohort ORDER BY cohort"
+    left: dict[int, int] = dict(job.query(query, cases=cases).to_numpy().tolist())
+    # In this order, so that a combo is not taken for done before all its rows are stored.
+    tables = [CARRIED] * bool(planner) + [WAITING, into]
+    schemas = {table.name: unstamped(table.schema(job.layout)) for table in tables}
+    all_wait = not all(isinstance(model, BuiltInModel) for model in models)
+    worker = _Worker(work, planner, chosen_recipe(job), all_wait, into.name, schemas)
+    workers = job.runtime.workers
+    at_once = workers * max(2, ceil(len(left) / workers / _MOST_WAVES))
+    job.progress.stage("Forecasting", total, total - sum(left.values()))
+    while wave := list(left)[:at_once]:
+        rows = job.sql(
+            "SELECT * FROM {cases} JOIN {wave} USING (cohort)",
+            cases=cases,
+            wave=pa.table({"cohort": wave, "batch": pa.array(range(len(wave)), pa.int32())}),
+        )
+        pieces = map_batches(job.runtime, rows, worker, STAGED.schema(), len(wave))
+        frames = job.runtime.unpacked(pieces, schemas)
+        for table in tables:
+            if not job.query("SELECT 1 FROM {rows} LIMIT 1", rows=frames[table.name]).empty:
+                job.append(table, frames[table.name])
+        left = {cohort: count for cohort, count in left.items() if cohort not in wave}
+        job.progress.reach(total - sum(left.values()))
+    foundation_stage(job, work)
+
+
+def forget_waiting(job: Job) -> None:
+    """Before a version's combos are forecast for a second time."""
+    if job.count(WAITING):
+        job.write(WAITING, WAITING.schema().empty_table())
+
+
+def _marked(job: Job, cases: Frame, into: Table, cohorts: int) -> Frame:
+    names = job.runtime.schema(cases).names
+    columns = ", ".join(name for name in names if name != "is_wanted")
+    return job.sql(
+        f"""
+        SELECT {columns}, digest % {cohorts} AS cohort,
+            {"is_wanted" if "is_wanted" in names else "true"} AND is_done IS NULL AS is_wanted
+        FROM {{cases}} LEFT JOIN (
+            SELECT combo, true AS is_done FROM {{done}} UNION SELECT combo, true FROM {{_waiting}}
+        ) AS done USING (combo)
+        """,
+        cases=cases,
+        done=job.read(into),
+    )
+
+
+@dataclass(frozen=True)
+class _Worker:
+    work: Work
+    planner: Planner | None
+    trees: Candidate
+    all_wait: bool  # for a foundation model
+    into: str
+    schemas: dict[str, pa.Schema]
+
+    def __call__(self, rows: pd.DataFrame) -> Iterator[Block]:
+        found: dict[str, list[Block]] = {name: [] for name in self.schemas}
+        for name, block in self._rows(rows):
+            found[name].append(block)
+        for name, schema in self.schemas.items():
+            for batch in stacked(found.pop(name), schema).to_batches():
+                yield {"part": name, "piece": packed(batch)}
+
+    def _rows(self, rows: pd.DataFrame) -> Iterator[tuple[str, Block]]:
+        wanted, cases = rows[rows["is_wanted"]].to_dict("records"), []
+        for row in wanted:
+            combo, previous = decode(Combo, row["series"]), decode_any(Outcome, row.get("outcome"))
+            if self.planner:
+                old = decode_any(Combo, row["old_series"])
+                plan = self.planner(combo, old.series if old else None, previous)
+                previous = plan.start
+                yield CARRIED.name, _plan_row(combo, plan)
+            cases.append(Case(combo, previous=previous))
+        others = [decode(Combo, text) for text in rows["series"][~rows["is_wanted"]]]
+        for row, case in zip(wanted, prepared(cases, self.work, others, self.trees), strict=True):
+            try:
+                if self.all_wait:
+                    raise DeferredError
+                yield self.into, outcome_row(self.work, case)
+            except DeferredError:
+                yield WAITING.name, {**row, **waiting_row(case), "models_run": 0}
+
+
+def _plan_row(combo: Combo, plan: RefitPlan) -> Block:
+    restated, dates = plan.restated_from, combo.series.calendar.dates
+    return {
+        "combo": combo.name,
+        "action": plan.action,
+        "plan": plan.plan,
+        "reason": plan.reason,
+        "restated_from": None if restated is None else dates(restated).item(),
+        "unknown_regressors": ", ".join(plan.unknown_regressors) or None,
+    }

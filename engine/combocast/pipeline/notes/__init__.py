@@ -1,0 +1,1 @@
+"""Have the LLM read a job's notes, and forecast again with the events that come of them."""

@@ -1,0 +1,1 @@
+"""From the outcomes to the public tables."""

@@ -1,0 +1,1 @@
+"""Make totals add up, apply overrides, and total the fiscal quarters and years."""

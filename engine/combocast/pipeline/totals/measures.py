@@ -1,0 +1,46 @@
+"""Work out totals in any frame of leaves' rows, by what each series measures.
+
+A frame has the stored keys, `date`, columns of amounts (`values`), and any columns `by` that tell
+a series' rows for one date apart, such as `scenario`.
+"""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from combocast.core.calendar import periods_of
+from combocast.pipeline.totals.hierarchy import Structure
+from combocast.project.version import column_list
+from combocast.runtime import Frame
+
+
+def totalled(
+    structure: Structure,
+    rows: Frame,
+    values: Sequence[str],
+    spans: pa.Table | None = None,
+    by: Sequence[str] = (),
+) -> Frame:
+    """`combo`, the keys, `level`, `is_leaf`, `by`, `date` and `values`, for each node.
+
+    `spans` has a row for each `date` and each span that holds it. Its other columns name the span,
+    and take the place of `date` in the result. Formulas must have been worked out already.
+    """
+    runtime, layout = structure.runtime, structure.layout
+    columns = column_list([*layout.stored_keys, *by, *values])
+    named = ["date"] if spans is None else [one for one in spans.schema.names if one != "date"]
+    if spans is None:
+        rows = runtime.sql(f"SELECT {columns}, `date` FROM {{given}}", given=rows)
+    else:
+        periods = pa.array(periods_of(spans["date"].to_pylist(), layout.frequency))
+        rows = runtime.sql(
+            f"""
+            SELECT {columns}, {column_list(named)}, _period
+            FROM (SELECT {columns}, `date` FROM {{given}}) AS given JOIN {{spans}} USING (`date`)
+            """,
+            given=rows,
+            spans=runtime.frame(spans.append_column("_period", periods)),
+        )
+    time = None if spans is None else "_period"
+    totals = structure.totaller.totals(rows, values, structure.levels, [*by, *named], time)
+    return structure.with_names(totals, [*by, *named, *values])

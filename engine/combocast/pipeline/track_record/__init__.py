@@ -1,0 +1,1 @@
+"""How earlier versions fared, and what the next one learns from that."""

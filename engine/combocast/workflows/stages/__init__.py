@@ -1,1 +1,0 @@
-"""The stages that jobs share. Each runs on the workers, and stores what it finds."""
