@@ -69,10 +69,9 @@ def _build_on(search: Search) -> list[Candidate]:
     """Put together the options that helped, and give them to other models."""
     helped = _winning_options(search)
     task = search.experiment.task
-    models = (
-        allowed_models(task) if task.models_to_run else _BUILT_ON[task.effort == "thorough"].split()
-    )
-    return _where_taken(search, " ".join(models), helped) if helped else []
+    usual = "ets theta airline regression" if task.effort == "thorough" else "theta regression"
+    models = " ".join(allowed_models(task)) if task.models_to_run else usual
+    return _where_taken(search, models, helped) if helped else []
 
 
 def _costly(experiment: SeriesExperiment, search: Search) -> list[Candidate]:

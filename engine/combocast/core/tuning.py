@@ -202,12 +202,8 @@ LARGEST_MISS = 50.0  # Design: in likely errors, so that one runaway series teac
 TILT_PER_YEAR, MOST_TILT = 0.25, 1.6
 MEDIAN_LIKE, MEAN_LIKE = 0.15, 6.0  # Design: where the loss turns from squared to absolute
 AMPLE_HORIZONS = 2000  # Design: of observed values; fewer earn fewer trees
-# Windows, trees and learning rate. Design.
-TREE_BUDGETS = {
-    "fast": (4_000, 70, 0.16),
-    "balanced": (10_000, 100, 0.1),
-    "thorough": (25_000, 200, 0.06),
-}
+# Windows, trees and learning rate. Design: 10,000 windows did no better than 4,000.
+USUAL_TREES, THOROUGH_TREES = (4_000, 70, 0.16), (25_000, 200, 0.06)
 # LightGBM's. Design.
 TREE_SETTINGS = {
     "num_leaves": 24,

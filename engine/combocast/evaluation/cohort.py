@@ -48,19 +48,13 @@ class CohortFitter:
     def fit(
         self, forecaster: PanelForecaster, candidate: Candidate, starts: Sequence[Start]
     ) -> dict[Start, Fit]:
-        """A panel model's forecasts of the baselines, but where it has too little to go on.
-
-        At `balanced`, a call for folds gets the effort of `fast`.
-        """
-        task = self._task
-        if task.effort == "balanced" and not all(map(_is_final, starts)):
-            task = replace(task, effort="fast")  # more examples help a forecast, not its weights
+        """A panel model's forecasts of the baselines, but where it has too little to go on."""
         explanations = dict(zip(starts, self.explain(starts), strict=True))
         made = {start: self._bases.pop((candidate, start), None) for start in starts}
         lacking = [start for start in starts if not made[start]]
         histories = [replace(one[0], series=explanations[one].baseline.upright) for one in lacking]
         if histories:
-            made |= zip(lacking, forecaster(histories, task, candidate.recipe), strict=True)
+            made |= zip(lacking, forecaster(histories, self._task, candidate.recipe), strict=True)
         fits = {}
         for start, prediction in made.items():
             if prediction:

@@ -15,6 +15,7 @@ from combocast.core.frequency import Frequency
 from combocast.core.redaction import Secrets, bare_url, is_web_address, keys_in
 from combocast.core.series import Regressor
 from combocast.models.panel.foundation.context import Context
+from combocast.models.patterns.gaps import interpolate
 
 TIMEOUT_SECONDS = 300
 RETRIES = 3
@@ -105,8 +106,6 @@ def _id(position: int) -> str:
 
 
 def _rows(position: int, context: Context) -> pd.DataFrame:
-    from combocast.models.patterns.gaps import interpolate  # scipy takes a second to import
-
     history = context.history
     calendar = Calendar(history.frequency.name, history.frequency.pandas_position)
     periods = np.arange(history.start, history.end + context.steps + 1)

@@ -38,7 +38,7 @@ class Budget:
     learning_rate: float
 
 
-BUDGETS = {effort: Budget(*budget) for effort, budget in tuning.TREE_BUDGETS.items()}
+USUAL, THOROUGH = Budget(*tuning.USUAL_TREES), Budget(*tuning.THOROUGH_TREES)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,11 @@ from combocast.core.frequency import Frequency
 from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.models.panel.combonet.model import form, windows_at_once
-from combocast.models.panel.trees.boosting import BUDGETS, Loss, grow, importances
+from combocast.models.panel.trees.boosting import THOROUGH, USUAL, Loss, grow, importances
 from combocast.models.panel.trees.cohort import Cohort, Samples, StackedSeries
 from combocast.models.panel.trees.drivers import Drivers, date_columns
 from combocast.models.panel.trees.features import Baseline
+from combocast.models.patterns.anomalies import decompose
 from combocast.models.patterns.gaps import carry_forward, interpolate
 from combocast.models.protocols import Prediction
 from combocast.models.registry import NETWORK
@@ -41,7 +42,7 @@ def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[
     for _, members in sorted(by_origin.items()):
         trees = trees or _Trees.grown(members, task, recipe)
         if trees:
-            predictions.update(trees.forecast(Cohort.of(members).combos))
+            predictions.update(trees.forecast(members))
     return [predictions.get(combo) for combo in combos]
 
 
@@ -92,8 +93,6 @@ class _Reader:
                 carry_forward(values) if self.recipe.missing == "carry" else values
             )
         if self.recipe.clean_outliers:
-            from combocast.models.patterns.anomalies import decompose  # scipy is slow to import
-
             cleaned = decompose(interpolate(values, 1), frequency.season).cleaned
             return np.where(np.isnan(values), np.nan, cleaned)
         return values
@@ -108,7 +107,7 @@ class _Trees:
     def grown(cls, combos: Sequence[Combo], task: Task, recipe: Recipe) -> Self | None:
         if len(combos) < tuning.FEWEST_PANEL_SERIES:
             return None
-        cohort, budget = Cohort.of(combos), BUDGETS[task.effort]
+        cohort, budget = Cohort.of(combos), THOROUGH if task.effort == "thorough" else USUAL
         reader = _Reader(cohort, Drivers.chosen(cohort.series, task, recipe), task, recipe)
         stacked = reader.stacked(cohort.combos)
         past = stacked.past(budget.windows, np.random.default_rng(task.seed))
