@@ -7,7 +7,7 @@ from dataclasses import replace
 from combocast.agent.combo import Case, Work, without_fitting
 from combocast.agent.facts import facts_of
 from combocast.core.candidate import Candidate, PanelFits
-from combocast.core.outcome import Outcome
+from combocast.core.outcome import Folds, Outcome
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
 from combocast.diagnostics import unusual_periods
@@ -46,12 +46,11 @@ def prepared(
 
 def network_fits(series: Series, task: Task, origins: Sequence[int] = ()) -> PanelFits:
     """For a series outside any job: the network's fits at these origins and at its end."""
-    combo, candidate = Combo("", (), series), Candidate(NETWORK)
-    starts = [(combo, origin) for origin in (*origins, series.end)]
+    combo = Combo("", (), series)
+    cohort = Cohort({combo: Outcome("ok", folds=Folds(tuple(origins)))}, (), task)
     for model in (one for one in panel_models(task) if one.name == NETWORK):
-        if fits := CohortFitter(task).fit(model.forecaster(task), candidate, starts):
-            return {candidate: {origin: fit for (_, origin), fit in fits.items()}}
-    return {}
+        cohort.fit_panel(model, model.forecaster(task))
+    return cohort.panels[combo]
 
 
 class Cohort:

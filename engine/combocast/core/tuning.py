@@ -23,8 +23,8 @@ LONG_HORIZON = 24  # Judgement: so many that `balanced` needs no more folds than
 # Design. The shares of the global model and of the network; the models that take the rest; and
 # those that join them where the settings leave both of the first two out.
 BLENDS = {
-    "usual": (0.35, 0.45, ("theta",), ("ets", "airline", "ces")),
-    "daily or weekly": (0.6, 0.3, (), ("theta", "ces")),
+    "usual": (0.35, 0.4, ("theta",), ("ets", "airline", "ces")),
+    "daily or weekly": (0.6, 0.3, ("theta",), ("ces",)),
     "hourly": (0.25, 0.25, ("seasonal_profile",), ()),
     "sparse": (0.55, 0.2, ("imapa",), ("tsb", "adida")),
 }
@@ -206,7 +206,7 @@ AMPLE_HORIZONS = 2000  # Design: of observed values; fewer earn fewer trees
 USUAL_TREES, THOROUGH_TREES = (4_000, 70, 0.16), (25_000, 200, 0.06)
 # LightGBM's. Design.
 TREE_SETTINGS = {
-    "num_leaves": 24,
+    "num_leaves": 10,
     "min_data_in_leaf": 40,
     "lambda_l2": 20,
     "feature_fraction": 0.5,
