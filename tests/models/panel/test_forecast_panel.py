@@ -190,7 +190,8 @@ def test_a_holiday_in_the_horizon_is_foreseen():
     closed = np.isin(days, np.concatenate([public_holidays("US", y)[0] for y in (2023, 2024)]))
     values = np.random.default_rng(0).normal(100, 3, (20, len(days))) - 40 * closed
     combos = [combo(one, date_type="day", origin=origin) for one in values]
-    found = forecasts(combos, replace(TASK, holiday_country="US"), origin, holidays=True)
+    task = replace(TASK, holiday_country="US", effort="thorough")  # few windows meet a holiday
+    found = forecasts(combos, task, origin, holidays=True)
     usual, fourth_of_july = np.delete(found, 2, axis=1), found[:, 2]
     assert usual == pytest.approx(100, abs=5)
     assert fourth_of_july.mean() < 80

@@ -42,7 +42,7 @@ def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[
     for _, members in sorted(by_origin.items()):
         trees = trees or _Trees.grown(members, task, recipe)
         if trees:
-            predictions.update(trees.forecast(members))
+            predictions.update(trees.forecast(Cohort.of(members).combos))
     return [predictions.get(combo) for combo in combos]
 
 
