@@ -83,8 +83,7 @@ def test_every_stored_value_is_shown_and_then_stored_as_shown(tmp_path, release,
         rows = rows.drop(columns=_OF_THE_FORMAT if table == "runs" else [])
         assert set(shown[table]) >= set(TABLES[table].columns)
         assert_same_rows(shown[table][rows.columns].map(_renamed), rows.map(_renamed), table)
-        read = shown[table][list(TABLES[table].columns)]
-        assert not read.map(lambda cell: bool(_ARIMA.search(str(cell)))).any(axis=None)
+        assert not shown[table].map(lambda cell: bool(_ARIMA.search(str(cell)))).any(axis=None)
     for old, new in zip(
         *(one["runs"].sort_values("agent_version")["settings"] for one in (before, shown)),
         strict=True,

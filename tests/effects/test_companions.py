@@ -80,3 +80,13 @@ def test_a_panels_sums_are_the_same_however_it_is_divided(panel, monkeypatch):
 def test_no_histories_give_nothing():
     assert explain_all([], Task(STEPS)) == []
     assert contribute_all([], Task(STEPS)) == {}
+
+
+def test_a_shortened_explanation_gives_the_same_forecasts(panel):
+    forecast = np.arange(100.0, 100 + STEPS)
+    for whole in explain_all(panel, Task(STEPS, holiday_country="DE")):
+        short = whole.shortened()
+        for one, other in ((whole, short), (whole.as_stated, short.as_stated)):
+            np.testing.assert_equal(one.baseline.values, other.baseline.values)
+            np.testing.assert_equal(one.put_back(forecast), other.put_back(forecast))
+        assert all(np.size(effect.factor) <= STEPS for effect in short.effects)

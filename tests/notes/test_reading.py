@@ -191,7 +191,7 @@ def test_a_job_that_stops_after_reading_pays_once_and_a_route_follows_a_rename(
         settings = {"llm": server.settings(), "notes": notes_of((None, text)), **PLAIN}
         settings["overrides"] = tmp_path / "overrides.csv"
         with monkeypatch.context() as patch, pytest.raises(TypeError):
-            patch.setattr("combocast.workflows.iterate.Work", None)  # once the notes are read
+            patch.setattr("combocast.workflows.iterate.NewVersion", None)  # once the notes are read
             run_project(tmp_path, shops(), **settings)
         assert server.requests
         agent = run_project(tmp_path, shops(), **settings)

@@ -40,7 +40,7 @@ def test_now_and_then_old_working_rows_and_unused_files_go(tmp_path, monkeypatch
     monkeypatch.setattr(tidying, "_TIDY_EVERY", 3)
     run_project(tmp_path, before(HISTORY, 2), **NAIVE)
     run_update(tmp_path, before(HISTORY, 1), **NAIVE)
-    plans = tmp_path / "test/_carried"
+    plans = tmp_path / "test/_plans"
     retention = {"delta.deletedFileRetentionDuration": "interval 0 days"}
     DeltaTable(plans).alter.set_table_properties(retention)
     agent, _ = run_update(tmp_path, HISTORY, **NAIVE)

@@ -5,7 +5,7 @@ import numpy as np
 from combocast.core.calendar import Calendar
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
-from combocast.evaluation.cohort import CohortFitter
+from combocast.evaluation.groundwork import CohortFitter
 from combocast.models.registry import PANEL_MODELS
 
 END = 100

@@ -8,7 +8,7 @@ import pytest
 
 import combocast
 from combocast.core.calendar import periods_of
-from combocast.evaluation import backtest, cohort
+from combocast.evaluation import backtest, groundwork
 from combocast.models.panel.trees import model as trees
 from support.projects import IN_PROCESS, long_table, run_project, seasonal, table_of
 from support.updates import before, copy_of, rows_of, run_update
@@ -33,7 +33,7 @@ def agent(tmp_path_factory):
 @pytest.fixture
 def fits(monkeypatch):
     """The model and origin of each fit, but for the benchmark's."""
-    made, fit, fit_all, fit_panel = [], backtest.fit, cohort.fit_all, trees.forecast_panel
+    made, fit, fit_all, fit_panel = [], backtest.fit, groundwork.fit_all, trees.forecast_panel
 
     def local(candidate, history, *more):
         made.extend([(candidate.model, history.end)] * (candidate.model != "snaive"))
@@ -48,7 +48,7 @@ def fits(monkeypatch):
         return fit_panel(combos, *more)
 
     monkeypatch.setattr(backtest, "fit", local)
-    monkeypatch.setattr(cohort, "fit_all", together)
+    monkeypatch.setattr(groundwork, "fit_all", together)
     monkeypatch.setattr(trees, "forecast_panel", shared)
     return made
 

@@ -80,3 +80,13 @@ def test_quick_waves_grow_to_save_commits(tmp_path, monkeypatch, seconds, waves)
     (outcomes,) = tmp_path.rglob("_outcomes")
     assert DeltaTable(outcomes).version() + 1 == waves
     assert combocast.get_agent_forecast(agent)["combo"].nunique() == 12
+
+
+def test_many_equal_series_do_not_swamp_one_cohort(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe, "_COHORT", 20)
+    sizes = watched(monkeypatch)
+    unsold = long_table({f"unsold {number}": np.zeros(48) for number in range(68)})
+    run_project(tmp_path, pd.concat([DATA, unsold]), **QUICK)
+    cohorts = [size for columns, size in sizes if "cohort" in columns]
+    assert sum(cohorts) == 80
+    assert max(cohorts) <= 25

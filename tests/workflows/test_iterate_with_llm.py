@@ -6,7 +6,7 @@ import pytest
 
 import combocast
 from combocast.agent import global_recipe
-from combocast.evaluation.cohort import CohortFitter
+from combocast.evaluation.groundwork import CohortFitter
 from support.jobs import assert_same_tables
 from support.projects import agent_for, files_of, long_table, run_project, seasonal, table_of
 from support.scripted_llm import ScriptedLlm, call, fail

@@ -11,7 +11,7 @@ from combocast.core.outcome import Folds, Outcome
 from combocast.core.series import Combo, Series
 from combocast.core.task import Task
 from combocast.diagnostics import unusual_periods
-from combocast.evaluation.cohort import CohortFitter, Start
+from combocast.evaluation.groundwork import CohortFitter, Start
 from combocast.models.defaults import BENCHMARK, default_blend
 from combocast.models.protocols import BuiltInModel, PanelForecaster, PanelModel
 from combocast.models.registry import GLOBAL_MODEL, NETWORK, known_models, panel_models
@@ -19,14 +19,12 @@ from combocast.models.registry import GLOBAL_MODEL, NETWORK, known_models, panel
 USUAL = Candidate(GLOBAL_MODEL)
 
 
-def prepared(
-    cases: Sequence[Case], work: Work, others: Sequence[Combo] = (), trees: Candidate = USUAL
-) -> list[Case]:
-    """The cases with their groundwork. The global model, `trees`, learns from the `others` too."""
+def prepared(cases: Sequence[Case], work: Work, trees: Candidate = USUAL) -> list[Case]:
+    """The cases with their groundwork. `trees` is the global model, with its recipe."""
     task, starts = work.task, {case.combo: work.start(case) for case in cases}
-    cohort = Cohort(starts, others, task)
+    cohort = Cohort(starts, task)
     # The trees go first, since they run the network on their way.
-    for model in reversed(panel_models(task)):
+    for model in sorted(panel_models(task), key=lambda model: not model.is_trained):
         if isinstance(model, BuiltInModel):
             cohort.fit_panel(model, model.forecaster(task), trees)
     cohort.fit_alone()
@@ -36,7 +34,7 @@ def prepared(
     return [
         replace(
             case,
-            panels=dict(reversed(cohort.panels[case.combo].items())),
+            panels=cohort.panels[case.combo],
             facts=found,
             groundwork=cohort.fitter.groundwork[case.combo],
         )
@@ -47,19 +45,16 @@ def prepared(
 def network_fits(series: Series, task: Task, origins: Sequence[int] = ()) -> PanelFits:
     """For a series outside any job: the network's fits at these origins and at its end."""
     combo = Combo("", (), series)
-    cohort = Cohort({combo: Outcome("ok", folds=Folds(tuple(origins)))}, (), task)
+    cohort = Cohort({combo: Outcome("ok", folds=Folds(tuple(origins)))}, task)
     for model in (one for one in panel_models(task) if one.name == NETWORK):
         cohort.fit_panel(model, model.forecaster(task))
     return cohort.panels[combo]
 
 
 class Cohort:
-    def __init__(
-        self, starts: Mapping[Combo, Outcome], others: Sequence[Combo], task: Task
-    ) -> None:
+    def __init__(self, starts: Mapping[Combo, Outcome], task: Task) -> None:
         """A start has a combo's folds, and any members and backtests that still stand."""
-        self._task, self._everyone = task, live([*starts, *others], task)
-        self._starts = {combo: starts[combo] for combo in self._everyone if combo in starts}
+        self._task, self._starts = task, {one: starts[one] for one in live(list(starts), task)}
         self.fitter = CohortFitter(task)
         self.panels: dict[Combo, PanelFits] = defaultdict(dict)
 
@@ -76,11 +71,11 @@ class Cohort:
                     needs[candidate, origin == combo.series.end].append((combo, origin))
         for (candidate, _), needed in needs.items():
             origins = sorted({origin for _, origin in needed})
-            everyone = [(combo, origin) for origin in origins for combo in self._everyone]
+            everyone = [(combo, origin) for origin in origins for combo in self._starts]
             fits = self.fitter.fit(forecaster, candidate, everyone if model.is_trained else needed)
             for combo, origin in filter(fits.__contains__, needed):
                 self.panels[combo].setdefault(candidate, {})[origin] = fits[combo, origin]
-        for combo, panels in self.panels.items():
+        for combo, panels in self.panels.items():  # backtests are of no use without a forecast
             self.panels[combo] = {one: by for one, by in panels.items() if combo.series.end in by}
 
     def fit_alone(self) -> None:

@@ -19,7 +19,7 @@ from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.evaluation.backtest import Workings
 from combocast.evaluation.blending import Evidence
-from combocast.evaluation.cohort import CohortFitter
+from combocast.evaluation.groundwork import CohortFitter
 from combocast.llm.chat import Endpoint
 from combocast.models.registry import GLOBAL_MODEL, PANEL_MODELS
 

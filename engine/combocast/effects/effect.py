@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -28,6 +28,13 @@ class Effect:
     def put_back(self, values: Floats, periods: slice) -> Floats:
         return values * _part(self.factor, periods) + _part(self.amount, periods)
 
+    def after(self, periods: int) -> Self:
+        """Without so many of its first periods."""
+        rest = slice(periods, None)
+        return replace(
+            self, factor=copy(_part(self.factor, rest)), amount=copy(_part(self.amount, rest))
+        )
+
     def take_out(self, values: Floats) -> Floats:
         """A period that was shut says nothing about the baseline, so it comes out unobserved."""
         past = slice(len(values))
@@ -42,6 +49,9 @@ class Move(Effect):
     """What its factor takes from some periods is added to the one at the position `to`."""
 
     to: int = 0
+
+    def after(self, periods: int) -> Self:
+        return replace(super().after(periods), to=self.to - periods)
 
     def put_back(self, values: Floats, periods: slice) -> Floats:
         positions = (periods.start or 0) + np.arange(len(values))
@@ -79,34 +89,31 @@ class Explanation:
     doubt: float = 0.0  # about the level, after a jump at the very end: a standard deviation
     launch_doubt: float = 0.0  # about the level of a new series, as a share of it
     sizes: Sizes | None = None
-    known_baseline: Series | None = None  # where the effects are kept for the horizon alone
+    # `baseline` and `as_stated`, where the effects are kept for the horizon alone.
+    past: "tuple[Series, Explanation] | None" = None
 
     @cached_property
     def baseline(self) -> Series:
         """It may start later than the history, if that began idle. A model needs some value."""
-        if self.known_baseline:
-            return self.known_baseline
+        if self.past:
+            return self.past[0]
         baseline = without(self.effects, self.history).since_first_value()
         return baseline if len(baseline.values) else self.history
 
     @cached_property
     def as_stated(self) -> "Explanation":
         """With nothing that was estimated: only the events, and the lengths of fiscal periods."""
+        if self.past:
+            return self.past[1]
         effects = tuple(one for one in self.effects if one.source in ("event", "length"))
         return Explanation(self.history, effects, launch_doubt=self.launch_doubt)
 
     def shortened(self) -> "Explanation":
         """With no more than forecasts need: the past of a daily series' effects is large."""
-        if not self.effects or self.as_stated.effects:
+        if not self.effects:
             return self
-        ahead = slice(len(self.history.values), None)
-        effects = tuple(
-            replace(
-                one, factor=copy(_part(one.factor, ahead)), amount=copy(_part(one.amount, ahead))
-            )
-            for one in self.effects
-        )
-        return replace(self, effects=effects, known_baseline=self.baseline)
+        effects = tuple(effect.after(len(self.history.values)) for effect in self.effects)
+        return replace(self, effects=effects, past=(self.baseline, self.as_stated))
 
     def mirrored(self) -> "Explanation":
         """Of the same history with its signs reversed."""
@@ -140,5 +147,5 @@ class Explanation:
         return np.sqrt(variance)
 
     def _ahead(self, forecast: Floats) -> slice:
-        first = 0 if self.known_baseline else len(self.history.values)
+        first = 0 if self.past else len(self.history.values)
         return slice(first, first + len(forecast))

@@ -84,7 +84,7 @@ def _unknown_regressors(job: Job) -> str:
     if not job.layout.regressors:
         return ""
     lacking = job.sql(
-        "SELECT DISTINCT combo, unknown_regressors FROM {_carried} WHERE unknown_regressors <> ''"
+        "SELECT DISTINCT combo, unknown_regressors FROM {_plans} WHERE unknown_regressors <> ''"
     )
     first = _first(job, lacking, "combo", _RANKED)
     if first.empty:

@@ -82,8 +82,8 @@ UPDATE_CHECKS = Table(
     },
 )
 
-CARRIED = Table(
-    "_carried",
+PLANS = Table(
+    "_plans",
     "What an update did with each combo. A job that was resumed may have stored it twice.",
     {
         "combo": TEXT,

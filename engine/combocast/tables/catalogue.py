@@ -67,7 +67,7 @@ STATE = (*FITS, work.CALIBRATION, hierarchy.RECONCILED)
 # Of use only while a version is being made, or is current.
 SCRATCH = (
     work.WAITING,
-    accuracy.CARRIED,
+    accuracy.PLANS,
     accuracy.REPLACED,
     *notes.REVISIONS,
     scenarios.SCENARIO_CHANGES,

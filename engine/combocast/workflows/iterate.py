@@ -20,7 +20,7 @@ from combocast.statements.scenarios import Future
 from combocast.summaries.summary import Summary
 from combocast.tables.work import OUTCOMES, PANEL_CHOICE, POOLED, SERIES
 from combocast.workflows.intake import Frames, take_in, with_notes_read
-from combocast.workflows.lifecycle import Work, Workflow
+from combocast.workflows.lifecycle import NewVersion, Workflow
 
 
 def iterate(
@@ -48,7 +48,7 @@ class _Iterate(Workflow):
         self.progress.stage("Reading the input")
         self._intake = take_in(self.runtime, self.settings, self.kind, self._frames)
 
-    def plan(self) -> Work | Run:
+    def plan(self) -> NewVersion | Run:
         request = self._intake.request
         run = matching_run(self.runtime, request)
         if run is None and not self._overwrite:
@@ -65,7 +65,7 @@ class _Iterate(Workflow):
             return done
         is_alike = intake.job_notes.applied == before.job_notes.applied
         based_on = done.agent_version if done and is_alike else None
-        return Work(intake.request, follows, based_on)
+        return NewVersion(intake.request, follows, based_on)
 
     def scenarios(self) -> Sequence[Future]:
         return self._intake.futures

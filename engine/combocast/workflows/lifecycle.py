@@ -28,7 +28,7 @@ from combocast.workflows.mirror import mirror
 
 
 @dataclass(frozen=True)
-class Work:
+class NewVersion:
     """A version to make."""
 
     request: Request
@@ -51,7 +51,7 @@ class Workflow(ABC):
         current_run(self.runtime)
 
     @abstractmethod
-    def plan(self) -> Work | Run:
+    def plan(self) -> NewVersion | Run:
         """What to make, or else the published version that already answers the request."""
 
     @abstractmethod
@@ -74,7 +74,11 @@ class Workflow(ABC):
                 self.prepare()
                 with working_on(self.runtime, self.settings, self.kind):
                     work = self.plan()
-                    return self._make(work, tracker) if isinstance(work, Work) else self._keep(work)
+                    return (
+                        self._make(work, tracker)
+                        if isinstance(work, NewVersion)
+                        else self._keep(work)
+                    )
 
     def _keep(self, run: Run) -> Summary:
         job = Job(self.runtime, run, self.settings, self.progress)
@@ -88,7 +92,7 @@ class Workflow(ABC):
         stored = replace(job, settings=as_forecast(self.settings, run))
         return summarise(job, [*lines, *self._run_scenarios(stored)])
 
-    def _make(self, work: Work, tracker: Tracker) -> Summary:
+    def _make(self, work: NewVersion, tracker: Tracker) -> Summary:
         run = self._resume_or_begin(work)
         job = Job(self.runtime, run, work.request.settings, self.progress, tracker)
         if run.status == "running":
@@ -108,7 +112,7 @@ class Workflow(ABC):
         ScenarioStage(job, scenarios).write()
         return ["Scenarios, over the horizon:", *scenario_lines(job, scenarios)]
 
-    def _resume_or_begin(self, work: Work) -> Run:
+    def _resume_or_begin(self, work: NewVersion) -> Run:
         follows = work.follows.agent_version if work.follows else None
         run = matching_run(self.runtime, work.request)
         if run and not run.is_complete and run.follows == follows:
@@ -130,7 +134,7 @@ def working_on(runtime: Runtime, settings: Settings, task: str) -> Iterator[None
             tidy(runtime, settings.keep_versions, (run.finished_at or began) > began)
 
 
-def _refuse_withdrawn(runtime: Runtime, work: Work) -> None:
+def _refuse_withdrawn(runtime: Runtime, work: NewVersion) -> None:
     """Or the next scheduled job would publish again what somebody has just taken back."""
     since = work.follows.agent_version if work.follows else 0
     for run in all_runs(runtime):

@@ -26,7 +26,7 @@ from combocast.summaries.summary import Summary
 from combocast.tables import notes, results, work
 from combocast.tables.budget import BUDGET
 from combocast.tables.events import EVENTS, STATEMENTS
-from combocast.workflows.lifecycle import Work, Workflow
+from combocast.workflows.lifecycle import NewVersion, Workflow
 from combocast.workflows.scenarios import futures_beside
 
 # Transcripts stay with the version that paid for them, or their tokens would count twice.
@@ -66,7 +66,7 @@ class _Reconcile(Workflow):
         super().__init__(settings)
         self._withdraw, self._frames = withdraw, frames
 
-    def plan(self) -> Work | Run:
+    def plan(self) -> NewVersion | Run:
         self.progress.stage("Reading the stored forecasts")
         runtime, run = self.runtime, current_run(self.runtime)
         _refuse_other_totals(self.settings, run)
@@ -98,7 +98,7 @@ class _Reconcile(Workflow):
         can_amend = not has_new_readings and _can_amend(stored, plan)
         self._amends = run.agent_version if can_amend else None
         self._solved = _tried(stored, structure, plan.overrides, self._own)
-        return Work(request, run, run.agent_version)
+        return NewVersion(request, run, run.agent_version)
 
     def scenarios(self) -> Sequence[Future]:
         return self._futures

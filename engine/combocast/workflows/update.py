@@ -27,7 +27,7 @@ from combocast.summaries.update_summary import update_lines
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.intake import Frames, take_in, with_notes_read
-from combocast.workflows.lifecycle import Work, Workflow
+from combocast.workflows.lifecycle import NewVersion, Workflow
 
 _WHEN_TO_SEARCH = (*UpdateSettings.model_fields, "max_iter", "weighted_mape_goal")
 
@@ -50,7 +50,7 @@ class _Update(Workflow):
         super().__init__(settings)
         self._frames = frames
 
-    def plan(self) -> Work | Run:
+    def plan(self) -> NewVersion | Run:
         self.progress.stage("Reading the input")
         runtime, settings = self.runtime, self.settings
         _refuse_other_series(Job(runtime, current_run(runtime), settings))
@@ -68,7 +68,7 @@ class _Update(Workflow):
             return follows
         self._previous = as_renamed(runtime, follows, settings, intake.events.names.renames)
         _limit_new_series(self._previous, intake.input)
-        return Work(intake.request, follows, follows.agent_version)
+        return NewVersion(intake.request, follows, follows.agent_version)
 
     def scenarios(self) -> Sequence[Future]:
         return self._intake.futures

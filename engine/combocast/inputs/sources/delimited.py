@@ -3,10 +3,12 @@
 import csv
 import re
 from dataclasses import replace
-from itertools import chain, islice, repeat
+from itertools import islice
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from combocast.core.errors import UserError
@@ -28,7 +30,10 @@ def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
             raise UserError(f"{location} is empty. Check `{sought.setting}`.")
         tops = {x: Grid.of(list(csv.reader(first, delimiter=x)), sought) for x in _DELIMITERS}
         delimiter = max(tops, key=lambda delimiter: tops[delimiter].likeness)
-        cells = _cells(text, delimiter, top := tops[delimiter])
+        top = tops[delimiter]
+        # Rows that all end in a separator, or all stop short, are as quick to read as any.
+        rows = list(csv.reader(first, delimiter=delimiter))[top.position :]
+        cells = _cells(text, delimiter, top, mode(len(row) for row in rows if row))
     except UnicodeError:
         raise UserError(
             f"{location} is not {sought.settings.encoding} text. Set `encoding` to what it was "
@@ -40,13 +45,13 @@ def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
     return replace(table_below(top.position, cells, runtime), delimiter=delimiter)
 
 
-def _cells(text: str, delimiter: str, top: Grid) -> pa.Table:
-    """As text. Arrow takes the rows of the header's length, and hands back any others."""
+def _cells(text: str, delimiter: str, top: Grid, width: int) -> pa.Table:
+    """As text. Arrow takes the rows of the usual `width`, and hands back any others."""
     text = text.replace("\0", "")  # with which some exports pad their cells
     if all(name.startswith(" ") for name in top.header[1:]):  # then no such space is part of a key
         start = rf"(?<![^{delimiter}\n])"
         text = re.sub(rf'{start} *((?:"[^"]*")+)|{start} +', r"\1", text)
-    names = [str(at) for at in range(len(top.header))]
+    names = [str(at) for at in range(max(width, len(top.header)) + 1)]
     uneven: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -56,7 +61,7 @@ def _cells(text: str, delimiter: str, top: Grid) -> pa.Table:
     # An empty row is added, since Arrow would not tell of an open quote, which swallows it.
     cells = pyarrow.csv.read_csv(
         pa.py_buffer(text.encode() + b"\n" * (2 - text.endswith("\n"))),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+        pyarrow.csv.ReadOptions(column_names=names[:width], use_threads=False),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             newlines_in_values=True,
@@ -68,15 +73,20 @@ def _cells(text: str, delimiter: str, top: Grid) -> pa.Table:
     count = len(cells) + len(uneven)
     if count - 1 in uneven or cells[-1][-1].as_py():
         raise csv.Error("a quote is left open")
-    fitted = []
-    for at, line in zip(uneven, csv.reader(uneven.values(), delimiter=delimiter), strict=True):
-        if at > top.position and "".join(line[len(names) :]).strip():
-            raise UserError(
-                f"Row {at + 1} has more cells than the header. Give each column a heading. "
-                + _QUOTING
-            )
-        fitted.append(dict(zip(names, chain(line, repeat("")), strict=False)))
-    if fitted:
+    for name in names[width:]:
+        cells = cells.append_column(name, pa.repeat("", len(cells)))
+    if uneven:
+        last, lines = len(names) - 1, csv.reader(uneven.values(), delimiter=delimiter)
+        fitted = (
+            [*line[:last], *[""] * (last - len(line)), "".join(line[last:])] for line in lines
+        )
+        others = pa.table(list(zip(*fitted, strict=True)), schema=cells.schema)
         order = np.argsort(np.append(np.delete(np.arange(count), list(uneven)), list(uneven)))
-        cells = pa.concat_tables([cells, pa.Table.from_pylist(fitted)]).take(order)
-    return cells[:-1]
+        cells = pa.concat_tables([cells, others]).take(order)
+    beyond = pc.binary_join_element_wise(*cells.columns[len(top.header) :], "")
+    is_long = pc.not_equal(pc.utf8_trim_whitespace(beyond), "")
+    if (row := pc.index(is_long, True, top.position + 1).as_py()) >= 0:
+        raise UserError(
+            f"Row {row + 1} has more cells than the header. Give each column a heading. {_QUOTING}"
+        )
+    return cells.select(names[: len(top.header)])[:-1]

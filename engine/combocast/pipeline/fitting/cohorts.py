@@ -1,6 +1,7 @@
 """Forecast a cohort of combos in each task. Any that need a pass of their own wait for it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
 
@@ -21,11 +22,12 @@ from combocast.models.registry import panel_models
 from combocast.pipeline.batches import Block, map_batches, stacked, unstamped
 from combocast.pipeline.fitting.foundation import foundation_stage
 from combocast.pipeline.fitting.recipe import chosen_recipe, cohort_size
-from combocast.pipeline.fitting.series import outcome_row, waiting_row
+from combocast.pipeline.fitting.records import outcome_row, waiting_row
+from combocast.pipeline.fitting.series import MOST_WAVES
 from combocast.pipeline.job import Job
 from combocast.runtime import Frame
 from combocast.runtime.pieces import packed
-from combocast.tables.accuracy import CARRIED
+from combocast.tables.accuracy import PLANS
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, SERIES, STAGED, WAITING
 
@@ -33,7 +35,6 @@ Planner = Callable[[Combo, Series | None, Outcome | None], RefitPlan]
 
 # The data alone makes up the cohorts, so the number of workers changes no forecast.
 _UNTRAINED_COHORT = 500  # where no model learns from them together
-_MOST_WAVES = 12  # a wave is the most that a crash can cost, and each one costs commits
 
 
 def cohort_stage(
@@ -47,16 +48,16 @@ def cohort_stage(
     models = panel_models(task)
     is_trained = total >= tuning.FEWEST_PANEL_SERIES and any(one.is_trained for one in models)
     size = cohort_size(job) if is_trained else min(cohort_size(job), _UNTRAINED_COHORT)
-    cases = _marked(job, cases, into, ceil(total / size))
+    cases = _marked(job, cases, into, size, ceil(total / size))
     query = "SELECT cohort, count(*) FROM {cases} WHERE is_wanted GROUP BY cohort ORDER BY cohort"
     left: dict[int, int] = dict(job.query(query, cases=cases).to_numpy().tolist())
     # In this order, so that a combo is not taken for done before all its rows are stored.
-    tables = [CARRIED] * bool(planner) + [WAITING, into]
+    tables = [PLANS, WAITING, into] if planner else [WAITING, into]
     schemas = {table.name: unstamped(table.schema(job.layout)) for table in tables}
     all_wait = not all(isinstance(model, BuiltInModel) for model in models)
     worker = _Worker(work, planner, chosen_recipe(job), all_wait, into.name, schemas)
     workers = job.runtime.workers
-    at_once = workers * max(2, ceil(len(left) / workers / _MOST_WAVES))
+    at_once = workers * max(2, ceil(len(left) / workers / MOST_WAVES))
     job.progress.stage("Forecasting", total, total - sum(left.values()))
     while wave := list(left)[:at_once]:
         rows = job.sql(
@@ -80,14 +81,18 @@ def forget_waiting(job: Job) -> None:
         job.write(WAITING, WAITING.schema().empty_table())
 
 
-def _marked(job: Job, cases: Frame, into: Table, cohorts: int) -> Frame:
+def _marked(job: Job, cases: Frame, into: Table, size: int, cohorts: int) -> Frame:
+    """Equal series share a cohort, unless there are so many that they would swamp it."""
+    copies = "row_number() OVER (PARTITION BY digest ORDER BY combo) - 1"
+    cohort = f"(digest + CAST(floor(({copies}) / {ceil(size / 10)}) AS BIGINT)) % {cohorts}"
     names = job.runtime.schema(cases).names
     columns = ", ".join(name for name in names if name != "is_wanted")
     return job.sql(
         f"""
-        SELECT {columns}, digest % {cohorts} AS cohort,
+        SELECT {columns}, cohort,
             {"is_wanted" if "is_wanted" in names else "true"} AND is_done IS NULL AS is_wanted
-        FROM {{cases}} LEFT JOIN (
+        FROM {{cases}} JOIN (SELECT combo, {cohort} AS cohort FROM {{cases}}) AS dealt USING (combo)
+        LEFT JOIN (
             SELECT combo, true AS is_done FROM {{done}} UNION SELECT combo, true FROM {{_waiting}}
         ) AS done USING (combo)
         """,
@@ -114,23 +119,25 @@ class _Worker:
                 yield {"part": name, "piece": packed(batch)}
 
     def _rows(self, rows: pd.DataFrame) -> Iterator[tuple[str, Block]]:
-        wanted, cases = rows[rows["is_wanted"]].to_dict("records"), []
-        for row in wanted:
+        """Every combo is prepared, wanted or not, so that a resumed cohort learns the same."""
+        records, cases = rows.to_dict("records"), []
+        for row in records:
             combo, previous = decode(Combo, row["series"]), decode_any(Outcome, row.get("outcome"))
             if self.planner:
                 old = decode_any(Combo, row["old_series"])
                 plan = self.planner(combo, old.series if old else None, previous)
                 previous = plan.start
-                yield CARRIED.name, _plan_row(combo, plan)
+                yield PLANS.name, _plan_row(combo, plan)
             cases.append(Case(combo, previous=previous))
-        others = [decode(Combo, text) for text in rows["series"][~rows["is_wanted"]]]
-        for row, case in zip(wanted, prepared(cases, self.work, others, self.trees), strict=True):
-            try:
-                if self.all_wait:
-                    raise DeferredError
-                yield self.into, outcome_row(self.work, case)
-            except DeferredError:
-                yield WAITING.name, {**row, **waiting_row(case), "models_run": 0}
+        for row, case in zip(records, prepared(cases, self.work, self.trees), strict=True):
+            if row["is_wanted"]:
+                finished = None if self.all_wait else self._finished(case)
+                yield finished or (WAITING.name, {**row, **waiting_row(case), "models_run": 0})
+
+    def _finished(self, case: Case) -> tuple[str, Block] | None:
+        with suppress(DeferredError):
+            return self.into, outcome_row(self.work, case)
+        return None
 
 
 def _plan_row(combo: Combo, plan: RefitPlan) -> Block:

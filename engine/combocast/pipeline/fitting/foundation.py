@@ -12,7 +12,7 @@ from combocast.agent.combo import Work
 from combocast.models.protocols import BuiltInModel, PanelForecaster, PanelModel
 from combocast.models.registry import panel_models
 from combocast.pipeline.batches import Block, map_batches
-from combocast.pipeline.fitting.series import waiting_case, waiting_row
+from combocast.pipeline.fitting.records import waiting_case, waiting_row
 from combocast.pipeline.job import Job
 from combocast.tables.work import WAITING
 
@@ -25,8 +25,10 @@ def foundation_stage(job: Job, work: Work) -> None:
         if not (combos := job.count(WAITING, of=f"CASE WHEN models_run < {number} THEN 1 END")):
             continue
         job.progress.stage(f"Running {model.name}")
-        batches, place = ceil(combos / _BATCH), "row_number() OVER (ORDER BY digest, combo) - 1"
-        rows = job.sql(f"SELECT *, CAST(({place}) % {batches} AS INT) AS batch FROM {{_waiting}}")
+        batches, place = ceil(combos / _BATCH), "dense_rank() OVER (ORDER BY digest, combo) - 1"
+        batch = f"CAST(({place}) % {batches} AS INT) AS batch"
+        dealt = job.sql(f"SELECT DISTINCT combo, {batch} FROM {{_waiting}}")
+        rows = job.sql("SELECT * FROM {_waiting} JOIN {dealt} USING (combo)", dealt=dealt)
         worker = partial(_with_fits, work, model, model.forecaster(work.task), number)
         job.write(WAITING, map_batches(job.runtime, rows, worker, WAITING.schema(), batches))
 
@@ -35,7 +37,7 @@ def _with_fits(
     work: Work, model: PanelModel, forecaster: PanelForecaster, number: int, rows: pd.DataFrame
 ) -> Iterator[Block]:
     cases = [waiting_case(record) for record in rows["record"]]
-    cohort = Cohort({case.combo: work.start(case) for case in cases}, (), work.task)
+    cohort = Cohort({case.combo: work.start(case) for case in cases}, work.task)
     cohort.fit_panel(model, forecaster)
     for row, case in zip(rows.to_dict("records"), cases, strict=True):
         fitted = replace(case, panels=case.panels | cohort.panels[case.combo])

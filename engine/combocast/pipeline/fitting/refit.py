@@ -21,7 +21,7 @@ _WHY_SEARCHED = "Too many series had degraded, and allow_iterate_forecast is on.
 
 
 def refit_stage(job: Job, previous: Job) -> None:
-    if job.count(REPLACED):
+    if job.count(REPLACED):  # it has gone on to search again
         return
     origins, task = _panel_origins(job, previous), job.settings.task
     pooling_stage(job, min(origins, default=job.layout.end))
@@ -43,6 +43,7 @@ def search_again(job: Job, reserved_tokens: int) -> None:
     if not job.count(REPLACED):
         forget_waiting(job)
         job.write(REPLACED, job.read(OUTCOMES))
+    # The refits go, and what an earlier attempt has searched stays.
     rows = f"SELECT {column_list(OUTCOMES.columns)} FROM"
     job.write(OUTCOMES, job.sql(f"{rows} {{_outcomes}} EXCEPT {rows} {{_replaced}}"))
     query = """

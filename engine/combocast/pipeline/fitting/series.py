@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from time import perf_counter
@@ -10,16 +10,10 @@ from time import perf_counter
 import pandas as pd
 import pyarrow as pa
 
-from combocast.agent.combo import Case, Work, rescue
-from combocast.agent.replay import Checkpoint, PausedError
-from combocast.core.candidate import Fact, Fit, PanelFits
-from combocast.core.codec import decode, decode_any, encode
-from combocast.core.errors import DeferredError
-from combocast.core.outcome import Outcome
-from combocast.core.series import Combo
-from combocast.evaluation.backtest import Groundwork
+from combocast.agent.combo import Work, rescue
 from combocast.llm.chat import Endpoint
 from combocast.pipeline.batches import Block, largest_batch, map_batches
+from combocast.pipeline.fitting.records import outcome_row, waiting_case
 from combocast.pipeline.fitting.relay import MOST_RELAYED, relay
 from combocast.pipeline.job import Job
 from combocast.runtime import Frame
@@ -31,55 +25,10 @@ from combocast.tables.work import OUTCOMES, WAITING
 _WAVE_PER_WORKER = 400
 _WAVE_PER_CHAT = 12
 _WAVE_SECONDS = 60  # waves of fits grow until they take this long
-_MOST_WAVES = 12  # since each reads through all that wait
+MOST_WAVES = 12  # since each reads through all that wait
 _MOST_WAVES_OF_CHATS = 100
 _BATCHES_PER_WORKER = 12
 _COMBOS_PER_CHAT = 1.5  # a combo that is being fitted leaves its turn at the LLM to another
-
-
-@dataclass(frozen=True)
-class _Waiting:
-    """A `Case`, as it is stored."""
-
-    combo: Combo
-    panel_fits: list[tuple[int, Fit]]  # each with its origin
-    own_fits: list[tuple[int, Fit]]
-    previous: Outcome | None
-    facts: tuple[Fact, ...]
-
-
-def waiting_row(case: Case) -> Block:
-    shared = [pair for by_origin in case.panels.values() for pair in by_origin.items()]
-    own = [(at, fit) for (_, at), fit in case.groundwork.fits.items() if isinstance(fit, Fit)]
-    return {"record": encode(_Waiting(case.combo, shared, own, case.previous, case.facts))}
-
-
-def waiting_case(record: str, checkpoint: object = None) -> Case:
-    stored, panels = decode(_Waiting, record), PanelFits()
-    for origin, fit in stored.panel_fits:
-        panels.setdefault(fit.candidate, {})[origin] = fit
-    groundwork = Groundwork(fits={(fit.candidate, at): fit for at, fit in stored.own_fits})
-    resumed = decode_any(Checkpoint, checkpoint)
-    return Case(stored.combo, panels, stored.previous, resumed, stored.facts, groundwork)
-
-
-def outcome_row(work: Callable[[Case], Outcome], case: Case) -> Block:
-    started = perf_counter() - (case.checkpoint.seconds if case.checkpoint else 0)
-    try:
-        outcome = work(case)
-    except DeferredError as deferred:
-        if not (case.checkpoint and isinstance(deferred, PausedError)):
-            raise
-        checkpoint = replace(deferred.checkpoint, seconds=perf_counter() - started)
-        return {"combo": case.combo.name, "checkpoint": encode(checkpoint)}
-    except Exception as error:  # no series stops a job
-        outcome = Outcome("skipped", f"It failed with {type(error).__name__}: {error}")
-    return {
-        "combo": case.combo.name,
-        "status": outcome.status,
-        "tokens": outcome.decision.tokens,
-        "outcome": encode(replace(outcome, seconds=perf_counter() - started)),
-    }
 
 
 def series_stage(
@@ -105,7 +54,7 @@ def series_stage(
     waves = _Waves(job, _Worker(work, threads, job.settings.max_combo_seconds), batches, into)
     left = waves.left if total else 0
     usual = _WAVE_PER_CHAT * chats if chats else _WAVE_PER_WORKER * workers
-    wanted = max(usual, ceil(total / (_MOST_WAVES_OF_CHATS if chats else _MOST_WAVES)))
+    wanted = max(usual, ceil(total / (_MOST_WAVES_OF_CHATS if chats else MOST_WAVES)))
     longest = min(batches * largest_batch(job.layout), MOST_RELAYED if relay_to else total)
     if left:
         job.progress.stage(
@@ -172,12 +121,19 @@ class _Waves:
     def _work_on(self, wave: Frame, size: int, schema: pa.Schema) -> Frame:
         """Dealt round by the length of their records, since the time to fit them grows with it."""
         job, batches = self.job, min(self.batches, size)
-        place = "dense_rank() OVER (ORDER BY length(record) DESC, combo) - 1"
-        query = f"""
-            SELECT wave.*, record, CAST(({place}) % {batches} AS INT) AS batch
-            FROM {{wave}} AS wave JOIN {{_waiting}} AS waiting USING (combo)
-        """
-        cases = job.sql(query, wave=wave)
+        cases = job.sql(
+            f"""
+            SELECT * FROM {{wave}}
+            JOIN (SELECT combo, record FROM {{_waiting}}) AS own USING (combo)
+            JOIN (
+                SELECT combo, CAST((
+                    row_number() OVER (ORDER BY max(length(record)) DESC, combo) - 1
+                ) % {batches} AS INT) AS batch
+                FROM {{wave}} JOIN {{_waiting}} USING (combo) GROUP BY combo
+            ) AS dealt USING (combo)
+            """,
+            wave=wave,
+        )
         return map_batches(job.runtime, cases, self.worker, schema, batches, self._count)
 
     def _count(self, batch: pd.DataFrame) -> None:

@@ -88,7 +88,7 @@ def _checked(job: Job, previous: Job) -> Frame:
             backtest_wmape > baseline_wmape * {worse} + {_ROUNDING} AS is_degraded,
             false AS searched_again, plan, reason
         FROM (SELECT combo, {has_ended} AS has_ended FROM {{input_data}} GROUP BY combo) AS leaves
-        JOIN (SELECT DISTINCT * FROM {{_carried}}) AS plans USING (combo)
+        JOIN (SELECT DISTINCT * FROM {{_plans}}) AS plans USING (combo)
         JOIN {{_outcomes}} USING (combo)
         LEFT JOIN {{scores}} USING (combo) LEFT JOIN {{baselines}} USING (combo)
         UNION ALL

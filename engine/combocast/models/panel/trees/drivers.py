@@ -14,8 +14,8 @@ from combocast.core.series import Regressor, Series
 from combocast.core.task import Task
 from combocast.models.features.calendar import public_holidays
 from combocast.models.panel.combonet.averages import averages
-from combocast.models.panel.trees.cohort import Samples, StackedSeries
 from combocast.models.panel.trees.features import Baseline, Columns
+from combocast.models.panel.trees.samples import Samples, StackedSeries
 
 _NOTHING = np.empty(0)
 _TINY = 1e-9

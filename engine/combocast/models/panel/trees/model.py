@@ -16,9 +16,9 @@ from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.models.panel.combonet.model import form, windows_at_once
 from combocast.models.panel.trees.boosting import THOROUGH, USUAL, Loss, grow, importances
-from combocast.models.panel.trees.cohort import Cohort, Samples, StackedSeries
 from combocast.models.panel.trees.drivers import Drivers, date_columns
 from combocast.models.panel.trees.features import Baseline
+from combocast.models.panel.trees.samples import Lineup, Samples, StackedSeries
 from combocast.models.patterns.anomalies import decompose
 from combocast.models.patterns.gaps import carry_forward, interpolate
 from combocast.models.protocols import Prediction
@@ -42,7 +42,7 @@ def forecast_panel(combos: Sequence[Combo], task: Task, recipe: Recipe) -> list[
     for _, members in sorted(by_origin.items()):
         trees = trees or _Trees.grown(members, task, recipe)
         if trees:
-            predictions.update(trees.forecast(Cohort.of(members).combos))
+            predictions.update(trees.forecast(Lineup.of(members).combos))
     return [predictions.get(combo) for combo in combos]
 
 
@@ -58,7 +58,7 @@ class _Examples:
 class _Reader:
     """Makes examples from any origin's series, with the columns that the trees were grown on."""
 
-    cohort: Cohort
+    lineup: Lineup
     drivers: Drivers
     task: Task
     recipe: Recipe
@@ -72,7 +72,7 @@ class _Reader:
     ) -> Iterator[_Examples]:
         frequency, calendar = stacked.frequency, combos[0].series.calendar
         history = stacked.stack(self._prepared(one.values, frequency) for one in stacked.series)
-        groups, drivers = self.cohort.groups_of(combos), self.drivers.of(stacked)
+        groups, drivers = self.lineup.groups_of(combos), self.drivers.of(stacked)
         for block in samples.in_blocks(windows_at_once(frequency, len(samples.steps))):
             baseline = Baseline(stacked.cut(history, block), block.steps, frequency)
             columns = [(f"key column {n}", key[block.members]) for n, key in enumerate(groups, 1)]
@@ -107,21 +107,21 @@ class _Trees:
     def grown(cls, combos: Sequence[Combo], task: Task, recipe: Recipe) -> Self | None:
         if len(combos) < tuning.FEWEST_PANEL_SERIES:
             return None
-        cohort, budget = Cohort.of(combos), THOROUGH if task.effort == "thorough" else USUAL
-        reader = _Reader(cohort, Drivers.chosen(cohort.series, task, recipe), task, recipe)
-        stacked = reader.stacked(cohort.combos)
+        lineup, budget = Lineup.of(combos), THOROUGH if task.effort == "thorough" else USUAL
+        reader = _Reader(lineup, Drivers.chosen(lineup.series, task, recipe), task, recipe)
+        stacked = reader.stacked(lineup.combos)
         past = stacked.past(budget.windows, np.random.default_rng(task.seed))
         if np.isfinite(stacked.observed[past.targets]).sum() < tuning.FEWEST_PANEL_ROWS:
             return None
         inputs, losses = [], []
-        for known in reader.examples(cohort.combos, stacked, past):
+        for known in reader.examples(lineup.combos, stacked, past):
             actual = stacked.observed[known.samples.targets]
             is_lesson = np.isfinite(actual).ravel()
             years_ahead = known.samples.steps / stacked.frequency.per_year
             inputs.append(known.inputs[is_lesson])
             losses.append(Loss.of(known.baseline, actual, years_ahead).only(is_lesson))
         horizons = np.isfinite(stacked.observed).sum() / task.horizon
-        keys, loss = len(cohort.groups), Loss.joined(losses)
+        keys, loss = len(lineup.groups), Loss.joined(losses)
         return cls(reader, grow(np.vstack(inputs), keys, loss, budget, horizons, task.seed))
 
     def forecast(self, combos: Sequence[Combo]) -> Iterator[tuple[Combo, Prediction]]:

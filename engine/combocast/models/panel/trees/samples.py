@@ -17,7 +17,7 @@ _MOST_CELLS = 2_500_000  # in all the windows together, which bounds the time
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class Lineup:
     combos: list[Combo]  # in an order that follows from their values
     groups: list[dict[str | None, int]]  # for each key, a number for each value that many share
 
