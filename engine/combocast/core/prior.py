@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from combocast.core.siblings import Season
+
 # A factor is found from logs, or from counts where there are too many zeros for that.
 Scale = Literal["log", "count", "amount"]
 Search = Literal["closures", "rhythm", "shocks"]
@@ -20,10 +22,20 @@ _UNKNOWN = Belief()
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """Of a term whose size goes with one of the series' labels."""
+
+    place: int  # among the labels
+    beliefs: Mapping[str, Belief]  # by label
+
+
+@dataclass(frozen=True)
 class Prior:
     """As of one origin."""
 
     beliefs: Mapping[str, Belief] = field(default_factory=dict)
+    seasons: tuple[Season, ...] = ()  # of some older series, if any is young
+    groupings: Mapping[str, Grouping] = field(default_factory=dict)  # by key
 
     def about(self, key: str) -> Belief:
         return self.beliefs.get(key, _UNKNOWN)

@@ -11,6 +11,7 @@ from combocast.core.arrays import Dates, Floats
 from combocast.core.calendar import Calendar
 from combocast.core.event import Event
 from combocast.core.frequency import Frequency
+from combocast.core.siblings import Labels, Rivals
 from combocast.core.signs import swings, usual_sign
 
 Keys = tuple[str | None, ...]  # None where a total sums over that key
@@ -40,6 +41,8 @@ class Series:
     events: tuple[Event, ...] = ()
     like: Floats | None = None  # for a launch: a typical sibling's values, up to the same end
     is_flow: bool = True  # or else it is a balance or a rate, which does not add up over time
+    labels: Labels = ()  # its combo's, by which it finds those that it resembles
+    rivals: Rivals | None = None
 
     @property
     def frequency(self) -> Frequency:

@@ -12,8 +12,9 @@ SERIES = Table(
 )
 POOLED = Table(
     "_pooled_effects",
-    "The sums over all series from which each term's prior follows, as whole numbers.",
-    {"origin": WHOLE, "term": TEXT}
+    "The sums over all series from which each term's prior follows, as whole numbers. "
+    "A row with no term holds a Season that young series may borrow.",
+    {"origin": WHOLE, "term": TEXT, "season": TEXT}
     | dict.fromkeys(("weight", "size", "square", "noise", "overlap"), WHOLE),
 )
 PANEL_CHOICE = Table(

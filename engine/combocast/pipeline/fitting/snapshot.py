@@ -1,6 +1,7 @@
 """Store the input, and turn its rows into a series per combo and node."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from zlib import crc32
 
@@ -78,5 +79,5 @@ def _series(
             "is_leaf": combo.is_leaf,
             "digest": digest,
             "stake": stake_of(combo.series),
-            "series": encode(combo),
+            "series": encode(replace(combo, series=replace(combo.series, labels=combo.labels))),
         }
