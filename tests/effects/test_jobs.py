@@ -110,7 +110,7 @@ def test_each_series_keeps_the_holidays_of_the_country_in_its_key(tmp_path):
 @pytest.mark.parametrize(
     "name",
     """business_days closed_days easter_monthly five_fridays fortnightly_rows fortnightly_weeks
-    last_spike month_end open_flag promotions promotions_fast run_off shock_echo
+    last_spike month_end new_sibling open_flag promotions promotions_fast run_off shock_echo
     short_season trend_turned""".split(),  # noqa: SIM905
 )
 @pytest.mark.parametrize("effort", ["fast", "balanced"])

@@ -118,6 +118,8 @@ STUBBORNNESS = 2.0  # how much it takes for one term to differ from its family
 PANEL_SHARE = 0.7  # of a size's prior variance, which the panel's scatter sets
 FAMILY_DOUBT = 1.0  # terms of size zero that each family is taken to have
 SHARED_NOISE = 0.1  # siblings meet the same weather, so their errors do not all cancel
+GROUP_EVIDENCE = 3.0  # standard errors by which groups must differ more than by chance
+MOST_GROUP_SUMS = 10_000  # Judgement: the weightiest, of a term in a group, that are kept
 
 # Effects: closures. Panels.
 CLOSURE_OCCASIONS = 26  # occasions that are weighed
@@ -129,6 +131,23 @@ CLOSURE_NEARBY = 28  # periods either side, from which the chance of an empty on
 WIDEST_PRICE_RATIO = 20  # of a driver's values, beyond which it is no price
 LEAST_DRIVER_REACH = 0.3  # outside the range seen, in logs or standard deviations
 LONGEST_DRIVER_LAG = 14
+
+# Effects: what siblings take from each other. Panels.
+MOST_RIVALS = 300  # Judgement: in a larger group, no one series is felt
+RIVAL_SAMPLE = 150  # Judgement: series on which a way to group them is tried
+NEARER_RIVALS = 0.7  # Judgement: of what the best way explains, which will do for smaller groups
+RIVAL_EVIDENCE, FURTHER_EVIDENCE = 3.5, 2.5  # standard errors: for one driver, and for any more
+RIVAL_SIZE = 4.0  # to expect, if all the others double a price or have an offer
+
+# Effects: borrowed seasons. Panels, with some histories cut short.
+BORROWING_AGES = (1.25, 2.5)  # in cycles: between these, a borrowed season fades away
+LENDERS, DAILY_LENDERS = (150, 1000), (50, 500)  # Judgement: bounds on a tenth of the panel
+MOST_SEASON_POINTS = 24  # that a long overlap counts as
+LEAST_SEASON_NOISE = 0.02  # in logs
+SEASON_DRIFT = 0.4  # the part of a miss that is carried to the next period
+# Judgement: multiples of the siblings' season that a series may have, with their chances.
+SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13), (1.7, 0.03))
+LEAST_SEASON = 0.02  # Judgement: from trough to peak, in logs
 
 # Effects: shocks. Panels.
 FEWEST_SHOCK_POINTS = 12

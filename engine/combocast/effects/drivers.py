@@ -9,6 +9,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Floats, median
 from combocast.core.rows import windows
 from combocast.core.series import Regressor, Series
+from combocast.core.siblings import others_name
 from combocast.effects.terms import NO_TERMS, Design, Family, Row, Term, shifted
 
 _MOST_LABELS = 40
@@ -25,7 +26,7 @@ def driver_design(history: Series, steps: int, as_amounts: bool) -> Design:
         if not np.isnan(regressor.values[:length]).all()
         for row in _rows(name, regressor, history, steps, as_amounts)
     )
-    return Design.of(rows, length + steps)
+    return Design.of([*rows, *_of_rivals(history, steps)], length + steps)
 
 
 def laid_out(regressor: Regressor, length: int, steps: int) -> Floats:
@@ -71,6 +72,26 @@ def _rows(
             Term("driver", name, f"{form}, squared", Family(f"bend of {name}", spread / 3)),
             seen**2,
         )
+
+
+def _of_rivals(history: Series, steps: int) -> Iterator[Row]:
+    rivals, length = history.rivals, len(history.values)
+    if rivals is None or history.end < rivals.known_from:
+        return
+    for name, mean in rivals.drivers.items():
+        values = Series(history.calendar, rivals.start, mean).after(
+            history.start - 1, length + steps
+        )
+        values = np.nan_to_num(values - median(mean[: max(history.end + 1 - rivals.start, 1)]))
+        # Logs and shares mean the same in every series.
+        unit = 10 * values[:length].std() if np.ptp(values[:length]) > 2 else 1.0
+        term = Term(
+            "driver",
+            others_name(name),
+            "mean",
+            Family(others_name(name), tuning.RIVAL_SIZE, is_proven=True),
+        )
+        yield term, _near_the_range(values / unit, length, 1.0)
 
 
 def _categories(name: str, regressor: Regressor, values: Floats, length: int) -> Iterator[Row]:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from combocast.core import tuning
 from combocast.core.prior import Search, Sizes
 from combocast.core.series import Regressor, Series
+from combocast.core.siblings import Season
 from combocast.core.task import Task
 from combocast.effects.closures import closures, skipped_hours
 from combocast.effects.effect import Effect, Explanation, take_out, without
@@ -17,6 +19,7 @@ from combocast.effects.lengths import period_lengths
 from combocast.effects.lulls import before_lull, outages
 from combocast.effects.pooling import Sums, prior_at, sums_of
 from combocast.effects.rhythms import rhythms
+from combocast.effects.seasons import borrowed_seasons, seasons_of
 from combocast.effects.shocks import Shocks, overshoots, shocks_in
 
 
@@ -55,6 +58,23 @@ def contribute_all(histories: Sequence[Series], task: Task) -> Sums:
     directions = np.sign([[jump.size if jump else 0.0] for jump in jumps])
     of_jumps = sums_of([_jumps(histories[0])], directions, np.zeros_like(directions), np.ones(1))
     return own_sums(map(before_lull, busy), task) | of_jumps
+
+
+def seasons_to_lend(histories: Sequence[Series], task: Task) -> list[Season]:
+    """Without the effects that the panel's prior gives to a new series, which has those already."""
+    upright = [history.upright for history in _alike_together(histories)]
+    busy = [_without_given_effects(history, task)[0] for history in upright]
+    new = [_as_if_new(history) for history in busy]
+    lent = estimate(new, task)
+    rests = (take_out(lent[short][1], long.values) for short, long in zip(new, busy, strict=True))
+    return [season for seasons in map(seasons_of, upright, rests) for season in seasons]
+
+
+def _as_if_new(history: Series) -> Series:
+    """With too few values for any size of its own."""
+    values = history.values.copy()
+    values[np.flatnonzero(~np.isnan(values))[: 1 - tuning.FEWEST_EFFECT_POINTS]] = np.nan
+    return replace(history, values=values)
 
 
 def _alike_together(histories: Iterable[Series]) -> list[Series]:
@@ -97,7 +117,9 @@ class _Draft:
             replace(cause, source="event") if cause.name in campaigns else cause
             for cause in effects
         ]
-        self._sizes, self.rest = sizes, without(self._causes, self.busy)
+        rest, lent = without(self._causes, self.busy), prior_at(self.busy.end, self._task).seasons
+        seasons = borrowed_seasons(rest, lent, self._task.horizon)
+        self._causes[:0], self._sizes, self.rest = seasons, sizes, without(seasons, rest)
 
     def take_rhythm(self, beats: list[Effect]) -> None:
         self._beats, self.rest = beats, without(beats, self.rest)

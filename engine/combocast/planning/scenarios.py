@@ -1,6 +1,7 @@
 """Other future effects on the same baseline. No model is fitted again."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,8 +11,10 @@ from combocast.agent.combo import without_fitting
 from combocast.core.arrays import Floats
 from combocast.core.outcome import Member, Outcome
 from combocast.core.series import Combo, Keys, Regressor, Series
+from combocast.core.siblings import Rivals
 from combocast.core.task import Task
 from combocast.effects.drivers import with_a_future
+from combocast.effects.rivals import others_of
 from combocast.evaluation.backtest import Backtester
 
 Doubt = Literal["far", "no_effect"]
@@ -39,9 +42,11 @@ class WhatIf:
         self._bases: dict[frozenset[str], tuple[Backtester, list[Floats]]] = {}
 
     def outcome(
-        self, combo: Combo, drivers: Sequence[DriverChange] = ()
+        self, combo: Combo, drivers: Sequence[DriverChange] = (), rivals: Rivals | None = None
     ) -> tuple[Outcome, list[tuple[str, Doubt]]]:
         """What a job would make of `combo`, which has other events, with doubts about drivers."""
+        if rivals:
+            combo = replace(combo, series=replace(combo.series, rivals=rivals))
         outcome, doubts = self._blended(combo, drivers) if self._weights else (self._outcome, [])
         if combo.discontinued and (ended := without_fitting(combo, self._task)):
             outcome = replace(ended, components=outcome.components)
@@ -101,6 +106,33 @@ class WhatIf:
         baseline = baseline + np.divide(gap, factors, out=np.zeros(len(gap)), where=factors > 0)
         was.put_back(member, baseline, end)  # for its components
         return baseline
+
+
+def rivals_if(
+    combos: Sequence[Combo], changes_of: Callable[[Keys], Sequence[DriverChange]], steps: int
+) -> dict[Combo, Rivals]:
+    """For those whose rivals' drivers change. `combos` has the whole of each group."""
+    groups = defaultdict(list)
+    for combo in combos:
+        if combo.series.rivals:
+            groups[combo.series.rivals.group].append((combo, combo.series.rivals))
+    found = {}
+    for group in groups.values():
+        members = [_supposed(combo.series, changes_of(combo.keys)) for combo, _ in group]
+        for (combo, was), now in zip(
+            group, others_of(members, group[0][1].drivers, steps), strict=True
+        ):
+            if any((now[name] != was.drivers[name]).any() for name in now):
+                found[combo] = replace(was, drivers=now)
+    return found
+
+
+def _supposed(series: Series, changes: Sequence[DriverChange]) -> Series:
+    regressors = dict(series.regressors)
+    for change in changes:
+        if (regressor := regressors[change.regressor]).known:
+            regressors[change.regressor] = _changed(regressor, change, len(series.values))
+    return replace(series, regressors=regressors)
 
 
 def _changed(regressor: Regressor, change: DriverChange, length: int) -> Regressor:

@@ -16,13 +16,14 @@ from combocast.core.task import Task
 from combocast.hierarchy.overrides import Override
 from combocast.inputs.wording import amount, warn
 from combocast.pipeline.batches import Block
+from combocast.pipeline.fitting.rivals import beside_rivals
 from combocast.pipeline.job import Job
 from combocast.pipeline.results.components import work_out_formulas
 from combocast.pipeline.results.issuing import as_calibrated, once_solved
 from combocast.pipeline.results.result_tables import issue
 from combocast.pipeline.totals.hierarchy import Structure, find_structure
 from combocast.pipeline.totals.solving import findings_of, solve
-from combocast.planning.scenarios import WhatIf
+from combocast.planning.scenarios import WhatIf, rivals_if
 from combocast.runtime import Frame
 from combocast.statements.overrides import unmet
 from combocast.statements.scenarios import Future
@@ -139,7 +140,10 @@ def _store_changes(job: Job, structure: Structure, futures: Sequence[Future]) ->
     """The totals come second, since each gains what the drivers have added to its leaves."""
     work, schema = partial(_changes, futures, job.task), SCENARIO_CHANGES.schema(job.layout)
     nodes = "SELECT combo, series, outcome FROM {_series} JOIN {_outcomes} USING (combo)"
-    job.write(SCENARIO_CHANGES, job.map_combos(job.sql(f"{nodes} WHERE is_leaf"), work, schema))
+    leaves = job.sql(f"{nodes} WHERE is_leaf")
+    if any(future.drivers for future in futures):
+        leaves = beside_rivals(job, leaves)
+    job.write(SCENARIO_CHANGES, job.map_combos(leaves, work, schema))
     if not structure.has_totals:
         return
     gains = job.sql(
@@ -166,15 +170,20 @@ def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Itera
     for row in rows[rows["series"].isna()].itertuples():
         steps = gains.setdefault((row.scenario, row.combo), np.zeros(task.horizon))
         steps[int(row.horizon) - 1] = row.amount
-    for row in rows.dropna(subset="series").itertuples():
-        combo, stored = decode(Combo, row.series), decode(Outcome, row.outcome)
+    rows = rows.dropna(subset="series")
+    combos = [decode(Combo, text) for text in rows["series"]]
+    rivals = [rivals_if(combos, future.drivers_of, task.horizon) for future in futures]
+    for combo, text in zip(combos, rows["outcome"], strict=True):
+        stored = decode(Outcome, text)
         what_if = WhatIf(combo.series, stored, task)
-        for future in futures:
+        for future, others in zip(futures, rivals, strict=True):
             about = {"scenario": future.name, "combo": combo.name}
             told = future.with_events(combo)
             outcome = stored if told is combo else what_if.outcome(told)[0]
-            if outcome.members and combo.is_leaf and (drivers := future.drivers_of(combo.keys)):
-                without, (outcome, doubts) = outcome, what_if.outcome(told, drivers)
+            drivers = future.drivers_of(combo.keys) if combo.is_leaf else []
+            if outcome.members and (drivers or combo in others):
+                without = outcome
+                outcome, doubts = what_if.outcome(told, drivers, others.get(combo))
                 gain = np.asarray(outcome.forecast) - np.asarray(without.forecast)
                 yield {**about, "horizon": np.arange(1, task.horizon + 1), "amount": gain}
                 yield from ({**about, "component": name, "doubt": doubt} for name, doubt in doubts)
