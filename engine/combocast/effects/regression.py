@@ -58,7 +58,7 @@ class Regression:
 
     def shrunk(self, beliefs: Floats) -> tuple[Floats, Floats]:
         """Sizes and their variances. Each round learns how far the terms stray from the beliefs."""
-        means, between, siblings = beliefs.take(self.places, 1)
+        means, between, siblings = beliefs[:, self.series, self.places]
         families = self._traits.families[self.places]
         pooled = tuning.PANEL_SHARE * siblings / (siblings + 3)
         shared, unshared = pooled * between, 1 - pooled

@@ -16,7 +16,8 @@ from combocast.effects.blocks import blocks
 from combocast.effects.calendar import TRADING_DAYS, calendar_design
 from combocast.effects.drivers import driver_design
 from combocast.effects.effect import Effect, Source
-from combocast.effects.pooling import Sums, prior_at, sums_of
+from combocast.effects.groups import leaning
+from combocast.effects.pooling import Sums, prior_at, sums_by_group, sums_of
 from combocast.effects.regression import Regression, totals_by
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, traits_of
@@ -80,6 +81,7 @@ class Measurement:
 
     def __init__(self, studies: list[Study]) -> None:
         self._studies, first = studies, studies[0]
+        self._labels = [study.history.labels for study in studies]
         self._scale, self._spans, self._prior = first.scale, first.spans, first.prior
         self._traits, self._keys = traits_of(first.terms), first.dated.keys + first.driven.keys
         self._pooled_keys = [f"{self._scale} {key}" for key in self._keys]
@@ -95,17 +97,26 @@ class Measurement:
         for fit in self._fits:
             sizes[fit.series, fit.places], noises[fit.series, fit.places] = fit.alone()
         sizes[:, self._traits.is_long_shot] = np.nan
-        return sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)
+        return sums_of(self._pooled_keys, sizes, noises, self._traits.spreads) | self._by_group(
+            sizes, noises
+        )
+
+    def _by_group(self, sizes: Floats, noises: Floats) -> Sums:
+        at = np.flatnonzero(self._traits.is_driver & ~self._traits.is_long_shot)
+        keys, spreads = [self._pooled_keys[term] for term in at], self._traits.spreads[at]
+        return sums_by_group(self._labels, keys, sizes[:, at], noises[:, at], spreads)
 
     def sizes(self) -> list[dict[str, float]]:
         """Each series', by term, but for those that are zero."""
         about = map(self._prior.about, self._pooled_keys)
         beliefs = np.array([(belief.mean, belief.variance, belief.siblings) for belief in about]).T
+        beliefs = leaning(beliefs, self._prior, self._pooled_keys, self._labels)
         sizes = self._own_sizes(beliefs)
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
         for row, term in np.argwhere(is_lent).tolist():
-            sizes[row, term] = beliefs[0, term] * self._studies[row].is_new(term, self._usable[row])
+            is_new = self._studies[row].is_new(term, self._usable[row])
+            sizes[row, term] = beliefs[0, row, term] * is_new
         rows = sizes.tolist()
         return [dict(compress(zip(self._keys, row, strict=True), row)) for row in rows]
 
@@ -118,7 +129,7 @@ class Measurement:
             evidence = own**2 * np.maximum(1 / variances, together)
             # An effect with no evidence is left out whole, so that a clean series is not touched.
             stands_out = totals_by(traits.effects[fit.places], evidence) > tuning.EFFECT_EVIDENCE
-            sizes[fit.series, fit.places] = own * stands_out
+            sizes[fit.series, fit.places] = own * (stands_out | traits.is_proven[fit.places])
         if self._scale == "count":  # they were measured against a level with the mean effect in it
             usual = self._means * [term.effect != TRADING_DAYS for term in self._studies[0].terms]
             sizes /= np.maximum(1 - (sizes * usual).sum(axis=1, keepdims=True), 0.1)

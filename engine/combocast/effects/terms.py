@@ -18,6 +18,7 @@ class Family(NamedTuple):
     spread: float  # the size to expect, as a share of the series
     is_long_shot: bool = False  # so many and so unlikely that each has to stand out on its own
     rivals: int = 1  # among which a long shot may be the lucky one: the more, the higher its bar
+    is_proven: bool = False  # by the whole panel, so that no series has to show it by itself
 
 
 class Term(NamedTuple):
@@ -60,6 +61,7 @@ class Traits(NamedTuple):
     spreads: Floats
     is_long_shot: Flags
     rivals: Ints
+    is_proven: Flags
     families: Ints  # a number for each
     effects: Ints
     is_driver: Flags
@@ -68,10 +70,10 @@ class Traits(NamedTuple):
 @lru_cache(maxsize=32)
 def traits_of(terms: tuple[Term, ...]) -> Traits:
     names, *numbers = zip(*(term.family for term in terms), strict=True)
-    spreads, is_long_shot, rivals = map(np.array, numbers)
+    spreads, is_long_shot, rivals, is_proven = map(np.array, numbers)
     effects = _numbered((term.source, term.effect) for term in terms)
     is_driver = np.array([term.source == "driver" for term in terms])
-    return Traits(spreads, is_long_shot, rivals, _numbered(names), effects, is_driver)
+    return Traits(spreads, is_long_shot, rivals, is_proven, _numbered(names), effects, is_driver)
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
