@@ -7,6 +7,7 @@ from typing import Self
 import pyarrow as pa
 
 from combocast.core.event import KINDS
+from combocast.core.siblings import others_name
 from combocast.inputs.placed_events import DISCONTINUED
 from combocast.pipeline.job import Job, as_forecast
 from combocast.pipeline.results.components import (
@@ -73,7 +74,8 @@ class Outlook:
 
         A bridge's baseline is whatever those parts leave of the forecast, and so has any skew.
         """
-        drivers = [component_name(one.name) for one in self.job.layout.regressors]
+        names = [column.name for column in self.job.layout.regressors]
+        drivers = [*{*map(component_name, names), *map(others_name, names)}]
         return self.job.sql(
             f"""
             SELECT combo, `date`, component, amount, CASE

@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from combocast.core.task import Task
-from combocast.effects.pooling import SUMS, Sums, prior_of
+from combocast.effects.pooling import priors_from
 from combocast.pipeline.batches import BatchFunction, largest_batch, map_batches, map_combos
 from combocast.pipeline.progress import Progress
 from combocast.project.runs import Run
@@ -30,11 +30,8 @@ class Job(Version):
     @cached_property
     def task(self) -> Task:
         """With the panel's priors, so only for the stages that come after the pooling."""
-        sums: dict[int, Sums] = {}
-        for row in self.query("SELECT * FROM {_pooled_effects}").to_dict("records"):
-            sums.setdefault(row["origin"], {})[row["term"]] = tuple(row[name] for name in SUMS)
-        priors = {origin: prior_of(one) for origin, one in sums.items()}
-        return replace(self.settings.task, priors=priors)
+        rows = self.query("SELECT * FROM {_pooled_effects}").to_dict("records")
+        return replace(self.settings.task, priors=priors_from(rows))
 
     def write(self, table: Table, rows: Frame | pa.Table) -> None:
         """Replace this version's rows."""

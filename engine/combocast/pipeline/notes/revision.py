@@ -11,6 +11,7 @@ from combocast.agent.refit import Refit
 from combocast.core.outcome import Outcome
 from combocast.pipeline.batches import Block
 from combocast.pipeline.fitting.cohorts import cohort_stage, forget_waiting
+from combocast.pipeline.fitting.rivals import told_of_rivals
 from combocast.pipeline.fitting.series import series_stage
 from combocast.pipeline.fitting.snapshot import series_with, store_events
 from combocast.pipeline.job import Job
@@ -62,7 +63,7 @@ def _refit_changed(job: Job, events: Events) -> bool:
         SELECT now.* FROM {now} AS now JOIN {_series} AS stored
         ON now.combo = stored.combo AND now.series <> stored.series
     """
-    job.write(REVISED_SERIES, job.sql(query, now=series_with(job, events)))
+    job.write(REVISED_SERIES, job.sql(query, now=told_of_rivals(job, series_with(job, events))))
     if not job.count(REVISED_SERIES):
         return False
     cases = job.sql(
