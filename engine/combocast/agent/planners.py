@@ -96,6 +96,8 @@ def _why_no_rounds(search: Search) -> str:
 
 
 def _score_incumbents(toolbox: Toolbox, incumbents: Sequence[Candidate]) -> None:
+    if not incumbents:
+        return
     search = toolbox.search
     offered = search.experiment.forecasters()
     new = [one for one in incumbents if one.model in offered and not search.has_tried(one)]

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from combocast.core.arrays import Floats
 from combocast.core.prior import Sizes
@@ -43,13 +43,19 @@ class Recipe(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True) if self.model_fields_set else {}
 
 
-_StoredRecipe = Annotated[Recipe, PlainSerializer(lambda recipe: recipe.options)]
+# Most recipes are this one. Comparing it with itself is a hundred times quicker than with a copy.
+_PLAIN = Recipe()
+_StoredRecipe = Annotated[
+    Recipe,
+    BeforeValidator(lambda options: _PLAIN if options == {} else options),
+    PlainSerializer(lambda recipe: recipe.options),
+]
 
 
 @dataclass(frozen=True)
 class Candidate:
     model: str
-    recipe: _StoredRecipe = Recipe()  # noqa: RUF009  (it is frozen)
+    recipe: _StoredRecipe = _PLAIN
 
     def __hash__(self) -> int:
         return hash(self.model)  # a recipe's takes twenty times as long

@@ -17,7 +17,7 @@ from combocast.tables.table import CLOCK, DATE
 Block = Mapping[str, Any]
 BatchFunction = Callable[[pd.DataFrame], Iterable[Block]]
 
-_MANY = (list, np.ndarray)
+_MANY = (list, np.ndarray, pa.Array)
 _UNITS = {DATE: "datetime64[D]", CLOCK: "datetime64[us]"}
 _LIGHT_BATCH = 2000
 _LIGHT_VALUES = 500_000  # under 100 MB, which leaves room for the totals of a hierarchy
@@ -104,8 +104,10 @@ def _column(lengths: list[int], cells: Sequence[Any], kind: pa.DataType) -> pa.A
     if all(isinstance(cell, np.ndarray) for cell in cells):
         joined = np.concatenate(cells)
         return pa.array(joined.astype(_UNITS.get(kind, joined.dtype)), kind, from_pandas=True)
+    if all(isinstance(cell, pa.Array) for cell in cells):
+        return pa.concat_arrays([cell.cast(kind) for cell in cells])
     values: list[Any] = []
     for cell, length in zip(cells, lengths, strict=True):
-        listed = cell.tolist() if isinstance(cell, np.ndarray) else cell
+        listed = cell.tolist() if isinstance(cell, np.ndarray | pa.Array) else cell
         values += listed if isinstance(listed, list) else [cell] * length
     return pa.array(values, kind, from_pandas=True)

@@ -23,7 +23,7 @@ from combocast.pipeline.job import Job
 from combocast.runtime import Frame
 from combocast.runtime.pieces import PIECE_ROWS, packed
 from combocast.tables.layout import Layout
-from combocast.tables.table import Table
+from combocast.tables.table import TEXT, Table
 from combocast.tables.work import OUTCOMES, STAGED
 
 BLEND = "blend"
@@ -112,16 +112,25 @@ class Results:
 
         Along the first axis lie the combos, or else the combos at the positions `of`.
         """
-        where, *cells = np.broadcast_arrays(where, *columns.values())
+        where = np.broadcast_arrays(where, *columns.values())[0]
         owners = np.arange(len(self.each)) if of is None else of
         owners = owners.repeat(where.sum(axis=tuple(range(1, where.ndim))))
-        named = {name: labels[owners] for name, labels in self._identities.items()}
-        return named | {name: values[where] for name, values in zip(columns, cells, strict=True)}
+        named = {name: labels.take(owners) for name, labels in self._identities.items()}
+        return named | {name: _picked(np.asarray(cells), where) for name, cells in columns.items()}
 
     @cached_property
-    def _identities(self) -> dict[str, np.ndarray]:
-        labels = np.array([(one.combo.name, *one.combo.keys) for one in self.each], dtype=object)
-        return dict(zip(["combo", *self.layout.stored_keys], labels.T, strict=True))
+    def _identities(self) -> dict[str, pa.Array]:
+        labels = zip(*((one.combo.name, *one.combo.keys) for one in self.each), strict=True)
+        columns = (pa.array(column, TEXT) for column in labels)
+        return dict(zip(["combo", *self.layout.stored_keys], columns, strict=True))
+
+
+def _picked(cells: np.ndarray, where: Flags) -> np.ndarray | pa.Array:
+    """Text becomes Arrow before it is repeated."""
+    if cells.dtype != object:
+        return np.broadcast_to(cells, where.shape)[where]
+    places = np.arange(cells.size).reshape(cells.shape)
+    return pa.array(cells.ravel(), from_pandas=True).take(_picked(places, where))
 
 
 RowsOf = Callable[[Results], Iterable[Block]]

@@ -20,6 +20,7 @@ class DuckQueries:
     def __init__(self) -> None:
         self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
+        self._db.execute("SET enable_external_file_cache = false")  # it would keep all it has read
         self._views = count()
         self._schemas: dict[tuple[str, ...], pa.Schema] = {}
 
@@ -29,6 +30,16 @@ class DuckQueries:
 
     def frame(self, table: pa.Table) -> Frame:
         return self._db.from_arrow(table)
+
+    def from_parquet(self, files: list[str], schema: pa.Schema) -> Frame:
+        """Folders may name partitions. A column that a file lacks is null."""
+        rows = self._db.read_parquet(files, hive_partitioning=True, union_by_name=True)
+        shape, stored = self.frame(schema.empty_table()), set(rows.columns)
+        columns = (
+            f"CAST({_quoted(name) if name in stored else 'NULL'} AS {kind}) AS {_quoted(name)}"
+            for name, kind in zip(shape.columns, shape.types, strict=True)
+        )
+        return rows.project(", ".join(columns))
 
     def schema(self, frame: Frame) -> pa.Schema:
         shape = (*frame.columns, *map(str, frame.types))
@@ -40,7 +51,7 @@ class DuckQueries:
         views = {name: f"{name}_{next(self._views)}" for name in frames}
         for name, frame in frames.items():
             frame.create_view(views[name])
-        return self._db.sql(_BACKTICKED.sub(_double_quoted, query).format(**views))
+        return self._db.sql(_BACKTICKED.sub(_requoted, query).format(**views))
 
     def cached(self, frame: Frame) -> Frame:
         return self.frame(frame.to_arrow_table())
@@ -63,5 +74,9 @@ class DuckQueries:
         self._db.close()
 
 
-def _double_quoted(name: re.Match[str]) -> str:
-    return '"' + name[1].replace("``", "`").replace('"', '""') + '"'
+def _requoted(name: re.Match[str]) -> str:
+    return _quoted(name[1].replace("``", "`"))
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

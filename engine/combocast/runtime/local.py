@@ -1,5 +1,6 @@
 """One machine, no Java: DuckDB for queries, a process pool for groups, delta-rs for tables."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -19,6 +20,7 @@ from combocast.storage.delta import (
     is_table,
     open_dataset,
     open_table,
+    plain_files,
     read_table,
     require_hard_links,
     storage_options,
@@ -28,6 +30,7 @@ from combocast.storage.locations import cause_of, is_url, partition_names
 from combocast.storage.pulses import PulseFiles, Pulses
 
 _FEW_BYTES = 2**20  # light work on so few is done before the pool could have taken it
+_MISREAD_IN_A_PATH = re.compile(r"[*?[=]")  # DuckDB takes them for a pattern or a partition
 
 
 class LocalRuntime(DuckQueries, Runtime):
@@ -35,7 +38,7 @@ class LocalRuntime(DuckQueries, Runtime):
         super().__init__()
         self._root = root
         self.workers: int = workers or cpu_count()
-        self._opened: dict[str, dict[int | None, pyarrow.dataset.Dataset]] = {}  # by table, version
+        self._opened: dict[str, dict[int | None, Frame]] = {}  # by table, version
         self.before_commit: Callable[[str], None] | None = None
         self.pulses: Pulses = PulseFiles(root)
         self._has_written = self._has_pool = False
@@ -76,10 +79,18 @@ class LocalRuntime(DuckQueries, Runtime):
         if version not in opened:
             rows = None if version is None else f"agent_version = {version}"
             with self._storage("read", table) as location:
-                opened[version] = open_dataset(location, rows)
+                opened[version] = self._scan(location, rows)
             if not is_url(location):  # there it would keep a token, which a long job outlives
                 self._opened[table] = opened
-        return self.frame(opened[version])
+        return opened[version]
+
+    def _scan(self, location: str, rows: str | None) -> Frame:
+        """DuckDB reads files in a third of the time that it takes to get them through Arrow."""
+        if not is_url(location) and not _MISREAD_IN_A_PATH.search(location):
+            table = open_table(location)
+            if files := plain_files(table, rows):
+                return self.from_parquet(files, pa.schema(table.schema().to_arrow()))
+        return self.frame(open_dataset(location, rows))
 
     def write_all(self, frames: Mapping[str, Frame], version: int | None = None) -> None:
         options = {"mode": "overwrite", "schema_mode": "overwrite"}

@@ -14,7 +14,7 @@ import pyarrow as pa
 from loky import cpu_count, get_reusable_executor
 from threadpoolctl import threadpool_limits
 
-from combocast.core.collector import collect_less_often
+from combocast.core.collector import collect_less_often, collecting_seldom
 from combocast.core.errors import CombocastError
 from combocast.runtime.handover import handover_folder, submit, take_result
 from combocast.runtime.protocol import GroupFunction
@@ -29,7 +29,7 @@ _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e10"}
 
 
 def run_group(function: GroupFunction, rows: pd.DataFrame) -> pa.Table:
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+    with threadpool_limits(1), collecting_seldom(), warnings.catch_warnings(action="ignore"):
         return function(rows)
 
 

@@ -72,6 +72,13 @@ def open_dataset(location: str, predicate: str | None = None) -> Dataset:
     return _PicklableDataset(read_table(location, predicate))
 
 
+def plain_files(table: DeltaTable, predicate: str | None = None) -> list[str]:
+    """The Parquet files on this disk, or none if they do not tell all by themselves."""
+    protocol, files = table.protocol(), table.file_uris(file_pruning_predicate=predicate)
+    is_plain = protocol.min_reader_version == 1 or protocol.reader_features == ["timestampNtz"]
+    return files if is_plain and all(map(os.path.isfile, files)) else []
+
+
 class _PicklableDataset(InMemoryDataset):  # type: ignore[misc]
     def __reduce__(self) -> tuple[type, tuple[pa.Table]]:
         return type(self), (self.to_table(),)

@@ -1,7 +1,6 @@
 """While a job reads its input, the other cores load the libraries that it will need."""
 
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -14,18 +13,17 @@ _LARGE_BYTES = 2 * 2**20  # of input: about 1,000 monthly series
 
 
 def give_head_start(settings: Settings, tracker: Tracker, *, fits: bool) -> None:
-    """A large job waits first for its workers, and a small one for MLflow."""
+    """A job that fits many series waits first for its workers, and any other for MLflow."""
     if settings.engine != "local":
         return
     file = Path(settings.input_data or "")
     with suppress(OSError):  # reading it will tell why
-        if file.is_file() and file.stat().st_size >= _LARGE_BYTES:
-            start_pool(settings.num_cores, partial(_load_stages, fits))
+        if fits and file.is_file() and file.stat().st_size >= _LARGE_BYTES:
+            start_pool(settings.num_cores, _load_stages)
         else:
             tracker.warm_up(settings)
 
 
-def _load_stages(fits: bool) -> None:
-    import_module("combocast.workflows.iterate")
-    if fits:
-        lightgbm()
+def _load_stages() -> None:
+    import_module("combocast.pipeline.fitting.refit")
+    lightgbm()
