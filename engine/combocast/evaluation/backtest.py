@@ -153,7 +153,7 @@ class Backtester:
     def _is_literal(self, candidate: Candidate) -> bool:
         """Such a model gets the history as it is, but for what people have stated."""
         model = self._models.get(candidate.model)
-        return model is not None and model.is_literal
+        return model is not None and model.keeps_effects(candidate.recipe)
 
     def _final_parts(self, weights: Weights) -> Iterator[tuple[float, Explanation, Floats]]:
         """Of the members that share an explanation: their weight, and their baseline."""

@@ -98,13 +98,17 @@ class LocalModel:
 
     @property
     def takes_features(self) -> bool:
-        """Otherwise a recipe step removes the effects of regressors and holidays for it."""
+        """Otherwise regressors and holidays act only as effects, which are taken out for it."""
         return self.family in ("ml", "regression")
 
     @property
     def is_literal(self) -> bool:
         """It gets the whole history, even one that follows an exact pattern."""
         return self.family in ("baseline", "own")
+
+    def keeps_effects(self, recipe: Recipe) -> bool:
+        """A literal model does, unless its recipe asks for regressors or holidays."""
+        return self.is_literal and not (recipe.regressors or recipe.holidays)
 
     @property
     def is_quick(self) -> bool:
