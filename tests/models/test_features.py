@@ -69,7 +69,7 @@ def test_a_region_has_holidays_of_its_own(tmp_path):
         agent_for(tmp_path, None, holiday_country="DE-XX")
 
 
-@pytest.mark.parametrize("model", ["ets", "regression", "elastic_net"])
+@pytest.mark.parametrize("model", ["regression", "elastic_net"])
 def test_a_holiday_in_the_horizon_is_foreseen(model):
     days = pd.date_range("2023-01-01", "2024-11-20")
     closed = table(holiday_features, dated(days, "day"), US).holiday.to_numpy()

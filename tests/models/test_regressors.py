@@ -3,14 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from combocast.core.candidate import Candidate, Recipe
 from combocast.core.series import Regressor
 from combocast.core.task import Task
+from combocast.evaluation.backtest import Backtester
+from combocast.models.fitting import canonical
+from combocast.models.own import own_model
 from support.combos import outcome_of, series_of
 from support.models import facts, fitted, priced
 from support.projects import seasonal
 
-# One that a step removes the effects for, and the two kinds that take features themselves.
-MODELS = ["ets", "regression", "elastic_net"]
+MODELS = ["regression", "elastic_net"]  # the two kinds that take features
+
+
+def with_effects(model, series, task=None, **recipe):
+    """As a search fits it."""
+    return Backtester(series, task or Task(6)).final(Candidate(model, Recipe(**recipe))).forecast
 
 
 def with_useless_ones(series):
@@ -25,18 +33,30 @@ def with_useless_ones(series):
     return replace(series, regressors=series.regressors | more)
 
 
-@pytest.mark.parametrize("model", ["ets", "regression", "prophet"])
+@pytest.mark.parametrize("model", ["regression", "prophet"])
 def test_the_price_effect_is_reported_in_the_users_units(model):
     result = fitted(model, priced(10), regressors=["price"])
     assert facts(result, "coefficient")["price"] == pytest.approx(-15, abs=1)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["ets", *MODELS])
 def test_the_price_effect_survives_differencing(model):
-    cheap, dear = (
-        fitted(model, priced(price), regressors=["price"], difference=True) for price in (9, 11)
-    )
-    assert cheap.forecast - dear.forecast == pytest.approx(30, rel=0.3)
+    recipe = {"regressors": ["price"], "difference": True}
+    cheap, dear = (with_effects(model, priced(price), **recipe) for price in (9, 11))
+    assert cheap - dear == pytest.approx(30, rel=0.3)
+
+
+def test_a_users_function_has_the_effects_taken_out_only_if_it_asks():
+    flat = own_model("flat", lambda y, horizon, season: np.full(horizon, y.mean()))
+    task = Task(6, own_models=(flat,))
+    cheap, dear = (with_effects("flat", priced(x), task, regressors=["price"]) for x in (9, 11))
+    assert cheap - dear == pytest.approx(30, rel=0.3)
+    assert with_effects("flat", priced(9), task) == pytest.approx(priced(9).values.mean())
+
+
+def test_naming_a_regressor_for_a_model_without_features_is_the_same_candidate():
+    named = Candidate("ets", Recipe(regressors=("price",)))
+    assert canonical(named, priced(9), Task(6)) == Candidate("ets")
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -90,12 +110,12 @@ def test_each_category_has_its_effect_and_a_new_one_fails_nothing():
     assert 70 < values[3] < 160
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["ets", *MODELS])
 def test_cleaning_spares_the_spikes_that_a_promotion_explains(model):
     promotion = np.isin(np.arange(86), [15, 29, 44, 58, 71, 82]).astype(float)
     sales = 100 + np.random.default_rng(3).normal(0, 2, 86) + 80 * promotion
     series = series_of(sales[:80], promotion=Regressor(promotion, known=True))
-    values = fitted(model, series, regressors=["promotion"], clean_outliers=True).forecast
+    values = with_effects(model, series, regressors=["promotion"], clean_outliers=True)
     assert values[2] - values[1] == pytest.approx(80, rel=0.2)
 
 

@@ -107,9 +107,11 @@ def with_verdicts(decision: Decision, outcome: Outcome, backtester: Backtester) 
     series, models = backtester.series, known_models(backtester.task)
     candidates = [member.candidate for member in outcome.members]
     left_out = dict(backtester.explanation(series.end).left_out)
-    if all(one.model in models and models[one.model].is_literal for one in candidates):
+    local = {one: models[one.model] for one in candidates if one.model in models}
+    if all(one in local and local[one].keeps_effects(one.recipe) for one in candidates):
         left_out = dict.fromkeys(series.regressors, "no chosen model takes it") | left_out
-    named = {name for one in candidates for name in one.recipe.regressors}
+    direct = (one for one in candidates if one not in local or local[one].takes_features)
+    named = {name for candidate in direct for name in candidate.recipe.regressors}
     dropped = {name: reason for name, reason in left_out.items() if name not in named}
     kept = tuple(name for name in series.regressors if name not in dropped)
     return replace(decision, regressors_kept=kept, regressors_dropped=dropped)

@@ -43,19 +43,16 @@ def _remedies(experiment: SeriesExperiment) -> list[Candidate]:
 
 
 def _drivers(experiment: SeriesExperiment) -> list[Candidate]:
-    """For the user's own models, which get the history as it is, with no effect taken out."""
+    """For the user's own models. A function has the effects taken out only if it asks."""
     task = experiment.task
     if not task.own_models:
         return []
     findings = explore(experiment.history, task).regressors
     promising = [name for name in findings if findings[name].promising]
     promising.sort(key=lambda name: -abs(findings[name].correlation))
-    carrier = " ".join(model.name for model in task.own_models)
-    candidates = _with(carrier, holidays=True) if task.holiday_country else []
-    if promising:
-        candidates += _with(carrier, regressors=promising[:1])
-        candidates += _with(carrier, regressors=promising[: tuning.MOST_REGRESSORS_TRIED])
-    return candidates
+    regressors, holidays = promising[: tuning.MOST_REGRESSORS_TRIED], bool(task.holiday_country)
+    models = " ".join(model.name for model in task.own_models)
+    return _with(models, regressors=regressors, holidays=holidays) if promising or holidays else []
 
 
 def _requested(search: Search) -> list[Candidate]:

@@ -37,6 +37,8 @@ def canonical(candidate: Candidate, series: Series, task: Task) -> Candidate:
             "rolling_windows": tuple(sorted(set(recipe.rolling_windows))),
         }
     )
+    if not (model.takes_features or model.is_literal):  # their effects are taken out unasked
+        tidy = tidy.model_copy(update={"regressors": (), "holidays": False})
     _check_options(model, tidy)
     return Candidate(model.name, tidy)
 

@@ -16,7 +16,7 @@ from combocast.core.errors import ModelError, UserError
 from combocast.core.frequency import FREQUENCIES
 from combocast.models.packing import pack
 from combocast.models.protocols import LocalModel, Prediction, Problem, parameters
-from combocast.models.registry import LEARNED, STATISTICAL
+from combocast.models.registry import DRIVEN, LEARNED
 
 _COST_MS = 50  # unknown; low enough that no fold is skipped for it
 
@@ -39,7 +39,7 @@ def own_model(name: str, model: Any, about: str = "") -> LocalModel:
         learner = Learner(partial(_seeded, packed), ({},))
         return entry(family="ml", options=LEARNED - {"tune"}, function=learner, fewest_points=12)
     function = _Function(name, packed)
-    return entry(family="own", options=STATISTICAL, function=function, most_points=sys.maxsize)
+    return entry(family="own", options=DRIVEN, function=function, most_points=sys.maxsize)
 
 
 def _is_regressor(model: Any) -> bool:

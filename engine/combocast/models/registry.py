@@ -19,8 +19,9 @@ from combocast.models.protocols import (
 
 _CLEANING = frozenset({"missing", "clean_outliers", "level_shift"})
 _SEASONAL = _CLEANING | {"seasonal_periods"}
-STATISTICAL = _SEASONAL | {"box_cox", "difference", "regressors", "holidays"}
-LEARNED = STATISTICAL | {"lags", "rolling_windows", "multistep", "feature_selection", "tune"}
+STATISTICAL = _SEASONAL | {"box_cox", "difference"}
+DRIVEN = STATISTICAL | {"regressors", "holidays"}
+LEARNED = DRIVEN | {"lags", "rolling_windows", "multistep", "feature_selection", "tune"}
 _SPARSE = frozenset({"missing"})
 _PROPHET = Needs("prophet", ("prophet",))
 
@@ -69,7 +70,7 @@ _MODELS = (
                0.3, _SPARSE, "local.baselines:imapa"),
     LocalModel("regression", "regression",
                "Ridge around a smoothed level; first choice for regressors",
-               2, STATISTICAL, "local.regression:regression", 4),
+               2, DRIVEN, "local.regression:regression", 4),
     LocalModel("lightgbm", "ml",
                "Boosted trees on lags, dates and regressors; needs a long history",
                60, LEARNED, "local.learners:lightgbm", 12),
@@ -81,11 +82,11 @@ _ON_REQUEST = (
     LocalModel("stlm-arima", "statistical", "STL for one or several seasons, then ARIMA",
                100, STATISTICAL, "local.smoothing:stl_arima", 8, 1500, "repeated"),
     LocalModel("arima-boost", "ml", "Searched ARIMA, then boosted trees on its errors",
-               420, STATISTICAL, "local.arima:arima_boost", 12, 400, "one short"),
+               420, DRIVEN, "local.arima:arima_boost", 12, 400, "one short"),
     LocalModel("prophet", "regression", "A trend with change points, seasons and regressors",
-               150, STATISTICAL, "local.prophet:prophet", 8, 1500, "repeated", needs=_PROPHET),
+               150, DRIVEN, "local.prophet:prophet", 8, 1500, "repeated", needs=_PROPHET),
     LocalModel("prophet-boost", "ml", "Prophet, then boosted trees on its errors",
-               170, STATISTICAL, "local.prophet:prophet_boost", 12, 1500, "repeated",
+               170, DRIVEN, "local.prophet:prophet_boost", 12, 1500, "repeated",
                needs=_PROPHET),
     LocalModel("xgboost", "ml", "XGBoost on lags, dates and regressors",
                80, LEARNED, "local.learners:xgboost", 12, needs=Needs("xgboost", ("xgboost",))),

@@ -4,11 +4,11 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
+from combocast.core.candidate import Fact
 from combocast.models.features.calendar import fourier_terms, month_phase, trend
 from combocast.models.features.regressors import external_features
 from combocast.models.patterns.ridge import Ridge, fit_ridge, surprises
 from combocast.models.protocols import Prediction, Problem, parameters
-from combocast.models.recipes.effects import coefficients
 
 
 def regression(problem: Problem) -> Prediction:
@@ -25,8 +25,12 @@ def regression(problem: Problem) -> Prediction:
     )
     level = (_levels(rest, ridge.smoothing)[-1] + _levels(rest, far)[-1]) / 2
     facts = parameters("RidgeWithLocalLevel", alpha=ridge.smoothing, alpha_for_horizon=far)
-    summary = (*facts, *coefficients(ridge, named, problem.unit))
-    return Prediction(level + effect[length:], summary=summary)
+    coefficients = (
+        Fact("coefficient", feature.name, float(coefficient * problem.unit))
+        for feature, coefficient in zip(ridge.features, ridge.coefficients, strict=True)
+        if feature in named
+    )
+    return Prediction(level + effect[length:], summary=(*facts, *coefficients))
 
 
 def _levels(y: Floats, smoothing: float) -> Floats:

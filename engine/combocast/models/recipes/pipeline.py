@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from combocast.core.candidate import Recipe
 from combocast.core.errors import ModelError
 from combocast.models.batch import Batch, Batched, BatchForecaster, Predictions
 from combocast.models.protocols import LocalModel
-from combocast.models.recipes.effects import remove_effects
 from combocast.models.recipes.steps import (
     adjust_seasons,
     box_cox,
@@ -23,16 +21,14 @@ Step = Callable[[Batch, BatchForecaster], Predictions]
 
 
 def apply_recipe(model: LocalModel, batch: Batch) -> Predictions:
-    return _run(_steps_for(model, batch.recipe), partial(_forecast, model), batch)
+    return _run(_steps_for(model), partial(_forecast, model), batch)
 
 
-def _steps_for(model: LocalModel, recipe: Recipe) -> list[Step]:
+def _steps_for(model: LocalModel) -> list[Step]:
     extrapolates = not model.is_literal
     wanted: dict[Step, bool] = {
         continue_exactly: extrapolates,
         box_cox: True,
-        # Left to a model of changes, a price would move the slope and not the level.
-        remove_effects: not model.takes_features or recipe.difference,
         clean_freak: extrapolates,
         clean_outliers: True,
         shift_level: True,

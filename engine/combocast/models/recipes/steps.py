@@ -13,7 +13,6 @@ from combocast.models.patterns.anomalies import decompose, find_steps
 from combocast.models.patterns.exact import continued, may_be_exact
 from combocast.models.patterns.shrunk_season import shrunk_season
 from combocast.models.protocols import Seasons, parameters
-from combocast.models.recipes.effects import effect_of
 
 _POWERS = np.linspace(0, 1, 11)
 
@@ -62,7 +61,9 @@ def _guerrero(y: Floats, season: int) -> Floats:
 def difference(batch: Batch, forecaster: BatchForecaster) -> Predictions:
     if not batch.recipe.difference or batch.length < 3:
         return forecaster(batch)
-    forecast = forecaster(replace(batch.last(batch.length - 1), y=np.diff(batch.y)))
+    # As a feature of the changes, a price would move the slope. Its effect is out already.
+    recipe = batch.recipe.model_copy(update={"regressors": (), "holidays": False})
+    forecast = forecaster(replace(batch.last(batch.length - 1), y=np.diff(batch.y), recipe=recipe))
     return replace(forecast, values=batch.y[:, -1:] + forecast.values.cumsum(axis=1))
 
 
@@ -77,15 +78,10 @@ def clean_outliers(batch: Batch, forecaster: BatchForecaster) -> Predictions:
 
 
 def _cleaned(batch: Batch, forecaster: BatchForecaster, is_wanted: Flags) -> Predictions:
-    """A spike that a promotion or a holiday explains is no outlier."""
     if not is_wanted.any():
         return forecaster(batch)
-    effects = np.array([effect_of(problem)[0][: batch.length] for problem in batch.problems()])
-    parts = decompose(batch.y - effects, batch.season)
-    y, counts = (
-        np.where(is_wanted[:, None], parts.cleaned + effects, batch.y),
-        parts.outliers.sum(1),
-    )
+    parts = decompose(batch.y, batch.season)
+    y, counts = np.where(is_wanted[:, None], parts.cleaned, batch.y), parts.outliers.sum(1)
     forecast = forecaster(replace(batch, y=y))
     return forecast.revised(
         forecast.values,
