@@ -181,7 +181,7 @@ def _reconciliation(job: Job, findings: Findings) -> dict[str, str]:
     return {
         "Hierarchy": ("\n" + " " * _LABEL_WIDTH).join(hierarchy) if levels else "",
         "Set aside": _set_aside(findings),
-        "Runaways": some(findings.runaways),
+        "Runaways": some(findings.runaways) if levels else "",  # only totals act on them
         "By hand alone": by_hand and f"{by_hand}, with zero wherever no override says otherwise",
         "Overrides": ", ".join(f"{verdicts[status]:,} {status}" for status in sorted(verdicts)),
     }
