@@ -1,6 +1,5 @@
 """Models that hang or crash, and workers that are killed."""
 
-import os
 import signal
 import threading
 import time
@@ -23,7 +22,8 @@ def hang():
 
 
 def crash():
-    os.kill(os.getpid(), signal.SIGSEGV)
+    """In this thread. A signal to the process may strike only after the fit has been returned."""
+    signal.raise_signal(signal.SIGSEGV)
 
 
 def register(fault=None):
