@@ -60,7 +60,7 @@ def main() -> None:
     add = parser.add_argument
     add("--data", type=Path, default=os.environ.get("COMBOCAST_DATA", "data"))
     add("--sets", nargs="+", choices=panels.PEERS, default=list(panels.PEERS))
-    add("--efforts", nargs="+", default=["fast", "balanced"])
+    add("--efforts", nargs="+", default=["balanced"])
     add("--set", action="append", default=[], metavar="key=value", help="a setting of the jobs")
     options = parser.parse_args()
     print("| Panel | `effort` | Foretold, seconds | Taken | Ratio |\n|---|---|--:|--:|--:|")

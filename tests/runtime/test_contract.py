@@ -145,6 +145,15 @@ def test_another_jobs_commit_shows_once_the_version_is_asked_for(runtime, root):
     assert rows(runtime, runtime.read("t")) == [(1, 1), (2, 2)]
 
 
+@pytest.mark.parametrize("folder", ["a b%20ü", "a[1]*", "n=7"])
+def test_a_folders_name_changes_nothing_that_is_read(tmp_path, folder):
+    with closing(LocalRuntime(str(tmp_path / folder))) as runtime:
+        runtime.write(version(runtime, 1, n=[1]), "t", 1)
+        runtime.write(version(runtime, 2, n=[2], later=["x"]), "t", 2)
+        assert rows(runtime, runtime.read("t", 1)) == [(1, None, 1)]
+        assert rows(runtime, runtime.read("t")) == [(1, None, 1), (2, "x", 2)]
+
+
 def test_a_path_that_is_a_file_is_reported_in_words(runtime, root):
     root.write_text("a file")
     with pytest.raises(CombocastError, match=r"not write .*東京/t: ") as raised:

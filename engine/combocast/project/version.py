@@ -93,6 +93,9 @@ class Version:
         rows = self.read(table) if self._measure else self._stored(table, self.version)
         return int(self.query(f"SELECT count({of}) FROM {{given}}", given=rows).iat[0, 0])
 
+    def has_rows(self, rows: Frame) -> bool:
+        return not self.query("SELECT 1 FROM {given} LIMIT 1", given=rows).empty
+
     def require(self, table: Table) -> None:
         if not self.count(table):
             raise UserError(
@@ -128,11 +131,11 @@ class Version:
         is_own_fit = version == self.version and self.run.kind != "reconcile"
         if version is None or is_own_fit or table not in FITS:
             return self.runtime.read(table.name, version)
-        for holder in holders_of_fits(all_runs(self.runtime), version):
-            rows = self.runtime.read(table.name, holder)
-            if holder == version or len(self.query("SELECT 1 FROM {given} LIMIT 1", given=rows)):
-                break
-        return rows
+        *parents, _ = holders_of_fits(all_runs(self.runtime), version)
+        for parent in parents:
+            if self.has_rows(rows := self.runtime.read(table.name, parent)):
+                return rows
+        return self.runtime.read(table.name, version)
 
 
 def column_list(names: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from combocast.agent.notes.reader import in_batches
 from combocast.agent.planners import usual_tokens
 from combocast.effects.explaining import explain
 from combocast.effects.suggestions import likely_events
-from combocast.inputs import combos_from_rows
+from combocast.inputs import Input, combos_from_rows
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
@@ -50,7 +50,7 @@ def check(settings: Settings) -> list[tuple[str, str]]:
         *(("Event", text) for text in describe_events(intake.events, intake.input.layout)),
         *((label, text) for label, text in hints.items() if text),
         ("To be skipped", f"{intake.skipped:,} series with no recent value"),
-        ("Time", _time(settings, series, data.profile.span, workers)),
+        ("Time", _time(settings, data, series, workers)),
         ("Tokens", _tokens(settings, series)),
     ]
 
@@ -96,8 +96,8 @@ def _notes(intake: Intake) -> str:
     )
 
 
-def _time(settings: Settings, series: int, periods: int, workers: int) -> str:
-    seconds = seconds_for(settings, series, periods, workers)
+def _time(settings: Settings, data: Input, series: int, workers: int) -> str:
+    seconds = seconds_for(settings, data.layout, series, data.profile.span, workers)
     unit, length = next(one for one in _UNITS.items() if seconds >= 3 * one[1])
     untimed = {"the LLM's": settings.llm, "the foundation models'": settings.foundation_models}
     more = " and ".join(name for name, is_used in untimed.items() if is_used)

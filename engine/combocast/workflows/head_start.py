@@ -1,5 +1,6 @@
 """While a job reads its input, the other cores load the libraries that it will need."""
 
+import gc
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -27,3 +28,4 @@ def give_head_start(settings: Settings, tracker: Tracker, *, fits: bool) -> None
 def _load_stages() -> None:
     import_module("combocast.pipeline.fitting.refit")
     lightgbm()
+    gc.freeze()  # the pool runs a full collection after its tasks

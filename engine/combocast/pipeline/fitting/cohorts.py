@@ -17,6 +17,7 @@ from combocast.core.codec import decode, decode_any
 from combocast.core.errors import DeferredError
 from combocast.core.outcome import Outcome
 from combocast.core.series import Combo, Series
+from combocast.core.task import Task
 from combocast.models.protocols import BuiltInModel
 from combocast.models.registry import panel_models
 from combocast.pipeline.batches import Block, map_batches, stacked, unstamped
@@ -28,13 +29,21 @@ from combocast.pipeline.job import Job
 from combocast.runtime import Frame
 from combocast.runtime.pieces import packed
 from combocast.tables.accuracy import PLANS
+from combocast.tables.layout import Layout
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, SERIES, STAGED, WAITING
 
 Planner = Callable[[Combo, Series | None, Outcome | None], RefitPlan]
 
-# The data alone makes up the cohorts, so the number of workers changes no forecast.
 _UNTRAINED_COHORT = 500  # where no model learns from them together
+
+
+def count_cohorts(task: Task, layout: Layout, series: int) -> tuple[int, int]:
+    """And the size that they keep to. The workers play no part, so they change no forecast."""
+    size = cohort_size(layout)
+    if series < tuning.FEWEST_PANEL_SERIES or not any(one.is_trained for one in panel_models(task)):
+        size = min(size, _UNTRAINED_COHORT)
+    return ceil(series / size), size
 
 
 def cohort_stage(
@@ -45,16 +54,13 @@ def cohort_stage(
     A combo that is in `into` already, or whose `is_wanted` is false, is only learned from.
     """
     total, task = job.count(SERIES), job.settings.task
-    models = panel_models(task)
-    is_trained = total >= tuning.FEWEST_PANEL_SERIES and any(one.is_trained for one in models)
-    size = cohort_size(job) if is_trained else min(cohort_size(job), _UNTRAINED_COHORT)
-    cases = _marked(job, cases, into, size, ceil(total / size))
+    cases = _marked(job, cases, into, *count_cohorts(task, job.layout, total))
     query = "SELECT cohort, count(*) FROM {cases} WHERE is_wanted GROUP BY cohort ORDER BY cohort"
     left: dict[int, int] = dict(job.query(query, cases=cases).to_numpy().tolist())
     # In this order, so that a combo is not taken for done before all its rows are stored.
     tables = [PLANS, WAITING, into] if planner else [WAITING, into]
     schemas = {table.name: unstamped(table.schema(job.layout)) for table in tables}
-    all_wait = not all(isinstance(model, BuiltInModel) for model in models)
+    all_wait = not all(isinstance(model, BuiltInModel) for model in panel_models(task))
     worker = _Worker(work, planner, chosen_recipe(job), all_wait, into.name, schemas)
     workers = job.runtime.workers
     at_once = workers * max(2, ceil(len(left) / workers / MOST_WAVES))
@@ -68,7 +74,7 @@ def cohort_stage(
         pieces = map_batches(job.runtime, rows, worker, STAGED.schema(), len(wave))
         frames = job.runtime.unpacked(pieces, schemas)
         for table in tables:
-            if not job.query("SELECT 1 FROM {rows} LIMIT 1", rows=frames[table.name]).empty:
+            if job.has_rows(frames[table.name]):
                 job.append(table, frames[table.name])
         left = {cohort: count for cohort, count in left.items() if cohort not in wave}
         job.progress.reach(total - sum(left.values()))
@@ -81,7 +87,7 @@ def forget_waiting(job: Job) -> None:
         job.write(WAITING, WAITING.schema().empty_table())
 
 
-def _marked(job: Job, cases: Frame, into: Table, size: int, cohorts: int) -> Frame:
+def _marked(job: Job, cases: Frame, into: Table, cohorts: int, size: int) -> Frame:
     """Equal series share a cohort, unless there are so many that they would swamp it."""
     copies = "row_number() OVER (PARTITION BY digest ORDER BY combo) - 1"
     cohort = f"(digest + CAST(floor(({copies}) / {ceil(size / 10)}) AS BIGINT)) % {cohorts}"

@@ -20,6 +20,7 @@ from combocast.pipeline.batches import Block, map_batches
 from combocast.pipeline.fitting.relay import relay
 from combocast.pipeline.job import Job
 from combocast.runtime import Frame
+from combocast.tables.layout import Layout
 from combocast.tables.work import PANEL_CHOICE
 
 _COHORT = 2000  # combos that a global model learns from together
@@ -29,8 +30,8 @@ _SAMPLE = 300  # combos on which recipes are compared
 _ALL = "(all)"  # the name of that search, in a relay
 
 
-def cohort_size(job: Job) -> int:
-    return min(max(_COHORT_VALUES // job.layout.values_per_combo, _LEAST_COHORT), _COHORT)
+def cohort_size(layout: Layout) -> int:
+    return min(max(_COHORT_VALUES // layout.values_per_combo, _LEAST_COHORT), _COHORT)
 
 
 def panel_choice(job: Job) -> PanelChoice | None:
@@ -59,7 +60,7 @@ def choose_recipe(job: Job, endpoint: Endpoint | None) -> None:
     if not may_gain_from_search(job.settings.task, endpoint) or not _lacks_choice(job):
         return
     job.progress.stage(f"Choosing the recipe of {GLOBAL_MODEL}")
-    size = min(_SAMPLE, cohort_size(job))
+    size = min(_SAMPLE, cohort_size(job.layout))
     sample = job.sql(
         f"SELECT series, 0 AS batch FROM {{_series}} ORDER BY digest, combo LIMIT {size}",
     )

@@ -34,7 +34,7 @@ def refit_stage(job: Job, previous: Job) -> None:
     planner = partial(plan_refit, origins=origins, task=task, negative_before=signs)
     cohort_stage(job, Refit(job.task), cases, planner=planner)
     series_stage(job, Refit(job.task))
-    require_a_forecast(job, OUTCOMES)
+    require_a_forecast(job)
 
 
 def search_again(job: Job, reserved_tokens: int) -> None:

@@ -40,7 +40,7 @@ _OF_THE_FITS = (tables.EDA, tables.MODEL_SUMMARIES, tables.TRANSCRIPTS)
 
 def write_results(job: Job, plan: Plan) -> float:
     """Gives the widening of the intervals."""
-    require_a_forecast(job, OUTCOMES)
+    require_a_forecast(job)
     job.progress.stage("Writing the results")
     widening = widening_of(job)
     write_tables(job, calibrated(job, widening), plan, more=_OF_THE_FITS)
@@ -68,10 +68,15 @@ def write_tables(
         solved = solve(job, structure, plan.overrides, own) if solved is None else solved
         job.write(RECONCILED, solved)
         issuer, findings = once_solved(job, structure, own), findings_of(job)
-        wanted += [RECONCILED_FORECASTS] + [tables.NODE_RUNS] * structure.has_totals
-    wanted += [tables.FORECAST_QUANTILES] * bool(settings.quantiles)
-    given = [] if settings.lead_time is None else [lead_times_of(job, plan.lead_times)]
-    wanted += [tables.LEAD_TIME_DEMAND] * bool(given)
+        wanted.append(RECONCILED_FORECASTS)
+    if structure.has_totals:
+        wanted.append(tables.NODE_RUNS)
+    if settings.quantiles:
+        wanted.append(tables.FORECAST_QUANTILES)
+    given = []
+    if settings.lead_time is not None:
+        wanted.append(tables.LEAD_TIME_DEMAND)
+        given.append(lead_times_of(job, plan.lead_times))
 
     amendment = Amendment(job, structure, None if structure.is_linked else amends)
     frames = issue(job, issuer, wanted, given, among=amendment.touched)
@@ -139,14 +144,14 @@ def _with_other_chats(job: Job, searches: Frame) -> Frame:
     return job.sql(" UNION ALL ".join(f"SELECT * FROM {{{name}}}" for name in chats), **chats)
 
 
-def require_a_forecast(job: Job, outcomes: Table) -> None:
+def require_a_forecast(job: Job) -> None:
     """Stop if every combo failed. The failures are forgotten, so that a rerun tries again."""
-    leaves = f"{{{outcomes.name}}} JOIN {{_series}} USING (combo) WHERE is_leaf"
+    leaves = "{_outcomes} JOIN {_series} USING (combo) WHERE is_leaf"
     if not job.query(f"SELECT 1 FROM {leaves} AND status <> 'skipped' LIMIT 1").empty:
         return
     # By its text, a failure's outcome comes before that of a combo with no recent value.
     combo, outcome = job.query(f"SELECT combo, outcome FROM {leaves} ORDER BY 2, 1 LIMIT 1").iloc[0]
-    job.write(outcomes, outcomes.schema().empty_table())
+    job.write(OUTCOMES, OUTCOMES.schema().empty_table())
     raise CombocastError(
         f"No combo could be forecast, so version {job.version} is not published. For example, "
         f"{combo}: {decode(Outcome, outcome).reason}\nPut that right, and run the job again."
