@@ -289,3 +289,11 @@ def test_an_update_that_an_earlier_release_left_unfinished_is_finished(tmp_path,
     assert main(["update", file, "--set", "hist_end_date=2024-11-01"]) == 0
     assert set(stored(root / "runs").query("status == 'complete'")["agent_version"]) == {1, version}
     assert set(stored(root / "current_forecast")["agent_version"]) == {version}
+
+
+def test_the_scratch_tables_of_an_older_release_are_tidied(tmp_path):
+    project = unpacked("10be41b", tmp_path)
+    old = [project / "out/sales" / name for name in ("_panel_fits", "_carried", "_refits")]
+    assert all(len(read_table(str(table))) for table in old)
+    assert main(["update", str(project / "settings.yaml"), "--set", "keep_versions=1"]) == 0
+    assert not any(len(read_table(str(table))) for table in old)

@@ -10,6 +10,7 @@ from combocast.project.runs import (
     waiting_runs,
 )
 from combocast.runtime import Runtime
+from combocast.runtime.migration import RETIRED
 from combocast.tables.catalogue import FITS, PUBLIC, SCRATCH, STATE, TRACK_RECORD
 from combocast.tables.results import RUNS
 from combocast.tables.work import CLAIMS, STAGED
@@ -32,6 +33,7 @@ def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
     whole = in_use + [run.agent_version for run in runs if run.is_whole and run not in surplus]
     holders = [holder for version in whole for holder in holders_of_fits(runs, version)]
     kept = {
+        **dict.fromkeys(RETIRED, in_use),
         **{table.name: in_use for table in (*SCRATCH, STAGED)},
         **{table.name: whole for table in (*PUBLIC, *STATE)},
         **{table.name: holders for table in FITS},

@@ -34,6 +34,8 @@ from combocast.tables.notes import PROPOSED_EVENTS
 from combocast.tables.results import FORECAST_COMPONENTS, FORMAT_VERSION, RUNS
 from combocast.tables.table import Table
 
+# Scratch tables of format 1, which nothing reads now.
+RETIRED = ("_carried", "_panel", "_panel_fits", "_refits", "_revised_fits", "_scenario_overrides")
 # Format 1 let a key have these names, which tables with keys now give to columns of their own.
 _TAKEN_SINCE = {
     *("scenario", "expected_value", "expected_wmape"),
