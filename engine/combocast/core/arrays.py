@@ -1,28 +1,17 @@
 """The kinds of array. Floats can be fields of stored records."""
 
-from binascii import a2b_base64, b2a_base64
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
-
-def _stored(values: NDArray[np.float64]) -> Any:
-    """A row as the base64 of its doubles, which is half as long as digits and needs no parsing."""
-    if values.ndim != 1:
-        return values.tolist()
-    return b2a_base64(values.astype("<f8", copy=False).tobytes(), newline=False).decode()
-
-
-def _loaded(stored: Any) -> NDArray[np.float64]:
-    """In a list, null is NaN."""
-    if isinstance(stored, str):
-        return np.frombuffer(a2b_base64(stored), "<f8").copy()
-    return np.asarray(stored, dtype=float)
-
-
-Floats = Annotated[NDArray[np.float64], PlainValidator(_loaded), PlainSerializer(_stored)]
+# JSON has no NaN: it is stored as null, which numpy reads back as NaN.
+Floats = Annotated[
+    NDArray[np.float64],
+    PlainValidator(lambda values: np.asarray(values, dtype=float)),
+    PlainSerializer(lambda values: values.tolist()),
+]
 Ints = NDArray[np.int64]
 Dates = NDArray[np.datetime64]
 Flags = NDArray[np.bool_]
