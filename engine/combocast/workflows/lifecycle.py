@@ -97,7 +97,6 @@ class Workflow(ABC):
         job = Job(self.runtime, run, work.request.settings, self.progress, tracker)
         if run.status == "running":
             widening = self.run_stages(job)
-            tracker.warm_up(job.settings)  # the workers are idle from here on
             job = _with(job, **run_totals(job), widening=widening, finished_at=datetime.now(UTC))
         scenarios = self._run_scenarios(job)
         job = _through_the_gate(job, work.follows)

@@ -42,6 +42,7 @@ def write_results(job: Job, plan: Plan) -> float:
     """Gives the widening of the intervals."""
     require_a_forecast(job)
     job.progress.stage("Writing the results")
+    job.tracker.warm_up(job.settings)  # a core is often idle from here on
     widening = widening_of(job)
     write_tables(job, calibrated(job, widening), plan, more=_OF_THE_FITS)
     return widening
