@@ -35,7 +35,7 @@ def _parser() -> ArgumentParser:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, help="default: all that need no PyTorch or LLM")
-    sets = [*competitions.NAMES, *business.SOURCES, *panels.PEERS]
+    sets = [*competitions.NAMES, *business.SOURCES, *panels.NAMES]
     add("--sets", nargs="+", choices=sets, help="default: all")
     add("--sample", type=int, metavar="N", help="N series of each set; prints, and stores nothing")
     add(
@@ -60,15 +60,15 @@ def _problem(options: Namespace, jobs: list[tuple[str, str]]) -> str | None:
         return "none of these parts uses any of these sets"
     if options.sample is not None and options.sample < 2:
         return "--sample must be at least 2"
-    if options.sample and any(name in panels.PEERS for _, name in jobs):
-        return "the panels' peers were scored on every series: with --sample, give other --parts"
+    if options.sample and any(name in panels.NAMES for _, name in jobs):
+        return "the panels are scored whole: with --sample, give other --parts"
     has_llm = isinstance(options.llm, dict) and "model" in options.llm
     if any(part == "llm" for part, _ in jobs) and not has_llm:
         return "the llm part needs an llm setting, such as --llm '{model: my-model}'"
     if any(PARTS[part].needs_torch for part, _ in jobs) and not find_spec("chronos"):
-        return 'the foundation part needs PyTorch: pip install "combocast[foundation]"'
+        return 'the panels and foundation parts need PyTorch: pip install "combocast[foundation]"'
     files = [options.data / f"{name}.csv" for _, name in jobs if name in business.SOURCES]
-    files += [options.data / f"panels/{name}.parquet" for _, name in jobs if name in panels.PEERS]
+    files += [options.data / f"panels/{name}.parquet" for _, name in jobs if name in panels.NAMES]
     if missing := [file for file in files if not file.exists()]:
         return f"{missing[0]} is missing: give --data, or leave its set out with --parts or --sets"
     return None

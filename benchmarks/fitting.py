@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.contest import Contest
 
 Method = Callable[[np.ndarray, int, int], np.ndarray]  # of a history, its season and the horizon
+Timed = Callable[[Contest], tuple[np.ndarray, float]]  # gives forecasts, and its CPU seconds
 
 
 def cache_folder() -> Path:
@@ -32,6 +33,19 @@ def cached(label: str, method: Method, contest: Contest) -> np.ndarray:
     if not contest.is_sample:
         np.save(file, forecasts)
     return forecasts
+
+
+def remembered(label: str, timed: Timed) -> Timed:
+    """A peer that takes a whole contest at once, and is run on each only once."""
+
+    def recall(contest: Contest) -> tuple[np.ndarray, float]:
+        file = cache_folder() / f"{label}-{contest.name}.npz"
+        if not file.exists():
+            np.savez(file, *timed(contest))
+        forecasts, seconds = np.load(file).values()
+        return forecasts, float(seconds)
+
+    return recall
 
 
 def each_series(method: Method, contest: Contest) -> np.ndarray:

@@ -42,6 +42,11 @@ def network(contest: Contest) -> tuple[np.ndarray, float]:
         return medians, time.process_time() - started
 
 
+def chronos(contest: Contest) -> tuple[np.ndarray, float]:
+    quantiles, seconds = zero_shot.timed_quantiles(contest)
+    return quantiles[:, 1], seconds
+
+
 def error_of(name: str, contests: list[Contest], forecasts: list[np.ndarray]) -> float:
     if name in REFERENCE:
         return float(scores.mase(contests[0], forecasts[0]).mean() / REFERENCE[name])
@@ -50,10 +55,12 @@ def error_of(name: str, contests: list[Contest], forecasts: list[np.ndarray]) ->
 
 def alone(name: str, data: Path) -> list[float]:
     """The error and the seconds of the network, then of Chronos-2 if it is installed."""
-    contests = [untuned(name)] if name in REFERENCE else panels.load(name, data)
+    contests = (
+        [untuned(name)] if name in REFERENCE else panels.load(name, data, panels.UNTUNED_WINDOWS)
+    )
     contests = [replace(one, settings={"external_regressors": []}) for one in contests]
     figures = []
-    for method in (network, zero_shot.timed_forecast)[: 2 if find_spec("chronos") else 1]:
+    for method in (network, chronos)[: 2 if find_spec("chronos") else 1]:
         forecasts, seconds = zip(*map(method, contests), strict=True)
         figures += [error_of(name, contests, list(forecasts)), sum(seconds)]
     return figures
@@ -76,7 +83,7 @@ def main() -> None:
     options = parser.parse_args()
     if "alone" in options.parts:
         print("Set, and the error and CPU seconds of combonet and of Chronos-2")
-        for name in (*REFERENCE, *panels.PEERS):
+        for name in (*REFERENCE, *panels.NAMES):
             print(name, *(f"{one:.4g}" for one in alone(name, options.data)), flush=True)
     if "small" in options.parts:
         print("Set, and MASE with four series to a project")

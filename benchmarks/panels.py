@@ -1,32 +1,24 @@
-"""Business panels with drivers and calendars, scored as their peers were."""
+"""Business panels with drivers and calendars, beside two peers on the same windows."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks import scores, zero_shot
+from benchmarks import direct_trees, scores, zero_shot
 from benchmarks.business import Source, contests_from
 from benchmarks.contest import Contest
+from benchmarks.fitting import Timed, remembered
 from benchmarks.product import enter_alone
 
-# WMAPE on the same windows, measured once outside this harness (docs/benchmarks.md).
-PEERS = {
-    "orange_juice": {"LightGBM": 0.520, "Chronos-2": 0.478},
-    "m5": {"LightGBM": 0.409, "Chronos-2": 0.406},
-    "aus_retail": {"LightGBM": 0.0290, "Chronos-2": 0.0286},
-    "hk_crossings": {"LightGBM": 0.160, "Chronos-2": 0.156},
-    "pedestrians": {"LightGBM": 0.160, "Chronos-2": 0.171},
-}
-WITH_CHRONOS = {"effort": "fast", "foundation_models": ["chronos2"]}
-REPORTED_WINDOWS = 2  # the last ones. Tune on those before them.
+NAMES = ["orange_juice", "m5", "aus_retail", "hk_crossings", "pedestrians"]
+WINDOWS, UNTUNED_WINDOWS = 6, 2  # the last ones. Tune on those before the untuned.
 _RECENT = 5  # periods, in which a series must have a value to be scored
 
 
-def load(name: str, folder: Path, windows: int = REPORTED_WINDOWS) -> list[Contest]:
+def load(name: str, folder: Path, windows: int = WINDOWS) -> list[Contest]:
     """A contest per window, the latest first."""
     listed = json.loads((folder / "panels/panels.json").read_text())
     (about,) = (one for one in listed if one["name"] == name)
@@ -41,18 +33,27 @@ def load(name: str, folder: Path, windows: int = REPORTED_WINDOWS) -> list[Conte
     ]
 
 
-def measure(contests: list[Contest], **settings: Any) -> dict[str, float]:
-    """Pooled over the windows."""
-    entries = [enter_alone(one, **settings) for one in contests]
-    actual = np.vstack([one.test for one in contests])
-    forecast = np.vstack([one.forecast for one in entries])
-    return {
-        "wmape": float(scores.wmape(actual, forecast)),
-        "seconds": sum(one.cpu_seconds for one in entries),
+def measure(contests: list[Contest]) -> dict[str, float]:
+    """Pooled over the windows. A method gives its 10%, point and 90% forecasts, and its seconds."""
+    methods: dict[str, Timed] = {
+        "combocast": _combocast,
+        "LightGBM": remembered("lightgbm", direct_trees.timed_quantiles),
+        "Chronos-2": remembered("chronos2", zero_shot.timed_quantiles),
     }
+    actual = np.vstack([contest.test for contest in contests])
+    untuned = slice(sum(map(len, contests[:UNTUNED_WINDOWS])))
+    figures = {}
+    for name, method in methods.items():
+        forecasts, seconds = zip(*map(method, contests), strict=True)
+        low, point, high = np.vstack(forecasts).swapaxes(0, 1)
+        figures[f"seconds {name}"] = np.mean(seconds)
+        for family, rows in (("", slice(None)), ("untuned ", untuned)):
+            figures[f"{family}wmape {name}"] = scores.wmape(actual[rows], point[rows])
+            figures[f"{family}tails {name}"] = scores.tail_loss(actual[rows], low[rows], high[rows])
+    return figures
 
 
-def measure_chronos(contests: list[Contest]) -> dict[str, float]:
-    forecasts, seconds = zip(*map(zero_shot.timed_forecast, contests), strict=True)
-    actual = np.vstack([one.test for one in contests])
-    return {"wmape": float(scores.wmape(actual, np.vstack(forecasts))), "seconds": sum(seconds)}
+def _combocast(contest: Contest) -> tuple[np.ndarray, float]:
+    entry = enter_alone(contest)
+    columns = [entry.columns[name] for name in ("lo_80", "forecast", "hi_80")]
+    return np.stack(columns, axis=1), entry.cpu_seconds

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -103,15 +102,7 @@ def business_files(trial: Trial, name: str) -> Figures:
 
 
 def business_panels(trial: Trial, name: str) -> Figures:
-    contests = panels.load(name, trial.data)
-    runs = {effort: panels.measure(contests, effort=effort) for effort in ("balanced", "fast")}
-    if find_spec("chronos"):
-        runs["zero-shot"] = panels.measure_chronos(contests)
-    return {f"{figure} {run}": value for run in runs for figure, value in runs[run].items()}
-
-
-def panels_with_chronos(trial: Trial, name: str) -> Figures:
-    return panels.measure(panels.load(name, trial.data), **panels.WITH_CHRONOS)
+    return panels.measure(panels.load(name, trial.data))
 
 
 def sparse(trial: Trial, name: str) -> Figures:
@@ -168,10 +159,9 @@ PARTS = {
     "timing": Part(timing, ["m3_monthly"]),
     "accuracy": Part(accuracy, competitions.NAMES),
     "business": Part(business_files, business.WMAPE_SETS),
-    "panels": Part(business_panels, list(panels.PEERS)),
+    "panels": Part(business_panels, panels.NAMES, True),
     "sparse": Part(sparse, [business.SPARSE_SET]),
     "global": Part(global_alone, competitions.MASE_SETS),
     "foundation": Part(with_chronos, [*competitions.MASE_SETS, *business.WMAPE_SETS], True),
-    "foundation_panels": Part(panels_with_chronos, list(panels.PEERS), True),
     "llm": Part(llm_against_rules, [*competitions.MASE_SETS, *business.WMAPE_SETS]),
 }

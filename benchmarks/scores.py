@@ -33,6 +33,16 @@ def wmape(actual: np.ndarray, forecast: np.ndarray, axis: int | None = None) -> 
     return np.nansum(np.abs(forecast - actual), axis) / np.nansum(np.abs(actual), axis)
 
 
+def pinball(actual: np.ndarray, quantile: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+    return np.maximum(level * (actual - quantile), (level - 1) * (actual - quantile))
+
+
+def tail_loss(actual: np.ndarray, low: np.ndarray, high: np.ndarray) -> float:
+    """The pinball losses at 10% and 90%, over the sum of the actuals."""
+    losses = pinball(actual, low, 0.1) + pinball(actual, high, 0.9)
+    return float(losses[~np.isnan(actual)].sum() / np.nansum(np.abs(actual)))
+
+
 def bias(actual: np.ndarray, forecast: np.ndarray) -> float:
     """Above zero where the total ran high."""
     return float(np.nansum(forecast - actual) / np.nansum(np.abs(actual)))

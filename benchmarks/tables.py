@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.competitions import MASE_SETS, NAMES
-from benchmarks.panels import PEERS
 from benchmarks.scores import geometric_mean
 
 Rows = list[list[str]]  # the heading first
@@ -56,34 +55,32 @@ def business(figures: pd.DataFrame) -> Rows:
 
 
 def panels(figures: pd.DataFrame) -> Rows:
-    peers = pd.DataFrame(PEERS).T
-    table = _family(figures, "wmape")[["balanced", "fast"]].join(peers)
-    ratios = pd.DataFrame(
-        {
-            "`balanced` ÷ better peer": table["balanced"] / peers.min(axis=1),
-            "`fast` ÷ `balanced`": table["fast"] / table["balanced"],
-        }
-    )
-    table = table.join(ratios)
-    table.loc["Geometric mean"] = ratios.apply(geometric_mean)
-    return _rows("WMAPE", table, *["#.3g"] * 4, ".2f")
+    return _against_peers(figures, "wmape", "WMAPE", "better peer")
+
+
+def panel_tails(figures: pd.DataFrame) -> Rows:
+    return _against_peers(figures, "tails", "Quantile loss", "Chronos-2")
 
 
 def panel_costs(figures: pd.DataFrame) -> Rows:
-    titles = {"balanced": "`balanced`", "fast": "`fast`", "zero-shot": "Chronos-2"}
-    table = _family(figures, "seconds").reindex(columns=list(titles)).rename(columns=titles)
-    ratios = table[["`balanced`", "`fast`"]].div(table["Chronos-2"], axis=0)
-    ratios = ratios.add_suffix(" ÷ Chronos-2")
+    table = _family(figures, "seconds")
+    table["÷ Chronos-2"] = table["combocast"] / table["Chronos-2"]
+    table.loc["Geometric mean"] = table[["÷ Chronos-2"]].apply(geometric_mean)
+    return _rows("CPU seconds a window", table, *[".1f"] * 3, ".2f")
+
+
+def _against_peers(figures: pd.DataFrame, family: str, corner: str, peer: str) -> Rows:
+    table, untuned = _family(figures, family).dropna(axis=1), _family(figures, f"untuned {family}")
+    ratios = pd.DataFrame(
+        {
+            title: errors["combocast"] / errors.drop(columns="combocast").min(axis=1)
+            for title, errors in ((f"÷ {peer}", table), ("The same, last two windows", untuned))
+        }
+    )
+    formats = ["#.3g"] * table.shape[1]
     table = table.join(ratios)
     table.loc["Geometric mean"] = ratios.apply(geometric_mean)
-    return _rows("CPU seconds", table, *[".0f"] * 3, ".2f")
-
-
-def foundation_panels(figures: pd.DataFrame) -> Rows:
-    table = _columns(figures, {"wmape": "WMAPE", "seconds": "CPU seconds"})
-    table["÷ better peer"] = table["WMAPE"] / pd.DataFrame(PEERS).min()
-    table.loc["Geometric mean"] = table[["÷ better peer"]].apply(geometric_mean)
-    return _rows("`fast` with Chronos-2", table, "#.3g", ".0f", ".3f")
+    return _rows(corner, table, *formats, ".2f")
 
 
 def sparse(figures: pd.DataFrame) -> Rows:
@@ -128,7 +125,7 @@ TABLES: dict[str, tuple[str, Callable[[pd.DataFrame], Rows]]] = {
     "business": ("business", business),
     "panels": ("panels", panels),
     "panel costs": ("panels", panel_costs),
-    "foundation panels": ("foundation_panels", foundation_panels),
+    "panel tails": ("panels", panel_tails),
     "sparse": ("sparse", sparse),
     "global": ("global", global_alone),
     "foundation": ("foundation", foundation),

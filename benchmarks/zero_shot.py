@@ -14,13 +14,14 @@ _CONTEXT = 1024
 _SERIES_PER_PASS = 64  # drivers count; its cost grows with the square of this
 
 
-def timed_forecast(contest: Contest) -> tuple[np.ndarray, float]:
-    """The medians, and the CPU seconds of the model alone, on one thread."""
+def timed_quantiles(contest: Contest) -> tuple[np.ndarray, float]:
+    """At 10%, 50% and 90%, by series, level and step; and the model's CPU seconds on one thread."""
     model, inputs = _model(), _inputs(contest)
     started = time.process_time()
     quantiles = model.predict(inputs, contest.horizon, batch_size=_SERIES_PER_PASS)
     seconds = time.process_time() - started
-    return np.array([one[0, model.quantiles.index(0.5)].numpy() for one in quantiles]), seconds
+    levels = [model.quantiles.index(level) for level in (0.1, 0.5, 0.9)]
+    return np.array([series[0, levels].numpy() for series in quantiles]), seconds
 
 
 @cache
