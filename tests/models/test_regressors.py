@@ -43,7 +43,8 @@ def test_the_price_effect_is_reported_in_the_users_units(model):
 def test_the_price_effect_survives_differencing(model):
     recipe = {"regressors": ["price"], "difference": True}
     cheap, dear = (with_effects(model, priced(price), **recipe) for price in (9, 11))
-    assert cheap - dear == pytest.approx(30, rel=0.3)
+    assert np.mean(cheap - dear) == pytest.approx(30, rel=0.3)
+    assert cheap / dear == pytest.approx(np.mean(cheap / dear), rel=0.01)  # a step, not a slope
 
 
 def test_a_users_function_has_the_effects_taken_out_only_if_it_asks():
