@@ -72,6 +72,19 @@ def test_a_question_vouches_for_its_counts_but_not_for_its_guesses():
     assert untraced("Over 3 months of 2027: 9%, and 5000.", question) == ["9%", "5000"]
 
 
+@pytest.mark.parametrize("factor", ["1.1", "0.9", "(1 + 10 / 100)"])
+def test_a_premise_of_the_question_may_be_repeated_once_the_code_has_used_it(factor):
+    code, question = f"SELECT forecast * {factor} FROM somewhere", "And with 10% more, or 25%?"
+    assert untraced("With 10% more it is 1.23M, not 25%.", question, code=code) == ["25%"]
+
+
+@pytest.mark.parametrize("joined", [" to ", " and ", "-", "\N{EN DASH}"])
+def test_the_start_of_a_range_takes_the_unit_of_its_end(joined):
+    rows = [{"low": 3_621_000.0, "high": 4_339_000.0, "least": 0.081, "most": 0.124}]
+    assert untraced(f"3.62{joined}4.34 million, or 8.1{joined}12.4%.", rows=rows) == []
+    assert untraced(f"3.71{joined}4.34 million", rows=rows) == ["3.71"]
+
+
 def test_a_constant_typed_into_the_code_is_no_evidence():
     assert untraced("It is 12.3%.", code="SELECT 0.12345 AS wmape FROM best_runs") == ["12.3%"]
 

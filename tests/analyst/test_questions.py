@@ -58,16 +58,16 @@ def test_top_three_features(agent, stored):
         agent,
         "What are the top three features?",
         "model_summaries",
-        """SELECT name, sum(weight * value) / sum(sum(weight * value)) OVER () AS importance
-           FROM model_summaries
+        """SELECT name, sum(weight * value) / any_value(combos) AS importance
+           FROM model_summaries, (SELECT count(DISTINCT combo) AS combos FROM model_summaries)
            WHERE section = 'importance' GROUP BY name ORDER BY importance DESC LIMIT 3""",
         lambda rows: ", ".join("{name} {importance:.3f}".format(**row) for row in rows),
-        ["- importance: ", "weight DOUBLE", "sum(weight * value) over that sum"],
+        ["- importance: ", "weight DOUBLE", "never rescale"],
         "sin_K_N and cos_K_N",
     )
     shares = stored("model_summaries").query("section == 'importance'")
     weighed = (shares.weight * shares.value).groupby(shares.name).sum()
-    top = (weighed / weighed.sum()).nlargest(3)
+    top = (weighed / stored("model_summaries").combo.nunique()).nlargest(3)
     assert len(top) == 3
     assert answer.answer == ", ".join(f"{name} {share:.3f}" for name, share in top.items())
 

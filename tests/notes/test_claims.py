@@ -68,6 +68,7 @@ def test_a_claim_that_the_note_does_not_bear_out_is_refused(changes, fault):
         ("steigen um 7,5 Prozent", 7.5),
         ("from $2.00 to $2.50", 25),
         ("will run at 60% of normal", -40),
+        ("at 50 to 70% of normal for 6 weeks", -30),
         ("between 10 and 20 per cent", 15),
         ("sales will halve", -50),
         ("two thirds of it slips", 66.7),
@@ -80,6 +81,15 @@ def test_a_claim_that_the_note_does_not_bear_out_is_refused(changes, fault):
 def test_a_percent_is_found_however_it_is_written(quote, percent):
     assert evidence.has_percent(quote, percent)
     assert not evidence.has_percent(quote, percent * 1.17)
+
+
+@pytest.mark.parametrize(
+    "quote",
+    ["the rate goes from 50 to 55, on 60% of the bill", "60 percent of the range is up 10%"],
+)
+def test_a_change_to_a_part_of_a_series_counts_only_for_that_part(quote):
+    assert evidence.has_percent(quote, 6)
+    assert not evidence.has_percent(quote, 10)
 
 
 @pytest.mark.parametrize(

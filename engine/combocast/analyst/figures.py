@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -33,6 +34,7 @@ _NUMBER = re.compile(
           |(?P<scale>(?:[kKmMB]|mn|bn|\ (?:thousand|million|billion|trillion|bn))\b))?""",
     re.VERBOSE,
 )
+_RANGE = re.compile(r" (?:to|and|or) | ?[-\N{EN DASH}] ?")
 # List numbers and the names of our two intervals claim nothing about the data.
 _NO_CLAIM = re.compile(
     r"^\s*\d\d?[.)]\s|(?:80% (?:and|or) )?\b(?:80|95)% (?:\w+ )?(?:interval|band|range|bound)",
@@ -47,6 +49,7 @@ class Number:
     slack: float = 0.0  # what rounding may have hidden
     is_percent: bool = False
     is_bound: bool = False  # as in "above 20%" or "> 0.2"
+    in_range: "Number | None" = None  # with the unit of the next, as in "3.6 to 4.3 million"
 
     @property
     def is_count(self) -> bool:
@@ -77,7 +80,12 @@ def figures_in(text: str) -> Iterator[Number | Day]:
     for form in _DATES:
         yield from map(_day, form.finditer(text))
         text = form.sub(" ", text)
-    yield from map(_number, _NUMBER.finditer(text))
+    for found, following in pairwise([*_NUMBER.finditer(text), None]):
+        assert found
+        number, has_unit = _number(found, found), found["percent"] or found["scale"]
+        if following and not has_unit and _RANGE.fullmatch(text, found.end(), following.start()):
+            number = replace(number, in_range=_number(found, following))
+        yield number
 
 
 def _day(found: re.Match[str]) -> Day:
@@ -87,16 +95,12 @@ def _day(found: re.Match[str]) -> Day:
     return Day(found[0], int(year) if year else None, number, int(day) if day else None)
 
 
-def _number(found: re.Match[str]) -> Number:
-    digits = found["digits"].replace(",", "")
-    unit = _SCALES[found["scale"].strip().lower()] if found["scale"] else 1.0
-    unit *= 10.0 ** int(found["power"] or 0) / (100 if found["percent"] else 1)
-    value = float(digits) * unit * (-1 if found["minus"] else 1)
-    text, slack = (
-        found[0].removeprefix(found["bound"] or ""),
-        _last_place(found["digits"]) * unit / 2,
-    )
-    return Number(text, value, slack, bool(found["percent"]), bool(found["bound"]))
+def _number(found: re.Match[str], units: re.Match[str]) -> Number:
+    unit = _SCALES[units["scale"].strip().lower()] if units["scale"] else 1.0
+    unit *= 10.0 ** int(found["power"] or 0) / (100 if units["percent"] else 1)
+    value = float(found["digits"].replace(",", "")) * unit * (-1 if found["minus"] else 1)
+    text, slack = found[0].removeprefix(found["bound"] or ""), _last_place(found["digits"]) / 2
+    return Number(text, value, slack * unit, bool(units["percent"]), bool(found["bound"]))
 
 
 def _last_place(written: str) -> float:

@@ -78,8 +78,10 @@ class Evidence:
         """A TEXT step's note is the LLM's own word, so it supports nothing."""
         evidence = cls()
         # An answer may repeat "the next 3 months" or "in 2027", but not confirm "is it 12%?".
+        # Any other figure of the question is a premise only if the code worked with it.
+        used = [one.value for result in results for one in _constants(result) if not one.is_bound]
         for figure in figures_in(background):
-            if isinstance(figure, Day) or figure.is_count or _year(figure):
+            if isinstance(figure, Day) or figure.is_count or _year(figure) or _is_in(figure, used):
                 evidence._add(figure)
         for result in results:
             if result.rows is not None:
@@ -96,6 +98,8 @@ class Evidence:
         if (year := _year(figure)) and self._supports(year):
             return True
         if figure.is_bound and self._is_threshold(figure):
+            return True
+        if figure.in_range and self._supports(figure.in_range):
             return True
         return any(map(figure.stands_for, self.fractions if figure.is_percent else self.amounts))
 
@@ -136,6 +140,12 @@ class Evidence:
 def _constants(result: StepResult) -> list[Number]:
     code = result.program.code if result.program else ""
     return [one for one in figures_in(code.replace(",", ", ")) if isinstance(one, Number)]
+
+
+def _is_in(premise: Number, constants: list[float]) -> bool:
+    size = abs(premise.value)
+    spellings = (size, 100 * size, 1 + size, 1 - size) if premise.is_percent else (size,)
+    return any(isclose(spelling, abs(typed)) for spelling in spellings for typed in constants)
 
 
 def _year(number: Number) -> Day | None:

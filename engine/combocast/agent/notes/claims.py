@@ -72,7 +72,8 @@ def require_evidence(claim: Claim, note: Note | None, calendar: Calendar, end: i
     if not (has_percent and (not claim.amount or evidence.has_amount(claim.quote, claim.amount))):
         raise ToolError(
             "The size does not follow from the figures in the quote. Give the note's own figure, "
-            "and quote it. If it has none, give no size."
+            "and quote it. Scale a change to the part of the series that it applies to. If it has "
+            "no figure, give no size."
         )
 
 

@@ -12,6 +12,7 @@ _LEAST_QUOTED = 8  # bytes, so that a few Chinese characters count as the words 
 _FURTHEST_DAYS = 731
 _TOLERANCE = 0.02
 _NUMBER = re.compile(r"\d+(?:[.,'’]\d+| \d{3}(?!\d))*")
+_PART = re.compile(r"(?:\d[\d.,]*%? ?(?:-|to|and) ?)?\d[\d.,]* ?(?:%|per ?cent) of\b")
 _ISO_MONTH = re.compile(r"\d{4}-(\d\d)")
 _MONTHS = {
     name: number
@@ -82,6 +83,14 @@ def doubt_about_dates(dates: Collection[date], quote: str, text: str, written: d
 
 
 def has_percent(quote: str, percent: float) -> bool:
+    """A change to a part of the series, such as "60% of the bill", counts only for that part."""
+    parts, changes = " ".join(_PART.findall(quote)), _percents(_PART.sub(" ", quote))
+    shares = [figure / 100 for figure in _figures(parts)] or [1]
+    scaled = [share * change for share in shares for change in changes]
+    return _is_among(abs(percent), [*_percents(parts), *scaled])
+
+
+def _percents(quote: str) -> list[float]:
     """As written, as what is left, as a multiple, or from two figures such as two prices."""
     figures, shares = _figures(quote), _shares(quote)
     found = [*figures, *shares]
@@ -90,7 +99,7 @@ def has_percent(quote: str, percent: float) -> bool:
     found += [count * share for count in figures for share in shares]
     for first, second in permutations(filter(None, figures), 2):
         found += [100 * first / second, 100 * abs(first / second - 1), (first + second) / 2]
-    return _is_among(abs(percent), found)
+    return found
 
 
 def has_amount(quote: str, amount: float) -> bool:
