@@ -9,6 +9,7 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.prior import Belief, Grouping, Prior
+from combocast.core.rows import records
 from combocast.core.siblings import Labels
 
 GROUP_MARK = "["  # with which the key of a group's sums starts
@@ -60,7 +61,6 @@ def _beliefs(sums: Mapping[str, Iterable[float]]) -> tuple[float, dict[str, Beli
     kept = between / (between + doubts)
     middle = np.average(means, weights=kept)
     within = max(scatter - np.average(noise, weights=series), 0)
-    found = np.array([middle + kept * (means - middle), within + kept * doubts]).T.tolist()
-    return evidence, {
-        label: Belief(*pair, spare) for (_, label), pair in zip(rows, found, strict=True)
-    }
+    found = records(middle + kept * (means - middle), within + kept * doubts)
+    beliefs = (Belief(mean, variance, spare) for mean, variance in found)
+    return evidence, dict(zip((label for _, label in rows), beliefs, strict=True))

@@ -81,7 +81,7 @@ def _departures(members: Sequence[Series], name: str, start: int, steps: int) ->
         if (regressor := series.regressors[name]).known:
             values = _from_usual(regressor, series.frequency.spans.level)
             row[:] = Series(series.calendar, series.start, values).after(start - 1, len(row))
-    return np.round(table / _GRAIN) * _GRAIN
+    return np.asarray(np.round(table / _GRAIN) * _GRAIN)
 
 
 def _from_usual(regressor: Regressor, periods: int) -> Floats:
@@ -89,7 +89,8 @@ def _from_usual(regressor: Regressor, periods: int) -> Floats:
     values = regressor.values
     if regressor.labels:
         codes = np.nan_to_num(values, nan=-1).tolist()
-        return 1.0 * (np.array(codes) != max(codes[:periods], key=codes[:periods].count))
+        commonest = max(codes[:periods], key=codes[:periods].count)
+        return np.array([code != commonest for code in codes], float)
     first = values[~np.isnan(values)][:periods]
     if not len(first):
         return values
@@ -103,4 +104,4 @@ def _others(departures: Floats) -> Floats:
     """For each member, the mean of the rest. Members and periods are the last two axes."""
     seen, values = ~np.isnan(departures), np.nan_to_num(departures)
     totals, counts = (x.sum(axis=-2, keepdims=True) - x for x in (values, 1 * seen))
-    return np.round(totals / np.maximum(counts, 1), 5)
+    return np.asarray(totals / np.maximum(counts, 1)).round(5)

@@ -50,7 +50,7 @@ class Cycle:
         """The means of the last whole blocks, and their places."""
         count = min(len(values) // self.block, _MOST_CYCLES * self.size)
         blocks = values[len(values) - count * self.block :].reshape(count, self.block)
-        middles = end - self.block * np.arange(count)[::-1] - (self.block - 1) / 2
+        middles = end - self.block * np.arange(count, dtype=np.float64)[::-1] - (self.block - 1) / 2
         return np.where(np.isnan(blocks).all(axis=1), np.nan, mean_of(blocks)), self.places(middles)
 
 
@@ -95,10 +95,8 @@ def seasons_of(history: Series, rest: Floats) -> Iterator[Season]:
         misses = _logs(ratios) - _logs(means @ shares)
         noise = float(misses @ misses) / (len(misses) - len(met))
         persistence = float(np.clip(misses[1:] @ misses[:-1] / (misses @ misses + 1e-12), 0, 0.9))
-        pattern = _logs(means).round(4)
-        yield Season(
-            history.labels, began, cycle.length, pattern, noise, persistence, counts.mean()
-        )
+        pattern, cycles = _logs(means).round(4), len(ratios) / cycle.size
+        yield Season(history.labels, began, cycle.length, pattern, noise, persistence, cycles)
 
 
 def borrowed_seasons(history: Series, lent: tuple[Season, ...], steps: int) -> list[Effect]:
@@ -137,7 +135,7 @@ class _Lenders:
 
     def pattern(self, labels: Labels, began: int, values: Floats, places: Floats) -> Floats | None:
         """The lenders' mean, by how alike their labels are and how well they fit so far."""
-        weights = 1.0 * (self._began <= self._cycle.last_lender(began))
+        weights = (self._began <= self._cycle.last_lender(began)).astype(float)
         if not weights.any():
             return None
         for label, column, tie in zip(labels, self._labels, self._ties, strict=False):
@@ -160,7 +158,7 @@ class _Lenders:
 
         pattern = self._agreed(odds(self._patterns, weights))
         strengths, chances = np.array(tuning.SEASON_STRENGTHS).T
-        return pattern * (strengths @ odds(np.outer(strengths, pattern), chances))
+        return pattern * float(strengths @ odds(np.outer(strengths, pattern), chances))
 
     def _agreed(self, weights: Floats) -> Floats:
         """Each wave of their mean is kept as far as it stands out from their noise."""
@@ -219,7 +217,7 @@ def _level(values: Floats, size: int) -> Floats:
 
 
 def _logs(values: Floats) -> Floats:
-    return np.log(np.maximum(values / values.mean(), _FLOOR))
+    return np.asarray(np.log(np.maximum(values / values.mean(), _FLOOR)))
 
 
 def _swings(logs: Floats) -> Floats:
