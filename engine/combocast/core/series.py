@@ -168,6 +168,12 @@ class Combo:
     discontinued: bool = False
     notes: tuple[str, ...] = ()
     is_averaged: bool = False  # a rate with no weight, so a zero would pull its totals down
+    attributes: tuple[str, ...] = ()  # in the setting's order, and "" where unknown
+
+    @property
+    def labels(self) -> Keys:
+        """All that it can be grouped by. Only the keys are part of its name."""
+        return (*self.keys, *self.attributes)
 
     @property
     def is_leaf(self) -> bool:
