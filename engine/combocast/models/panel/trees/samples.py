@@ -19,12 +19,12 @@ _MOST_CELLS = 2_500_000  # in all the windows together, which bounds the time
 @dataclass(frozen=True, eq=False)
 class Lineup:
     combos: list[Combo]  # in an order that follows from their values
-    groups: list[dict[str | None, int]]  # for each key, a number for each value that many share
+    groups: list[dict[str | None, int]]  # for each label, a number for each value that many share
 
     @classmethod
     def of(cls, combos: Sequence[Combo]) -> Self:
         ranks = _ranks([_content(combo.series) for combo in combos])
-        columns = zip(*(combo.keys for combo in combos), strict=True)
+        columns = zip(*(combo.labels for combo in combos), strict=True)
         unsorted = cls(list(combos), [_groups(column, ranks) for column in columns])
         order = np.lexsort([*unsorted.groups_of(combos), np.array(ranks)])
         return cls([combos[at] for at in order], unsorted.groups)
@@ -36,7 +36,7 @@ class Lineup:
     def groups_of(self, combos: Sequence[Combo]) -> list[Floats]:
         """By key and combo, with NaN for a rare value."""
         return [
-            np.array([numbers.get(combo.keys[key], np.nan) for combo in combos])
+            np.array([numbers.get(combo.labels[key], np.nan) for combo in combos])
             for key, numbers in enumerate(self.groups)
         ]
 
