@@ -73,4 +73,5 @@ def as_forecast(settings: Settings, run: Run, but: Sequence[str] = ()) -> Settin
     then, now = run.read_settings(), settings.decisive(with_defaults=True)
     kept = {name: then[name] for name in then.keys() & now.keys() - {"llm", "own_models", *but}}
     kept |= {name: Percentage(kept[name]) for name in Settings.marked(Mark.FRACTION) & {*kept}}
+    kept["attributes"] = [column.name for column in run.read_layout().attributes]
     return validate_settings({**dict(settings), **kept})

@@ -120,8 +120,10 @@ class Results:
 
     @cached_property
     def _identities(self) -> dict[str, np.ndarray]:
-        labels = np.array([(one.combo.name, *one.combo.keys) for one in self.each], dtype=object)
-        return dict(zip(["combo", *self.layout.stored_keys], labels.T, strict=True))
+        labels = np.array(
+            [(one.combo.name, *one.combo.stored_labels) for one in self.each], dtype=object
+        )
+        return dict(zip(["combo", *self.layout.stored_labels], labels.T, strict=True))
 
 
 RowsOf = Callable[[Results], Iterable[Block]]
@@ -210,7 +212,7 @@ def _one_by_one(
     rows_of: Callable[[ComboResult], Iterable[Block]], results: Results
 ) -> Iterator[Block]:
     for result in results.each:
-        keys = dict(zip(results.layout.stored_keys, result.combo.keys, strict=True))
+        keys = dict(zip(results.layout.stored_labels, result.combo.stored_labels, strict=True))
         yield from ({"combo": result.combo.name, **keys, **block} for block in rows_of(result))
 
 

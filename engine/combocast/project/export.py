@@ -95,7 +95,7 @@ def _forecast(version: Version) -> tuple[Frame, pa.Schema]:
         f"SELECT {column_list(stored.names)} FROM {{{table.name}}} ORDER BY {order}"
     )
     taken = {name.lower() for name in stored.names}
-    names = {key.stored: key.name for key in layout.keys if key.name.lower() not in taken}
+    names = {key.stored: key.name for key in layout.labels if key.name.lower() not in taken}
     return forecast, pa.schema(one.with_name(names.get(one.name, one.name)) for one in stored)
 
 

@@ -108,7 +108,7 @@ class Version:
         order = [name for name in ("combo", "origin", "date", "date_day") if name in table.columns]
         dates = {name: "datetime64[ns]" for name, kind in table.columns.items() if kind == DATE}
         names = {
-            key.stored: key.name for key in layout.keys if table.keyed and key.name not in rows
+            key.stored: key.name for key in layout.labels if table.keyed and key.name not in rows
         }
         rows = rows.sort_values(order, kind="stable", ignore_index=True)
         return rows.astype(dates).rename(columns=names)
@@ -117,6 +117,8 @@ class Version:
         if not self.runtime.exists(table.name):
             return self.runtime.frame(table.schema(self.layout).empty_table())
         rows = self._stored(table, version)
+        if table.keyed and self.layout.attributes:
+            rows = with_labels(self.runtime, self.layout, rows)
         if self._measure is None or "combo" not in table.columns:
             return rows
         if table.keyed:
@@ -133,6 +135,13 @@ class Version:
             if holder == version or len(self.query("SELECT 1 FROM {given} LIMIT 1", given=rows)):
                 break
         return rows
+
+
+def with_labels(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
+    """A table lacks the keys and attributes that are newer than its last commit."""
+    names = runtime.schema(rows).names
+    blanks = [f", CAST(NULL AS STRING) AS `{x}`" for x in layout.stored_labels if x not in names]
+    return runtime.sql(f"SELECT *{''.join(blanks)} FROM {{given}}", given=rows) if blanks else rows
 
 
 def column_list(names: Iterable[str]) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from combocast.hierarchy.backtest import Accuracy
-from combocast.hierarchy.levels import level_name
 from combocast.hierarchy.reconciliation import Findings
 from combocast.inputs.wording import counted, some
 from combocast.models.defaults import BENCHMARK
@@ -167,14 +166,13 @@ def _example(counts: pd.DataFrame, status: str) -> str:
 
 def _reconciliation(job: Job, findings: Findings) -> dict[str, str]:
     levels = [row for row in findings.accuracy if row.method == findings.method]
-    names = [key.name for key in job.layout.keys]
     how = "chosen by backtest" if job.settings.reconciliation_method == "auto" else "as set"
     nodes = f"{sum(row.nodes for row in levels):,} nodes"
     nodes += f" of {findings.measure}" * bool(findings.measure)
     method = "several methods" if findings.method == "mixed" else findings.method
     hierarchy = [
         f"{nodes} reconciled by {method} ({how}){_in_parts(findings)}",
-        *filter(None, (_before_and_after(level_name(row.level, names), row) for row in levels)),
+        *filter(None, (_before_and_after(job.layout.level_name(row.level), row) for row in levels)),
     ]
     by_hand = some(findings.by_hand)
     verdicts = Counter(verdict.status.replace("_", " ") for verdict in findings.verdicts)

@@ -72,7 +72,7 @@ def _suggestions(runtime: Runtime, settings: Settings, intake: Intake) -> dict[s
         if len(combo.series.observed) and not without_fitting(combo, settings.task)
         for fact in likely_events(explain(combo.series, settings.task))
     ]
-    stated = [*intake.events.placed, *discontinued(settings, layout.end)]
+    stated = [*intake.events.placed, *discontinued(settings, layout)]
     settled = [one.keys for one in stated if one.event.kind == "launch" or one.event.last is None]
     renames = [
         one

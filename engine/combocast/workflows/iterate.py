@@ -30,10 +30,11 @@ def iterate(
     events: object = None,
     notes: object = None,
     budget: object = None,
+    attributes: object = None,
     overwrite: bool = True,
     retry_fallbacks: bool = False,
 ) -> Summary:
-    frames = Frames(source, events, notes, budget)
+    frames = Frames(source, events, notes, budget, attributes)
     return _Iterate(settings, frames, overwrite, retry_fallbacks).run()
 
 

@@ -39,8 +39,9 @@ def update(
     events: object = None,
     notes: object = None,
     budget: object = None,
+    attributes: object = None,
 ) -> Summary:
-    return _Update(settings, Frames(source, events, notes, budget)).run()
+    return _Update(settings, Frames(source, events, notes, budget, attributes)).run()
 
 
 class _Update(Workflow):

@@ -46,7 +46,7 @@ class ProposalChecker:
             for one in self.stated
             if (_says_the_same if one.id in proposal.replaces else _is_like)(proposal, one)
         ]
-        heirs = self.events.names.heirs_of(proposal.keys)
+        heirs = map(self.events.names.labels_of, self.events.names.heirs_of(proposal.keys))
         is_covered = all(any(_includes(keys, heir) for keys in alike) for heir in heirs)
         return proposal.id in self.by_handle or is_covered
 
@@ -147,7 +147,7 @@ def _says_the_same(one: Proposal, other: Proposal) -> bool:
 
 
 def _includes(keys: Keys, others: Keys) -> bool:
-    return all(key in (None, other) for key, other in zip(keys, others, strict=True))
+    return all(key in (None, other) for key, other in zip(keys, others, strict=False))
 
 
 def _repeats(one: Proposal, other: Proposal) -> bool:

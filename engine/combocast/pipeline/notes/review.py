@@ -138,7 +138,7 @@ def _reviews(job: Job, job_notes: JobNotes, wave: Sequence[str]) -> Iterator[Rev
         combo = decode(Combo, series)
         due = job_notes.for_reviews.get(combo.name, [])
         notes = next(in_batches(due, MOST_NOTES, MOST_CHARACTERS), [])
-        own = [one for one in known if share_a_leaf(one.keys, combo.keys)]
+        own = [one for one in known if share_a_leaf(one.keys, combo.stored_labels)]
         yield Review(context, combo, decode(Outcome, outcome), notes, earlier[combo.name], own)
 
 

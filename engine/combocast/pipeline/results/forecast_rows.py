@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from combocast.core.arrays import Flags
-from combocast.hierarchy.levels import level_name, level_of
+from combocast.hierarchy.levels import level_of
 from combocast.hierarchy.reconciliation import NAMES_KEPT
 from combocast.inputs.wording import some
 from combocast.pipeline.batches import Block
@@ -19,12 +19,12 @@ def forecasts(issued: Issued, where: Flags) -> Iterator[Block]:
 
 
 def reconciled(issued: Issued, where: Flags) -> Iterator[Block]:
-    results, keys = issued.results, [key.name for key in issued.results.layout.keys]
+    results, name_of = issued.results, issued.results.layout.level_name
     made = [result.settled for result in results.each]
     counts = [outcome.leaves_left_out if outcome else 0 for outcome in made]
     names = [outcome.left_out if outcome else () for outcome in made]
     by_node = {
-        "level": [level_name(level_of(result.combo.keys), keys) for result in results.each],
+        "level": [name_of(level_of(result.combo.labels)) for result in results.each],
         "is_leaf": results.is_leaf,
         "leaves_left_out": counts,
         "left_out": [some(*left, NAMES_KEPT) or None for left in zip(names, counts, strict=True)],

@@ -173,7 +173,11 @@ def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Itera
             about = {"scenario": future.name, "combo": combo.name}
             told = future.with_events(combo)
             outcome = stored if told is combo else what_if.outcome(told)[0]
-            if outcome.members and combo.is_leaf and (drivers := future.drivers_of(combo.keys)):
+            if (
+                outcome.members
+                and combo.is_leaf
+                and (drivers := future.drivers_of(combo.stored_labels))
+            ):
                 without, (outcome, doubts) = outcome, what_if.outcome(told, drivers)
                 gain = np.asarray(outcome.forecast) - np.asarray(without.forecast)
                 yield {**about, "horizon": np.arange(1, task.horizon + 1), "amount": gain}

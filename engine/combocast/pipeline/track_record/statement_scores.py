@@ -4,10 +4,11 @@ Each has a component of the forecast, which it may share: all overrides have one
 of one name. It gets what it stated, and a part of whatever that leaves.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from combocast.hierarchy.levels import level_of
-from combocast.inputs.combos import combo_name, combo_name_sql, keys_named
+from combocast.inputs.combos import keys_named, node_name_sql
 from combocast.pipeline.earlier import issued_as_renamed
 from combocast.pipeline.job import Job
 from combocast.pipeline.results import components
@@ -102,20 +103,21 @@ def _added(job: Job, runs: Sequence[Run]) -> Frame:
 
 def _leaves_by_node(job: Job, stated: Frame, runs: Sequence[Run]) -> Frame:
     """Each forecast, once for each level at which something was stated."""
-    keys, at = [f"`{key}`" for key in job.layout.stored_keys], job.layout.measures.key
-    nodes = job.query("SELECT DISTINCT node FROM {stated}", stated=stated)["node"]
-    names = [
-        " || '--' || ".join(
-            combo_name_sql([key]) if position in level else f"'{combo_name([None])}'"
-            for position, key in enumerate(keys)
-        )
-        for level in sorted({level_of(keys_named(node)) for node in nodes} or {()})
-    ]
-    measure = "CAST(NULL AS STRING)" if at is None else keys[at]
+    nodes = job.query("SELECT DISTINCT agent_version, node FROM {stated}", stated=stated)
+    null = "CAST(NULL AS STRING)"
+    naming = defaultdict[str, list[Run]](list)  # each names its nodes by its own attributes
+    for run in runs:
+        layout, own = run.read_layout(), nodes["node"][nodes["agent_version"] == run.agent_version]
+        for level in {level_of(keys_named(node)) for node in own}:
+            labels = enumerate(layout.stored_labels)
+            kept = [f"`{label}`" if at in level else null for at, label in labels]
+            naming[node_name_sql(kept, layout)].append(run)
+    at = job.layout.measures.key
+    measure = null if at is None else f"`{job.layout.stored_keys[at]}`"
     query = " UNION ALL ".join(
         f"SELECT agent_version, combo, `date`, model_forecast, {measure} AS measure, "
-        f"{name} AS node FROM {{issued}} WHERE {_among(runs)}"
-        for name in names
+        f"{name} AS node FROM {{issued}} WHERE {_among(naming[name])}"
+        for name in sorted(naming) or [null]
     )
     return job.sql(query, issued=job.read_all(FORECASTS))
 
