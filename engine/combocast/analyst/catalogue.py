@@ -45,6 +45,9 @@ def brief(project: ProjectTables, description: str) -> str:
         subject=describe_subject(project, description),
         target=stored["target_variable"],
         keys=_columns(layout.keys),
+        attributes=prompt("attributes", names=_columns(layout.attributes)) + "\n"
+        if layout.attributes
+        else "",
         regressors=_columns(layout.regressors) or "none",
         absent_rows="is zero" if stored["absent_rows"] == "zero" else "is unknown, not zero",
         hierarchy=f"{prompt('hierarchy')}\n" if _has_hierarchy(project) else "",

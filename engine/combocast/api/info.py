@@ -11,7 +11,12 @@ from combocast.llm.settings import Llm
 from combocast.settings import Settings, validate_settings
 
 _ENGINES = {"local": "local", "local_machine": "local", "spark": "spark"}
-_SIDE_TABLES = ("events", "notes", "budget")  # these may be frames, which no setting is
+_SIDE_TABLES = (
+    "events",
+    "notes",
+    "budget",
+    "attributes",
+)  # unlike settings, they may be frames
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,7 @@ def set_project_info(
     }
     tables = {name: settings.pop(name, None) for name in _SIDE_TABLES}
     values = _without_none(values | settings)
+    values |= _attributes(tables, values)
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
     return ProjectInfo({**values, "path": checked.path}, tables)
@@ -82,20 +88,24 @@ def set_agent_info(
     events: object = None,
     notes: object = None,
     budget: object = None,
+    attributes: object = None,
     **settings: Any,
 ) -> AgentInfo:
     """Say what to forecast. Any other setting can be given by its name.
 
     `input_data`, `events`, `notes` and `budget` are each a pandas frame, a Spark frame or a path.
+    So is `attributes`, unless it lists some of the input's columns.
     Without `llm`, rules plan the search. If the data or settings differ from the last version's,
     `iterate_forecast` needs `overwrite`.
     """
     given = {"input_data": input_data, "events": events, "notes": notes, "budget": budget}
-    tables = {**project_info.tables, **_without_none(given)}
+    tables = {**project_info.tables, **_without_none(given | {"attributes": attributes})}
+    described = _attributes(tables, {**project_info.values, **settings})
     paths, frames = paths_and_frames(tables)
     is_spark = type(input_data).__module__.startswith("pyspark.")
     values = {
         **paths,
+        **described,
         "llm": llm,
         "engine": "spark" if is_spark else None,
         "forecast_horizon": forecast_horizon,
@@ -111,6 +121,16 @@ def paths_and_frames(tables: Mapping[str, object]) -> tuple[dict[str, Any], dict
     """A path is a setting. A frame is handed to the job beside the settings."""
     paths = {name: table for name, table in tables.items() if isinstance(table, str | PathLike)}
     return paths, _without_none({name: tables[name] for name in tables.keys() - paths})
+
+
+def _attributes(tables: dict[str, object], values: Mapping[str, Any]) -> dict[str, object]:
+    """As a setting. Only a frame stays among `tables`, and the setting then has its columns."""
+    frame: Any = tables["attributes"]
+    if not hasattr(frame, "columns"):
+        tables["attributes"] = None
+        return _without_none({"attributes": frame})
+    keys = values.get("combo_variables", ())
+    return {"attributes": [str(name).strip() for name in frame.columns if name not in keys]}
 
 
 def _as_list(names: str | Sequence[str] | None) -> Sequence[str] | None:

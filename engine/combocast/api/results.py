@@ -39,7 +39,7 @@ def get_agent_forecast(
         if not include_backtests:
             return future
         past = Version(runtime, run).to_pandas(tables.BACKTESTS, "is_best")
-    keys = future.iloc[:, 1 : 2 + len(run.read_layout().keys)].drop_duplicates()
+    keys = future.iloc[:, 1 : 2 + len(run.read_layout().labels)].drop_duplicates()
     past = keys.merge(past.drop(columns=["candidate", "is_best"]), on="combo")
     past["run_type"] = past.pop("is_holdout").map({True: "holdout", False: "backtest"})
     return pd.concat([future.assign(run_type="future"), past], ignore_index=True)

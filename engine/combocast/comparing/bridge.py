@@ -15,6 +15,7 @@ from combocast.comparing.nodes import structure_of
 from combocast.comparing.outlook import EFFECTS, Outlook
 from combocast.core.arrays import Dates
 from combocast.core.calendar import periods_of
+from combocast.core.series import BLANK
 from combocast.hierarchy.levels import Level
 from combocast.pipeline.earlier import as_renamed, renames_by_version
 from combocast.pipeline.totals.hierarchy import Structure
@@ -58,11 +59,15 @@ class Bridge:
 
     @cached_property
     def leaves(self) -> Frame:
-        """`combo` and the keys, of either side."""
+        """`combo` and the labels, of either side. One that both have is grouped as it is now."""
         stored = Version(self.after.job.runtime, self.after.job.run)  # under its own names
-        columns = f"combo, {self.structure.keys}"
+        had = (f"coalesce(`{label}`, '{BLANK}')" for label in stored.layout.stored_labels)
         return stored.sql(
-            f"SELECT {columns} FROM {{input_data}} UNION SELECT {columns} FROM {{earlier}}",
+            f"""
+            SELECT combo, {self.structure.keys} FROM {{input_data}}
+            UNION SELECT combo, {", ".join(had)} FROM {{earlier}}
+            WHERE combo NOT IN (SELECT combo FROM {{input_data}})
+            """,
             earlier=stored.read(INPUT_DATA, self.before.job.version),
         )
 

@@ -12,7 +12,7 @@ from combocast.comparing.variance import Variance
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
-from combocast.inputs import combo_name
+from combocast.inputs.combos import node_name
 from combocast.project.labels import all_labels
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -33,11 +33,12 @@ class BridgeText:
     def __init__(self, bridge: Bridge, rows: Frame, node: Keys) -> None:
         self._bridge, self._job, self._rows, self._node = bridge, bridge.after.job, rows, node
         self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
-        own = rows_named(self._job, rows, combo_name(node))[BRIDGE.schema().names]
+        own = rows_named(self._job, rows, node_name(node, self._job.layout))[BRIDGE.schema().names]
         self._own = own.sort_values(["fiscal_year", "fiscal_quarter"], ignore_index=True)
         if own.empty:
+            name = name_of(node, self._job.layout)
             lacks = "budget, or no forecast," if isinstance(bridge, Variance) else "figures"
-            raise UserError(f"{name_of(node)} has no {lacks} in the periods that are compared.")
+            raise UserError(f"{name} has no {lacks} in the periods that are compared.")
         self._period = "year" if "year" in set(own["period"]) else "quarter"  # as a budget may be
         self._years = self._own[self._own["period"] == self._period]
         self._figures = Figures.like([*self._years["total_before"], *self._years["total_after"]])
@@ -53,7 +54,7 @@ class BridgeText:
             "In baseline": self._unsplit(),
             "Stored": "in the table bridge, for each series, total and fiscal period",
         }
-        heading = f"{target} of {name_of(self._node)}, from {before} to {after}:"
+        heading = f"{target} of {name_of(self._node, self._job.layout)}, from {before} to {after}:"
         lines = [heading, "", *aligned(list(self._table(before, after))), "", *labelled(remarks)]
         return Account(self._job.version, as_text(lines), self._own)
 

@@ -10,7 +10,7 @@ from combocast.comparing.outlook import Outlook
 from combocast.comparing.variance import Variance
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
-from combocast.inputs import combo_name
+from combocast.inputs.combos import node_name
 from combocast.inputs.wording import quoted, some
 from combocast.pipeline.job import Job
 from combocast.project.claim import claimed
@@ -85,11 +85,11 @@ def _largest_budget(job: Job, preferred: Keys) -> Keys:
     """The grand total may have none."""
     largest = job.query(
         f"""
-        SELECT {column_list(job.layout.stored_keys)}
+        SELECT {column_list(job.layout.stored_labels)}
         FROM {{forecast_totals}} CROSS JOIN {{preferred}} WHERE budget_variance IS NOT NULL
         ORDER BY combo = _name DESC, abs(budget_amount) DESC, combo LIMIT 1
         """,
-        preferred=pa.table({"_name": [combo_name(preferred)]}),
+        preferred=pa.table({"_name": [node_name(preferred, job.layout)]}),
     )
     return tuple(largest.to_numpy(object, na_value=None)[0])
 

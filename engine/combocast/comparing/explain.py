@@ -11,7 +11,7 @@ from combocast.comparing.breakdown import OTHERS, Breakdown
 from combocast.comparing.nodes import find_node, name_of, rows_named
 from combocast.comparing.outlook import Outlook
 from combocast.core.series import Keys
-from combocast.inputs.combos import combo_name, keys_named
+from combocast.inputs.combos import keys_named, node_name
 from combocast.inputs.wording import counted, quoted, some
 from combocast.pipeline.results.components import BASELINE
 from combocast.project.labels import VersionName
@@ -52,7 +52,7 @@ class _Explanation:
         self._outlook, self._job, self._node = outlook, outlook.job, node
         self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
         self._breakdown = Breakdown(outlook, node)
-        self._name = name_of(node)
+        self._name = name_of(node, self._job.layout)
         self._measure = self._job.layout.measures.of(node)
         self._unit = self._job.layout.date_type
 
@@ -78,7 +78,7 @@ class _Explanation:
     def _run(self) -> pd.Series | None:
         """Its choice and accuracy. A total outside the hierarchy has none."""
         table = NODE_RUNS if None in self._node else BEST_RUNS
-        rows = rows_named(self._job, self._job.read(table), combo_name(self._node))
+        rows = rows_named(self._job, self._job.read(table), node_name(self._node, self._job.layout))
         return rows.iloc[0] if len(rows) else None
 
     def _table(self) -> list[str]:
@@ -108,7 +108,9 @@ class _Explanation:
         job, is_leaf = self._job, None not in self._node
         issued = self._outlook.forecasts if is_leaf else job.read(RECONCILED_FORECASTS)
         first = job.sql("SELECT combo, lo_80, hi_80 FROM {given} WHERE horizon = 1", given=issued)
-        for row in rows_named(job, first, combo_name(self._node)).dropna().itertuples():
+        for row in (
+            rows_named(job, first, node_name(self._node, self._job.layout)).dropna().itertuples()
+        ):
             low, high = map(self._figures.plain, (row.lo_80, row.hi_80))
             if low != high:
                 yield f"The 80% interval for {self._timeline.label(1)} is {low} to {high}."
@@ -156,7 +158,7 @@ class _Explanation:
 
     def _overrides(self) -> Iterator[str]:
         """Those that share a series with this node."""
-        job, keys = self._job, self._job.layout.stored_keys
+        job, keys = self._job, self._job.layout.stored_labels
         if not job.runtime.exists(OVERRIDES.name):
             return
         meet = " AND ".join(f"coalesce(told.`{one}`, own.`{one}`) = own.`{one}`" for one in keys)
@@ -169,7 +171,8 @@ class _Explanation:
         for row in found[:_MOST_TOLD]:
             steps = (self._timeline.step_of(str(row[end])) for end in ("first_date", "last_date"))
             when = row["period"] or self._timeline.span(*steps)
-            text = f"{name_of(keys_named(row['combo']))} is overridden {typed(row)} for {when}"
+            name = name_of(keys_named(row["combo"]), job.layout)
+            text = f"{name} is overridden {typed(row)} for {when}"
             if row["added"] is not None:
                 text += f", which comes to {self._figures.signed(row['added']) or 'nothing'}"
             yield f"{text}." + f" The reason given: {quoted(row['reason'])}." * bool(row["reason"])

@@ -9,7 +9,7 @@ import pyarrow as pa
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, level_of
-from combocast.inputs import combo_name
+from combocast.inputs.combos import node_name
 from combocast.pipeline.job import Job
 from combocast.pipeline.totals.hierarchy import Structure, find_structure
 from combocast.planning.measures import Measures
@@ -29,23 +29,25 @@ def structure_of(job: Job) -> Structure:
 
 
 def grand_total(layout: Layout) -> Keys:
-    return _of_a_measure((None,) * len(layout.keys), layout.measures)
+    return _of_a_measure((None,) * len(layout.labels), layout.measures)
 
 
-def name_of(node: Keys) -> str:
-    return combo_name(node) if any(node) else "all series"
+def name_of(node: Keys, layout: Layout) -> str:
+    return node_name(node, layout) if any(node) else "all series"
 
 
 def find_node(job: Job, leaves: Frame, name: str | None, levels: Sequence[Level] = ()) -> Keys:
     """By default the grand total. Without `levels`, any total may be named."""
     if name is None:
         return grand_total(job.layout)
-    query = f"SELECT DISTINCT {column_list(job.layout.stored_keys)} FROM {{given}}"
-    directory = Directory(job.query(query, given=leaves).itertuples(index=False, name=None))
-    keys = _of_a_measure(directory.as_keys(name := str(name)), job.layout.measures)
-    if not (members := directory.members_of(keys)):
+    query = f"SELECT DISTINCT {column_list(job.layout.stored_labels)} FROM {{given}}"
+    layout, found = job.layout, job.query(query, given=leaves)
+    directory = Directory(found.itertuples(index=False, name=None), layout)
+    keys = _of_a_measure(directory.as_keys(name := str(name)), layout.measures)
+    if not (under := set(directory.members_of(keys))):
         raise UserError(f"No series or total is called {directory.hint(name)}")
-    if not (node := completed(keys, members, levels or [level_of(members[0])])):
+    members = [labels for labels in directory.labels if labels[: len(layout.keys)] in under]
+    if not (node := completed(layout.widened(keys), members, levels or [level_of(members[0])])):
         raise UserError(f"The total {directory.hint(name)} is in no level of `hierarchy`.")
     return node
 
@@ -58,7 +60,7 @@ def _of_a_measure(node: Keys, measures: Measures) -> Keys:
 
 def members_of(job: Job, leaves: Frame, node: Keys) -> Frame:
     """The rows of `leaves` that are under the node."""
-    keys = job.layout.stored_keys
+    keys = job.layout.stored_labels
     wanted = pa.table({f"_is_{at}": pa.array([label], TEXT) for at, label in enumerate(node)})
     within = " AND ".join(f"coalesce(_is_{at}, `{key}`) = `{key}`" for at, key in enumerate(keys))
     query = f"SELECT given.* FROM {{given}} AS given CROSS JOIN {{wanted}} WHERE {within}"

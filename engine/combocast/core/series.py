@@ -14,6 +14,7 @@ from combocast.core.frequency import Frequency
 from combocast.core.signs import swings, usual_sign
 
 Keys = tuple[str | None, ...]  # None where a total sums over that key
+BLANK = "(blank)"  # the label of a key or an attribute that has no value
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,12 +169,17 @@ class Combo:
     discontinued: bool = False
     notes: tuple[str, ...] = ()
     is_averaged: bool = False  # a rate with no weight, so a zero would pull its totals down
-    attributes: tuple[str, ...] = ()  # in the setting's order, and "" where unknown
+    attributes: Keys = ()  # in the setting's order: "" where unknown, and None where summed over
 
     @property
     def labels(self) -> Keys:
         """All that it can be grouped by. Only the keys are part of its name."""
         return (*self.keys, *self.attributes)
+
+    @property
+    def stored_labels(self) -> Keys:
+        """As tables, totals and statements have them, where the unknown are a group too."""
+        return (*self.keys, *(BLANK if label == "" else label for label in self.attributes))
 
     @property
     def is_leaf(self) -> bool:

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
 
-Level = tuple[int, ...]  # the positions of the keys that it keeps; the rest are summed over
+Level = tuple[int, ...]  # the positions of the labels that it keeps; the rest are summed over
 
 
 MOST_LEVELS = 64
@@ -76,8 +76,8 @@ def declared_levels(chains: Sequence[Sequence[int]], count: int) -> list[Level]:
 def _refuse_too_many(levels: int) -> None:
     if levels > MOST_LEVELS:
         raise UserError(
-            f"The keys cross into more than {MOST_LEVELS} levels. Name only the keys that need "
-            "totals in the setting `hierarchy`, such as [Region > Country, Product]."
+            f"The keys cross into more than {MOST_LEVELS} levels. Name only the keys or attributes "
+            "that need totals in the setting `hierarchy`, such as [Region > Country, Product]."
         )
 
 

@@ -42,6 +42,7 @@ class Override:
     share: float = 1.0  # of that amount, which falls to those steps
     id: str = ""  # of its statement
     merged: str = ""  # the series that it named, if that is but a part of this one
+    combo: str = field(default="", compare=False)  # its node's name
     written: str = field(default="", compare=False)  # the range that it is a part of, if any
 
 

@@ -27,11 +27,11 @@ from combocast.settings import Settings
 
 
 def long_rows(rows: Rows, headings: Sequence[str]) -> Rows:
-    """Keys are text, and empty where blank. Dates and amounts are still as written."""
+    """Labels are text, and empty where blank. Dates and amounts are still as written."""
     settings = rows.settings
     found = _find_headings(headings, settings)
     roles = rows.keys | {"_date": settings.date_variable, "_target": settings.target_variable}
-    roles |= rows.regressors
+    roles |= rows.regressors | rows.attributes
     named = [f"c{found[name]} AS {role}" for role, name in roles.items() if name in found]
     if settings.input_layout == "long":
         rows = rows.then(f"SELECT _row, {', '.join(named)} FROM {{rows}}")
@@ -40,13 +40,11 @@ def long_rows(rows: Rows, headings: Sequence[str]) -> Rows:
         columns = _value_columns(others, settings)
         _refuse_unnamed_amounts(rows, headings, min(found.values()))
         rows = _unpivoted(rows, named, columns)
-    types = rows.types
-    rows = rows.changing(
-        {key: f"coalesce({sql.as_text(key, types[key])}, '')" for key in rows.keys}
-    )
+    types, labels = rows.types, rows.keys | rows.attributes
+    rows = rows.changing({key: f"coalesce({sql.as_text(key, types[key])}, '')" for key in labels})
     rows = rows.changing({"_is_empty": _is_empty(rows)})
     if settings.blank_keys == "fill_down" and settings.input_layout != "column_per_series":
-        rows = _filled_down(rows, sorted(rows.keys, key=lambda key: found[rows.keys[key]]))
+        rows = _filled_down(rows, sorted(labels, key=lambda key: found[labels[key]]))
     rows = rows.where("NOT _is_empty")
     is_sparse = settings.input_layout != "long" and settings.absent_rows == "zero"
     return _without_empty_cells(rows) if is_sparse else rows
@@ -173,6 +171,12 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_\ufeff\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def loose_label(label: str) -> str:
+    """The same for all the ways in which people type or save one key value."""
+    text = label.strip().removeprefix("'")  # as an export guards against formulas
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def is_unnamed(heading: str) -> bool:
     """Blank, or one of pandas's names for no name."""
     return bool(re.fullmatch(r"\s*|Unnamed: \d+|__index_level_\d+__", heading))
@@ -182,7 +186,7 @@ def required_headings(settings: Settings) -> Sequence[str]:
     if settings.input_layout == "column_per_series":
         return (settings.date_variable, *settings.side_columns)
     if settings.input_layout == "column_per_period":
-        return settings.combo_variables
+        return (*settings.combo_variables, *settings.attribute_columns)
     return settings.columns
 
 
@@ -210,7 +214,10 @@ def _not_found(name: str, headings: Sequence[str], settings: Settings) -> str:
     nearest = get_close_matches(name, headings, 1)
     guess = f" Did you mean {quoted(nearest[0])}?" if nearest else ""
     wide = " For a wide table, set `input_layout` to column_per_series or column_per_period."
-    may_be_wide = settings.input_layout == "long" and setting != "external_regressors"
+    may_be_wide = settings.input_layout == "long" and setting not in (
+        "external_regressors",
+        "attributes",
+    )
     return (
         f"The input has no column {quoted(name)}.{guess} Set `{setting}` from its columns: "
         f"{some([quoted(one) for one in headings], shown=20)}.{wide * (may_be_wide and not guess)}"
@@ -220,6 +227,8 @@ def _not_found(name: str, headings: Sequence[str], settings: Settings) -> str:
 def _setting_that_names(name: str, settings: Settings) -> str:
     if name in settings.combo_variables:
         return "combo_variables"
+    if name in settings.attribute_columns:
+        return "attributes"
     if name in settings.external_regressors:
         return "external_regressors"
     if name == settings.constrained_variable:

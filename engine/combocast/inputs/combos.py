@@ -14,7 +14,7 @@ from combocast.core.arrays import Dates, Floats, Ints
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.event import Event
 from combocast.core.frequency import Frequency
-from combocast.core.series import Combo, Keys, Regressor, Series
+from combocast.core.series import BLANK, Combo, Keys, Regressor, Series
 from combocast.effects.days import country_code
 from combocast.effects.idle import idle_gaps
 from combocast.effects.launches import typical_history
@@ -36,7 +36,7 @@ def combos_from_rows(
     """
     if rows.empty:
         return []
-    panel = _Panel(rows, layout, settings, EventIndex(events, settings, layout.end))
+    panel = _Panel(rows, layout, settings, EventIndex(events, settings, layout))
     by = ["combo", rows[LIKE].fillna("")] if LIKE in rows else "combo"
     groups: dict[str, dict[str, Ints]] = defaultdict(dict)
     for names, at in rows.groupby(by, observed=True, sort=False).indices.items():
@@ -52,7 +52,7 @@ class _Panel:
         self, rows: pd.DataFrame, layout: Layout, settings: Settings, events: EventIndex
     ) -> None:
         self.layout, self.settings, self.events = layout, settings, events
-        self.keys = rows[layout.stored_keys].to_numpy(object, na_value=None)
+        self.labels = rows[layout.stored_labels].to_numpy(object, na_value=None)
         self.target: Floats = rows["target"].to_numpy(float, na_value=np.nan)
         dates = pa.array(rows["date"]).dictionary_encode()
         distinct = np.array(dates.dictionary).astype(layout.frequency.date_dtype)
@@ -66,9 +66,15 @@ class _Panel:
         self.regressors = {x: _values(rows[x.stored], x) for x in columns.values()}
 
     def combo(self, name: str, rows: Ints, siblings: Collection[Ints]) -> Combo:
-        keys, history = tuple(self.keys[rows[0]]), self._history(rows)
+        labels, count, history = self.labels[rows[0]], len(self.layout.keys), self._history(rows)
+        keys, attributes = (
+            tuple(labels[:count]),
+            tuple("" if x == BLANK else x for x in labels[count:]),
+        )
         regressors, notes = self._regressors(rows, history)
-        series = replace(history, regressors=regressors, country=self._country(keys))
+        series = replace(
+            history, regressors=regressors, country=self._country((*keys, *attributes))
+        )
         if lenders := [one for one in map(self._history, siblings) if len(one.observed)]:
             series = replace(series, like=typical_history(lenders, history.events))
         is_over = any(one.last is None and one.first <= history.end + 1 for one in history.events)
@@ -76,15 +82,15 @@ class _Panel:
         is_over = is_over or bool(since and self._is_idle(rows, since))
         measure = self.layout.measures.of(keys)
         is_averaged = measure.kind == "rate" and not (measure.weight or measure.formula)
-        return Combo(name, keys, series, is_over, notes, is_averaged)
+        return Combo(name, keys, series, is_over, notes, is_averaged, attributes)
 
-    def _country(self, keys: Keys) -> str | None:
+    def _country(self, labels: Keys) -> str | None:
         """A total over several countries has none."""
-        named = dict(zip(self.settings.combo_variables, keys, strict=True))
-        return country_code(named.get(self.settings.holiday_country or "") or "")
+        named = {x.name: label for x, label in zip(self.layout.labels, labels, strict=True)}
+        return country_code(named.get(self.settings.country_label or "") or "")
 
     def _history(self, rows: Ints) -> Series:
-        end, frequency, keys = self.layout.end, self.layout.frequency, tuple(self.keys[rows[0]])
+        end, frequency, keys = self.layout.end, self.layout.frequency, tuple(self.labels[rows[0]])
         past = rows[self.periods[rows] <= end]
         seen = past[~np.isnan(self.target[past])]
         calendar = self.calendar or Calendar.fitting(
@@ -186,6 +192,10 @@ def combo_name(keys: Sequence[str | None]) -> str:
     return "--".join(_SUMMED_OVER if key is None else _quoted(key) for key in keys)
 
 
+def node_name(labels: Keys, layout: Layout) -> str:
+    return combo_name(layout.named_by(labels))
+
+
 def keys_named(name: str) -> Keys:
     """The reverse of `combo_name`."""
     parts = re.findall(r'("(?:[^"]|"")*"|.*?)--', f"{name}--", re.DOTALL)
@@ -210,3 +220,19 @@ def combo_name_sql(columns: Sequence[str]) -> str:
         for key in columns
     )
     return " || '--' || ".join(parts)
+
+
+def node_name_sql(columns: Sequence[str], layout: Layout) -> str:
+    """`node_name` over a column for each label, which is null where it is summed over."""
+
+    def joined(labels: Sequence[str]) -> str:
+        names = (f"coalesce({combo_name_sql([label])}, '{_SUMMED_OVER}')" for label in labels)
+        return " || '--' || ".join(names)
+
+    keys = columns[: len(layout.keys)]
+    needed = [
+        f"CASE WHEN {' OR '.join(f'{keys[at]} IS NULL' for at in given_by)} THEN {attribute} END"
+        for attribute, given_by in zip(columns[len(keys) :], layout.given_by, strict=True)
+    ]
+    trimmed = f" || regexp_replace('--' || {joined(needed)}, '(--[(]all[)])+$', '')"
+    return joined(keys) + trimmed * bool(needed)

@@ -32,6 +32,10 @@ def fingerprint_of(rows: Rows, groups: pd.DataFrame) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
+def joined(*fingerprints: str) -> str:
+    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
+
+
 def _text(column: str) -> str:
     return f"replace({column}, '|', '||') || '.'"
 

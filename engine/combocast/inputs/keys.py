@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 import pyarrow as pa
 
 from combocast.core.errors import UserError
+from combocast.core.series import BLANK
 from combocast.effects.days import country_code
 from combocast.inputs import totals
 from combocast.inputs.amounts import is_unbounded, refuse_unbounded
@@ -17,8 +18,7 @@ from combocast.inputs.combos import combo_name
 from combocast.inputs.rows import Rows
 from combocast.inputs.totals import Keys
 from combocast.inputs.wording import quoted, some, warn
-
-BLANK = "(blank)"
+from combocast.settings import Settings
 
 
 def name_combos(rows: Rows) -> Rows:
@@ -30,7 +30,8 @@ def name_combos(rows: Rows) -> Rows:
         rows = rows.assuming(f"These series are totals, and are left out: {_listed(dropped)}.")
     combos = sums.keys() - dropped
     _refuse_blanks(rows, combos)
-    _refuse_unknown_countries(rows, combos)
+    for position, name in enumerate(rows.keys.values()):
+        refuse_unknown_countries(name, (keys[position] for keys in combos), rows.settings)
     _refuse_lookalikes(rows, combos)
     return _named(rows, combos)
 
@@ -92,9 +93,8 @@ def _refuse_blanks(rows: Rows, combos: Collection[Keys]) -> None:
             )
 
 
-def _refuse_unknown_countries(rows: Rows, combos: Collection[Keys]) -> None:
-    key, keys = rows.settings.holiday_country, rows.settings.combo_variables
-    countries = {one[keys.index(key)] for one in combos} if key in keys else set()
+def refuse_unknown_countries(key: str, labels: Iterable[str], settings: Settings) -> None:
+    countries = set(labels) if key == settings.holiday_country else set()
     if unknown := sorted(one for one in countries if one.strip() and not country_code(one)):
         raise UserError(
             f"`holiday_country` names the column {quoted(key)}, but no holidays are known for "

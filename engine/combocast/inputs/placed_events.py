@@ -14,6 +14,7 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import keys_at, level_of
 from combocast.settings import Settings
 from combocast.settings.data import Selector
+from combocast.tables.layout import Layout
 
 DISCONTINUED = "discontinued"
 _EXCLUDED = "excluded"
@@ -36,14 +37,15 @@ class Placed:
 
 
 class EventIndex:
-    """The stated events, and the settings that are short for some."""
+    """The stated events, and the settings that are short for some. It takes a combo's labels."""
 
-    def __init__(self, stated: Sequence[Placed], settings: Settings, end: int) -> None:
-        self._measures, self._end = settings.read_measures(), end
+    def __init__(self, stated: Sequence[Placed], settings: Settings, layout: Layout) -> None:
+        self._layout = layout
         self._excluded: list[Placed] = []
         self._by_keys: dict[Keys, list[Placed]] = defaultdict(list)
-        for one in (*stated, *discontinued(settings, end), *exclusions(settings)):
-            (self._excluded if one.event.name == _EXCLUDED else self._by_keys[one.keys]).append(one)
+        for one in (*stated, *discontinued(settings, layout), *exclusions(settings, layout)):
+            is_excluded = one.event.name == _EXCLUDED
+            (self._excluded if is_excluded else self._by_keys[layout.widened(one.keys)]).append(one)
         self._levels = {level_of(keys) for keys in self._by_keys}
 
     def __bool__(self) -> bool:
@@ -51,13 +53,13 @@ class EventIndex:
 
     def of(self, keys: Keys, volume: float) -> tuple[Event, ...]:
         """In order of time. A total gets those that are the same for all of its leaves."""
-        part_in = self._measures.of(keys).part_in
+        part_in, end = self._layout.measures.of(keys).part_in, self._layout.end
         events = [
-            replace(event, share=one.share_of(keys, volume))
+            replace(event, share=one.share_of(keys[: len(self._layout.keys)], volume))
             for one in self._covering(keys)
             if None not in keys or (one.event.amount is None and one.event.kind != "launch")
             if not any(share_a_leaf(keys, other) for other in one.but)
-            if (event := part_in(one.event, self._end) if one.spans_measures else one.event)
+            if (event := part_in(one.event, end) if one.spans_measures else one.event)
         ]
         # A total that may hold an excluded leaf is as distorted as the leaf.
         events += [one.event for one in self._excluded if share_a_leaf(keys, one.keys)]
@@ -88,23 +90,22 @@ class EventIndex:
                 yield from self._by_keys.get(keys_at(keys, level), ())
 
 
-def discontinued(settings: Settings, end: int) -> list[Placed]:
-    closure = Event("closed", DISCONTINUED, end + 1, None)
-    return [Placed(keys_picked(one, settings), closure) for one in settings.discontinued]
+def discontinued(settings: Settings, layout: Layout) -> list[Placed]:
+    closure = Event("closed", DISCONTINUED, layout.end + 1, None)
+    return [Placed(keys_picked(one, layout), closure) for one in settings.discontinued]
 
 
-def exclusions(settings: Settings) -> Iterator[Placed]:
+def exclusions(settings: Settings, layout: Layout) -> Iterator[Placed]:
     for span in settings.exclude_periods:
         first, _ = first_and_last(span.start, settings.frequency)
         _, last = first_and_last(span.end or span.start, settings.frequency)
-        yield Placed(
-            keys_picked(span.where, settings), Event("constrained", _EXCLUDED, first, last)
-        )
+        yield Placed(keys_picked(span.where, layout), Event("constrained", _EXCLUDED, first, last))
 
 
-def keys_picked(selector: Selector, settings: Settings) -> Keys:
-    return tuple(map(selector.get, settings.combo_variables))
+def keys_picked(selector: Selector, layout: Layout) -> Keys:
+    return layout.named_by(tuple(selector.get(label.name) for label in layout.labels))
 
 
 def share_a_leaf(keys: Keys, others: Keys) -> bool:
-    return all(None in pair or pair[0] == pair[1] for pair in zip(keys, others, strict=True))
+    """As far as both tell: to be sure of a series, give its labels."""
+    return all(None in pair or pair[0] == pair[1] for pair in zip(keys, others, strict=False))

@@ -87,6 +87,7 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
         ("Span", span),
         *(("Fiscal year", text) for text in _fiscal_year(layout)),
         *(("Measure", text) for text in describe_measures(layout.measures)),
+        *(("Attribute", text) for text in _attributes(layout)),
         *(("Column", text) for text in layout.other_names()),
         ("Gaps", _spread_over(gaps_in(combos))),
         (
@@ -107,6 +108,11 @@ def _fiscal_year(layout: Layout) -> list[str]:
     year, quarter, period = map(int, layout.fiscal.place(layout.hist_end_date))
     first, last = layout.fiscal.days_of(year)
     return [f"FY{year} runs from {first} to {last}. History ends in its Q{quarter}, P{period}"]
+
+
+def _attributes(layout: Layout) -> list[str]:
+    pairs = zip(layout.attributes, layout.given_by, strict=True)
+    return [f"{column.name}, for each {layout.level_name(keys)}" for column, keys in pairs]
 
 
 def _series(combos: pd.DataFrame, layout: Layout) -> str:

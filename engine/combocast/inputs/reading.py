@@ -1,18 +1,26 @@
 """From the user's source to a validated frame, and the fingerprint of its content."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import chain
 
 from combocast.core.errors import CombocastError, UserError
 from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts
+from combocast.inputs.attributes import (
+    Attribute,
+    attributes_fingerprint,
+    read_attributes,
+    with_attributes,
+)
 from combocast.inputs.columns import long_rows, required_headings
 from combocast.inputs.dates import read_dates
-from combocast.inputs.fingerprint import digest_sql, fingerprint_of
+from combocast.inputs.fingerprint import digest_sql, fingerprint_of, joined
 from combocast.inputs.fiscal_table import require_covered
 from combocast.inputs.gaps import check_absent_rows
 from combocast.inputs.history import sums_by_day, within_history
-from combocast.inputs.keys import name_combos
+from combocast.inputs.keys import name_combos, refuse_unknown_countries
 from combocast.inputs.measures import with_formula_rows
 from combocast.inputs.profile import (
     Profile,
@@ -32,11 +40,12 @@ _VALUES_PER_STEP = 50  # each step of the horizon is backtested in several folds
 
 @dataclass(frozen=True)
 class Input:
-    frame: Frame  # combo, the stored keys, date, target and the stored regressors
+    frame: Frame  # with the layout's input columns
     layout: Layout
     fingerprint: str
     profile: Profile
     source: tuple[Rows, str] | None = None  # rows that may change, and the fingerprint they had
+    attributes: Sequence[Attribute] = ()
 
     def require_unchanged(self) -> None:
         """Once it is stored: Spark reads a frame or a view anew for each query."""
@@ -53,26 +62,39 @@ class Input:
 
 
 def read_input(
-    source: object, settings: Settings, runtime: Runtime, previous: Layout | None = None
+    source: object,
+    settings: Settings,
+    runtime: Runtime,
+    previous: Layout | None = None,
+    described: object = None,
 ) -> Input:
     """Read and check a path, a pandas frame or a Spark frame. Nothing is written.
 
     Each query is a pass over the rows, so the checks share a few: by the form of each amount, by
-    keys, by date and by combo. Only a sign of a fault leads to more.
+    keys, by date and by combo. Only a sign of a fault leads to more. `described` is a frame
+    that takes the place of the setting `attributes`.
     """
+    if described is None:
+        described = settings.attribute_table
+    else:
+        settings = settings.model_copy(update={"attributes": None})
     raw = open_source(source, sought_by(settings), runtime)
     rows = Rows(runtime, settings, raw.frame, raw.assumed, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw.names), raw.delimiter)
     rows = rows.holding(runtime.cached(rows.frame))
     rows, days = read_dates(name_combos(rows))
+    attributes = read_attributes(rows, days, described)
+    for attribute in attributes:
+        refuse_unknown_countries(attribute.name, attribute.values.values(), settings)
     if days.repeats.any() or not days.period.is_unique:
         rows = one_row_per_period(rows)
         days = sums_by_day(rows)
     rows, end = within_history(rows, days)
     rows = with_formula_rows(rows)
 
-    layout = _layout(rows, end, previous)
-    frame = _stored(rows, layout)
+    layout = _layout(rows, end, previous, attributes)
+    _refuse_unknown_labels(settings, layout)
+    frame = with_attributes(runtime, layout, _stored(rows, layout), attributes)
     combos = survey_combos(rows, layout)
     profile = checked_profile(combos, rows, frame, layout)
     check_absent_rows(combos, rows, frame, layout)
@@ -83,14 +105,18 @@ def read_input(
     )
     fingerprint = fingerprint_of(rows, combos)
     source = (rows, fingerprint) if raw.may_change else None
-    return Input(frame, layout, fingerprint, profile, source)
+    if attributes:
+        fingerprint = joined(fingerprint, attributes_fingerprint(attributes))
+    return Input(frame, layout, fingerprint, profile, source, attributes)
 
 
 def sought_by(settings: Settings) -> Sought:
     return Sought("input_data", required_headings(settings), settings, settings.sheet)
 
 
-def _layout(rows: Rows, end: date, previous: Layout | None) -> Layout:
+def _layout(
+    rows: Rows, end: date, previous: Layout | None, attributes: Sequence[Attribute]
+) -> Layout:
     types, settings = rows.types, rows.settings
     wanted = [
         Column(name, "", "text" if column in rows.keys or sql.is_text(types[column]) else "number")
@@ -101,12 +127,32 @@ def _layout(rows: Rows, end: date, previous: Layout | None) -> Layout:
             f"{quoted(rows.settings.constrained_variable)} has other text than yes and no. Mark "
             "each constrained period with 1, true or yes."
         )
-    earlier = (*previous.keys, *previous.regressors, *previous.retired) if previous else ()
-    columns = tuple(stored_columns(wanted, earlier))
-    keys, regressors = columns[: len(rows.keys)], columns[len(rows.keys) :]
+    earlier, described = (
+        previous.columns if previous else (),
+        [Column(x.name, "") for x in attributes],
+    )
+    columns = tuple(stored_columns([*wanted, *described], earlier))
+    keys, regressors = columns[: len(rows.keys)], columns[len(rows.keys) : len(wanted)]
     retired = tuple(column for column in earlier if column not in columns)
     measures = settings.read_measures()
-    return Layout(settings.date_type, end, keys, regressors, retired, measures, settings.fiscal)
+    layout = Layout(settings.date_type, end, keys, regressors, retired, measures, settings.fiscal)
+    given_by = tuple(attribute.given_by for attribute in attributes)
+    return replace(layout, attributes=columns[len(wanted) :], given_by=given_by)
+
+
+def _refuse_unknown_labels(settings: Settings, layout: Layout) -> None:
+    """The settings cannot tell by themselves, where the attributes are a table's."""
+    names = [label.name for label in layout.labels]
+    named = {
+        "`hierarchy`": chain(*settings.chains),
+        "`discontinued` or `exclude_periods`": chain(*settings.selectors),
+        "`holiday_country`": filter(None, [settings.country_label]),
+    }
+    for setting, wanted in named.items():
+        if unknown := [name for name in wanted if name not in names]:
+            raise UserError(
+                f"{setting} names {quoted(unknown[0])}, but the keys and attributes are {names}."
+            )
 
 
 def _stored(rows: Rows, layout: Layout) -> Frame:

@@ -17,7 +17,7 @@ from combocast.tables.results import INPUT_DATA
 
 @dataclass(frozen=True)
 class Rows:
-    """A lazy long table of `_row`, `_key0`..., `_date`, `_target` and `_x0`....
+    """A lazy long table of `_row`, `_key0`..., `_a0`..., `_date`, `_target` and `_x0`....
 
     In a query `{rows}` is this table, and any other name is a small table given beside it.
     """
@@ -33,6 +33,10 @@ class Rows:
     def keys(self) -> dict[str, str]:
         """The user's name for each key column."""
         return {f"_key{n}": name for n, name in enumerate(self.settings.combo_variables)}
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        return {f"_a{n}": name for n, name in enumerate(self.settings.attribute_columns)}
 
     @property
     def regressors(self) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The columns of a table that people type, such as overrides or events, and their faults."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from difflib import get_close_matches
@@ -71,8 +71,9 @@ class Sheet:
                 return str(heading)
         return None
 
-    def refuse_misspelt_keys(self, headings: list[str | None]) -> None:
-        for key, heading in zip(self.settings.combo_variables, headings, strict=True):
+    def refuse_misspelt_keys(self, headings: list[str | None], more: Sequence[str] = ()) -> None:
+        """`headings` are those found for the keys, and then for `more`."""
+        for key, heading in zip((*self.settings.combo_variables, *more), headings, strict=True):
             # Left unread, it would spread each row over all of that key's values.
             if not heading and (near := get_close_matches(key, self.unclaimed, 1, 0.75)):
                 raise UserError(f"In the {self._noun}, rename {quoted(near[0])} to {quoted(key)}.")
@@ -82,11 +83,14 @@ class Sheet:
         return cells[heading].fillna("") if heading else pd.Series("", cells.index, dtype=object)
 
     def nodes(self, keys: list[str | None], node: str | None) -> list[Keys | str]:
-        """The keys, where any is given, since a name may be ambiguous."""
+        """The keys and any attributes, where any is given, since a name may be ambiguous."""
+        count = len(self.settings.combo_variables)
 
         @cache
         def node_of(name: str, *labels: str) -> Keys | str:
             given = tuple(label if label.strip() else None for label in labels)
+            while len(given) > count and given[-1] is None:
+                given = given[:-1]
             return given if any(given) or not name.strip() else name
 
         return list(map(node_of, *map(self.texts, (node, *keys))))

@@ -61,16 +61,17 @@ def read_small_table(
     settings: Settings,
     runtime: Runtime,
     as_shown: bool = False,
+    most: int = MAX_ROWS,
 ) -> SmallTable:
     """`headings` help to find the header. All columns come back, under their own headings."""
     raw = open_source(source, Sought(setting, headings, settings, as_shown=as_shown), runtime)
     _, *fields = runtime.schema(raw.frame)
     texts = {one.name: sql.as_written(one.name, one.type, settings.decimal_mark) for one in fields}
     order = ", ".join(["_row", *texts])
-    query = f"SELECT _row, {sql.named(texts)} FROM {{raw}} ORDER BY {order} LIMIT {MAX_ROWS + 1}"
+    query = f"SELECT _row, {sql.named(texts)} FROM {{raw}} ORDER BY {order} LIMIT {most + 1}"
     cells = runtime.collect(runtime.sql(query, raw=raw.frame))
-    if len(cells) > MAX_ROWS:
-        raise UserError(f"`{setting}` has more than {MAX_ROWS:,} rows. Remove some.")
+    if len(cells) > most:
+        raise UserError(f"`{setting}` has more than {most:,} rows. Remove some.")
     numbers = cells.pop("_row")
     cells.index = cells.index + 1 if numbers.isna().any() else numbers
     is_filled = cells.fillna("").map(str.strip).astype(bool).any(axis="columns")

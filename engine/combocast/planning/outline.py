@@ -1,16 +1,16 @@
 """Combos and their subtotals, in the order in which they go down a page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import Level, grouped
+from combocast.hierarchy.levels import Level, grouped, keys_at, level_of
 
 
 @dataclass(frozen=True)
 class Line:
-    keys: Keys
+    keys: Keys  # those that name it
     label: str
     depth: int
     series: Keys | None  # the one that it stands for, though `keys` may be those of a total
@@ -37,16 +37,24 @@ def by_each_key(count: int, outermost: int | None = None) -> list[Level]:
 
 
 def outline(
-    leaves: Sequence[Keys], path: Sequence[Level], above: Level = (), depth: int = 0
+    leaves: Sequence[Keys],
+    path: Sequence[Level],
+    named_by: Callable[[Keys], Keys] = tuple,
+    above: Level = (),
+    depth: int = 0,
 ) -> Iterator[Line]:
     """Each subtotal stands above its parts. One with a single part shares that part's line."""
     for keys, members in sorted(grouped(leaves, path[0]).items(), key=_alphabetical):
         undivided = [one for one in path if len(grouped(members, one)) == 1]
-        named = [str(members[0][at]) for at in undivided[-1] if at not in above]
+        naming = {
+            at for level in undivided for at in level_of(named_by(keys_at(members[0], level)))
+        }
+        named = [str(members[0][at]) for at in undivided[-1] if at in naming and at not in above]
         deeper = path[len(undivided) :]
-        yield Line(keys, " / ".join(named) or "Total", depth, None if deeper else members[0])
+        series = None if deeper else named_by(members[0])
+        yield Line(named_by(keys), " / ".join(named) or "Total", depth, series)
         if deeper:
-            yield from outline(members, deeper, undivided[-1], depth + 1)
+            yield from outline(members, deeper, named_by, undivided[-1], depth + 1)
 
 
 def _alphabetical(group: tuple[Keys, object]) -> list[str]:

@@ -7,6 +7,7 @@ from combocast.core import tuning
 from combocast.core.series import Keys
 from combocast.evaluation.metrics import share
 from combocast.hierarchy.levels import Level, level_of
+from combocast.inputs.combos import keys_named
 from combocast.report.version import ReportedVersion, Row
 from combocast.report.wording import label_of
 from combocast.runtime import Frame
@@ -83,7 +84,7 @@ class Node:
 
     @property
     def label(self) -> str:
-        return label_of(self.keys)
+        return label_of(keys_named(self.name))
 
     @property
     def is_dormant(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from combocast.hierarchy.levels import Level, level_name
+from combocast.hierarchy.levels import Level
 from combocast.report.alternatives import Alternative, alternatives_of, scenario_names
 from combocast.report.attention import Concern, Thresholds, concerns_by_combo
 from combocast.report.bridges import Bridge
@@ -142,7 +142,7 @@ class Overview:
         return span, Comparison(row["total"], row["budget"])
 
     def level_name(self, level: Level) -> str:
-        return level_name(level, [key.name for key in self.version.layout.keys])
+        return self.version.layout.level_name(level)
 
     def _thresholds(self, leaves: Sequence[Node]) -> Thresholds:
         return Thresholds(self.pooled.error if self.pooled else 0.0, sum(x.size for x in leaves))

@@ -49,7 +49,8 @@ def context_of(overview: Overview) -> str:
     ]
     return _encoded(
         {
-            "keys": [key.name for key in layout.keys],
+            "keys": [key.name for key in layout.labels],
+            "givenBy": [None] * len(layout.keys) + list(layout.given_by),
             "levels": [level for level in version.levels if level],
             "unit": layout.date_type,
             "outlook": timeline.span(1, timeline.outlook),

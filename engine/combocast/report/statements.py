@@ -53,6 +53,7 @@ class Statement:
     what: str
     reason: str
     source: str
+    name: str  # of its node
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,9 @@ def _event(kind: Kind, row: Row, timeline: Timeline) -> Statement:
     what = f"{_ACTIONS[row['action']]} {what}" if row.get("action") in _ACTIONS else what
     reason = shortened(row["reason"] or "", _LONGEST_TEXT)
     steps = first, timeline.horizon if last is None else last
-    return Statement(kind, keys_named(row["combo"]), *steps, when, what, reason, _source(row))
+    return Statement(
+        kind, keys_named(row["combo"]), *steps, when, what, reason, _source(row), row["combo"]
+    )
 
 
 def _sizes(row: Row, timeline: Timeline) -> list[str]:
@@ -186,4 +189,4 @@ def _override(run: Sequence[Row], timeline: Timeline) -> Statement:
         what += f": {signed_amount(added)}{each}, on the model’s {amount(before)}"
     when, source = row["period"] or timeline.span(*steps), "Set by hand in the overrides file"
     reason = shortened(row["reason"] or "", _LONGEST_TEXT)
-    return Statement("override", keys, *steps, when, what, reason, source)
+    return Statement("override", keys, *steps, when, what, reason, source, row["combo"])

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from combocast.hierarchy.levels import Level, level_of
-from combocast.inputs.combos import combo_name, combo_name_sql
+from combocast.inputs.combos import combo_name_sql, node_name_sql
 from combocast.planning.totals import Totaller
 from combocast.project.labels import all_labels
 from combocast.project.runs import Run, all_runs, earlier_runs, last_close
@@ -43,19 +43,18 @@ class ReportedVersion(Version):
 
     @cached_property
     def keys(self) -> list[str]:
-        """Our names for the key columns, which no working column can clash with."""
-        return [f"_key{position}" for position in range(len(self.layout.keys))]
+        """Our names for the keys and attributes, which no working column can clash with."""
+        return [f"_key{position}" for position in range(len(self.layout.labels))]
 
     @cached_property
     def renamed_keys(self) -> str:
-        pairs = zip(self.layout.stored_keys, self.keys, strict=True)
+        pairs = zip(self.layout.stored_labels, self.keys, strict=True)
         return ", ".join(f"`{stored}` AS {key}" for stored, key in pairs)
 
     @cached_property
     def node_name(self) -> str:
         """For a query: the `combo` of a row whose `keys` are null where they are summed over."""
-        names = (f"coalesce({combo_name_sql([key])}, '{combo_name([None])}')" for key in self.keys)
-        return " || '--' || ".join(names)
+        return node_name_sql(self.keys, self.layout)
 
     @cached_property
     def labels(self) -> dict[int, str]:
@@ -101,7 +100,7 @@ class ReportedVersion(Version):
         if self.given_levels:
             return list(self.given_levels)
         between = (self._hierarchy_levels() or self._key_levels()) if len(self.keys) > 1 else []
-        return self.layout.measures.kept_apart([(), *between, tuple(range(len(self.keys)))])
+        return self.layout.in_order([(), *between, tuple(range(len(self.keys)))])
 
     @cached_property
     def totaller(self) -> Totaller:
@@ -130,14 +129,15 @@ class ReportedVersion(Version):
         return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())
 
     def _hierarchy_levels(self) -> list[Level]:
-        kept = ", ".join(f"min(`{key}`) AS `{key}`" for key in self.layout.stored_keys)
+        kept = ", ".join(f"min(`{key}`) AS `{key}`" for key in self.layout.stored_labels)
         query = f"SELECT {kept} FROM {{reconciled_forecasts}} WHERE NOT is_leaf GROUP BY level"
         return [level for keys in self.rows(query) if (level := level_of(tuple(keys.values())))]
 
     def _key_levels(self) -> list[Level]:
-        """Each key, and the first few together. Of two that group alike, the fuller is kept."""
+        """Each label, and the first keys together. Of two that group alike, the fuller is kept."""
         positions = range(len(self.keys))
-        levels = sorted({*((at,) for at in positions), *(tuple(range(n)) for n in positions[1:])})
+        firsts = (tuple(range(count)) for count in range(1, len(self.layout.keys)))
+        levels = sorted(set(map(self.layout.implied, [*((at,) for at in positions), *firsts])))
         names = (combo_name_sql([self.keys[at] for at in level]) for level in levels)
         counts = ", ".join(f"count(DISTINCT {name}) AS _{at}" for at, name in enumerate(names))
         leaves = f"SELECT {self.renamed_keys} FROM {{best_runs}}"

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -295,7 +294,7 @@ class Migration:
     @cached_property
     def _new_names(self) -> dict[str, str]:
         """By stored name. A regressor of text counts, since it may come back as a key."""
-        columns = list(dict.fromkeys(chain.from_iterable(map(_columns, self._layouts))))
+        columns = list(dict.fromkeys(x for layout in self._layouts for x in layout.columns))
         taken = [
             column
             for column in columns
@@ -382,10 +381,6 @@ def _with_names(layout: Layout, names: dict[str, str]) -> Layout:
 
     keys, regressors, retired = map(renamed, (layout.keys, layout.regressors, layout.retired))
     return replace(layout, keys=keys, regressors=regressors, retired=retired)
-
-
-def _columns(layout: Layout) -> tuple[Column, ...]:
-    return (*layout.keys, *layout.regressors, *layout.retired)
 
 
 def _airline_edits(table: Table) -> dict[str, str]:

@@ -16,8 +16,9 @@ from combocast.storage.locations import names_a_table
 
 MAX_HORIZON = 2000
 MAX_REGRESSORS = 200
+MAX_ATTRIBUTES = 50
 
-# Key values by key column. It picks every combo that has them all.
+# Values by key or attribute. It picks every combo that has them all.
 Selector = dict[str, str]
 
 # A day, or a local time in it. Midnight stands for its day.
@@ -59,7 +60,8 @@ class DataSettings(Group):
     lead_time: Annotated[float | str | None, Mark.LOCATION] = Field(
         None, union_mode="left_to_right"
     )
-    # It acts through its content, which has its own fingerprint.
+    # Each acts through its content, which has its own fingerprint.
+    attributes: Annotated[tuple[str, ...] | str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
     events: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
 
     # These act only through the validated input, which has its own fingerprint.
@@ -93,7 +95,21 @@ class DataSettings(Group):
     def columns(self) -> tuple[str, ...]:
         """Every column that the settings name."""
         dated = (self.date_variable, self.target_variable)
-        return (*self.combo_variables, *dated, *self.side_columns)
+        return (*self.combo_variables, *self.attribute_columns, *dated, *self.side_columns)
+
+    @property
+    def attribute_columns(self) -> tuple[str, ...]:
+        return self.attributes if isinstance(self.attributes, tuple) else ()
+
+    @property
+    def attribute_table(self) -> str | None:
+        return self.attributes if isinstance(self.attributes, str) else None
+
+    def may_be_a_label(self, name: str) -> bool:
+        """A key or an attribute. Which attributes a table has is known only once it is read."""
+        return name in (*self.combo_variables, *self.attribute_columns) or bool(
+            self.attribute_table
+        )
 
     @property
     def side_columns(self) -> tuple[str, ...]:
@@ -138,6 +154,17 @@ class DataSettings(Group):
             raise ValueError(f"must be a number of periods from 0 to {MAX_HORIZON:,}")
         return lead_time
 
+    @field_validator("attributes", mode="before")
+    @classmethod
+    def _are_columns_or_a_table(cls, given: object) -> object:
+        if isinstance(given, str):
+            return given if names_a_table(given) else (given,)
+        if isinstance(given, list | tuple) and len(given) > MAX_ATTRIBUTES:
+            raise ValueError(f"may name {MAX_ATTRIBUTES} columns at most")
+        if not isinstance(given, list | tuple | None):
+            raise ValueError("must be a list of the input's columns, or a table's path")
+        return given
+
     @field_validator("encoding")
     @classmethod
     def _is_an_encoding(cls, name: str) -> str:
@@ -166,17 +193,18 @@ class DataSettings(Group):
             if self.columns.count(name) > 1:
                 raise ValueError(
                     f"the column {name!r} has two roles: name it once among combo_variables, "
-                    "date_variable, target_variable, external_regressors, constrained_variable "
-                    "and lead_time"
+                    "attributes, date_variable, target_variable, external_regressors, "
+                    "constrained_variable and lead_time"
                 )
         return self
 
     @model_validator(mode="after")
     def _selectors_name_keys(self) -> Self:
-        if unknown := sorted(set[str]().union(*self.selectors) - set(self.combo_variables)):
+        names = sorted(set[str]().union(*self.selectors))
+        if unknown := [name for name in names if not self.may_be_a_label(name)]:
             raise ValueError(
                 f"discontinued and exclude_periods pick combos by {list(self.combo_variables)}, "
-                f"and {unknown[0]!r} is not one of these combo_variables"
+                f"and {unknown[0]!r} is not one of these combo_variables, nor of the attributes"
             )
         return self
 
@@ -190,6 +218,8 @@ class DataSettings(Group):
     def _layout_has_room(self) -> Self:
         if self.input_layout == "column_per_series" and len(self.combo_variables) > 1:
             raise ValueError("with a column per series, combo_variables takes one name")
+        if self.input_layout == "column_per_series" and self.attribute_columns:
+            raise ValueError("a column per series leaves no room for attributes: give their file")
         if self.input_layout == "column_per_period" and self.side_columns:
             setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
             setting = "external_regressors" if self.external_regressors else setting
@@ -236,10 +266,11 @@ class HierarchySettings(DataSettings):
                 "or set hierarchy to null"
             )
         for key in named:
-            if key not in self.combo_variables:
+            if not self.may_be_a_label(key):
                 raise ValueError(
                     f"hierarchy names {key!r}, which is not among the combo_variables "
-                    f"{list(self.combo_variables)}; write it like [Region > Country, Product]"
+                    f"{list(self.combo_variables)} or the attributes; write it like "
+                    "[Region > Country, Product]"
                 )
         return self
 

@@ -26,7 +26,8 @@ from combocast.storage.locations import (
     names_a_table,
 )
 
-_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar", "lead_time")
+_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar")
+_MAY_BE_COLUMNS = ("lead_time", "attributes")
 
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 
@@ -169,12 +170,16 @@ def _resolve(name: str, location: Any, folder: Path | str) -> Any:
         return location
     if name == "fiscal_calendar" and str(location) in PATTERNS:
         return location
-    if name == "lead_time" and isinstance(location, str) and not names_a_table(location):
+    if name in _MAY_BE_COLUMNS and isinstance(location, str) and not names_a_table(location):
         return location
     is_dotted = isinstance(location, str) and is_catalog_name(location)
     if is_dotted and name == "path":
         return location
-    if is_dotted and name in _MAY_BE_TABLES and not Path(folder, location).exists():
+    if (
+        is_dotted
+        and name in _MAY_BE_TABLES + _MAY_BE_COLUMNS
+        and not Path(folder, location).exists()
+    ):
         return location
     if is_url(place := expanded(str(location))):
         return place

@@ -38,9 +38,15 @@ class Settings(
     def task(self) -> Task:
         shared = {field.name for field in fields(Task)} - {"horizon", "metric", "holdout", "priors"}
         values = {name: getattr(self, name) for name in shared}
-        if self.holiday_country in self.combo_variables:  # then each series has its own
+        if self.country_label:
             values["holiday_country"] = None
         return Task(self.forecast_horizon, **values)
+
+    @property
+    def country_label(self) -> str | None:
+        """The key or the attribute that gives each series its own holidays."""
+        name, columns = self.holiday_country, (*self.combo_variables, *self.attribute_columns)
+        return name if name and (name in columns or not country_code(name)) else None
 
     def decisive(self, with_defaults: bool = False) -> dict[str, Any]:
         """The settings that affect results. Without defaults, a new setting changes nothing."""
@@ -55,14 +61,15 @@ class Settings(
     @field_validator("holiday_country")
     @classmethod
     def _is_a_country_or_a_key(cls, name: str | None, info: ValidationInfo) -> str | None:
-        if name is None or name in info.data.get("combo_variables", ()):
+        attributes = info.data.get("attributes") or ()
+        if name is None or name in (*info.data.get("combo_variables", ()), *attributes):
             return name
-        if (code := country_code(name)) is None:
+        if (code := country_code(name)) is None and not isinstance(attributes, str):
             raise ValueError(
                 f"{name} has no known holidays; use a code such as US or DE-BY, or name the one "
-                "of combo_variables that holds each series' country"
+                "of combo_variables or attributes that holds each series' country"
             )
-        return code
+        return code or name
 
     @model_validator(mode="after")
     def _some_model_runs(self) -> Self:

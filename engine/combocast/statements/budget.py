@@ -13,9 +13,9 @@ import pyarrow as pa
 from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES
 from combocast.core.series import Keys
-from combocast.hierarchy.levels import Level, level_name, level_of
-from combocast.inputs import combo_name
+from combocast.hierarchy.levels import Level, level_of
 from combocast.inputs.amount_text import is_blank
+from combocast.inputs.combos import node_name
 from combocast.inputs.dates import period_starts, spacing_of
 from combocast.inputs.sheet import Sheet, When, last_day
 from combocast.inputs.wording import counted, quoted, some, warn
@@ -103,9 +103,9 @@ def budget_of(
     date_of = cache(lambda period: calendar.dates(period).item())
     about = {
         keys: {
-            **dict(zip(layout.stored_keys, keys, strict=True)),
-            "combo": combo_name(keys),
-            "level": level_name(level_of(keys), settings.combo_variables),
+            **dict(zip(layout.stored_labels, keys, strict=True)),
+            "combo": node_name(keys, layout),
+            "level": layout.level_name(level_of(keys)),
             "is_leaf": None not in keys,
         }
         for keys in {keys for keys, _ in figures}
@@ -121,7 +121,7 @@ def budget_of(
         for (keys, periods), parts in figures.items()
         for when in [parts[0][0].start]
     ]
-    if len(levels) == 1 and (totals := {combo_name(keys) for keys in about if None in keys}):
+    if len(levels) == 1 and (totals := {node_name(keys, layout) for keys in about if None in keys}):
         warn(
             f"The budget of {some(sorted(totals))} is compared with nothing, since this "
             f"project has no totals. Set `hierarchy`, as in [{settings.combo_variables[0]}]."
@@ -148,7 +148,7 @@ def _total(parts: list[tuple[Statement, Target]], layout: Layout, settings: Sett
     is_summed = is_repeated and settings.repeated_rows == "sum"
     if len(parts) > 1 and not is_summed and (is_repeated or measure.kind == "rate"):
         assert statement.start
-        what = f"{quoted(combo_name(target.keys))} on {statement.start.label}"
+        what = f"{quoted(node_name(target.keys, layout))} on {statement.start.label}"
         fault = "budget lines repeat a period; remove one, or set `repeated_rows: sum`"
         refuse(fault, ((statement, what) for statement, _ in parts))
     total = fsum((x.value or 0) * measure.scale(target.share) for x, target in parts)

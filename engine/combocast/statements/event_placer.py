@@ -1,6 +1,5 @@
 """Bring the events to the input: continue renamed series, add launches, and place the rest."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,9 @@ from combocast.core.event import Event
 from combocast.core.notes import Proposal
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
+from combocast.inputs.attributes import Attribute, with_attributes
 from combocast.inputs.combos import keys_named
+from combocast.inputs.fingerprint import joined
 from combocast.inputs.placed_events import (
     Placed,
     discontinued,
@@ -41,7 +42,7 @@ from combocast.statements.placing import (
     refuse_across_measures,
     warn_of_old_names,
 )
-from combocast.statements.statement import NO_ROW, Statement, fingerprint_of
+from combocast.statements.statement import NO_ROW, Statement, fingerprint_of, refuse
 from combocast.tables.layout import Layout
 from combocast.tables.table import date_column
 
@@ -69,7 +70,8 @@ class EventPlacer:
     """The input as it was read. Events can be placed on it time and again, with few queries."""
 
     def __init__(self, runtime: Runtime, settings: Settings, data: Input) -> None:
-        self.data, self.names = data, Names(History(runtime, settings, data.layout, data.frame))
+        history = History(runtime, settings, data.layout, data.frame)
+        self.data, self.names = data, Names(history, attributes=data.attributes)
         self._by_renames: dict[frozenset[StatedEvent], tuple[Names, list[Placement]]] = {}
 
     def place(self, statements: Sequence[Statement]) -> tuple[Input, Events]:
@@ -80,27 +82,63 @@ class EventPlacer:
         stated = events_of(statements, self.names)
         names, renames = self._after_renames(stated)
         others = Placer(names).place(stated)
-        for closure in discontinued(names.settings, data.layout.end):
+        for closure in discontinued(names.settings, data.layout):
             if names.renames and names.present.members_of(closure.keys):
                 warn_of_old_names("The setting discontinued", closure.keys, names.renames)
         new = [x.keys for x in others if x.event.kind == "launch" and x.keys not in names.leaves]
         events = Events(names.including(new), [*renames, *others], placed_on(others, names))
-        frame = _with_blank_rows(names.history, new) if new else names.history.rows
+        frame = _with_blank_rows(names, new) if new else names.history.rows
         fingerprint = joined(data.fingerprint, fingerprint_of(statements))
         profile = replace(data.profile, combos=len(names.leaves) + len(new))
         return replace(data, frame=frame, fingerprint=fingerprint, profile=profile), events
 
     def _after_renames(self, stated: Sequence[StatedEvent]) -> tuple[Names, list[Placement]]:
         renaming = frozenset(one for one in stated if one.event.kind in ("renamed", "launch"))
-        if all(one.event.kind == "launch" for one in renaming):
-            return self.names, []
         if renaming not in self._by_renames:
-            before, placements = self.names.history, place_renames(stated, self.names)
-            renames = [placement.rename for placement in placements]
-            is_zero = before.settings.absent_rows == "zero"
-            rows = Follower(before.runtime, before.layout, renames, is_zero).input(before.rows)
-            self._by_renames[renaming] = Names(replace(before, rows=rows), renames), placements
+            self._by_renames[renaming] = self._renamed([x for x in stated if x in renaming])
         return self._by_renames[renaming]
+
+    def _renamed(self, stated: Sequence[StatedEvent]) -> tuple[Names, list[Placement]]:
+        before, has_renames = self.names.history, any(x.event.kind == "renamed" for x in stated)
+        continuing = (x.statement for x in stated if x.statement.source)
+        refuse(
+            "events have `from`, and an attribute that does not follow from their keys",
+            (
+                x
+                for x in continuing
+                if len(self.names.present.as_keys(x.who)) > len(before.layout.keys)
+            ),
+        )
+        placements = place_renames(stated, self.names) if has_renames else []
+        attributes = list(_described(self.names, stated, placements))
+        if not has_renames and attributes == list(self.names.attributes):
+            return self.names, []
+        runtime, layout, rows = before.runtime, before.layout, before.rows
+        if renames := [placement.rename for placement in placements]:
+            is_zero = before.settings.absent_rows == "zero"
+            rows = Follower(runtime, layout, renames, is_zero).input(rows)
+        rows = with_attributes(runtime, layout, rows, attributes)
+        return Names(replace(before, rows=rows), renames, attributes=attributes), placements
+
+
+def _described(
+    names: Names, stated: Sequence[StatedEvent], renames: Sequence[Placement]
+) -> Iterator[Attribute]:
+    """A new name with no value takes the one in its launch or rename, or else the old name's."""
+    given = {
+        row: names.layout.widened(names.present.spelled(row.who))
+        for row in (event.statement for event in stated)
+        if names.attributes and isinstance(row.who, tuple)
+    }
+    for at, attribute in enumerate(names.attributes, len(names.layout.keys)):
+        told = {row: x for row, x in given.items() if x[at] and all(attribute.place_of(x))}
+        attribute = attribute.including((labels, labels[at]) for labels in told.values())
+        for row, labels in told.items():
+            if (value := attribute.of(labels)) != labels[at]:
+                warn(f"In row {row.row} of the events, {attribute.name} stays {quoted(value)}.")
+        for rename in sorted(renames, key=lambda x: (x.event.first, x.sources[0])):
+            attribute = attribute.including([(rename.keys, attribute.of(rename.sources[0]))])
+        yield attribute
 
 
 def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:
@@ -108,7 +146,7 @@ def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:
     layout = names.layout
     refuse_across_measures(placements, layout.measures)
     followed = list(_settings_followed(names))
-    ended = discontinued(names.settings, layout.end) + [x for x in followed if x.event.last is None]
+    ended = discontinued(names.settings, layout) + [x for x in followed if x.event.last is None]
     peoples = [one for one in placements if one.statement.row != NO_ROW]
     covered = measures_by_row(placements, layout.measures)
     usual, closures_of = _usual_volumes(placements, names), closures_by_measure(placements, layout)
@@ -126,7 +164,7 @@ def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:
         )
         for one in placements
         if one.leaves
-        for part in one.placed(names.leaves, usual, closures(layout.measures.of(one.leaves[0])))
+        for part in one.placed(names, usual, closures(layout.measures.of(one.leaves[0])))
     ]
 
 
@@ -153,7 +191,7 @@ def refuse_idle_selectors(names: Names, settings: Settings) -> None:
     """Mistyped keys would leave a series running. Those of one that has left the input do not."""
     if not settings.selectors:
         return
-    idle = {keys_picked(selector, settings): selector for selector in settings.selectors}
+    idle = {keys_picked(selector, names.layout): selector for selector in settings.selectors}
     members = names.present.members(list(idle))
     if not (idle := {keys: selector for keys, selector in idle.items() if not members[keys]}):
         return
@@ -162,15 +200,18 @@ def refuse_idle_selectors(names: Names, settings: Settings) -> None:
         raise UserError(
             f"No combo has the keys {some(unknown)}. Correct them in {where}, or take them out."
         )
-    targets = names.targets(idle)
-    if gone := [idle[keys] for keys in idle if not targets[keys]]:
+    targets, count = names.targets(idle), len(names.layout.keys)  # only a rename is followed
+    if gone := [idle[keys] for keys in idle if not targets[keys] or len(keys) > count]:
         warn(f"{some(gone)} has left the input: take it out of {where}.")
 
 
 def _settings_followed(names: Names) -> Iterator[Placed]:
     """`exclude_periods` and `discontinued`, on the heirs of the series that they name."""
-    for short in (*exclusions(names.settings), *discontinued(names.settings, names.layout.end)):
-        renames = [x for x in names.renames if share_a_leaf(keys_named(x.old), short.keys)]
+    settings, layout, labels_of = names.settings, names.layout, names.labels_of
+    for short in (*exclusions(settings, layout), *discontinued(settings, layout)):
+        renames = [
+            x for x in names.renames if share_a_leaf(labels_of(keys_named(x.old)), short.keys)
+        ]
         heirs = {heir: x for x in renames for heir in names.heirs_of(keys_named(x.old))}
         if heirs and short.event.kind == "closed":
             if names.present.members_of(short.keys):
@@ -182,7 +223,9 @@ def _settings_followed(names: Names) -> Iterator[Placed]:
                         f"{quoted(combo_name(heir))}. Take it out, or give the new keys if that "
                         "has ended too."
                     )
-        yield from (replace(short, keys=x) for x in heirs if not share_a_leaf(x, short.keys))
+        yield from (
+            replace(short, keys=x) for x in heirs if not share_a_leaf(labels_of(x), short.keys)
+        )
 
 
 def _overruled(placement: Placement, peoples: Sequence[Placement]) -> tuple[Keys, ...]:
@@ -190,13 +233,10 @@ def _overruled(placement: Placement, peoples: Sequence[Placement]) -> tuple[Keys
     return tuple(one.keys for one in rivals if one.event.is_like(placement.event))
 
 
-def joined(*fingerprints: str) -> str:
-    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
-
-
-def _with_blank_rows(history: History, new: list[Keys]) -> Frame:
-    runtime, layout = history.runtime, history.layout
-    keys = dict(zip(layout.stored_keys, map(list, zip(*new, strict=True)), strict=True))
+def _with_blank_rows(names: Names, new: list[Keys]) -> Frame:
+    history, runtime, layout = names.history, names.history.runtime, names.layout
+    labels = zip(*map(names.labels_of, new), strict=True)
+    keys = dict(zip(layout.stored_labels, map(list, labels), strict=True))
     dates = pa.array([layout.hist_end_date] * len(new), date_column(layout))
     added = pa.table({"combo": list(map(combo_name, new)), **keys, "date": dates})
     blanks = ", NULL" * (1 + len(layout.regressors))

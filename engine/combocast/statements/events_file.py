@@ -16,6 +16,7 @@ from combocast.inputs.sheet import Sheet
 from combocast.inputs.small_table import SmallTable, read_small_table
 from combocast.statements.events import EVENTS, proposed
 from combocast.statements.history import History
+from combocast.statements.names import Names
 from combocast.statements.reading import headings_of, statements_in
 from combocast.statements.statement import Statement
 
@@ -43,7 +44,7 @@ class EventsFile:
 
     @cached_property
     def statements(self) -> list[Statement]:
-        return statements_in(EVENTS, self.table)
+        return statements_in(EVENTS, self.table, Names(self.history))
 
     @cached_property
     def headings(self) -> dict[str, str]:
@@ -56,7 +57,8 @@ class EventsFile:
         for rows in self._spellings(proposals):
             with suppress(UserError):
                 both = replace(table, cells=pd.concat([table.cells, rows], ignore_index=True))
-                if gist(statements_in(EVENTS, both)) == gist([*self.statements, *meant]):
+                read = statements_in(EVENTS, both, Names(self.history))
+                if gist(read) == gist([*self.statements, *meant]):
                     return rows
         raise UserError(
             "The proposals would change how the dates or numbers of the events are read. Set "

@@ -49,7 +49,8 @@ class Follower:
         """Like `input_data`. A merged balance has no value where one of its parts is missing."""
         runtime, layout = self.runtime, self.layout
         others = {"date": "max(`date`)"}
-        for name in (column.stored for column in layout.regressors):  # its own, where it has them
+        for name in (column.stored for column in (*layout.attributes, *layout.regressors)):
+            # Its own, where it has them.
             others[name] = f"coalesce(max(CASE WHEN _old = _new THEN `{name}` END), max(`{name}`))"
         dated = marked = with_periods(runtime, layout, rows)
         if layout.measures and any(rename.is_merged for rename in self.renames):

@@ -30,7 +30,7 @@ def with_gaps(
 
     That is from its first value to its last or, if its `combo` is in `alive`, to the history's end.
     """
-    measures, keys = layout.measures, column_list(layout.stored_keys)
+    measures, keys = layout.measures, column_list(layout.stored_labels)
     if all(measure.kind == "flow" for measure in measures.listed):
         return rows
     dated = Totaller(runtime, measures, layout.stored_keys).with_kinds(

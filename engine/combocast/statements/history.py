@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
-from combocast.core.series import Keys
+from combocast.core.series import BLANK, Keys
 from combocast.inputs.combos import combo_name, keys_named
-from combocast.project.version import column_list, literal
+from combocast.project.version import column_list, literal, with_labels
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
@@ -24,6 +24,7 @@ class Leaf:
     volume: float = 0.0  # over the last year
     span: range = range(0)  # the periods from its first value that is not zero to its last
     sign: float = 0.0  # of its values, or 0 if it has both
+    attributes: Keys = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class History:
 
     @cached_property
     def leaves(self) -> dict[Keys, Leaf]:
-        frequency, keys = self.layout.frequency, column_list(self.layout.stored_keys)
+        frequency, keys = self.layout.frequency, column_list(self.layout.stored_labels)
         is_recent = self._since(self.layout.end + 1 - frequency.year_lag)
         found = self._ask(
             f"""
@@ -49,26 +50,23 @@ class History:
             """,
             given=self.rows,
         )
-        leaves = {}
+        leaves, count = {}, len(self.layout.keys)
         for *labels, volume, first, last, sign in found:
             start, end = periods_of([first, last], frequency) if first else (0, -1)
-            leaves[tuple(labels)] = Leaf(volume, range(start, end + 1), float(sign))
+            leaf = Leaf(volume, range(start, end + 1), float(sign), tuple(labels[count:]))
+            leaves[tuple(labels[:count])] = leaf
         return leaves
 
     @cached_property
     def former(self) -> set[Keys]:
-        """The series of earlier versions. A skipped one has no forecast, and a dropped no input."""
-        runtime, keys = self.runtime, self.layout.stored_keys
-        query = f"SELECT DISTINCT {column_list(keys)} FROM {{stored}}"
-        return {
-            labels
-            for stored in map(
-                runtime.read, filter(runtime.exists, (FORECASTS.name, INPUT_DATA.name))
-            )
-            if set(keys) <= set(runtime.schema(stored).names)
-            for labels in self._ask(query, stored=stored)
-            if None not in labels
-        }
+        """The labels that earlier versions' series had."""
+        runtime, count, found = self.runtime, len(self.layout.keys), set[Keys]()
+        # A skipped series has no forecast, and a dropped version no input.
+        for name in filter(runtime.exists, (FORECASTS.name, INPUT_DATA.name)):
+            stored = with_labels(runtime, self.layout, runtime.read(name))
+            query = f"SELECT DISTINCT {column_list(self.layout.stored_labels)} FROM {{stored}}"
+            found.update(self._ask(query, stored=stored))
+        return {tuple(x or BLANK for x in labels) for labels in found if None not in labels[:count]}
 
     def actuals_since(self, period: int) -> dict[Keys, float]:
         keys = column_list(self.layout.stored_keys)
@@ -118,5 +116,4 @@ def distinct_dates(runtime: Runtime, layout: Layout, rows: Frame) -> Dates:
 
 
 def input_columns(layout: Layout) -> str:
-    regressors = (one.stored for one in layout.regressors)
-    return column_list(["combo", *layout.stored_keys, "date", "target", *regressors])
+    return column_list(layout.input_columns)

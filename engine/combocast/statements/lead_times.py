@@ -28,14 +28,14 @@ _BY_COMBO = pa.schema({"combo": TEXT, "lead_time": NUMBER, "service_level": NUMB
 
 
 def lead_times_of(statements: Sequence[Statement], names: Names) -> tuple[pa.Table, Statuses]:
-    """The row that gives the most keys wins, and one for its own name beats one for an old name."""
+    """The row that settles most labels wins, and one for its own name beats one for an old name."""
     _refuse_impossible(statements, settings := names.settings)
     targets = names.targets(statement.who for statement in statements)
     offers = defaultdict[Keys, list[tuple[tuple[int, bool], Statement]]](list)
     measures = settings.read_measures()
     for statement in statements:
         for target in targets.get(statement.who, ()):
-            rank = len(level_of(target.keys)), not target.former
+            rank = len(names.layout.implied(level_of(target.keys))), not target.former
             for leaf in target.leaves:
                 if measures.of(leaf).kind == "flow":  # nothing else adds up over time
                     offers[leaf].append((rank, statement))

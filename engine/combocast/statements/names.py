@@ -7,12 +7,13 @@ from difflib import get_close_matches
 from functools import cached_property
 from math import inf, nan
 from typing import Self
-from unicodedata import normalize
 
-from combocast.core.series import Keys
+from combocast.core.series import BLANK, Keys
 from combocast.hierarchy.levels import Level, keys_at, level_of, summing_matrix
+from combocast.inputs.attributes import Attribute
+from combocast.inputs.columns import loose_label
 from combocast.inputs.combos import combo_name, keys_named
-from combocast.inputs.wording import quoted
+from combocast.inputs.wording import quoted, some, warn
 from combocast.settings import Settings
 from combocast.statements.history import History, Leaf
 from combocast.statements.renames import WHOLE, Flow, Rename, Router
@@ -24,18 +25,25 @@ _HINTS = 10  # each searches all the names
 
 
 class Directory:
-    """Some series, and any total of them."""
+    """Some series, and any total of them. Without a `layout`, all their labels are keys."""
 
-    def __init__(self, leaves: Iterable[Keys]) -> None:
-        self.leaves = sorted(leaves)
+    def __init__(self, labels: Iterable[Keys], layout: Layout | None = None) -> None:
+        self.labels, self._layout = sorted(labels), layout
+        self._count = len(layout.keys) if layout else None
+        self.leaves = [labels[: self._count] for labels in self.labels]
 
     def as_keys(self, node: Keys | str) -> Keys:
         """Whether or not it exists. Empty for a name that cannot be taken apart."""
-        return self._spelled(self._parsed(node) if isinstance(node, str) else node)
+        keys = self.spelled(self._parsed(node) if isinstance(node, str) else node)
+        return self._layout.named_by(keys) if self._layout else keys
+
+    def spelled(self, keys: Keys) -> Keys:
+        return tuple(label and self._label(at, label) for at, label in enumerate(keys))
 
     def members(self, nodes: Sequence[Keys]) -> dict[Keys, list[Keys]]:
         distinct = [keys for keys in set(nodes) if keys]
-        columns = summing_matrix(distinct, self.leaves).tolil().rows if distinct else []
+        wide = list(map(self._layout.widened, distinct)) if self._layout else distinct
+        columns = summing_matrix(wide, self.labels).tolil().rows if distinct else []
         found = zip(distinct, columns, strict=True)
         return {(): []} | {keys: [self.leaves[at] for at in row] for keys, row in found}
 
@@ -43,7 +51,7 @@ class Directory:
         return self.members([keys])[keys]
 
     def unknown_labels(self, keys: Keys) -> list[str | None]:
-        return [one for one, labels in zip(keys, self._labels, strict=True) if one not in labels]
+        return [one for one, labels in zip(keys, self._labels, strict=False) if one not in labels]
 
     def are_labels(self, position: int, texts: Iterable[str]) -> bool:
         return all(loose_label(text) in self._spellings[position] for text in texts)
@@ -55,17 +63,16 @@ class Directory:
         return f"{quoted(name)}{advice}"
 
     def _parsed(self, text: str) -> Keys:
-        """A combo's name, a label that only one key has, `Total`, or a total's name."""
+        """A combo's name, a label of only one key or else attribute, `Total`, or a total's name."""
         if text in self._names:
             return self._names[text]
         having = [loose_label(text) in spellings for spellings in self._spellings]
-        if sum(having) == 1 or (not any(having) and loose_label(text) in _EVERYTHING):
-            return tuple(text if has else None for has in having)
+        of_keys, is_total = having[: self._count], loose_label(text) in _EVERYTHING
+        found = of_keys if any(of_keys) or is_total else having
+        if sum(found) == 1 or (not any(found) and is_total):
+            return tuple(text if has else None for has in found)
         parts = keys_named(text)
-        return parts if len(parts) == len(having) else ()
-
-    def _spelled(self, keys: Keys) -> Keys:
-        return tuple(label and self._label(at, label) for at, label in enumerate(keys))
+        return parts if len(of_keys) <= len(parts) <= len(having) else ()
 
     def _label(self, position: int, text: str) -> str | None:
         """As the history spells it, where case and outer spaces leave no doubt."""
@@ -81,7 +88,7 @@ class Directory:
 
     @cached_property
     def _labels(self) -> list[Counter[str]]:
-        return [Counter(map(str, labels)) for labels in zip(*self.leaves, strict=True)]
+        return [Counter(map(str, labels)) for labels in zip(*self.labels, strict=True)]
 
     @cached_property
     def _spellings(self) -> list[dict[str, list[str]]]:
@@ -110,6 +117,7 @@ class Names:
     history: History
     renames: Sequence[Rename] = ()  # that it has been through
     unborn: Sequence[Keys] = ()  # series that have no rows yet
+    attributes: Sequence[Attribute] = ()  # for those
 
     @property
     def layout(self) -> Layout:
@@ -125,12 +133,38 @@ class Names:
 
     @cached_property
     def present(self) -> Directory:
-        return Directory(self.leaves)
+        return Directory(map(self.labels_of, self.leaves), self.layout)
 
     @cached_property
     def ever(self) -> Directory:
-        olds = (keys_named(rename.old) for rename in self.renames)
-        return Directory({*self.leaves, *self.history.former, *olds})
+        olds = (self.labels_of(keys_named(rename.old)) for rename in self.renames)
+        return Directory({*self.present.labels, *self.history.former, *olds}, self.layout)
+
+    def labels_of(self, keys: Keys) -> Keys:
+        """A series' keys and attributes."""
+        if keys in self.history.leaves:
+            return (*keys, *self.history.leaves[keys].attributes)
+        known = [attribute.of(keys) for attribute in self.attributes]
+        return (*keys, *(known or [BLANK] * len(self.layout.attributes)))
+
+    def briefly(self, who: Keys | str) -> Keys | str:
+        """Beside the keys that it follows from, an attribute is a remark, which may go stale."""
+        if isinstance(who, str) or len(who) == (count := len(self.layout.keys)):
+            return who
+        return (*who[:count], *self.present.as_keys(who)[count:])
+
+    def at_odds(self, whos: Iterable[Keys | str]) -> set[Keys]:
+        """Those whose series do not have the attributes that are given beside their keys."""
+        remarked = [who for who in set(whos) if isinstance(who, tuple) and self.briefly(who) != who]
+        spelt = {who: self.present.spelled(who) for who in remarked}
+        members = (
+            self.present.members([*spelt.values(), *map(self.present.as_keys, spelt)])
+            if spelt
+            else {}
+        )
+        return {
+            who for who in spelt if members[self.present.as_keys(who)] and not members[spelt[who]]
+        }
 
     def heirs_of(self, keys: Keys) -> list[Keys]:
         """The series that carry on its history: itself, unless it was wholly renamed."""
@@ -159,12 +193,24 @@ class Names:
     def nodes(
         self, whos: Iterable[Keys | str], levels: Sequence[Level]
     ) -> dict[Keys | str, list[Target]]:
-        """As `targets`, with each one's keys in full, for those that are in the hierarchy."""
-        found = {
-            who: [replace(x, keys=completed(x.keys, x.leaves, levels) or ()) for x in targets]
-            for who, targets in self.targets(whos).items()
-        }
+        """As `targets`, with each one's labels in full, for those that are in the hierarchy."""
+
+        def in_full(target: Target) -> Target:
+            members = list(map(self.labels_of, target.leaves))
+            labels = completed(self.layout.widened(target.keys), members, levels)
+            return replace(target, keys=labels or ())
+
+        found = {who: list(map(in_full, targets)) for who, targets in self.targets(whos).items()}
         return {who: nodes for who, nodes in found.items() if all(node.keys for node in nodes)}
+
+    def warn_of_blanks(self) -> None:
+        lacking = defaultdict(list)
+        for at, column in enumerate(self.layout.attributes, len(self.layout.keys)):
+            pairs = zip(self.present.leaves, self.present.labels, strict=True)
+            if leaves := tuple(combo_name(keys) for keys, labels in pairs if labels[at] == BLANK):
+                lacking[leaves].append(column.name)
+        for leaves, columns in lacking.items():
+            warn(f"With no {some(columns)}, these series are under {BLANK}: {some(leaves)}.")
 
     def refuse_unknown(self, noun: str, unknown: Iterable[Statement]) -> None:
         firsts = {statement.who: statement for statement in reversed(list(unknown))}
@@ -179,9 +225,10 @@ class Names:
     def _heirs_of_all(self, keys: Keys, olds: list[Keys]) -> dict[Keys, list[Flow]]:
         """By the total that each is in, at the level of `keys`."""
         by_node = defaultdict(list)
-        for heir in (heir for old in olds for heir in self._router.heirs(combo_name(old))):
+        for heir in (x for old in dict.fromkeys(olds) for x in self._router.heirs(combo_name(old))):
             if (new := keys_named(heir.new)) in self.leaves:
-                by_node[keys_at(new, level_of(keys))].append(heir)
+                labels = keys_at(self.labels_of(new), level_of(keys))
+                by_node[self.layout.named_by(labels)].append(heir)
         return by_node
 
     def _followed(
@@ -219,9 +266,3 @@ def completed(keys: Keys, members: Sequence[Keys], levels: Sequence[Level]) -> K
         if set(level_of(keys)) <= set(level) <= shared:
             return keys_at(members[0], level)
     return keys if len(levels) == 1 else None
-
-
-def loose_label(label: str) -> str:
-    """The same for all the ways in which people type or save one key value."""
-    text = label.strip().removeprefix("'")  # as an export guards against formulas
-    return normalize("NFKC", text).casefold()

@@ -12,6 +12,7 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level
 from combocast.hierarchy.overrides import Leaves, Override, Status, Verdict, apply_overrides
 from combocast.inputs import combo_name
+from combocast.inputs.combos import node_name
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, some, warn
 from combocast.planning.measures import Measures
@@ -116,7 +117,7 @@ def _describe(verdict: Verdict) -> str:
         if verdict.forecast is not None:
             change += f" on {verdict.forecast:,.10g}"
     change += f", of which {one.actual:,.10g} is actual" * bool(one.actual)
-    figure = f"{quoted(combo_name(one.keys))} on {one.period or one.date}"
+    figure = f"{quoted(one.combo or combo_name(one.keys))} on {one.period or one.date}"
     return f"{row_name(one.row)}: {figure} {change}"
 
 
@@ -168,6 +169,7 @@ def _by_step(
         amount,
         written=f"{start.label} to {end.label}" if end else start.label * is_long,
         id=statement.id,
+        combo=node_name(target.keys, layout),
         merged=statement.combo * target.is_merged,
     )
 
@@ -202,8 +204,8 @@ def _refuse_conflicting_values(overrides: list[Override], names: Names, settings
     """Whether values can all hold does not depend on the forecast, so any will do."""
     if not (values := [override for override in overrides if override.value is not None]):
         return
-    keys = names.present.leaves
-    sides = np.array([names.leaves[leaf].sign for leaf in keys])
+    keys = names.present.labels
+    sides = np.array([names.leaves[leaf].sign for leaf in names.present.leaves])
     if settings.negative_forecast is not None:
         sides = np.full(len(keys), 0.0 if settings.negative_forecast else 1.0)
     forecasts = np.zeros((len(keys), settings.forecast_horizon))

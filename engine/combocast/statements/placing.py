@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from math import inf
 from operator import eq
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from combocast.core import tuning
 from combocast.core.event import Event
-from combocast.core.series import Keys
+from combocast.core.series import BLANK, Keys
 from combocast.hierarchy.levels import level_of
 from combocast.inputs.combos import combo_name, keys_named
 from combocast.inputs.placed_events import Placed, share_a_leaf
@@ -60,10 +60,11 @@ class Placement:
         )
 
     def placed(
-        self, leaves: Mapping[Keys, Leaf], usual: Mapping[Keys, float], closures: Sequence[Placed]
+        self, names: Names, usual: Mapping[Keys, float], closures: Sequence[Placed]
     ) -> Iterator[Placed]:
         """What is shut takes no share of an amount, so it has a part for each set that is open."""
-        parts = list(self._parts(closures if self.event.amount is not None else ()))
+        leaves = names.leaves
+        parts = list(self._parts(names, closures if self.event.amount is not None else ()))
         is_open = [part for part, sharing in parts if sharing]
         if self.event.is_spread and 0 < len(is_open) < len(parts):
             amount = (self.event.amount or 0) * _length(self.event) / sum(map(_length, is_open))
@@ -75,7 +76,9 @@ class Placement:
             volume = sum(usual.get(leaf, leaves[leaf].volume) for leaf in sharing if leaf in leaves)
             yield Placed(self.keys, part, max(len(sharing), 1), volume, usual)
 
-    def _parts(self, closures: Sequence[Placed]) -> Iterator[tuple[Event, tuple[Keys, ...]]]:
+    def _parts(
+        self, names: Names, closures: Sequence[Placed]
+    ) -> Iterator[tuple[Event, tuple[Keys, ...]]]:
         """Each with its open series. One that opens again has its share of a lasting change."""
         event = self.event
         closures = [closure for closure in closures if share_a_leaf(closure.keys, self.keys)]
@@ -88,7 +91,10 @@ class Placement:
         for part in parts:
             last = inf if part.kind == "level_change" else part.last or inf
             shut = [x.keys for x in closures if _covers(x.event, part.first, last)]
-            yield part, tuple(x for x in self.leaves if not any(share_a_leaf(x, y) for y in shut))
+            is_open = (
+                not any(share_a_leaf(names.labels_of(x), y) for y in shut) for x in self.leaves
+            )
+            yield part, tuple(compress(self.leaves, is_open))
 
 
 def place_renames(rows: Sequence[StatedEvent], names: Names) -> list[Placement]:
@@ -96,10 +102,10 @@ def place_renames(rows: Sequence[StatedEvent], names: Names) -> list[Placement]:
 
     A launch goes where its rows would, even before it has any.
     """
-    leaves = names.leaves
+    leaves, count = names.leaves, len(names.layout.keys)
     whos = (names.present.as_keys(x.statement.who) for x in rows if x.event.kind == "launch")
     unborn = {keys for who in whos for keys in _in_full(who, names)} - set(leaves)
-    known = {*leaves, *names.history.former, *unborn}
+    known = {*leaves, *(labels[:count] for labels in names.history.former), *unborn}
     waiting = [row for row in rows if row.event.kind == "renamed"]
     placements: list[Placement] = []
     while waiting:
@@ -113,7 +119,7 @@ def place_renames(rows: Sequence[StatedEvent], names: Names) -> list[Placement]:
             Placement(row, new, [new], [old])
             for row in waiting
             for old, new in _counterparts(
-                row, directory.as_keys(row.statement.who), found[row], directory
+                row, directory.as_keys(_keys_in(row.statement.who, count)), found[row], directory
             )
         ]
         waiting = [row for row in waiting if not found[row]]
@@ -134,9 +140,15 @@ def place_renames(rows: Sequence[StatedEvent], names: Names) -> list[Placement]:
     return [replace(rename, is_merged=is_merged(rename)) for rename in placements]
 
 
+def _keys_in(who: Keys | str, count: int) -> Keys | str:
+    return who if isinstance(who, str) else who[:count]
+
+
 def _in_full(keys: Keys, names: Names) -> list[Keys]:
     """The series that they name. A blank measure stands for those that its siblings have."""
     at, found = names.layout.measures.key, {keys}
+    if len(keys) > len(names.layout.keys):
+        return []
     if keys and at is not None and keys[at] is None:
         alike = {leaf: sum(map(eq, leaf, keys)) for leaf in names.leaves}
         most = max(alike.values())
@@ -247,7 +259,7 @@ class Placer:
         placements = launches + [
             placement for row in rest for placement in self._on(row, targets[row.statement.who])
         ]
-        _refuse_contradictions([*self.beside, *placements])
+        _refuse_contradictions([*self.beside, *placements], names)
         self._refuse_shut_out([*self.beside, *placements])
         self._refuse_unsized(placements)
         self._warn_of_surprises(placements)
@@ -324,12 +336,13 @@ class Placer:
         return [Placement(row, new, [new], self._sample(olds)) for new, olds in likes.items()]
 
     def _siblings(self, new: Keys, launched: set[Keys]) -> list[Keys]:
-        """Those that share the most keys with it. Of several such groups, the smallest."""
+        """Those that share the most labels with it. Of several such groups, the smallest."""
         groups: dict[tuple[bool, ...], list[Keys]] = defaultdict(list)
-        measure_of = self.names.layout.measures.of
+        measure_of, labels = self.names.layout.measures.of, self.names.labels_of(new)
         for keys, leaf in self.leaves.items():
             if leaf.volume and keys not in launched and measure_of(keys) == measure_of(new):
-                groups[tuple(one == own for one, own in zip(keys, new, strict=True))].append(keys)
+                pairs = zip(self.names.labels_of(keys), labels, strict=True)
+                groups[tuple(one == own != BLANK for one, own in pairs)].append(keys)
         best = min(groups, key=lambda one: (-sum(one), len(groups[one]), one), default=())
         return groups[best]
 
@@ -457,7 +470,7 @@ def refuse_across_measures(placements: Sequence[Placement], measures: Measures) 
         _refuse("do not fit their measures", faults)
 
 
-def _refuse_contradictions(placements: list[Placement]) -> None:
+def _refuse_contradictions(placements: list[Placement], names: Names) -> None:
     alike, moves = defaultdict(list), []
     for one in placements:
         fact = "launch" if one.event.kind == "launch" else replace(one.event, known_from=0)
@@ -468,7 +481,8 @@ def _refuse_contradictions(placements: list[Placement]) -> None:
     _refuse("say the same thing twice, or launch a series twice", map(_named, repeated))
 
     def moved_from(move: Placement) -> float:
-        on_all = [one.event for one in moves if all(share_a_leaf(one.keys, x) for x in move.leaves)]
+        leaves = list(map(names.labels_of, move.leaves))
+        on_all = [one.event for one in moves if all(share_a_leaf(one.keys, x) for x in leaves)]
         return sum(one.percent or 100 for one in on_all if _covers(one, move.event.first))
 
     overdrawn = (one for one in moves if one.leaves and moved_from(one) > 100.01)

@@ -8,8 +8,10 @@ from typing import Self, get_args
 import pyarrow as pa
 
 from combocast.core.errors import UserError
+from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level
 from combocast.hierarchy.overrides import Override
+from combocast.inputs.combos import keys_named
 from combocast.inputs.sheet import NEVER, Sheet, or_none
 from combocast.inputs.small_table import SmallTable
 from combocast.inputs.wording import quoted, some
@@ -54,7 +56,7 @@ class Told:
             if (source := frames.get(form.setting)) is None:
                 source = getattr(settings, form.setting)
             if form is OVERRIDES and source is None and current:
-                given = overrides_in_force(current, settings)
+                given = overrides_in_force(current, settings, names.layout)
             else:
                 given = read_statements(form, source, settings, names.history.runtime, names)
             kept = known_statements(given, names.layout, settings)
@@ -145,7 +147,7 @@ def _record(cells: Sequence[Statement], status: Status) -> dict[str, object]:
     }
 
 
-def overrides_in_force(version: Version, settings: Settings) -> list[Statement]:
+def overrides_in_force(version: Version, settings: Settings, layout: Layout) -> list[Statement]:
     if not version.runtime.exists(STATEMENTS.name):
         return []
     query = """
@@ -163,8 +165,18 @@ def overrides_in_force(version: Version, settings: Settings) -> list[Statement]:
         for text, end in zip(texts["end_period"], ends, strict=True)
     ]
     figures = (or_none(rows[name].astype(float)) for name in _FIGURES)
-    said = zip(rows["combo"], starts, ends, *figures, texts["reason"], known, strict=True)
+    whos = (_as_laid_out(name, version.layout, layout) for name in rows["combo"])
+    said = zip(whos, starts, ends, *figures, texts["reason"], known, strict=True)
     return [
         replace(Statement("override", *fields), id=name, row=row)
         for fields, name, row in zip(said, rows["statement"], rows["row_number"], strict=True)
     ]
+
+
+def _as_laid_out(name: str, then: Layout, now: Layout) -> Keys | str:
+    """A name has its attributes by position, and those may have moved."""
+    if len(labels := keys_named(name)) <= len(then.keys) or then.labels == now.labels:
+        return name
+    given = {column.name: x for column, x in zip(then.labels, labels, strict=False) if x}
+    found = tuple(given.pop(column.name, None) for column in now.labels)
+    return name if given else now.named_by(found)

@@ -15,7 +15,7 @@ from combocast.core.errors import UserError
 from combocast.core.event import KINDS
 from combocast.core.series import Keys
 from combocast.inputs.amount_text import mixed_currencies
-from combocast.inputs.columns import folded
+from combocast.inputs.columns import folded, loose_label
 from combocast.inputs.date_text import day_part, needs_order
 from combocast.inputs.dates import FIRST_YEAR, LAST_YEAR
 from combocast.inputs.sheet import NEVER, UNDER, Sheet, or_none
@@ -23,7 +23,7 @@ from combocast.inputs.small_table import SmallTable, read_small_table
 from combocast.inputs.wording import quoted, some, warn
 from combocast.runtime import Runtime
 from combocast.settings import Settings
-from combocast.statements.names import Names, loose_label
+from combocast.statements.names import Names
 from combocast.statements.statement import Kind, Statement
 
 # Every form has these.
@@ -60,6 +60,10 @@ class Form:
         names = self.headings[role]
         return [own.get(x, x) for x in names.split()] if isinstance(names, str) else names
 
+    def has(self, heading: str, settings: Settings) -> bool:
+        ours = (name for role in self.headings for name in self.names(role, settings))
+        return folded(heading) in map(folded, ours)
+
 
 def read_statements(
     form: Form, source: object, settings: Settings, runtime: Runtime, names: Names | None = None
@@ -74,9 +78,10 @@ def read_statements(
 
 def statements_in(form: Form, table: SmallTable, names: Names | None = None) -> list[Statement]:
     sheet = Sheet(table, form.noun)
-    headings = headings_of(form, sheet)
+    attributes = [column.name for column in names.layout.attributes] if names else []
+    headings = headings_of(form, sheet, attributes)
     cells = form.unpivot(sheet, headings) if form.unpivot else by_role(sheet, headings)
-    has = {"who" if role in _keys(sheet) else role for role in cells}
+    has = {"who" if role in _labels(headings) else role for role in cells}
     if not all(has.intersection(roles.split()) for roles in form.needs):
         found = some([quoted(heading) for heading in table.cells], shown=12)
         raise UserError(
@@ -89,7 +94,7 @@ def statements_in(form: Form, table: SmallTable, names: Names | None = None) -> 
         warn(f"These columns of the {form.noun} are not used: {unused}.")
     if cells.empty:
         return []
-    return _parsed(form, Sheet(replace(table, cells=cells), form.noun), headings)
+    return _parsed(form, Sheet(replace(table, cells=cells), form.noun), headings, names)
 
 
 def by_role(sheet: Sheet, headings: Headings) -> pd.DataFrame:
@@ -98,21 +103,24 @@ def by_role(sheet: Sheet, headings: Headings) -> pd.DataFrame:
     return pd.DataFrame(found, cells.index)
 
 
-def _keys(sheet: Sheet) -> list[str]:
-    return [f"key {at}" for at in range(len(sheet.settings.combo_variables))]
+def _labels(headings: Headings) -> list[str]:
+    """The roles of the keys, and then of the attributes."""
+    return [role for role in headings if role.startswith("key ")]
 
 
-def headings_of(form: Form, sheet: Sheet) -> Headings:
+def headings_of(form: Form, sheet: Sheet, attributes: Sequence[str] = ()) -> Headings:
+    """An attribute with the name of one of the form's own columns gives way to it."""
     settings, headings = sheet.settings, Headings()
     keys = settings.combo_variables
     for role in form.before_keys:  # another name, or letter case, tells it from the key
         ours = sorted(form.names(role, settings), key=lambda x: folded(x) in map(folded, keys))
         headings[role] = sheet.claim(*ours)
-    headings |= {role: sheet.claim(key) for role, key in zip(_keys(sheet), keys, strict=True)}
+    headings |= {f"key {at}": sheet.claim(key) for at, key in enumerate(keys)}
     for role in form.headings:
         if role not in headings:
             headings[role] = sheet.claim(*form.names(role, settings))
     headings["period"] = headings.get("year") and sheet.claim("fiscal_period")
+    headings |= {f"key {at}": sheet.claim(name) for at, name in enumerate(attributes, len(keys))}
     if headings.get("value") == "amount" != settings.target_variable and "amount" in headings:
         warn(
             f"In the {form.noun}, amount has the target's name, so it is the new figure. To add "
@@ -126,36 +134,45 @@ def _refuse_unknown_columns(
 ) -> None:
     """Remarks may be left unread. A key, a date or a size under another heading may not."""
     settings = sheet.settings
-    sheet.refuse_misspelt_keys([headings[role] for role in _keys(sheet)])
+    attributes = [column.name for column in names.layout.attributes] if names else []
+    sheet.refuse_misspelt_keys([headings[role] for role in _labels(headings)], attributes)
+    labels = [*settings.combo_variables, *attributes]
     absent = [role for role in form.headings if not headings[role] and role not in _WORDS]
     meant = {name.casefold(): name for role in absent for name in form.names(role, settings)}
     columns = sheet.table.cells
     for heading, column in columns.loc[:, columns.columns.isin(sheet.unused)].items():
         cells = column[column.fillna("").str.strip(" -–—") != ""]
         near = [meant[name] for name in get_close_matches(heading.casefold(), meant, 1, _ALIKE)]
-        for at, role in enumerate(_keys(sheet)):
+        for at, role in enumerate(_labels(headings)):
             is_absent = not (headings[role] or headings["who"])
             if names and is_absent and len(cells) and names.present.are_labels(at, cells):
-                near = [settings.combo_variables[at]]
+                near = [labels[at]]
         has_figures = len(cells) and not cells.str.contains(r"[^\W\d_]{4}").any()
         if near or (form.is_strict and has_figures and cells.str.contains(r"\d").all()):
             known = (form.names(role, settings)[0] for role in form.headings)
             raise UserError(
                 f"The {form.noun} have a column {quoted(heading)}, which means nothing here. "
                 + (f"Did you mean {near[0]}? " if near else "")
-                + f"Their columns are {', '.join([*settings.combo_variables, *known])}."
+                + f"Their columns are {', '.join([*labels, *known])}."
             )
 
 
-def _parsed(form: Form, sheet: Sheet, headings: Headings) -> list[Statement]:
+def _parsed(form: Form, sheet: Sheet, headings: Headings, names: Names | None) -> list[Statement]:
     """`sheet` has a column for each role that was given."""
     cells = sheet.table.cells
     column = {role: role for role in cells}.get
-    whos = sheet.nodes(list(map(column, _keys(sheet))), column("who"))
-    if "who" in form.needs and not any(map(column, _keys(sheet))):
+    whos = sheet.nodes(labels := list(map(column, _labels(headings))), column("who"))
+    count = len(sheet.settings.combo_variables)
+    has_no_keys = pd.Series([not any(who[:count]) for who in whos], cells.index)
+    fault = "give both a name and attributes; give the keys in place of the name"
+    sheet.refuse(sheet.is_filled(column("who")) & has_no_keys, fault, column("who"))
+    if "who" in form.needs and not any(labels):
         sheet.refuse(~sheet.is_filled("who"), "name no node; the grand total is Total")
+    kinds = [form.kind] * len(cells) if form.kind else _kinds(sheet)
+    if names and names.layout.attributes:
+        whos = _without_remarks(form, sheet, whos, kinds, names)
     fields: dict[str, Sequence[object]] = {
-        "kind": [form.kind] * len(cells) if form.kind else _kinds(sheet),
+        "kind": kinds,
         "who": whos,
         "row": cells.index.tolist(),
         **{role: sheet.texts(role).str.strip().tolist() for role in filter(column, _TEXTS)},
@@ -166,6 +183,23 @@ def _parsed(form: Form, sheet: Sheet, headings: Headings) -> list[Statement]:
         fields["source"] = sheet.texts("source").where(sheet.is_filled("source"), "").tolist()
     ids = _ids(fields, is_row_of_cells=cells.index.has_duplicates)
     return list(map(Statement, *_in_order(fields | {"id": ids}, *_FIELDS)))
+
+
+def _without_remarks(
+    form: Form, sheet: Sheet, whos: list[Keys | str], kinds: Sequence[object], names: Names
+) -> list[Keys | str]:
+    """A launch or a rename keeps all its attributes, which are for its new series."""
+    briefly, stale, rows = cache(names.briefly), names.at_odds(whos), []
+    for at, (row, who, kind) in enumerate(zip(sheet.table.cells.index, whos, kinds, strict=True)):
+        if kind not in ("launch", "renamed"):
+            whos[at] = briefly(who)
+            rows += [row] * (who in stale)
+    if rows:
+        warn(
+            f"In row {some(sorted(set(rows)))} of the {form.noun}, the keys are of series with "
+            "other attributes than those given. The keys count."
+        )
+    return whos
 
 
 def _in_order(fields: Mapping[str, Sequence[object]], *roles: str) -> list[Iterable[Any]]:
@@ -182,7 +216,7 @@ def _figures(form: Form, sheet: Sheet, role: str, whos: list[Keys | str]) -> lis
     return list(or_none(figures.round(12) if role == "service_level" else figures))
 
 
-def _kinds(sheet: Sheet) -> list[object]:
+def _kinds(sheet: Sheet) -> Sequence[object]:
     kinds = sheet.texts("kind").map(lambda text: _KINDS.get(folded(text.replace("-", ""))))
     sheet.refuse(kinds.isna(), f"have an unknown kind; the kinds are {', '.join(KINDS)}", "kind")
     return list(kinds)

@@ -84,7 +84,7 @@ def driver_changes_of(statements: Sequence[Statement], names: Names) -> list[Dri
             )
         changed.add(statement.name)
     return [
-        DriverChange(keys, x.name, steps[x], x.label or x.value, x.percent)
+        DriverChange(layout.widened(keys), x.name, steps[x], x.label or x.value, x.percent)
         for x in statements
         for target in targets[x.who]
         for keys in (target.leaves if target.former else [target.keys])

@@ -64,7 +64,9 @@ class Future:
         if self.events is None:
             return combo
         series, volume = combo.series, self.volumes.get(combo.keys, 0.0)
-        before, after = ({_fact(x): x for x in y.of(combo.keys, volume)} for y in self.events)
+        before, after = (
+            {_fact(x): x for x in y.of(combo.stored_labels, volume)} for y in self.events
+        )
         shares = {fact: event.share for fact, event in after.items()}
         if shares == {fact: event.share for fact, event in before.items()}:
             return combo
@@ -170,7 +172,7 @@ class Base:
             for row in [NO_ROW if x.statement.row == NO_ROW else VERSIONS_ROW]
         ]
         placements = [*versions, *Placer(names, versions).place(events)]
-        return EventIndex(placed_on(placements, names), names.settings, names.layout.end)
+        return EventIndex(placed_on(placements, names), names.settings, names.layout)
 
 
 def _rest_of(event: Event, end: int) -> Event | None:

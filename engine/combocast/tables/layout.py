@@ -1,4 +1,8 @@
-"""How the user's columns are stored in one version, and under which names."""
+"""How the user's columns are stored in one version, and under which names.
+
+A node's *labels* are its keys and then its attributes, and all of them group and select series.
+Its *name* leaves out each attribute that follows from the keys that it has, so a series' has none.
+"""
 
 import re
 import unicodedata
@@ -14,6 +18,8 @@ import numpy as np
 from combocast.core.calendar import Calendar, periods_of
 from combocast.core.fiscal import FiscalCalendar
 from combocast.core.frequency import DateType, Frequency, frequency_of
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import Level, level_name, level_of
 from combocast.planning.measures import Measures
 
 # Every column of a table that has keys, and those that later tables are likely to have. Adding a
@@ -51,6 +57,8 @@ class Layout:
     measures: Measures = field(default_factory=Measures)
     fiscal: FiscalCalendar = field(default_factory=FiscalCalendar)
     values_per_combo: int = 1  # that a worker holds, on average. Batches are cut by it.
+    attributes: tuple[Column, ...] = ()
+    given_by: tuple[Level, ...] = ()  # for each attribute, the keys from which it follows
 
     @property
     def frequency(self) -> Frequency:
@@ -65,6 +73,53 @@ class Layout:
     def stored_keys(self) -> list[str]:
         return [key.stored for key in self.keys]
 
+    @property
+    def labels(self) -> tuple[Column, ...]:
+        return (*self.keys, *self.attributes)
+
+    @property
+    def stored_labels(self) -> list[str]:
+        return [label.stored for label in self.labels]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """All the user's that the tables have."""
+        return (*self.labels, *self.regressors, *self.retired)
+
+    @property
+    def input_columns(self) -> list[str]:
+        regressors = (regressor.stored for regressor in self.regressors)
+        return ["combo", *self.stored_labels, "date", "target", *regressors]
+
+    def implied(self, level: Level) -> Level:
+        """With the attributes that follow from its keys."""
+        return tuple(sorted({*level, *self._following(level)}))
+
+    def in_order(self, levels: Iterable[Level]) -> list[Level]:
+        """From the top down, each with its measure and with what it implies."""
+        apart = self.measures.kept_apart
+        return apart(map(self.implied, apart(levels)))
+
+    def level_name(self, level: Level) -> str:
+        named = tuple(at for at in level if at not in self._following(level))
+        return level_name(named, [label.name for label in self.labels])
+
+    def named_by(self, labels: Keys) -> Keys:
+        """The keys, and then only as many attributes as are needed to tell which node it is."""
+        if len(labels) <= (count := len(self.keys)):
+            return labels
+        following = self._following(level_of(labels))
+        needed = tuple(None if at in following else label for at, label in enumerate(labels))
+        return needed[: max([count, *(at + 1 for at in level_of(needed))])]
+
+    def widened(self, keys: Keys) -> Keys:
+        """With a place for every label."""
+        return (*keys, *[None] * (len(self.labels) - len(keys)))
+
+    def _following(self, level: Level) -> set[int]:
+        given_by = enumerate(self.given_by, len(self.keys))
+        return {at for at, keys in given_by if set(keys) <= set(level)}
+
     @cached_property
     def end(self) -> int:
         """The last period of history."""
@@ -74,7 +129,7 @@ class Layout:
         """A sentence for each of the user's columns that the tables do not call as they do."""
         return [
             f"{one.name} is called {one.stored} in the tables and in SQL."
-            for one in (*self.keys, *self.regressors)
+            for one in (*self.labels, *self.regressors)
             if one.name != one.stored
         ]
 

@@ -20,14 +20,14 @@ class Table:
     name: str
     about: str
     columns: dict[str, pa.DataType]
-    keyed: bool = False  # whether the key columns follow `combo`
+    keyed: bool = False  # whether the keys and the attributes follow `combo`
 
     def schema(self, layout: Layout | None = None) -> pa.Schema:
         fields = [("agent_version", WHOLE)]
         for column, kind in self.columns.items():
             fields.append((column, date_column(layout) if layout and kind == DATE else kind))
             if layout and self.keyed and column == "combo":
-                fields += [(key, TEXT) for key in layout.stored_keys]
+                fields += [(key, TEXT) for key in layout.stored_labels]
         return pa.schema(fields)
 
 

@@ -48,13 +48,14 @@ class Figures:
         """With just the levels of the outline."""
         job, layout = self.job, self.job.layout
         own = find_structure(job.runtime, job.settings, layout, job.read(INPUT_DATA))
-        flat = by_each_key(len(layout.keys), layout.measures.key)
+        flat = layout.in_order(by_each_key(len(layout.keys), layout.measures.key))
         return replace(own, levels=one_path(own.levels) if own.has_totals else flat)
 
     @cached_property
     def lines(self) -> list[Line]:
         leaves = self.job.query(f"SELECT DISTINCT {self.structure.keys} FROM {{input_data}}")
-        return list(outline(list(map(tuple, leaves.to_numpy(object))), self.structure.levels))
+        labels = list(map(tuple, leaves.to_numpy(object)))
+        return list(outline(labels, self.structure.levels, self.job.layout.named_by))
 
     @cached_property
     def reported(self) -> ReportedVersion:

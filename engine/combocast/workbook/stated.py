@@ -11,6 +11,7 @@ from combocast.pipeline.totals.solving import findings_of
 from combocast.report.statements import overrides_by_statement
 from combocast.report.wording import typed
 from combocast.settings import Settings
+from combocast.statements import overrides
 from combocast.tables.hierarchy import OVERRIDES
 from combocast.workbook.page import FIRST_ROW, HEADING, PROSE, Book, Page, Style
 
@@ -51,15 +52,20 @@ def write_adjustments(book: Book, job: Job) -> None:
 
 def write_overrides(book: Book, job: Job) -> None:
     """Keys and percentages are text cells, or 007 would become 7, and 150% would become 1.5."""
-    settings = job.settings
+    settings, layout = job.settings, job.layout
     note = (
         "Add a row with a value, a percent or an amount. A blank key is summed over. Save this "
         "file, name it in the overrides setting, and run reconcile."
     )
     page = Page(book, "Overrides", "Overrides", note)
     start, end, value, percent, amount, reason = _override_headings(settings)
+    labels = {
+        at: label.name
+        for at, label in enumerate(layout.labels)
+        if label in layout.keys or not overrides.OVERRIDES.has(label.name, settings)
+    }
     columns = {
-        **dict.fromkeys(settings.combo_variables, (24, _TEXT)),
+        **dict.fromkeys(labels.values(), (24, _TEXT)),
         **dict.fromkeys([start, end], (17, _DATE)),
         value: (18, _NUMBER),
         percent: (10, _TEXT | {"align": "right"}),
@@ -69,8 +75,10 @@ def write_overrides(book: Book, job: Job) -> None:
     verdicts = findings.verdicts if (findings := findings_of(job)) else ()
     as_written = {(x.override.row, x.override.keys): x.override for x in verdicts}
     rows = [
-        [*one.keys, *_dates(one), one.value, _percent(one, settings), one.amount, one.reason]
+        [keys[at] for at in labels]
+        + [*_dates(one), one.value, _percent(one, settings), one.amount, one.reason]
         for one in as_written.values()
+        for keys in [layout.widened(layout.named_by(one.keys))]
     ]
     _write_list(page, columns, [*rows, *[[None] * len(columns)] * _SPARE_ROWS])
 

@@ -11,6 +11,7 @@ from combocast.agent.combo import reason_to_skip
 from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
 from combocast.inputs import Input, combos_from_rows, read_input
+from combocast.inputs.fingerprint import joined
 from combocast.inputs.notes import notes_fingerprint, read_notes
 from combocast.inputs.placed_events import Placed
 from combocast.inputs.wording import muted, some
@@ -28,7 +29,7 @@ from combocast.project.runs import Kind, Run, all_runs
 from combocast.project.version import Version, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.statements.event_placer import EventPlacer, Events, joined, refuse_idle_selectors
+from combocast.statements.event_placer import EventPlacer, Events, refuse_idle_selectors
 from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Base, Future, Supposed, read_scenarios
 from combocast.statements.statement import fingerprint_of
@@ -45,6 +46,7 @@ class Frames:
     events: object = None
     notes: object = None
     budget: object = None
+    attributes: object = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
             f"This project is by {runs[-1].read_layout().date_type}, and `date_type` is now "
             f"{settings.date_type}. Hours and dates cannot share a table: use another project_name."
         )
-    data = read_input(source, settings, runtime, runs[-1].read_layout() if runs else None)
+    previous = runs[-1].read_layout() if runs else None
+    data = read_input(source, settings, runtime, previous, frames.attributes)
     placer = EventPlacer(runtime, settings, data)
     current = next((run for run in reversed(runs) if run.is_complete), None)
     is_alike = current and current.has_subject_of(settings)
@@ -80,6 +83,7 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     given = {"events": frames.events, "budget": frames.budget}
     told = Told.read(placer.names, earlier, **given)
     data, stated = placer.place(told.events)
+    stated.names.warn_of_blanks()
     notes = read_notes(runtime, settings, frames.notes)
     job_notes = JobNotes(
         ProposalChecker(placer, told.events, data, stated),

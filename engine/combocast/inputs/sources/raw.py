@@ -28,7 +28,8 @@ class Sought:
 
     def shows(self, heading: str) -> bool:
         """Labels must stay as they are in the history."""
-        labels = (*self.settings.combo_variables, *self.settings.categorical_regressors)
+        keys, attributes = self.settings.combo_variables, self.settings.attribute_columns
+        labels = (*keys, *attributes, *self.settings.categorical_regressors)
         return self.as_shown and folded(heading) not in map(folded, labels)
 
 

@@ -63,7 +63,7 @@ def budget_amounts(job: Job, structure: Structure, to_date: bool = False) -> Fra
 
     With `to_date`, each fiscal span stops at the end of history.
     """
-    keys, measures = job.layout.stored_keys, job.layout.measures
+    keys, measures = job.layout.stored_labels, job.layout.measures
     by_part = Totaller(job.runtime, measures, [*keys, "_part"])
     whole = tuple(range(len(keys)))
     amounts = by_part.totals(_parts(job, structure, to_date), ["_budget"], [whole], _SPAN, "_last")
@@ -91,14 +91,14 @@ def _parts(job: Job, structure: Structure, to_date: bool) -> Frame:
         nodes=structure.at_each_level(leaves, ["_since"]),
     )
     work = partial(_each_span, structure.levels, job.layout, job.settings, to_date)
-    schema = pa.schema(dict.fromkeys(job.layout.stored_keys, TEXT) | _PARTS)
+    schema = pa.schema(dict.fromkeys(job.layout.stored_labels, TEXT) | _PARTS)
     return job.map_at_once(rows, work, schema)
 
 
 def _each_span(
     levels: Sequence[Level], layout: Layout, settings: Settings, to_date: bool, rows: pd.DataFrame
 ) -> Iterator[Block]:
-    labels = rows[layout.stored_keys].to_numpy(object, na_value=None)
+    labels = rows[layout.stored_labels].to_numpy(object, na_value=None)
     first, last = (_periods(rows[one], layout) for one in ("date", "last_date"))
     parts = list(map(Part, map(tuple, labels), first, last, rows["value"]))
     given, outlooks = defaultdict[Keys, list[Part]](list), defaultdict[int, list[Part]](list)
@@ -122,7 +122,7 @@ def _each_span(
             if layout.measures.has_rates:
                 found = list(_by_period(found, layout.measures.of(keys).kind))
             yield {
-                **dict(zip(layout.stored_keys, keys, strict=True)),
+                **dict(zip(layout.stored_labels, keys, strict=True)),
                 "fiscal_year": span.fiscal_year,
                 "_quarter": span.fiscal_quarter or 0,
                 # The same for each measure of one thing, so that a rate finds its weight.

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
-from combocast.inputs import combo_name
+from combocast.inputs.combos import node_name
 from combocast.pipeline.batches import unstamped
 from combocast.pipeline.job import Job
 from combocast.pipeline.totals.hierarchy import Structure
@@ -27,7 +27,7 @@ def leaves_under(job: Job, structure: Structure, nodes: set[Keys]) -> Frame:
         WHERE {structure.node_name} IN (SELECT _name FROM {{nodes}})
         """,
         above=above.at_each_level(leaves, ["combo"]),
-        nodes=pa.table({"_name": [combo_name(keys) for keys in nodes]}),
+        nodes=pa.table({"_name": [node_name(keys, job.layout) for keys in nodes]}),
     )
     return job.runtime.cached(under)
 

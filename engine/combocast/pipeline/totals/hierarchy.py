@@ -13,10 +13,8 @@ from combocast.hierarchy.levels import (
     declared_levels,
     detect_levels,
     is_grouped,
-    level_name,
 )
-from combocast.inputs import combo_name
-from combocast.inputs.combos import combo_name_sql
+from combocast.inputs.combos import node_name_sql
 from combocast.inputs.sql import summing_grain
 from combocast.planning.totals import GAP, Totaller, if_whole
 from combocast.project.version import column_list, literal
@@ -48,24 +46,20 @@ class Structure:
 
     @property
     def keys(self) -> str:
-        """The key columns, for a query."""
-        return column_list(self.layout.stored_keys)
+        """The columns of the keys and the attributes, for a query."""
+        return column_list(self.layout.stored_labels)
 
     @property
     def node_name(self) -> str:
         """A node's `combo`, for a query in which keys may be null."""
-        names = (
-            f"coalesce({combo_name_sql([key])}, '{combo_name([None])}')"
-            for key in _quoted_keys(self.layout)
-        )
-        return " || '--' || ".join(names)
+        return node_name_sql(_quoted_keys(self.layout), self.layout)
 
     @property
     def totaller(self) -> Totaller:
-        return Totaller(self.runtime, self.layout.measures, self.layout.stored_keys)
+        return Totaller(self.runtime, self.layout.measures, self.layout.stored_labels)
 
     def name_of(self, level: Level) -> str:
-        return level_name(level, [key.name for key in self.layout.keys])
+        return self.layout.level_name(level)
 
     def at_each_level(self, rows: Frame, columns: Sequence[str]) -> Frame:
         """Each row once per level, with `level`, `is_leaf`, that level's keys and `columns`."""
@@ -94,7 +88,7 @@ class Structure:
         )
 
     def _level_rows(self) -> Frame:
-        count = len(self.layout.keys)
+        count = len(self.layout.labels)
         levels = {
             "level": [self.name_of(level) for level in self.levels],
             "is_leaf": [len(level) == count for level in self.levels],
@@ -116,13 +110,13 @@ class Structure:
 
 
 def find_structure(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> Structure:
-    count, levels = len(layout.keys), []
+    count, levels = len(layout.labels), []
     if settings.hierarchy:
-        position = [key.name for key in layout.keys].index
+        position = [key.name for key in layout.labels].index
         levels = declared_levels([list(map(position, chain)) for chain in settings.chains], count)
     elif settings.allow_hierarchical_forecast and count > 1:
         levels = detect_levels(_overlaps(runtime, layout, rows), count)
-    return Structure(runtime, layout, layout.measures.kept_apart(levels or [tuple(range(count))]))
+    return Structure(runtime, layout, layout.in_order(levels or [tuple(range(count))]))
 
 
 def describe_hierarchy(structure: Structure, settings: Settings, counts: Mapping[str, int]) -> str:
@@ -137,7 +131,7 @@ def describe_hierarchy(structure: Structure, settings: Settings, counts: Mapping
 
 def leaf_keys(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
     return runtime.sql(
-        f"SELECT DISTINCT {column_list(layout.stored_keys)} FROM {{given}}", given=rows
+        f"SELECT DISTINCT {column_list(layout.stored_labels)} FROM {{given}}", given=rows
     )
 
 
@@ -163,7 +157,7 @@ def _overlaps(runtime: Runtime, layout: Layout, rows: Frame) -> dict[tuple[int, 
 
 
 def _quoted_keys(layout: Layout) -> list[str]:
-    return [f"`{key}`" for key in layout.stored_keys]
+    return [f"`{key}`" for key in layout.stored_labels]
 
 
 def with_nodes(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> Frame:

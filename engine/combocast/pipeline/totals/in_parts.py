@@ -102,7 +102,7 @@ class InParts:
 
     def _dealt(self, nodes: Frame) -> Frame:
         """In an order that follows from the values. A spanning total travels with any part."""
-        cut, stored = self._cut, self._job.layout.stored_keys
+        cut, stored = self._cut, self._job.layout.stored_labels
         keys = column_list(stored[at] for at in cut.level)
         return self._job.sql(
             f"""

@@ -27,7 +27,7 @@ def totalled(
     and take the place of `date` in the result. Formulas must have been worked out already.
     """
     runtime, layout = structure.runtime, structure.layout
-    columns = column_list([*layout.stored_keys, *by, *values])
+    columns = column_list([*layout.stored_labels, *by, *values])
     named = ["date"] if spans is None else [one for one in spans.schema.names if one != "date"]
     if spans is None:
         rows = runtime.sql(f"SELECT {columns}, `date` FROM {{given}}", given=rows)

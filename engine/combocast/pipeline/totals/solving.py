@@ -15,7 +15,7 @@ from combocast.hierarchy.overrides import Override
 from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import together
 from combocast.hierarchy.reconciliation import Findings, ReconciledNode, settled
-from combocast.inputs import combo_name
+from combocast.inputs.combos import node_name
 from combocast.pipeline.batches import Block, largest_batch, map_batches
 from combocast.pipeline.job import Job
 from combocast.pipeline.results.issuing import Issuer
@@ -44,7 +44,7 @@ def solve(
     """
     chosen = job.settings.reconciliation_method
     method = None if chosen == "auto" else chosen
-    columns = dict.fromkeys(["combo", *job.layout.stored_keys, "node"], TEXT)
+    columns = dict.fromkeys(["combo", *job.layout.stored_labels, "node"], TEXT)
     overridden = None
     if not structure.is_linked:
         overridden = leaves_under(job, structure, {override.keys for override in overrides})
@@ -87,8 +87,8 @@ def tables_of_findings(findings: Findings, structure: Structure) -> dict[str, pa
             "override": verdict.override.id,
             "last_date": _last_date(verdict.override, layout),
             "adjustment": verdict.override.amount,
-            "combo": combo_name(verdict.override.keys),
-            **dict(zip(layout.stored_keys, verdict.override.keys, strict=True)),
+            "combo": node_name(verdict.override.keys, layout),
+            **dict(zip(layout.stored_labels, verdict.override.keys, strict=True)),
         }
         for verdict in findings.verdicts
     ]
@@ -109,7 +109,9 @@ def _nodes(own: Issuer, results: Results) -> Iterator[Block]:
     figures = zip(issued.expected, issued.forecast.point, strict=True) if issued else iter(())
     for result in results.each:
         combo, outcome = result.combo, result.outcome
-        bare = replace(combo, series=replace(combo.series, regressors={}))
+        # To the arithmetic of totals, an attribute is one more key.
+        series = replace(combo.series, regressors={})
+        bare = replace(combo, keys=combo.stored_labels, attributes=(), series=series)
         effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
         made = (None, None) if outcome.forecast is None else next(figures)
         node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects, *made)

@@ -7,6 +7,9 @@ const collator = new Intl.Collator("en", { numeric: true });
 const searchable = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 const levelOf = (keys) => keys.flatMap((key, position) => (key === null ? [] : [position]));
+/** Without the attributes that follow from its keys, which are no part of a name. */
+const naming = (level) =>
+  level.filter((at) => !context.givenBy[at]?.every((key) => level.includes(key)));
 
 const nodes = byId("listing")
   .textContent.split("\n")
@@ -26,14 +29,15 @@ const lastStep = context.firstStep + context.labels.length - 1;
 const root = grandTotal.level.length ? { keys: [], level: [], label: "All measures" } : grandTotal;
 
 function labelOf(node, level) {
-  return level.map((position) => node.keys[position] || "(blank)").join(" · ") || "Total";
+  const named = naming(levelOf(node.keys)).filter((at) => level.includes(at));
+  return named.map((at) => node.keys[at] || "(blank)").join(" · ") || "Total";
 }
 
 /** Parsed on demand, so that a large page opens quickly. Null where the page had no room. */
 const detailOf = (node) => JSON.parse(detailLines[node.index] || "null");
 
 const periodLabel = (step) => context.labels[step - context.firstStep];
-const levelName = (level) => level.map((position) => context.keys[position]).join(" / ");
+const levelName = (level) => naming(level).map((at) => context.keys[at]).join(" / ");
 const levelNamed = (name) => context.levels.find((level) => levelName(level) === name);
 
 /** What a node's headline figure covers. */

@@ -79,7 +79,8 @@ function caption(found) {
 
 function textOf(node) {
   const titles = node.dormant ? ["dormant"] : node.concerns.map(([title]) => title);
-  return (node.text ??= searchable([node.label, node.name, node.model, ...titles].join(" ")));
+  const words = [node.label, node.name, ...node.keys, node.model, ...titles];
+  return (node.text ??= searchable(words.join(" ")));
 }
 
 /** Dormant rows, and those without a value, come last in either direction. */

@@ -7,7 +7,8 @@ function statementsAbout(node) {
   const leaves = nodes.filter((one) => one.isLeaf && isWithin(one, node));
   const touches = (named) =>
     isWithin(named, node) || isWithin(node, named) || leaves.some((one) => isWithin(one, named));
-  const agrees = ({ keys }) => node.level.every((at) => [null, node.keys[at]].includes(keys[at]));
+  const agrees = ({ keys }) =>
+    node.level.every((at) => [null, node.keys[at]].includes(keys[at] ?? null));
   const found = statements.filter((one) => agrees(one) && touches(one));
   // Those of one period share a mark on the chart.
   const steps = [...new Set(found.map((one) => one.step))].filter(periodLabel);
@@ -17,7 +18,7 @@ function statementsAbout(node) {
 function statementTable(found) {
   if (found.length === 0) return null;
   const subject = (one) => {
-    const node = nodeWithKeys(one.keys);
+    const node = nodesByName.get(one.name);
     const label = one.level.length ? labelOf(one, one.level) : "All combos";
     return node ? html("a", { href: linkTo(node) }, label) : label;
   };
