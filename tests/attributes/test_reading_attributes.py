@@ -91,6 +91,11 @@ def test_a_file_may_spell_keys_and_values_in_other_ways(tmp_path, caplog):
     assert "describe no series: row 6 ('Unsold')" in caplog.text
 
 
+def test_a_whole_number_is_one_value_however_it_was_saved(tmp_path):
+    found = read(ROWS, **by_file(tmp_path, "sku,pack\nCola,6\nSoda,6.0\nTea,06\nMate,6"))
+    assert brands_in(found) == in_both_stores(dict.fromkeys(BRANDS, "6") | {"Tea": "06"})
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

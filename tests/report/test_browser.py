@@ -6,7 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from combocast.report import wording
-from support.reports import BREAKOUT, SCRIPT, Report
+from support import attributes
+from support.events import sheet
+from support.projects import run_project
+from support.reports import BREAKOUT, SCRIPT, Report, report_of
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +59,21 @@ def test_search_ignores_case_accents_and_word_order(show, ledger_report):
     expect(names(page)).to_have_text(["West · Ended"])
     page.fill("#search", "(.*")
     expect(page.locator("#count")).to_have_text("Nothing matches.")
+
+
+def test_attributes_group_and_filter_the_list(show, tmp_path):
+    events = sheet("brand,kind,start,percent,reason\nBrew,one_off,2024-07,20,Fair")
+    settings = attributes.SHOPS | {"attributes": ["brand", "city"], "events": events}
+    report = report_of(run_project(tmp_path, attributes.shop_rows(), **settings))
+    page = show(report, "#by=brand")
+    expect(names(page)).to_have_text(["Brew", "Acme"])
+    page.locator("#list a.drill").first.click()
+    expect(names(page)).to_have_text(["Mate", "Tea"])
+    page.fill("#search", "oslo brew")
+    expect(names(page)).to_have_text(["North · Mate", "North · Tea"])
+    for combo, count in (("North--Tea", 1), ("North--Cola", 0)):
+        opened = show(report, f"#combo={combo}").locator("#detail")
+        expect(opened.get_by_role("row").filter(has_text="Stated in the events")).to_have_count(count)
 
 
 def test_list_narrows_to_what_needs_attention(show, ledger_report):

@@ -215,13 +215,14 @@ def _blanks(settings: Settings) -> list[str]:
 
 
 def _tidied(texts: pd.Series, name: str, rows: Rows) -> pd.Series:
-    """Values that differ only in case or spacing get the spelling that most series have."""
+    """Values that differ only in case, spacing or a `.0` get the spelling that most series have."""
     texts = texts.fillna("").astype(str).str.strip()
     texts = texts.mask(texts.str.lower().isin(_blanks(rows.settings)), BLANK)
     if rows.settings.similar_keys == "keep":
         return texts
     spellings = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
     forms = pd.Series([loose_label(" ".join(text.split())) for text in spellings], spellings)
+    forms = forms.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     usual = spellings.to_series().groupby(forms).transform("first")
     if changes := [f"{quoted(old)} as {quoted(new)}" for old, new in usual.items() if old != new]:
         warn(f"In {quoted(name)}, spellings that look alike are one value: {some(changes)}.")
