@@ -102,6 +102,17 @@ def test_the_command_makes_the_file_and_takes_ids(proposed, tmp_path, capsys):
     assert pd.read_csv(tmp_path / "events.csv")["id"].tolist() == ["north", "south"]
 
 
+def test_notes_and_events_by_attribute_stand_side_by_side(tmp_path):
+    (file := tmp_path / "events.csv").write_text("zone,kind,start,%\nWarm,one_off,2025-06,10\n")
+    rows = FLAT.assign(zone=FLAT.id.map({"north": "Cold", "south": "Warm"}))
+    settings = SETTINGS | {"attributes": "zone", "notes": NOTES, "events": str(file)}
+    with ScriptedLlm(READS) as server:
+        agent = run_project(tmp_path, rows, llm=server.settings(), **settings)
+        assert combocast.accept_proposed_events(agent).count("Added") == 2
+        combocast.update_forecast(agent)
+    np.testing.assert_allclose(forecasts_of(agent)[[2, 6]], [[124.5, 100], [100, 1.025 * 110]])
+
+
 def book_of(file, change=lambda page: None):
     page = (book := openpyxl.Workbook()).active
     page.append(["id", "kind", "start", "percent", "Remarks"])

@@ -69,8 +69,7 @@ def set_project_info(
         "weekly_to_daily": weekly_to_daily,
     }
     tables = {name: settings.pop(name, None) for name in _SIDE_TABLES}
-    values = _without_none(values | settings)
-    values |= _attributes(tables, values)
+    values = _without_none(values | settings | _attributes(tables, values))
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
     return ProjectInfo({**values, "path": checked.path}, tables)

@@ -28,21 +28,21 @@ class Directory:
     """Some series, and any total of them. Without a `layout`, all their labels are keys."""
 
     def __init__(self, labels: Iterable[Keys], layout: Layout | None = None) -> None:
-        self.labels, self._layout = sorted(labels), layout
+        self.labels, self._naming = sorted(labels), layout
         self._count = len(layout.keys) if layout else None
         self.leaves = [labels[: self._count] for labels in self.labels]
 
     def as_keys(self, node: Keys | str) -> Keys:
         """Whether or not it exists. Empty for a name that cannot be taken apart."""
         keys = self.spelled(self._parsed(node) if isinstance(node, str) else node)
-        return self._layout.named_by(keys) if self._layout else keys
+        return self._naming.named_by(keys) if self._naming else keys
 
     def spelled(self, keys: Keys) -> Keys:
         return tuple(label and self._label(at, label) for at, label in enumerate(keys))
 
     def members(self, nodes: Sequence[Keys]) -> dict[Keys, list[Keys]]:
         distinct = [keys for keys in set(nodes) if keys]
-        wide = list(map(self._layout.widened, distinct)) if self._layout else distinct
+        wide = list(map(self._naming.widened, distinct)) if self._naming else distinct
         columns = summing_matrix(wide, self.labels).tolil().rows if distinct else []
         found = zip(distinct, columns, strict=True)
         return {(): []} | {keys: [self.leaves[at] for at in row] for keys, row in found}
