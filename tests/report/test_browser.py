@@ -73,7 +73,9 @@ def test_attributes_group_and_filter_the_list(show, tmp_path):
     expect(names(page)).to_have_text(["North · Mate", "North · Tea"])
     for combo, count in (("North--Tea", 1), ("North--Cola", 0)):
         opened = show(report, f"#combo={combo}").locator("#detail")
-        expect(opened.get_by_role("row").filter(has_text="Stated in the events")).to_have_count(count)
+        expect(opened.get_by_role("row").filter(has_text="Stated in the events")).to_have_count(
+            count
+        )
 
 
 def test_list_narrows_to_what_needs_attention(show, ledger_report):

@@ -55,10 +55,12 @@ class Job(Version):
     def map_combos(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
         return map_combos(self.runtime, rows, function, schema, self.run.combos, self.layout)
 
-    def map_at_once(self, rows: Frame, function: BatchFunction, schema: pa.Schema) -> Frame:
-        """One worker has all the rows."""
+    def map_at_once(
+        self, rows: Frame, function: BatchFunction, schema: pa.Schema, combos: int | None = None
+    ) -> Frame:
+        """One worker has all the rows. `combos` counts those that they are of, if not all."""
         rows = self.sql("SELECT *, CAST(0 AS INT) AS batch FROM {given}", given=rows)
-        is_light = self.run.combos <= largest_batch(self.layout)
+        is_light = (self.run.combos if combos is None else combos) <= largest_batch(self.layout)
         return map_batches(self.runtime, rows, function, schema, 1, is_light=is_light)
 
     def _stamped(self, rows: Frame | pa.Table) -> Frame:

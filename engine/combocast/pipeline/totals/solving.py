@@ -16,7 +16,7 @@ from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import together
 from combocast.hierarchy.reconciliation import Findings, ReconciledNode, settled
 from combocast.inputs.combos import node_name
-from combocast.pipeline.batches import Block, largest_batch, map_batches
+from combocast.pipeline.batches import Block
 from combocast.pipeline.job import Job
 from combocast.pipeline.results.issuing import Issuer
 from combocast.pipeline.rows import Results, count_of, derive_together
@@ -54,9 +54,7 @@ def solve(
         parts = InParts(job, cut, method, overrides, nodes)
         return parts.overridden() if only_verdicts else parts.solved()
     work = partial(_solve, job.layout, job.settings.task, method, overrides)
-    nodes = job.sql("SELECT *, CAST(0 AS INT) AS batch FROM {nodes}", nodes=nodes)
-    is_light = leaves <= largest_batch(job.layout)
-    return map_batches(job.runtime, nodes, work, RECONCILED.schema(), 1, is_light=is_light)
+    return job.map_at_once(nodes, work, RECONCILED.schema(), leaves)
 
 
 def findings_of(job: Job, reconciled: Frame | None = None) -> Findings | None:
