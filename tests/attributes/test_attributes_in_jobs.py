@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 
 import combocast
+from combocast.cli import main
 from combocast.pipeline.totals import in_parts
 from support.attributes import BRANDS, SHOPS, brand_table, shop_rows
 from support.events import forecasts_of, sheet
 from support.inputs import saved
+from support.jobs import settings_file
 from support.projects import agent_for, run_project, table_of
 from support.reports import report_of
 
@@ -166,6 +168,16 @@ def test_attributes_come_and_go_between_versions(tmp_path, caplog):
     assert "brand" not in combocast.get_agent_forecast(bare)
     assert "brand" in combocast.get_agent_forecast(bare, agent_version=2)
     assert len(combocast.explain_forecast(bare, "Acme", agent_version=2).table) == 3
+
+
+def test_commands_find_the_file_beside_the_settings(tmp_path, capsys):
+    saved(tmp_path, brand_table(), "brands.csv")
+    settings = QUICK | {"attributes": "brands.csv", "hierarchy": ["brand > sku"]}
+    file = str(settings_file(tmp_path, shop_rows().drop(columns="brand"), **settings))
+    assert main(["check", file]) == main(["iterate", file]) == 0
+    assert "Total (1), brand (2), sku (4), store / sku (8)" in capsys.readouterr().out
+    assert main(["sql", file, "SELECT max(sku) FROM current_forecast WHERE brand = 'Acme'"]) == 0
+    assert "Soda" in capsys.readouterr().out
 
 
 def test_a_hierarchy_is_cut_along_an_attribute(tmp_path, monkeypatch):

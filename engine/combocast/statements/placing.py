@@ -338,11 +338,14 @@ class Placer:
     def _siblings(self, new: Keys, launched: set[Keys]) -> list[Keys]:
         """Those that share the most labels with it. Of several such groups, the smallest."""
         groups: dict[tuple[bool, ...], list[Keys]] = defaultdict(list)
-        measure_of, labels = self.names.layout.measures.of, self.names.labels_of(new)
+        measure_of, attributes = (
+            self.names.layout.measures.of,
+            self.names.labels_of(new)[len(new) :],
+        )
+        labels = (*new, *(None if label == BLANK else label for label in attributes))
         for keys, leaf in self.leaves.items():
             if leaf.volume and keys not in launched and measure_of(keys) == measure_of(new):
-                pairs = zip(self.names.labels_of(keys), labels, strict=True)
-                groups[tuple(one == own != BLANK for one, own in pairs)].append(keys)
+                groups[tuple(map(eq, self.names.labels_of(keys), labels))].append(keys)
         best = min(groups, key=lambda one: (-sum(one), len(groups[one]), one), default=())
         return groups[best]
 
