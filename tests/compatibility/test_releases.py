@@ -122,6 +122,17 @@ def test_a_released_project_is_updated_reconciled_exported_and_reported(project,
         assert_same_rows(now[rows.columns].infer_objects(), rows, name)
 
 
+def test_a_released_project_takes_attributes(tmp_path):
+    project = unpacked("10be41b", tmp_path)
+    (project / "zones.csv").write_text("Region,Zone\nNorth,Cold\n")
+    zones = ("--set", "attributes=zones.csv")
+    assert run(project, "update", *zones) == run(project, "compare", *zones) == 0
+    assert run(project, "report", project / "report.html", *zones) == 0
+    now = stored(project / "out/sales/current_forecast")
+    assert set(now.query("Region == 'North'")["Zone"]) == {"Cold"}
+    assert set(stored(project / "out/sales/forecast_accuracy")["agent_version"]) == {1, 2}
+
+
 def test_a_released_plan_goes_on_with_its_events_budget_overrides_and_label(tmp_path, engine):
     project = unpacked("10be41b", tmp_path)
     root = project / "out/sales"
