@@ -89,6 +89,21 @@ def test_a_scenario_lowers_the_rivals_alone_and_the_total_gains_the_rest(searche
     assert parts[parts["component"] == "others' offer"]["amount"]["s0--j1"] < -15
 
 
+def test_an_attribute_may_name_the_rivals_and_select_a_scenarios_series(tmp_path):
+    data = juices().assign(id=lambda rows: rows["shop"] + rows["juice"])
+    options = {
+        "combo_variables": ["id"],
+        "attributes": ["shop", "juice"],
+        "hierarchy": ["shop > id"],
+    }
+    agent = with_scenario(tmp_path, data, **options)
+    was, now = (
+        on(table_of(agent, name), WEEKS[-3])["forecast"]
+        for name in ("forecasts", "scenario_forecasts")
+    )
+    np.testing.assert_allclose((now / was).sort_index(), [2, *[0.8] * 3, *[1] * 8], 0.06)
+
+
 def test_a_fold_finds_no_rivals_in_its_future(searched, tmp_path):
     before = rows_of(searched, "backtests", 1)
     origin, data = before["origin"].min(), juices()

@@ -120,9 +120,11 @@ class Results:
 
     @cached_property
     def _identities(self) -> dict[str, pa.Array]:
-        labels = zip(*((one.combo.name, *one.combo.keys) for one in self.each), strict=True)
+        labels = zip(
+            *((one.combo.name, *one.combo.stored_labels) for one in self.each), strict=True
+        )
         columns = (pa.array(column, TEXT) for column in labels)
-        return dict(zip(["combo", *self.layout.stored_keys], columns, strict=True))
+        return dict(zip(["combo", *self.layout.stored_labels], columns, strict=True))
 
 
 def _picked(cells: np.ndarray, where: Flags) -> np.ndarray | pa.Array:
@@ -219,7 +221,7 @@ def _one_by_one(
     rows_of: Callable[[ComboResult], Iterable[Block]], results: Results
 ) -> Iterator[Block]:
     for result in results.each:
-        keys = dict(zip(results.layout.stored_keys, result.combo.keys, strict=True))
+        keys = dict(zip(results.layout.stored_labels, result.combo.stored_labels, strict=True))
         yield from ({"combo": result.combo.name, **keys, **block} for block in rows_of(result))
 
 

@@ -118,7 +118,7 @@ def rivals_if(
             groups[combo.series.rivals.group].append((combo, combo.series.rivals))
     found = {}
     for group in groups.values():
-        members = [_supposed(combo.series, changes_of(combo.keys)) for combo, _ in group]
+        members = [_supposed(combo.series, changes_of(combo.stored_labels)) for combo, _ in group]
         for (combo, was), now in zip(
             group, others_of(members, group[0][1].drivers, steps), strict=True
         ):

@@ -180,7 +180,7 @@ def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Itera
             about = {"scenario": future.name, "combo": combo.name}
             told = future.with_events(combo)
             outcome = stored if told is combo else what_if.outcome(told)[0]
-            drivers = future.drivers_of(combo.keys) if combo.is_leaf else []
+            drivers = future.drivers_of(combo.stored_labels) if combo.is_leaf else []
             if outcome.members and (drivers or combo in others):
                 without = outcome
                 outcome, doubts = what_if.outcome(told, drivers, others.get(combo))

@@ -15,8 +15,8 @@ from combocast.hierarchy.overrides import Override
 from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import together
 from combocast.hierarchy.reconciliation import Findings, ReconciledNode, settled
-from combocast.inputs import combo_name
-from combocast.pipeline.batches import Block, largest_batch, map_batches
+from combocast.inputs.combos import node_name
+from combocast.pipeline.batches import Block
 from combocast.pipeline.job import Job
 from combocast.pipeline.results.issuing import Issuer
 from combocast.pipeline.rows import Results, count_of, derive_together
@@ -44,7 +44,7 @@ def solve(
     """
     chosen = job.settings.reconciliation_method
     method = None if chosen == "auto" else chosen
-    columns = dict.fromkeys(["combo", *job.layout.stored_keys, "node"], TEXT)
+    columns = dict.fromkeys(["combo", *job.layout.stored_labels, "node"], TEXT)
     overridden = None
     if not structure.is_linked:
         overridden = leaves_under(job, structure, {override.keys for override in overrides})
@@ -54,9 +54,7 @@ def solve(
         parts = InParts(job, cut, method, overrides, nodes)
         return parts.overridden() if only_verdicts else parts.solved()
     work = partial(_solve, job.layout, job.settings.task, method, overrides)
-    nodes = job.sql("SELECT *, CAST(0 AS INT) AS batch FROM {nodes}", nodes=nodes)
-    is_light = leaves <= largest_batch(job.layout)
-    return map_batches(job.runtime, nodes, work, RECONCILED.schema(), 1, is_light=is_light)
+    return job.map_at_once(nodes, work, RECONCILED.schema(), leaves)
 
 
 def findings_of(job: Job, reconciled: Frame | None = None) -> Findings | None:
@@ -87,8 +85,8 @@ def tables_of_findings(findings: Findings, structure: Structure) -> dict[str, pa
             "override": verdict.override.id,
             "last_date": _last_date(verdict.override, layout),
             "adjustment": verdict.override.amount,
-            "combo": combo_name(verdict.override.keys),
-            **dict(zip(layout.stored_keys, verdict.override.keys, strict=True)),
+            "combo": node_name(verdict.override.keys, layout),
+            **dict(zip(layout.stored_labels, verdict.override.keys, strict=True)),
         }
         for verdict in findings.verdicts
     ]
@@ -109,7 +107,9 @@ def _nodes(own: Issuer, results: Results) -> Iterator[Block]:
     figures = zip(issued.expected, issued.forecast.point, strict=True) if issued else iter(())
     for result in results.each:
         combo, outcome = result.combo, result.outcome
-        bare = replace(combo, series=replace(combo.series, regressors={}))
+        # To the arithmetic of totals, an attribute is one more key.
+        series = replace(combo.series, regressors={})
+        bare = replace(combo, keys=combo.stored_labels, attributes=(), series=series)
         effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
         made = (None, None) if outcome.forecast is None else next(figures)
         node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects, *made)
