@@ -48,19 +48,19 @@ class Outlook:
     mean: Floats
 
     @classmethod
-    def of(cls, features: Features) -> Self:
-        inputs = [one.astype(np.float32, order="C") for one in features.inputs()]
+    def of(cls, features: Features, precision: type = np.float32) -> Self:
+        inputs = [one.astype(precision, order="C") for one in features.inputs()]
         quantiles, mean = (one.T for one in forward(np, weights(), inputs))
         quantiles = quantiles[MEDIAN] + (quantiles - quantiles[MEDIAN]) * features.widening
         # Those of a window that was turned over come back in reverse.
         return cls(np.sort(features.amounts(quantiles), axis=0), features.amounts(mean))
 
     @classmethod
-    def after(cls, histories: Sequence[Series], horizon: int) -> Self:
+    def after(cls, histories: Sequence[Series], horizon: int, precision: type = np.float32) -> Self:
         """They share a frequency, and each has some value."""
         size = windows_at_once(histories[0].frequency, horizon)
         blocks = (histories[first : first + size] for first in range(0, len(histories), size))
-        parts = [cls.of(_features(block, horizon)) for block in blocks]
+        parts = [cls.of(_features(block, horizon), precision) for block in blocks]
         return cls(
             np.dstack([one.quantiles for one in parts]), np.hstack([one.mean for one in parts])
         )
