@@ -203,3 +203,29 @@ def test_a_series_has_the_same_distribution_and_votes_alone_as_among_unlike_ones
         own = calibration.forecast_of(*case, None).distribution
         assert quantiles[:, row] == pytest.approx(own.sums(shares).quantiles(levels), rel=1e-9)
         assert together.distribution.mean[row] == pytest.approx(own.mean, rel=1e-9)
+
+
+@pytest.mark.parametrize(("date_type", "length"), [("month", 60), ("day", 200)])
+@pytest.mark.parametrize("periods_ago", [40, 10, 2, 1])
+def test_one_freak_value_leaves_the_interval_of_the_size_of_the_series(
+    date_type, length, periods_ago
+):
+    values = np.random.default_rng(0).normal(100, 5, length)
+    values[-periods_ago] = 1e6
+    series = series_of(values, date_type)
+    outcome = outcome_of(series)
+    forecast = Calibration(tally_folds([outcome], [series])).forecast_of(outcome, series, None)
+    low, high = forecast.distribution.quantiles((0.1, 0.9))
+    least, most = (30, 250) if periods_ago == 1 else (85, 115)  # the last one may be a new level
+    assert least < low.min() < 100 < high.max() < most
+
+
+def test_an_effect_that_the_history_does_not_show_is_less_sure_than_one_that_it_does():
+    peaks, lifted = np.resize([1.0] * 11 + [2], LENGTH), np.array([1.0] * 11 + [2])
+    given = {"forecast": 100 * lifted, "factors": {END: lifted}, "spreads": {END: np.full(12, 4.0)}}
+    shown, unseen = (
+        alone(pattern * (100 + 5 * noise()[0, :LENGTH]), always(100), origins=(), **given).spread
+        for pattern in (peaks, 1)
+    )
+    assert unseen[-1] > 2 * shown[-1]
+    assert unseen[:-1] == pytest.approx(shown[:-1], rel=0.25)

@@ -39,48 +39,37 @@ SCEPTICISM = 1.5  # Design: log-odds against a choice made on the folds that jud
 MOST_EVIDENCE = 12.0  # Judgement: the most by which a lead in log error is multiplied
 RANGES_OF_ROOM = 3  # Judgement: how far beyond its history a forecast may go
 
-# Distributions: a history's roughness. Tails.
-SHORTEST_MEMORY = 4  # periods, where a season is shorter: the unit in which age is counted
-LEVEL_FADING, CHANGE_FADING = 3.0, 1.0  # the powers with which weight falls with age
-LEAST_LEVEL = 0.1  # of the mean forecast
-USUAL_CUSHION = 0.15  # in levels
-CUSHION_EVIDENCE = 0.5  # what a change counts for, since neighbouring ones are alike
-UNTESTED_SPREAD = 0.15  # Judgement: of the level, for a history too short to show any change
-
 # Distributions: the spread of an amount. Tails.
-SPREAD_PER_CHANGE = 0.395
-ROUGHNESS_POWER = 0.82  # a calm history is less safe than it looks
-GROWTH_BY_YEARS = 0.72  # the power of one plus the years ahead
-GROWTH_BY_HISTORY = 0.55  # the power of one plus the steps ahead over the length of the history
-LEVEL_DAMPING = 0.45
-LIFT_DOUBT = 0.5  # the power of a lift by which errors outgrow the forecast
-NETWORK_SAY = 0.55  # the power of the network's spread over the history's
-MOST_DISAGREEMENT = 6  # Judgement: the most that this ratio is taken to be
-HISTORY_EVIDENCE = 15  # against the root of the number of backtest errors
-OWN_GROWTH = 0.12  # the part that counts of the growth in a series' own errors
+SPREAD_SCALE = 0.95  # times the network's
+UNTESTED_SPREAD = 0.15  # Judgement: of the level, for a history too short to show any change
+GROWTH_BY_HISTORY = 0.6  # the power of one plus the steps ahead over the length of the history
+DISSENT_SAY, MOST_DISSENT = 0.7, 4  # the part that counts of the spreads between two opinions
+NETWORK_EVIDENCE = 25  # against the root of the number of backtest errors
+# The power of a step's width by which misses grow, and the sum of squared logs that this counts as.
+USUAL_CONTRAST, CONTRAST_EVIDENCE = -0.15, 8
+CUSHION = 4  # Judgement: in spreads, the part of an error that does not follow the level
+MOST_LEVEL_DOUBT = 0.5  # Judgement: of the level, after a jump at the end
+FREAK_MISS = 20  # Judgement: times the spread, and times the series' usual miss
 
 # Distributions: the shape of an amount. Tails.
 MISS_FREEDOM = 4.6  # of a Student's t
-UPSIDE = 0.1  # by which misses above are the larger
-ROOT_OFFSET = 0.5  # in spreads
+UPSIDE = 0.16  # by which misses above are the larger
+ROOT_OFFSET = 0.2  # in spreads
 LEAST_TAIL = 0.3  # Judgement: of the usual
 
 # Distributions: intermittent demand. Tails.
 INTERMITTENT_SHARE = 0.1  # of zeros
 INTERMITTENT_FLIPS = 0.25  # unforetold changes between nothing and something, for each order
-REVIVAL = 0.35  # the least rate, as a share of the history's mean
-RATE_DOUBT, RATE_DRIFT = 0.15, 0.2  # the rate's squared relative error: now, and more each year
+REVIVAL = 0.25  # the least rate, as a share of the history's mean
+ARRIVAL_VARIANCE = 0.45  # times the usual order and the rate: what the network's spread lacks
 USUAL_SIZE_VARIATION, PRIOR_ORDERS = 0.6, 6  # and the orders that this guess counts as
-MOST_VARIANCE_RATIO = 4  # so that one freak order does not widen the panel
 
 # Distributions: what luck accounts for, in logs. Tails. The first number holds however much
 # evidence there is, and the second shrinks with the root of the number of errors or of series.
-SERIES_LUCK = (0.7, 3.0)
-SIZE_LUCK = (0.2, 0.6)
+SERIES_LUCK = (1.0, 3.0)
+SIZE_LUCK = (0.1, 0.9)
 LONG_TAIL_LUCK, SHORT_TAIL_LUCK = (0.06, 0.6), (0.25, 0.6)
 BIAS_LUCK = (0.25, 1.0)  # in spreads
-GROWTH_LUCK = (0.1, 0.2)
-ORDER_LUCK = (0.1, 0.5)
 
 # Distributions: sums. Tails.
 ERROR_FADING = 0.25  # lasting errors are correlated by the ratio of their steps to this power

@@ -1,7 +1,7 @@
 """Distributions from out-of-sample errors.
 
 Each series has its own spread. The panel's misses, measured in spreads, then correct what one
-series has too few errors to show: the shape, the growth with the step, and how errors last.
+series has too few errors to show: the shape, and how errors last.
 """
 
 from collections import Counter
@@ -18,10 +18,11 @@ from combocast.core.distribution import Distribution, Forecast
 from combocast.core.outcome import Outcome
 from combocast.core.series import Series
 from combocast.core.shapes import TAILS, misses_at, usual_misses
-from combocast.evaluation.grids import by_step, count, divided
+from combocast.evaluation.grids import by_step, count
+from combocast.evaluation.intermittence import size_variation, usual_size
 from combocast.evaluation.spread import Luck, Record, believed
 
-Measure = Literal["miss", "growth", "persistence", "order_variance", "order_persistence"]
+Measure = Literal["miss", "persistence", "order_persistence"]
 # Measures are counted in bins, since counts add up exactly in any order and on any engine.
 Tally = Counter[tuple[Measure, int]]
 Votes = Mapping[tuple[Measure, int], int]
@@ -36,12 +37,11 @@ def tally_folds(outcomes: Sequence[Outcome], series: Sequence[Series]) -> Tally:
         return Counter()
     outcomes, series = [outcomes[at] for at in made], [series[at] for at in made]
     record = Record.of(outcomes, series, [history.sign for history in series])
-    is_scored = ~np.isnan(record.actuals) & (record.spreads[:, :-1] > 0)
+    is_scored = ~np.isnan(record.actuals) & (record.spreads[:, :-1] > 0) & ~record.is_freak
     actuals, centres, spreads = (
         np.where(is_scored, values, np.nan).reshape(len(series), -1)
         for values in (record.actuals, record.forecasts[:, :-1], record.spreads[:, :-1])
     )
-    variance = divided(np.nansum((actuals - centres) ** 2, axis=1), np.nansum(spreads**2, axis=1))
     misses = misses_at(actuals, centres, spreads, _is_never_negative(record)[:, None])
     persistence, folds = record.persistence
     persistence = np.where(folds > 0, persistence, np.nan)
@@ -49,9 +49,7 @@ def tally_folds(outcomes: Sequence[Outcome], series: Sequence[Series]) -> Tally:
     orders, amounts = has_say & record.is_intermittent, has_say & ~record.is_intermittent
     return (
         _votes("miss", misses[amounts])
-        + _votes("growth", record.growth[amounts, None])
         + _votes("persistence", persistence[amounts, None])
-        + _votes("order_variance", np.minimum(variance[orders, None], tuning.MOST_VARIANCE_RATIO))
         + _votes("order_persistence", persistence[orders, None])
     )
 
@@ -113,8 +111,8 @@ class Calibration:
         signs = [side or history.sign for side, history in zip(sides, series, strict=True)]
         record, sign = Record.of(outcomes, series, signs), np.array(signs)[:, None]
         point, steps = record.forecasts[:, -1], len(record.steps)
-        spread = self.widening * record.spreads[:, -1] * self._correction(record)
-        doubts = _doubts(outcomes, record.factors[:, -1])
+        spread = self.widening * record.spreads[:, -1] * record.dissent
+        doubts = _doubts(outcomes, record)
         may_cross = np.array(sides) == 0
         is_positive = _is_never_negative(record) & (point.min(axis=1) >= 0)
         is_intermittent = record.is_intermittent & (is_positive | ~may_cross)
@@ -128,7 +126,7 @@ class Calibration:
             is_whole=np.array([[_is_whole(history)] for history in series]),
             is_skewed=is_positive[:, None],
             is_intermittent=is_intermittent[:, None],
-            size_variation=_size_variation(record.histories.values)[:, None],
+            size_variation=size_variation(record.histories.values)[:, None],
             tails=self._tails,
         )
         return Forecast(series[0].dates_ahead(steps), distribution, sign * point)
@@ -154,16 +152,6 @@ class Calibration:
         lowest, low, high, highest = tails * np.maximum(1 + shifts, tuning.LEAST_TAIL)
         return min(lowest, 1.1 * low), low, high, max(highest, 1.1 * high)
 
-    def _correction(self, record: Record) -> Floats:
-        """By series and step, what the spread is multiplied by."""
-        variance, growths = self._of("order_variance"), self._of("growth")
-        of_orders = np.exp(variance.believed(np.log(variance.mean or 1) / 2, tuning.ORDER_LUCK))
-        usual = growths.believed(growths.mean, tuning.GROWTH_LUCK)
-        power = usual + tuning.OWN_GROWTH * np.nan_to_num(record.growth - usual)
-        tested = mean_of(np.where(count(record.actuals, 1), np.log(record.steps), np.nan))
-        of_amounts = (record.steps / np.exp(tested)[:, None]) ** power[:, None]
-        return np.where(record.is_intermittent[:, None], of_orders, of_amounts)
-
     def _persistence(self, record: Record) -> Floats:
         def of_panel(measure: Measure, guess: float) -> float:
             votes = self._of(measure)
@@ -188,9 +176,14 @@ class Calibration:
         return self._polls[measure]
 
 
-def _doubts(outcomes: Sequence[Outcome], factors: Floats) -> Floats:
-    """A doubt about the level, or about an event's size, is the same one at every step."""
-    level = np.array([[outcome.doubt] for outcome in outcomes])
+def _doubts(outcomes: Sequence[Outcome], record: Record) -> Floats:
+    """A doubt about the level, or about an event's size, is the same one at every step.
+
+    A jump that dwarfs both the history and the forecast is a freak, whose size foretells nothing.
+    """
+    factors, sizes = record.factors[:, -1], mean_of(np.abs(record.forecasts[:, -1]))
+    most = tuning.MOST_LEVEL_DOUBT * np.maximum(sizes, usual_size(record.histories.values))
+    level = np.minimum([outcome.doubt for outcome in outcomes], most)[:, None]
     guessed = by_step((outcome.guessed for outcome in outcomes), factors.shape[1], absent=0)
     return np.asarray(np.hypot(level * np.maximum(factors, 1) * (factors != 0), guessed))
 
@@ -198,10 +191,3 @@ def _doubts(outcomes: Sequence[Outcome], factors: Floats) -> Floats:
 def _is_whole(series: Series) -> bool:
     observed = series.observed
     return bool(len(observed) and (observed == observed.round()).all())
-
-
-def _size_variation(values: Floats) -> Floats:
-    sizes = np.where(values > 0, values, np.nan)
-    own = np.nansum((sizes / mean_of(sizes)[:, None] - 1) ** 2, axis=1)
-    usual = tuning.PRIOR_ORDERS * tuning.USUAL_SIZE_VARIATION
-    return np.asarray((own + usual) / (count(sizes) - 1 + tuning.PRIOR_ORDERS))

@@ -1,4 +1,4 @@
-"""Each series' spread: what its history leads one to expect, corrected by its own backtests."""
+"""Each series' spread: what the network expects, corrected by the series' own backtests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +13,13 @@ from combocast.core.distribution import shared_variance
 from combocast.core.outcome import Outcome
 from combocast.core.series import Series
 from combocast.evaluation.grids import Histories, by_origin, count, divided, origins_of
-from combocast.evaluation.roughness import Recent
+from combocast.evaluation.intermittence import is_intermittent, usual_size
+from combocast.models.panel.combonet.model import Outlook
 
 Luck = tuple[float, float]  # the part that all witnesses share, and the part that is each one's own
 
 _FOLDS_AND_STEPS = (1, 2)
+_FEWEST_VALUES = 3  # that can show how much a series moves
 
 
 def believed(difference: Floats | float, witnesses: Ints | float, luck: Luck) -> Floats:
@@ -31,12 +33,14 @@ def believed(difference: Floats | float, witnesses: Ints | float, luck: Luck) ->
 class Record:
     """Forecasts by series, origin and step. The origins are the folds', and last the future's."""
 
+    series: Sequence[Series]
     histories: Histories
+    origins: Ints  # by series and origin
     is_intermittent: Flags  # by series
     forecasts: Floats  # NaN where a fold has no actual
     factors: Floats  # by which effects multiplied them
     actuals: Floats  # the folds' alone. NaN where there is none, or it was shut.
-    foreseen: Floats  # the network's spreads of the baseline, or NaN
+    foreseen: Floats  # the network's spreads of the baseline, or NaN if it was not in the blend
     was_surprised: Flags  # by series: by a value in a period that a fold took to be shut
 
     @classmethod
@@ -44,9 +48,9 @@ class Record:
         """With every amount times its sign. A forecast may run on beyond the backtests' horizon."""
         upright = [one.undisturbed.times(sign) for one, sign in zip(series, signs, strict=True)]
         histories, future = Histories.of(upright), np.array([one.forecast for one in outcomes])
-        is_intermittent = Recent.of(histories).is_intermittent()
-        for row in np.flatnonzero(is_intermittent):
-            is_intermittent[row] = not upright[row].swings
+        is_fitful = is_intermittent(histories)
+        for row in np.flatnonzero(is_fitful):
+            is_fitful[row] = not upright[row].swings
 
         folds, steps = origins_of([one.folds.origins for one in outcomes]), future.shape[1]
         origins = np.column_stack([folds, np.full(len(folds), histories.end)])
@@ -57,9 +61,11 @@ class Record:
         tested[np.isnan(actuals)] = np.nan
         forecasts = _each(np.array(signs)) * np.hstack([tested, future[:, None]])
         is_scored = ~np.isnan(tested) & (factors[:, :-1] != 0)
-        was_surprised = ((np.abs(actuals) > 0) & ~is_scored).any(axis=_FOLDS_AND_STEPS)
+        surprised = ((np.abs(actuals) > 0) & ~is_scored).any(axis=_FOLDS_AND_STEPS)
         actuals[~is_scored] = np.nan
-        return cls(histories, is_intermittent, forecasts, factors, actuals, foreseen, was_surprised)
+        return cls(
+            upright, histories, origins, is_fitful, forecasts, factors, actuals, foreseen, surprised
+        )
 
     @property
     def steps(self) -> Floats:
@@ -77,25 +83,37 @@ class Record:
         """A few backtests are mostly luck, so they have a small say unless they differ widely."""
         points, ratio = count(self._misses, _FOLDS_AND_STEPS), self._error_ratio
         found = np.log(np.where(ratio > 0, ratio, 1))
-        say = np.sqrt(points) / (np.sqrt(points) + tuning.HISTORY_EVIDENCE)
+        say = np.sqrt(points) / (np.sqrt(points) + tuning.NETWORK_EVIDENCE)
         change = _each(say * found + (1 - say) * believed(found, points, tuning.SERIES_LUCK))
         # Folds that lie in a lull say nothing of how demand would come back.
         changes = np.where(self.centres > self.forecasts, np.maximum(change, 0), change)
-        was_exact = (ratio == 0) & ~self.was_surprised
-        return np.asarray(self._expected * np.exp(changes) * ~_each(was_exact))
+        was_exact = (ratio == 0) & ~self.was_surprised & ~self.is_freak.any(axis=_FOLDS_AND_STEPS)
+        return np.asarray(self._expected * np.exp(changes + self._contrast) * ~_each(was_exact))
+
+    @property
+    def dissent(self) -> Floats:
+        """By series and step, how much wider the future's spread is for the doubt in its effects.
+
+        The spreads are of the baseline, as though the effects were known. The network gives a
+        second opinion from the history as it is, and the distance between the two is added.
+        """
+        rows = np.flatnonzero((self.factors != 1).any(axis=_FOLDS_AND_STEPS))
+        medians, spreads = self._unaided(rows, self.origins[rows, -1])
+        usual, apart = (
+            np.fmax(spreads, self._of_amounts[rows, -1]),
+            np.zeros_like(self.factors[:, -1]),
+        )
+        apart[rows] = divided(np.nan_to_num(np.abs(self.forecasts[rows, -1] - medians)), usual, 0)
+        return np.asarray(np.hypot(1, tuning.DISSENT_SAY * np.minimum(apart, tuning.MOST_DISSENT)))
 
     @cached_property
-    def growth(self) -> Floats:
-        """The power of the step by which the folds' errors outgrew the expected ones, or NaN."""
-        counts, log_steps = count(self._misses, 1), np.log(self.steps)
-        means = divided(np.nansum(np.abs(self._misses), axis=1), counts)
-        usable = means > 0
-        counts = counts * usable
-        middle = divided((counts * log_steps).sum(axis=1), counts.sum(axis=1))
-        leverage = counts * (log_steps - middle[:, None])
-        rise = (leverage * np.log(np.where(usable, means, 1))).sum(axis=1)
-        power = np.clip(divided(rise, (leverage * log_steps).sum(axis=1)), -1, 1)
-        return np.where(self.is_intermittent | (usable.sum(axis=1) < 3), np.nan, power)
+    def is_freak(self) -> Flags:
+        """Whether an error dwarfs both its spread and the series' others, and so foretells none."""
+        sizes = np.abs(divided(self._errors, self._expected[:, :-1]))
+        usual = np.ones(len(sizes))
+        if (rows := (sizes > tuning.FREAK_MISS).any(axis=_FOLDS_AND_STEPS)).any():
+            usual[rows] = np.maximum(np.nanmedian(sizes[rows], axis=_FOLDS_AND_STEPS), 1)
+        return np.asarray(sizes > tuning.FREAK_MISS * _each(usual))
 
     @cached_property
     def persistence(self) -> tuple[Floats, Floats]:
@@ -108,8 +126,20 @@ class Record:
         return divided(2 * shared.sum(axis=1), most.sum(axis=1), 0), folds * most.any(axis=1)
 
     @property
+    def _contrast(self) -> Floats:
+        """In logs. Errors may differ less than the spreads do, between steps, seasons and lifts."""
+        is_amount = (self._expected > 0) & ~_each(self.is_intermittent)
+        logs = np.log(np.where(is_amount, self._expected, np.nan))
+        widths, sizes = np.nan_to_num(logs - _over_steps(logs)), np.abs(self._misses)
+        excess = divided(sizes, _over_steps(sizes)) - 1
+        tested, prior = widths[:, :-1] * ~np.isnan(excess), tuning.CONTRAST_EVIDENCE
+        rise = np.nansum(tested * excess, axis=_FOLDS_AND_STEPS) + prior * tuning.USUAL_CONTRAST
+        slope = rise / ((tested**2).sum(axis=_FOLDS_AND_STEPS) + prior)
+        return np.asarray(widths * _each(np.clip(slope, -1, 0)))
+
+    @property
     def _error_ratio(self) -> Floats:
-        """The folds' errors over those that the history led one to expect. NaN without any."""
+        """The folds' errors over those that were expected. NaN without any."""
         misses, axes = self._misses, _FOLDS_AND_STEPS
         absolute = divided(np.nansum(np.abs(misses), axis=axes), count(misses, axes))
         variance = np.where(np.isnan(misses), 0, self._expected[:, :-1] ** 2)
@@ -117,49 +147,60 @@ class Record:
         return np.where(self.is_intermittent, np.where(squared > 0, squared**0.5, 1), absolute)
 
     @cached_property
-    def _misses(self) -> Floats:
+    def _errors(self) -> Floats:
         errors = self.actuals - self.forecasts[:, :-1]
-        errors[np.abs(errors) <= 1e-9 * np.abs(self.actuals)] = 0
-        return divided(errors, self._expected[:, :-1])
+        return np.where(np.abs(errors) <= 1e-9 * np.abs(self.actuals), 0, errors)
+
+    @cached_property
+    def _misses(self) -> Floats:
+        return np.where(self.is_freak, np.nan, divided(self._errors, self._expected[:, :-1]))
 
     @cached_property
     def _expected(self) -> Floats:
-        recent = Recent.of(self.histories)
-        spreads = self._with_network(self._of_amounts(recent))
-        if self.is_intermittent.any():
-            spreads = np.where(_each(self.is_intermittent), self._of_orders(recent), spreads)
+        spreads, rows = self._of_amounts.copy(), self.is_intermittent
+        # Orders that come at random vary by their size, however steady the rate.
+        sizes = _each(usual_size(self.histories.values[rows]))
+        arrivals = tuning.ARRIVAL_VARIANCE * sizes * np.maximum(self.centres[rows], 0)
+        spreads[rows] = np.sqrt(arrivals + spreads[rows] ** 2)
         return np.where(self.factors == 0, 0, spreads)
 
-    def _with_network(self, spreads: Floats) -> Floats:
-        """Its view and the history's err in different ways, so they meet part of the way."""
-        foreseen, limit = self.foreseen * self.factors, tuning.MOST_DISAGREEMENT
-        ratios = np.where(foreseen > 0, divided(foreseen, spreads, 1), 1)
-        return np.asarray(spreads * np.clip(ratios, 1 / limit, limit) ** tuning.NETWORK_SAY)
+    @cached_property
+    def _of_amounts(self) -> Floats:
+        """Each fold's are scaled to be as wide for their level as the future's, which they test."""
+        sizes, observed = np.abs(self.forecasts), _each(count(self.histories.values))
+        levels, is_tested = _over_steps(sizes), _each(count(self.actuals, _FOLDS_AND_STEPS) > 0)
+        # A history that never moved gets a trace of a spread, so that errors on it count.
+        least = np.where(observed < _FEWEST_VALUES, tuning.UNTESTED_SPREAD, 1e-6 * is_tested)
+        spreads = np.fmax(self._of_network() * self.factors, least * (sizes + levels[:, -1:]) / 2)
+        widths = _over_steps(spreads)
+        shares = divided(widths, levels + tuning.CUSHION * widths[:, -1:], 0)
+        short = (1 + self.steps / np.maximum(observed, 2)) ** tuning.GROWTH_BY_HISTORY
+        return np.asarray(
+            tuning.SPREAD_SCALE * short * spreads * divided(shares[:, -1:], shares, 1)
+        )
 
-    def _of_amounts(self, recent: Recent) -> Floats:
-        rough, sizes = recent.roughness(self.forecasts[:, -1]), np.abs(self.forecasts)
-        change = np.sqrt(rough.jitter * rough.swing) ** tuning.ROUGHNESS_POWER
-        is_tested = count(self.actuals, _FOLDS_AND_STEPS) > 0
-        change = np.maximum(change, 1e-6 * is_tested)  # so that errors on a constant history count
-        observed = _each(np.maximum(count(self.histories.values), 2))
-        ahead = (1 + self._years) ** tuning.GROWTH_BY_YEARS
-        short = (1 + self.steps / observed) ** tuning.GROWTH_BY_HISTORY * np.exp(1 / observed)
-        # Errors follow the season and the effects in full, but a change of level only in part.
-        means = divided(np.nansum(sizes, axis=2), count(sizes), 0)
-        moved = divided(rough.scale(means), rough.level[:, None])[..., None]
-        size = rough.scale(sizes) / np.maximum(moved, 1e-3) ** tuning.LEVEL_DAMPING
-        lifted = np.maximum(self.factors, 1) ** tuning.LIFT_DOUBT
-        spreads = tuning.SPREAD_PER_CHANGE * _each(change) * ahead * short * size * lifted
-        return np.where(_each(rough.level) > 0, spreads, 0)
+    def _of_network(self) -> Floats:
+        spreads = self.foreseen.copy()
+        is_lacking = (np.isnan(spreads) & ~np.isnan(self.forecasts)).any(axis=2)
+        spreads[is_lacking] = self._unaided(is_lacking.nonzero()[0], self.origins[is_lacking])[1]
+        return spreads
 
-    def _of_orders(self, recent: Recent) -> Floats:
-        rates = np.maximum(self.centres, 0)
-        drift = tuning.RATE_DOUBT + tuning.RATE_DRIFT * self._years
-        return np.asarray(np.sqrt(_each(recent.dispersion()) * rates + drift * rates**2))
+    def _unaided(self, rows: Ints, origins: Ints) -> Floats:
+        """The network's medians and spreads by row and step, with no effect taken out."""
+        starts = zip(rows.tolist(), origins.tolist(), strict=True)
+        histories = [self.series[row].until(origin) for row, origin in starts]
+        made = np.full((2, len(histories), len(self.steps)), np.nan)
+        if known := [at for at, history in enumerate(histories) if len(history.observed)]:
+            outlook = Outlook.after([histories[at] for at in known], len(self.steps), np.float64)
+            # Only the last digits depend on which other series are in the batch, and they go.
+            fractions, powers = np.frexp([outlook.quantile(0.5).T, outlook.spread.T])
+            made[:, known] = np.ldexp(fractions.round(6), powers)
+        return made
 
-    @property
-    def _years(self) -> Floats:
-        return self.steps / self.histories.frequency.per_year
+
+def _over_steps(values: Floats) -> Floats:
+    """The mean at each origin."""
+    return mean_of(values.swapaxes(1, 2))[..., None]
 
 
 def _each(by_series: np.ndarray) -> np.ndarray:
