@@ -7,8 +7,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import business, scores
-from benchmarks.distributions import measures, peers, sets
+from benchmarks import business, panels
+from benchmarks.distributions import measures, sets
 from benchmarks.distributions.measures import Answer, Figures
 from benchmarks.fitting import cache_folder
 from benchmarks.page import PAGE, markdown, rewrite
@@ -17,7 +17,7 @@ NAMES = [
     *sets.COMPETITIONS,
     *sets.HALVED,
     *sets.UNTUNED,
-    *peers.CHRONOS,
+    *panels.NAMES,
     "phl_city_revenue",
     business.SPARSE_SET,
     sets.HIERARCHY,
@@ -76,6 +76,7 @@ def _tables(results: Results) -> dict[str, str]:
         "Bias, `forecast`": ("bias", "+.1%"),
         "Bias, `expected_value`": ("mean_bias", "+.1%"),
         "`expected_wmape` ÷ realised": ("expected_ratio", ".2f"),
+        "The same, by volume": ("pooled_ratio", ".2f"),
         "`holdout_wmape` ÷ realised": ("holdout_ratio", ".2f"),
     }
     losses = {
@@ -93,26 +94,9 @@ def _tables(results: Results) -> dict[str, str]:
         "quantile loss": table(
             "Scaled quantile loss", losses, lambda name: "sample" in results[name]
         ),
-        "panel tails": _against_chronos(results),
         "stock": table("Rule", stocks, lambda name: name.startswith(_RULE)),
     }
     return {name: markdown(rows) for name, rows in tables.items() if len(rows) > 1}
-
-
-def _against_chronos(results: Results) -> list[list[str]]:
-    pairs = {
-        name: (results[name]["tail_loss"], theirs)
-        for name, theirs in peers.CHRONOS.items()
-        if name in results
-    }
-    rows = [
-        [name, f"{ours:.4f}", f"{theirs:.4f}", f"{ours / theirs:.2f}"]
-        for name, (ours, theirs) in pairs.items()
-    ]
-    if pairs:
-        mean = scores.geometric_mean(ours / theirs for ours, theirs in pairs.values())
-        rows.append(["Geometric mean", "", "", f"{mean:.2f}"])
-    return [["Quantile loss", "combocast", "Chronos-2", "Ratio"], *rows]
 
 
 if __name__ == "__main__":

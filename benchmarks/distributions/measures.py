@@ -14,6 +14,7 @@ from benchmarks.distributions.projects import reissued
 CELLS = 40
 GRID = np.arange(1, CELLS) / CELLS
 LEAD_TIME, SERVICE_LEVEL = 3, 0.95
+_CRASHED = "failed|crashed|could (?:not )?be fitted|so it was forecast by"
 
 Figures = dict[str, float]
 
@@ -28,7 +29,9 @@ class Answer:
     @classmethod
     def to(cls, contest: Contest) -> Self:
         asked = {"lead_time": LEAD_TIME, "service_level": SERVICE_LEVEL}
-        return cls(contest, reissued(contest, quantiles=GRID.tolist(), **asked))
+        tables = reissued(contest, quantiles=GRID.tolist(), **asked)
+        check_none_crashed(contest.name, tables["best_runs"])
+        return cls(contest, tables)
 
     @property
     def combos(self) -> pd.Series:
@@ -49,6 +52,14 @@ class Answer:
             self.combos if combos is None else combos
         )
         return np.where(places[:, None, None] < 0, 0, values[places])
+
+
+def check_none_crashed(name: str, best_runs: pd.DataFrame) -> None:
+    """A job outlives a crash, so its figures would be a stand-in's and look no different."""
+    crashed = best_runs[best_runs["reason"].fillna("").str.contains(_CRASHED)]
+    if len(crashed):
+        combo, reason = crashed[["combo", "reason"]].iloc[0]
+        raise RuntimeError(f"{len(crashed)} of {name}'s series crashed, such as {combo}: {reason}")
 
 
 def pinball(actual: np.ndarray, quantile: np.ndarray, level: np.ndarray | float) -> np.ndarray:
@@ -86,14 +97,15 @@ def measure(answers: list[Answer]) -> Figures:
         )
     )
     demand = actual[:, :LEAD_TIME].sum(axis=1)
-    tails = sum(pinball(actual, quantiles[:, _at(level)], level) for level in (0.1, 0.9))
+    volumes = np.abs(mean).sum(axis=1)
+    pooled = np.nansum(stated * volumes) / volumes.sum()  # as `runs` has it
     return {
         **coverages(actual, quantiles),
         "stock_holds": float((demand <= np.nan_to_num(stock))[~np.isnan(demand)].mean()),
-        "tail_loss": float(np.nansum(tails) / np.nansum(np.abs(actual))),
         "bias": scores.bias(actual, forecast),
         "mean_bias": scores.bias(actual, mean),
         "expected_ratio": _over_realised(stated, actual, forecast),
+        "pooled_ratio": float(pooled / scores.wmape(actual, forecast)),
         "holdout_ratio": _over_realised(holdout, actual, forecast),
     }
 

@@ -12,15 +12,6 @@ from benchmarks.fitting import cache_folder, each_series, filled, model_forecast
 LEVELS = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
 _COVERAGES = (20, 40, 60, 80, 95)
 
-# Pinball losses at 10% and 90% over the actuals, measured once outside this harness.
-CHRONOS = {
-    "orange_juice": 0.258,
-    "m5": 0.191,
-    "aus_retail": 0.0136,
-    "hk_crossings": 0.0894,
-    "pedestrians": 0.0926,
-}
-
 
 def reference_sample(contest: Contest) -> Contest:
     """AutoARIMA takes seconds on a monthly series, so the reference gets a seeded sample."""

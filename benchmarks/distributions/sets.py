@@ -19,8 +19,8 @@ SAMPLES = {"m3_monthly": 700, "m1_monthly": 400}  # series; the other sets are w
 
 def load(name: str, folder: Path, windows: int = 0) -> list[Contest]:
     """A contest per window, the latest first. More `windows` reach back to those for tuning."""
-    if name in panels.PEERS:
-        return panels.load(name, folder, windows or panels.REPORTED_WINDOWS)
+    if name in panels.NAMES:
+        return panels.load(name, folder, windows or panels.WINDOWS)
     if name in business.SOURCES:
         return business.load(name, folder)
     if name == HIERARCHY:

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks import competitions, peers, scores
 from benchmarks.contest import Contest
-from benchmarks.distributions.measures import GRID, coverages
+from benchmarks.distributions.measures import GRID, check_none_crashed, coverages
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,18 @@ def test_an_actual_that_ties_with_quantiles_is_spread_over_them():
     assert coverages(np.array([[93.0]]), spread_out) == {"holds_80": 0, "holds_95": 1}
     half_zeros = np.maximum(spread_out - 49, 0)
     assert coverages(np.zeros((1, 1)), half_zeros) == {"holds_80": 0.8, "holds_95": 0.95}
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "It failed with ValueError: no data",
+        "It crashed its process (exit status 9), so it was forecast by seasonal_naive.",
+        "No chosen model could be fitted, so the last value was carried forward.",
+    ],
+)
+def test_a_crash_stops_the_benchmark_of_distributions(reason):
+    runs = pd.DataFrame({"combo": [*"abc"], "reason": [None, "Too short to backtest.", reason]})
+    check_none_crashed("set", runs[:2])
+    with pytest.raises(RuntimeError, match="1 of set's series crashed, such as c"):
+        check_none_crashed("set", runs)

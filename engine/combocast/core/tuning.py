@@ -60,7 +60,7 @@ LEAST_TAIL = 0.3  # Judgement: of the usual
 # Distributions: intermittent demand. Tails.
 INTERMITTENT_SHARE = 0.1  # of zeros
 INTERMITTENT_FLIPS = 0.25  # unforetold changes between nothing and something, for each order
-REVIVAL = 0.25  # the least rate, as a share of the history's mean
+REVIVAL = 0.35  # the least rate, as a share of the history's mean
 ARRIVAL_VARIANCE = 0.45  # times the usual order and the rate: what the network's spread lacks
 USUAL_SIZE_VARIATION, PRIOR_ORDERS = 0.6, 6  # and the orders that this guess counts as
 
