@@ -11,6 +11,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, Ints, mean_of
 from combocast.core.distribution import shared_variance
 from combocast.core.outcome import Outcome
+from combocast.core.rows import medians
 from combocast.core.series import Series
 from combocast.evaluation.grids import Histories, by_origin, count, divided, origins_of
 from combocast.evaluation.intermittence import is_intermittent, usual_size
@@ -19,6 +20,7 @@ from combocast.models.panel.combonet.model import Outlook
 Luck = tuple[float, float]  # the part that all witnesses share, and the part that is each one's own
 
 _FOLDS_AND_STEPS = (1, 2)
+_TRACE = 1e-6  # of a spread, for a history that never moved, so that errors on it count
 _FEWEST_VALUES = 3  # that can show how much a series moves
 
 
@@ -98,22 +100,20 @@ class Record:
         second opinion from the history as it is, and the distance between the two is added.
         """
         rows = np.flatnonzero((self.factors != 1).any(axis=_FOLDS_AND_STEPS))
-        medians, spreads = self._unaided(rows, self.origins[rows, -1])
+        opinions, spreads = self._unaided(rows, self.origins[rows, -1])
         usual, apart = (
             np.fmax(spreads, self._of_amounts[rows, -1]),
             np.zeros_like(self.factors[:, -1]),
         )
-        apart[rows] = divided(np.nan_to_num(np.abs(self.forecasts[rows, -1] - medians)), usual, 0)
+        apart[rows] = divided(np.nan_to_num(np.abs(self.forecasts[rows, -1] - opinions)), usual, 0)
         return np.asarray(np.hypot(1, tuning.DISSENT_SAY * np.minimum(apart, tuning.MOST_DISSENT)))
 
     @cached_property
     def is_freak(self) -> Flags:
         """Whether an error dwarfs both its spread and the series' others, and so foretells none."""
         sizes = np.abs(divided(self._errors, self._expected[:, :-1]))
-        usual = np.ones(len(sizes))
-        if (rows := (sizes > tuning.FREAK_MISS).any(axis=_FOLDS_AND_STEPS)).any():
-            usual[rows] = np.maximum(np.nanmedian(sizes[rows], axis=_FOLDS_AND_STEPS), 1)
-        return np.asarray(sizes > tuning.FREAK_MISS * _each(usual))
+        usual = medians(np.hstack([sizes.reshape(len(sizes), -1), np.ones((len(sizes), 1))]))
+        return np.asarray(sizes > tuning.FREAK_MISS * np.maximum(usual, 1)[..., None])
 
     @cached_property
     def persistence(self) -> tuple[Floats, Floats]:
@@ -166,24 +166,29 @@ class Record:
 
     @cached_property
     def _of_amounts(self) -> Floats:
-        """Each fold's are scaled to be as wide for their level as the future's, which they test."""
         sizes, observed = np.abs(self.forecasts), _each(count(self.histories.values))
-        levels, is_tested = _over_steps(sizes), _each(count(self.actuals, _FOLDS_AND_STEPS) > 0)
-        # A history that never moved gets a trace of a spread, so that errors on it count.
-        least = np.where(observed < _FEWEST_VALUES, tuning.UNTESTED_SPREAD, 1e-6 * is_tested)
-        spreads = np.fmax(self._of_network() * self.factors, least * (sizes + levels[:, -1:]) / 2)
-        widths = _over_steps(spreads)
-        shares = divided(widths, levels + tuning.CUSHION * widths[:, -1:], 0)
+        is_tested = _each(count(self.actuals, _FOLDS_AND_STEPS) > 0)
+        least = np.where(observed < _FEWEST_VALUES, tuning.UNTESTED_SPREAD, _TRACE * is_tested)
+        floor = least * (sizes + _over_steps(sizes)[:, -1:]) / 2
+        spreads = np.fmax(self._as_wide_as_now(self._of_network()) * self.factors, floor)
         short = (1 + self.steps / np.maximum(observed, 2)) ** tuning.GROWTH_BY_HISTORY
-        return np.asarray(
-            tuning.SPREAD_SCALE * short * spreads * divided(shares[:, -1:], shares, 1)
-        )
+        return np.asarray(tuning.SPREAD_SCALE * short * spreads)
 
     def _of_network(self) -> Floats:
         spreads = self.foreseen.copy()
         is_lacking = (np.isnan(spreads) & ~np.isnan(self.forecasts)).any(axis=2)
         spreads[is_lacking] = self._unaided(is_lacking.nonzero()[0], self.origins[is_lacking])[1]
         return spreads
+
+    def _as_wide_as_now(self, spreads: Floats) -> Floats:
+        """The folds test the future's spreads, so theirs are made as wide for their level."""
+        span, now = self.histories.frequency.panel_recent, _over_steps(spreads)[:, -1:]
+        lately = np.abs(self.histories.after(self.origins - span, span))
+        levels = np.nan_to_num(medians(lately)) + tuning.CUSHION * now
+        spreads = spreads + _TRACE * now
+        return np.asarray(
+            divided(spreads, _over_steps(spreads), 0) * now * divided(levels, levels[:, -1:], 1)
+        )
 
     def _unaided(self, rows: Ints, origins: Ints) -> Floats:
         """The network's medians and spreads by row and step, with no effect taken out."""
