@@ -43,6 +43,7 @@ RANGES_OF_ROOM = 3  # Judgement: how far beyond its history a forecast may go
 SPREAD_SCALE = 0.95  # times the network's
 UNTESTED_SPREAD = 0.15  # Judgement: of the level, for a history too short to show any change
 GROWTH_BY_HISTORY = 0.6  # the power of one plus the steps ahead over the length of the history
+LIFT_DOUBT = 0.2  # the power of a lift by which errors outgrow the forecast
 DISSENT_SAY, MOST_DISSENT = 0.7, 4  # the part that counts of the spreads between two opinions
 NETWORK_EVIDENCE = 25  # against the root of the number of backtest errors
 # The power of a step's width by which misses grow, and the sum of squared logs that this counts as.

@@ -98,14 +98,14 @@ class Record:
 
         The spreads are of the baseline, as though the effects were known. The network gives a
         second opinion from the history as it is, and the distance between the two is added.
+        It sees no driver, so it is not asked about a series that has any.
         """
-        rows = np.flatnonzero((self.factors != 1).any(axis=_FOLDS_AND_STEPS))
+        has_drivers = np.array([bool(history.regressors) for history in self.series])
+        rows = np.flatnonzero((self.factors != 1).any(axis=_FOLDS_AND_STEPS) & ~has_drivers)
         opinions, spreads = self._unaided(rows, self.origins[rows, -1])
-        usual, apart = (
-            np.fmax(spreads, self._of_amounts[rows, -1]),
-            np.zeros_like(self.factors[:, -1]),
-        )
-        apart[rows] = divided(np.nan_to_num(np.abs(self.forecasts[rows, -1] - opinions)), usual, 0)
+        distances = np.nan_to_num(np.abs(self.forecasts[rows, -1] - opinions))
+        apart = np.zeros_like(self.forecasts[:, -1])
+        apart[rows] = divided(distances, np.fmax(spreads, self._of_amounts[rows, -1]), 0)
         return np.asarray(np.hypot(1, tuning.DISSENT_SAY * np.minimum(apart, tuning.MOST_DISSENT)))
 
     @cached_property
@@ -170,7 +170,8 @@ class Record:
         is_tested = _each(count(self.actuals, _FOLDS_AND_STEPS) > 0)
         least = np.where(observed < _FEWEST_VALUES, tuning.UNTESTED_SPREAD, _TRACE * is_tested)
         floor = least * (sizes + _over_steps(sizes)[:, -1:]) / 2
-        spreads = np.fmax(self._as_wide_as_now(self._of_network()) * self.factors, floor)
+        effects = self.factors * np.maximum(self.factors, 1) ** tuning.LIFT_DOUBT
+        spreads = np.fmax(self._as_wide_as_now(self._of_network()) * effects, floor)
         short = (1 + self.steps / np.maximum(observed, 2)) ** tuning.GROWTH_BY_HISTORY
         return np.asarray(tuning.SPREAD_SCALE * short * spreads)
 
