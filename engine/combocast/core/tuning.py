@@ -43,7 +43,6 @@ RANGES_OF_ROOM = 3  # Judgement: how far beyond its history a forecast may go
 SPREAD_SCALE = 0.95  # times the network's
 UNTESTED_SPREAD = 0.15  # Judgement: of the level, for a history too short to show any change
 GROWTH_BY_HISTORY = 0.6  # the power of one plus the steps ahead over the length of the history
-LIFT_DOUBT = 0.2  # the power of a lift by which errors outgrow the forecast
 DISSENT_SAY, MOST_DISSENT = 0.7, 4  # the part that counts of the spreads between two opinions
 NETWORK_EVIDENCE = 25  # against the root of the number of backtest errors
 # The power of a step's width by which misses grow, and the sum of squared logs that this counts as.
@@ -62,7 +61,8 @@ LEAST_TAIL = 0.3  # Judgement: of the usual
 INTERMITTENT_SHARE = 0.1  # of zeros
 INTERMITTENT_FLIPS = 0.25  # unforetold changes between nothing and something, for each order
 REVIVAL = 0.35  # the least rate, as a share of the history's mean
-ARRIVAL_VARIANCE = 0.45  # times the usual order and the rate: what the network's spread lacks
+# What the network's variance lacks: times the rate and the usual order, and times the rate squared.
+ARRIVAL_VARIANCE, RATE_DOUBT = 0.4, 0.07
 USUAL_SIZE_VARIATION, PRIOR_ORDERS = 0.6, 6  # and the orders that this guess counts as
 
 # Distributions: what luck accounts for, in logs. Tails. The first number holds however much

@@ -158,9 +158,10 @@ class Record:
     @cached_property
     def _expected(self) -> Floats:
         spreads, rows = self._of_amounts.copy(), self.is_intermittent
-        # Orders that come at random vary by their size, however steady the rate.
+        # Orders that come at random vary by their size, and a rate that they hide is in doubt.
         sizes = _each(usual_size(self.histories.values[rows]))
-        arrivals = tuning.ARRIVAL_VARIANCE * sizes * np.maximum(self.centres[rows], 0)
+        rates = np.maximum(self.centres[rows], 0)
+        arrivals = rates * (tuning.ARRIVAL_VARIANCE * sizes + tuning.RATE_DOUBT * rates)
         spreads[rows] = np.sqrt(arrivals + spreads[rows] ** 2)
         return np.where(self.factors == 0, 0, spreads)
 
@@ -170,15 +171,14 @@ class Record:
         is_tested = _each(count(self.actuals, _FOLDS_AND_STEPS) > 0)
         least = np.where(observed < _FEWEST_VALUES, tuning.UNTESTED_SPREAD, _TRACE * is_tested)
         floor = least * (sizes + _over_steps(sizes)[:, -1:]) / 2
-        effects = self.factors * np.maximum(self.factors, 1) ** tuning.LIFT_DOUBT
-        spreads = np.fmax(self._as_wide_as_now(self._of_network()) * effects, floor)
+        spreads = np.fmax(self._as_wide_as_now(self._of_network()) * self.factors, floor)
         short = (1 + self.steps / np.maximum(observed, 2)) ** tuning.GROWTH_BY_HISTORY
         return np.asarray(tuning.SPREAD_SCALE * short * spreads)
 
     def _of_network(self) -> Floats:
         spreads = self.foreseen.copy()
         is_lacking = (np.isnan(spreads) & ~np.isnan(self.forecasts)).any(axis=2)
-        spreads[is_lacking] = self._unaided(is_lacking.nonzero()[0], self.origins[is_lacking])[1]
+        spreads[is_lacking] = self._unaided(np.nonzero(is_lacking)[0], self.origins[is_lacking])[1]
         return spreads
 
     def _as_wide_as_now(self, spreads: Floats) -> Floats:

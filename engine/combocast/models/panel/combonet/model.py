@@ -49,7 +49,7 @@ class Outlook:
 
     @classmethod
     def of(cls, features: Features, precision: type = np.float32) -> Self:
-        inputs = [one.astype(precision, order="C") for one in features.inputs()]
+        inputs: list[Array] = [one.astype(precision, order="C") for one in features.inputs()]
         quantiles, mean = (one.T for one in forward(np, weights(), inputs))
         quantiles = quantiles[MEDIAN] + (quantiles - quantiles[MEDIAN]) * features.widening
         # Those of a window that was turned over come back in reverse.
