@@ -59,7 +59,7 @@ def main() -> None:
     parser = ArgumentParser("python -m benchmarks.estimates", description=__doc__)
     add = parser.add_argument
     add("--data", type=Path, default=os.environ.get("COMBOCAST_DATA", "data"))
-    add("--sets", nargs="+", choices=panels.PEERS, default=list(panels.PEERS))
+    add("--sets", nargs="+", choices=panels.NAMES, default=list(panels.NAMES))
     add("--efforts", nargs="+", default=["balanced"])
     add("--set", action="append", default=[], metavar="key=value", help="a setting of the jobs")
     options = parser.parse_args()
