@@ -27,14 +27,20 @@ class Overlap:
     parents_with_own: int  # the other key's labels that have one of those
 
 
-def detect_levels(overlaps: Mapping[tuple[int, int], Overlap], count: int) -> list[Level]:
-    """Every set of keys that holds each member's parents. `overlaps` is by child and parent."""
+def detect_levels(
+    overlaps: Mapping[tuple[int, int], Overlap], count: int, keys: int | None = None
+) -> list[Level]:
+    """Every set of keys that holds each member's parents. `overlaps` is by child and parent.
+
+    Any after the first `keys` are attributes. One with a single value would only lengthen names.
+    """
     labels = {child: overlap.labels for (child, _), overlap in overlaps.items()}
     if max(labels.values(), default=1) == 1:
         return []
     parents: dict[int, set[int]] = {key: set() for key in range(count)}
     for (child, parent), overlap in overlaps.items():
-        if _is_nested(overlap, labels[parent]):
+        is_idle = labels[parent] == 1 and parent >= (keys or count)
+        if _is_nested(overlap, labels[parent]) and not is_idle:
             parents[child].add(parent)
     levels: set[Level] = {()}
     for key in range(count):

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import pandas as pd
@@ -16,6 +17,7 @@ from combocast.inputs import sql
 from combocast.inputs.columns import folded, loose_label
 from combocast.inputs.combos import combo_name
 from combocast.inputs.history import is_inside
+from combocast.inputs.keys import refuse_unknown_countries
 from combocast.inputs.rows import Rows
 from combocast.inputs.sheet import Sheet, listed
 from combocast.inputs.small_table import read_small_table
@@ -34,6 +36,7 @@ class Attribute:
     name: str
     given_by: Level  # the keys from which it follows, as a brand does from the product
     values: dict[Keys, str]  # by those keys. It may know series that have no rows yet.
+    rivals: tuple[Self, ...] = ()  # as it would be by other keys, which fit the input as well
 
     def of(self, keys: Keys) -> str:
         return self.values.get(self.place_of(keys), BLANK)
@@ -82,8 +85,16 @@ def with_attributes(
     return runtime.sql(f"SELECT {selected} FROM {{given}} {' '.join(joins)}", given=rows, **tables)
 
 
-def attributes_fingerprint(attributes: Sequence[Attribute]) -> str:
-    content = [(own.name, own.given_by, sorted(own.values.items())) for own in attributes]
+def checked_fingerprint(
+    attributes: Sequence[Attribute], series: Collection[Keys], settings: Settings
+) -> str:
+    """Of the values that these series have. A file's other rows count for nothing."""
+    content = []
+    for attribute in attributes:
+        places = attribute.values.keys() & map(attribute.place_of, series)
+        used = {place: attribute.values[place] for place in sorted(places)}
+        refuse_unknown_countries(attribute.name, used.values(), settings)
+        content.append((attribute.name, attribute.given_by, used))
     return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
@@ -108,8 +119,9 @@ def _latest(rows: Rows, keys: str, column: str, level: Level) -> Attribute:
     name = rows.attributes[column]
     found = rows.ask(
         f"""
-        SELECT {keys}, _text, _spellings FROM (
+        WITH ranked AS (
             SELECT {keys}, _text, count(_text) OVER (PARTITION BY {keys}) AS _spellings,
+                max(max(_seen)) OVER (PARTITION BY {keys}) AS _last,
                 rank() OVER (
                     PARTITION BY {keys}
                     ORDER BY _text IS NULL, max(_seen) DESC NULLS LAST, max(_listed) DESC
@@ -118,11 +130,15 @@ def _latest(rows: Rows, keys: str, column: str, level: Level) -> Attribute:
                 SELECT *, CASE WHEN _blank IS NULL THEN trim({column}) END AS _text
                 FROM {{rows}} LEFT JOIN {{blanks}} ON lower(trim({column})) = _blank
             ) AS cells GROUP BY {keys}, _text
-        ) AS ranked WHERE _place = 1
+        )
+        SELECT {keys}, _text, _spellings, _last, _text_last FROM (
+            SELECT *, max(_last) OVER (PARTITION BY _text) AS _text_last FROM ranked
+        ) AS dated WHERE _place = 1
         """,
         blanks=pa.table({"_blank": _blanks(rows.settings)}),
     )
     is_changed, values = found.pop("_spellings") > 1, _tidied(found.pop("_text"), name, rows)
+    last, text_last = (pd.to_datetime(found.pop(x)) for x in ("_last", "_text_last"))
     found.columns = pd.Index(level)
     if len(clashing := _clashing(found, values)):
         lines = sorted(
@@ -135,11 +151,53 @@ def _latest(rows: Rows, keys: str, column: str, level: Level) -> Attribute:
             f"{quoted(name)} changes over time for {len(names):,} series "
             f"({some(names)}). The latest value counts for the whole history."
         )
-    # The finest keys are tried first, so that an attribute follows from the coarsest that it can.
-    for key in found.nunique().sort_values(ascending=False, kind="stable").index:
-        rest = found.drop(columns=key)
-        found = found if rest.columns.empty or len(_clashing(rest, values)) else rest
-    return _attribute(name, found, values)
+    # A value that no running series ever had, such as `Delisted`, is meant for those that ended.
+    is_stale = (last < last.max()) & (text_last == last.max())
+    order = pd.DataFrame({"is_stale": is_stale, "age": last.max() - last, "value": values})
+    order = order.sort_values(list(order)).index
+    return _by_fewest_keys(name, found.loc[order], values[order], is_stale[order], rows.settings)
+
+
+def _by_fewest_keys(
+    name: str, keys: pd.DataFrame, values: pd.Series, is_stale: pd.Series, settings: Settings
+) -> Attribute:
+    """Blank and stale values give way to the first that a series with the same keys has."""
+    known, declared = values.where(values != BLANK), _key_below(name, settings) & {*keys}
+    level: Level = tuple(keys)
+
+    def filled(by: Level) -> pd.Series:
+        return known.groupby([keys[at] for at in by]).transform("first").fillna(BLANK)
+
+    def fits(by: Level) -> bool:
+        if len(_clashing(keys[list(by)], known[~is_stale])):
+            return False
+        # A mark on a few series, such as `Clearance`, must not spread to as many others.
+        return {*by} == declared or (filled(by) != values).sum() < max(known.count(), 1)
+
+    counts = keys.nunique()
+    for size in range(1, len(level) + 1):
+        if fitting := list(filter(fits, combinations(level, size))):
+            break
+    # Coarse keys are the likeliest to fit by chance.
+    fitting.sort(key=lambda by: ({*by} == declared, counts[list(by)].sum(), by), reverse=True)
+    if declared and declared < {*fitting[0]}:
+        split = keys.loc[_clashing(keys[list(declared)], known[~is_stale]), list(declared)]
+        raise UserError(
+            f"`hierarchy` puts {some(sorted({*_names(split)}))} under several values of "
+            f"{quoted(name)}. Correct them, or give it an entry of its own in `hierarchy`."
+        )
+    if names := sorted(_names(keys[filled(fitting[0]) != values])):
+        by = " and ".join(settings.combo_variables[at] for at in fitting[0])
+        warn(f"These series take the {name} that their {by} has elsewhere: {some(names)}.")
+    best, *rivals = (_attribute(name, keys[list(by)], filled(by)) for by in fitting)
+    return best if {*best.given_by} == declared else replace(best, rivals=tuple(rivals))
+
+
+def _key_below(name: str, settings: Settings) -> set[int]:
+    """The one that `hierarchy` puts next under an attribute, if any."""
+    keys = settings.combo_variables
+    below = (x for chain in settings.chains if name in chain for x in chain[chain.index(name) :])
+    return next(({keys.index(label)} for label in below if label in keys), set())
 
 
 def _from_table(source: object, rows: Rows, level: Level) -> list[Attribute]:
@@ -147,23 +205,27 @@ def _from_table(source: object, rows: Rows, level: Level) -> list[Attribute]:
     table = read_small_table(source, "attributes", names, settings, rows.runtime, most=_MOST_ROWS)
     sheet = Sheet(table, "attributes")
     headings = [sheet.claim(name) for name in names]
-    sheet.refuse_misspelt_keys(headings)
+    series = rows.ask(f"SELECT DISTINCT {', '.join(rows.identity[1:])} FROM {{rows}}")
+    absent = series.loc[:, [not heading for heading in headings]]
+    labels = {loose_label(label) for key in absent for label in absent[key].unique()}
+    alike = [x for x in sheet.unused if labels & {*map(loose_label, sheet.texts(x).unique())}]
+    sheet.refuse_misspelt_keys(headings, among=alike)
     level, columns = tuple(at for at in level if headings[at]), list(map(sheet.claim, sheet.unused))
     _refuse_unfit_columns(sheet, bool(level), list(map(str, columns)))
-    series = rows.ask(f"SELECT DISTINCT {', '.join(rows.identity[1:])} FROM {{rows}}")
     keys = pd.DataFrame(index=table.cells.index)
     for at in level:
         texts, is_blank = sheet.texts(headings[at]), sheet.texts(headings[at]).str.strip() == ""
         sheet.refuse(is_blank & (settings.blank_keys != "keep"), f"leave {headings[at]} blank")
         keys[at] = _as_in_history(texts.mask(is_blank, BLANK), set(series.iloc[:, at]))
-    _check_strays(_names(keys), set(_names(series.iloc[:, list(level)])))
-    attributes = []
+    described, sold = _names(keys), set(_names(series.iloc[:, list(level)]))
+    _check_strays(described, sold)
+    attributes, is_sold = [], described.isin(sold)
     for heading in map(str, columns):
-        values = _tidied(sheet.texts(heading), name := heading.strip(), rows)
-        clashing = _clashing(keys, values[values != BLANK])
+        values = _tidied(sheet.texts(heading), name := heading.strip(), rows, is_sold)
+        is_clashing = keys.index.isin(_clashing(keys, values[values != BLANK]))
         fault = f"give one series several values under {name}; keep one"
-        sheet.refuse(pd.Series(keys.index.isin(clashing), keys.index), fault, heading)
-        attributes.append(_attribute(name, keys, values))
+        sheet.refuse(is_sold & is_clashing, fault, heading)
+        attributes.append(_attribute(name, keys, values.mask(is_clashing, BLANK)))
     return attributes
 
 
@@ -214,17 +276,19 @@ def _blanks(settings: Settings) -> list[str]:
     return ["", "#n/a", *(word.strip().lower() for word in settings.missing_values)]
 
 
-def _tidied(texts: pd.Series, name: str, rows: Rows) -> pd.Series:
+def _tidied(texts: pd.Series, name: str, rows: Rows, is_used: pd.Series | bool = True) -> pd.Series:
     """Values that differ only in case, spacing or a `.0` get the spelling that most series have."""
     texts = texts.fillna("").astype(str).str.strip()
     texts = texts.mask(texts.str.lower().isin(_blanks(rows.settings)), BLANK)
     if rows.settings.similar_keys == "keep":
         return texts
-    spellings = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    uses = pd.Series(is_used, texts.index).groupby(texts).sum()
+    spellings = uses.sort_values(ascending=False, kind="stable").index
     forms = pd.Series([loose_label(" ".join(text.split())) for text in spellings], spellings)
     forms = forms.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     usual = spellings.to_series().groupby(forms).transform("first")
-    if changes := [f"{quoted(old)} as {quoted(new)}" for old, new in usual.items() if old != new]:
+    changed = usual[(usual != spellings) & (uses[spellings] > 0)]
+    if changes := [f"{quoted(old)} as {quoted(new)}" for old, new in changed.items()]:
         warn(f"In {quoted(name)}, spellings that look alike are one value: {some(changes)}.")
     return texts.map(usual)
 

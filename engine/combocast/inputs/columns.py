@@ -157,8 +157,10 @@ def _filled_down(rows: Rows, keys: Sequence[str]) -> Rows:
     )
     sources, filled = {}, {}
     is_total = sql.is_blank("CAST(_date AS STRING)")
-    for key in keys:
-        written_on = f"CASE WHEN NOT {sql.is_blank(key)} THEN _row END"
+    for at, key in enumerate(keys):
+        # An attribute starts afresh with each key to its left, so a product may have no brand.
+        starters = [key, *(x for x in keys[:at] if x in rows.keys and key not in rows.keys)]
+        written_on = f"CASE WHEN NOT ({' AND '.join(map(sql.is_blank, starters))}) THEN _row END"
         sources[f"_from{key}"] = f"max({written_on}) OVER (ORDER BY _row)"
         above = f"max(CASE WHEN _row = _from{key} THEN {key} END) OVER (PARTITION BY _from{key})"
         filled[key] = f"CASE WHEN {is_total} THEN {key} ELSE coalesce({above}, '') END"

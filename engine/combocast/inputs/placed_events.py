@@ -103,7 +103,8 @@ def exclusions(settings: Settings, layout: Layout) -> Iterator[Placed]:
 
 
 def keys_picked(selector: Selector, layout: Layout) -> Keys:
-    return layout.named_by(tuple(selector.get(label.name) for label in layout.labels))
+    labels = tuple(selector.get(label.name) for label in layout.labels)
+    return labels if any(labels[len(layout.keys) :]) else labels[: len(layout.keys)]
 
 
 def share_a_leaf(keys: Keys, others: Keys) -> bool:

@@ -10,17 +10,18 @@ from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts
 from combocast.inputs.attributes import (
     Attribute,
-    attributes_fingerprint,
+    checked_fingerprint,
     read_attributes,
     with_attributes,
 )
 from combocast.inputs.columns import long_rows, required_headings
+from combocast.inputs.combos import keys_named
 from combocast.inputs.dates import read_dates
 from combocast.inputs.fingerprint import digest_sql, fingerprint_of, joined
 from combocast.inputs.fiscal_table import require_covered
 from combocast.inputs.gaps import check_absent_rows
 from combocast.inputs.history import sums_by_day, within_history
-from combocast.inputs.keys import name_combos, refuse_unknown_countries
+from combocast.inputs.keys import name_combos
 from combocast.inputs.measures import with_formula_rows
 from combocast.inputs.profile import (
     Profile,
@@ -78,14 +79,14 @@ def read_input(
         described = settings.attribute_table
     else:
         settings = settings.model_copy(update={"attributes": None})
+    if settings.input_layout == "column_per_series" and settings.attribute_columns:
+        raise UserError("A column per series leaves no room for `attributes`: give their file.")
     raw = open_source(source, sought_by(settings), runtime)
     rows = Rows(runtime, settings, raw.frame, raw.assumed, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw.names), raw.delimiter)
     rows = rows.holding(runtime.cached(rows.frame))
     rows, days = read_dates(name_combos(rows))
     attributes = read_attributes(rows, days, described)
-    for attribute in attributes:
-        refuse_unknown_countries(attribute.name, attribute.values.values(), settings)
     if days.repeats.any() or not days.period.is_unique:
         rows = one_row_per_period(rows)
         days = sums_by_day(rows)
@@ -106,7 +107,8 @@ def read_input(
     fingerprint = fingerprint_of(rows, combos)
     source = (rows, fingerprint) if raw.may_change else None
     if attributes:
-        fingerprint = joined(fingerprint, attributes_fingerprint(attributes))
+        series = list(map(keys_named, combos.index))
+        fingerprint = joined(fingerprint, checked_fingerprint(attributes, series, settings))
     return Input(frame, layout, fingerprint, profile, source, attributes)
 
 

@@ -71,11 +71,17 @@ class Sheet:
                 return str(heading)
         return None
 
-    def refuse_misspelt_keys(self, headings: list[str | None], more: Sequence[str] = ()) -> None:
+    def refuse_misspelt_keys(
+        self,
+        headings: list[str | None],
+        more: Sequence[str] = (),
+        among: Sequence[str] | None = None,
+    ) -> None:
         """`headings` are those found for the keys, and then for `more`."""
+        among = self.unclaimed if among is None else among
         for key, heading in zip((*self.settings.combo_variables, *more), headings, strict=True):
             # Left unread, it would spread each row over all of that key's values.
-            if not heading and (near := get_close_matches(key, self.unclaimed, 1, 0.75)):
+            if not heading and (near := get_close_matches(key, among, 1, 0.75)):
                 raise UserError(f"In the {self._noun}, rename {quoted(near[0])} to {quoted(key)}.")
 
     def texts(self, heading: str | None) -> pd.Series:

@@ -218,8 +218,6 @@ class DataSettings(Group):
     def _layout_has_room(self) -> Self:
         if self.input_layout == "column_per_series" and len(self.combo_variables) > 1:
             raise ValueError("with a column per series, combo_variables takes one name")
-        if self.input_layout == "column_per_series" and self.attribute_columns:
-            raise ValueError("a column per series leaves no room for attributes: give their file")
         if self.input_layout == "column_per_period" and self.side_columns:
             setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
             setting = "external_regressors" if self.external_regressors else setting

@@ -1,7 +1,7 @@
 """Bring the events to the input: continue renamed series, add launches, and place the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -14,7 +14,7 @@ from combocast.core.event import Event
 from combocast.core.notes import Proposal
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
-from combocast.inputs.attributes import Attribute, with_attributes
+from combocast.inputs.attributes import Attribute, checked_fingerprint, with_attributes
 from combocast.inputs.combos import keys_named
 from combocast.inputs.fingerprint import joined
 from combocast.inputs.placed_events import (
@@ -89,6 +89,9 @@ class EventPlacer:
         events = Events(names.including(new), [*renames, *others], placed_on(others, names))
         frame = _with_blank_rows(names, new) if new else names.history.rows
         fingerprint = joined(data.fingerprint, fingerprint_of(statements))
+        if names.attributes:  # new names bring more of their values into use
+            used = checked_fingerprint(names.attributes, events.names.leaves, names.settings)
+            data, fingerprint = replace(data, layout=names.layout), joined(fingerprint, used)
         profile = replace(data.profile, combos=len(names.leaves) + len(new))
         return replace(data, frame=frame, fingerprint=fingerprint, profile=profile), events
 
@@ -113,12 +116,14 @@ class EventPlacer:
         attributes = list(_described(self.names, stated, placements))
         if not has_renames and attributes == list(self.names.attributes):
             return self.names, []
-        runtime, layout, rows = before.runtime, before.layout, before.rows
+        layout = replace(before.layout, given_by=tuple(x.given_by for x in attributes))
+        runtime, rows = before.runtime, before.rows
         if renames := [placement.rename for placement in placements]:
             is_zero = before.settings.absent_rows == "zero"
             rows = Follower(runtime, layout, renames, is_zero).input(rows)
         rows = with_attributes(runtime, layout, rows, attributes)
-        return Names(replace(before, rows=rows), renames, attributes=attributes), placements
+        after = replace(before, layout=layout, rows=rows)
+        return Names(after, renames, attributes=attributes), placements
 
 
 def _described(
@@ -130,15 +135,24 @@ def _described(
         for row in (event.statement for event in stated)
         if names.attributes and isinstance(row.who, tuple)
     }
-    for at, attribute in enumerate(names.attributes, len(names.layout.keys)):
-        told = {row: x for row, x in given.items() if x[at] and all(attribute.place_of(x))}
-        attribute = attribute.including((labels, labels[at]) for labels in told.values())
-        for row, labels in told.items():
-            if (value := attribute.of(labels)) != labels[at]:
-                warn(f"In row {row.row} of the events, {attribute.name} stays {quoted(value)}.")
+    for at, inferred in enumerate(names.attributes, len(names.layout.keys)):
+        told = {row: x for row, x in given.items() if x[at] and all(inferred.place_of(x))}
+        ways = (_as_told(way, told, at) for way in (inferred, *inferred.rivals))
+        attribute, unmet = min(ways, key=lambda way: len(way[1]))
+        for row in unmet:
+            value = quoted(attribute.of(told[row]))
+            warn(f"In row {row.row} of the events, {attribute.name} stays {value}.")
         for rename in sorted(renames, key=lambda x: (x.event.first, x.sources[0])):
             attribute = attribute.including([(rename.keys, attribute.of(rename.sources[0]))])
         yield attribute
+
+
+def _as_told(
+    attribute: Attribute, told: Mapping[Statement, Keys], at: int
+) -> tuple[Attribute, list[Statement]]:
+    """With the rows whose value, in position `at`, it cannot take."""
+    attribute = attribute.including((x, x[at]) for x in told.values() if all(attribute.place_of(x)))
+    return attribute, [row for row, labels in told.items() if attribute.of(labels) != labels[at]]
 
 
 def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:

@@ -1,10 +1,10 @@
 """Find the combos and totals that people name, however they spell them, and under old names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf, nan
 from typing import Self
 
@@ -224,12 +224,27 @@ class Names:
 
     def _heirs_of_all(self, keys: Keys, olds: list[Keys]) -> dict[Keys, list[Flow]]:
         """By the total that each is in, at the level of `keys`."""
-        by_node = defaultdict(list)
+        by_node, count = defaultdict(list), len(self.layout.keys)
+        values = {at: self._value_now(at, keys[at]) for at in level_of(keys) if at >= count}
         for heir in (x for old in dict.fromkeys(olds) for x in self._router.heirs(combo_name(old))):
             if (new := keys_named(heir.new)) in self.leaves:
                 labels = keys_at(self.labels_of(new), level_of(keys))
-                by_node[self.layout.named_by(labels)].append(heir)
+                if all(labels[at] == value for at, value in values.items()):
+                    by_node[self.layout.named_by(labels)].append(heir)
         return by_node
+
+    @cached_property
+    def _value_now(self) -> Callable[[int, str | None], str | None]:
+        return cache(self._new_value)
+
+    def _new_value(self, at: int, value: str | None) -> str | None:
+        """An attribute's value has a new name only if another has exactly its series."""
+        olds = self.ever.members_of((*[None] * at, value))
+        heirs = {heir for old in olds for heir in self.heirs_of(old)} & self.leaves.keys()
+        values = {self.labels_of(heir)[at] for heir in heirs}
+        members = {leaf for leaf in self.leaves if self.labels_of(leaf)[at] in values}
+        is_renamed = len(values) == 1 and BLANK not in values and members == heirs
+        return values.pop() if is_renamed else value
 
     def _followed(
         self, former: Keys, node: Keys, by_node: Mapping[Keys, list[Flow]], members: list[Keys]

@@ -1,25 +1,24 @@
 """All that a job is told, read once, and what it comes to on a version's series."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, get_args
 
 import pyarrow as pa
 
 from combocast.core.errors import UserError
-from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level
 from combocast.hierarchy.overrides import Override
-from combocast.inputs.combos import keys_named
 from combocast.inputs.sheet import NEVER, Sheet, or_none
 from combocast.inputs.small_table import SmallTable
-from combocast.inputs.wording import quoted, some
+from combocast.inputs.wording import quoted, some, warn
 from combocast.project.version import Version
 from combocast.settings import Settings
 from combocast.statements.budget import BUDGET, budget_of
 from combocast.statements.event_placer import Events
 from combocast.statements.events import EVENTS
+from combocast.statements.history import History
 from combocast.statements.lead_times import LEAD_TIMES, lead_times_of
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of
@@ -30,6 +29,7 @@ from combocast.statements.timing import known_statements, span_of
 from combocast.storage.locations import names_a_table
 from combocast.tables.events import STATEMENTS
 from combocast.tables.layout import Layout
+from combocast.tables.results import INPUT_DATA
 
 _FIGURES = ("value", "percent", "amount")
 _STATUSES = get_args(Status)
@@ -165,18 +165,28 @@ def overrides_in_force(version: Version, settings: Settings, layout: Layout) -> 
         for text, end in zip(texts["end_period"], ends, strict=True)
     ]
     figures = (or_none(rows[name].astype(float)) for name in _FIGURES)
-    whos = (_as_laid_out(name, version.layout, layout) for name in rows["combo"])
-    said = zip(whos, starts, ends, *figures, texts["reason"], known, strict=True)
-    return [
+    said = zip(rows["combo"], starts, ends, *figures, texts["reason"], known, strict=True)
+    stored = [
         replace(Statement("override", *fields), id=name, row=row)
         for fields, name, row in zip(said, rows["statement"], rows["row_number"], strict=True)
     ]
+    if version.layout.labels == layout.labels or not version.layout.attributes:
+        return stored
+    then = Names(History(version.runtime, settings, version.layout, version.read(INPUT_DATA)))
+    return list(_as_laid_out(stored, then, layout))
 
 
-def _as_laid_out(name: str, then: Layout, now: Layout) -> Keys | str:
-    """A name has its attributes by position, and those may have moved."""
-    if len(labels := keys_named(name)) <= len(then.keys) or then.labels == now.labels:
-        return name
-    given = {column.name: x for column, x in zip(then.labels, labels, strict=False) if x}
-    found = tuple(given.pop(column.name, None) for column in now.labels)
-    return name if given else now.named_by(found)
+def _as_laid_out(overrides: Sequence[Statement], then: Names, now: Layout) -> Iterator[Statement]:
+    """A name does not say which attributes it has, and those may have moved or gone."""
+    for override in overrides:
+        labels = then.present.as_keys(override.who)
+        given = {
+            x.name: label for x, label in zip(then.layout.labels, labels, strict=False) if label
+        }
+        found = tuple(given.pop(column.name, None) for column in now.labels)
+        if given:
+            gone = some([f"{name} {quoted(label)}" for name, label in given.items()])
+            warn(f"The override {override.id} on {gone} is dropped: `attributes` has it no more.")
+        else:
+            is_described = len(labels) > len(now.keys)
+            yield replace(override, who=now.named_by(found)) if is_described else override

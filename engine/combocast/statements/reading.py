@@ -139,9 +139,15 @@ def _refuse_unknown_columns(
     labels = [*settings.combo_variables, *attributes]
     absent = [role for role in form.headings if not headings[role] and role not in _WORDS]
     meant = {name.casefold(): name for role in absent for name in form.names(role, settings)}
+    retired = [folded(x.name) for x in names.layout.retired if x.kind == "text"] if names else []
     columns = sheet.table.cells
     for heading, column in columns.loc[:, columns.columns.isin(sheet.unused)].items():
         cells = column[column.fillna("").str.strip(" -–—") != ""]
+        if len(cells) and folded(heading) in retired:
+            raise UserError(
+                f"The {form.noun} have a column {quoted(heading)}, which is no longer a key or an "
+                "attribute. Put it back in `attributes`, or take it out with the rows that need it."
+            )
         near = [meant[name] for name in get_close_matches(heading.casefold(), meant, 1, _ALIKE)]
         for at, role in enumerate(_labels(headings)):
             is_absent = not (headings[role] or headings["who"])

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 
+from combocast.core.series import Keys
+from combocast.hierarchy.levels import level_of
 from combocast.hierarchy.overrides import Override
 from combocast.inputs.columns import folded
+from combocast.inputs.combos import combo_name
 from combocast.pipeline.job import Job
 from combocast.pipeline.totals.solving import findings_of
 from combocast.report.statements import overrides_by_statement
@@ -58,14 +61,22 @@ def write_overrides(book: Book, job: Job) -> None:
         "file, name it in the overrides setting, and run reconcile."
     )
     page = Page(book, "Overrides", "Overrides", note)
-    start, end, value, percent, amount, reason = _override_headings(settings)
+    node, start, end, value, percent, amount, reason = _override_headings(settings)
     labels = {
         at: label.name
         for at, label in enumerate(layout.labels)
         if label in layout.keys or not overrides.OVERRIDES.has(label.name, settings)
     }
+    # An attribute that has one of this sheet's own headings is given by the total's name.
+    nodes = [node] * (len(labels) < len(layout.labels))
+
+    def who(keys: Keys) -> list[str | None]:
+        if labels.keys() >= {*level_of(keys)}:
+            return [layout.widened(keys)[at] for at in labels] + [None] * len(nodes)
+        return [*[None] * len(labels), combo_name(keys)]
+
     columns = {
-        **dict.fromkeys(labels.values(), (24, _TEXT)),
+        **dict.fromkeys([*labels.values(), *nodes], (24, _TEXT)),
         **dict.fromkeys([start, end], (17, _DATE)),
         value: (18, _NUMBER),
         percent: (10, _TEXT | {"align": "right"}),
@@ -75,10 +86,15 @@ def write_overrides(book: Book, job: Job) -> None:
     verdicts = findings.verdicts if (findings := findings_of(job)) else ()
     as_written = {(x.override.row, x.override.keys): x.override for x in verdicts}
     rows = [
-        [keys[at] for at in labels]
-        + [*_dates(one), one.value, _percent(one, settings), one.amount, one.reason]
+        [
+            *who(layout.named_by(one.keys)),
+            *_dates(one),
+            one.value,
+            _percent(one, settings),
+            one.amount,
+            one.reason,
+        ]
         for one in as_written.values()
-        for keys in [layout.widened(layout.named_by(one.keys))]
     ]
     _write_list(page, columns, [*rows, *[[None] * len(columns)] * _SPARE_ROWS])
 
@@ -87,6 +103,7 @@ def _override_headings(settings: Settings) -> Iterator[str]:
     """Each has a second name, for when a key has taken its first."""
     keys = set(map(folded, settings.combo_variables))
     for usual, other in {
+        "node": "combo",
         "date": "start_date",
         "end_date": "end",
         "value": settings.target_variable,

@@ -115,7 +115,7 @@ def find_structure(runtime: Runtime, settings: Settings, layout: Layout, rows: F
         position = [key.name for key in layout.labels].index
         levels = declared_levels([list(map(position, chain)) for chain in settings.chains], count)
     elif settings.allow_hierarchical_forecast and count > 1:
-        levels = detect_levels(_overlaps(runtime, layout, rows), count)
+        levels = detect_levels(_overlaps(runtime, layout, rows), count, len(layout.keys))
     return Structure(runtime, layout, layout.in_order(levels or [tuple(range(count))]))
 
 
