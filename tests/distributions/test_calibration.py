@@ -220,6 +220,15 @@ def test_one_freak_value_leaves_the_interval_of_the_size_of_the_series(
     assert least < low.min() < 100 < high.max() < most
 
 
+def test_a_flat_series_with_occasional_extras_has_room_for_them():
+    values = np.full(48, 100.0)
+    values[[38, 44]] = 150
+    series = series_of(values, "month")
+    outcome = outcome_of(series)
+    forecast = Calibration(tally_folds([outcome], [series])).forecast_of(outcome, series, None)
+    assert 115 < forecast.distribution.quantiles((0.975,)).mean() < 200
+
+
 def test_an_effect_that_the_history_does_not_show_is_less_sure_than_one_that_it_does():
     peaks, lifted = np.resize([1.0] * 11 + [2], LENGTH), np.array([1.0] * 11 + [2])
     given = {"forecast": 100 * lifted, "factors": {END: lifted}, "spreads": {END: np.full(12, 4.0)}}

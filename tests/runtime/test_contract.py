@@ -154,6 +154,16 @@ def test_a_folders_name_changes_nothing_that_is_read(tmp_path, folder):
         assert rows(runtime, runtime.read("t")) == [(1, None, 1), (2, "x", 2)]
 
 
+def test_a_file_outside_its_partitions_folder_keeps_its_version(tmp_path):
+    with closing(LocalRuntime(str(tmp_path))) as runtime:
+        runtime.write(version(runtime, 1, n=[7]), "t", 1)
+    (tmp_path / "t/agent_version=1").rename(tmp_path / "t/x7")
+    for log in (tmp_path / "t/_delta_log").glob("*.json"):
+        log.write_text(log.read_text().replace("agent_version=1/", "x7/"))
+    with closing(LocalRuntime(str(tmp_path))) as runtime:
+        assert rows(runtime, runtime.read("t")) == [(1, 7)]
+
+
 def test_a_path_that_is_a_file_is_reported_in_words(runtime, root):
     root.write_text("a file")
     with pytest.raises(CombocastError, match=r"not write .*東京/t: ") as raised:

@@ -49,7 +49,7 @@ NETWORK_EVIDENCE = 25  # against the root of the number of backtest errors
 USUAL_CONTRAST, CONTRAST_EVIDENCE = -0.15, 8
 CUSHION = 4  # Judgement: in spreads, the part of an error that does not follow the level
 MOST_LEVEL_DOUBT = 0.5  # Judgement: of the level, after a jump at the end
-FREAK_MISS = 20  # Judgement: times the spread, and times the series' usual miss
+FREAK_MISS = 10  # Judgement: times the series' median, its spread and its usual miss
 
 # Distributions: the shape of an amount. Tails.
 MISS_FREEDOM = 4.6  # of a Student's t

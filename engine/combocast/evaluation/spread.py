@@ -110,10 +110,12 @@ class Record:
 
     @cached_property
     def is_freak(self) -> Flags:
-        """Whether an error dwarfs both its spread and the series' others, and so foretells none."""
+        """Whether an error dwarfs the series' values, its spread and its other errors."""
         sizes = np.abs(divided(self._errors, self._expected[:, :-1]))
         usual = medians(np.hstack([sizes.reshape(len(sizes), -1), np.ones((len(sizes), 1))]))
-        return np.asarray(sizes > tuning.FREAK_MISS * np.maximum(usual, 1)[..., None])
+        levels = medians(np.abs(self.histories.values))[..., None]
+        is_large = np.abs(self._errors) > tuning.FREAK_MISS * levels
+        return np.asarray(is_large & (sizes > tuning.FREAK_MISS * np.maximum(usual, 1)[..., None]))
 
     @cached_property
     def persistence(self) -> tuple[Floats, Floats]:

@@ -76,7 +76,10 @@ def plain_files(table: DeltaTable, predicate: str | None = None) -> list[str]:
     """The Parquet files on this disk, or none if they do not tell all by themselves."""
     protocol, files = table.protocol(), table.file_uris(file_pruning_predicate=predicate)
     is_plain = protocol.min_reader_version == 1 or protocol.reader_features == ["timestampNtz"]
-    return files if is_plain and all(map(os.path.isfile, files)) else []
+    # With random prefixes, as Databricks can write, only the log has a file's partition.
+    folders = [f"{column}=" for column in table.metadata().partition_columns]
+    are_named = all(folder in file for folder in folders for file in files)
+    return files if is_plain and are_named and all(map(os.path.isfile, files)) else []
 
 
 class _PicklableDataset(InMemoryDataset):  # type: ignore[misc]
