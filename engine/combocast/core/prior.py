@@ -19,7 +19,7 @@ class Belief:
 _UNKNOWN = Belief()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prior:
     """As of one origin."""
 
@@ -30,9 +30,19 @@ class Prior:
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """A run of days that comes back each year."""
+
+    anchor: str  # a date, a weekday's place in a month, or a feast that moves
+    offset: int  # days from there to its first
+    days: int
+
+
+@dataclass(frozen=True)
 class Sizes:
     """Estimated for one series at one origin. Slow to find, and quick to turn into effects."""
 
     scale: Scale
     by_term: Mapping[str, float]  # but for those that are zero
     absent: tuple[Search, ...] = ()  # those that found nothing, and so need not be made again
+    occasions: tuple[Occasion, ...] = ()

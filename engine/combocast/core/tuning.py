@@ -119,6 +119,16 @@ PANEL_SHARE = 0.7  # of a size's prior variance, which the panel's scatter sets
 FAMILY_DOUBT = 1.0  # terms of size zero that each family is taken to have
 SHARED_NOISE = 0.1  # siblings meet the same weather, so their errors do not all cancel
 
+# Effects: occasions. Panels.
+import os
+OCCASION_EVIDENCE = float(os.getenv("EV", 11.0))  # a log likelihood ratio, over the years
+OCCASION_FREEDOM = float(os.getenv("NU", 8))  # of the Student's t that chance runs of days follow
+OCCASION_VARIATION = 0.2  # of its size from year to year, as a share
+OCCASION_SCATTER = float(os.getenv("SC", 0.5))  # and from series to series
+LEAST_OCCASION = float(os.getenv("LO", 0.3))
+SMALLEST = float(os.getenv("SM", 0.07))
+MOST_OCCASIONS = 12
+
 # Effects: closures. Panels.
 CLOSURE_OCCASIONS = 26  # occasions that are weighed
 CLOSURE_EXCEPTIONS = 0.03  # of occasions, on which something that is shut still has a value

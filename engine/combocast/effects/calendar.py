@@ -12,8 +12,8 @@ import numpy as np
 from combocast.core.arrays import Flags, Ints
 from combocast.core.calendar import Calendar, fiscal_months, periods_of
 from combocast.core.frequency import Frequency
-from combocast.effects.days import Almanac, almanac_for, day_bounds
-from combocast.effects.holidays import holiday_rows, hour_rows
+from combocast.effects.days import WEEKDAY_NAMES, Almanac, almanac_for, day_bounds
+from combocast.effects.holidays import holiday_rows, hour_rows, year_end_rows
 from combocast.effects.terms import Design, Family, Row, Term
 
 MONTH, TRADING_DAYS = "time of month", "trading days"
@@ -22,7 +22,7 @@ _TURN = Family("turn of the month", 0.1)
 _WAVE = Family("wave in the month", 0.03)
 _DATE = Family("date in the month", 0.3, is_long_shot=True)
 _WEEKDAYS = Family("weekdays", 0.03)
-_WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_BEAT = Family("beat", 0.3, is_long_shot=True)
 
 
 @lru_cache(maxsize=8)
@@ -48,6 +48,9 @@ def _by_period(
 ) -> tuple[int, Design]:
     """The first of the calendar's periods in the almanac, and the terms for all of them."""
     rows = list(holiday_rows(almanac, frequency)) if almanac.named else []
+    rows += year_end_rows(almanac, frequency)
+    if frequency.name in ("day", "month") and not frequency.fiscal:
+        rows += _beats(almanac)
     # Quarters differ too little in their days to show it, and fiscal periods have their lengths.
     if frequency.months == 1 and not frequency.fiscal:
         rows += _trading_days(almanac)
@@ -112,8 +115,16 @@ def _rolled(detail: str, marks: Flags, almanac: Almanac) -> Iterator[Row]:
         yield _of_month(f"{detail} or the working day {side}", _DATE), done
 
 
+def _beats(almanac: Almanac) -> Iterator[Row]:
+    """Such as pay days, of which a month may hold one more than usual."""
+    for cycle in (14, 28):
+        for place in range(cycle):
+            term = Term("calendar", f"every {cycle} days", f"day {place}", _BEAT)
+            yield term, almanac.days.astype(int) % cycle == place
+
+
 def _trading_days(almanac: Almanac) -> Iterator[Row]:
     yield Term("calendar", TRADING_DAYS, "working days", _WEEKDAYS), almanac.working
     yield Term("calendar", TRADING_DAYS, "days", _WEEKDAYS), np.ones(len(almanac.days))
-    for weekday, name in enumerate(_WEEKDAY_NAMES):
+    for weekday, name in enumerate(WEEKDAY_NAMES):
         yield Term("calendar", TRADING_DAYS, f"{name}s", _WEEKDAYS), almanac.weekdays == weekday

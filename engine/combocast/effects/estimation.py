@@ -18,7 +18,7 @@ Estimate = tuple[Sizes, list[Effect]]
 
 def own_sums(histories: Iterable[Series], task: Task) -> Sums:
     """What the series tell their panel."""
-    studies = (Study(history, task, _natural_scale(history)) for history in histories)
+    studies = (Study(history, task, _natural_scale(history), ()) for history in histories)
     return added(Measurement(block).sums() for block in alike(studies) if block[0].terms)
 
 
@@ -37,15 +37,24 @@ def estimate(histories: Iterable[Series], task: Task) -> dict[Series, Estimate]:
 
 
 def effects_of(sizes: Sizes, history: Series, task: Task) -> list[Effect]:
-    return Study(history, task, sizes.scale).effects(sizes.by_term) if sizes.by_term else []
+    if not sizes.by_term:
+        return []
+    return Study(history, task, sizes.scale, sizes.occasions).effects(sizes.by_term)
 
 
-def _estimates(block: list[Study]) -> dict[Series, Estimate]:
-    by_term = Measurement(block).sizes() if block[0].terms else [{} for _ in block]
-    return {
-        study.history: (Sizes(study.scale, sizes), study.effects(sizes))
-        for study, sizes in zip(block, by_term, strict=True)
-    }
+def _estimates(block: list[Study], may_search: bool = True) -> dict[Series, Estimate]:
+    """A series whose misses hold occasions of its own is measured again, with those."""
+    if not block[0].terms:
+        return {study.history: (Sizes(study.scale, {}), []) for study in block}
+    found, again, measurement = {}, [], Measurement(block)
+    by_term, misses = measurement.sizes()
+    for study, sizes, row in zip(block, by_term, misses, strict=True):
+        if may_search and (fuller := study.with_occasions_in(row)):
+            again.append(fuller)
+        found[study.history] = Sizes(study.scale, sizes, (), study.occasions), study.effects(sizes)
+    for fuller_block in alike(again):
+        found |= _estimates(fuller_block, may_search=False)
+    return found
 
 
 def _natural_scale(history: Series) -> Scale:

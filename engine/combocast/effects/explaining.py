@@ -136,7 +136,7 @@ class _Draft:
             },
             self._doubt,
             self._launch_doubt,
-            Sizes(self._sizes.scale, self._sizes.by_term, absent),
+            replace(self._sizes, absent=absent),
         )
 
 

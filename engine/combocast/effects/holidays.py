@@ -6,17 +6,26 @@ import numpy as np
 
 from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.frequency import Frequency
-from combocast.effects.days import Almanac
+from combocast.effects.days import Almanac, first_days
 from combocast.effects.terms import Family, Row, Term, shifted
-
-HOLIDAYS = "public holidays"
+import os
+HOLIDAYS, YEAR_END = "public holidays", "turn of the year"
 
 _BREAK = Family("break", 0.2)
 _HOLIDAY = Family("holiday", 0.25)
 _NEAR = Family("near a holiday", 0.1)
+_YEAR_END = Family(YEAR_END, float(os.getenv("YE", 0.2)))
+_WIDE = Family("weeks at the turn of the year", float(os.getenv("YW", 0.05)))
 _FAR = Family("weeks around a holiday", 0.03)
 _HOUR = Family("hour of a holiday", 0.5)
-_WANDERS = 10  # days of the year over which a feast must range to change its month
+# Days from a holiday, at which its windows end. Any longer season is found as an occasion.
+_WINDOWS = {"hour": (1,), "day": eval(os.getenv("WD","(1, 2, 3)")), "week": eval(os.getenv("WW","(3, 7)"))}
+_IN_MONTHS = eval(os.getenv("WM","(7, 14, 21, 30)"))
+# Days from Christmas, at which the year's end has a size of its own.
+_KNOTS = {
+    "day": eval(os.getenv("KD","(-35, -24, -16, -10, -6, -4, -2, -1, 0, 1, 2, 5, 6, 7, 8, 11, 16, 28)")),
+    "week": (-35, -21, -10, -2, 0, 6, 13, 28),
+}
 
 
 def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
@@ -25,16 +34,48 @@ def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
         yield from _breaks(almanac)
     elif not frequency.months:
         yield Term("holiday", HOLIDAYS, "days off", _BREAK), almanac.public & ~almanac.weekend
-    is_named = np.any(list(almanac.named.values()), axis=0)
-    for name, marks in almanac.named.items():
+    is_named, away = np.any(list(almanac.named.values()), axis=0), _from_christmas(almanac)
+    is_plain = (away < -7) | (away > 14) | (frequency.name not in _KNOTS)
+    # Over months, the season has those that stay put.
+    for name, marks in (almanac.moving if frequency.months else almanac.named).items():
+        ends, own = _WINDOWS.get(frequency.name, _IN_MONTHS), Term("holiday", name, "on the day", _HOLIDAY)
         if frequency.days <= 1:
-            yield from _day_by_day(name, marks, is_named, frequency)
-        elif not frequency.months or _wanders(almanac, marks):  # the season has the others
-            yield from _in_shares(name, marks, frequency)
+            yield own, marks
+            yield from ((term, days * ~is_named * is_plain) for term, days in _around(name, marks, is_named, ends))
+        else:  # each term adds up to one for a whole feast
+            yield own, marks * first_days(marks).sum() / marks.sum()
+            if frequency.months: yield Term("holiday", name, "first day", _HOLIDAY), first_days(marks)
+            yield from ((term, days * is_plain) for term, days in _around(name, marks, marks, ends))
     regional = Family("regional holiday", 0.25, is_long_shot=True, rivals=len(almanac.regional))
     for (name, region), marks in almanac.regional.items():
-        if frequency.days <= 1 or _wanders(almanac, marks):
+        if frequency.days <= 1 or almanac.wanders(marks):
             yield Term("holiday", name, f"as in {region}", regional), marks
+
+
+def year_end_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
+    """By day, in any country: a line that bends at each knot, and what the weekdays add to it."""
+    knots, away = _KNOTS.get(frequency.name, ()), _from_christmas(almanac)
+    shapes = {
+        f"day {knot}": np.interp(away, knots, np.equal(knots, knot)) for knot in knots[1:-1]
+    }
+    if knots:
+        monday, weekend = away - almanac.weekdays, almanac.weekend
+        shapes |= {
+            "last weekend before": weekend & (away >= -7) & (away < 0),
+            "weekends before": weekend & (away >= -28) & (away < 0),
+            "the week of Christmas": (monday > -7) & (away < 0),
+            "weekdays between": ~weekend & (away > 1) & (away < 7),
+            "the week of New Year": (away > 7) & (monday <= 7),
+        }
+    is_plain = ~almanac.public | (frequency.days > 1)
+    for detail, shape in shapes.items():
+        wide = detail.startswith("day") and not -6 <= int(detail[4:]) <= 8
+        yield Term("holiday", YEAR_END, detail, _WIDE if wide else _YEAR_END), shape * is_plain / frequency.length
+
+
+def _from_christmas(almanac: Almanac) -> Ints:
+    nearest = (almanac.days + 183).astype("datetime64[Y]").astype("datetime64[D]") - 7
+    return (almanac.days - nearest).astype(np.int64)
 
 
 def hour_rows(is_off: Flags, hours: Ints) -> Iterator[Row]:
@@ -43,39 +84,16 @@ def hour_rows(is_off: Flags, hours: Ints) -> Iterator[Row]:
         yield Term("holiday", HOLIDAYS, f"hour {hour}", _HOUR), is_off & (hours == hour)
 
 
-def _day_by_day(name: str, marks: Flags, is_named: Flags, frequency: Frequency) -> Iterator[Row]:
-    yield Term("holiday", name, "on the day", _HOLIDAY), marks
-    windows = [(1, 1, _NEAR), (2, 2, _NEAR), (3, 3, _NEAR), (4, 7, _FAR), (8, 14, _FAR)]
-    for term, days, _ in _around(name, marks, is_named, windows[: 5 if frequency.days == 1 else 1]):
-        yield term, days * ~is_named
-
-
-def _in_shares(name: str, marks: Flags, frequency: Frequency) -> Iterator[Row]:
-    """Each term adds up to one for a whole feast."""
-    feasts = max(int(np.count_nonzero(np.diff(marks, prepend=False))) // 2, 1)
-    yield Term("holiday", name, "on the day", _HOLIDAY), marks * feasts / max(int(marks.sum()), 1)
-    weekly = [(1, 3, _NEAR), (4, 7, _NEAR), (8, 21, _FAR)]
-    windows = [(1, 7, _NEAR), (8, 21, _NEAR)] if frequency.months else weekly
-    for term, days, count in _around(name, marks, marks, windows):
-        yield term, days / count
-
-
-def _around(
-    name: str, marks: Flags, runs: Flags, windows: list[tuple[int, int, Family]]
-) -> Iterator[tuple[Term, Floats, int]]:
+def _around(name: str, marks: Flags, runs: Flags, ends: tuple[int, ...]) -> Iterator[Row]:
     """In a run of holidays, the days before belong to the first and the days after to the last."""
     for side, sign in (("before", -1), ("after", 1)):
-        edge = marks * (1 - shifted(runs, -sign))
-        for nearest, farthest, family in windows:
-            days = [shifted(edge, sign * away) for away in range(nearest, farthest + 1)]
-            term = Term("holiday", name, f"{nearest} to {farthest} days {side}", family)
-            yield term, np.sum(days, axis=0), len(days)
-
-
-def _wanders(almanac: Almanac, marks: Flags) -> bool:
-    days = almanac.days[marks]
-    into_year = (days - days.astype("datetime64[Y]")).astype(int)
-    return bool(len(days) and min(np.ptp(into_year), np.ptp((into_year + 183) % 365)) > _WANDERS)
+        edge = first_days(marks[::-sign])[::-sign] * (1 - shifted(runs, -sign))
+        for near, far in zip((0, *ends), ends):
+            days = [shifted(edge, sign * away) for away in range(near + 1, far + 1)]
+            daily = len(ends) > 3 and ends[0] == 1
+            family = _FAR if (daily and far > 3) or (ends[0] == 3 and far > 7) else _NEAR
+            if os.getenv("OWN") and ends[0] == 7: family = Family(name, float(os.getenv("OWN")))
+            yield Term("holiday", name, f"{near + 1} to {far} days {side}", family), np.sum(days, axis=0) / (1 if daily else len(days))
 
 
 def _breaks(almanac: Almanac) -> Iterator[Row]:

@@ -9,13 +9,14 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, mean_of
 from combocast.core.frequency import Spans
-from combocast.core.prior import Scale
+from combocast.core.prior import Occasion, Scale
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.effects.blocks import blocks
 from combocast.effects.calendar import TRADING_DAYS, calendar_design
 from combocast.effects.drivers import driver_design
 from combocast.effects.effect import Effect, Source
+from combocast.effects.occasions import miss_keys, shared_occasions, stretch, term_of
 from combocast.effects.pooling import Sums, prior_at, sums_of
 from combocast.effects.regression import Regression, totals_by
 from combocast.effects.smoothing import Smoother
@@ -27,18 +28,26 @@ _STEP = 16  # periods, to a multiple of which a history is padded
 class Study:
     """One series on one scale, with its terms."""
 
-    def __init__(self, history: Series, task: Task, scale: Scale) -> None:
+    def __init__(self, history: Series, task: Task, scale: Scale, occasions: tuple[Occasion, ...] | None = None) -> None:
+        """The `occasions` are its panel's, unless they are given."""
+        self._task = task
         self.history, self.scale, self.prior = history, scale, prior_at(history.end, task)
         length, self.spans = len(history.values), history.frequency.spans
         self.length = min(length, self.spans.memory)
         self.recent = slice(length - self.length, length)
         # Only its own length decides, so that its companions cannot change its rounding.
         self.width = self.length + (-self.length % _STEP if length >= 2 * self.spans.cycle else 0)
-        country = history.country or task.holiday_country
+        self._country = country = history.country or task.holiday_country
         self.dated = calendar_design(
             history.calendar, history.start, length + task.horizon, country, task.fiscal_year_start
         )
         self.driven = driver_design(history, task.horizon, as_amounts=scale == "amount")
+        self.has_days = history.frequency.unit == "D"
+        self.shared = shared_occasions(self.prior, history.calendar, history.end, country) if self.has_days and occasions != () else {}
+        self.occasions = tuple(self.shared) if occasions is None else occasions
+        if self.occasions:
+            whole = stretch(history.calendar, history.start, length + task.horizon, country)
+            self.driven = self.driven + whole.design(self.occasions) if self.driven.terms else whole.design(self.occasions)
         self.terms = self.dated.terms + self.driven.terms if len(history.observed) else ()
 
     def effects(self, sizes: Mapping[str, float]) -> list[Effect]:
@@ -49,6 +58,14 @@ class Study:
                     effect = design.terms[at].source, design.terms[at].effect
                     totals[effect] = totals.get(effect, 0) + size * design.values[at]
         return [self._effect(name, source, total) for (source, name), total in totals.items()]
+
+    def with_occasions_in(self, misses: Floats) -> "Study | None":
+        history = self.history
+        if not self.has_days or self.length <= history.frequency.year_lag or np.isnan(misses).all():
+            return None
+        recent = stretch(history.calendar, history.end + 1 - self.length, self.length, self._country)
+        found = [new for new in recent.occasions(misses[-self.length :]) if new not in self.occasions]
+        return Study(history, self._task, self.scale, (*self.occasions, *found)) if found else None
 
     def is_new(self, term: int, usable: Flags) -> bool:
         """Or the history is too short to say anything of its own."""
@@ -70,7 +87,7 @@ class Study:
 def alike(studies: Iterable[Study]) -> Iterator[list[Study]]:
     return blocks(
         studies,
-        kind=lambda study: (study.scale, study.width, study.terms, id(study.prior)),
+        kind=lambda study: (study.scale, study.width, study.terms, study.prior, *study.shared.items()),
         cells=lambda study: study.recent.stop * len(study.terms),
     )
 
@@ -94,20 +111,33 @@ class Measurement:
         sizes, noises = np.full((2, *self._varied.shape), np.nan)
         for fit in self._fits:
             sizes[fit.series, fit.places], noises[fit.series, fit.places] = fit.alone()
+        misses, first = self._misses(np.nan_to_num(sizes)), self._studies[0]
         sizes[:, self._traits.is_long_shot] = np.nan
-        return sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)
+        sums = sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)
+        if first.has_days:
+            keys, noises = miss_keys(first.history.end, first.width), mean_of(misses**2)[:, None]
+            sums |= sums_of(keys, misses, np.broadcast_to(noises, misses.shape), np.array(0.5))
+        return sums
+
+    def _misses(self, sizes: Floats) -> Floats:
+        misses = self._rest - (sizes[:, None] @ self._swings)[:, 0]
+        return np.asarray((misses / self._roots).clip(-3, 3))
 
     def sizes(self) -> list[dict[str, float]]:
         """Each series', by term, but for those that are zero."""
-        about = map(self._prior.about, self._pooled_keys)
+        about = [*map(self._prior.about, self._pooled_keys)]
+        for occasion, belief in self._studies[0].shared.items():
+            if term_of(occasion) in self._studies[0].terms:
+                about[self._studies[0].terms.index(term_of(occasion))] = belief
         beliefs = np.array([(belief.mean, belief.variance, belief.siblings) for belief in about]).T
         sizes = self._own_sizes(beliefs)
+        misses = self._misses(sizes)
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
         for row, term in np.argwhere(is_lent).tolist():
             sizes[row, term] = beliefs[0, term] * self._studies[row].is_new(term, self._usable[row])
         rows = sizes.tolist()
-        return [dict(compress(zip(self._keys, row, strict=True), row)) for row in rows]
+        return [dict(compress(zip(self._keys, row, strict=True), row)) for row in rows], misses
 
     def _own_sizes(self, beliefs: Floats) -> Floats:
         sizes, traits = np.zeros(self._varied.shape), self._traits
@@ -137,6 +167,7 @@ class Measurement:
         swings, (self._means, squares) = self._terms(smoother, roots[:, None], shares[..., None])
         self._varied = (squares - self._means**2 > 1e-9) & is_telling[:, None]
         rest = smoother.unexplained(target[:, None])[:, 0] * roots
+        self._rest, self._swings, self._roots = rest.copy(), swings, np.where(seen & is_telling[:, None], roots, np.nan)
         freedom = smoother.freedom(np.array([study.length for study in self._studies]))
         tolerance = tuning.MISS_TOLERANCE[self._scale]
         regression = Regression(rest, seen, self._traits, freedom, tolerance)
