@@ -43,9 +43,16 @@ def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
             yield own, marks
             yield from ((term, days * ~is_named * is_plain) for term, days in _around(name, marks, is_named, ends))
         else:  # each term adds up to one for a whole feast
-            yield own, marks * first_days(marks).sum() / marks.sum()
+            yield own, marks * first_days(marks).sum() / max(marks.sum(), 1)
             if frequency.months: yield Term("holiday", name, "first day", _HOLIDAY), first_days(marks)
             yield from ((term, days * is_plain) for term, days in _around(name, marks, marks, ends))
+    season = Family("season", 0.3, is_long_shot=True)
+    for name, marks in almanac.moving.items() if frequency.months and os.getenv("LS") else ():
+        first = first_days(marks)
+        for before in (0, 7, 14, 21, 30):
+            for after in (0, 7, 14, 21, 30):
+                if 7 < before + after <= 35:
+                    yield Term("holiday", name, f"from {before} to {after}", season), np.sum([shifted(first, k) for k in range(-before, after)], axis=0) / 30
     regional = Family("regional holiday", 0.25, is_long_shot=True, rivals=len(almanac.regional))
     for (name, region), marks in almanac.regional.items():
         if frequency.days <= 1 or almanac.wanders(marks):
@@ -63,7 +70,6 @@ def year_end_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
         shapes |= {
             "last weekend before": weekend & (away >= -7) & (away < 0),
             "weekends before": weekend & (away >= -28) & (away < 0),
-            "the week of Christmas": (monday > -7) & (away < 0),
             "weekdays between": ~weekend & (away > 1) & (away < 7),
             "the week of New Year": (away > 7) & (monday <= 7),
         }

@@ -12,7 +12,8 @@ from combocast.core.arrays import Flags, Floats, Ints
 from combocast.effects.terms import Traits
 
 _LEAST_NOISE = 1e-4  # of the series' size
-_ROUNDS = 3
+import os
+_ROUNDS = int(os.getenv("RO",3))
 
 
 class Regression:

@@ -17,7 +17,7 @@ from combocast.effects.calendar import TRADING_DAYS, calendar_design
 from combocast.effects.drivers import driver_design
 from combocast.effects.effect import Effect, Source
 from combocast.effects.occasions import miss_keys, shared_occasions, stretch, term_of
-from combocast.effects.pooling import Sums, prior_at, sums_of
+from combocast.effects.pooling import Sums, added, prior_at, sums_of
 from combocast.effects.regression import Regression, totals_by
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, traits_of
@@ -106,20 +106,29 @@ class Measurement:
         self._usable = values > 0 if self._scale == "log" else ~np.isnan(values)
         self._measure(np.where(self._usable, values, np.nan))
 
-    def sums(self) -> Sums:
+    def sums(self, may_search=True) -> Sums:
         """What the series tell their panel."""
         sizes, noises = np.full((2, *self._varied.shape), np.nan)
         for fit in self._fits:
             sizes[fit.series, fit.places], noises[fit.series, fit.places] = fit.alone()
         misses, first = self._misses(np.nan_to_num(sizes)), self._studies[0]
         sizes[:, self._traits.is_long_shot] = np.nan
+        fuller = [study.with_occasions_in(row) if may_search else None for study, row in zip(self._studies, misses)]
+        sizes[[bool(x) for x in fuller]] = np.nan
         sums = sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)
-        if first.has_days:
+        sums = added([sums, *(Measurement(b).sums(False) for b in alike(filter(None, fuller)))])
+        if first.has_days and may_search:
             keys, noises = miss_keys(first.history.end, first.width), mean_of(misses**2)[:, None]
             sums |= sums_of(keys, misses, np.broadcast_to(noises, misses.shape), np.array(0.5))
         return sums
 
     def _misses(self, sizes: Floats) -> Floats:
+        import os
+        first = self._studies[0]
+        if first.history.frequency.days > 1:
+            sizes = sizes * [t.source != "holiday" or t.effect == "turn of the year" for t in first.terms]
+        elif os.getenv("AB"):
+            sizes = sizes * [t.family.name != "near a holiday" for t in first.terms]
         misses = self._rest - (sizes[:, None] @ self._swings)[:, 0]
         return np.asarray((misses / self._roots).clip(-3, 3))
 
