@@ -108,8 +108,7 @@ FEWEST_EFFECT_POINTS = 6
 FEW_ZEROS = 0.02  # the share of zeros up to which factors are found from logs
 MISS_TOLERANCE = {"log": 2.5, "count": 6.0, "amount": 2.5}
 FACTOR_RANGE = (0.02, 200.0)  # the least and the most
-import os
-EFFECT_EVIDENCE = float(os.getenv("EE",6))  # squared standard errors, over an effect's terms
+EFFECT_EVIDENCE = 6.0  # squared standard errors, over an effect's terms
 SHARED_EVIDENCE = 0.25  # the part that counts of a driver's evidence, were the others known
 EFFECT_HALF_LIFE = 0.4  # of a period's weight, as a share of the memory
 AMOUNT_EVIDENCE = 12.0  # twice the log likelihood ratio by which amounts must beat factors
@@ -117,17 +116,15 @@ LONG_SHOT_EVIDENCE = 4.0  # standard errors
 MOST_LONG_SHOTS = 12
 STUBBORNNESS = 2.0  # how much it takes for one term to differ from its family
 PANEL_SHARE = 0.7  # of a size's prior variance, which the panel's scatter sets
-FAMILY_DOUBT = float(os.getenv("FD",1))  # terms of size zero that each family is taken to have
-SHARED_NOISE = float(os.getenv("SN",.1))  # siblings meet the same weather, so their errors do not all cancel
+FAMILY_DOUBT = 1.0  # terms of size zero that each family is taken to have
+SHARED_NOISE = 0.1  # siblings meet the same weather, so their errors do not all cancel
 
 # Effects: occasions. Panels.
-import os
-OCCASION_EVIDENCE = float(os.getenv("EV", 11.0))  # a log likelihood ratio, over the years
-OCCASION_FREEDOM = float(os.getenv("NU", 8))  # of the Student's t that chance runs of days follow
-OCCASION_VARIATION = 0.2  # of its size from year to year, as a share
-OCCASION_SCATTER = float(os.getenv("SC", 0.5))  # and from series to series
-LEAST_OCCASION = float(os.getenv("LO", 0.3))
-SMALLEST = float(os.getenv("SM", 0.07))
+OCCASION_EVIDENCE = 11.0  # a log likelihood ratio, over the years
+OCCASION_FREEDOM = 8.0  # of the Student's t that runs of days follow by chance
+OCCASION_VARIATION, OCCASION_SCATTER = 0.2, 0.5  # of a size: between years, and between series
+FEAST_EVIDENCE = 4.3  # standard errors, where the periods are months
+LEAST_OCCASION = 0.07  # as a share of the series
 MOST_OCCASIONS = 12
 
 # Effects: closures. Panels.

@@ -12,7 +12,7 @@ import numpy as np
 from combocast.core.arrays import Flags, Ints
 from combocast.core.calendar import Calendar, fiscal_months, periods_of
 from combocast.core.frequency import Frequency
-from combocast.effects.days import WEEKDAY_NAMES, Almanac, almanac_for, day_bounds
+from combocast.effects.days import Almanac, almanac_for, day_bounds
 from combocast.effects.holidays import holiday_rows, hour_rows, year_end_rows
 from combocast.effects.terms import Design, Family, Row, Term
 
@@ -23,6 +23,7 @@ _WAVE = Family("wave in the month", 0.03)
 _DATE = Family("date in the month", 0.3, is_long_shot=True)
 _WEEKDAYS = Family("weekdays", 0.03)
 _BEAT = Family("beat", 0.3, is_long_shot=True)
+_WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @lru_cache(maxsize=8)
@@ -126,5 +127,5 @@ def _beats(almanac: Almanac) -> Iterator[Row]:
 def _trading_days(almanac: Almanac) -> Iterator[Row]:
     yield Term("calendar", TRADING_DAYS, "working days", _WEEKDAYS), almanac.working
     yield Term("calendar", TRADING_DAYS, "days", _WEEKDAYS), np.ones(len(almanac.days))
-    for weekday, name in enumerate(WEEKDAY_NAMES):
+    for weekday, name in enumerate(_WEEKDAY_NAMES):
         yield Term("calendar", TRADING_DAYS, f"{name}s", _WEEKDAYS), almanac.weekdays == weekday

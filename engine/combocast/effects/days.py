@@ -1,10 +1,10 @@
 """A country's days: which are worked, and which have names."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
@@ -27,9 +27,6 @@ _OBSERVANCES = ("optional", "unofficial")  # not days off for all, but they move
 _ASIDE = re.compile(r" \((?:[^()]*(?:estimated|observed|substituted)[^()]*)\)")
 _MOST_A_YEAR = 40  # some countries list every Sunday
 _WANDERS = 10  # days of the year over which a feast must range to change its month
-_NTH = ("first", "second", "third", "fourth")
-WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-import calendar; MONTH_NAMES = list(calendar.month_name)[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,32 +48,17 @@ class Almanac:
 
     @cached_property
     def moving(self) -> dict[str, Flags]:
-        """The holidays that wander through the year."""
         return {name: marks for name, marks in self.named.items() if self.wanders(marks)}
 
-    @cached_property
-    def anchors(self) -> dict[str, Ints]:
-        """The ways to name one day in each year, with those days' numbers from 1970."""
-        named: dict[str, list[int]] = defaultdict(list)
-        for number, day in enumerate(self.days.tolist(), int(self.days[0].astype(int))):
-            month, is_last = MONTH_NAMES[day.month - 1], (day + timedelta(7)).month != day.month
-            named[f"every {day.day} {month}"].append(number)
-            for nth in ("last",) * is_last + _NTH[(day.day - 1) // 7 :][:1]:
-                named[f"every {nth} {WEEKDAY_NAMES[day.weekday()]} of {month}"].append(number)
-        feasts = {name: self.days[first_days(marks)] for name, marks in self.moving.items()}
-        # Where the years cannot tell them apart, "last" is the likelier, and so goes first.
-        ways = sorted((named | feasts).items(), key=lambda way: " fourth " in way[0])
-        return {name: np.array(days).astype(int) for name, days in ways}
-
     def wanders(self, marks: Flags) -> bool:
-        days = self.days[first_days(marks)]
+        days = self.days[marks]
         place = (days - days.astype("datetime64[Y]")).astype(int)
         return bool(len(days) and min(np.ptp(place), np.ptp((place + 183) % 365)) > _WANDERS)
 
 
 def first_days(marks: Flags) -> Flags:
-    """Of each feast, with which any day that is given in lieu belongs."""
-    return marks & (np.convolve(marks, np.ones(_WANDERS))[: len(marks)] == 1)
+    """Of each feast, to which any day that is given in lieu belongs."""
+    return np.asarray(marks & (np.convolve(marks, np.ones(_WANDERS))[: len(marks)] == 1))
 
 
 def day_bounds(calendar: Calendar, periods: Ints) -> tuple[Dates, Dates]:

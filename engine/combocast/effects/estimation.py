@@ -11,14 +11,12 @@ from combocast.core.task import Task
 from combocast.effects.effect import Effect, put_back, take_out
 from combocast.effects.pooling import Sums, added
 from combocast.effects.smoothing import Smoother
-from combocast.effects.studies import Measurement, Study, alike
-
-Estimate = tuple[Sizes, list[Effect]]
+from combocast.effects.studies import Estimate, Measurement, Study, alike
 
 
 def own_sums(histories: Iterable[Series], task: Task) -> Sums:
     """What the series tell their panel."""
-    studies = (Study(history, task, _natural_scale(history), ()) for history in histories)
+    studies = (Study(history, task, _natural_scale(history)) for history in histories)
     return added(Measurement(block).sums() for block in alike(studies) if block[0].terms)
 
 
@@ -42,19 +40,10 @@ def effects_of(sizes: Sizes, history: Series, task: Task) -> list[Effect]:
     return Study(history, task, sizes.scale, sizes.occasions).effects(sizes.by_term)
 
 
-def _estimates(block: list[Study], may_search: bool = True) -> dict[Series, Estimate]:
-    """A series whose misses hold occasions of its own is measured again, with those."""
-    if not block[0].terms:
-        return {study.history: (Sizes(study.scale, {}), []) for study in block}
-    found, again, measurement = {}, [], Measurement(block)
-    by_term, misses = measurement.sizes()
-    for study, sizes, row in zip(block, by_term, misses, strict=True):
-        if may_search and (fuller := study.with_occasions_in(row)):
-            again.append(fuller)
-        found[study.history] = Sizes(study.scale, sizes, (), study.occasions), study.effects(sizes)
-    for fuller_block in alike(again):
-        found |= _estimates(fuller_block, may_search=False)
-    return found
+def _estimates(block: list[Study]) -> dict[Series, Estimate]:
+    if block[0].terms:
+        return Measurement(block).estimates()
+    return {study.history: (Sizes(study.scale, {}), []) for study in block}
 
 
 def _natural_scale(history: Series) -> Scale:

@@ -1,82 +1,74 @@
 """Terms for holidays: each by its name, the days around it, and what all days off share."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.arrays import Flags, Ints
 from combocast.core.frequency import Frequency
 from combocast.effects.days import Almanac, first_days
 from combocast.effects.terms import Family, Row, Term, shifted
-import os
+
 HOLIDAYS, YEAR_END = "public holidays", "turn of the year"
 
 _BREAK = Family("break", 0.2)
 _HOLIDAY = Family("holiday", 0.25)
-_NEAR = Family("near a holiday", 0.1)
-_YEAR_END = Family(YEAR_END, float(os.getenv("YE", 0.2)))
-_WIDE = Family("weeks at the turn of the year", float(os.getenv("YW", 0.05)))
-_FAR = Family("weeks around a holiday", 0.03)
+_NEAR = Family("near a holiday", 0.1, gives_way=True)
 _HOUR = Family("hour of a holiday", 0.5)
-# Days from a holiday, at which its windows end. Any longer season is found as an occasion.
-_WINDOWS = {"hour": (1,), "day": eval(os.getenv("WD","(1, 2, 3)")), "week": eval(os.getenv("WW","(3, 7)"))}
-_IN_MONTHS = eval(os.getenv("WM","(7, 14, 21, 30)"))
+_DAYS, _WEEKS = Family("days at the year's end", 0.2), Family("weeks at the year's end", 0.07)
+# Days from a holiday, at which its windows end. A longer season is found as an occasion.
+_WINDOWS = {"hour": (1,), "day": (1, 2, 3), "week": (3, 7), "month": (7, 21), "quarter": (7, 21)}
 # Days from Christmas, at which the year's end has a size of its own.
+import os
+
 _KNOTS = {
-    "day": eval(os.getenv("KD","(-35, -24, -16, -10, -6, -4, -2, -1, 0, 1, 2, 5, 6, 7, 8, 11, 16, 28)")),
-    "week": (-35, -21, -10, -2, 0, 6, 13, 28),
+    "day": (-35, -24, -16, -10, -6, -4, -2, -1, 0, 1, 2, 5, 6, 7, 8, 11, 16, 28),
+    "week": eval(os.getenv("KW", "(-35, -21, -10, -2, 0, 6, 13, 28)")),
 }
 
 
 def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
-    """By day."""
-    if frequency.days <= 1:
+    """By day. Where periods are longer, each of a feast's terms adds up to one."""
+    is_daily, ends = frequency.days <= 1, _WINDOWS[frequency.name]
+    if is_daily:
         yield from _breaks(almanac)
     elif not frequency.months:
         yield Term("holiday", HOLIDAYS, "days off", _BREAK), almanac.public & ~almanac.weekend
-    is_named, away = np.any(list(almanac.named.values()), axis=0), _from_christmas(almanac)
-    is_plain = (away < -7) | (away > 14) | (frequency.name not in _KNOTS)
+    is_named = np.any(list(almanac.named.values()), axis=0) & is_daily
+    is_year_end = (np.abs(_from_christmas(almanac) - 3) <= 10) & (frequency.name in _KNOTS)
+    own = _HOLIDAY._replace(gives_way=not is_daily)
     # Over months, the season has those that stay put.
     for name, marks in (almanac.moving if frequency.months else almanac.named).items():
-        ends, own = _WINDOWS.get(frequency.name, _IN_MONTHS), Term("holiday", name, "on the day", _HOLIDAY)
-        if frequency.days <= 1:
-            yield own, marks
-            yield from ((term, days * ~is_named * is_plain) for term, days in _around(name, marks, is_named, ends))
-        else:  # each term adds up to one for a whole feast
-            yield own, marks * first_days(marks).sum() / max(marks.sum(), 1)
-            if frequency.months: yield Term("holiday", name, "first day", _HOLIDAY), first_days(marks)
-            yield from ((term, days * is_plain) for term, days in _around(name, marks, marks, ends))
-    season = Family("season", 0.3, is_long_shot=True)
-    for name, marks in almanac.moving.items() if frequency.months and os.getenv("LS") else ():
-        first = first_days(marks)
-        for before in (0, 7, 14, 21, 30):
-            for after in (0, 7, 14, 21, 30):
-                if 7 < before + after <= 35:
-                    yield Term("holiday", name, f"from {before} to {after}", season), np.sum([shifted(first, k) for k in range(-before, after)], axis=0) / 30
+        share = 1 if is_daily else first_days(marks).sum() / max(marks.sum(), 1)
+        yield Term("holiday", name, "on the day", own), marks * share
+        if frequency.months:
+            yield Term("holiday", name, "on its first day", own), first_days(marks)
+        for term, days in _around(name, marks, marks | is_named, ends):
+            yield term, days * ~(is_named | is_year_end)
     regional = Family("regional holiday", 0.25, is_long_shot=True, rivals=len(almanac.regional))
     for (name, region), marks in almanac.regional.items():
-        if frequency.days <= 1 or almanac.wanders(marks):
+        if is_daily or almanac.wanders(marks):
             yield Term("holiday", name, f"as in {region}", regional), marks
 
 
 def year_end_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
     """By day, in any country: a line that bends at each knot, and what the weekdays add to it."""
-    knots, away = _KNOTS.get(frequency.name, ()), _from_christmas(almanac)
-    shapes = {
-        f"day {knot}": np.interp(away, knots, np.equal(knots, knot)) for knot in knots[1:-1]
+    if not (knots := _KNOTS.get(frequency.name)):
+        return
+    away, weekend = _from_christmas(almanac), almanac.weekend
+    share = ~(almanac.public & (frequency.days == 1)) / frequency.length
+    for knot in knots[1:-1]:
+        term = Term("holiday", YEAR_END, f"day {knot}", _DAYS if -6 <= knot <= 8 else _WEEKS)
+        yield term, share * np.interp(away, knots, np.equal(knots, knot))
+    marks = {
+        "weekends before": weekend & (away >= -28) & (away < 0),
+        "last weekend before": weekend & (away >= -7) & (away < 0),
+        "weekdays between": ~weekend & (away > 1) & (away < 7),
+        "rest of New Year's week": (away > 7) & (away - almanac.weekdays <= 7),
     }
-    if knots:
-        monday, weekend = away - almanac.weekdays, almanac.weekend
-        shapes |= {
-            "last weekend before": weekend & (away >= -7) & (away < 0),
-            "weekends before": weekend & (away >= -28) & (away < 0),
-            "weekdays between": ~weekend & (away > 1) & (away < 7),
-            "the week of New Year": (away > 7) & (monday <= 7),
-        }
-    is_plain = ~almanac.public | (frequency.days > 1)
-    for detail, shape in shapes.items():
-        wide = detail.startswith("day") and not -6 <= int(detail[4:]) <= 8
-        yield Term("holiday", YEAR_END, detail, _WIDE if wide else _YEAR_END), shape * is_plain / frequency.length
+    for detail, days in marks.items():
+        yield Term("holiday", YEAR_END, detail, _DAYS), share * days
 
 
 def _from_christmas(almanac: Almanac) -> Ints:
@@ -94,12 +86,10 @@ def _around(name: str, marks: Flags, runs: Flags, ends: tuple[int, ...]) -> Iter
     """In a run of holidays, the days before belong to the first and the days after to the last."""
     for side, sign in (("before", -1), ("after", 1)):
         edge = first_days(marks[::-sign])[::-sign] * (1 - shifted(runs, -sign))
-        for near, far in zip((0, *ends), ends):
+        for near, far in pairwise((0, *ends)):
             days = [shifted(edge, sign * away) for away in range(near + 1, far + 1)]
-            daily = len(ends) > 3 and ends[0] == 1
-            family = _FAR if (daily and far > 3) or (ends[0] == 3 and far > 7) else _NEAR
-            if os.getenv("OWN") and ends[0] == 7: family = Family(name, float(os.getenv("OWN")))
-            yield Term("holiday", name, f"{near + 1} to {far} days {side}", family), np.sum(days, axis=0) / (1 if daily else len(days))
+            term = Term("holiday", name, f"{near + 1} to {far} days {side}", _NEAR)
+            yield term, np.mean(days, axis=0)
 
 
 def _breaks(almanac: Almanac) -> Iterator[Row]:

@@ -1,67 +1,98 @@
 """Runs of days that stand out year after year, such as a firm's own sale or the weeks of a fast."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+import pandas as pd
 
 from combocast.core import tuning
-from combocast.core.arrays import Floats, Ints
+from combocast.core.arrays import Flags, Floats, Ints
 from combocast.core.calendar import Calendar
-from combocast.core.prior import Belief, Occasion, Prior
-from combocast.core.rows import windows
-from combocast.effects.days import almanac_for, day_bounds
+from combocast.core.prior import Belief, Occasion, Prior, Scale
+from combocast.core.rows import groups, windows
+from combocast.effects.days import Almanac, almanac_for, day_bounds, first_days
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, Family, Term
 
 _OCCASION = Family("occasion", 0.5)
-_LENGTHS = {1: (1, 2, 3, 4, 5, 6, 7, 9, 11, 14, 17, 21, 25, 30, 45), 7: (1, 3, 5, 7, 14, 21, 30, 45)}
-_OFFSETS = range(-48, 15)  # from a feast that moves
+_LENGTHS = {  # in days
+    "day": (1, 2, 3, 4, 5, 6, 7, 9, 11, 14, 17, 21, 25, 30, 45),
+    "week": (1, 3, 5, 7, 14, 21, 30, 45),
+    "month": (7, 14, 21, 30),
+}
 _LONGEST = 45
+_OFFSETS = range(-48, 15)  # from a feast that moves
 _SHORTLIST = 8  # of each length
+_NTH = pd.Index(["first", "second", "third", "fourth", "fifth"])
+
+
+def has_occasions(calendar: Calendar, country: str | None) -> bool:
+    """Over months, only feasts that move can have any: the season holds the rest."""
+    return calendar.frequency.unit == "D" or (calendar.frequency.months == 1 and bool(country))
 
 
 class Stretch:
-    """Days or weeks in a row, and the occasions that they may hold."""
+    """Periods in a row, and the occasions that they may hold."""
 
     def __init__(self, calendar: Calendar, start: int, length: int, country: str | None) -> None:
-        first, after = day_bounds(calendar, start + np.array([0, length - 1]))
-        self._almanac, self._first = almanac_for(country, first, after), first[0].astype(int)
-        self._spans, self._step = calendar.frequency.spans, calendar.frequency.length
-        self._lengths, self._days = np.array(_LENGTHS[self._step]), length * self._step
+        first, after = day_bounds(calendar, start + np.arange(length))
+        self._almanac, self._frequency = almanac_for(country, first, after), calendar.frequency
+        self._first = int((first[0] - self._almanac.days[0]).astype(int))
+        self._days = (after - first).astype(int)
+        self._periods = np.arange(length).repeat(self._days)  # of each day
+        self._lengths = np.array(_LENGTHS[self._frequency.name])
 
     def design(self, occasions: Iterable[Occasion]) -> Design:
-        rows = ((term_of(occasion), self._shares(occasion)) for occasion in occasions)
-        return Design.of(rows, self._days // self._step)
+        rows = (
+            (
+                Term("calendar", run.anchor, f"{run.days} from {run.offset}", _OCCASION),
+                self._of(run),
+            )
+            for run in occasions
+        )
+        return Design.of(rows, len(self._days))
 
     def occasions(self, misses: Floats) -> dict[Occasion, float]:
         """With their sizes. One at a time, that which best accounts for the misses that remain."""
         seen, misses = ~np.isnan(misses), np.nan_to_num(misses)
-        found: list[Occasion] = []
-        rest, sizes, swings = misses, np.zeros(0), np.zeros((0, len(seen)))
-        smoother = Smoother(seen * 1.0, self._spans)
-        least = tuning.LEAST_OCCASION * self._totals(misses).std(axis=1, keepdims=True)
-        while len(found) < tuning.MOST_OCCASIONS and (likely := self._recurring(rest, seen, least)):
-            shapes = smoother.unexplained(np.array([*map(self._shares, likely)])) * seen
-            fits = np.abs(shapes @ rest) / (np.linalg.norm(shapes, axis=1) + 1e-9)
+        if not misses.any() or len(misses) <= self._frequency.year_lag:
+            return {}
+        found: dict[Occasion, Floats] = {}
+        rest, sizes = misses, np.zeros(0)
+        search = self._around_feasts if self._frequency.months else self._recurring
+        while len(found) < tuning.MOST_OCCASIONS and (likely := search(rest, seen)):
+            smoother = Smoother(seen * 1.0, self._frequency.spans)
+            swings = smoother.unexplained(np.array([*map(self._of, likely)])) * seen
+            norms = np.linalg.norm(swings, axis=1) + 1e-9
+            fits = (np.abs(swings @ rest) / norms).round(9)
             # Feasts keep step with each other, and the nearest is the likeliest cause.
-            best = np.argmax(fits.round(9) * [1 - abs(occasion.offset) / 2000 for occasion in likely])
-            if fits[best] <= tuning.SMALLEST * np.linalg.norm(shapes[best]):
+            best = np.argmax(fits * [1 - abs(occasion.offset) / 2000 for occasion in likely])
+            if fits[best] < tuning.LEAST_OCCASION * norms[best]:
                 break
-            found.append(likely[best])
-            swings = np.vstack([swings, shapes[best]])
-            sizes = np.linalg.lstsq(swings.T, misses)[0]
-            rest = misses - sizes @ swings
+            found[likely[best]] = swings[best]
+            sizes = np.linalg.lstsq(chosen := np.array([*found.values()]).T, misses, rcond=None)[0]
+            rest = misses - chosen @ sizes
         return dict(zip(found, sizes.tolist(), strict=True))
 
-    def _recurring(self, misses: Floats, seen, least: Floats) -> list[Occasion]:
-        names, starts = self._candidates
-        totals = self._totals(misses)
-        usual = np.sqrt(np.square(totals).sum(axis=1, keepdims=True) / (seen.sum() * self._step))
-        scores = (totals / (np.maximum(usual, least) + 1e-9)).astype(np.float32).take(starts, 1)
-        # One year, however odd, is a shock.
-        rough = np.abs(scores.sum(axis=1)) - np.abs(scores).max(axis=1)
-        places = np.sort(rough.argpartition(-_SHORTLIST)[:, -_SHORTLIST:])
+    def _of(self, occasion: Occasion) -> Floats:
+        """The share of each period that it takes up."""
+        starts = _anchors(self._almanac).get(occasion.anchor, np.zeros(0, int)) + occasion.offset
+        days = (starts[:, None] + np.arange(occasion.days) - self._first).ravel()
+        periods = self._periods[days[(days >= 0) & (days < len(self._periods))]]
+        return np.asarray(np.bincount(periods, minlength=len(self._days)) / self._days)
+
+    def _recurring(self, misses: Floats, seen: Flags) -> list[Occasion]:
+        """Each run of days is scored against all that are as long, and must stand out each year."""
+        names, starts = _candidates(self._almanac)[0], self._starts
+        margin = np.zeros(_LONGEST + 1)
+        totals = np.concatenate([margin, misses[self._periods], margin]).cumsum()
+        runs = windows(totals, len(totals) - _LONGEST)[self._lengths] - totals[:-_LONGEST]
+        runs /= np.linalg.norm(runs, axis=1, keepdims=True) / np.sqrt(self._days @ seen) + 1e-9
+        scores = runs.astype(np.float32).take(starts, 1)  # by length, year and candidate
+        but_one_year = np.abs(scores.sum(axis=1)) - np.abs(scores).max(axis=1)
+        places = np.sort(but_one_year.argpartition(-_SHORTLIST)[:, -_SHORTLIST:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
         is_likely = (odds > odds.max() / 2) & (odds.max() > tuning.OCCASION_EVIDENCE)
         return [
@@ -69,58 +100,81 @@ class Stretch:
             for length, rank in np.argwhere(is_likely)
         ]
 
-    def _totals(self, misses: Floats) -> Floats:
-        """Over each run, by its length and its first day, from `_LONGEST` before the stretch."""
-        totals = np.pad(misses.repeat(self._step), _LONGEST + 1).cumsum()
-        return np.asarray(windows(totals, len(totals) - _LONGEST)[self._lengths] - totals[:-_LONGEST])
+    @cached_property
+    def _starts(self) -> Ints:
+        """Of each candidate's runs, by year. The run at 0 lies before the stretch, and is empty."""
+        starts = _candidates(self._almanac)[1] + (_LONGEST + 1 - self._first)
+        starts = np.sort(starts * ((starts > 0) & (starts <= len(self._periods) + _LONGEST)), 0)
+        return np.asarray(starts[starts.any(axis=1)])
 
-    def _shares(self, occasion: Occasion) -> Floats:
-        """Of each period."""
-        starts = self._almanac.anchors.get(occasion.anchor, np.zeros(0, int)) + occasion.offset
-        days = (starts[:, None] + np.arange(occasion.days) - self._first).ravel()
-        periods = days[(days >= 0) & (days < self._days)] // self._step
-        return np.bincount(periods, minlength=self._days // self._step) / self._step
+    def _around_feasts(self, misses: Floats, seen: Flags) -> list[Occasion]:
+        """No one year shows these: only how the months differ as a feast moves between them."""
+        occasions, swings = self._feasts
+        capped = misses.clip(*2.5 * misses[seen].std() * np.array([-1, 1]))
+        bars = tuning.FEAST_EVIDENCE * capped[seen].std() * np.linalg.norm(swings * seen, axis=1)
+        return [occasions[at] for at in np.flatnonzero(np.abs(swings @ capped) > bars + 1e-9)]
 
     @cached_property
-    def _candidates(self) -> tuple[list[tuple[str, int]], Ints]:
-        """Anchors with offsets, and by year their places in `_totals`. The first holds nothing."""
-        anchors, moving = self._almanac.anchors, self._almanac.moving
-        names = [(name, by) for name in anchors for by in (_OFFSETS if name in moving else (0,))]
-        starts = np.full((max(map(len, anchors.values())), len(names)), -(10**6))
-        for column, (name, offset) in zip(starts.T, names, strict=True):
-            column[: len(anchors[name])] = anchors[name] + offset
-        starts += _LONGEST + 1 - self._first
-        starts = np.sort(starts * ((starts > 0) & (starts <= self._days + _LONGEST)), axis=0)
-        return names, starts[starts.any(axis=1)]
+    def _feasts(self) -> tuple[list[Occasion], Floats]:
+        lengths = self._lengths.tolist()
+        runs = [(-lead, days) for days in lengths for lead in (0, *lengths) if lead <= days]
+        occasions = [Occasion(name, *run) for name in self._almanac.moving for run in runs]
+        shares = np.reshape([*map(self._of, occasions)], (len(occasions), len(self._days)))
+        return occasions, Smoother(np.ones(len(self._days)), self._frequency.spans).unexplained(
+            shares
+        )
 
 
-stretch = lru_cache(maxsize=64)(Stretch)
-
-
-def term_of(occasion: Occasion) -> Term:
-    detail = f"{occasion.days} days from {occasion.offset}"
-    return Term("calendar", occasion.anchor, detail, _OCCASION)
+stretch = lru_cache(maxsize=32)(Stretch)
 
 
 def miss_keys(end: int, length: int) -> list[str]:
+    """Under which the panel pools what its series' terms missed in each period."""
     return [f"miss at {period}" for period in range(end + 1 - length, end + 1)]
 
 
 @lru_cache(maxsize=64)
 def shared_occasions(
-    prior: Prior, calendar: Calendar, end: int, country: str | None
-) -> dict[Occasion, Belief]:
-    """Those in the panel's mean misses, where the noise of its series has cancelled."""
-    beliefs = [*map(prior.about, miss_keys(end, length := calendar.frequency.spans.memory))]
+    prior: Prior, scale: Scale, calendar: Calendar, end: int, country: str | None
+) -> tuple[Prior, tuple[Occasion, ...]]:
+    """Those in a panel's mean misses, where its noise has cancelled; and the prior with them."""
+    beliefs = [*map(prior.about, miss_keys(end, calendar.frequency.spans.memory))]
     misses = np.array([belief.mean if belief.siblings else np.nan for belief in beliefs])
-    if np.isnan(misses).all():
-        return {}
-    sizes = stretch(calendar, end + 1 - length, length, country).occasions(misses)
-    siblings = max(belief.siblings for belief in beliefs)
-    return {
-        occasion: Belief(size, (tuning.OCCASION_SCATTER * size) ** 2, siblings)
-        for occasion, size in sizes.items()
+    misses = misses[np.isnan(misses).argmin() :]
+    recent = stretch(calendar, end + 1 - len(misses), len(misses), country)
+    sizes, siblings = recent.occasions(misses), max(belief.siblings for belief in beliefs)
+    learnt = {
+        f"{scale} {key}": Belief(size, (tuning.OCCASION_SCATTER * size) ** 2, siblings)
+        for key, size in zip(recent.design(sizes).keys, sizes.values(), strict=True)
     }
+    return replace(prior, beliefs={**prior.beliefs, **learnt}) if sizes else prior, tuple(sizes)
+
+
+@lru_cache(maxsize=16)
+def _anchors(almanac: Almanac) -> dict[str, Ints]:
+    """The ways to name one day in each year, with those days' places. The first wins a tie."""
+    dates = pd.DatetimeIndex(almanac.days)
+    weekdays = " " + dates.day_name() + " of " + dates.month_name()
+    ways = (
+        dates.day.astype(str) + " " + dates.month_name(),
+        ("last" + weekdays).where(dates.day + 7 > dates.days_in_month, ""),
+        _NTH[(dates.day - 1) // 7] + weekdays,
+    )
+    own = {
+        f"every {name}": np.array(at) for way in ways for name, at in groups(way).items() if name
+    }
+    return own | {name: np.flatnonzero(first_days(marks)) for name, marks in almanac.moving.items()}
+
+
+@lru_cache(maxsize=16)
+def _candidates(almanac: Almanac) -> tuple[list[tuple[str, int]], Ints]:
+    """The anchors and offsets at which a run may start, and by year those days' places."""
+    anchors = _anchors(almanac)
+    names = [(name, by) for name in anchors for by in (_OFFSETS if name in almanac.moving else [0])]
+    starts = np.full((max(map(len, anchors.values())), len(names)), -len(almanac.days))
+    for column, (name, offset) in zip(starts.T, names, strict=True):
+        column[: len(anchors[name])] = anchors[name] + offset
+    return names, starts
 
 
 def _odds_of_recurring(scores: Floats) -> Floats:

@@ -12,8 +12,7 @@ from combocast.core.arrays import Flags, Floats, Ints
 from combocast.effects.terms import Traits
 
 _LEAST_NOISE = 1e-4  # of the series' size
-import os
-_ROUNDS = int(os.getenv("RO",3))
+_ROUNDS = 3
 
 
 class Regression:

@@ -9,18 +9,20 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, mean_of
 from combocast.core.frequency import Spans
-from combocast.core.prior import Occasion, Scale
+from combocast.core.prior import Occasion, Scale, Sizes
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.effects.blocks import blocks
 from combocast.effects.calendar import TRADING_DAYS, calendar_design
 from combocast.effects.drivers import driver_design
 from combocast.effects.effect import Effect, Source
-from combocast.effects.occasions import miss_keys, shared_occasions, stretch, term_of
+from combocast.effects.occasions import has_occasions, miss_keys, shared_occasions, stretch
 from combocast.effects.pooling import Sums, added, prior_at, sums_of
 from combocast.effects.regression import Regression, totals_by
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, traits_of
+
+Estimate = tuple[Sizes, list[Effect]]
 
 _STEP = 16  # periods, to a multiple of which a history is padded
 
@@ -28,26 +30,36 @@ _STEP = 16  # periods, to a multiple of which a history is padded
 class Study:
     """One series on one scale, with its terms."""
 
-    def __init__(self, history: Series, task: Task, scale: Scale, occasions: tuple[Occasion, ...] | None = None) -> None:
-        """The `occasions` are its panel's, unless they are given."""
-        self._task = task
+    def __init__(
+        self,
+        history: Series,
+        task: Task,
+        scale: Scale,
+        occasions: tuple[Occasion, ...] | None = None,
+    ) -> None:
+        """Unless `occasions` are given, it has its panel's, and may be searched for its own."""
         self.history, self.scale, self.prior = history, scale, prior_at(history.end, task)
         length, self.spans = len(history.values), history.frequency.spans
         self.length = min(length, self.spans.memory)
         self.recent = slice(length - self.length, length)
         # Only its own length decides, so that its companions cannot change its rounding.
         self.width = self.length + (-self.length % _STEP if length >= 2 * self.spans.cycle else 0)
-        self._country = country = history.country or task.holiday_country
+        country = history.country or task.holiday_country
+        self._task, self._country = task, country
         self.dated = calendar_design(
             history.calendar, history.start, length + task.horizon, country, task.fiscal_year_start
         )
         self.driven = driver_design(history, task.horizon, as_amounts=scale == "amount")
-        self.has_days = history.frequency.unit == "D"
-        self.shared = shared_occasions(self.prior, history.calendar, history.end, country) if self.has_days and occasions != () else {}
-        self.occasions = tuple(self.shared) if occasions is None else occasions
+        self.may_search = has_occasions(history.calendar, country) and occasions is None
+        self.occasions = occasions or ()
+        if self.may_search or occasions:
+            self.prior, shared = shared_occasions(
+                self.prior, scale, history.calendar, history.end, country
+            )
+            self.occasions = occasions or shared
         if self.occasions:
             whole = stretch(history.calendar, history.start, length + task.horizon, country)
-            self.driven = self.driven + whole.design(self.occasions) if self.driven.terms else whole.design(self.occasions)
+            self.driven += whole.design(self.occasions)
         self.terms = self.dated.terms + self.driven.terms if len(history.observed) else ()
 
     def effects(self, sizes: Mapping[str, float]) -> list[Effect]:
@@ -60,12 +72,11 @@ class Study:
         return [self._effect(name, source, total) for (source, name), total in totals.items()]
 
     def with_occasions_in(self, misses: Floats) -> "Study | None":
-        history = self.history
-        if not self.has_days or self.length <= history.frequency.year_lag or np.isnan(misses).all():
-            return None
-        recent = stretch(history.calendar, history.end + 1 - self.length, self.length, self._country)
-        found = [new for new in recent.occasions(misses[-self.length :]) if new not in self.occasions]
-        return Study(history, self._task, self.scale, (*self.occasions, *found)) if found else None
+        history, start = self.history, self.history.start + self.recent.start
+        recent = stretch(history.calendar, start, self.length, self._country)
+        found = recent.occasions(misses[-self.length :])
+        occasions = tuple(dict.fromkeys([*self.occasions, *found]))
+        return Study(history, self._task, self.scale, occasions) if found else None
 
     def is_new(self, term: int, usable: Flags) -> bool:
         """Or the history is too short to say anything of its own."""
@@ -87,7 +98,7 @@ class Study:
 def alike(studies: Iterable[Study]) -> Iterator[list[Study]]:
     return blocks(
         studies,
-        kind=lambda study: (study.scale, study.width, study.terms, study.prior, *study.shared.items()),
+        kind=lambda study: (study.scale, study.width, study.terms, study.prior, study.may_search),
         cells=lambda study: study.recent.stop * len(study.terms),
     )
 
@@ -106,47 +117,52 @@ class Measurement:
         self._usable = values > 0 if self._scale == "log" else ~np.isnan(values)
         self._measure(np.where(self._usable, values, np.nan))
 
-    def sums(self, may_search=True) -> Sums:
+    def sums(self) -> Sums:
         """What the series tell their panel."""
         sizes, noises = np.full((2, *self._varied.shape), np.nan)
         for fit in self._fits:
             sizes[fit.series, fit.places], noises[fit.series, fit.places] = fit.alone()
-        misses, first = self._misses(np.nan_to_num(sizes)), self._studies[0]
-        sizes[:, self._traits.is_long_shot] = np.nan
-        fuller = [study.with_occasions_in(row) if may_search else None for study, row in zip(self._studies, misses)]
-        sizes[[bool(x) for x in fuller]] = np.nan
-        sums = sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)
-        sums = added([sums, *(Measurement(b).sums(False) for b in alike(filter(None, fuller)))])
-        if first.has_days and may_search:
+        misses = self._misses(np.nan_to_num(sizes))
+        fuller, first = self._with_own_occasions(misses), self._studies[0]
+        sizes[:, self._traits.is_long_shot] = sizes[list(fuller)] = np.nan
+        sums = [sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)]
+        if first.may_search:
             keys, noises = miss_keys(first.history.end, first.width), mean_of(misses**2)[:, None]
-            sums |= sums_of(keys, misses, np.broadcast_to(noises, misses.shape), np.array(0.5))
-        return sums
+            sums.append(sums_of(keys, misses, np.broadcast_to(noises, misses.shape), np.ones(1)))
+        return added([*sums, *(Measurement(block).sums() for block in alike(fuller.values()))])
 
-    def _misses(self, sizes: Floats) -> Floats:
-        import os
-        first = self._studies[0]
-        if first.history.frequency.days > 1:
-            sizes = sizes * [t.source != "holiday" or t.effect == "turn of the year" for t in first.terms]
-        elif os.getenv("AB"):
-            sizes = sizes * [t.family.name != "near a holiday" for t in first.terms]
-        misses = self._rest - (sizes[:, None] @ self._swings)[:, 0]
-        return np.asarray((misses / self._roots).clip(-3, 3))
-
-    def sizes(self) -> list[dict[str, float]]:
-        """Each series', by term, but for those that are zero."""
-        about = [*map(self._prior.about, self._pooled_keys)]
-        for occasion, belief in self._studies[0].shared.items():
-            if term_of(occasion) in self._studies[0].terms:
-                about[self._studies[0].terms.index(term_of(occasion))] = belief
+    def estimates(self) -> dict[Series, Estimate]:
+        """Each series' sizes, but for those that are zero, and their effects."""
+        about = map(self._prior.about, self._pooled_keys)
         beliefs = np.array([(belief.mean, belief.variance, belief.siblings) for belief in about]).T
         sizes = self._own_sizes(beliefs)
-        misses = self._misses(sizes)
+        fuller = self._with_own_occasions(self._misses(sizes))
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
         for row, term in np.argwhere(is_lent).tolist():
             sizes[row, term] = beliefs[0, term] * self._studies[row].is_new(term, self._usable[row])
-        rows = sizes.tolist()
-        return [dict(compress(zip(self._keys, row, strict=True), row)) for row in rows], misses
+        found = {}
+        for study, row in zip(self._studies, sizes.tolist(), strict=True):
+            by_term = dict(compress(zip(self._keys, row, strict=True), row))
+            found[study.history] = (
+                Sizes(self._scale, by_term, (), study.occasions),
+                study.effects(by_term),
+            )
+        for block in alike(fuller.values()):
+            found |= Measurement(block).estimates()
+        return found
+
+    def _misses(self, sizes: Floats) -> Floats:
+        """Unweighted, and NaN where a period says nothing."""
+        fitted = (sizes * ~self._traits.gives_way)[:, None] @ self._swings
+        return np.asarray(((self._rest - fitted[:, 0]) / self._roots).clip(-3, 3))
+
+    def _with_own_occasions(self, misses: Floats) -> dict[int, Study]:
+        """By row, the studies that have any, and so must be measured again."""
+        searched = ((row, study) for row, study in enumerate(self._studies) if study.may_search)
+        return {
+            row: new for row, study in searched if (new := study.with_occasions_in(misses[row]))
+        }
 
     def _own_sizes(self, beliefs: Floats) -> Floats:
         sizes, traits = np.zeros(self._varied.shape), self._traits
@@ -176,7 +192,8 @@ class Measurement:
         swings, (self._means, squares) = self._terms(smoother, roots[:, None], shares[..., None])
         self._varied = (squares - self._means**2 > 1e-9) & is_telling[:, None]
         rest = smoother.unexplained(target[:, None])[:, 0] * roots
-        self._rest, self._swings, self._roots = rest.copy(), swings, np.where(seen & is_telling[:, None], roots, np.nan)
+        self._rest, self._swings = rest.copy(), swings
+        self._roots = np.where(seen & is_telling[:, None], roots, np.nan)
         freedom = smoother.freedom(np.array([study.length for study in self._studies]))
         tolerance = tuning.MISS_TOLERANCE[self._scale]
         regression = Regression(rest, seen, self._traits, freedom, tolerance)

@@ -18,6 +18,7 @@ class Family(NamedTuple):
     spread: float  # the size to expect, as a share of the series
     is_long_shot: bool = False  # so many and so unlikely that each has to stand out on its own
     rivals: int = 1  # among which a long shot may be the lucky one: the more, the higher its bar
+    gives_way: bool = False  # occasions are looked for before its terms have taken their part
 
 
 class Term(NamedTuple):
@@ -43,6 +44,8 @@ class Design:
         return cls(tuple(terms[at] for at in held.tolist()), table[held])
 
     def __add__(self, other: "Design") -> "Design":
+        if not self.terms:
+            return other
         return Design(self.terms + other.terms, np.vstack([self.values, other.values]))
 
     @cached_property
@@ -60,6 +63,7 @@ class Traits(NamedTuple):
     spreads: Floats
     is_long_shot: Flags
     rivals: Ints
+    gives_way: Flags
     families: Ints  # a number for each
     effects: Ints
     is_driver: Flags
@@ -68,10 +72,10 @@ class Traits(NamedTuple):
 @lru_cache(maxsize=32)
 def traits_of(terms: tuple[Term, ...]) -> Traits:
     names, *numbers = zip(*(term.family for term in terms), strict=True)
-    spreads, is_long_shot, rivals = map(np.array, numbers)
+    spreads, is_long_shot, rivals, gives_way = map(np.array, numbers)
     effects = _numbered((term.source, term.effect) for term in terms)
     is_driver = np.array([term.source == "driver" for term in terms])
-    return Traits(spreads, is_long_shot, rivals, _numbered(names), effects, is_driver)
+    return Traits(spreads, is_long_shot, rivals, gives_way, _numbered(names), effects, is_driver)
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
