@@ -62,9 +62,9 @@ def _rows(
         return
     yield Term("driver", name, form, Family(name, spread)), x
     if form == "share":
-        import os
-        for lead in range(1, 1 + int(os.getenv("LEAD", 3)) * (history.frequency.days == 1)):
-            yield Term("driver", name, f"starts in {lead}", Family(f"before {name}", spread / 4)), np.maximum(shifted(x, -lead) - x, 0)
+        for lead in (1, 2, 3) if history.frequency.days == 1 else ():  # as before a shop shuts
+            term = Term("driver", name, f"starts in {lead}", Family(f"before {name}", spread / 4))
+            yield term, np.maximum(shifted(x, -lead) - x, 0)
         for periods in (1, 2, 3, 7) if history.calendar.frequency.days <= 1 else (1, 2):
             lately = lagged[1 : periods + 1].max(axis=0)
             yield Term("driver", name, f"ended {periods} ago", after), np.maximum(lately - x, 0)
