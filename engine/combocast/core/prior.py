@@ -14,6 +14,7 @@ class Belief:
     mean: float = 0.0
     variance: float = 0.0  # between series, and of the mean itself
     siblings: float = 0.0  # how many series it rests on, less one
+    unshrunk: float = 0.0  # the mean, however little it stands out
 
 
 _UNKNOWN = Belief()

@@ -54,4 +54,4 @@ def _belief(weight: float, size: float, square: float, noise: float, overlap: fl
     doubt = max(scatter, noise) / series + tuning.SHARED_NOISE * noise
     kept = mean * max(1 - doubt / mean**2, 0) if mean else 0.0
     between = max(scatter - noise, 0)
-    return Belief(kept, between + min(doubt, mean**2), series - 1)
+    return Belief(kept, between + min(doubt, mean**2), series - 1, mean)
