@@ -24,7 +24,7 @@ _LENGTHS = {  # in days
 }
 _LONGEST = 45
 _OFFSETS = range(-48, 15)  # from a feast that moves
-_SHORTLIST = 8  # of each length
+_SHORTLIST = 8  # of each length, for each day in a period
 _NTH = pd.Index(["first", "second", "third", "fourth", "fifth"])
 
 
@@ -92,7 +92,8 @@ class Stretch:
         runs /= np.linalg.norm(runs, axis=1, keepdims=True) / np.sqrt(self._days @ seen) + 1e-9
         scores = runs.astype(np.float32).take(starts, 1)  # by length, year and candidate
         but_one_year = np.abs(scores.sum(axis=1)) - np.abs(scores).max(axis=1)
-        places = np.sort(but_one_year.argpartition(-_SHORTLIST)[:, -_SHORTLIST:])
+        most = _SHORTLIST * self._frequency.length
+        places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
         is_likely = (odds > odds.max() / 2) & (odds.max() > tuning.OCCASION_EVIDENCE)
         return [
@@ -103,8 +104,8 @@ class Stretch:
     @cached_property
     def _starts(self) -> Ints:
         """Of each candidate's runs, by year. The run at 0 lies before the stretch, and is empty."""
-        starts = _candidates(self._almanac)[1] + (_LONGEST + 1 - self._first)
-        starts = np.sort(starts * ((starts > 0) & (starts <= len(self._periods) + _LONGEST)), 0)
+        starts = _candidates(self._almanac)[1] + (_LONGEST - self._first)
+        starts = np.sort(starts * ((starts > 0) & (starts < len(self._periods) + _LONGEST)), 0)
         return np.asarray(starts[starts.any(axis=1)])
 
     def _around_feasts(self, misses: Floats, seen: Flags) -> list[Occasion]:
@@ -139,7 +140,9 @@ def shared_occasions(
 ) -> tuple[Prior, tuple[Occasion, ...]]:
     """Those in a panel's mean misses, where its noise has cancelled; and the prior with them."""
     beliefs = [*map(prior.about, miss_keys(end, calendar.frequency.spans.memory))]
-    misses = np.array([belief.mean if belief.siblings else np.nan for belief in beliefs])
+    misses = np.array([belief.unshrunk if belief.siblings else np.nan for belief in beliefs])
+    if np.isnan(misses).all():
+        return prior, ()
     misses = misses[np.isnan(misses).argmin() :]
     recent = stretch(calendar, end + 1 - len(misses), len(misses), country)
     sizes, siblings = recent.occasions(misses), max(belief.siblings for belief in beliefs)
