@@ -1,6 +1,8 @@
 """Effects through whole jobs: the panel, hierarchies and updates."""
 
 import json
+import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,13 @@ import yaml
 
 import combocast
 from support.causes import dates_until, feast
-from support.projects import IN_PROCESS, agent_for, run_project, table_of
+from support.projects import IN_PROCESS, agent_for, long_table, run_project, table_of
 from support.updates import copy_of, rows_of, run_update
 
+CASES = sorted(
+    path.parent.name
+    for path in Path(os.environ.get("COMBOCAST_DATA", "")).glob("cases/*/expected.csv")
+)
 WEEKS = dates_until("2025-06-02", 110, "W-MON")
 PROMOTED = WEEKS[-2]
 SETTINGS = {
@@ -88,6 +94,22 @@ def test_no_effect_is_estimated_from_data_after_its_folds_origin(searched, tmp_p
     assert now["forecast"].tolist() == was["forecast"].tolist()
 
 
+def test_no_occasion_is_found_in_data_after_its_folds_origin(tmp_path):
+    """Last year's sale would become an occasion, if a fold could see that it came again."""
+    days, folds = dates_until("2025-06-30", 760, "D"), []
+    is_sale = (days.month == 6) & days.day.isin([20, 21, 22])
+    noise = np.random.default_rng(0).normal(1, 0.05, (3, len(days)))
+    daily = {"date_type": "day", "forecast_horizon": 14, "effort": "fast", **IN_PROCESS}
+    for years in ([2024], [2024, 2025]):
+        values = 100 * noise * (1 + 2 * (is_sale & days.year.isin(years)))
+        data = long_table(dict(zip("abc", values, strict=True)), days[-1], "D")
+        rows = table_of(run_project(tmp_path / str(years[-1]), data, **daily), "backtests")
+        rows = rows[(rows["candidate"] == "combonet") & ~rows["is_best"]]
+        assert pd.to_datetime(rows["date"]).isin(days[is_sale]).any()
+        folds.append(rows.sort_values(["combo", "origin", "date"])["forecast"].tolist())
+    assert folds[0] == folds[1]
+
+
 def test_each_series_keeps_the_holidays_of_the_country_in_its_key(tmp_path):
     days = dates_until("2025-07-20", 600, "D")
     shut = {"France": feast(days, "FR"), "us-ca": feast(days, "US-CA")}
@@ -107,12 +129,7 @@ def test_each_series_keeps_the_holidays_of_the_country_in_its_key(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    """business_days closed_days easter_monthly five_fridays fortnightly_rows fortnightly_weeks
-    last_spike month_end open_flag promotions promotions_fast run_off shock_echo
-    short_season trend_turned""".split(),  # noqa: SIM905
-)
+@pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("effort", ["fast", "balanced"])
 def test_a_reported_case_passes(shared_data, tmp_path, name, effort):
     folder = shared_data / "cases" / name
@@ -125,5 +142,5 @@ def test_a_reported_case_passes(shared_data, tmp_path, name, effort):
     found = combocast.get_agent_forecast(agent).rename(columns={"date": "Date"}).merge(expected)
     assert len(found) == len(expected)
     for rows in (found, found[found["focus"]]):
-        size = rows["expected"].mean() or history["value"].mean()
+        size = rows["expected"].abs().mean() or history["value"].abs().mean()
         assert (rows["forecast"] - rows["expected"]).abs().mean() < 0.1 * size

@@ -20,7 +20,6 @@ _DAYS, _WEEKS = Family("days at the year's end", 0.2), Family("weeks at the year
 # Days from a holiday, at which its windows end. A longer season is found as an occasion.
 _WINDOWS = {"hour": (1,), "day": (1, 2, 3), "week": (3, 7), "month": (7, 21), "quarter": (7, 21)}
 # Days from Christmas, at which the year's end has a size of its own.
-
 _KNOTS = {
     "day": (-35, -24, -16, -10, -6, -4, -2, -1, 0, 1, 2, 5, 6, 7, 8, 11, 16, 28),
     "week": (-28, -14, -5, -1, 0, 1, 6, 13),
