@@ -22,7 +22,7 @@ _WINDOWS = {"hour": (1,), "day": (1, 2, 3), "week": (3, 7), "month": (7, 21), "q
 # Days from Christmas, at which the year's end has a size of its own.
 _KNOTS = {
     "day": (-35, -24, -16, -10, -6, -4, -2, -1, 0, 1, 2, 5, 6, 7, 8, 11, 16, 28),
-    "week": (-28, -14, -5, -1, 0, 1, 6, 13),
+    "week": (-28, -14, -1, 0, 7, 14),
 }
 
 
