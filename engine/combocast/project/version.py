@@ -93,6 +93,9 @@ class Version:
         rows = self.read(table) if self._measure else self._stored(table, self.version)
         return int(self.query(f"SELECT count({of}) FROM {{given}}", given=rows).iat[0, 0])
 
+    def has_rows(self, rows: Frame) -> bool:
+        return not self.query("SELECT 1 FROM {given} LIMIT 1", given=rows).empty
+
     def require(self, table: Table) -> None:
         if not self.count(table):
             raise UserError(
@@ -108,7 +111,7 @@ class Version:
         order = [name for name in ("combo", "origin", "date", "date_day") if name in table.columns]
         dates = {name: "datetime64[ns]" for name, kind in table.columns.items() if kind == DATE}
         names = {
-            key.stored: key.name for key in layout.keys if table.keyed and key.name not in rows
+            key.stored: key.name for key in layout.labels if table.keyed and key.name not in rows
         }
         rows = rows.sort_values(order, kind="stable", ignore_index=True)
         return rows.astype(dates).rename(columns=names)
@@ -117,6 +120,8 @@ class Version:
         if not self.runtime.exists(table.name):
             return self.runtime.frame(table.schema(self.layout).empty_table())
         rows = self._stored(table, version)
+        if table.keyed and self.layout.attributes:
+            rows = with_labels(self.runtime, self.layout, rows)
         if self._measure is None or "combo" not in table.columns:
             return rows
         if table.keyed:
@@ -128,11 +133,18 @@ class Version:
         is_own_fit = version == self.version and self.run.kind != "reconcile"
         if version is None or is_own_fit or table not in FITS:
             return self.runtime.read(table.name, version)
-        for holder in holders_of_fits(all_runs(self.runtime), version):
-            rows = self.runtime.read(table.name, holder)
-            if holder == version or len(self.query("SELECT 1 FROM {given} LIMIT 1", given=rows)):
-                break
-        return rows
+        *parents, _ = holders_of_fits(all_runs(self.runtime), version)
+        for parent in parents:
+            if self.has_rows(rows := self.runtime.read(table.name, parent)):
+                return rows
+        return self.runtime.read(table.name, version)
+
+
+def with_labels(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
+    """A table lacks the keys and attributes that are newer than its last commit."""
+    names = runtime.schema(rows).names
+    blanks = [f", CAST(NULL AS STRING) AS `{x}`" for x in layout.stored_labels if x not in names]
+    return runtime.sql(f"SELECT *{''.join(blanks)} FROM {{given}}", given=rows) if blanks else rows
 
 
 def column_list(names: Iterable[str]) -> str:
