@@ -41,6 +41,15 @@ def around(country, name, offset, days):
     return marks
 
 
+def month_of(country, name):
+    return lambda dates: (
+        pd.Series(around(country, name, 0, 1)(dates))
+        .groupby([dates.year, dates.month])
+        .transform("max")
+        .to_numpy()
+    )
+
+
 def every(cycle):
     return lambda dates: np.arange(len(dates)) % cycle == 3
 
@@ -84,6 +93,8 @@ CASES = {
     "Ramadan in months": ("ID", around("ID", "Fitr", -30, 30), 0.8, "MS", 9, "2025-07-10"),
     "before Lunar New Year": ("SG", around("SG", "Chinese", -21, 21), 1, "MS", 6.6, "2024-07-10"),
     "a shutdown": ("CN", SHUTDOWN, -0.5, "W-MON", 5.3, "2025-03-30"),
+    "New Year's month": ("SG", month_of("SG", "Chinese"), -0.4, "MS", 8.6, "2025-07-10"),
+    "the month of Easter": ("DE", month_of("DE", "Good Friday"), 0.5, "MS", 10.5, "2024-07-10"),
     "Lent": ("DE", around("DE", "Easter Monday", -47, 46), 0.5, "W-MON", 6.3, "2025-05-10"),
     "before Easter": ("GB", around("GB", "Good Friday", -18, 18), 1, "D", 3.3, "2025-04-30"),
     "Diwali in weeks": ("IN", around("IN", "Diwali", -21, 21), 0.9, "W-MON", 5.3, "2024-11-30"),

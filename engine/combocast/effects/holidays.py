@@ -40,7 +40,7 @@ def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
     for name, marks in (almanac.moving if frequency.months else almanac.named).items():
         share = 1 if is_daily else first_days(marks).sum() / max(marks.sum(), 1)
         yield Term("holiday", name, "on the day", own), marks * share
-        if frequency.months:
+        if frequency.months and share < 1:
             yield Term("holiday", name, "on its first day", own), first_days(marks)
         for term, days in _around(name, marks, marks | is_named, ends):
             yield term, days * ~(is_named | is_year_end)
@@ -71,7 +71,7 @@ def year_end_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
 
 def _from_christmas(almanac: Almanac) -> Ints:
     nearest = (almanac.days + 183).astype("datetime64[Y]").astype("datetime64[D]") - 7
-    return (almanac.days - nearest).astype(np.int64)
+    return np.asarray(almanac.days - nearest, np.int64)
 
 
 def hour_rows(is_off: Flags, hours: Ints) -> Iterator[Row]:

@@ -47,7 +47,7 @@ class Stretch:
     def design(self, occasions: Iterable[Occasion]) -> Design:
         rows = (
             (
-                Term("calendar", run.anchor, f"{run.days} from {run.offset}", _OCCASION),
+                Term("holiday", run.anchor, f"{run.days} from {run.offset}", _OCCASION),
                 self._of(run),
             )
             for run in occasions
@@ -96,10 +96,9 @@ class Stretch:
         places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
         is_likely = (odds > odds.max() / 2) & (odds.max() > tuning.OCCASION_EVIDENCE)
-        return [
-            Occasion(*names[places[length, rank]], int(self._lengths[length]))
-            for length, rank in np.argwhere(is_likely)
-        ]
+        lengths = self._lengths[is_likely.nonzero()[0]].tolist()
+        chosen = (names[place] for place in places[is_likely])
+        return [Occasion(name, by, days) for (name, by), days in zip(chosen, lengths, strict=True)]
 
     @cached_property
     def _starts(self) -> Ints:

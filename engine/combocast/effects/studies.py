@@ -168,8 +168,8 @@ class Measurement:
         sizes, traits = np.zeros(self._varied.shape), self._traits
         for fit in self._fits:
             own, variances = fit.shrunk(beliefs)
-            # Drivers that move together, such as a price and a discount, put each other in doubt.
-            together = traits.is_driver[fit.places] * fit.precisions * tuning.SHARED_EVIDENCE
+            # Those that move together, as a price and a discount do, put each other in doubt.
+            together = traits.is_named[fit.places] * fit.precisions * tuning.SHARED_EVIDENCE
             evidence = own**2 * np.maximum(1 / variances, together)
             # An effect with no evidence is left out whole, so that a clean series is not touched.
             stands_out = totals_by(traits.effects[fit.places], evidence) > tuning.EFFECT_EVIDENCE

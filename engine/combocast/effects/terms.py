@@ -67,6 +67,7 @@ class Traits(NamedTuple):
     families: Ints  # a number for each
     effects: Ints
     is_driver: Flags
+    is_named: Flags  # a driver or a holiday
 
 
 @lru_cache(maxsize=32)
@@ -75,7 +76,10 @@ def traits_of(terms: tuple[Term, ...]) -> Traits:
     spreads, is_long_shot, rivals, gives_way = map(np.array, numbers)
     effects = _numbered((term.source, term.effect) for term in terms)
     is_driver = np.array([term.source == "driver" for term in terms])
-    return Traits(spreads, is_long_shot, rivals, gives_way, _numbered(names), effects, is_driver)
+    is_named = np.array([term.source != "calendar" for term in terms])
+    return Traits(
+        spreads, is_long_shot, rivals, gives_way, _numbered(names), effects, is_driver, is_named
+    )
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
