@@ -22,7 +22,7 @@ _TURN = Family("turn of the month", 0.1)
 _WAVE = Family("wave in the month", 0.03)
 _DATE = Family("date in the month", 0.3, is_long_shot=True)
 _WEEKDAYS = Family("weekdays", 0.03)
-_BEAT = Family("beat", 0.3, is_long_shot=True, rivals=4)
+_BEAT = Family("beat", 0.3, is_long_shot=True, rivals=14)
 _WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 

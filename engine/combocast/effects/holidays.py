@@ -40,8 +40,6 @@ def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
     for name, marks in (almanac.moving if frequency.months else almanac.named).items():
         share = 1 if is_daily else first_days(marks).sum() / max(marks.sum(), 1)
         yield Term("holiday", name, "on the day", own), marks * share
-        if frequency.months and share < 1:
-            yield Term("holiday", name, "on its first day", own), first_days(marks)
         for term, days in _around(name, marks, marks | is_named, ends):
             yield term, days * ~(is_named | is_year_end)
     regional = Family("regional holiday", 0.25, is_long_shot=True, rivals=len(almanac.regional))

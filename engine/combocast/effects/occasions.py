@@ -20,7 +20,7 @@ _OCCASION = Family("occasion", 0.5)
 _LENGTHS = {  # in days
     "day": (1, 2, 3, 4, 5, 6, 7, 9, 11, 14, 17, 21, 25, 30, 45),
     "week": (1, 3, 5, 7, 14, 21, 30, 45),
-    "month": (7, 14, 21, 30),
+    "month": (1, 7, 14, 21, 30),
 }
 _LONGEST = 45
 _OFFSETS = range(-48, 15)  # from a feast that moves
@@ -77,11 +77,12 @@ class Stretch:
         return dict(zip(found, sizes.tolist(), strict=True))
 
     def _of(self, occasion: Occasion) -> Floats:
-        """The share of each period that it takes up."""
+        """By period: 1 for one that it fills, or that holds all of it."""
         starts = _anchors(self._almanac).get(occasion.anchor, np.zeros(0, int)) + occasion.offset
         days = (starts[:, None] + np.arange(occasion.days) - self._first).ravel()
         periods = self._periods[days[(days >= 0) & (days < len(self._periods))]]
-        return np.asarray(np.bincount(periods, minlength=len(self._days)) / self._days)
+        held = np.bincount(periods, minlength=len(self._days))
+        return np.asarray(held / np.minimum(self._days, occasion.days))
 
     def _recurring(self, misses: Floats, seen: Flags) -> list[Occasion]:
         """Each run of days is scored against all that are as long, and must stand out each year."""
