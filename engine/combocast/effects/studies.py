@@ -16,8 +16,9 @@ from combocast.effects.blocks import blocks
 from combocast.effects.calendar import TRADING_DAYS, calendar_design
 from combocast.effects.drivers import driver_design
 from combocast.effects.effect import Effect, Source
+from combocast.effects.groups import leaning
 from combocast.effects.occasions import has_occasions, miss_keys, shared_occasions, stretch
-from combocast.effects.pooling import Sums, added, prior_at, sums_of
+from combocast.effects.pooling import Sums, added, prior_at, sums_by_group, sums_of
 from combocast.effects.regression import Regression, totals_by
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, traits_of
@@ -108,6 +109,7 @@ class Measurement:
 
     def __init__(self, studies: list[Study]) -> None:
         self._studies, first = studies, studies[0]
+        self._labels = [study.history.labels for study in studies]
         self._scale, self._spans, self._prior = first.scale, first.spans, first.prior
         self._traits, self._keys = traits_of(first.terms), first.dated.keys + first.driven.keys
         self._pooled_keys = [f"{self._scale} {key}" for key in self._keys]
@@ -126,21 +128,29 @@ class Measurement:
         fuller, first = self._with_own_occasions(misses), self._studies[0]
         sizes[:, self._traits.is_long_shot] = sizes[list(fuller)] = np.nan
         sums = [sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)]
+        sums.append(self._by_group(sizes, noises))
         if first.may_search:
             keys, noises = miss_keys(first.history.end, first.width), mean_of(misses**2)[:, None]
             sums.append(sums_of(keys, misses, np.broadcast_to(noises, misses.shape), np.ones(1)))
         return added([*sums, *(Measurement(block).sums() for block in alike(fuller.values()))])
 
+    def _by_group(self, sizes: Floats, noises: Floats) -> Sums:
+        at = np.flatnonzero(self._traits.is_driver & ~self._traits.is_long_shot)
+        keys, spreads = [self._pooled_keys[term] for term in at], self._traits.spreads[at]
+        return sums_by_group(self._labels, keys, sizes[:, at], noises[:, at], spreads)
+
     def estimates(self) -> dict[Series, Estimate]:
         """Each series' sizes, but for those that are zero, and their effects."""
         about = map(self._prior.about, self._pooled_keys)
         beliefs = np.array([(belief.mean, belief.variance, belief.siblings) for belief in about]).T
+        beliefs = leaning(beliefs, self._prior, self._pooled_keys, self._labels)
         sizes = self._own_sizes(beliefs)
         fuller = self._with_own_occasions(self._misses(sizes))
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
         for row, term in np.argwhere(is_lent).tolist():
-            sizes[row, term] = beliefs[0, term] * self._studies[row].is_new(term, self._usable[row])
+            is_new = self._studies[row].is_new(term, self._usable[row])
+            sizes[row, term] = beliefs[0, row, term] * is_new
         found = {}
         for study, row in zip(self._studies, sizes.tolist(), strict=True):
             by_term = dict(compress(zip(self._keys, row, strict=True), row))
@@ -173,7 +183,7 @@ class Measurement:
             evidence = own**2 * np.maximum(1 / variances, together)
             # An effect with no evidence is left out whole, so that a clean series is not touched.
             stands_out = totals_by(traits.effects[fit.places], evidence) > tuning.EFFECT_EVIDENCE
-            sizes[fit.series, fit.places] = own * stands_out
+            sizes[fit.series, fit.places] = own * (stands_out | traits.is_proven[fit.places])
         if self._scale == "count":  # they were measured against a level with the mean effect in it
             usual = self._means * [term.effect != TRADING_DAYS for term in self._studies[0].terms]
             sizes /= np.maximum(1 - (sizes * usual).sum(axis=1, keepdims=True), 0.1)

@@ -19,6 +19,7 @@ class Family(NamedTuple):
     is_long_shot: bool = False  # so many and so unlikely that each has to stand out on its own
     rivals: int = 1  # among which a long shot may be the lucky one: the more, the higher its bar
     gives_way: bool = False  # occasions are looked for before its terms have taken their part
+    is_proven: bool = False  # by the whole panel, so that no series has to show it by itself
 
 
 class Term(NamedTuple):
@@ -64,6 +65,7 @@ class Traits(NamedTuple):
     is_long_shot: Flags
     rivals: Ints
     gives_way: Flags
+    is_proven: Flags
     families: Ints  # a number for each
     effects: Ints
     is_driver: Flags
@@ -73,13 +75,11 @@ class Traits(NamedTuple):
 @lru_cache(maxsize=32)
 def traits_of(terms: tuple[Term, ...]) -> Traits:
     names, *numbers = zip(*(term.family for term in terms), strict=True)
-    spreads, is_long_shot, rivals, gives_way = map(np.array, numbers)
     effects = _numbered((term.source, term.effect) for term in terms)
-    is_driver = np.array([term.source == "driver" for term in terms])
-    is_named = np.array([term.source != "calendar" for term in terms])
-    return Traits(
-        spreads, is_long_shot, rivals, gives_way, _numbered(names), effects, is_driver, is_named
-    )
+    spreads, is_long_shot, rivals, gives_way, is_proven = map(np.array, numbers)
+    sources = np.array([term.source for term in terms])
+    kinds = _numbered(names), effects, sources == "driver", sources != "calendar"
+    return Traits(spreads, is_long_shot, rivals, gives_way, is_proven, *kinds)
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
