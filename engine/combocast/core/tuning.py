@@ -111,6 +111,14 @@ SHARED_NOISE = 0.1  # siblings meet the same weather, so their errors do not all
 GROUP_EVIDENCE = 3.0  # standard errors by which groups must differ more than by chance
 MOST_GROUP_SUMS = 10_000  # Judgement: the weightiest, of a term in a group, that are kept
 
+# Effects: occasions. Panels.
+OCCASION_EVIDENCE = 11.0  # a log likelihood ratio, over the years
+OCCASION_FREEDOM = 8.0  # of the Student's t that runs of days follow by chance
+OCCASION_VARIATION, OCCASION_SCATTER = 0.2, 0.5  # of a size: between years, and between series
+FEAST_EVIDENCE = 4.3  # standard errors, where the periods are months
+LEAST_OCCASION = 0.07  # as a share of the series
+MOST_OCCASIONS = 12
+
 # Effects: closures. Panels.
 CLOSURE_OCCASIONS = 26  # occasions that are weighed
 CLOSURE_EXCEPTIONS = 0.03  # of occasions, on which something that is shut still has a value

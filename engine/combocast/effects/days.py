@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from statistics import mode
@@ -26,6 +26,7 @@ _MARGIN = 62  # days, for the months and feasts that reach into a span from outs
 _OBSERVANCES = ("optional", "unofficial")  # not days off for all, but they move demand
 _ASIDE = re.compile(r" \((?:[^()]*(?:estimated|observed|substituted)[^()]*)\)")
 _MOST_A_YEAR = 40  # some countries list every Sunday
+_WANDERS = 10  # days of the year over which a feast must range to change its month
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,20 @@ class Almanac:
     def weekdays(self) -> Ints:
         """From Monday."""
         return (self.days - np.datetime64("1970-01-05")).astype(np.int64) % 7
+
+    @cached_property
+    def moving(self) -> dict[str, Flags]:
+        return {name: marks for name, marks in self.named.items() if self.wanders(marks)}
+
+    def wanders(self, marks: Flags) -> bool:
+        days = self.days[marks]
+        place = (days - days.astype("datetime64[Y]")).astype(int)
+        return bool(len(days) and min(np.ptp(place), np.ptp((place + 183) % 365)) > _WANDERS)
+
+
+def first_days(marks: Flags) -> Flags:
+    """Of each feast, to which any day that is given in lieu belongs."""
+    return np.asarray(marks & (np.convolve(marks, np.ones(_WANDERS))[: len(marks)] == 1))
 
 
 def day_bounds(calendar: Calendar, periods: Ints) -> tuple[Dates, Dates]:

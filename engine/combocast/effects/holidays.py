@@ -1,40 +1,75 @@
 """Terms for holidays: each by its name, the days around it, and what all days off share."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.arrays import Flags, Ints
 from combocast.core.frequency import Frequency
-from combocast.effects.days import Almanac
+from combocast.effects.days import Almanac, first_days
 from combocast.effects.terms import Family, Row, Term, shifted
 
-HOLIDAYS = "public holidays"
+HOLIDAYS, YEAR_END = "public holidays", "turn of the year"
 
 _BREAK = Family("break", 0.2)
 _HOLIDAY = Family("holiday", 0.25)
-_NEAR = Family("near a holiday", 0.1)
-_FAR = Family("weeks around a holiday", 0.03)
+_NEAR = Family("near a holiday", 0.1, gives_way=True)
 _HOUR = Family("hour of a holiday", 0.5)
-_WANDERS = 10  # days of the year over which a feast must range to change its month
+_DAYS, _WEEKS = Family("days at the year's end", 0.2), Family("weeks at the year's end", 0.07)
+# Days from a holiday, at which its windows end. A longer season is found as an occasion.
+_WINDOWS = {"hour": (1,), "day": (1, 2, 3), "week": (3, 7), "month": (7, 21), "quarter": (7, 21)}
+# Days from Christmas, at which the year's end has a size of its own.
+_KNOTS = {
+    "day": (-35, -24, -16, -10, -6, -4, -2, -1, 0, 1, 2, 5, 6, 7, 8, 11, 16, 28),
+    "week": (-28, -14, -1, 0, 7, 14),
+}
 
 
 def holiday_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
-    """By day."""
-    if frequency.days <= 1:
+    """By day. Where periods are longer, each of a feast's terms adds up to one."""
+    is_daily, ends = frequency.days <= 1, _WINDOWS[frequency.name]
+    if is_daily:
         yield from _breaks(almanac)
     elif not frequency.months:
         yield Term("holiday", HOLIDAYS, "days off", _BREAK), almanac.public & ~almanac.weekend
-    is_named = np.any(list(almanac.named.values()), axis=0)
-    for name, marks in almanac.named.items():
-        if frequency.days <= 1:
-            yield from _day_by_day(name, marks, is_named, frequency)
-        elif not frequency.months or _wanders(almanac, marks):  # the season has the others
-            yield from _in_shares(name, marks, frequency)
+    is_named = np.any(list(almanac.named.values()), axis=0) & is_daily
+    is_year_end = (np.abs(_from_christmas(almanac) - 3) <= 10) & (frequency.name in _KNOTS)
+    own = _HOLIDAY._replace(gives_way=not is_daily)
+    # Over months, the season has those that stay put.
+    for name, marks in (almanac.moving if frequency.months else almanac.named).items():
+        share = 1 if is_daily else first_days(marks).sum() / max(marks.sum(), 1)
+        yield Term("holiday", name, "on the day", own), marks * share
+        for term, days in _around(name, marks, marks | is_named, ends):
+            yield term, days * ~(is_named | is_year_end)
     regional = Family("regional holiday", 0.25, is_long_shot=True, rivals=len(almanac.regional))
     for (name, region), marks in almanac.regional.items():
-        if frequency.days <= 1 or _wanders(almanac, marks):
+        if is_daily or almanac.wanders(marks):
             yield Term("holiday", name, f"as in {region}", regional), marks
+
+
+def year_end_rows(almanac: Almanac, frequency: Frequency) -> Iterator[Row]:
+    """By day, in any country: a line that bends at each knot, and what the weekdays add to it."""
+    if not (knots := _KNOTS.get(frequency.name)):
+        return
+    away, weekend = _from_christmas(almanac), almanac.weekend
+    share = ~(almanac.public & (frequency.days == 1)) / frequency.length
+    for knot in knots[1:-1]:
+        term = Term("holiday", YEAR_END, f"day {knot}", _DAYS if -6 <= knot <= 8 else _WEEKS)
+        yield term, share * np.interp(away, knots, np.equal(knots, knot))
+    marks = {
+        "weekends before": weekend & (away >= -28) & (away < 0),
+        "last weekend before": weekend & (away >= -7) & (away < 0),
+        "weekdays between": ~weekend & (away > 1) & (away < 7),
+        "rest of New Year's week": (away > 7) & (away - almanac.weekdays <= 7),
+    }
+    for detail, days in marks.items():
+        yield Term("holiday", YEAR_END, detail, _DAYS), share * days
+
+
+def _from_christmas(almanac: Almanac) -> Ints:
+    nearest = (almanac.days + 183).astype("datetime64[Y]").astype("datetime64[D]") - 7
+    return np.asarray(almanac.days - nearest, np.int64)
 
 
 def hour_rows(is_off: Flags, hours: Ints) -> Iterator[Row]:
@@ -43,39 +78,14 @@ def hour_rows(is_off: Flags, hours: Ints) -> Iterator[Row]:
         yield Term("holiday", HOLIDAYS, f"hour {hour}", _HOUR), is_off & (hours == hour)
 
 
-def _day_by_day(name: str, marks: Flags, is_named: Flags, frequency: Frequency) -> Iterator[Row]:
-    yield Term("holiday", name, "on the day", _HOLIDAY), marks
-    windows = [(1, 1, _NEAR), (2, 2, _NEAR), (3, 3, _NEAR), (4, 7, _FAR), (8, 14, _FAR)]
-    for term, days, _ in _around(name, marks, is_named, windows[: 5 if frequency.days == 1 else 1]):
-        yield term, days * ~is_named
-
-
-def _in_shares(name: str, marks: Flags, frequency: Frequency) -> Iterator[Row]:
-    """Each term adds up to one for a whole feast."""
-    feasts = max(int(np.count_nonzero(np.diff(marks, prepend=False))) // 2, 1)
-    yield Term("holiday", name, "on the day", _HOLIDAY), marks * feasts / max(int(marks.sum()), 1)
-    weekly = [(1, 3, _NEAR), (4, 7, _NEAR), (8, 21, _FAR)]
-    windows = [(1, 7, _NEAR), (8, 21, _NEAR)] if frequency.months else weekly
-    for term, days, count in _around(name, marks, marks, windows):
-        yield term, days / count
-
-
-def _around(
-    name: str, marks: Flags, runs: Flags, windows: list[tuple[int, int, Family]]
-) -> Iterator[tuple[Term, Floats, int]]:
+def _around(name: str, marks: Flags, runs: Flags, ends: tuple[int, ...]) -> Iterator[Row]:
     """In a run of holidays, the days before belong to the first and the days after to the last."""
     for side, sign in (("before", -1), ("after", 1)):
-        edge = marks * (1 - shifted(runs, -sign))
-        for nearest, farthest, family in windows:
-            days = [shifted(edge, sign * away) for away in range(nearest, farthest + 1)]
-            term = Term("holiday", name, f"{nearest} to {farthest} days {side}", family)
-            yield term, np.sum(days, axis=0), len(days)
-
-
-def _wanders(almanac: Almanac, marks: Flags) -> bool:
-    days = almanac.days[marks]
-    into_year = (days - days.astype("datetime64[Y]")).astype(int)
-    return bool(len(days) and min(np.ptp(into_year), np.ptp((into_year + 183) % 365)) > _WANDERS)
+        edge = first_days(marks[::-sign])[::-sign] * (1 - shifted(runs, -sign))
+        for near, far in pairwise((0, *ends)):
+            days = [shifted(edge, sign * away) for away in range(near + 1, far + 1)]
+            term = Term("holiday", name, f"{near + 1} to {far} days {side}", _NEAR)
+            yield term, np.mean(days, axis=0)
 
 
 def _breaks(almanac: Almanac) -> Iterator[Row]:

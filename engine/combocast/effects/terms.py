@@ -18,6 +18,7 @@ class Family(NamedTuple):
     spread: float  # the size to expect, as a share of the series
     is_long_shot: bool = False  # so many and so unlikely that each has to stand out on its own
     rivals: int = 1  # among which a long shot may be the lucky one: the more, the higher its bar
+    gives_way: bool = False  # occasions are looked for before its terms have taken their part
     is_proven: bool = False  # by the whole panel, so that no series has to show it by itself
 
 
@@ -44,6 +45,8 @@ class Design:
         return cls(tuple(terms[at] for at in held.tolist()), table[held])
 
     def __add__(self, other: "Design") -> "Design":
+        if not self.terms:
+            return other
         return Design(self.terms + other.terms, np.vstack([self.values, other.values]))
 
     @cached_property
@@ -61,19 +64,22 @@ class Traits(NamedTuple):
     spreads: Floats
     is_long_shot: Flags
     rivals: Ints
+    gives_way: Flags
     is_proven: Flags
     families: Ints  # a number for each
     effects: Ints
     is_driver: Flags
+    is_named: Flags  # a driver or a holiday
 
 
 @lru_cache(maxsize=32)
 def traits_of(terms: tuple[Term, ...]) -> Traits:
     names, *numbers = zip(*(term.family for term in terms), strict=True)
-    spreads, is_long_shot, rivals, is_proven = map(np.array, numbers)
     effects = _numbered((term.source, term.effect) for term in terms)
-    is_driver = np.array([term.source == "driver" for term in terms])
-    return Traits(spreads, is_long_shot, rivals, is_proven, _numbered(names), effects, is_driver)
+    spreads, is_long_shot, rivals, gives_way, is_proven = map(np.array, numbers)
+    sources = np.array([term.source for term in terms])
+    kinds = _numbered(names), effects, sources == "driver", sources != "calendar"
+    return Traits(spreads, is_long_shot, rivals, gives_way, is_proven, *kinds)
 
 
 def shifted(values: Floats | Flags, periods: int) -> Floats:
