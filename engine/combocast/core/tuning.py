@@ -148,7 +148,8 @@ SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13),
 LEAST_SEASON = 0.02  # Judgement: from trough to peak, in logs
 
 # Effects: shocks. Panels.
-FEWEST_SHOCK_POINTS = 12
+FEWEST_SHOCK_POINTS, FEWEST_FREAK_POINTS = 12, 5
+FREAK = 15  # Judgement: times every other value
 SPIKE_DEVIATIONS = 6.0  # robust standard deviations
 SHOCK_SHARE = 0.1  # of the periods: with more shocks than that, they are the nature of the series
 STRETCH_DEVIATIONS = 5.0
@@ -191,7 +192,6 @@ RIDGE_SMOOTHINGS = (0.01, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)  # Judgement
 
 # Recipes and the models of one series
 SHORTEST_AFTER_LAUNCH = 8  # Judgement: periods
-FREAK = 100  # Judgement: times every other value, so that it would outweigh them all
 LONGEST_SHORT_PERIOD = 24  # Judgement: state-space models hold a state per position
 SHARP_PEAK = 3  # Judgement: times the middling position of the season
 HARMONIC_BANDS = (2, 6, 13, 26)  # Judgement: harmonics up to each bound share a penalty

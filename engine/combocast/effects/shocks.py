@@ -87,7 +87,7 @@ class Shocks:
 
 def shocks_in(histories: Iterable[Series]) -> dict[Series, Shocks]:
     """For those that have any."""
-    enough = (history for history in histories if len(history.values) >= tuning.FEWEST_SHOCK_POINTS)
+    enough = (history for history in histories if len(history.values) >= tuning.FEWEST_FREAK_POINTS)
     return dict(found for block in by_length(enough) for found in _shocks(*block))
 
 
@@ -95,20 +95,32 @@ def _shocks(histories: list[Series], values: Floats) -> Iterator[tuple[Series, S
     counts = (~np.isnan(values)).sum(axis=1)
     zeros = (values == 0).sum(axis=1) / np.maximum(counts, 1)
     # In a sparse series, every sale is a spike.
-    is_busy = (counts >= tuning.FEWEST_SHOCK_POINTS) & (zeros < tuning.SPARSE_SHARE)
+    is_busy = (counts >= tuning.FEWEST_FREAK_POINTS) & (zeros < tuning.SPARSE_SHARE)
+    freaks = _freaks(values) & is_busy[:, None]
+    is_busy &= (counts >= tuning.FEWEST_SHOCK_POINTS) | freaks.any(axis=1)
     # In logs, the low start of a straight line would look like a slump.
     is_bent = _range(_changes(values)) > 1e-11 * np.fmax.reduce(np.abs(values), 1)
     if not len(rows := np.flatnonzero(is_busy & is_bent)):
         return
-    values, zeros = values[rows], zeros[rows]
+    values, zeros, freaks = values[rows], zeros[rows], freaks[rows]
     units = _medians(np.abs(values))
     lifts = np.where(zeros < 0.02, 0.02, 1.0) * ~(values < 0).any(axis=1)
     scaled = values / units[:, None] + lifts[:, None]
     scaled[lifts > 0] = np.log(scaled[lifts > 0])
-    search = _Search(scaled, histories[0].frequency)
-    for row in {*np.flatnonzero(search.excess.any(axis=1)).tolist(), *search.jumps}:
-        history, excess, jump = histories[rows[row]], search.excess[row], search.jumps.get(row)
-        yield history, Shocks(history.values, units[row], lifts[row], excess.copy(), jump)
+    excess, jumps = np.where(freaks, scaled - _medians(scaled)[:, None], 0), {}
+    if values.shape[1] >= tuning.FEWEST_SHOCK_POINTS:
+        search = _Search(scaled - excess, histories[0].frequency)
+        excess, jumps = excess + search.excess, search.jumps
+    for row in {*np.flatnonzero(excess.any(axis=1)).tolist(), *jumps}:
+        history, jump = histories[rows[row]], jumps.get(row)
+        yield history, Shocks(history.values, units[row], lifts[row], excess[row].copy(), jump)
+
+
+def _freaks(values: Floats) -> Flags:
+    """A past value that dwarfs all the others needs no second year to show that it is no season."""
+    sizes = np.nan_to_num(np.abs(values))
+    is_past = (sizes > 0)[:, ::-1].cumsum(axis=1)[:, ::-1] > 1
+    return np.asarray(is_past & (sizes > tuning.FREAK * np.partition(sizes, -2)[:, -2, None]))
 
 
 class _Search:

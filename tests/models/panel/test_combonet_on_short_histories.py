@@ -37,6 +37,16 @@ def test_a_spike_on_a_flat_line_is_not_repeated(date_type, length, size):
     assert np.abs(found - 100).max() < 0.15 * abs(size - 100)
 
 
+@pytest.mark.parametrize("size", [5_000, 1e6, -1e6])
+@pytest.mark.parametrize(
+    ("date_type", "length", "at"),
+    [("month", 10, 4), ("month", 20, 8), ("month", 20, 11), ("quarter", 7, 3), ("week", 80, 33)],
+)
+def test_a_freak_value_is_not_repeated_however_short_the_history(date_type, length, at, size):
+    found = forecasts(np.where(np.arange(length) == at, size, 100), date_type)
+    assert np.abs(found - 100).max() < 15
+
+
 def test_what_has_stopped_does_not_come_back():
     assert forecasts([100] * 5 + [0] * 5).mean() < 10
 

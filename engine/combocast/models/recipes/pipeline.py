@@ -9,7 +9,6 @@ from combocast.models.protocols import LocalModel
 from combocast.models.recipes.steps import (
     adjust_seasons,
     box_cox,
-    clean_freak,
     clean_outliers,
     continue_exactly,
     difference,
@@ -29,7 +28,6 @@ def _steps_for(model: LocalModel) -> list[Step]:
     wanted: dict[Step, bool] = {
         continue_exactly: extrapolates,
         box_cox: True,
-        clean_freak: extrapolates,
         clean_outliers: True,
         shift_level: True,
         partial(adjust_seasons, model.seasons): True,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import boxcox, inv_boxcox
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats, median
+from combocast.core.arrays import Floats, median
 from combocast.core.rows import last_cycles
 from combocast.models.batch import Batch, BatchForecaster, Predictions
 from combocast.models.patterns.anomalies import decompose, find_steps
@@ -67,26 +67,12 @@ def difference(batch: Batch, forecaster: BatchForecaster) -> Predictions:
     return replace(forecast, values=batch.y[:, -1:] + forecast.values.cumsum(axis=1))
 
 
-def clean_freak(batch: Batch, forecaster: BatchForecaster) -> Predictions:
-    """One such value would outweigh all the rest, so no recipe has to ask for this."""
-    largest = np.sort(np.abs(batch.y))[:, -2:]
-    return _cleaned(batch, forecaster, largest[:, -1] > tuning.FREAK * largest[:, 0])
-
-
 def clean_outliers(batch: Batch, forecaster: BatchForecaster) -> Predictions:
-    return _cleaned(batch, forecaster, np.full(len(batch), batch.recipe.clean_outliers))
-
-
-def _cleaned(batch: Batch, forecaster: BatchForecaster, is_wanted: Flags) -> Predictions:
-    if not is_wanted.any():
+    if not batch.recipe.clean_outliers:
         return forecaster(batch)
     parts = decompose(batch.y, batch.season)
-    y, counts = np.where(is_wanted[:, None], parts.cleaned, batch.y), parts.outliers.sum(1)
-    forecast = forecaster(replace(batch, y=y))
-    return forecast.revised(
-        forecast.values,
-        lambda row: parameters(outliers_replaced=counts[row]) if is_wanted[row] else (),
-    )
+    forecast, counts = forecaster(replace(batch, y=parts.cleaned)), parts.outliers.sum(1)
+    return forecast.revised(forecast.values, lambda row: parameters(outliers_replaced=counts[row]))
 
 
 def shift_level(batch: Batch, forecaster: BatchForecaster) -> Predictions:
