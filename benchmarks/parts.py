@@ -23,7 +23,6 @@ from benchmarks.contest import Contest
 from benchmarks.product import Entry, enter
 
 Figures = dict[str, float]
-_TIMED_SERIES = 40
 _LLM_SERIES = 30
 
 
@@ -67,20 +66,6 @@ def accuracy(trial: Trial, name: str) -> Figures:
     for half, among in (("tuning", contest.is_tuning_half), ("other", ~contest.is_tuning_half)):
         ours, theirs = (scores.mase(contest, one)[among] for one in (entry.forecast, median))
         figures[f"relative {half}"] = ours.mean() / theirs.mean()
-    return figures
-
-
-def timing(trial: Trial, name: str) -> Figures:
-    (contest,) = trial.contests(name)
-    timed = contest.sample(_TIMED_SERIES)
-    figures = {
-        "seconds reference": reference.reference_seconds(timed) * len(contest) / len(timed),
-        "mase reference": scores.mase(contest, reference.reference_and_ets(contest)[0]).mean(),
-    }
-    entries = {"balanced": trial.entry(contest), "fast": enter(contest, effort="fast")}
-    for effort, entry in entries.items():
-        figures[f"seconds {effort}"] = entry.seconds
-        figures[f"mase {effort}"] = scores.mase(contest, entry.forecast).mean()
     return figures
 
 
@@ -156,7 +141,6 @@ class Part:
 
 
 PARTS = {
-    "timing": Part(timing, ["m3_monthly"]),
     "accuracy": Part(accuracy, competitions.NAMES),
     "business": Part(business_files, business.WMAPE_SETS),
     "panels": Part(business_panels, panels.NAMES, True),

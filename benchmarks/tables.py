@@ -35,16 +35,6 @@ def halves(figures: pd.DataFrame) -> Rows:
     return _rows("Relative MASE", table, ".3f")
 
 
-def timing(figures: pd.DataFrame) -> Rows:
-    seconds, error = (_family(figures, family).iloc[0] for family in ("seconds", "mase"))
-    columns = {
-        "Seconds": seconds,
-        "Relative time": seconds / seconds["reference"],
-        "Relative MASE": error / error["reference"],
-    }
-    return _rows("M3 monthly", pd.DataFrame(columns), ",.0f", ".3f")
-
-
 def business(figures: pd.DataFrame) -> Rows:
     errors = _family(figures, "wmape").reindex(columns=["combocast", "plain", *_BUSINESS_PEERS])
     table = errors.rename(columns={"plain": "Without regressors"})
@@ -121,7 +111,6 @@ TABLES: dict[str, tuple[str, Callable[[pd.DataFrame], Rows]]] = {
     "mase": ("accuracy", mase),
     "competition metrics": ("accuracy", competition_metrics),
     "halves": ("accuracy", halves),
-    "timing": ("timing", timing),
     "business": ("business", business),
     "panels": ("panels", panels),
     "panel costs": ("panels", panel_costs),
