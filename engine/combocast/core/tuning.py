@@ -49,7 +49,7 @@ NETWORK_EVIDENCE = 25  # against the root of the number of backtest errors
 USUAL_CONTRAST, CONTRAST_EVIDENCE = -0.15, 8
 CUSHION = 4  # Judgement: in spreads, the part of an error that does not follow the level
 MOST_LEVEL_DOUBT = 0.5  # Judgement: of the level, after a jump at the end
-FREAK_MISS = 20  # Judgement: times the spread, and times the series' usual miss
+FREAK_MISS = 10  # Judgement: times the series' median, its spread and its usual miss
 
 # Distributions: the shape of an amount. Tails.
 MISS_FREEDOM = 4.6  # of a Student's t
@@ -111,6 +111,14 @@ SHARED_NOISE = 0.1  # siblings meet the same weather, so their errors do not all
 GROUP_EVIDENCE = 3.0  # standard errors by which groups must differ more than by chance
 MOST_GROUP_SUMS = 10_000  # Judgement: the weightiest, of a term in a group, that are kept
 
+# Effects: occasions. Panels.
+OCCASION_EVIDENCE = 11.0  # a log likelihood ratio, over the years
+OCCASION_FREEDOM = 8.0  # of the Student's t that runs of days follow by chance
+OCCASION_VARIATION, OCCASION_SCATTER = 0.2, 0.5  # of a size: between years, and between series
+FEAST_EVIDENCE = 4.3  # standard errors, where the periods are months
+LEAST_OCCASION = 0.07  # as a share of the series
+MOST_OCCASIONS = 12
+
 # Effects: closures. Panels.
 CLOSURE_OCCASIONS = 26  # occasions that are weighed
 CLOSURE_EXCEPTIONS = 0.03  # of occasions, on which something that is shut still has a value
@@ -140,7 +148,8 @@ SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13),
 LEAST_SEASON = 0.02  # Judgement: from trough to peak, in logs
 
 # Effects: shocks. Panels.
-FEWEST_SHOCK_POINTS = 12
+FEWEST_SHOCK_POINTS, FEWEST_FREAK_POINTS = 12, 5
+FREAK = 15  # Judgement: times every other value
 SPIKE_DEVIATIONS = 6.0  # robust standard deviations
 SHOCK_SHARE = 0.1  # of the periods: with more shocks than that, they are the nature of the series
 STRETCH_DEVIATIONS = 5.0
@@ -183,7 +192,6 @@ RIDGE_SMOOTHINGS = (0.01, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)  # Judgement
 
 # Recipes and the models of one series
 SHORTEST_AFTER_LAUNCH = 8  # Judgement: periods
-FREAK = 100  # Judgement: times every other value, so that it would outweigh them all
 LONGEST_SHORT_PERIOD = 24  # Judgement: state-space models hold a state per position
 SHARP_PEAK = 3  # Judgement: times the middling position of the season
 HARMONIC_BANDS = (2, 6, 13, 26)  # Judgement: harmonics up to each bound share a penalty

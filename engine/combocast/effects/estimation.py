@@ -11,9 +11,7 @@ from combocast.core.task import Task
 from combocast.effects.effect import Effect, put_back, take_out
 from combocast.effects.pooling import Sums, added
 from combocast.effects.smoothing import Smoother
-from combocast.effects.studies import Measurement, Study, alike
-
-Estimate = tuple[Sizes, list[Effect]]
+from combocast.effects.studies import Estimate, Measurement, Study, alike
 
 
 def own_sums(histories: Iterable[Series], task: Task) -> Sums:
@@ -37,15 +35,15 @@ def estimate(histories: Iterable[Series], task: Task) -> dict[Series, Estimate]:
 
 
 def effects_of(sizes: Sizes, history: Series, task: Task) -> list[Effect]:
-    return Study(history, task, sizes.scale).effects(sizes.by_term) if sizes.by_term else []
+    if not sizes.by_term:
+        return []
+    return Study(history, task, sizes.scale, sizes.occasions).effects(sizes.by_term)
 
 
 def _estimates(block: list[Study]) -> dict[Series, Estimate]:
-    by_term = Measurement(block).sizes() if block[0].terms else [{} for _ in block]
-    return {
-        study.history: (Sizes(study.scale, sizes), study.effects(sizes))
-        for study, sizes in zip(block, by_term, strict=True)
-    }
+    if block[0].terms:
+        return Measurement(block).estimates()
+    return {study.history: (Sizes(study.scale, {}), []) for study in block}
 
 
 def _natural_scale(history: Series) -> Scale:

@@ -9,7 +9,7 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, mean_of
 from combocast.core.frequency import Spans
-from combocast.core.prior import Scale
+from combocast.core.prior import Occasion, Scale, Sizes
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.effects.blocks import blocks
@@ -17,10 +17,13 @@ from combocast.effects.calendar import TRADING_DAYS, calendar_design
 from combocast.effects.drivers import driver_design
 from combocast.effects.effect import Effect, Source
 from combocast.effects.groups import leaning
-from combocast.effects.pooling import Sums, prior_at, sums_by_group, sums_of
+from combocast.effects.occasions import has_occasions, miss_keys, shared_occasions, stretch
+from combocast.effects.pooling import Sums, added, prior_at, sums_by_group, sums_of
 from combocast.effects.regression import Regression, totals_by
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, traits_of
+
+Estimate = tuple[Sizes, list[Effect]]
 
 _STEP = 16  # periods, to a multiple of which a history is padded
 
@@ -28,7 +31,14 @@ _STEP = 16  # periods, to a multiple of which a history is padded
 class Study:
     """One series on one scale, with its terms."""
 
-    def __init__(self, history: Series, task: Task, scale: Scale) -> None:
+    def __init__(
+        self,
+        history: Series,
+        task: Task,
+        scale: Scale,
+        occasions: tuple[Occasion, ...] | None = None,
+    ) -> None:
+        """Unless `occasions` are given, it has its panel's, and may be searched for its own."""
         self.history, self.scale, self.prior = history, scale, prior_at(history.end, task)
         length, self.spans = len(history.values), history.frequency.spans
         self.length = min(length, self.spans.memory)
@@ -36,10 +46,21 @@ class Study:
         # Only its own length decides, so that its companions cannot change its rounding.
         self.width = self.length + (-self.length % _STEP if length >= 2 * self.spans.cycle else 0)
         country = history.country or task.holiday_country
+        self._task, self._country = task, country
         self.dated = calendar_design(
             history.calendar, history.start, length + task.horizon, country, task.fiscal_year_start
         )
         self.driven = driver_design(history, task.horizon, as_amounts=scale == "amount")
+        self.may_search = has_occasions(history.calendar, country) and occasions is None
+        self.occasions = occasions or ()
+        if self.may_search or occasions:
+            self.prior, shared = shared_occasions(
+                self.prior, scale, history.calendar, history.end, country
+            )
+            self.occasions = occasions or shared
+        if self.occasions:
+            whole = stretch(history.calendar, history.start, length + task.horizon, country)
+            self.driven += whole.design(self.occasions)
         self.terms = self.dated.terms + self.driven.terms if len(history.observed) else ()
 
     def effects(self, sizes: Mapping[str, float]) -> list[Effect]:
@@ -50,6 +71,13 @@ class Study:
                     effect = design.terms[at].source, design.terms[at].effect
                     totals[effect] = totals.get(effect, 0) + size * design.values[at]
         return [self._effect(name, source, total) for (source, name), total in totals.items()]
+
+    def with_occasions_in(self, misses: Floats) -> "Study | None":
+        history, start = self.history, self.history.start + self.recent.start
+        recent = stretch(history.calendar, start, self.length, self._country)
+        found = recent.occasions(misses[-self.length :])
+        occasions = tuple(dict.fromkeys([*self.occasions, *found]))
+        return Study(history, self._task, self.scale, occasions) if found else None
 
     def is_new(self, term: int, usable: Flags) -> bool:
         """Or the history is too short to say anything of its own."""
@@ -71,7 +99,7 @@ class Study:
 def alike(studies: Iterable[Study]) -> Iterator[list[Study]]:
     return blocks(
         studies,
-        kind=lambda study: (study.scale, study.width, study.terms, id(study.prior)),
+        kind=lambda study: (study.scale, study.width, study.terms, study.prior, study.may_search),
         cells=lambda study: study.recent.stop * len(study.terms),
     )
 
@@ -96,36 +124,62 @@ class Measurement:
         sizes, noises = np.full((2, *self._varied.shape), np.nan)
         for fit in self._fits:
             sizes[fit.series, fit.places], noises[fit.series, fit.places] = fit.alone()
-        sizes[:, self._traits.is_long_shot] = np.nan
-        return sums_of(self._pooled_keys, sizes, noises, self._traits.spreads) | self._by_group(
-            sizes, noises
-        )
+        misses = self._misses(np.nan_to_num(sizes))
+        fuller, first = self._with_own_occasions(misses), self._studies[0]
+        sizes[:, self._traits.is_long_shot] = sizes[list(fuller)] = np.nan
+        sums = [sums_of(self._pooled_keys, sizes, noises, self._traits.spreads)]
+        sums.append(self._by_group(sizes, noises))
+        if first.may_search:
+            keys, noises = miss_keys(first.history.end, first.width), mean_of(misses**2)[:, None]
+            sums.append(sums_of(keys, misses, np.broadcast_to(noises, misses.shape), np.ones(1)))
+        return added([*sums, *(Measurement(block).sums() for block in alike(fuller.values()))])
 
     def _by_group(self, sizes: Floats, noises: Floats) -> Sums:
         at = np.flatnonzero(self._traits.is_driver & ~self._traits.is_long_shot)
         keys, spreads = [self._pooled_keys[term] for term in at], self._traits.spreads[at]
         return sums_by_group(self._labels, keys, sizes[:, at], noises[:, at], spreads)
 
-    def sizes(self) -> list[dict[str, float]]:
-        """Each series', by term, but for those that are zero."""
+    def estimates(self) -> dict[Series, Estimate]:
+        """Each series' sizes, but for those that are zero, and their effects."""
         about = map(self._prior.about, self._pooled_keys)
         beliefs = np.array([(belief.mean, belief.variance, belief.siblings) for belief in about]).T
         beliefs = leaning(beliefs, self._prior, self._pooled_keys, self._labels)
         sizes = self._own_sizes(beliefs)
+        fuller = self._with_own_occasions(self._misses(sizes))
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
         for row, term in np.argwhere(is_lent).tolist():
             is_new = self._studies[row].is_new(term, self._usable[row])
             sizes[row, term] = beliefs[0, row, term] * is_new
-        rows = sizes.tolist()
-        return [dict(compress(zip(self._keys, row, strict=True), row)) for row in rows]
+        found = {}
+        for study, row in zip(self._studies, sizes.tolist(), strict=True):
+            by_term = dict(compress(zip(self._keys, row, strict=True), row))
+            found[study.history] = (
+                Sizes(self._scale, by_term, (), study.occasions),
+                study.effects(by_term),
+            )
+        for block in alike(fuller.values()):
+            found |= Measurement(block).estimates()
+        return found
+
+    def _misses(self, sizes: Floats) -> Floats:
+        """Unweighted, and NaN where a period says nothing."""
+        fitted = (sizes * ~self._traits.gives_way)[:, None] @ self._swings
+        return np.asarray(((self._rest - fitted[:, 0]) / self._roots).clip(-3, 3))
+
+    def _with_own_occasions(self, misses: Floats) -> dict[int, Study]:
+        """By row, the studies that have any, and so must be measured again."""
+        searched = ((row, study) for row, study in enumerate(self._studies) if study.may_search)
+        return {
+            row: new for row, study in searched if (new := study.with_occasions_in(misses[row]))
+        }
 
     def _own_sizes(self, beliefs: Floats) -> Floats:
         sizes, traits = np.zeros(self._varied.shape), self._traits
         for fit in self._fits:
             own, variances = fit.shrunk(beliefs)
-            # Drivers that move together, such as a price and a discount, put each other in doubt.
-            together = traits.is_driver[fit.places] * fit.precisions * tuning.SHARED_EVIDENCE
+            # Those that move together, as a price and a discount do, put each other in doubt.
+            together = traits.is_named[fit.places] * fit.precisions * tuning.SHARED_EVIDENCE
             evidence = own**2 * np.maximum(1 / variances, together)
             # An effect with no evidence is left out whole, so that a clean series is not touched.
             stands_out = totals_by(traits.effects[fit.places], evidence) > tuning.EFFECT_EVIDENCE
@@ -148,6 +202,8 @@ class Measurement:
         swings, (self._means, squares) = self._terms(smoother, roots[:, None], shares[..., None])
         self._varied = (squares - self._means**2 > 1e-9) & is_telling[:, None]
         rest = smoother.unexplained(target[:, None])[:, 0] * roots
+        self._rest, self._swings = rest.copy(), swings
+        self._roots = np.where(seen & is_telling[:, None], roots, np.nan)
         freedom = smoother.freedom(np.array([study.length for study in self._studies]))
         tolerance = tuning.MISS_TOLERANCE[self._scale]
         regression = Regression(rest, seen, self._traits, freedom, tolerance)
