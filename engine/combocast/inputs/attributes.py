@@ -36,7 +36,7 @@ class Attribute:
     name: str
     given_by: Level  # the keys from which it follows, as a brand does from the product
     values: dict[Keys, str]  # by those keys. It may know series that have no rows yet.
-    rivals: tuple[Self, ...] = ()  # as it would be by other keys, which fit the input as well
+    rivals: tuple["Attribute", ...] = ()  # the same by other keys, which fit the input as well
 
     def of(self, keys: Keys) -> str:
         return self.values.get(self.place_of(keys), BLANK)
