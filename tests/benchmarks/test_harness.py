@@ -59,7 +59,7 @@ def test_forecasts_come_back_in_the_contests_order():
 
 def test_parts_run_apart_add_up_and_leave_the_rest_of_the_page_alone(tmp_path):
     store, doc = tmp_path / "results.json", tmp_path / "page.md"
-    kept = "<!-- table: timing -->\nkept\n<!-- end -->\n"
+    kept = "<!-- table: unmeasured -->\nkept\n<!-- end -->\n"
     doc.write_text(f"Before\n<!-- table: business -->\nstale\n<!-- end -->\nBetween\n{kept}")
     for name, ours in (("shops", 0.09), ("ledger", 0.12)):
         errors = {"wmape combocast": ours, "wmape AutoETS": 0.1, "wmape Seasonal naive": 0.2}
@@ -88,7 +88,7 @@ def test_the_page_has_a_place_for_every_table():
     [
         ("--parts sparse --data nowhere", "carparts.csv is missing"),
         ("--parts llm", "needs an llm setting"),
-        ("--parts timing --sets carparts", "none of these parts"),
+        ("--parts accuracy --sets carparts", "none of these parts"),
     ],
 )
 def test_a_mistaken_command_is_refused_before_anything_runs(arguments, cause, capsys):
