@@ -118,6 +118,7 @@ OCCASION_VARIATION, OCCASION_SCATTER = 0.2, 0.5  # of a size: between years, and
 FEAST_EVIDENCE = 4.3  # standard errors, where the periods are months
 LEAST_OCCASION = 0.07  # as a share of the series
 MOST_OCCASIONS = 12
+CHANCE_OCCASIONS = 0.015  # Judgement: that a series' other spikes may be expected to make
 
 # Effects: closures. Panels.
 CLOSURE_OCCASIONS = 26  # occasions that are weighed
@@ -132,6 +133,7 @@ LONGEST_DRIVER_LAG = 14
 
 # Effects: what siblings take from each other. Panels.
 MOST_RIVALS = 300  # Judgement: in a larger group, no one series is felt
+PAIRED_LABELS = 8  # Judgement: the first keys and attributes, of which any two may name a group
 RIVAL_SAMPLE = 150  # Judgement: series on which a way to group them is tried
 NEARER_RIVALS = 0.7  # Judgement: of what the best way explains, which will do for smaller groups
 RIVAL_EVIDENCE, FURTHER_EVIDENCE = 3.5, 2.5  # standard errors: for one driver, and for any more
@@ -142,6 +144,8 @@ BORROWING_AGES = (1.25, 2.5)  # in cycles: between these, a borrowed season fade
 LENDERS, DAILY_LENDERS = (150, 1000), (50, 500)  # Judgement: bounds on a tenth of the panel
 MOST_SEASON_POINTS = 24  # that a long overlap counts as
 LEAST_SEASON_NOISE = 0.02  # in logs
+YOUNG_GROWTH = 0.4  # Judgement: to expect over a cycle, in logs
+CALMER_THAN_LENDERS = 20  # Judgement: times less variance, from which a series seems of another kind
 SEASON_DRIFT = 0.4  # the part of a miss that is carried to the next period
 # Judgement: multiples of the siblings' season that a series may have, with their chances.
 SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13), (1.7, 0.03))

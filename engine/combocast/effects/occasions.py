@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -96,6 +97,8 @@ class Stretch:
         most = _SHORTLIST * self._frequency.length
         places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
+        for row, at in np.argwhere(odds > tuning.OCCASION_EVIDENCE / 2).tolist():
+            odds[row, at] *= _will_return(runs[row], starts[:, places[row, at]], self._lengths[row])
         is_likely = (odds > odds.max() / 2) & (odds.max() > tuning.OCCASION_EVIDENCE)
         lengths = self._lengths[is_likely.nonzero()[0]].tolist()
         chosen = (names[place] for place in places[is_likely])
@@ -178,6 +181,19 @@ def _candidates(almanac: Almanac) -> tuple[list[tuple[str, int]], Ints]:
     for column, (name, offset) in zip(starts.T, names, strict=True):
         column[: len(anchors[name])] = anchors[name] + offset
     return names, starts
+
+
+def _will_return(runs: Floats, starts: Ints, days: int) -> bool:
+    """Not if its last year went without, nor in a series whose many spikes must meet by chance."""
+    starts = starts[runs[starts] != 0]
+    runs = runs * np.sign(runs[starts].sum())
+    size = np.sort(runs[starts])[-2]
+    whole = starts[starts + days <= len(runs)]
+    if len(whole) and runs[whole[-1]] < min(size / 4, size - 3):
+        return False
+    elsewhere = np.abs(np.flatnonzero(runs > 0.8 * size)[:, None] - starts).min(axis=1) >= days
+    chance, years = elsewhere.sum() / np.count_nonzero(runs), int((runs[starts] > size / 2).sum())
+    return bool(comb(len(starts), years) * chance**years * 365 / days < tuning.CHANCE_OCCASIONS)
 
 
 def _odds_of_recurring(scores: Floats) -> Floats:

@@ -90,13 +90,13 @@ def _from_usual(regressor: Regressor, periods: int) -> Floats:
     if regressor.labels:
         codes = np.nan_to_num(values, nan=-1).tolist()
         commonest = max(codes[:periods], key=codes[:periods].count)
-        return np.array([code != commonest for code in codes], float)
+        return np.array([code not in (commonest, -1) for code in codes], float)
     first = values[~np.isnan(values)][:periods]
     if not len(first):
         return values
     usual = median(first)
-    if first.min() > 0 and not (first == 1).all():  # such as a price
-        return np.log(np.maximum(values / usual, 0.1))
+    if first.min() > 0 and not (first == 1).all():  # such as a price, which is 0 when not on sale
+        return np.where(values > 0, np.log(np.maximum(values / usual, 0.1)), np.nan)
     return values - usual
 
 

@@ -145,19 +145,23 @@ class _Lenders:
         seen = ~np.isnan(values)
         if seen.sum() < 2 or values[seen].sum() <= 0:
             return self._agreed(weights)
-        own, places = _swings(_logs(values[seen])), places[seen]
+        logs, places = _logs(values[seen]), places[seen]
+        own, noise = _swings(logs), float(weights @ self._noises)
+        growth = _swings(np.flatnonzero(seen) * tuning.YOUNG_GROWTH / self._cycle.size)
         # Neighbouring periods miss alike, so a long overlap is less evidence than it seems.
         points = (len(own) - 1) / (1 + (len(own) - 1) / tuning.MOST_SEASON_POINTS)
-        usual = tuning.LEAST_SEASON_NOISE**2 + float(weights @ self._noises)
+        usual = tuning.LEAST_SEASON_NOISE**2 + min(noise, float(own @ own))
 
         def odds(patterns: Floats, before: Floats) -> Floats:
             misses = own - _swings(self._cycle.read(patterns, places))
-            squares = 2 * usual + dots(misses, misses) * points / (len(own) - 1)
+            squares = dots(misses, misses) - (misses @ growth) ** 2 / (growth @ growth + usual)
+            squares = 2 * usual + squares * points / (len(own) - 1)
             after = before * (squares.min() / squares) ** (1 + points / 2)
             return np.asarray(after / after.sum())
 
         pattern = self._agreed(odds(self._patterns, weights))
         strengths, chances = np.array(tuning.SEASON_STRENGTHS).T
+        chances[strengths == 0] *= _odds_of_another_kind(logs, noise)
         return pattern * float(strengths @ odds(np.outer(strengths, pattern), chances))
 
     def _agreed(self, weights: Floats) -> Floats:
@@ -183,6 +187,13 @@ class _Lenders:
 def _lenders(lent: tuple[Season, ...], cycle: Cycle) -> _Lenders:
     seasons = [season for season in lent if season.cycle == cycle.length]
     return _Lenders(sorted(seasons, key=lambda season: season.pattern.tolist()), cycle)
+
+
+def _odds_of_another_kind(logs: Floats, noise: float) -> float:
+    """A series that is far calmer than its lenders, as a fixed fee is, hardly has their season."""
+    bends = np.diff(logs, 2)
+    own = float(bends @ bends) / (6 * max(len(bends), 1)) + 1e-7
+    return float(max(noise / own / tuning.CALMER_THAN_LENDERS, 1) ** (min(len(bends), 4) / 2))
 
 
 def _errors_by_wave(season: Season) -> Floats:

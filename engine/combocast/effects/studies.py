@@ -148,6 +148,10 @@ class Measurement:
         fuller = self._with_own_occasions(self._misses(sizes))
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
+        # One that has never strayed from its pattern, as a fixed fee, keeps no sibling's calendar.
+        is_fixed = np.abs(self._rest).max(axis=1) < 1e-6
+        is_fixed &= self._usable.sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS
+        is_lent &= ~is_fixed[:, None] | self._traits.is_driver
         for row, term in np.argwhere(is_lent).tolist():
             is_new = self._studies[row].is_new(term, self._usable[row])
             sizes[row, term] = beliefs[0, row, term] * is_new

@@ -110,7 +110,8 @@ def _memberships(rows: pd.DataFrame) -> Iterator[Block]:
         if not any(regressor.known for regressor in combo.series.regressors.values()):
             continue
         known = [at for at, label in enumerate(combo.labels) if label]
-        ways = [way for size in range(3) for way in combinations(known, size)]
+        paired = [at for at in known if at < tuning.PAIRED_LABELS]
+        ways = [(), *combinations(known, 1), *combinations(paired, 2)]
         groups = [json.dumps([way, [combo.labels[at] for at in way]]) for way in ways]
         yield {
             "combo": combo.name,
