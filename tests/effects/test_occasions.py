@@ -175,3 +175,32 @@ def test_the_days_before_a_flagged_closure_have_their_rush():
     truth = 100 * (1 - 0.6 * shut + 0.4 * eve)
     outcome = outcome_among([history_of(days, truth, 28, shut=shut)], 28)
     assert miss(outcome.forecast, truth, eve[-28:]) < 0.05
+
+
+@pytest.mark.parametrize(("freq", "years"), [("D", 3.2), ("W-MON", 6.2)])
+@pytest.mark.parametrize("last_year", [2022, 2023])
+def test_a_sale_that_has_stopped_does_not_come_back(freq, years, last_year):
+    def stopped(dates):
+        return on_date(10, 8, 7)(dates) * (dates.year <= last_year)
+
+    histories = panel(stopped, 2, freq, years, "2025-11-10")[0]
+    assert not explain(histories[0], pooled(histories, Task(HORIZONS[freq]))).sizes.occasions
+
+
+def test_a_sale_that_has_just_begun_goes_on():
+    (history,), _, _ = panel(SALE, 3, "D", 3.8, "2024-11-22", series=1)
+    assert explain(history, Task(42)).factors(42)[:3] == pytest.approx(4, rel=0.25)
+
+
+def test_large_orders_that_fall_on_one_date_by_chance_are_no_occasion():
+    days, random = dates_until("2025-10-31", 830, "D"), np.random.default_rng(0)
+    truths = 100 + 600 * (random.random((20, 830)) < 0.015)
+    histories = [history_of(days, truth, 28, seed) for seed, truth in enumerate(truths)]
+    assert sum(bool(found.sizes.occasions) for found in explain_all(histories, Task(28))) <= 1
+
+
+@pytest.mark.parametrize("week", [[100.0], 100 * WEEK])
+def test_a_young_series_that_repeats_exactly_is_lent_no_christmas(week):
+    histories = panel(christmas, 0.9, "D", 3.3, "2025-01-12")[0]
+    fixed = replace(histories[0], start=histories[0].end - 199, values=np.resize(week, 200))
+    np.testing.assert_allclose(explain(fixed, pooled(histories, Task(42))).factors(42), 1)

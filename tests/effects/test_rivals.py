@@ -10,7 +10,7 @@ import combocast
 from combocast.core.series import Regressor
 from combocast.core.task import Task
 from combocast.effects.explaining import explain
-from combocast.effects.rivals import taken
+from combocast.effects.rivals import others_of, taken
 from support.causes import dates_until, history_of, pooled
 from support.jobs import assert_same_tables
 from support.projects import IN_PROCESS, run_project, table_of
@@ -162,6 +162,15 @@ def test_only_a_driver_that_takes_is_found(kind):
         for share, expected in ((0.12, {"x"}), (0, set()), (-0.12, set())):
             members = group(seed, share, kind)
             assert taken([members], members[0].end).keys() == expected
+
+
+@pytest.mark.parametrize(("usual", "gone", "labels"), [(3, 0, ()), (0, np.nan, ("shelf",))])
+def test_a_rival_that_is_not_on_sale_has_no_offer(usual, gone, labels):
+    members = [
+        replace(history_of(WEEKS, np.ones(90), 4), regressors={"x": Regressor(x, True, labels)})
+        for x in (np.full(90, 1.0 * usual), np.where(np.arange(90) < 70, usual, 1.0 * gone))
+    ]
+    assert not others_of(members, ["x"], 4)[0]["x"].any()
 
 
 @pytest.mark.parametrize("lifts", [(2, 1.1), (1.5, 1.5)])

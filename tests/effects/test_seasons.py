@@ -34,15 +34,15 @@ def weekend(dates):
     return np.array([1, 1, 1, 1.2, 1.5, 2, 0])[dates.weekday] * hours
 
 
-def explained(dates, steps, age, own, siblings, is_labelled=False):
+def explained(dates, steps, age, own, siblings, is_labelled=False, noise=0.03):
     """The explanation of a series that is `age` periods old, beside siblings with such seasons."""
 
-    def series(shape, dates, seed):
-        history = history_of(dates, 100 * seed * shape(dates), steps, seed)
+    def series(shape, dates, seed, noise=0.03):
+        history = history_of(dates, 100 * seed * shape(dates), steps, seed, noise)
         return replace(history, labels=(f"s{seed}", shape.__name__ if is_labelled else "all"))
 
     old = [series(shape, dates, seed) for seed, shape in enumerate(siblings, 2)]
-    young, task = series(own, dates[-age - steps :], 1), Task(steps)
+    young, task = series(own, dates[-age - steps :], 1, noise), Task(steps)
     prior = prior_of(contribute_all(old, task), seasons_to_lend(old, pooled(old, task)))
     return explain(young, replace(task, priors={young.end: prior}))
 
@@ -93,6 +93,32 @@ def test_opposite_seasons_are_told_apart_by_a_label_or_by_the_overlap(own):
 @pytest.mark.parametrize("siblings", [[flat] * 5, [winter] * 5, [winter, summer, flat] * 2])
 def test_a_series_that_shows_no_season_is_given_none(siblings):
     assert error(MONTHS, 12, 9, flat, siblings) < 0.04
+
+
+@pytest.mark.parametrize("age", [12, 14, 20])
+def test_growth_is_not_taken_for_a_season(age):
+    def growing(dates):
+        return 1.06 ** np.arange(len(dates))
+
+    def wave(dates):
+        return 1 + 0.3 * np.cos(dates.month.to_numpy() * np.pi / 6)
+
+    factors = explained(MONTHS, 12, age, growing, [wave] * 5).factors(12)
+    np.testing.assert_allclose(factors, 1, atol=0.05)
+
+
+def test_a_fixed_fee_borrows_no_peak_that_it_has_yet_to_meet():
+    assert error(dates_until("2025-08-01", 60, "MS"), 12, 5, flat, [winter] * 5, noise=0) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_orders_lend_no_season_to_a_steady_series(seed):
+    random = np.random.default_rng(seed)
+
+    def rare(dates):
+        return random.poisson(0.3, len(dates))
+
+    assert error(MONTHS, 12, 4, flat, [rare] * 2) < 0.05
 
 
 def test_it_fades_as_the_history_grows():

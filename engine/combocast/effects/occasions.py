@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.arrays import Flags, Floats, Ints, median
 from combocast.core.calendar import Calendar
 from combocast.core.prior import Belief, Occasion, Prior, Scale
 from combocast.core.rows import groups, windows
@@ -26,7 +26,7 @@ _LENGTHS = {  # in days
 _LONGEST = 45
 _OFFSETS = range(-48, 15)  # from a feast that moves
 _SHORTLIST = 8  # of each length, for each day in a period
-_NTH = pd.Index(["first", "second", "third", "fourth", "fifth"])
+_NTH = pd.Index(["first", "second", "third", "fourth", ""])
 
 
 def has_occasions(calendar: Calendar, country: str | None) -> bool:
@@ -164,7 +164,7 @@ def _anchors(almanac: Almanac) -> dict[str, Ints]:
     ways = (
         dates.day.astype(str) + " " + dates.month_name(),
         ("last" + weekdays).where(dates.day + 7 > dates.days_in_month, ""),
-        _NTH[(dates.day - 1) // 7] + weekdays,
+        (_NTH[(dates.day - 1) // 7] + weekdays).where(dates.day <= 28, ""),
     )
     own = {
         f"every {name}": np.array(at) for way in ways for name, at in groups(way).items() if name
@@ -189,7 +189,7 @@ def _will_return(runs: Floats, starts: Ints, days: int) -> bool:
     runs = runs * np.sign(runs[starts].sum())
     size = np.sort(runs[starts])[-2]
     whole = starts[starts + days <= len(runs)]
-    if len(whole) and runs[whole[-1]] < min(size / 4, size - 3):
+    if len(whole) and runs[whole[-1]] < min(size / 4, size - 4.5 * median(np.abs(runs[runs != 0]))):
         return False
     elsewhere = np.abs(np.flatnonzero(runs > 0.8 * size)[:, None] - starts).min(axis=1) >= days
     chance, years = elsewhere.sum() / np.count_nonzero(runs), int((runs[starts] > size / 2).sum())

@@ -117,6 +117,7 @@ class Measurement:
         for row, study in zip(values, studies, strict=True):
             row[-study.length :] = study.history.values[study.recent]
         self._usable = values > 0 if self._scale == "log" else ~np.isnan(values)
+        self._is_fixed = _repeat(values, 1) | _repeat(values, self._spans.cycle)
         self._measure(np.where(self._usable, values, np.nan))
 
     def sums(self) -> Sums:
@@ -148,10 +149,7 @@ class Measurement:
         fuller = self._with_own_occasions(self._misses(sizes))
         # Only siblings can speak for what a series has never met.
         is_lent = ~self._varied & ~self._traits.is_long_shot & (beliefs[0] != 0)
-        # One that has never strayed from its pattern, as a fixed fee, keeps no sibling's calendar.
-        is_fixed = np.abs(self._rest).max(axis=1) < 1e-6
-        is_fixed &= self._usable.sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS
-        is_lent &= ~is_fixed[:, None] | self._traits.is_driver
+        is_lent &= ~self._is_fixed[:, None] | self._traits.is_driver
         for row, term in np.argwhere(is_lent).tolist():
             is_new = self._studies[row].is_new(term, self._usable[row])
             sizes[row, term] = beliefs[0, row, term] * is_new
@@ -243,6 +241,13 @@ class Measurement:
             moments[:, :, dated:] = driven @ shares, driven**2 @ shares
             np.multiply(smoother.unexplained(driven), roots, out=driven)
         return swings, moments[..., 0]
+
+
+def _repeat(values: Floats, lag: int) -> Flags:
+    """The rows that do so exactly, as a fixed fee does. They keep no sibling's calendar."""
+    changes = np.abs(values[:, lag:] - values[:, :-lag])
+    is_long = (changes == 0).sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS - 1
+    return np.asarray(is_long & ~(changes > 0).any(axis=1))
 
 
 @lru_cache(maxsize=8)
