@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from math import comb
 
 import numpy as np
 import pandas as pd
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats, Ints
+from combocast.core.arrays import Flags, Floats, Ints, median
 from combocast.core.calendar import Calendar
 from combocast.core.prior import Belief, Occasion, Prior, Scale
 from combocast.core.rows import groups, windows
@@ -25,7 +26,7 @@ _LENGTHS = {  # in days
 _LONGEST = 45
 _OFFSETS = range(-48, 15)  # from a feast that moves
 _SHORTLIST = 8  # of each length, for each day in a period
-_NTH = pd.Index(["first", "second", "third", "fourth", "fifth"])
+_NTH = pd.Index(["first", "second", "third", "fourth", ""])
 
 
 def has_occasions(calendar: Calendar, country: str | None) -> bool:
@@ -96,6 +97,8 @@ class Stretch:
         most = _SHORTLIST * self._frequency.length
         places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
+        for row, at in np.argwhere(odds > tuning.OCCASION_EVIDENCE / 2).tolist():
+            odds[row, at] *= _will_return(runs[row], starts[:, places[row, at]], self._lengths[row])
         is_likely = (odds > odds.max() / 2) & (odds.max() > tuning.OCCASION_EVIDENCE)
         lengths = self._lengths[is_likely.nonzero()[0]].tolist()
         chosen = (names[place] for place in places[is_likely])
@@ -161,7 +164,7 @@ def _anchors(almanac: Almanac) -> dict[str, Ints]:
     ways = (
         dates.day.astype(str) + " " + dates.month_name(),
         ("last" + weekdays).where(dates.day + 7 > dates.days_in_month, ""),
-        _NTH[(dates.day - 1) // 7] + weekdays,
+        (_NTH[(dates.day - 1) // 7] + weekdays).where(dates.day <= 28, ""),
     )
     own = {
         f"every {name}": np.array(at) for way in ways for name, at in groups(way).items() if name
@@ -178,6 +181,19 @@ def _candidates(almanac: Almanac) -> tuple[list[tuple[str, int]], Ints]:
     for column, (name, offset) in zip(starts.T, names, strict=True):
         column[: len(anchors[name])] = anchors[name] + offset
     return names, starts
+
+
+def _will_return(runs: Floats, starts: Ints, days: int) -> bool:
+    """Not if its last year went without, nor in a series whose many spikes must meet by chance."""
+    starts = starts[runs[starts] != 0]
+    runs = runs * np.sign(runs[starts].sum())
+    size = np.sort(runs[starts])[-2]
+    whole = starts[starts + days <= len(runs)]
+    if len(whole) and runs[whole[-1]] < min(size / 4, size - 4.5 * median(np.abs(runs[runs != 0]))):
+        return False
+    elsewhere = np.abs(np.flatnonzero(runs > 0.8 * size)[:, None] - starts).min(axis=1) >= days
+    chance, years = elsewhere.sum() / np.count_nonzero(runs), int((runs[starts] > size / 2).sum())
+    return bool(comb(len(starts), years) * chance**years * 365 / days < tuning.CHANCE_OCCASIONS)
 
 
 def _odds_of_recurring(scores: Floats) -> Floats:
