@@ -53,11 +53,11 @@ def test_a_poor_choice_costs_little():
     assert {m.candidate.name: m.weight for m in outcome.members}["naive"] == pytest.approx(0.1)
 
 
-def test_the_first_message_has_the_description_the_eda_the_baselines_and_six_tools():
+def test_the_first_message_has_the_description_the_findings_the_baselines_and_six_tools():
     _, [request] = search(in_turn(commit("default_blend")), description='Say "hi"\n}')
     briefing = json.loads(request.opening)
     assert briefing["description"] == 'Say "hi"\n}'
-    assert briefing["data"]["seasonality"]["unusual_period"] == 15
+    assert briefing["data"]["unusual_period"] == 15
     assert {"default_blend", "snaive"} <= briefing["scores"].keys()
     assert request.tools == [
         *("summarize_data", "list_forecasters", "inspect_forecaster"),
@@ -91,6 +91,16 @@ def test_every_tool_answers_and_the_transcript_keeps_the_results():
         (fit({"model": "theta"}), "tried already"),
         (fit({"model": "ets", "regressors": ["price"]}), "Unknown regressors"),
         (commit("tbats"), "has no score"),
+        (fit("ets(box_cox=[log)"), "write a candidate as in"),
+        (fit("ets(cap)"), "cap needs a value"),
+        (fit("ets(cap=nan)"), "finite"),
+        (fit("combonet(box_cox=log)"), "takes some of"),
+        (commit("default_blend(start=March)"), "write a date as"),
+        (commit("default_blend(start=2023-13)"), "Month out of range"),
+        (commit("default_blend(start=2031)"), "periods would be left"),
+        (commit("default_blend(leave_out=[1999])"), "leaves nothing out"),
+        (commit("default_blend(leave_out=[2022/2021])"), "ends before it begins"),
+        (commit("default_blend(floor=2, cap=1)"), "floor is above the cap"),
         (say("I would pick ETS."), "Answer with a tool call"),
     ],
 )
@@ -158,7 +168,7 @@ def test_three_rounds_take_four_requests_whose_size_does_not_grow_with_the_serie
         _, requests = search(in_turn(*rounds, commit("default_blend")), series)
         assert len(requests) == 4
         tokens.append(sum(len(json.dumps(request.body)) for request in requests) / 4)
-    assert max(tokens) < 12_000
+    assert max(tokens) < 6_000
     assert tokens[1] == pytest.approx(tokens[0], rel=0.1)
 
 
@@ -171,7 +181,7 @@ def test_every_request_starts_alike_so_that_a_provider_can_cache_it():
     assert first.system == other.system
     shared = first.opening.partition(',"data":')[0]
     assert other.opening.startswith(shared)
-    assert json.loads(shared + "}").keys() == {"description", "models", "wmape_goal"}
+    assert json.loads(shared + "}").keys() == {"description", "models"}
 
 
 @pytest.mark.parametrize("send_values", [True, False])

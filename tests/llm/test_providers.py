@@ -8,10 +8,12 @@ from pydantic import ValidationError
 from combocast.agent.notes.reader import Reader
 from combocast.agent.notes.review import Review
 from combocast.agent.planners import search_tools
+from combocast.agent.tools import FitCandidate
 from combocast.analyst.dialogue import tool_for
 from combocast.analyst.steps import Plan, Program
 from combocast.core.errors import UserError
 from combocast.llm.chat import ProviderError, Reply, ToolSpec, connect
+from combocast.llm.schemas import tool_spec
 from combocast.llm.settings import Llm
 from combocast.settings import load_settings
 from support.providers import THINKING_TOKENS
@@ -84,7 +86,7 @@ def test_a_refused_check_names_the_remedy(like, settings, tools, remedy):
 
 
 def test_limits_are_said_in_words():
-    (fit,) = [tool for tool in OUR_TOOLS if tool.name == "fit_candidate"]
+    fit = tool_spec("fit_candidate", "", FitCandidate)
     candidates = fit.parameters["properties"]["candidates"]
     lags = candidates["items"]["properties"]["lags"]
     assert candidates["description"] == "up to 8 items"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from combocast.core import tuning
-from combocast.core.candidate import Candidate, Recipe
+from combocast.core.candidate import GUIDANCE, Candidate, Recipe
 from combocast.core.series import Regressor
 from combocast.core.task import Task
 from combocast.evaluation.backtest import Backtester
@@ -84,7 +84,8 @@ def folds(series, model, **options):
 
 
 def test_every_option_and_choice_is_covered():
-    for name, field in Recipe.model_fields.items():
+    for name in Recipe.model_fields.keys() - GUIDANCE:  # which has its own tests
+        field = Recipe.model_fields[name]
         covered = {value for option, value in OPTIONS if option == name}
         choices = {one for one in get_args(field.annotation) if isinstance(one, str)}
         assert covered and choices - {field.default} <= covered, name

@@ -105,9 +105,9 @@ def test_one_extra_chat_chooses_the_global_recipe(held_by_workers):
     assert table_of(agent, "transcripts").query("combo.isna()")["input_tokens"].sum() == 300
 
 
-def test_with_values_withheld_no_chat_is_told_a_mean(held_by_workers):
-    for request in held_by_workers[1]:
-        assert not {"mean", "std"} & json.loads(request.opening)["data"].get("profile", {}).keys()
+def test_with_values_withheld_each_chat_is_shown_an_index(held_by_workers):
+    shown = [json.loads(one.opening)["data"] for one in held_by_workers[1] if combo_of(one)]
+    assert {("index" in data, "values" in data) for data in shown} == {(True, False)}
 
 
 def test_chats_that_the_driver_holds_give_the_same_tables(held_by_workers, tmp_path, monkeypatch):

@@ -68,7 +68,7 @@ class Cohort:
             chosen = [member.candidate for member in start.members] or [usual]
             for candidate in (one for one in chosen if one.model == model.name):
                 for origin in self._lacking(combo, candidate):
-                    needs[candidate, origin == combo.series.end].append((combo, origin))
+                    needs[candidate.unguided, origin == combo.series.end].append((combo, origin))
         for (candidate, _), needed in needs.items():
             origins = sorted({origin for _, origin in needed})
             everyone = [(combo, origin) for origin in origins for combo in self._starts]
@@ -87,6 +87,7 @@ class Cohort:
         )
         for combo, start in self._starts.items():
             chosen = [member.candidate for member in start.members if not member.form]
+            chosen = [candidate for candidate in chosen if not candidate.guidance]
             if not start.members:
                 chosen = [*default_blend(baselines[combo], self._task, self.panels[combo])]
             for candidate in dict.fromkeys([*chosen, BENCHMARK]):

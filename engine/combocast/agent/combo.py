@@ -172,7 +172,8 @@ def finish(
     backtester: Backtester, folds: Folds, experiment: SeriesExperiment, chosen: Sequence[Candidate]
 ) -> Outcome:
     """Measure the search's blend on the holdout; only then weigh and fit on all the history."""
-    anchor = anchor_of(experiment.default, chosen, experiment.evidence)
+    default, chosen = experiment.arranged(chosen)
+    anchor = anchor_of(default, chosen, experiment.evidence)
     searched = weigh(anchor, chosen, experiment.evidence)
     finals, backtests = _fit_all(backtester, folds, searched)
     if not finals:

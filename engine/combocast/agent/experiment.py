@@ -1,23 +1,27 @@
 """One series as its planner may see it: up to the holdout, and no further."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from math import log
 from typing import Any
 
+from combocast.agent.picture import Picture, index_unit
 from combocast.core import tuning
 from combocast.core.arrays import Floats
-from combocast.core.candidate import Candidate
+from combocast.core.candidate import GUIDANCE, Candidate
 from combocast.core.errors import ModelError
 from combocast.core.outcome import Decision, Folds, Outcome
 from combocast.diagnostics import Eda, explore
+from combocast.effects.explaining import explain
 from combocast.evaluation.backtest import Backtester
-from combocast.evaluation.blending import Evidence, Weights, among
+from combocast.evaluation.blending import Evidence, Weights, among, blend
 from combocast.evaluation.metrics import Score, actuals_at, forecasts_at
-from combocast.models.defaults import BENCHMARK, default_blend
+from combocast.models.defaults import BENCHMARK, DEFAULT_BLEND, default_blend
 from combocast.models.fitting import canonical
-from combocast.models.registry import allowed_models, known_models
+from combocast.models.recipes.guidance import check_guidance, kept_history
+from combocast.models.registry import NETWORK, allowed_models, known_models
 
 
 class SeriesExperiment:
@@ -29,6 +33,9 @@ class SeriesExperiment:
         self._origins = folds.search
         self._keys = keys
         self._forecasts: dict[Candidate, Floats] = {}
+        self._blends: dict[
+            Candidate, Weights
+        ] = {}  # the default's members, under an expert's options
         actual = actuals_at(self.history.undisturbed, folds.search, self.task.horizon)
         self._explanation = backtester.explanation(self.history.end)
         self.baseline = self._explanation.baseline
@@ -37,7 +44,7 @@ class SeriesExperiment:
 
     @cached_property
     def eda(self) -> Eda:
-        """Of what the models see, so that nothing is remedied twice."""
+        """Of what the models see, so that the rules remedy nothing twice. No planner is told it."""
         return explore(self.baseline.upright, self.task)
 
     @property
@@ -46,39 +53,132 @@ class SeriesExperiment:
             return self._backtester.groundwork.unusual_periods[self.history.end]
         return self.eda.unusual_period
 
+    @cached_property
+    def _unit(self) -> float:
+        """What 1 is worth in the figures that a planner reads and writes."""
+        return 1.0 if self.task.send_values else index_unit(self.history)
+
+    @cached_property
+    def _findings(self) -> Eda:
+        """Of the values as they are. The baseline's gaps and outliers may be of our own making."""
+        return replace(explore(self.history, self.task), unusual_period=self.unusual_period)
+
     def summary(self) -> dict[str, Any]:
-        calendar, eda = self.history.calendar, self.eda
+        eda = self._findings
         if not self.task.send_values:
             eda = replace(eda, profile=replace(eda.profile, mean=None, std=None))
         return {
-            "series": dict(self._keys),
-            "period": calendar.date_type,
-            "horizon": self.task.horizon,
-            "data_ends": str(calendar.dates(self.history.end)),
+            **self._heading(),
+            "data_ends": str(self.history.calendar.dates(self.history.end)),
             "holidays_available": self.task.holiday_country is not None,
             "effects_taken_out": list(dict.fromkeys(one.name for one in self._explanation.effects)),
             **eda.summary(),
         }
 
+    def opening(self) -> dict[str, Any]:
+        picture, explanation = Picture(self.history, self._unit), self._explanation
+        if explanation.past:  # its effects were kept for the horizon alone
+            explanation = explain(self.history, self.task, explanation.sizes)
+        made = blend(self.default, self._forecasts)
+        folds = {
+            str(self.history.calendar.dates(origin + 1)): f"{score.wmape:.2f} {score.bias:+.2f}"
+            for origin, score in zip(
+                self._origins, map(Score.of, self.evidence.actual, made), strict=True
+            )
+            if score.volume
+        }
+        shown = {
+            "values" if self.task.send_values else "index": picture.values(),
+            "taken_out": picture.taken_out(explanation),
+            "unusual_period": self.unusual_period,
+            "default_wmape_and_bias_by_fold": folds,
+        }
+        return self._heading() | {name: part for name, part in shown.items() if part}
+
+    def _heading(self) -> dict[str, Any]:
+        period = self.history.calendar.date_type
+        return {"series": dict(self._keys), "period": period, "horizon": self.task.horizon}
+
     def forecasters(self) -> Mapping[str, dict[str, Any]]:
         models = (known_models(self.task)[name] for name in allowed_models(self.task))
-        return {
+        offered = {
             model.name: {
                 "family": model.family,
                 "about": model.about,
                 "cost_ms": model.cost_ms,
-                "options": sorted(model.options),
+                "options": sorted(model.options | GUIDANCE),
             }
             for model in models
         }
+        others = {DEFAULT_BLEND: "The default blend, with the same options for every member"}
+        if Candidate(NETWORK) in self._backtester.panels:
+            others[NETWORK] = "A pretrained network"
+        return offered | {
+            model: {"family": "default", "about": about, "options": sorted(GUIDANCE)}
+            for model, about in others.items()
+        }
 
     def canonical(self, candidate: Candidate) -> Candidate:
-        return canonical(candidate, self.history, self.task)
+        check_guidance(candidate.recipe, self._backtester.series, self.task.horizon)
+        bounds = candidate.recipe.bounds.items()
+        candidate = candidate.with_options({name: bound * self._unit for name, bound in bounds})
+        if candidate.model not in (DEFAULT_BLEND, NETWORK):
+            return canonical(candidate, self.history, self.task)
+        if candidate.unguided.recipe.options or candidate == Candidate(DEFAULT_BLEND):
+            raise ModelError(f"{candidate.model} takes some of {', '.join(sorted(GUIDANCE))}")
+        return candidate
+
+    def as_shown(self, candidate: Candidate) -> Candidate:
+        bounds = candidate.recipe.bounds.items()
+        shown = {name: float(f"{bound / self._unit:.12g}") for name, bound in bounds}
+        return candidate.with_options(shown)
 
     def run(self, candidate: Candidate) -> Floats:
-        if known_models(self.task)[candidate.model].cost_ms >= tuning.COSTLY_MS:
+        if candidate.model == DEFAULT_BLEND:
+            return self._run_guided_default(candidate)
+        model = known_models(self.task).get(candidate.model)
+        if model and model.cost_ms >= tuning.COSTLY_MS:
             self._refuse_if_hopeless(candidate)
         return self._backtest(candidate)
+
+    def arranged(self, chosen: Sequence[Candidate]) -> tuple[Weights, Sequence[Candidate]]:
+        """A cap or a start means little on a part of the blend, so one that stands is on it all."""
+        standing = next(filter(self._stands, chosen), None)
+        members = [
+            member
+            for candidate in chosen
+            if candidate is not standing
+            for member in self._blends.get(candidate, [candidate])
+        ]
+        if not standing:
+            return self.default, members
+        guided = [member.with_options(standing.guidance) for member in members]
+        return self._blends[standing], self._scored(guided)
+
+    def _stands(self, candidate: Candidate) -> bool:
+        """On the word of a description, unless the backtests refute it."""
+        if not (candidate in self._blends and self.task.description):
+            return False
+        excess = self.evidence.log_loss({candidate: 1.0}) - self.evidence.log_loss(self.default)
+        return excess <= log(tuning.TOLERATED_LOSS)
+
+    def _run_guided_default(self, candidate: Candidate) -> Floats:
+        recipe, panels = candidate.recipe, self._backtester.panels
+        able = [one for one in panels if one.model == NETWORK or not recipe.cuts_history]
+        plain = default_blend(kept_history(recipe, self.baseline), self.task, able)
+        prior = {member.with_options(candidate.guidance): plain[member] for member in plain}
+        if not (members := among(prior, self._scored(list(prior)))):
+            raise ModelError("no member of the default blend can take these options")
+        self._blends[candidate] = members
+        self._forecasts[candidate] = blend(members, self._forecasts)
+        return self._forecasts[candidate]
+
+    def _scored(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those that can be backtested."""
+        for candidate in candidates:
+            with suppress(ModelError):
+                self._backtest(candidate)
+        return [candidate for candidate in candidates if candidate in self._forecasts]
 
     def _backtest(self, candidate: Candidate) -> Floats:
         backtest = self._backtester.backtest(candidate, self._origins)
@@ -87,9 +187,7 @@ class SeriesExperiment:
 
     def _run_default(self) -> Weights:
         prior = default_blend(self.baseline, self.task, self._backtester.panels)
-        for candidate in (*prior, BENCHMARK):
-            with suppress(ModelError):
-                self._backtest(candidate)
+        self._scored([*prior, BENCHMARK])
         return among(prior, self._forecasts)
 
     def _refuse_if_hopeless(self, candidate: Candidate) -> None:

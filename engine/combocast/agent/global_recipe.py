@@ -18,7 +18,7 @@ from combocast.core.outcome import PanelChoice, Trial
 from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.evaluation.backtest import Workings
-from combocast.evaluation.blending import Evidence
+from combocast.evaluation.blending import Evidence, Weights
 from combocast.evaluation.groundwork import CohortFitter
 from combocast.llm.chat import Endpoint
 from combocast.models.registry import GLOBAL_MODEL, PANEL_MODELS
@@ -94,6 +94,15 @@ class PanelExperiment:
             "holidays_available": self.task.holiday_country is not None,
             "recipe_options": sorted(_OPTIONS),
         }
+
+    def opening(self) -> dict[str, Any]:
+        return self.summary()
+
+    def as_shown(self, candidate: Candidate) -> Candidate:
+        return candidate
+
+    def arranged(self, chosen: Sequence[Candidate]) -> tuple[Weights, Sequence[Candidate]]:
+        return self.default, chosen
 
     def forecasters(self) -> Mapping[str, dict[str, Any]]:
         about = "Boosted trees fitted across series"

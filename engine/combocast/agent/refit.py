@@ -35,7 +35,8 @@ class Refit(Work):
 def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
     members, note = _without_starved(backtester, stored)
     for member in members:
-        if member.candidate.model in PANEL_MODELS and member.candidate not in backtester.panels:
+        plain = member.candidate.unguided
+        if plain.model in PANEL_MODELS and plain not in backtester.panels:
             raise ModelError(f"{member.candidate.name} is turned off, or could not be fitted")
     outcome = assemble(
         backtester,
@@ -78,8 +79,8 @@ def _is_starved(member: Member, backtester: Backtester, folds: Folds) -> bool:
     if member.candidate.model not in running:
         return False
     standing = {trial.candidate: trial.backtest for trial in backtester.trials}
-    made = {*backtester.panels.get(member.candidate, ()), *standing.get(member.candidate, ())}
-    return member.candidate not in backtester.panels or not made >= {*folds.origins}
+    shared = backtester.panels.get(member.candidate.unguided)
+    return shared is None or not {*shared, *standing.get(member.candidate, ())} >= {*folds.origins}
 
 
 def _by_default(backtester: Backtester, stored: Outcome) -> Outcome:

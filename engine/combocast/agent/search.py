@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 from math import exp
 from typing import Any, Protocol
 
+from pydantic import ValidationError
+
+from combocast.agent.proposal import Proposal, faults_of
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate
 from combocast.core.errors import ModelError
 from combocast.core.task import Task
 from combocast.evaluation.blending import Evidence, Weights, anchor_of, weigh
+from combocast.models.defaults import DEFAULT_BLEND
 
-DEFAULT_BLEND = "default_blend"
 _IN_UNITS = ("mae", "rmse")
 
 
@@ -30,10 +33,20 @@ class Experiment(Protocol):
 
     def summary(self) -> dict[str, Any]: ...
 
+    def opening(self) -> dict[str, Any]:
+        """What an LLM is shown unasked."""
+
     def forecasters(self) -> Mapping[str, dict[str, Any]]:
         """By name: `family`, `about`, `cost_ms` and the recipe `options` that it takes."""
 
-    def canonical(self, candidate: Candidate) -> Candidate: ...
+    def canonical(self, candidate: Candidate) -> Candidate:
+        """From a planner's words, whose figures may be an index."""
+
+    def as_shown(self, candidate: Candidate) -> Candidate:
+        """And back into them."""
+
+    def arranged(self, chosen: Sequence[Candidate]) -> tuple[Weights, Sequence[Candidate]]:
+        """What a choice comes to: the blend to start from, and the models to weigh against it."""
 
     def run(self, candidate: Candidate) -> Floats:
         """Backtest a candidate, and add it to the evidence."""
@@ -72,7 +85,7 @@ class Search:
 
     def leaders(self) -> tuple[Candidate, ...]:
         """The best few new candidates that clearly beat the default blend."""
-        new = [one for one in self.experiment.evidence.forecasts if one not in self._baselines]
+        new = [one for one in self._scored().values() if one not in self._baselines]
         losses = {candidate: self.relative_loss({candidate: 1.0}) for candidate in new}
         bar = min(tuning.CLEAR_GAIN, tuning.NEAR_THE_LEADER * min(losses.values(), default=1))
         ranked = sorted(losses, key=lambda candidate: round(losses[candidate], 9))
@@ -81,10 +94,12 @@ class Search:
         ]
 
     def leader_names(self) -> list[str]:
-        return [candidate.name for candidate in self.leaders()] or [DEFAULT_BLEND]
+        return [self._name(candidate) for candidate in self.leaders()] or [DEFAULT_BLEND]
 
     def scores(self) -> dict[str, Any]:
-        singles = {one.name: self._report({one: 1.0}) for one in self.experiment.evidence.forecasts}
+        """The default blend's, and those of any other candidates."""
+        default, scored = self.experiment.default, self._scored().items()
+        singles = {name: self._report({one: 1.0}) for name, one in scored if one not in default}
         return {DEFAULT_BLEND: self._report(self.experiment.default), **singles}
 
     def forecaster(self, model: str) -> dict[str, Any]:
@@ -109,7 +124,7 @@ class Search:
 
     def preview(self, names: Sequence[str]) -> dict[str, Any]:
         weights = self._weights(self._named(names))
-        shares = {candidate.name: round(weight, 2) for candidate, weight in weights.items()}
+        shares = {self._name(member): round(weight, 2) for member, weight in weights.items()}
         return {**self._report(weights), "weights": shares}
 
     def commit(self, names: Sequence[str], rationale: str) -> dict[str, Any]:
@@ -120,24 +135,49 @@ class Search:
         self.forecaster(proposed.model)
         candidate = self.experiment.canonical(proposed)
         if candidate in self._tried:
-            raise ToolError(f"{candidate.name} has been tried already.")
+            raise ToolError(f"{self._name(candidate)} has been tried already.")
         self._tried.add(candidate)
         self.experiment.run(candidate)
-        return {candidate.name: self._report({candidate: 1.0})}
+        return {self._name(candidate): self._report({candidate: 1.0})}
+
+    def _name(self, candidate: Candidate) -> str:
+        return self.experiment.as_shown(candidate).name
+
+    def _scored(self) -> dict[str, Candidate]:
+        return {
+            self._name(one): one for one in self.experiment.evidence.forecasts if one in self._tried
+        }
 
     def _named(self, names: Sequence[str]) -> tuple[Candidate, ...]:
-        scored = {candidate.name: candidate for candidate in self.experiment.evidence.forecasts}
-        if unknown := [name for name in names if name not in scored and name != DEFAULT_BLEND]:
-            raise ToolError(f"{unknown} has no score. Choose from: {[DEFAULT_BLEND, *scored]}.")
-        chosen = tuple(scored[name] for name in dict.fromkeys(names) if name != DEFAULT_BLEND)
+        found = (self._find(name) for name in names if name != DEFAULT_BLEND)
+        chosen = tuple(dict.fromkeys(found))
         for candidate in chosen:
             if candidate not in self.experiment.default:
                 self.forecaster(candidate.model)
         return chosen
 
+    def _find(self, name: str) -> Candidate:
+        """In any spelling. Options on the default blend are backtested here, to spare a request."""
+        if name in (scored := self._scored()):
+            return scored[name]
+        try:
+            proposed = Proposal.model_validate(name).candidate
+            candidate = self.experiment.canonical(proposed)
+            may_try = self.rounds < self.experiment.task.max_iter and not self.has_tried(candidate)
+            if proposed.model == DEFAULT_BLEND and may_try:
+                self._try(proposed)
+                self.rounds += 1
+        except ValidationError as error:
+            raise ToolError(f"{name} has no score: {faults_of(error)}") from None
+        except ModelError as error:
+            raise ToolError(f"{name} has no score: {error}") from None
+        if candidate not in self._scored().values():
+            raise ToolError(f"{name} has no score. Choose from: {[DEFAULT_BLEND, *scored]}.")
+        return candidate
+
     def _weights(self, chosen: Sequence[Candidate]) -> Weights:
-        evidence = self.experiment.evidence
-        return weigh(anchor_of(self.experiment.default, chosen, evidence), chosen, evidence)
+        (default, chosen), evidence = self.experiment.arranged(chosen), self.experiment.evidence
+        return weigh(anchor_of(default, chosen, evidence), chosen, evidence)
 
     def _report(self, weights: Weights) -> dict[str, float | None]:
         score = self.experiment.evidence.score(weights)

@@ -7,9 +7,11 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from combocast.agent.proposal import Proposal, faults_of
 from combocast.agent.search import Search, ToolError
-from combocast.core.candidate import Candidate, Recipe
+from combocast.core.candidate import Recipe
 from combocast.core.outcome import Step
+from combocast.llm.schemas import tool_spec
 
 ToolResult = dict[str, Any]
 T = TypeVar("T", bound=BaseModel)
@@ -26,7 +28,7 @@ class Tool(BaseModel):
 
 
 class SummarizeData(Tool):
-    """Facts about the series."""
+    """Statistics."""
 
     name = "summarize_data"
 
@@ -35,7 +37,7 @@ class SummarizeData(Tool):
 
 
 class ListForecasters(Tool):
-    """The models on offer."""
+    """Describe the models."""
 
     name = "list_forecasters"
     family: str | None = None
@@ -49,29 +51,18 @@ class ListForecasters(Tool):
 
 
 class InspectForecaster(Tool):
-    """A model's family, cost and recipe options."""
+    """A model's options."""
 
     name = "inspect_forecaster"
     model: str
 
     def use(self, search: Search) -> ToolResult:
-        return search.forecaster(self.model)
-
-
-class Proposal(Recipe):
-    model: str
-
-    @classmethod
-    def of(cls, candidate: Candidate) -> "Proposal":
-        return cls(model=candidate.model, **candidate.recipe.model_dump(exclude_defaults=True))
-
-    @property
-    def candidate(self) -> Candidate:
-        return Candidate(self.model, Recipe(**self.model_dump(exclude={"model"})))
+        facts, fields = search.forecaster(self.model), tool_spec("", "", Recipe).parameters
+        return facts | {"options": {name: fields["properties"][name] for name in facts["options"]}}
 
 
 class FitCandidate(Tool):
-    """Backtest several candidates and get their scores. One call uses one round."""
+    """Backtest up to 8 candidates, in one round."""
 
     name = "fit_candidate"
     candidates: list[Proposal] = Field(min_length=1, max_length=8)
@@ -81,7 +72,7 @@ class FitCandidate(Tool):
 
 
 class ScoreBlend(Tool):
-    """Score the forecast that committing these fitted candidates would give."""
+    """Preview a commit."""
 
     name = "score"
     names: list[str] = Field(min_length=1, max_length=8)
@@ -91,7 +82,7 @@ class ScoreBlend(Tool):
 
 
 class Commit(Tool):
-    """End the search with the names of fitted candidates, or default_blend. The engine weighs."""
+    """End with default_blend or fitted candidates."""
 
     name = "commit"
     names: list[str] = Field(min_length=1, max_length=8)
@@ -124,8 +115,7 @@ def parse_call(tools: Mapping[str, type[T]], name: str, arguments: str) -> T:
     try:
         return tools[name].model_validate_json(arguments or "{}")
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, one['loc']))} {one['msg']}" for one in error.errors()[:5])
-        raise ToolError(f"Invalid arguments: {'; '.join(faults)}") from None
+        raise ToolError(f"Invalid arguments: {faults_of(error)}") from None
 
 
 class Toolbox:

@@ -1,21 +1,79 @@
 """A `Candidate` is a definition, with no data. Fitted to a history, it gives a `Fit`."""
 
 import json
+import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PlainSerializer,
+    model_validator,
+)
 
 from combocast.core.arrays import Floats
 from combocast.core.prior import Sizes
 
 Periods = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], Field(max_length=24)]
+_DATE = r"\d{4}(-\d\d(-\d\d(T\d\d(:\d\d){0,2})?)?)?"
 
 
-class Recipe(BaseModel):
-    """Every step is fitted on a fold's own history. The descriptions are shown to the LLM."""
+def moments_of(span: str) -> tuple[np.datetime64, np.datetime64]:
+    """When a span such as `2020`, `2020-04` or `2020-04-06/2020-05` begins, and when it is over."""
+    if not re.fullmatch(f"{_DATE}(/{_DATE})?", span, re.ASCII):
+        raise ValueError("write a date as 2023, 2023-04 or 2023-04-30, and a span as FIRST/LAST")
+    first, *_, last = map(np.datetime64, 2 * span.split("/"))
+    if (end := last + 1) <= first:
+        raise ValueError(f"{span} ends before it begins")
+    return first, end
+
+
+def _checked(span: str) -> str:
+    moments_of(span)
+    return span
+
+
+_Span = Annotated[str, AfterValidator(_checked)]
+
+
+class Guidance(BaseModel):
+    """An expert's options, which any model takes. Dates stay true as the history grows."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    start: _Span | None = Field(None, description="The date from which history counts")
+    leave_out: tuple[_Span, ...] = Field((), max_length=24, description="Dates, or FIRST/LAST")
+    damping: float = Field(1.0, ge=0, le=1, description="The trend's share that lasts each step")
+    floor: FiniteFloat | None = Field(None, description="The least forecast")
+    cap: FiniteFloat | None = Field(None, description="The greatest forecast")
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.floor is not None and self.cap is not None and self.floor > self.cap:
+            raise ValueError("the floor is above the cap")
+        return self
+
+    @property
+    def cuts_history(self) -> bool:
+        return bool(self.start or self.leave_out)
+
+    @property
+    def bounds(self) -> dict[str, float]:
+        both = {"floor": self.floor, "cap": self.cap}
+        return {name: bound for name, bound in both.items() if bound is not None}
+
+
+GUIDANCE = frozenset(Guidance.model_fields)
+
+
+class Recipe(Guidance):
+    """Every step is fitted on a fold's own history. The descriptions are shown to the LLM."""
 
     seasonal_periods: Periods = Field(
         (), max_length=3, description="Main one first; [1] is none. Default: the calendar's"
@@ -61,6 +119,24 @@ class Candidate:
         return hash(self.model)  # a recipe's takes twenty times as long
 
     @property
+    def guidance(self) -> dict[str, Any]:
+        """Those of an expert's options that it sets."""
+        if self.recipe.model_fields_set.isdisjoint(GUIDANCE):
+            return {}
+        return self.recipe.model_dump(include={*GUIDANCE}, exclude_defaults=True)
+
+    @property
+    def unguided(self) -> "Candidate":
+        """What the model itself is asked for."""
+        if not self.guidance:
+            return self
+        rest = self.recipe.model_dump(exclude={*GUIDANCE}, exclude_defaults=True)
+        return Candidate(self.model, Recipe(**rest))
+
+    def with_options(self, options: dict[str, Any]) -> "Candidate":
+        return Candidate(self.model, self.recipe.model_copy(update=options)) if options else self
+
+    @property
     def name(self) -> str:
         """Such as `ets` or `ets(box_cox=log, clean_outliers)`; equal names mean equal fits."""
         options = self.recipe.options
@@ -69,6 +145,7 @@ class Candidate:
 
 
 def _describe(option: str, value: object) -> str:
+    value = f"{value:.15g}" if isinstance(value, float) else value
     return option if value is True else f"{option}={value}".replace("'", "")
 
 

@@ -86,6 +86,8 @@ WIDENING_RANGE = (0.5, 2.5)
 
 # The search
 CLEAR_GAIN = 0.9  # Design: smaller gains are mostly luck, and do not last
+TOLERATED_LOSS = 1.25  # Judgement: times the default's error, for options that a user may ask for
+FEWEST_KEPT = 3  # Judgement: values that a later start, or periods left out, must leave
 NEAR_THE_LEADER = 1.15  # Judgement: times the leader's error
 MOST_LEADERS = 3  # Judgement
 MOST_REGRESSORS_TRIED = 4  # Judgement: together, by the rules
@@ -145,7 +147,9 @@ LENDERS, DAILY_LENDERS = (150, 1000), (50, 500)  # Judgement: bounds on a tenth 
 MOST_SEASON_POINTS = 24  # that a long overlap counts as
 LEAST_SEASON_NOISE = 0.02  # in logs
 YOUNG_GROWTH = 0.4  # Judgement: to expect over a cycle, in logs
-CALMER_THAN_LENDERS = 20  # Judgement: times less variance, from which a series seems of another kind
+CALMER_THAN_LENDERS = (
+    20  # Judgement: times less variance, from which a series seems of another kind
+)
 SEASON_DRIFT = 0.4  # the part of a miss that is carried to the next period
 # Judgement: multiples of the siblings' season that a series may have, with their chances.
 SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13), (1.7, 0.03))

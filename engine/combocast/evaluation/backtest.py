@@ -4,7 +4,7 @@ A model gets a fold's history with the effects taken out, and `Backtester._fit` 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate, Fit, Form, PanelFits
 from combocast.core.errors import DeferredError, ModelError
 from combocast.core.outcome import Backtest, Trial
-from combocast.core.series import Series
+from combocast.core.series import Combo, Series
 from combocast.core.signs import on_side
 from combocast.core.task import Task
 from combocast.effects.effect import Explanation
@@ -21,7 +21,10 @@ from combocast.effects.explaining import explain
 from combocast.evaluation.blending import Weights, among, blend
 from combocast.models.defaults import tempered
 from combocast.models.fitting import fit
-from combocast.models.registry import NETWORK, known_models
+from combocast.models.recipes.guidance import damped, kept_history
+from combocast.models.registry import NETWORK, PANEL_MODELS, known_models
+
+_NETWORK = Candidate(NETWORK)
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,14 @@ class Backtester:
         self.task = task
         self.panels = panels or {}
         self.groundwork = groundwork or Groundwork()
-        self._network = self.panels.get(Candidate(NETWORK), {})
         self._models = known_models(task)
         self._trials = {trial.candidate: trial for trial in trials}
         self._failures: dict[tuple[Candidate, int], str] = {}
         self._explanations: dict[int, Explanation] = {}
         self._baselines: dict[Candidate, Floats] = {}  # of the final fits
         self._limits: dict[Series, Limits] = {}  # by the history that a model was given
+        self._kept: dict[object, Series] = {}
+        self._network_fits: dict[Series, Fit] = {}  # to those histories
         self._stated: dict[int, Explanation] = {}
         self._sides: dict[int, int] = {}
 
@@ -144,8 +148,12 @@ class Backtester:
 
     def spreads(self, weights: Weights) -> Backtest:
         """Of the baseline, at each origin where a member of this blend gave one."""
-        fits = (pair for member in weights for pair in self.panels.get(member, {}).items())
-        return {origin: np.array(fit.spread) for origin, fit in fits if fit.spread}
+        fits = (
+            (origin, self._panel_fit(member, origin))
+            for member in weights
+            for origin in self.panels.get(member.unguided, ())
+        )
+        return {origin: np.array(fit.spread) for origin, fit in fits if fit and fit.spread}
 
     def _literal(self, weights: Weights) -> Weights:
         return {one: weight for one, weight in weights.items() if self._is_literal(one)}
@@ -165,21 +173,48 @@ class Backtester:
 
     def _fit(self, candidate: Candidate, origin: int, form: Form | None) -> Fit:
         history = self.history_for(candidate, origin)
-        if candidate not in self.panels:
+        plain, recipe = candidate.unguided, candidate.recipe
+        if plain not in self.panels:
             fitted = self._fit_alone(candidate, history, origin, form)
-        elif origin in self.panels[candidate]:
-            fitted = self.panels[candidate][origin]
+        elif shared := self._panel_fit(candidate, origin):
+            fitted = shared
         else:
             raise ModelError(f"{candidate.model} had too little to learn from")
         if history not in self._limits:
             self._limits[history] = Limits(history, self.task)
-        forecast = tempered(fitted, self._network.get(origin), self.task)
+        network = self._panel_fit(_NETWORK.with_options(candidate.guidance), origin)
+        forecast = damped(recipe, tempered(fitted, network, self.task), history)
+        fitted = fitted if plain is candidate else replace(fitted, candidate=candidate)
         return self.put_back(fitted, self._limits[history].clamp(forecast), origin)
+
+    def _panel_fit(self, candidate: Candidate, origin: int) -> Fit | None:
+        """The panel's fits are to whole histories. Only the network can be run again for one."""
+        shared = self.panels.get(candidate.unguided, {}).get(origin)
+        if not (shared and candidate.recipe.cuts_history):
+            return shared
+        if candidate.model != NETWORK:
+            raise ModelError(f"{candidate.model} takes the whole history")
+        history = self.history_for(candidate, origin)
+        if history not in self._network_fits:
+            forecaster = PANEL_MODELS[NETWORK].forecaster(self.task)
+            (made,) = forecaster([Combo("", (), history.upright)], self.task, _NETWORK.recipe)
+            assert made
+            self._network_fits[history] = replace(
+                shared,
+                forecast=history.sign * made.values,
+                summary=made.summary,
+                spread=made.spread,
+            )
+        return self._network_fits[history]
 
     def _fit_alone(
         self, candidate: Candidate, history: Series, origin: int, form: Form | None
     ) -> Fit:
-        made = self.groundwork.fits.get((candidate, origin)) if form is None else None
+        made = None
+        if candidate.recipe.cuts_history:
+            form = None  # an earlier fold's may be of the history that is cut
+        elif form is None:
+            made = self.groundwork.fits.get((candidate.unguided, origin))
         if isinstance(made, ModelError):
             raise made
         model = self._models.get(candidate.model)
@@ -194,12 +229,25 @@ class Backtester:
             self._baselines[fitted.candidate] = baseline
         if origin not in self._sides:
             self._sides[origin] = self.series.until(origin).side(self.task.negative_forecast)
-        forecast = self.explanation_for(fitted.candidate, origin).put_back(baseline)
-        bounded = on_side(forecast, self._sides[origin])
+        explanation, recipe = (
+            self.explanation_for(fitted.candidate, origin),
+            fitted.candidate.recipe,
+        )
+        bounded = on_side(explanation.put_back(baseline), self._sides[origin])
+        if recipe.bounds:
+            is_shut = explanation.factors(len(bounded)) == 0  # no floor reopens it
+            bounded = np.where(is_shut, bounded, bounded.clip(recipe.floor, recipe.cap))
         return Fit(fitted.candidate, bounded, fitted.form, fitted.summary, baseline=baseline)
 
     def history_for(self, candidate: Candidate, origin: int) -> Series:
-        return self.explanation_for(candidate, origin).baseline
+        whole, recipe = self.explanation_for(candidate, origin).baseline, candidate.recipe
+        if not recipe.cuts_history:
+            return whole
+        fewest = (
+            self._models[candidate.model].fewest_points if candidate.model in self._models else 1
+        )
+        key = whole, recipe.start, recipe.leave_out, fewest
+        return self._kept.setdefault(key, kept_history(recipe, whole, fewest))
 
     def explanation_for(self, candidate: Candidate, origin: int) -> Explanation:
         if not self._is_literal(candidate):

@@ -12,6 +12,7 @@ from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.models.registry import FOUNDATION_MODELS, NETWORK, allowed_models
 
+DEFAULT_BLEND = "default_blend"
 BENCHMARK = Candidate("snaive")
 LAST_RESORT = Candidate("naive")
 _THETA = Candidate("theta")
@@ -51,7 +52,7 @@ def _kind(series: Series) -> str:
 
 def tempered(fitted: Fit, network: Fit | None, task: Task) -> Floats:
     """Theta takes a step for a trend, so the default blend keeps it near the network's forecast."""
-    if network is None or fitted.candidate != _THETA or task.models_to_run:
+    if network is None or fitted.candidate.unguided != _THETA or task.models_to_run:
         return fitted.forecast
     leeway = tuning.THETA_LEEWAY * np.array(network.spread)
     return np.asarray(fitted.forecast.clip(network.forecast - leeway, network.forecast + leeway))

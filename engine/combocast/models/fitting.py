@@ -8,7 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from combocast.core.arrays import Ints
-from combocast.core.candidate import Candidate, Fact, Fit, Form, Recipe
+from combocast.core.candidate import GUIDANCE, Candidate, Fact, Fit, Form, Recipe
 from combocast.core.errors import ModelError
 from combocast.core.series import Series
 from combocast.core.task import Task
@@ -144,7 +144,7 @@ def _check_inputs(recipe: Recipe, histories: Sequence[Series], task: Task) -> No
 
 
 def _check_options(model: LocalModel, recipe: Recipe) -> None:
-    if ignored := sorted(set(recipe.model_dump(exclude_defaults=True)) - model.options):
+    if ignored := sorted(set(recipe.model_dump(exclude_defaults=True)) - model.options - GUIDANCE):
         raise ModelError(
             f"{model.name} does not take {', '.join(ignored)}. "
             f"Its options: {', '.join(sorted(model.options))}"

@@ -11,7 +11,6 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from combocast.agent.planners import Choice, search_tools
-from combocast.agent.search import DEFAULT_BLEND
 from combocast.agent.tools import Toolbox
 from combocast.core.arrays import Ints
 from combocast.core.errors import UserError
@@ -20,6 +19,7 @@ from combocast.integrations.sktime.history import History
 from combocast.integrations.sktime.parameters import Parameters
 from combocast.llm.chat import connect
 from combocast.llm.settings import Llm
+from combocast.models.defaults import DEFAULT_BLEND
 from combocast.settings.data import MAX_HORIZON
 
 
