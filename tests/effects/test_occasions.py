@@ -204,3 +204,14 @@ def test_a_young_series_that_repeats_exactly_is_lent_no_christmas(week):
     histories = panel(christmas, 0.9, "D", 3.3, "2025-01-12")[0]
     fixed = replace(histories[0], start=histories[0].end - 199, values=np.resize(week, 200))
     np.testing.assert_allclose(explain(fixed, pooled(histories, Task(42))).factors(42), 1)
+
+
+@pytest.mark.parametrize("sizes", [(10,), (50,), (1e4,), (10, 20)])
+def test_freak_months_are_no_pay_day_wherever_they_fall(sizes):
+    histories, random = [], np.random.default_rng(0)
+    for length in range(24, 61, 2):
+        for seed in range(10):
+            truth = np.full(length + 12, 100.0)
+            truth[random.choice(length - 3, len(sizes), replace=False)] *= sizes
+            histories += [history_of(dates_until("2025-12-01", len(truth), "MS"), truth, 12, seed)]
+    assert max(np.ptp(found.factors(12)) for found in explain_all(histories, Task(12))) < 0.15

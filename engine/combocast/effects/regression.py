@@ -1,6 +1,6 @@
 """A robust regression that shrinks each size to the panel's, or to zero, unless it stands out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Self
 
@@ -13,6 +13,7 @@ from combocast.effects.terms import Traits
 
 _LEAST_NOISE = 1e-4  # of the series' size
 _ROUNDS = 3
+_FREAKS = 2  # periods, which may be that by chance
 
 
 class Regression:
@@ -24,12 +25,20 @@ class Regression:
     """
 
     def __init__(
-        self, target: Floats, seen: Flags, traits: Traits, freedom: Floats, tolerance: float
+        self,
+        target: Floats,
+        seen: Flags,
+        traits: Traits,
+        freedom: Floats,
+        tolerance: float,
+        worst_of: Callable[[Ints, Floats], tuple[Ints, Floats]],
     ) -> None:
         """`freedom` is the share of the noise that is left in `target`.
 
-        A miss of more than `tolerance` usual ones counts for less.
+        A miss of more than `tolerance` usual ones counts for less. Given some series and their
+        misses, `worst_of` finds the period that is most to blame in each, and its echo in `target`.
         """
+        self._worst_of = worst_of
         self.series = np.arange(len(target))[:, None]
         self._y, self._seen, self._counts = target, seen, seen.sum(axis=1, keepdims=True)
         self._traits, self._freedom, self._tolerance = traits, freedom[:, None], tolerance
@@ -154,8 +163,8 @@ class Regression:
         bars = np.sqrt(tuning.LONG_SHOT_EVIDENCE**2 + 2 * np.log(self._traits.rivals[places]))
         for _ in range(min(tuning.MOST_LONG_SHOTS, len(places))):
             noise = np.sqrt(fit._square / fit._freedom)
-            # Capped, so that one freak period cannot speak for a term.
-            capped = fit._misses.clip(-3.5 * noise, 3.5 * noise)
+            # Capped, so that freak periods cannot speak for a term.
+            capped = fit._tamed_misses().clip(-3.5 * noise, 3.5 * noise)
             is_clear = wanted & (np.abs(_times(rows, capped)) > bars * noise * norms)
             if not (goes_on := is_clear.any(axis=1)).any():
                 break
@@ -168,6 +177,18 @@ class Regression:
             wanted[chosen] = False
             fit._admit(places[best], rows[chosen])
         yield fit
+
+    def _tamed_misses(self) -> Floats:
+        """The worst few are cut to the size of the next, with their echoes in level and season."""
+        rest, freaks = self._misses, []
+        for _ in range(_FREAKS):
+            worst, echoes = self._worst_of(self.series[:, 0], rest)
+            echoes = self._whitened(echoes[:, None])[:, 0]
+            at = np.arange(len(worst))[:, None], worst[:, None]
+            freaks.append(echoes * rest[at] / np.maximum(echoes[at], 0.1))
+            rest = rest - freaks[-1]
+        largest, *sizes = np.abs([rest, *freaks]).max(axis=2, keepdims=True) + 1e-300
+        return np.asarray(rest + (np.minimum(largest / sizes, 1) * freaks).sum(axis=0))
 
     def _admit(self, places: Ints, values: Floats) -> None:
         self.places = np.hstack([self.places, places[:, None]])

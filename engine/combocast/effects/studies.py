@@ -7,7 +7,7 @@ from itertools import compress, groupby
 import numpy as np
 
 from combocast.core import tuning
-from combocast.core.arrays import Flags, Floats, mean_of
+from combocast.core.arrays import Flags, Floats, Ints, mean_of
 from combocast.core.frequency import Spans
 from combocast.core.prior import Occasion, Scale, Sizes
 from combocast.core.series import Series
@@ -195,10 +195,10 @@ class Measurement:
         is_telling = np.fmin.reduce(values, 1) < np.fmax.reduce(values, 1)
         is_telling &= self._usable.sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS
         values[~is_telling] = 1  # they get no terms, and must only not upset the arithmetic
-        target, weights = self._target(values)
-        smoother = Smoother(weights[:, None], self._spans)
+        target, precisions = self._target(values)
+        smoother = Smoother(precisions[:, None], self._spans)
         age = np.arange(values.shape[1])[::-1] / self._spans.memory
-        weights = weights * 0.5 ** (age / tuning.EFFECT_HALF_LIFE)
+        weights = precisions * 0.5 ** (age / tuning.EFFECT_HALF_LIFE)
         seen, shares = weights > 0, weights / weights.sum(axis=1, keepdims=True)
         roots = np.sqrt(shares * seen.sum(axis=1, keepdims=True))
         swings, (self._means, squares) = self._terms(smoother, roots[:, None], shares[..., None])
@@ -208,7 +208,15 @@ class Measurement:
         self._roots = np.where(seen & is_telling[:, None], roots, np.nan)
         freedom = smoother.freedom(np.array([study.length for study in self._studies]))
         tolerance = tuning.MISS_TOLERANCE[self._scale]
-        regression = Regression(rest, seen, self._traits, freedom, tolerance)
+
+        def worst_of(rows: Ints, misses: Floats) -> tuple[Ints, Floats]:
+            own = Smoother(precisions[rows], self._spans)
+            # With two years, a spike and its month of the other year miss alike.
+            worst = np.abs(misses * (target[rows] - own.level(target[rows]))).argmax(axis=1)
+            marks = 1.0 * (np.arange(misses.shape[1]) == worst[:, None])
+            return worst, own.unexplained(marks) * roots[rows]
+
+        regression = Regression(rest, seen, self._traits, freedom, tolerance, worst_of)
         self._fits = list(regression.fits(swings, self._varied))
 
     def _target(self, values: Floats) -> tuple[Floats, Floats]:
@@ -246,7 +254,7 @@ class Measurement:
 def _repeat(values: Floats, lag: int) -> Flags:
     """The rows that do so exactly, as a fixed fee does. They keep no sibling's calendar."""
     changes = np.abs(values[:, lag:] - values[:, :-lag])
-    is_long = (changes == 0).sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS - 1
+    is_long = (changes == 0).sum(axis=1) >= 3
     return np.asarray(is_long & ~(changes > 0).any(axis=1))
 
 
