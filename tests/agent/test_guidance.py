@@ -8,8 +8,10 @@ import pytest
 
 import combocast
 from combocast.agent.cohort import network_fits
+from combocast.agent.combo import Agent, Case
 from combocast.agent.proposal import Proposal
 from combocast.core.event import Event
+from combocast.core.series import Combo
 from combocast.core.task import Task
 from combocast.evaluation.backtest import Backtester
 from combocast.llm.chat import connect
@@ -105,6 +107,27 @@ def test_with_values_withheld_a_cap_is_on_the_index_and_is_stored_in_units():
     cap = 1.74 * RISING[:54].mean()
     assert [one.forecast.max() for one in outcomes] == pytest.approx([cap, 1024 * cap])
     assert outcomes[0].decision.transcript == outcomes[1].decision.transcript
+
+
+def test_a_new_search_is_offered_the_earlier_options_on_its_own_index():
+    series = series_of(RISING)
+    earlier = committed("default_blend(cap=400)", series)
+    with ScriptedLlm(lambda _: call("commit", names=["default_blend"])) as server:
+        task = Task(6, weighted_mape_goal=0, send_values=False)
+        Agent(task, ["id"], connect(server.llm()))(
+            Case(Combo("a", ("a",), series), previous=earlier)
+        )
+    scores = json.loads(server.requests[0].opening)["scores"]
+    assert f"default_blend(cap={40_000 / RISING[:54].mean():.12g})" in scores
+    assert "cap=400" not in server.requests[0].opening
+
+
+def test_hours_are_left_out_by_the_day_or_by_the_clock():
+    values = np.full(660, 100.0)  # they end at 11:00 on 28 January 1970
+    values[-36:-12], values[-3] = 0, 0
+    series = series_of(values, "hour")
+    assert fitted("mean(leave_out=[1970-01-27, 1970-01-28T09:00])", series)[0] == 100
+    assert fitted("mean(leave_out=[1970-01-27])", series)[0] < 100
 
 
 def test_zeros_that_the_description_dismisses_no_longer_pull_the_forecast_down():

@@ -28,7 +28,8 @@ def moments_of(span: str) -> tuple[np.datetime64, np.datetime64]:
     """When a span such as `2020`, `2020-04` or `2020-04-06/2020-05` begins, and when it is over."""
     if not re.fullmatch(f"{_DATE}(/{_DATE})?", span, re.ASCII):
         raise ValueError("write a date as 2023, 2023-04 or 2023-04-30, and a span as FIRST/LAST")
-    first, *_, last = map(np.datetime64, 2 * span.split("/"))
+    dates = span.split("/")
+    first, last = np.datetime64(dates[0]), np.datetime64(dates[-1])
     if (end := last + 1) <= first:
         raise ValueError(f"{span} ends before it begins")
     return first, end

@@ -236,7 +236,7 @@ class Backtester:
         bounded = on_side(explanation.put_back(baseline), self._sides[origin])
         if recipe.bounds:
             is_shut = explanation.factors(len(bounded)) == 0  # no floor reopens it
-            bounded = np.where(is_shut, bounded, bounded.clip(recipe.floor, recipe.cap))
+            bounded = np.where(is_shut, bounded, np.clip(bounded, recipe.floor, recipe.cap))
         return Fit(fitted.candidate, bounded, fitted.form, fitted.summary, baseline=baseline)
 
     def history_for(self, candidate: Candidate, origin: int) -> Series:

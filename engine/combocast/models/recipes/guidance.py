@@ -64,4 +64,4 @@ def damped(guidance: Guidance, forecast: Floats, history: Series) -> Floats:
     terms = [steps, np.ones(len(steps)), ahead.effects[0] * (len(steps) >= period)]
     slope = np.linalg.lstsq(np.transpose(terms), adjusted[0], rcond=None)[0][0]
     lost = slope * np.cumsum(1 - guidance.damping**steps)
-    return history.sign * ahead.restore(adjusted - lost)[0]
+    return np.asarray(history.sign * ahead.restore(adjusted - lost)[0])
