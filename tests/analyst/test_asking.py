@@ -1,5 +1,6 @@
 import json
 import re
+from base64 import b64decode
 from dataclasses import replace
 
 import pytest
@@ -135,6 +136,24 @@ def test_the_page_holds_the_whole_audit_and_keeps_keys_as_text(agent):
     assert all(words in page for words in ("&lt;script&gt;alert(1)", "FROM nowhere", "image/svg"))
     assert "&lt;script&gt;alert(1)" in answer.charts[0].read_text("utf-8")
     assert (answer.page.parent / "errors.sql").read_text() == "FROM best_runs"
+
+
+def test_the_brief_has_the_answer_and_its_chart_and_none_of_the_workings(agent):
+    chart = {"kind": "bar", "title": "Errors by group", "x": "combo", "y": ["error"]}
+    code = "SELECT combo, weighted_mape AS error, 'SECRET cell' AS cell FROM best_runs -- SECRET"
+    errors = step("secret_step", "FROM SECRET", code, tables=["best_runs"], chart=chart)
+    steps = [errors, step("secret_note", kind="TEXT", depends_on=["secret_step"])]
+    drafts = iter(["A SECRET note.", "A SECRET 41.7%.", *["It is <b>up</b> 52.3%."] * 2])
+    script = analyst(steps, lambda shown: next(drafts))
+    answer, _ = ask(agent, script, "How good is it?", audience="a SECRET reader")
+    brief = answer.brief.read_text("utf-8")
+    (image,) = re.findall(r"base64,([^\"]+)", brief)
+    whole = brief.replace(image, b64decode(image).decode()).lower()
+    shown = ("how good is it?", "it is &lt;b&gt;up", "rely on them: 52.3%", "errors by group")
+    assert [words for words in shown if words not in whole] == []
+    hidden = ("secret", "best_runs", "tokens", "submit_", "you plan", "worked out")
+    assert [words for words in hidden if words in whole] == []
+    assert all(words in answer.page.read_text("utf-8").lower() for words in hidden)
 
 
 def test_the_command_answers_and_reruns_and_stores_no_key(

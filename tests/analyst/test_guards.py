@@ -56,7 +56,7 @@ def server():
 
 def execute(code, language="sql", **limits):
     step = Step(name="trial", goal="", language=language, tables=("sales",))
-    return Executor({"sales": SALES}, Ask(**limits)).run(step, Program(code=code))
+    return Executor({"sales": SALES}, Ask(**limits), None).run(step, Program(code=code))
 
 
 def plain_sql(query, **config):
@@ -88,7 +88,7 @@ def plain_python(code, **options):
 def test_sql_reads_the_tables_that_its_step_declared():
     assert execute("SELECT sum(units) AS total FROM sales").rows.to_pylist() == [{"total": 6}]
     undeclared = Step(name="trial", goal="")
-    result = Executor({"sales": SALES}, Ask()).run(undeclared, Program(code="FROM sales"))
+    result = Executor({"sales": SALES}, Ask(), None).run(undeclared, Program(code="FROM sales"))
     assert "does not exist" in result.failure
 
 

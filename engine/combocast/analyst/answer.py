@@ -15,7 +15,7 @@ from combocast.analyst.dialogue import Message
 from combocast.analyst.sql import print_table
 from combocast.analyst.steps import StepResult
 
-PAGE = "answer.html"
+PAGE, BRIEF = "answer.html", "brief.html"
 _SHOWN_ROWS = 200
 
 
@@ -40,7 +40,7 @@ class Record:
     @property
     def warnings(self) -> list[str]:
         """Ours, so that they do not depend on the LLM's candour."""
-        found = []
+        found = [warning for result in self.work for warning in result.warnings]
         if self.untraced:
             figures = "; ".join(self.untraced)
             found.append(
@@ -62,6 +62,7 @@ class Answer:
     agent_version: int
     tokens: int
     page: Path
+    brief: Path  # the page without the workings
     plan: list[dict[str, Any]] = field(repr=False)
     code: dict[str, str] = field(repr=False)
     tables: dict[str, pd.DataFrame] = field(repr=False)
@@ -81,6 +82,7 @@ class Answer:
             agent_version=record.agent_version,
             tokens=record.input_tokens + record.output_tokens,
             page=folder / PAGE,
+            brief=folder / BRIEF,
             plan=[{**one.step.model_dump(mode="json"), "failure": one.failure} for one in steps],
             code={one.step.name: one.program.code for one in steps if one.program},
             tables={one.step.name: as_frame(one.rows) for one in steps if one.rows is not None},
@@ -96,10 +98,11 @@ def print_answer(answer: Answer, out: TextIO, with_tables: bool = False) -> None
         print_table(pa.Table.from_pandas(frame, preserve_index=False).to_reader(), out)
     summary = f"Question {answer.number}, version {answer.agent_version}, {answer.tokens:,} tokens"
     print(f"\n{summary}. Charts, tables and code: {answer.page}", file=out)
+    print(f"To pass on, without the workings: {answer.brief}", file=out)
 
 
-def render_page(number: int, record: Record) -> str:
-    """One self-contained page, from which the answer can be audited."""
+def render_page(number: int, record: Record, with_workings: bool) -> str:
+    """One self-contained page. With the workings, the answer can be audited from it."""
     pages = Environment(
         loader=PackageLoader("combocast.analyst", "."),
         autoescape=True,
@@ -109,7 +112,7 @@ def render_page(number: int, record: Record) -> str:
     )
     pages.filters.update(cell=cell, rows_of=rows_of, is_number=is_number, inline=_inline)
     return pages.get_template("page.html").render(
-        number=number, record=record, results=record.work, shown_rows=_SHOWN_ROWS
+        number=number, record=record, workings=with_workings, shown_rows=_SHOWN_ROWS
     )
 
 

@@ -9,7 +9,7 @@ import pyarrow.dataset
 import pyarrow.parquet
 from pydantic import ValidationError
 
-from combocast.analyst.answer import PAGE, Answer, Record, render_page
+from combocast.analyst.answer import BRIEF, PAGE, Answer, Record, render_page
 from combocast.analyst.cells import cell
 from combocast.analyst.sources import Source, Sources
 from combocast.core.codec import decode, encode
@@ -83,12 +83,14 @@ class Archive:
         folder = self.folder(number)
         for result in record.work:
             if result.program:
-                name, suffix = result.step.name, _SUFFIXES[result.step.language]
+                name, language = result.step.name, result.step.language
+                suffix = _SUFFIXES.get(language, f"{language}.json")
                 (folder / f"{name}.{suffix}").write_text(result.program.code, "utf-8")
                 pyarrow.parquet.write_table(result.rows, folder / f"{name}.parquet")
             for file, image in result.charts.items():
                 (folder / file).write_bytes(image)
-        (folder / PAGE).write_text(render_page(number, record), "utf-8")
+        for page in (PAGE, BRIEF):
+            (folder / page).write_text(render_page(number, record, page == PAGE), "utf-8")
         # Last, and whole: a folder without it counts for nothing.
         (folder / ".unfinished").write_text(encode(record), "utf-8")
         (folder / ".unfinished").rename(folder / _RECORD)

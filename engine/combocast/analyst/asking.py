@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from combocast.analyst.answer import Answer, Record
 from combocast.analyst.archive import Archive, output_name
 from combocast.analyst.catalogue import Catalogue, brief, describe_subject
-from combocast.analyst.coder import Executor, write_and_run
+from combocast.analyst.coder import Call, Executor, write_and_run
 from combocast.analyst.context import open_context
 from combocast.analyst.dialogue import Chats, tool_for
+from combocast.analyst.functions import call_function
 from combocast.analyst.planner import make_plan, plan_request
 from combocast.analyst.reporter import Evidence, Reporter
 from combocast.analyst.sandbox import require_sandbox
@@ -44,7 +46,9 @@ def ask(
         sources = project.sources | archive.recent_outputs()
         sources |= open_context(places, sources, Path(scratch))
         chats.endpoint.check([tool_for(Plan), tool_for(Program)])
-        executor = Executor(sources, settings.ask)
+        executor = Executor(
+            sources, settings.ask, partial(call_function, settings, project.version)
+        )
         catalogue = Catalogue(question, settings.ask, brief(project, settings.description))
         subject = describe_subject(project, settings.description)
         reporter = Reporter(chats, subject, question, audience)
@@ -99,7 +103,7 @@ def _investigate(
     plan = make_plan(chats, request, executor.sources, executor.limits)
     if not plan.steps:
         text = f"The data cannot answer this. {plan.cannot_answer}"
-        return text, Evidence.of([], request).untraced(text)
+        return text, Evidence.of([], request).with_figures_of(catalogue.question).untraced(text)
     for number, step in enumerate(plan.steps, 1):
         progress(f"Step {number} of {len(plan.steps)}: {step.name}")
         if obstacle := executor.obstacle(step):
@@ -118,7 +122,8 @@ def rerun(settings: Settings, number: int) -> Answer:
     saved = archive.load(number)
     if not any(one.program for one in saved.work):
         raise UserError(f"Question {number} has no code that worked. Ask it again instead.")
-    results = _Replay(archive, project.sources, settings.ask).results_of(number)
+    call = partial(call_function, settings, project.version)
+    results = _Replay(archive, project.sources, settings.ask, call).results_of(number)
     record = Record(
         question=saved.question,
         agent_version=project.version,
@@ -139,6 +144,7 @@ class _Replay:
     archive: Archive
     tables: Sources
     limits: Ask
+    call: Call
     _done: dict[int, StepResults] = field(default_factory=dict)
 
     def results_of(self, number: int) -> StepResults:
@@ -153,7 +159,7 @@ class _Replay:
         sources = self.tables | self._earlier_outputs(number, code)
         with TemporaryDirectory(prefix="combocast-") as scratch:
             sources |= open_context(list(map(Path, saved.context)), sources, Path(scratch))
-            executor = Executor(sources, self.limits)
+            executor = Executor(sources, self.limits, self.call)
             for one in code:
                 executor.results[one.step.name] = _run_again(executor, one)
         return executor.results

@@ -1,5 +1,6 @@
 """The coder writes a step's code, the executor runs it, and its errors go back for repair."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -20,15 +21,19 @@ from combocast.analyst.steps import (
     excerpt,
 )
 from combocast.analyst.worker import StepError, query_rows, run_limited
+from combocast.inputs.wording import muted
 from combocast.settings.analyst import Ask
 
 _LONGEST_ERROR = 3000
+
+Call = Callable[[str, str], tuple[pa.Table, str]]  # from a function and its arguments: rows, text
 
 
 @dataclass
 class Executor:
     sources: Sources
     limits: Ask
+    call: Call  # given, so that the worker that draws need not import the jobs
     results: StepResults = field(default_factory=dict)
 
     def obstacle(self, step: Step) -> str:
@@ -49,19 +54,25 @@ class Executor:
 
     def run(self, step: Step, program: Program, earlier: tuple[Attempt, ...] = ()) -> StepResult:
         inputs, limits = self.inputs(step), self.limits
+        printed, pictures, warnings = "", list[bytes](), list[str]()
         try:
-            if step.language == "python":
+            if step.is_function:
+                with muted() as warnings:
+                    rows, printed = self.call(step.language, program.code)
+            elif step.language == "python":
                 rows, printed, pictures = run_script(program.code, inputs, limits)
             else:
                 rows = run_limited(limits, query_rows, program.code, inputs, limits)
-                printed, pictures = "", []
             charts = {f"{step.name}-{n}.png": picture for n, picture in enumerate(pictures, 1)}
             if program.chart and len(rows):
                 charts[f"{step.name}.svg"] = run_limited(limits, _draw, program.chart, rows)
         except StepError as error:
             failure = str(error)[:_LONGEST_ERROR]
             return StepResult(step, (*earlier, Attempt(program, failure)), failure=failure)
-        return StepResult(step, (*earlier, Attempt(program)), printed, rows=rows, charts=charts)
+        attempts = (*earlier, Attempt(program))
+        return StepResult(
+            step, attempts, printed, warnings=tuple(warnings), rows=rows, charts=charts
+        )
 
 
 def _draw(chart: Chart, rows: pa.Table) -> bytes:
@@ -79,7 +90,8 @@ def write_and_run(chats: Chats, catalogue: Catalogue, executor: Executor, step: 
         return result.failure and f"The code failed:\n{result.failure}"
 
     rows = {"max_rows": executor.limits.max_rows, "shown_rows": SHOWN_ROWS}
-    system = prompt("coder", language=prompt(step.language), **rows)
+    role = "caller" if step.is_function else "coder"
+    system = prompt(role, language=prompt(step.language), **rows)
     request = _request(catalogue, executor, step)
     try:
         request_form(chats, f"coder of {step.name}", system, request, Program, try_out)
@@ -89,8 +101,9 @@ def write_and_run(chats: Chats, catalogue: Catalogue, executor: Executor, step: 
 
 
 def _request(catalogue: Catalogue, executor: Executor, step: Step) -> str:
-    parts = [catalogue.briefing, "# The only tables that you can read"]
-    parts.append(catalogue.describe(executor.inputs(step)))
+    parts = [catalogue.briefing]
+    if inputs := executor.inputs(step):
+        parts += ["# The only tables that you can read", catalogue.describe(inputs)]
     if step.depends_on:
         parts.append("# What the earlier steps found")
         parts += [excerpt(executor.results[name]) for name in step.depends_on]

@@ -12,7 +12,7 @@ from combocast.analyst.steps import Plan, Program
 from combocast.core.errors import CombocastError
 from combocast.llm.chat import Endpoint, Reply, ToolCall, ToolSpec, tool_spec
 
-Form = TypeVar("Form", Plan, Program)
+Filled = TypeVar("Filled", Plan, Program)
 
 
 class UnusableReplyError(CombocastError):
@@ -77,9 +77,9 @@ def request_form(
     name: str,
     system: str,
     request: str,
-    form: type[Form],
-    objection: Callable[[Form], str],
-) -> Form:
+    form: type[Filled],
+    objection: Callable[[Filled], str],
+) -> Filled:
     """Have the LLM fill in a form through one tool, and correct it a bounded number of times."""
     dialogue = Dialogue(chats, name, system, tool_for(form))
     for _ in range(chats.repairs + 1):
@@ -106,5 +106,9 @@ def _explain(error: ValidationError, reply: Reply) -> str:
         return reply.text
     if not reply.calls and error.errors()[0]["type"] == "json_invalid":
         return f"The reply called no tool. It said: {reply.text[:300]!r}"
+    return invalid_arguments(error)
+
+
+def invalid_arguments(error: ValidationError) -> str:
     faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:10])
     return "The arguments are not valid:\n" + "\n".join(faults)

@@ -54,7 +54,7 @@ def _order_faults(step: Step, earlier: list[str], sources: Sources) -> Iterator[
             yield f"depends_on names {name}, which is not an earlier step."
     if step.kind == "TEXT" and (step.tables or not step.depends_on):
         yield "a TEXT step reads no tables, only the earlier steps in depends_on."
-    elif not (step.tables or step.depends_on):
+    elif not (step.tables or step.depends_on or step.is_function):
         yield "it reads nothing; fill in tables or depends_on."
 
 

@@ -88,6 +88,12 @@ class Evidence:
                 evidence._add_result(result)
         return evidence
 
+    def with_figures_of(self, question: str) -> Self:
+        """For a text that confirms nothing, and so may quote any of them."""
+        for figure in figures_in(question):
+            self._add(figure)
+        return self
+
     def untraced(self, text: str) -> list[str]:
         doubtful = (figure.text for figure in figures_in(text) if not self._supports(figure))
         return list(dict.fromkeys(doubtful))
@@ -113,7 +119,7 @@ class Evidence:
         # A figure that the code merely repeats was not computed. Counts and years are harmless.
         typed = {abs(one.value) for one in constants if not _year(one)} - set(range(367))
         self.amounts |= {len(result.rows), len(part)}
-        texts = [result.text]
+        texts = [result.text, *result.warnings]
         for row in rows_of(part):
             for column, value in zip(part.column_names, row, strict=True):
                 if isinstance(value, bool) or not isinstance(value, int | float | Decimal):

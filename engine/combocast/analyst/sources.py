@@ -2,7 +2,8 @@
 
 import atexit
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,7 @@ class Source:
 
 
 Sources = dict[str, Source]
+Scan = Callable[[str, list[int] | None], Dataset]  # a table's rows of some versions, or of all
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,18 @@ class ProjectTables:
         return self.run.agent_version
 
 
-def open_project(settings: Settings) -> ProjectTables:
+@contextmanager
+def open_tables(settings: Settings) -> Iterator[tuple[Runtime, Scan]]:
+    """With Spark only where the tables cannot be read without it."""
     engine = "spark" if settings.is_in_catalog else "local"
     with open_runtime(settings.model_copy(update={"engine": engine})) as runtime:
-        current, runs = current_run(runtime), all_runs(runtime)
         is_scanned = not (settings.is_in_catalog or isinstance(runtime, Migrating))
-        rows_of = partial(_scan, settings.project_root) if is_scanned else _copier(runtime)
+        yield runtime, partial(_scan, settings.project_root) if is_scanned else _copier(runtime)
+
+
+def open_project(settings: Settings) -> ProjectTables:
+    with open_tables(settings) as (runtime, rows_of):
+        current, runs = current_run(runtime), all_runs(runtime)
         sources = {}
         for table in PUBLIC:
             # A job replaces current_forecast before it marks its version complete.
@@ -90,19 +98,20 @@ def _shown_versions(table: Table, runs: list[Run]) -> list[int]:
     ]
 
 
-def _scan(root: str, table: str, versions: list[int]) -> Dataset:
+def _scan(root: str, table: str, versions: list[int] | None) -> Dataset:
     """Lazy, through delta-rs."""
     return open_dataset(f"{root}/{table}", _among(versions))
 
 
-def _copier(runtime: Runtime) -> Callable[[str, list[int]], Dataset]:
+def _copier(runtime: Runtime) -> Scan:
     """For tables that only the runtime can read as they should be: streamed to temporary files."""
     folder = Path(mkdtemp(prefix="combocast-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
-    def copy(table: str, versions: list[int]) -> Dataset:
-        if not (file := folder / f"{table}-{len(versions)}.parquet").exists():
-            query = f"SELECT * FROM {{stored}} WHERE {_among(versions)}"
+    def copy(table: str, versions: list[int] | None) -> Dataset:
+        among = _among(versions) or "true"
+        if not (file := folder / f"{table}-{hash(among)}.parquet").exists():
+            query = f"SELECT * FROM {{stored}} WHERE {among}"
             rows = runtime.sql(query, stored=runtime.read(table))
             write_parquet(file, runtime.schema(rows), runtime.stream(rows))
         return dataset(file)
@@ -110,5 +119,5 @@ def _copier(runtime: Runtime) -> Callable[[str, list[int]], Dataset]:
     return copy
 
 
-def _among(versions: list[int]) -> str:
-    return f"agent_version IN ({', '.join(map(str, versions))})"
+def _among(versions: list[int] | None) -> str | None:
+    return None if versions is None else f"agent_version IN ({', '.join(map(str, versions))})"

@@ -18,7 +18,7 @@ _MOST_CHARACTERS = 8000
 CELL_WIDTH = 400
 
 
-class _Form(BaseModel):
+class Form(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     @model_validator(mode="before")
@@ -28,20 +28,25 @@ class _Form(BaseModel):
         return {name: one for name, one in given.items() if one is not None} if is_object else given
 
 
-class Step(_Form):
+class Step(Form):
     name: str = Field(
         pattern=r"^[a-z][a-z0-9_]{0,49}$",
         description="In snake_case. It becomes the name of the step's result table",
     )
     kind: Literal["CODE", "TEXT"] = "CODE"
     goal: str = Field(max_length=2000, description="What to produce, exactly, and any chart")
-    language: Literal["sql", "python"] = "sql"
+    language: Literal["sql", "python", "explain", "compare", "scenario"] = "sql"
     tables: tuple[str, ...] = Field((), description="Every listed table that the step reads")
     columns: tuple[str, ...] = Field((), description="Their columns that it needs, as table.column")
     depends_on: tuple[str, ...] = Field((), description="Earlier steps whose results it reads")
 
+    @property
+    def is_function(self) -> bool:
+        """Whether it calls one of ours, so that its code is the arguments."""
+        return self.language not in ("sql", "python")
 
-class Plan(_Form):
+
+class Plan(Form):
     tool: ClassVar = "submit_plan"
     steps: tuple[Step, ...] = Field((), max_length=MOST_STEPS)
     cannot_answer: str = Field(
@@ -49,7 +54,7 @@ class Plan(_Form):
     )
 
 
-class Chart(_Form):
+class Chart(Form):
     kind: Literal["line", "bar", "histogram", "scatter", "graph"]
     title: str = Field(max_length=200)
     x: str = Field(
@@ -70,7 +75,7 @@ class Chart(_Form):
     )
 
 
-class Program(_Form):
+class Program(Form):
     tool: ClassVar = "submit_code"
     code: str = Field(min_length=1, max_length=20_000, description="With no Markdown fence")
     chart: Chart | None = Field(None, description="Only if wanted; drawn from the result")
@@ -88,8 +93,9 @@ class StepResult:
 
     step: Step
     attempts: tuple[Attempt, ...] = ()
-    text: str = ""  # a TEXT step's note, or what a script printed
+    text: str = ""  # a TEXT step's note, or what a script or a function printed
     failure: str = ""
+    warnings: tuple[str, ...] = ()
     rows: Annotated[Any, Field(exclude=True)] = None  # an Arrow table
     charts: Annotated[dict[str, bytes], Field(exclude=True)] = field(default_factory=dict)
 
@@ -119,6 +125,7 @@ def excerpt(result: StepResult) -> str:
         lines += [_size(result.rows, part), _as_text(part)]
     if result.text:
         lines.append(result.text if result.rows is None else f"It printed:\n{result.text}")
+    lines += [f"Warning: {warning}" for warning in result.warnings]
     if result.charts:
         lines.append("Its chart is shown to the reader, below the answer.")
     return "\n".join(lines)

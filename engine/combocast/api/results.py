@@ -147,6 +147,7 @@ def ask_agent(
     `context` names further files or folders to query. `allow_python` overrides the setting.
     `rerun` is a saved question's number: its code runs again, with no LLM.
     The result has `answer`, `plan`, `code`, `tables`, `charts`, `tokens`, `warnings` and `page`.
+    Its `brief` is the page without the workings.
     """
     settings = agent_info.settings.allowing_python(allow_python)
     if rerun is None:

@@ -52,7 +52,6 @@ class BridgeText:
             "Moved most": self._movers(),
             "Left out": self._left_out(),
             "In baseline": self._unsplit(),
-            "Stored": "in the table bridge, for each series, total and fiscal period",
         }
         heading = f"{target} of {name_of(self._node, self._job.layout)}, from {before} to {after}:"
         lines = [heading, "", *aligned(list(self._table(before, after))), "", *labelled(remarks)]

@@ -1,5 +1,8 @@
 """Why it changed: store the bridge from a version, a base or the budget, and describe it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import pyarrow as pa
 
 from combocast.comparing.account import Account
@@ -19,6 +22,7 @@ from combocast.project.runs import SUBJECT, Run, last_close, require_project, st
 from combocast.project.version import column_list
 from combocast.runtime import Frame, open_runtime
 from combocast.settings import Settings
+from combocast.summaries.summary import labelled
 from combocast.tables.comparing import BRIDGE, COMPARED
 
 
@@ -31,25 +35,33 @@ def compare(
     budget: bool = False,
     combo: str | None = None,
 ) -> Account:
-    if (against is not None) + (scenario is not None) + budget > 1:
-        raise UserError("Compare with one thing: another version, a scenario or the budget.")
     with open_runtime(settings) as runtime:
         require_project(runtime)
         with claimed(runtime, settings.claim, "compare"):
             job = Outlook.of(runtime, settings, stored_run(runtime, version)).job
-            if budget:
-                bridge: Bridge = Variance.of(job)
-            elif scenario is not None:
-                bridge = scenario_bridge(job, scenario)
-            else:
-                bridge = version_bridge(
-                    job, None if against is None else stored_run(runtime, against)
-                )
-            node = find_node(job, bridge.leaves, combo, bridge.structure.levels)
-            rows = _store(job, bridge)
-            if budget and combo is None:
-                node = _largest_budget(job, node)
-            return BridgeText(bridge, rows, node).account()
+            earlier = None if against is None else stored_run(runtime, against)
+            (account,) = store_and_describe(bridge_to(job, earlier, scenario, budget), [combo])
+    (stored,) = labelled(
+        {"Stored": "in the table bridge, for each series, total and fiscal period"}
+    )
+    return replace(account, text=f"{account.text}\n{stored}")
+
+
+def bridge_to(job: Job, against: Run | None, scenario: str | None, budget: bool) -> Bridge:
+    if (against is not None) + (scenario is not None) + budget > 1:
+        raise UserError("Compare with one thing: another version, a scenario or the budget.")
+    if budget:
+        return Variance.of(job)
+    return version_bridge(job, against) if scenario is None else scenario_bridge(job, scenario)
+
+
+def store_and_describe(bridge: Bridge, combos: Sequence[str | None]) -> list[Account]:
+    job = bridge.after.job
+    nodes = {name: find_node(job, bridge.leaves, name, bridge.structure.levels) for name in combos}
+    rows = _store(job, bridge)
+    if isinstance(bridge, Variance) and None in nodes:
+        nodes[None] = _largest_budget(job, nodes[None])
+    return [BridgeText(bridge, rows, nodes[name]).account() for name in combos]
 
 
 def version_bridge(job: Job, against: Run | None = None) -> Bridge:

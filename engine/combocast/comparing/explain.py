@@ -42,9 +42,12 @@ def explain(
 ) -> Account:
     """By default, the total of all series."""
     with open_runtime(settings) as runtime:
-        outlook = Outlook.of(runtime, settings, stored_run(runtime, version))
-        node = find_node(outlook.job, outlook.job.read(BEST_RUNS), combo)
-        return _Explanation(outlook, node).account()
+        return explanation(Outlook.of(runtime, settings, stored_run(runtime, version)), combo)
+
+
+def explanation(outlook: Outlook, combo: str | None) -> Account:
+    node = find_node(outlook.job, outlook.job.read(BEST_RUNS), combo)
+    return _Explanation(outlook, node).account()
 
 
 class _Explanation:

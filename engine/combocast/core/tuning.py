@@ -145,7 +145,9 @@ LENDERS, DAILY_LENDERS = (150, 1000), (50, 500)  # Judgement: bounds on a tenth 
 MOST_SEASON_POINTS = 24  # that a long overlap counts as
 LEAST_SEASON_NOISE = 0.02  # in logs
 YOUNG_GROWTH = 0.4  # Judgement: to expect over a cycle, in logs
-CALMER_THAN_LENDERS = 20  # Judgement: times less variance, from which a series seems of another kind
+CALMER_THAN_LENDERS = (
+    20  # Judgement: times less variance, from which a series seems of another kind
+)
 SEASON_DRIFT = 0.4  # the part of a miss that is carried to the next period
 # Judgement: multiples of the siblings' season that a series may have, with their chances.
 SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13), (1.7, 0.03))

@@ -8,7 +8,7 @@ from math import isnan
 
 SHOWN = 3
 
-_IS_MUTED = ContextVar("is_muted", default=False)
+_HELD_BACK: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
 
 
 def some(items: Collection[object], total: int | None = None, shown: int = SHOWN) -> str:
@@ -34,15 +34,18 @@ def quoted(text: object) -> str:
 
 
 def warn(message: str) -> None:
-    if not _IS_MUTED.get():
+    if (held_back := _HELD_BACK.get()) is None:
         logging.getLogger("combocast").warning(message)
+    else:
+        held_back.append(message)
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """For a trial, or a repeat, of work whose warnings the user has had already."""
-    token = _IS_MUTED.set(True)
+def muted() -> Iterator[list[str]]:
+    """For a trial, or a repeat, of work. Its warnings go to this list, and not to the user."""
+    held_back: list[str] = []
+    token = _HELD_BACK.set(held_back)
     try:
-        yield
+        yield held_back
     finally:
-        _IS_MUTED.reset(token)
+        _HELD_BACK.reset(token)

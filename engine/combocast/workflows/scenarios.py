@@ -41,22 +41,25 @@ def work_out_scenarios(
         with working_on(runtime, settings, "scenarios"):
             run = stored_run(runtime, version)
             job = Job(runtime, run, as_forecast(settings, run), progress)
-            job.require(OUTCOMES)
-            futures = futures_beside(job, scenarios, names_of(job), overrides_held(job))
-            if over := next((future for future in futures if future.is_over), None):
-                raise UserError(
-                    f"Nothing is left of the scenario {over.name}: {'; '.join(over.remarks)}."
-                )
-            stage = ScenarioStage(job, futures)
-            if stage.faults:
-                raise UserError("\n".join(stage.faults.values()))
-            stage.write()
+            futures = store_scenarios(job, scenarios)
             lines = [
                 f"Beside version {job.version} of {settings.project_name}, over its horizon:",
                 *scenario_lines(job, futures),
                 "They are in scenario_forecasts. The current forecast is as it was.",
             ]
             return Summary(job.version, "\n".join(lines))
+
+
+def store_scenarios(job: Job, scenarios: Mapping[str, Scenario]) -> list[Future]:
+    job.require(OUTCOMES)
+    futures = futures_beside(job, scenarios, names_of(job), overrides_held(job))
+    if over := next((future for future in futures if future.is_over), None):
+        raise UserError(f"Nothing is left of the scenario {over.name}: {'; '.join(over.remarks)}.")
+    stage = ScenarioStage(job, futures)
+    if stage.faults:
+        raise UserError("\n".join(stage.faults.values()))
+    stage.write()
+    return futures
 
 
 def futures_beside(
