@@ -182,7 +182,7 @@ def test_a_project_in_a_catalog_gets_the_same_answers_and_no_commit(agent, spark
     tables = [x for x in Path(agent.settings.project_root).iterdir() if (x / "_delta_log").exists()]
     for table in tables:
         spark.sql(f"CREATE TABLE asked.test__{table.name} USING delta LOCATION '{table}'")
-    in_catalog = with_settings(agent, engine="spark", path="spark_catalog.asked")
+    in_catalog = with_settings(agent, parallel_processing="spark", path="spark_catalog.asked")
     before = files_in(agent.settings.path)
     script = analyst([calling("scenario", DEARER), calling("compare", {}, name="bridge")])
     ours, theirs = (ask(project, script)[0].tables for project in (in_catalog, agent))

@@ -40,7 +40,7 @@ class Record:
     @property
     def warnings(self) -> list[str]:
         """Ours, so that they do not depend on the LLM's candour."""
-        found = [warning for result in self.work for warning in result.warnings]
+        found = list(dict.fromkeys(text for result in self.work for text in result.warnings))
         if self.untraced:
             figures = "; ".join(self.untraced)
             found.append(

@@ -34,7 +34,7 @@ from combocast.tables.results import BEST_RUNS
 from combocast.workflows.scenarios import store_scenarios
 
 # The rows that a scenario is given are JSON, however the user's own files are written.
-_AS_CALLED = {"engine": "local", "decimal_mark": "point", "date_format": None}
+_AS_CALLED = {"decimal_mark": "point", "date_format": None}
 _SCENARIO = "as asked"
 
 Rows = list[dict[str, str | int | float | None]]  # never text, which would name a file
