@@ -25,8 +25,9 @@ def draw(chart: Chart, rows: pa.Table) -> bytes:
     """The chart as SVG."""
     _check(chart, rows)
     # Labels stay text: a pair of dollar signs is not a formula.
-    as_text = {"text.parse_math": False, "svg.fonttype": "none"}
-    style = matplotlib.rc_context(as_text | {"date.converter": "concise"})
+    style = matplotlib.rc_context(
+        {"text.parse_math": False, "svg.fonttype": "none", "date.converter": "concise"}
+    )
     with style, warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(9, 8 if chart.kind == "graph" else 4.5), layout="constrained")
         axes = figure.subplots()
