@@ -13,7 +13,7 @@ from combocast.effects.terms import Traits
 
 _LEAST_NOISE = 1e-4  # of the series' size
 _ROUNDS = 3
-_FREAKS = 2  # periods, which may be that by chance
+_FREAKS, _FEW = 2, 16  # periods
 
 
 class Regression:
@@ -166,9 +166,11 @@ class Regression:
             # Capped, so that freak periods cannot speak for a term.
             capped = fit._tamed_misses().clip(-3.5 * noise, 3.5 * noise)
             is_clear = wanted & (np.abs(_times(rows, capped)) > bars * noise * norms)
-            if not (goes_on := is_clear.any(axis=1)).any():
+            best = (is_clear * np.abs(_times(rows, fit._misses)) / norms).argmax(axis=1)
+            is_chance = fit._is_chance(rows[np.arange(len(best)), best])
+            if not (goes_on := is_clear.any(axis=1) & ~is_chance).any():
                 break
-            best = (is_clear * np.abs(_times(rows, fit._misses)) / norms).argmax(axis=1)[goes_on]
+            best = best[goes_on]
             if not goes_on.all():
                 yield fit._only(~goes_on)
                 fit = fit._only(goes_on)
@@ -189,6 +191,14 @@ class Regression:
             rest = rest - freaks[-1]
         largest, *sizes = np.abs([rest, *freaks]).max(axis=2, keepdims=True) + 1e-300
         return np.asarray(rest + (np.minimum(largest / sizes, 1) * freaks).sum(axis=0))
+
+    def _is_chance(self, term: Floats) -> Flags:
+        """Spikes may fall on some of a term's few periods, but then they fit the others badly."""
+        shares = term**2 / (total := _dot(term, term) + 1e-300)
+        effect = term * _dot(term, self._misses) / total
+        left = self._misses - effect
+        bar = np.maximum(_dot(shares, effect**2) / 4, 2 * self._usual_square(left))
+        return np.asarray((_dot(shares, left**2) > bar) & (_dot(shares, shares) > 1 / _FEW))[:, 0]
 
     def _admit(self, places: Ints, values: Floats) -> None:
         self.places = np.hstack([self.places, places[:, None]])
