@@ -12,6 +12,7 @@ from combocast.core.task import Task
 from combocast.effects.explaining import explain
 from combocast.evaluation.calibration import Calibration
 from support.causes import dates_until, history_of, outcome_among
+from support.combos import outcome_of, series_of
 from support.projects import IN_PROCESS, run_project, table_of
 
 DAYS, STEPS = dates_until("2025-06-30", 414, "D"), 14
@@ -88,3 +89,15 @@ def test_items_of_m5_in_a_lull_keep_an_interval_and_a_safety_stock(shared_data, 
     assert (table_of(agent, "lead_time_demand")["safety_stock"] > 0).all()
     parts = table_of(agent, "forecast_components").groupby("component")["amount"].sum()
     assert abs(parts.get("sell_price", 0)) < 0.5 * parts["baseline"]
+
+
+@pytest.mark.parametrize(("date_type", "horizon", "before"), [("week", 13, 110), ("month", 6, 40)])
+@pytest.mark.parametrize(("lull", "back"), [(2, 0.75), (2, 1.25), (3, 1.25)])
+def test_a_return_from_a_lull_has_an_interval_of_its_own_size(
+    date_type, horizon, before, lull, back
+):
+    random = np.random.default_rng(2 if date_type == "week" else 1)
+    earlier, later = random.poisson(15, before), random.poisson(15, int(back * horizon))
+    series = series_of(np.r_[earlier, np.zeros(lull * horizon), later], date_type)
+    forecast = Calibration().forecast_of(outcome_of(series, horizon, effort="fast"), series, None)
+    assert 15 < forecast.distribution.quantile(0.9).max() < 36

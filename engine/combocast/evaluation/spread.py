@@ -144,8 +144,11 @@ class Record:
         """The folds' errors over those that were expected. NaN without any."""
         misses, axes = self._misses, _FOLDS_AND_STEPS
         absolute = divided(np.nansum(np.abs(misses), axis=axes), count(misses, axes))
-        variance = np.where(np.isnan(misses), 0, self._expected[:, :-1] ** 2)
-        squared = divided(np.nansum(misses**2 * variance, axis=axes), variance.sum(axis=axes))
+        expected = np.where(np.isnan(misses), 0, self._expected[:, :-1])
+        errors = np.nan_to_num(np.abs(misses)) * expected
+        # A step that was expected to be all but exact must not multiply the others' spreads.
+        absolute = np.minimum(absolute, 2 * divided(errors.sum(axes), expected.sum(axes)))
+        squared = divided((errors**2).sum(axes), (expected**2).sum(axes))
         return np.where(self.is_intermittent, np.where(squared > 0, squared**0.5, 1), absolute)
 
     @cached_property
