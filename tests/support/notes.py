@@ -44,3 +44,8 @@ def subjects(server):
     """Of the chats that were begun."""
     first = (one for one in server.requests if one.turn == 0)
     return sorted(briefing(one).get("series", "reader") for one in first)
+
+
+def figures(lines):
+    """Of a briefing's history or forecast."""
+    return [float(text) for line in lines for text in line.rpartition(": ")[2].split()]

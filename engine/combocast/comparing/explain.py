@@ -22,6 +22,7 @@ from combocast.report.wording import relative, typed
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.tables.hierarchy import OVERRIDES, RECONCILED_FORECASTS
+from combocast.tables.notes import REVIEWS
 from combocast.tables.results import BEST_RUNS, NODE_RUNS
 
 _MOST_TOLD = 4
@@ -31,6 +32,7 @@ _SUBJECTS = {
     "calendar": "The calendar effect {}",
     "drivers": "The driver {}, against its usual value,",
     "events": "The event {}",
+    "review": "The LLM's review",
     "skew": "Skew, for the point that point_forecast asks for,",
     "reconciliation": "Agreeing with the other levels of the hierarchy",
     "overrides": "Overriding",
@@ -152,9 +154,25 @@ class _Explanation:
             does = does if figures.shows(size) else "comes to nothing"
             part = self._breakdown.parts[name]
             yield f"{_SUBJECTS[part].format(quoted(name))} {does} {when}."
+        yield from self._reviews()
         yield from (overrides := list(self._overrides()))
         if not (told or overrides):
             yield "No holiday, driver, event or override changes it."
+
+    def _reviews(self) -> Iterator[str]:
+        if not self._job.runtime.exists(REVIEWS.name):
+            return
+        query = f"""
+            SELECT combo, remark, confidence, weight FROM {{reviews}}
+            WHERE weight IS NOT NULL AND combo IN (SELECT combo FROM {{own}})
+            ORDER BY weight * abs(proposed) DESC, combo LIMIT {_MOST_TOLD}
+        """
+        for row in self._job.query(query, own=self._breakdown.members).itertuples():
+            name = name_of(keys_named(row.combo), self._job.layout)
+            yield (
+                f"The LLM revised {name} with {row.confidence} confidence, and {row.weight:.0%} of "
+                f"that stands. Its reason: {row.remark!r}"
+            )
 
     def _overrides(self) -> Iterator[str]:
         """Those that share a series with this node."""

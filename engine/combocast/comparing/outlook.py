@@ -14,6 +14,7 @@ from combocast.pipeline.results.components import (
     BASELINE,
     OVERRIDES,
     RECONCILIATION,
+    REVIEW,
     SKEW,
     component_name,
 )
@@ -72,14 +73,14 @@ class Outlook:
     def effects(self) -> Frame:
         """`combo`, `date`, `component`, `amount`, and the `part` of EFFECTS that it belongs to.
 
-        A bridge's baseline is whatever those parts leave of the forecast, and so has any skew.
+        A bridge's baseline is whatever those parts leave of the forecast, with any review or skew.
         """
         names = [column.name for column in self.job.layout.regressors]
         drivers = [*{*map(component_name, names), *map(others_name, names)}]
         return self.job.sql(
             f"""
             SELECT combo, `date`, component, amount, CASE
-                WHEN component IN ('{SKEW}', '{RECONCILIATION}') THEN component
+                WHEN component IN ('{REVIEW}', '{SKEW}', '{RECONCILIATION}') THEN component
                 WHEN _driver IS NOT NULL THEN 'drivers'
                 WHEN {_IS_EVENT} THEN 'events' ELSE 'calendar' END AS part
             FROM {{given}} LEFT JOIN {{drivers}} ON component = _driver

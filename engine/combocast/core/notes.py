@@ -1,13 +1,19 @@
-"""What people wrote down, and what the LLM has made of it."""
+"""What people wrote down, and what the LLM has made of that and of the forecasts."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import Literal
 
+from combocast.core.arrays import Floats
 from combocast.core.event import Event, Kind
 from combocast.core.series import Keys
+
+Confidence = Literal["low", "medium", "high"]
+
+_ORIGINS_ON_RECORD = 12
 
 
 def identifier(*content: object) -> str:
@@ -65,6 +71,25 @@ class Route:
     keys: Keys
 
 
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """What a review made of a forecast. One that kept it has no `change`."""
+
+    model: str  # the LLM, whose record it joins
+    origin: int
+    digest: str  # of the forecast
+    is_blind: bool = False  # made at an earlier origin, only to be scored
+    forecast: tuple[float, ...] = ()
+    change: tuple[float, ...] = ()
+    confidence: Confidence = "low"
+    version: int = 0  # that paid for it
+
+
+def digest_of(forecast: Floats) -> str:
+    """Whatever its last digits."""
+    return identifier([f"{value + 0.0:.5g}" for value in forecast])
+
+
 @dataclass(frozen=True)
 class Reading:
     """What one chat concluded: a combo's review or, with no combo, a batch of notes."""
@@ -76,10 +101,28 @@ class Reading:
     withdrawn: tuple[str, ...] = ()
     remark: str = ""
     refused: tuple[str, ...] = ()  # what the engine did not accept, and why
+    revision: Revision | None = None
 
     @property
     def is_worth_keeping(self) -> bool:
-        return bool(self.notes or self.proposals)
+        return bool(self.notes or self.proposals or self.revision)
+
+
+def revisions_by(model: str, readings: Sequence[Reading]) -> dict[tuple[str, int], Revision]:
+    """By combo and origin, the last that this LLM made."""
+    made = [(x.combo, x.revision) for x in readings if x.combo and x.revision]
+    made.sort(key=lambda pair: pair[1].version)
+    return {(combo, x.origin): x for combo, x in made if x.model == model}
+
+
+def carried_on(readings: Sequence[Reading]) -> list[Reading]:
+    """All that came of notes, and the revisions of the last origins."""
+    origins = sorted({x.revision.origin for x in readings if x.revision})[-_ORIGINS_ON_RECORD:]
+    kept = (
+        replace(x, revision=None) if x.revision and x.revision.origin not in origins else x
+        for x in readings
+    )
+    return [reading for reading in kept if reading.is_worth_keeping]
 
 
 def called_off(readings: Sequence[Reading]) -> dict[str, Reading]:

@@ -1,7 +1,7 @@
 """Everything that a worker learned about one combo. Stored once; the tables derive from it."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from combocast.core.arrays import Floats
 from combocast.core.candidate import Candidate, Fact, Fit, Form
@@ -86,6 +86,14 @@ class Outcome:
     spreads: Backtest = field(default_factory=dict)  # the network's, of the baseline
     doubt: float = 0.0  # about the level, after a jump at the very end: a standard deviation
     guessed: Floats | None = None  # by step: the standard deviation of what events add
+    # What stands of a review's revision. As it is stored, `forecast` is without it.
+    review: Floats | None = None
+
+    @property
+    def reviewed(self) -> Self:
+        if self.review is None or self.forecast is None:
+            return self
+        return replace(self, forecast=self.forecast + self.review)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

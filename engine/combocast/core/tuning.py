@@ -145,7 +145,9 @@ LENDERS, DAILY_LENDERS = (150, 1000), (50, 500)  # Judgement: bounds on a tenth 
 MOST_SEASON_POINTS = 24  # that a long overlap counts as
 LEAST_SEASON_NOISE = 0.02  # in logs
 YOUNG_GROWTH = 0.4  # Judgement: to expect over a cycle, in logs
-CALMER_THAN_LENDERS = 20  # Judgement: times less variance, from which a series seems of another kind
+CALMER_THAN_LENDERS = (
+    20  # Judgement: times less variance, from which a series seems of another kind
+)
 SEASON_DRIFT = 0.4  # the part of a miss that is carried to the next period
 # Judgement: multiples of the siblings' season that a series may have, with their chances.
 SEASON_STRENGTHS = ((0, 0.04), (0.4, 0.03), (0.7, 0.11), (1, 0.66), (1.3, 0.13), (1.7, 0.03))
@@ -240,7 +242,14 @@ TREE_SETTINGS = {
 DUST = 1e-9  # Judgement: a forecast below this share of the history's peak is zero
 
 # Reviews
-SURPRISE = 3  # Judgement: times the usual miss, which the new periods' mean miss must pass
+# A change on the year before is a surprise beyond this many times the usual one, plus this share
+# of the level. Design: by how many of a business's series it picks.
+SURPRISE, ORDINARY_CHANGE = 2, 0.1
+SHOWN_EFFECT = 0.03  # Judgement: of the forecast's peak, for a component to be worth its tokens
+BLIND_SAMPLE = 8, 24  # Judgement: the least and the most reviews at an earlier origin
+FIRST_WEIGHTS = {"low": 0.3, "medium": 0.6, "high": 0.8}  # Judgement: with no record
+REVISION_PRIOR = 0.75  # Judgement: a few clear results outweigh those
+OTHER_CONFIDENCE = 0.5  # Judgement: what a result counts for at another level of confidence
 LARGEST_STATED_MULTIPLE = 3  # Judgement: a new level further off is an amount, not a percent
 
 # Reconciliation

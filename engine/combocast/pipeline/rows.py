@@ -44,10 +44,14 @@ class ComboResult:
     """A combo beside its outcome: the source of every public table."""
 
     combo: Combo
-    outcome: Outcome
+    unreviewed: Outcome
     horizon: int
     given: Block
     settled: ReconciledOutcome | None  # what reconciling or an override made of the outcome
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.unreviewed.reviewed
 
     @property
     def issued(self) -> Outcome:

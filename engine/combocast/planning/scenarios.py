@@ -12,6 +12,7 @@ from combocast.core.arrays import Floats
 from combocast.core.outcome import Member, Outcome
 from combocast.core.series import Combo, Keys, Regressor, Series
 from combocast.core.siblings import Rivals
+from combocast.core.signs import on_side
 from combocast.core.task import Task
 from combocast.effects.drivers import with_a_future
 from combocast.effects.rivals import others_of
@@ -78,10 +79,22 @@ class WhatIf:
             factors=factors | now.factors(weights),
             guessed=now.guessed(weights),
         )
+        outcome = replace(outcome, review=self._review_under(outcome))
         explained = (now.explanation_for(candidate, end).effects for candidate in weights)
         used = {effect.name for effects in explained for effect in effects}
         named = {change.regressor: regressors[change.regressor] for change in drivers}
         return outcome, list(_doubts(named, used, length))
+
+    def _review_under(self, supposed: Outcome) -> Floats | None:
+        """It corrects the baseline, so what multiplies that multiplies it too."""
+        stored, end, forecast = self._outcome, self._series.end, np.asarray(supposed.forecast)
+        if stored.review is None:
+            return None
+        was, now = (x.factors.get(end, np.ones_like(forecast)) for x in (stored, supposed))
+        revised = forecast + stored.review * now / np.where(was == 0, 1, was)
+        return np.asarray(
+            on_side(revised, self._series.side(self._task.negative_forecast)) - forecast
+        )
 
     def _base(self, changed: Collection[str]) -> tuple[Backtester, list[Floats]]:
         """A driver that had no future gets its recent mean, so that there is one to change."""

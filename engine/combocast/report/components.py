@@ -12,7 +12,7 @@ from combocast.report.wording import component, shortened
 from combocast.tables.results import FORECAST_COMPONENTS
 
 _MOST_EFFECTS = 6
-_FIRST, _LAST = "baseline", ("reconciliation", "overrides")
+_FIRST, _LAST = "baseline", ("review", "reconciliation", "overrides")
 
 
 def component_rows(selection: Selection) -> dict[int, list[Row]]:

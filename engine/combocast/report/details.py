@@ -13,6 +13,7 @@ from combocast.report.overview import Overview
 from combocast.report.quantiles import fan_of, quantile_rows
 from combocast.report.reasons import facts_of, reasons_of
 from combocast.report.record import value_added
+from combocast.report.reviews import reasons_for_revising
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -21,7 +22,7 @@ from combocast.runtime import Frame
 def details_of(overview: Overview, points: Frame, selection: Selection) -> Iterator[dict[str, Any]]:
     version, timeline = selection.version, selection.version.timeline
     facts, added = facts_of(selection), value_added(selection)
-    fiscal = fiscal_rows(selection)
+    fiscal, revised = fiscal_rows(selection), reasons_for_revising(selection)
     bridged, quantiles = bridged_rows(selection, overview.bridges), quantile_rows(selection)
     parts, others = component_rows(selection), alternative_rows(selection, overview.alternatives)
     for place, chart in enumerate(charts_of(selection, points)):
@@ -38,6 +39,7 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
             "lines": chart.lines,
             "decimals": chart.decimals,
             "fan": fan_of(quantiles.get(place, []), chart),
+            "review": revised.get(node.name),
             **shown(amounts, chart.dust),
             **reasons_of(node, facts[node.name], chart, timeline),
         }

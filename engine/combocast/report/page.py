@@ -24,6 +24,7 @@ from combocast.report.record import (
     statement_scores,
     vanished_combos,
 )
+from combocast.report.reviews import largest_reviews
 from combocast.report.trust import is_same_test, pooled_accuracy, reconciliation_of
 from combocast.report.version import ReportedVersion
 from combocast.tables.intervals import INTERVALS
@@ -56,6 +57,7 @@ def build_report(version: ReportedVersion, project_name: str, bridge_from: Bridg
         budget=overview.against_budget(views.get("fiscal", [])),
         misses=largest_misses(version.leading, points),
         scores=statement_scores(version, version.earlier, MOST_SCORED),
+        reviews=largest_reviews(version),
         vanished=vanished_combos(version),
         reconciliation=reconciliation,
         is_same_test=is_same_test(overview.pooled, reconciliation),

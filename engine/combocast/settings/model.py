@@ -43,6 +43,14 @@ class Settings(
         return Task(self.forecast_horizon, **values)
 
     @property
+    def revises(self) -> bool:
+        """Whether the LLM reviews the series to which something has happened."""
+        usually = self.effort != "fast" or self.llm_events is not None
+        return self.llm is not None and (
+            usually if self.llm_revisions is None else self.llm_revisions
+        )
+
+    @property
     def country_label(self) -> str | None:
         """The key or the attribute that gives each series its own holidays."""
         name, columns = self.holiday_country, (*self.combo_variables, *self.attribute_columns)

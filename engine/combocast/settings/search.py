@@ -20,6 +20,7 @@ from combocast.settings.group import Group, Mark
 
 class SearchSettings(Group):
     llm: Llm | None = None
+    llm_revisions: bool | None = None  # by default, wherever the LLM searches or reads notes
     description: str = Field("", max_length=4000)
     effort: Effort = "balanced"
     weighted_mape_goal: Annotated[float, Mark.FRACTION] = Field(0.03, ge=0, allow_inf_nan=False)
@@ -87,7 +88,7 @@ class SearchSettings(Group):
 class NoteSettings(Group):
     # It acts through its content, which has its own fingerprint.
     notes: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
-    llm_events: Literal["propose", "apply"] | None = None  # with None, nothing is read or reviewed
+    llm_events: Literal["propose", "apply"] | None = None  # with None, no note is read
 
     @model_validator(mode="before")
     @classmethod

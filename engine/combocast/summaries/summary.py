@@ -15,6 +15,7 @@ from combocast.pipeline.notes.note_tables import note_lines
 from combocast.pipeline.totals.solving import findings_of
 from combocast.project.runs import Run
 from combocast.settings import Settings
+from combocast.summaries.reviews import review_lines
 from combocast.summaries.suggestions import suggestions
 from combocast.tables import errors
 from combocast.tables.events import EVENTS
@@ -91,6 +92,7 @@ def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
         **(_reconciliation(job, findings) if (findings := findings_of(job)) else {}),
         "Events": _events(job),
         **note_lines(job),
+        **review_lines(job),
     }
     lines = [
         f"Version {job.version} of {job.settings.project_name} is complete.",

@@ -13,8 +13,9 @@ FORECAST_ACCURACY = Table(
     "forecast's. When pooling versions, leave out is_superseded: a later version was issued from "
     "the same origin. event_amount is what the stated events added to the forecast, and "
     "event_value_added how much smaller they made its error: above zero, they helped. "
-    "forecast_without_llm is model_forecast without the LLM's events, llm_value_added how much "
-    "smaller those made the error, and llm_tokens the row's share of their cost.",
+    "forecast_without_llm is model_forecast without the LLM's events and revisions, "
+    "llm_value_added how much smaller those made the error, and llm_tokens the row's share of "
+    "their cost.",
     {
         "combo": TEXT,
         "origin": DATE,

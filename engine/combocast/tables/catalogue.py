@@ -41,6 +41,7 @@ PUBLIC: tuple[Table, ...] = (
     events.STATEMENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,
+    notes.REVIEWS,
     notes.LLM_FORECASTS,
     *accuracy.SCORES,
     accuracy.UPDATE_CHECKS,

@@ -1,4 +1,4 @@
-"""The tables about notes, and the events that the LLM makes of them."""
+"""The tables about notes and reviews, and what the LLM makes of them."""
 
 from combocast.tables.events import EVENT_COLUMNS
 from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
@@ -39,10 +39,29 @@ PROPOSED_EVENTS = Table(
         "statement": TEXT,
     },
 )
+REVIEWS = Table(
+    "reviews",
+    "What the LLM made of a combo's forecast or, with no combo, of a batch of notes. notes counts "
+    "those that it read. proposed is what it would add over the horizon, and null if it kept the "
+    "forecast. weight is the share of that which is in this version, as the component 'review'. "
+    "Rows with an earlier origin are the record that set the weight: error_kept and error_revised "
+    "are the errors since, without the revision and with all of it. One that is_blind was made "
+    "only for that record.",
+    {
+        "combo": TEXT,
+        "origin": DATE,
+        "is_blind": FLAG,
+        "notes": WHOLE,
+        "remark": TEXT,
+        "confidence": TEXT,
+        **dict.fromkeys(["proposed", "weight", "error_kept", "error_revised"], NUMBER),
+    },
+)
 LLM_FORECASTS = Table(
     "llm_forecasts",
-    "Each combo's own forecast with and without the LLM's events, before reconciliation and "
-    "overrides. tokens is the row's share of what the version spent on notes and reviews.",
+    "Each combo's own forecast with and without the LLM's events and revisions, before "
+    "reconciliation and overrides. tokens is the row's share of what the version spent on notes "
+    "and reviews.",
     {
         "combo": TEXT,
         "date": DATE,

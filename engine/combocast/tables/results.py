@@ -143,7 +143,7 @@ MODEL_SUMMARIES = Table(
 TRANSCRIPTS = Table(
     "transcripts",
     "Each step of each chat, tool results included. chat is null for a search, and otherwise "
-    "'review' or, with no combo, the reading of a batch of notes, as in 'notes 1'.",
+    "'review', 'blind review' or, with no combo, the reading of a batch of notes, as in 'notes 1'.",
     {
         "combo": TEXT,
         "step": WHOLE,

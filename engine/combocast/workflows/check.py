@@ -11,6 +11,7 @@ from combocast.inputs import Input, combos_from_rows
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
+from combocast.pipeline.notes.agenda import usual_review_tokens
 from combocast.pipeline.notes.job_notes import TOKENS_PER_CHAT
 from combocast.pipeline.totals.hierarchy import describe_hierarchy, find_structure
 from combocast.runtime import Runtime, open_runtime
@@ -51,7 +52,7 @@ def check(settings: Settings) -> list[tuple[str, str]]:
         *((label, text) for label, text in hints.items() if text),
         ("To be skipped", f"{intake.skipped:,} series with no recent value"),
         ("Time", _time(settings, data, series, workers)),
-        ("Tokens", _tokens(settings, series)),
+        ("Tokens", _tokens(settings, series, data.profile.combos - intake.skipped)),
     ]
 
 
@@ -92,7 +93,7 @@ def _notes(intake: Intake) -> str:
     chats = len(list(in_batches(job_notes.for_reader))) + len(job_notes.for_reviews)
     return (
         f"{len(job_notes.notes):,}, of which {len(job_notes.unread):,} are new. They take roughly "
-        f"{chats * TOKENS_PER_CHAT:,} tokens, and {TOKENS_PER_CHAT:,} for each further review"
+        f"{chats * TOKENS_PER_CHAT:,} tokens, and {TOKENS_PER_CHAT:,} for each series that one is routed to"
     )
 
 
@@ -105,11 +106,15 @@ def _time(settings: Settings, data: Input, series: int, workers: int) -> str:
     return f"{span}, plus {more}" if more else span
 
 
-def _tokens(settings: Settings, series: int) -> str:
-    if settings.llm is None or settings.effort == "fast":
+def _tokens(settings: Settings, series: int, leaves: int) -> str:
+    """Without those of notes."""
+    reviews, blind = usual_review_tokens(settings, leaves)
+    is_searched = settings.llm is not None and settings.effort != "fast"
+    searches = (series + 1) * usual_tokens(settings.task) * is_searched
+    if not (tokens := searches + reviews + blind):
         return "none for the search" if settings.llm_events else "none: no LLM will be called"
-    chats = series + 1
-    tokens, budget = chats * usual_tokens(settings.task), settings.token_budget
-    if budget is not None and budget < tokens:
-        return f"about {budget:,}, the token_budget; every combo would need roughly {tokens:,}"
-    return f"roughly {tokens:,}, if every combo uses all its rounds"
+    parts = {"searches": searches, "reviews": reviews, "blind reviews": blind}
+    text = f"roughly {tokens:,} ({', '.join(f'{parts[x]:,} for {x}' for x in parts if parts[x])})"
+    if (budget := settings.token_budget) is not None and budget < tokens:
+        text = f"about {budget:,}, the token_budget; every combo would need {text}"
+    return text + f"; then roughly {reviews:,} an update" * bool(reviews)

@@ -67,6 +67,8 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
         raise UserError("input_data is required: the file or table that holds the history.")
     if settings.llm_events and settings.llm is None:
         raise UserError("Only an LLM can read notes. Set `llm`, or take out notes and llm_events.")
+    if settings.llm_revisions and settings.llm is None:
+        raise UserError("Only an LLM can review forecasts. Set `llm`, or take out llm_revisions.")
     require_named(settings.task)
     runs = all_runs(runtime)
     if runs and runs[-1].read_layout().frequency.has_clock != settings.frequency.has_clock:

@@ -9,6 +9,7 @@ from combocast.pipeline.fitting.recipe import choose_recipe
 from combocast.pipeline.fitting.search import checked_endpoint, search_stage
 from combocast.pipeline.fitting.snapshot import snapshot
 from combocast.pipeline.job import Job
+from combocast.pipeline.notes.agenda import reserved_tokens
 from combocast.pipeline.notes.reading import store_readings
 from combocast.pipeline.notes.review import review_stage
 from combocast.pipeline.results.result_tables import write_results
@@ -78,8 +79,8 @@ class _Iterate(Workflow):
         _keep_what_succeeded(job)
         pooling_stage(job)
         choose_recipe(job, self._endpoint)
-        search_stage(job, self._endpoint, job.read(SERIES), job_notes.reserved_tokens)
-        review_stage(job, job_notes)
+        search_stage(job, self._endpoint, job.read(SERIES), reserved_tokens(job, job_notes))
+        review_stage(job, job_notes, self._intake.plan.overrides, self._endpoint)
         return write_results(job, self._intake.plan)
 
     def _refuse_changes(self) -> None:

@@ -35,6 +35,7 @@ _CARRIED_OVER = (
     EVENTS,
     notes.NOTES,
     notes.PROPOSED_EVENTS,
+    notes.REVIEWS,
     results.EDA,
     results.MODEL_SUMMARIES,
 )

@@ -11,6 +11,7 @@ from combocast.pipeline.earlier import as_renamed
 from combocast.pipeline.fitting.refit import refit_stage, search_again
 from combocast.pipeline.fitting.snapshot import snapshot
 from combocast.pipeline.job import Job
+from combocast.pipeline.notes.agenda import reserved_tokens
 from combocast.pipeline.notes.reading import store_readings
 from combocast.pipeline.notes.review import review_stage
 from combocast.pipeline.results.result_tables import write_results
@@ -82,8 +83,8 @@ class _Update(Workflow):
         counts = check_refits(job, self._previous)
         _limit_failures(job, self._previous, counts.actions["failed"])
         if counts.is_degraded and job.settings.allow_iterate_forecast:
-            search_again(job, job_notes.reserved_tokens)
-        review_stage(job, job_notes)
+            search_again(job, reserved_tokens(job, job_notes))
+        review_stage(job, job_notes, self._intake.plan.overrides)
         return write_results(job, self._intake.plan)
 
     def remarks(self, job: Job) -> list[str]:

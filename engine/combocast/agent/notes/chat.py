@@ -1,4 +1,4 @@
-"""One chat about notes. It ends on a conclusion, and the engine keeps the parts that are sound."""
+"""A chat that ends on a conclusion, of which the engine keeps the parts that are sound."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from math import inf
+from time import monotonic
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from combocast.agent.notes.claims import Claim, rounded, week_dated_by
 from combocast.agent.search import ToolError
@@ -27,13 +29,21 @@ _MOST_CALLS_PER_TURN = 20
 class Arguments(BaseModel):
     """The docstring of each tool is what the LLM reads."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Conclusion(Arguments):
+class Closing(Arguments):
+    remark: str = Field("", max_length=1000, description="One sentence for the planner")
+
+    @field_validator("remark")
+    @classmethod
+    def _is_one_plain_line(cls, text: str) -> str:
+        return " ".join("".join(x if x.isprintable() else " " for x in text).split())
+
+
+class Conclusion(Closing):
     events: Sequence[Claim] = ()
     withdraw: list[str] = Field([], description="Ids of known events that a new note corrects")
-    remark: str = Field("", max_length=1000, description="One sentence for the planner")
 
 
 @dataclass(frozen=True)
@@ -47,9 +57,15 @@ class Context:
     calendar: Calendar
     end: int
     # Why these cannot join the known events, once those with the given ids are withdrawn.
-    objection: Callable[[Sequence[Proposal], Sequence[Proposal], Sequence[str]], str | None]
+    # A worker cannot tell, so it has none.
+    objection: Callable[[Sequence[Proposal], Sequence[Proposal], Sequence[str]], str | None] | None
     # The rows of one fact, with the ids of those of the withdrawn events that it corrects.
     linked: Callable[[Sequence[Proposal], Sequence[Proposal]], list[Proposal]]
+    negative_forecast: bool | None = None
+    seconds: float = 0  # after which a chat gets no more turns; 0 is no limit
+    revises: bool = False  # whether a review may write other figures
+    trusts_notes: bool = False  # to change a forecast with nobody's approval
+    version: int = 0
 
     @property
     def sends_values(self) -> bool:
@@ -100,7 +116,7 @@ class ChatResult:
 class NotesChat(ABC):
     """`known` are the events that the LLM is shown. It may withdraw those that have an id."""
 
-    prompt: ClassVar[str]
+    prompts: Sequence[str]
     most_turns: ClassVar[int]
 
     def __init__(
@@ -121,8 +137,11 @@ class NotesChat(ABC):
 
     @classmethod
     def tool_specs(cls, sends_values: bool) -> list[ToolSpec]:
-        tools = cls.tools(sends_values).items()
-        return [tool_spec(name, tool.__doc__ or "", tool) for name, tool in tools]
+        return _specs(cls.tools(sends_values))
+
+    @property
+    def offered(self) -> Mapping[str, type[Arguments]]:
+        return self.tools(self.context.sends_values)
 
     @abstractmethod
     def briefing(self) -> ToolResult: ...
@@ -132,7 +151,7 @@ class NotesChat(ABC):
         """Answer any tool but `conclude`."""
 
     @abstractmethod
-    def proposals_of(self, claim: Any, note: Note | None) -> list[Proposal]:
+    def proposals_of(self, claim: Any, note: Note) -> list[Proposal]:
         """Raises a ToolError for a claim that the evidence does not bear out."""
 
     def hold(self) -> ChatResult:
@@ -142,14 +161,17 @@ class NotesChat(ABC):
         except ProviderError as error:
             return ChatResult(nothing, tuple(self._transcript), str(error), error.remedy is None)
         if not self._attempts:
-            trouble = f"The LLM concluded nothing in {self.most_turns} turns."
+            trouble = (
+                f"The LLM concluded nothing in {self.most_turns} turns, or in max_combo_seconds."
+            )
             return ChatResult(nothing, tuple(self._transcript), trouble)
         reading = replace(self._attempts[-1], refused=tuple(self._faults))
         return ChatResult(reading, tuple(self._transcript))
 
     def _converse(self) -> None:
-        instructions, context = _instructions(self.prompt), self.context
-        chat = context.endpoint.chat(instructions, self.tool_specs(context.sends_values))
+        instructions, context = _instructions(*self.prompts), self.context
+        chat = context.endpoint.chat(instructions, _specs(self.offered))
+        deadline = monotonic() + (context.seconds or inf)
         self._transcript.append(Step("system", instructions))
         message: str | None = compact(self.briefing())
         for turns_left in reversed(range(self.most_turns)):
@@ -158,6 +180,8 @@ class NotesChat(ABC):
                 self._transcript.append(Step("user", message))
             used_tools = self._take_turn(chat)
             if self._attempts and (not self._faults or len(self._attempts) >= _MOST_ATTEMPTS):
+                return
+            if monotonic() > deadline:
                 return
             message = None if used_tools and turns_left > 1 else "Call conclude now."
 
@@ -186,8 +210,8 @@ class NotesChat(ABC):
         return bool(reply.calls)
 
     def _carry_out(self, name: str, arguments: str) -> ToolResult:
-        request = parse_call(self.tools(self.context.sends_values), name, arguments)
-        if not isinstance(request, Conclusion):
+        request = parse_call(self.offered, name, arguments)
+        if not isinstance(request, Closing):
             return self.look_up(request)
         self._faults = []
         self._attempts.append(self.judge(request))
@@ -196,7 +220,8 @@ class NotesChat(ABC):
         advice = "Call conclude again with all that should stand. Mend these or leave them out."
         return {"refused": self._faults, "advice": advice}
 
-    def judge(self, conclusion: Conclusion) -> Reading:
+    def judge(self, conclusion: Any) -> Reading:
+        assert self.context.objection
         self.withdrawn, self.accepted = [], []
         for name in conclusion.withdraw:
             with self.checking(f"withdraw {name[:20]}"):
@@ -206,8 +231,9 @@ class NotesChat(ABC):
         gone = [event for event in self.known if event.id in self.withdrawn]
         for claim in sorted(conclusion.events, key=_place_of):
             with self.checking(f"{claim.kind} {claim.reason!r}"):
-                note = None if claim.note is None else self.note(claim.note)
-                made = self.context.linked(self.proposals_of(claim, note), gone)
+                if claim.note is None:
+                    raise ToolError("Give the number of its note.")
+                made = self.context.linked(self.proposals_of(claim, self.note(claim.note)), gone)
                 if objection := self.context.objection(made, self.accepted, self.withdrawn):
                     raise ToolError(objection)
                 self.accepted += made
@@ -249,7 +275,16 @@ def _place_of(claim: Claim) -> tuple[bool, str]:
     return claim.kind not in ("renamed", "launch"), claim.start
 
 
+def _specs(tools: Mapping[str, type[Arguments]]) -> list[ToolSpec]:
+    return [_spec(name, tool) for name, tool in tools.items()]
+
+
 @cache
-def _instructions(role: str) -> str:
+def _spec(name: str, tool: type[Arguments]) -> ToolSpec:
+    return tool_spec(name, tool.__doc__ or "", tool)
+
+
+@cache
+def _instructions(*names: str) -> str:
     folder = files("combocast.agent.notes").joinpath("prompts")
-    return "\n".join(folder.joinpath(f"{one}.md").read_text("utf-8") for one in ("events", role))
+    return "\n".join(folder.joinpath(f"{name}.md").read_text("utf-8") for name in names)

@@ -47,15 +47,9 @@ class Claim(BaseModel):
         return self.percent is not None or self.amount is not None
 
 
-def require_evidence(claim: Claim, note: Note | None, calendar: Calendar, end: int) -> None:
+def require_evidence(claim: Claim, note: Note, calendar: Calendar, end: int) -> None:
     """`end` is the history's last period."""
     stretch = Stretch.of(claim, calendar)
-    if note is None:
-        if claim.kind not in ("one_off", "level_change") or claim.is_sized or stretch.last > end:
-            raise ToolError(
-                "Without a note, only a past one_off or level_change can be stated, with no size."
-            )
-        return
     if not evidence.is_quoted(claim.quote, note.text):
         raise ToolError("The quote is not in that note. Copy a phrase or more, untranslated.")
     # A note about a reopening need not say when the closure began.
@@ -78,12 +72,12 @@ def require_evidence(claim: Claim, note: Note | None, calendar: Calendar, end: i
 
 
 def proposals_from(
-    claim: Claim, note: Note | None, keys: Keys, calendar: Calendar, end: int, like: str = ""
+    claim: Claim, note: Note, keys: Keys, calendar: Calendar, end: int, like: str = ""
 ) -> list[Proposal]:
     """Several where it covers a part of its first or last period."""
     stretch, date_type = Stretch.of(claim, calendar), calendar.date_type
     whole = Proposal(
-        id=identifier(claim.model_dump_json(), keys, note and note.id, end),
+        id=identifier(claim.model_dump_json(), keys, note.id, end),
         keys=keys,
         kind=claim.kind,
         first=stretch.first,
@@ -93,8 +87,8 @@ def proposals_from(
         to=_landing(claim, calendar),
         like=like,
         reason=" ".join(claim.reason.split()),
-        quote=" ".join(claim.quote.split()) if note else "",
-        note=note.id if note else "",
+        quote=" ".join(claim.quote.split()),
+        note=note.id,
         known_from=end,
     )
     if claim.end == "never" and claim.kind not in ("closed", *_LASTING):

@@ -65,7 +65,7 @@ class Conclude(Conclusion):
 
 
 class Reader(NotesChat):
-    prompt, most_turns = "reader", 8
+    prompts, most_turns = ("events", "reader"), 8
 
     def __init__(
         self, context: Context, notes: Sequence[Note], known: Sequence[Proposal], index: Index
@@ -103,10 +103,8 @@ class Reader(NotesChat):
             raise ToolError(f"{' '.join(faults)} Any other routes stand.")
         return {"accepted": True}
 
-    def proposals_of(self, claim: WideClaim, note: Note | None) -> list[Proposal]:
+    def proposals_of(self, claim: WideClaim, note: Note) -> list[Proposal]:
         calendar, end = self.context.calendar, self.context.end
-        if note is None:
-            raise ToolError("Give the number of its note.")
         require_evidence(claim, note, calendar, end)
         return [
             one

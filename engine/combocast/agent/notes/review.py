@@ -1,13 +1,20 @@
-"""One combo's review: its notes beside its values and its forecast, once the search is over."""
+"""One combo's review: its values, its forecast, and all that has been stated or noted of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
 from combocast.agent.notes import evidence
-from combocast.agent.notes.chat import MOST_EVENTS, Arguments, Conclusion, Context, NotesChat
+from combocast.agent.notes.chat import (
+    MOST_EVENTS,
+    Arguments,
+    Closing,
+    Conclusion,
+    Context,
+    NotesChat,
+)
 from combocast.agent.notes.claims import (
     Claim,
     Stretch,
@@ -16,21 +23,18 @@ from combocast.agent.notes.claims import (
     require_evidence,
     rounded,
 )
+from combocast.agent.notes.surprise import means
+from combocast.agent.notes.view import View, figure
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
 from combocast.core import tuning
-from combocast.core.arrays import Floats
-from combocast.core.calendar import periods_of
-from combocast.core.notes import Note, Proposal
+from combocast.core.notes import Confidence, Note, Proposal, Reading, Revision, digest_of
 from combocast.core.outcome import Outcome
-from combocast.core.series import Combo, Series
-from combocast.effects.suggestions import LIKELY_EVENTS
+from combocast.core.series import Combo, Keys
 
 MOST_NOTES, MOST_CHARACTERS = 200, 100_000  # any more wait for the next job
 
-_MOST_ROWS = 42  # of history, and again of forecast
-_YEARS_BESIDE = 2
-_MOST_COMPONENTS = 8
+_MOST_VALUES = 84  # that `show_values` gives
 _EARLIER_NOTES, _EARLIER_CHARACTERS = 5, 600
 
 
@@ -45,86 +49,144 @@ class OwnClaim(Claim):
     becomes: float | None = Field(None, description="In place of a size: the new level, with per")
 
 
-class Conclude(Conclusion):
-    """End the chat with everything that you found."""
+class Conclude(Closing):
+    """End the review."""
+
+    forecast: list[float] | None = Field(None, description="In place of all its figures")
+    confidence: Confidence = "low"
+
+
+class ConcludeOnNotes(Conclusion, Conclude):
+    """End the review with everything that you found."""
 
     events: list[OwnClaim] = Field([], max_length=MOST_EVENTS)
 
 
-class Review(NotesChat):
-    prompt, most_turns = "review", 5
+@dataclass(frozen=True)
+class Overridden:
+    """A planner's override, in periods."""
 
-    def __init__(
-        self,
-        context: Context,
-        combo: Combo,
-        outcome: Outcome,
-        notes: Sequence[Note],
-        earlier: Sequence[Note],
-        known: Sequence[Proposal],
-    ) -> None:
-        """`earlier` are notes that it has read before, which a new one may refer to."""
+    keys: Keys
+    name: str
+    first: int
+    last: int
+    kind: str  # value, percent or amount
+    size: float
+    is_total: bool  # of those periods, or else for each
+    reason: str
+
+
+@dataclass(frozen=True)
+class Papers:
+    """What people have said of one series."""
+
+    known: Sequence[Proposal] = ()
+    overrides: Sequence[Overridden] = ()
+    notes: Sequence[Note] = ()
+    earlier: Sequence[Note] = ()  # that it has read before, which a new one may refer to
+
+
+class Review(NotesChat):
+    """It is blind if the context ends before the series does.
+
+    How to state events is most of the tokens, so only a chat with notes is told.
+    """
+
+    most_turns = 5
+
+    def __init__(self, context: Context, combo: Combo, outcome: Outcome, papers: Papers) -> None:
         # An event of several series is not for one of them to withdraw.
-        own = [one if one.keys == combo.keys else replace(one, id="") for one in known]
-        super().__init__(context, combo.name, notes, own[-MOST_EVENTS:])
-        self._keys, self._series, self._outcome = combo.keys, combo.series, outcome
-        self._name, self._earlier = combo.name, earlier[-_EARLIER_NOTES:]
+        own = [x if x.keys == combo.keys else replace(x, id="") for x in papers.known]
+        super().__init__(context, combo.name, papers.notes, own[-MOST_EVENTS:])
+        self.prompts = ("review", "events", "review_notes") if papers.notes else ("review",)
+        self._view = View.at(context.end, combo.series, outcome, not context.sends_values)
+        self._keys, self._series, self._outcome = combo.keys, self._view.series, outcome
+        self._papers, self._is_blind = papers, context.end < combo.series.end
+        is_free = context.trusts_notes or not papers.notes
+        self._may_revise = context.revises and is_free and bool(outcome.members)
 
     @classmethod
     def tools(cls, sends_values: bool) -> Mapping[str, type[Arguments]]:
-        return {**({"show_values": ShowValues} if sends_values else {}), "conclude": Conclude}
+        looking = {"show_values": ShowValues} if sends_values else {}
+        return {**looking, "conclude": ConcludeOnNotes}
+
+    @property
+    def offered(self) -> Mapping[str, type[Arguments]]:
+        return super().offered if self.notes else {"conclude": Conclude}
 
     def briefing(self) -> ToolResult:
-        context = self.context
-        earlier = (replace(one, text=one.text[:_EARLIER_CHARACTERS]) for one in self._earlier)
+        context, earlier = (
+            self.context,
+            self._papers.earlier[-_EARLIER_NOTES:] if self.notes else (),
+        )
         facts = {
-            "series": self._name,
-            "keys": dict(zip(context.key_names, self._keys, strict=True)),
+            **context.about,
+            "series": self._combo,
+            "keys": "--".join(context.key_names),
             "history_starts": context.label(self._series.start),
-            **(self._values() if context.sends_values else {}),
+            **self._view.shown(context.label),
             "known_events": list(map(context.describe, self.known)),
-            "notes_read_before": list(map(self.describe, earlier)),
+            "overrides": list(map(self._describe_override, self._papers.overrides[:MOST_EVENTS])),
+            "notes_read_before": [
+                self.describe(replace(x, text=x.text[:_EARLIER_CHARACTERS])) for x in earlier
+            ],
+            "notes": self.numbered_notes(),
         }
         given = {name: fact for name, fact in facts.items() if fact}
-        return {**context.about, **given, "notes": self.numbered_notes()}
+        return given if self._may_revise else given | {"may_revise": False}
 
-    def _values(self) -> ToolResult:
-        series, outcome = self._series, self._outcome
-        recent = series.values[-min(series.frequency.year_lag + 3, _MOST_ROWS) :]
-        forecast = np.array([]) if outcome.forecast is None else outcome.forecast
-        parts = sorted(outcome.components.items(), key=lambda part: -np.abs(part[1]).sum())
+    def _describe_override(self, override: Overridden) -> ToolResult:
+        context = self.context
         return {
-            "columns": f"period, value, and the same period 1 to {_YEARS_BESIDE} years before",
-            "recent": self._beside_earlier_years(series.end + 1 - len(recent), recent),
-            "forecast": self._beside_earlier_years(series.end + 1, forecast[:_MOST_ROWS]),
-            "forecast_includes": {
-                name: _figure(amounts.sum()) for name, amounts in parts[:_MOST_COMPONENTS]
-            },
-            "seen_as_unusual": [one.text for one in outcome.eda if one.section == LIKELY_EVENTS],
+            "for": override.name,
+            "start": context.label(override.first),
+            "end": context.label(override.last),
+            override.kind: rounded(override.size, 4) if context.sends_values else "withheld",
+            "per": "total" if override.is_total else context.calendar.date_type,
+            "reason": override.reason,
         }
 
-    def _beside_earlier_years(self, first: int, values: Floats) -> list[str]:
-        series = self._series
-        lags = (years * series.frequency.year_lag for years in range(1, _YEARS_BESIDE + 1))
-        columns = [values, *(series.after(first - 1 - lag, len(values)) for lag in lags)]
-        return [
-            " ".join([self.context.label(period), *map(_figure, row)])
-            for period, row in enumerate(np.transpose(columns), first)
-        ]
+    def judge(self, conclusion: Conclude) -> Reading:
+        reading = Reading(self._combo, remark=conclusion.remark)
+        if self.notes:
+            reading = super().judge(conclusion)
+        revision = Revision(
+            model=self.context.endpoint.llm.model,
+            origin=self.context.end,
+            digest=digest_of(self._view.forecast),
+            is_blind=self._is_blind,
+            version=self.context.version,
+        )
+        if conclusion.forecast:
+            with self.checking("forecast"):
+                revision = self._revised(revision, conclusion.forecast, conclusion)
+        return replace(reading, revision=revision if self._may_revise else None)
+
+    def _revised(self, kept: Revision, figures: Sequence[float], conclusion: Conclude) -> Revision:
+        if not self._may_revise or self.accepted or self.withdrawn:
+            raise ToolError("Only events can change this forecast. Leave `forecast` out.")
+        if not conclusion.remark:
+            raise ToolError("Give your reason in `remark`.")
+        change = self._view.change_to(figures, self._series.side(self.context.negative_forecast))
+        if not change.any():
+            return kept
+        was, added = tuple(self._view.forecast.tolist()), tuple(change.tolist())
+        return replace(kept, forecast=was, change=added, confidence=conclusion.confidence)
 
     def look_up(self, request: ShowValues) -> ToolResult:
         series = self._series
         asked = Claim(kind="one_off", start=request.start, end=request.end, reason="look")
         stretch = Stretch.of(asked, self.context.calendar)
         first, last = max(stretch.first, series.start), min(stretch.last, series.end)
-        step = max(-(-(last + 1 - first) // (2 * _MOST_ROWS)), 1)
-        means = {
-            self.context.label(at): _figure(_mean(series.after(at - 1, min(step, last + 1 - at))))
+        step = max(-(-(last + 1 - first) // _MOST_VALUES), 1)
+        parts = {
+            at: series.after(at - 1, min(step, last + 1 - at))
             for at in range(first, last + 1, step)
         }
-        return {"periods_per_mean": step, "values": means}
+        values = {self.context.label(at): figure(float(means(parts[at])), 4) for at in parts}
+        return {"periods_per_mean": step, "values": values}
 
-    def proposals_of(self, claim: OwnClaim, note: Note | None) -> list[Proposal]:
+    def proposals_of(self, claim: OwnClaim, note: Note) -> list[Proposal]:
         calendar, end = self.context.calendar, self.context.end
         require_evidence(claim, note, calendar, end)
         is_resumed = claim.kind == "closed" or any(_is_a_pause(x, end) for x in self._standing)
@@ -134,10 +196,24 @@ class Review(NotesChat):
                 "also state that it was closed from its last value until then."
             )
         if claim.becomes is not None:
-            if note is None or not evidence.has_amount(claim.quote, claim.becomes):
+            if not evidence.has_amount(claim.quote, claim.becomes):
                 raise ToolError("`becomes` must be a figure in the quote.")
             claim = self._as_a_change(claim, claim.becomes)
-        return proposals_from(claim, note, self._keys, calendar, end)
+        made = proposals_from(claim, note, self._keys, calendar, end)
+        if claim.kind == "moved" and any(map(self._is_overridden, made)):
+            raise ToolError(
+                "An override holds a figure there, which would stay and so count twice. State no "
+                "event, and say in your remark how the override should change."
+            )
+        return made
+
+    def _is_overridden(self, event: Proposal) -> bool:
+        """By a value or an amount of this series' own. A percentage follows what moves."""
+        return any(
+            x.first <= (event.last or event.first) and event.first <= x.last
+            for x in self._papers.overrides
+            if x.kind != "percent" and x.keys[: len(self._keys)] == self._keys
+        )
 
     def _as_a_change(self, claim: OwnClaim, becomes: float) -> OwnClaim:
         if claim.is_sized or claim.kind not in ("level_change", "one_off"):
@@ -182,32 +258,3 @@ class Review(NotesChat):
 def _is_a_pause(event: Proposal, end: int) -> bool:
     """A closure that the history ends in, and after which the series goes on."""
     return event.kind == "closed" and event.last is not None and event.first <= end <= event.last
-
-
-def surprise_in(series: Series, outcome: Outcome, since: int) -> float:
-    """By how much the periods after `since` were missed, if that is far more than is usual."""
-    told = any(one.reach[0] <= series.end and one.reach[1] > since for one in series.events)
-    misses = {
-        period: miss
-        for origin, forecast in sorted(outcome.backtest.items())
-        for period, miss in enumerate(series.after(origin, len(forecast)) - forecast, origin + 1)
-        if not np.isnan(miss)
-    }
-    new = [miss for period, miss in misses.items() if period > since]
-    usual = [abs(miss) for period, miss in misses.items() if period <= since]
-    if told or not new or not usual:
-        return 0.0
-    ends = [str(one.text).split("/")[1] for one in outcome.eda if one.section == LIKELY_EVENTS]
-    is_flagged = outcome.doubt or (periods_of(ends, series.calendar.frequency) > since).any()
-    is_far = abs(np.mean(new)) > tuning.SURPRISE * np.mean(usual)
-    return float(np.abs(new).mean()) if is_flagged or is_far else 0.0
-
-
-def _mean(values: Floats) -> float:
-    return np.nan if np.isnan(values).all() else float(np.nanmean(values))
-
-
-def _figure(value: float) -> str:
-    if np.isnan(value):
-        return "-"
-    return np.format_float_positional(value, precision=4, fractional=False, trim="-")

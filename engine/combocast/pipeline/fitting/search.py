@@ -1,7 +1,7 @@
 """Each combo's search: by the LLM while it can be reached and paid for, and else by the rules."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from combocast.agent.combo import Agent
 from combocast.agent.planners import search_tools
 from combocast.agent.replay import Replay
 from combocast.core.errors import UserError
-from combocast.llm.chat import Endpoint, connect
+from combocast.llm.chat import Endpoint, ToolSpec, connect
 from combocast.pipeline.batches import Block, map_batches
 from combocast.pipeline.fitting.cohorts import cohort_stage
 from combocast.pipeline.fitting.recipe import panel_choice
@@ -30,8 +30,13 @@ _LOG = logging.getLogger("combocast")
 def checked_endpoint(runtime: Runtime, settings: Settings) -> Endpoint | None:
     if settings.llm is None or settings.effort == "fast":
         return None
+    return checked(runtime, settings, search_tools())
+
+
+def checked(runtime: Runtime, settings: Settings, tools: Sequence[ToolSpec]) -> Endpoint:
+    assert settings.llm
     endpoint = connect(settings.llm)
-    endpoint.check(search_tools())
+    endpoint.check(tools)
     if settings.engine != "spark" or endpoint.is_on_driver:
         return endpoint
     one_row = runtime.frame(pa.table({"batch": pa.array([0], pa.int32())}))

@@ -1,1 +1,1 @@
-"""Have the LLM read a job's notes, and forecast again with the events that come of them."""
+"""Have the LLM read a job's notes and review its forecasts, and apply what comes of that."""

@@ -162,8 +162,7 @@ class JobNotes:
         """Of the budget, since a note is worth more than a search."""
         return sum(one.tokens for one in self.fresh) + TOKENS_PER_CHAT * len(self.for_reviews)
 
-    def context(self) -> Context:
-        assert self.endpoint
+    def context(self, endpoint: Endpoint) -> Context:
         settings, layout = self.settings, self.checker.placer.data.layout
         admitted = self.admitted
 
@@ -174,7 +173,7 @@ class JobNotes:
             return self.checker.objection(new, [*kept, *others])
 
         return Context(
-            self.endpoint,
+            endpoint,
             settings.target_variable,
             settings.description,
             settings.combo_variables,
@@ -182,4 +181,8 @@ class JobNotes:
             layout.end,
             objection,
             linked,
+            settings.negative_forecast,
+            settings.max_combo_seconds,
+            settings.revises,
+            settings.llm_events == "apply",
         )

@@ -87,7 +87,7 @@ def transcripts_of_notes(job: Job) -> Frame | None:
 def _steps(rows: pd.DataFrame) -> Iterator[Block]:
     for row in rows.itertuples():
         for step in steps_of(decode(Decision, row.transcript)):
-            yield {**step, "combo": row.combo if row.chat == "review" else None, "chat": row.chat}
+            yield {**step, "combo": row.combo if "review" in row.chat else None, "chat": row.chat}
 
 
 def note_lines(job: Job) -> dict[str, str]:
@@ -95,12 +95,9 @@ def note_lines(job: Job) -> dict[str, str]:
     if not (job.settings.llm_events and job.runtime.exists(NOTES.name)):
         return {}
     notes = job.query("SELECT count(*), count(CASE WHEN is_read THEN 1 END) FROM {notes}")
-    chats = job.query(
-        "SELECT count(CASE WHEN chat = 'review' THEN 1 END), coalesce(sum(tokens), 0) "
-        "FROM {_readings}"
-    )
-    (given, read), (reviews, tokens) = map(int, notes.iloc[0]), map(int, chats.iloc[0])
-    cost = f"; {counted(reviews, 'review')} and {tokens:,} tokens in this job"
+    tokens = job.query("SELECT coalesce(sum(tokens), 0) FROM {_readings} WHERE combo IS NULL")
+    given, read = map(int, notes.iloc[0])
+    cost = f"; the reader took {int(tokens.iat[0, 0]):,} tokens"
     reasons = job.query(
         """
         SELECT status, action, min(reason) AS reason FROM {proposed_events}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from combocast.agent.notes.chat import ChatResult
 from combocast.agent.notes.reader import Reader, in_batches
+from combocast.core.notes import carried_on
 from combocast.inputs import combo_name
 from combocast.inputs.wording import counted, quoted, some, warn
 from combocast.llm.chat import connect
@@ -54,7 +55,9 @@ def _read(runtime: Runtime, job_notes: JobNotes) -> JobNotes:
     waiting, failures = list(in_batches(job_notes.for_reader)), 0
     while waiting and failures < _MOST_FAILURES and not _is_spent(job_notes):
         notes = waiting.pop(0)
-        result = Reader(job_notes.context(), notes, job_notes.known, job_notes.index).hold()
+        assert job_notes.endpoint
+        context = job_notes.context(job_notes.endpoint)
+        result = Reader(context, notes, job_notes.known, job_notes.index).hold()
         set_aside(runtime, job_notes.settings, result)
         job_notes = job_notes.with_results([result])
         if result.trouble and not result.is_outage and (half := len(notes) // 2):
@@ -77,7 +80,7 @@ def warn_of_refusals(held: Sequence[ChatResult]) -> None:
     if refused := [fault for one in held for fault in one.reading.refused]:
         warn(
             f"The engine refused {counted(len(refused), 'claim')} of the LLM's, such as "
-            f"{refused[0]} The table `notes` has the remarks."
+            f"{refused[0]} The table `reviews` has the remarks."
         )
 
 
@@ -93,6 +96,7 @@ def store_readings(job: Job, job_notes: JobNotes) -> None:
     if job_notes.readings and not job.count(SERIES):
         held = {f"notes {number}": [one] for number, one in enumerate(job_notes.fresh, 1)}
         new = {one.reading for one in job_notes.fresh}
-        job.write(READINGS, reading_rows(held, [x for x in job_notes.readings if x not in new]))
+        carried = carried_on([reading for reading in job_notes.readings if reading not in new])
+        job.write(READINGS, reading_rows(held, carried))
         if job_notes.fresh:
             clear_set_aside(job.runtime)

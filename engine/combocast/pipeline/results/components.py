@@ -14,13 +14,15 @@ from combocast.pipeline.totals.hierarchy import Structure
 from combocast.project.version import column_list
 from combocast.tables.table import Table
 
-_OURS = BASELINE, SKEW, RECONCILIATION, OVERRIDES = (
+_OURS = BASELINE, REVIEW, SKEW, RECONCILIATION, OVERRIDES = (
     "baseline",
+    "review",
     "skew",
     "reconciliation",
     "overrides",
 )
-_TURNS = {BASELINE: 0, SKEW: 2, RECONCILIATION: 3, OVERRIDES: 4}  # effects come second, by name
+# Effects come second, by name.
+_TURNS = {BASELINE: 0, REVIEW: 2, SKEW: 3, RECONCILIATION: 4, OVERRIDES: 5}
 _ROUNDING = 1e-12
 
 
@@ -83,7 +85,8 @@ def component_rows(issued: Issued) -> Iterator[Block]:
     own, model = (results.settled(figure, point) for figure in ("base_forecast", "model_forecast"))
     blend = by_step((outcome.forecast for outcome in outcomes), steps)
     has_own = ~np.isnan(own + blend)
-    own, blend = np.where(has_own, [own, blend], 0)
+    review = by_step((outcome.review for outcome in outcomes), steps, absent=0)
+    own, blend, review = np.where(has_own, [own, blend, review], 0)
     effects = [
         (at, component_name(name), part)
         for at in np.flatnonzero(has_own[:, 0])
@@ -100,8 +103,9 @@ def component_rows(issued: Issued) -> Iterator[Block]:
         columns = {"date": dates, "component": named, "amount": amounts}
         return results.rows(counts & is_leaf[:, None], columns, of)
 
-    yield rows([BASELINE], blend - explained)
+    yield rows([BASELINE], blend - review - explained)
     yield rows([name for _, name, _ in effects], parts, of)
+    yield rows([REVIEW], review)
     yield rows([SKEW], own - blend)
     yield rows([RECONCILIATION], model - own)
     yield rows([OVERRIDES], point - model)

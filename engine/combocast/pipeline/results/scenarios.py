@@ -184,7 +184,7 @@ def _changes(futures: Sequence[Future], task: Task, rows: pd.DataFrame) -> Itera
             if outcome.members and (drivers or combo in others):
                 without = outcome
                 outcome, doubts = what_if.outcome(told, drivers, others.get(combo))
-                gain = np.asarray(outcome.forecast) - np.asarray(without.forecast)
+                gain = np.asarray(outcome.reviewed.forecast) - np.asarray(without.reviewed.forecast)
                 yield {**about, "horizon": np.arange(1, task.horizon + 1), "amount": gain}
                 yield from ({**about, "component": name, "doubt": doubt} for name, doubt in doubts)
             elif outcome.members and (future.name, combo.name) in gains:

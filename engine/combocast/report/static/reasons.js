@@ -1,9 +1,11 @@
 // A node's models, why they were chosen, and what its history shows.
 
-function reasonsView(node, { blend, drivers, sharedDrivers, pattern, rationale, planner }) {
+function reasonsView(node, detail) {
+  const { blend, drivers, sharedDrivers, pattern, rationale, planner, review } = detail;
   const why = planner === "llm" ? "Why, in the LLM’s words" : "Why the rules chose this";
   const facts = pattern?.map((fact) => html("li", {}, fact));
   return [
+    review && titled("Why the LLM revised it", html("blockquote", {}, review)),
     rationale && titled(why, html("blockquote", {}, rationale)),
     html(
       "div",

@@ -24,18 +24,23 @@ from combocast.tables.table import NUMBER, TEXT, WHOLE, Table, date_column
 from combocast.tables.work import OUTCOMES, SERIES
 
 
-def revise(job: Job, events: Events) -> None:
-    """Make these the version's events. The series come last, so a crash loses no revision."""
+def refit_with(job: Job, events: Events) -> None:
+    """Make these the version's events. The series come last, so a crash loses no refit."""
     if not _refit_changed(job, events):
         return
     store_events(job, events)
     for table, revised in ((OUTCOMES, REVISED), (SERIES, REVISED_SERIES)):
-        columns = column_list(table.columns)
-        query = f"""
-            SELECT {columns} FROM {{stored}} WHERE combo NOT IN (SELECT combo FROM {{revised}})
-            UNION ALL SELECT {columns} FROM {{revised}}
-        """
-        job.write(table, job.sql(query, stored=job.read(table), revised=job.read(revised)))
+        replace_rows(job, table, job.read(revised))
+
+
+def replace_rows(job: Job, table: Table, revised: Frame) -> None:
+    """Of the combos that `revised` has."""
+    columns = column_list(table.columns)
+    query = f"""
+        SELECT {columns} FROM {{stored}} WHERE combo NOT IN (SELECT combo FROM {{revised}})
+        UNION ALL SELECT {columns} FROM {{revised}}
+    """
+    job.write(table, job.sql(query, stored=job.read(table), revised=revised))
 
 
 def compare_without_llm(job: Job, events: Events) -> None:
@@ -44,7 +49,7 @@ def compare_without_llm(job: Job, events: Events) -> None:
     horizon, combos = job.settings.forecast_horizon, job.run.combos
     query = f"""
         SELECT combo, aided.`date`, horizon, aided.forecast AS with_llm,
-            coalesce(unaided.forecast, aided.forecast) AS without_llm,
+            coalesce(unaided.unreviewed, aided.unreviewed) AS without_llm,
             (coalesce(own, 0) + coalesce(shared, 0) / {combos}) / {horizon} AS tokens
         FROM {{aided}} AS aided LEFT JOIN {{unaided}} AS unaided USING (combo, horizon)
         LEFT JOIN (
@@ -76,12 +81,12 @@ def _refit_changed(job: Job, events: Events) -> bool:
     )
     forget_waiting(job)
     job.write(REVISED, REVISED.schema().empty_table())
-    cohort_stage(job, _Revision(job.task), cases, into=REVISED)
-    series_stage(job, _Revision(job.task), into=REVISED)
+    cohort_stage(job, _WithOtherEvents(job.task), cases, into=REVISED)
+    series_stage(job, _WithOtherEvents(job.task), into=REVISED)
     return True
 
 
-class _Revision(Refit):
+class _WithOtherEvents(Refit):
     def __call__(self, case: Case) -> Outcome:
         stored, outcome = super().start(case), super().__call__(case)
         if stored.status == "fallback":
@@ -97,7 +102,8 @@ class _Revision(Refit):
 
 def _schema(job: Job) -> pa.Schema:
     day = date_column(job.layout)
-    return pa.schema({"combo": TEXT, "date": day, "horizon": WHOLE, "forecast": NUMBER})
+    figures = dict.fromkeys(["forecast", "unreviewed"], NUMBER)
+    return pa.schema({"combo": TEXT, "date": day, "horizon": WHOLE, **figures})
 
 
 def _forecasts(job: Job, outcomes: Table, where: str) -> Frame:
@@ -106,9 +112,10 @@ def _forecasts(job: Job, outcomes: Table, where: str) -> Frame:
 
 def _steps(result: ComboResult) -> Iterator[Block]:
     """Without its launch, a new series has no forecast, which counts as zero."""
-    forecast, horizon = result.outcome.forecast, result.horizon
+    horizon = result.horizon
+    made = {"forecast": result.outcome.forecast, "unreviewed": result.unreviewed.forecast}
     yield {
         "date": result.combo.series.dates_ahead(horizon),
         "horizon": np.arange(1, horizon + 1),
-        "forecast": np.zeros(horizon) if forecast is None else forecast,
+        **{name: np.zeros(horizon) if x is None else x for name, x in made.items()},
     }

@@ -1,0 +1,293 @@
+"""Reviews that revise a forecast. The LLM is scripted, so this proves the plumbing alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import combocast
+from combocast.agent.notes.surprise import surprise_in
+from combocast.agent.notes.view import View
+from combocast.agent.search import ToolError
+from combocast.core.calendar import Calendar
+from combocast.core.notes import Revision
+from combocast.core.series import Series
+from combocast.evaluation.revisions import Scored, weight_of
+from combocast.pipeline.notes import review
+from support.events import QUICK, forecasts_of, sheet, steady
+from support.notes import PLAIN, briefing, claim, concluding, figures, notes_of, shops, subjects
+from support.projects import agent_for, long_table, run_project, table_of
+from support.scripted_llm import ScriptedLlm, call, fail
+from support.updates import copy_of, rows_of, run_update
+
+REVISING = {"models_to_run": ["theta"], "llm_revisions": True, "gate": "off", **QUICK}
+REASON = "A step <b>held</b>\x1b[2J.\nSo {it} stays."
+CLEANED = "A step <b>held</b> [2J. So {it} stays."
+
+
+def history(months=0):
+    """`step` doubles in October 2024. `before` did so just before the holdout."""
+    values = {name: steady(100, 48 + months, seed) for seed, name in enumerate(["calm", "step"])}
+    values["step"][45:] *= 2
+    values["before"] = steady(100, 48 + months, 2) * np.where(np.arange(48 + months) < 41, 1, 2)
+    return long_table(values, end=pd.Timestamp("2024-12-01") + pd.DateOffset(months=months))
+
+
+def last_value_holds(request):
+    said = briefing(request)
+    last, steps = figures(said["history"])[-1], len(figures(said["forecast"]))
+    if last < 150:
+        return call("conclude")
+    return call("conclude", forecast=[last + 5] * steps, confidence="high", remark=REASON)
+
+
+def origins(server):
+    return sorted((x["series"], x["history_ends"]) for x in map(briefing, server.requests))
+
+
+def components(agent, version, combo="step"):
+    rows = table_of(agent, "forecast_components").query("agent_version == @version")
+    own = rows[rows["combo"] == combo]
+    return own.pivot(index="date", columns="component", values="amount").fillna(0)
+
+
+@pytest.fixture(scope="module")
+def revised(tmp_path_factory):
+    with ScriptedLlm(last_value_holds) as server:
+        agent = agent_for(
+            tmp_path_factory.mktemp("r"), history(), llm=server.settings(), **REVISING
+        )
+        return agent, server, str(combocast.iterate_forecast(agent))
+
+
+def test_only_where_something_happened_is_reviewed_and_blind_chats_see_nothing_later(revised):
+    _, server, _ = revised
+    assert [combo for combo, end in origins(server) if end == "2024-12"] == ["before", "step"]
+    (blind,) = (x for x in server.requests if '"step"' in x.opening and "2024-06" in x.opening)
+    assert briefing(blind)["history_ends"] == "2024-06"
+    assert max(figures(briefing(blind)["history"]) + figures(briefing(blind)["forecast"])) < 110
+
+
+def test_a_revision_is_a_component_that_moves_the_interval_and_no_accuracy(revised, tmp_path):
+    agent, _, summary = revised
+    rules = run_project(tmp_path, history(), **REVISING | {"llm_revisions": None})
+    row = table_of(agent, "reviews").query("combo == 'step' and not is_blind").iloc[0]
+    parts, made, plain = components(agent, 1), forecasts_of(agent), forecasts_of(rules)
+    assert (row["remark"], row["weight"]) == (CLEANED, 1)
+    np.testing.assert_allclose(parts.sum(axis=1), made.loc["step"])
+    np.testing.assert_allclose(parts["review"], made.loc["step"] - plain.loc["step"])
+    assert parts["review"].sum() == pytest.approx(row["proposed"])
+    np.testing.assert_allclose(made.loc["step"], 205, atol=5)
+    for bound in ("lo_80", "hi_80"):
+        moved = (forecasts_of(agent, bound) - forecasts_of(rules, bound)).loc["step"]
+        assert (np.sign(moved) == np.sign(parts["review"].to_numpy())).all()
+    pd.testing.assert_frame_equal(rows_of(agent, "backtests", 1), rows_of(rules, "backtests", 1))
+    np.testing.assert_allclose(rows_of(agent, "llm_forecasts", 1)["without_llm"], plain.stack())
+    assert "2 reviews took 220 tokens and 3 blind reviews took 330 tokens" in summary
+    assert "of 1 earlier revision (1 blind), 1 cut the error" in summary
+    assert f"step: {CLEANED!r}" in summary
+
+
+def test_its_reason_is_text_in_explain_and_the_report(revised, tmp_path):
+    agent, _, _ = revised
+    assert f"100% of that stands. Its reason: {CLEANED!r}" in " ".join(
+        str(combocast.explain(agent, "step")).split()
+    )
+    combocast.write_report(agent, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "A step &lt;b&gt;held&lt;/b&gt;" in page
+    assert "<b>held" not in page
+
+
+def test_it_stands_unpaid_until_new_actuals_and_is_then_scored(revised, tmp_path):
+    folder, before = copy_of(revised[0], tmp_path), forecasts_of(revised[0])
+    override = pd.DataFrame([{"id": "step", "date": "2025-03-01", "percent": 10}])
+    with ScriptedLlm(last_value_holds) as server:
+        settings = {"llm": server.settings(), **REVISING}
+        agent = agent_for(folder, history(), **settings)
+        combocast.reconcile_forecast(agent, overrides=override)
+        assert forecasts_of(agent).loc["step", 3] == pytest.approx(1.1 * before.loc["step", 3])
+        run_update(folder, history(), quantiles=[0.9], **settings)
+        assert not server.requests
+        assert forecasts_of(agent).loc["step", 1] == pytest.approx(before.loc["step", 1])
+        server.script = lambda _: call("conclude")
+        agent, lines = run_update(folder, history(1), **settings)
+    assert [x for x in origins(server) if x[1] == "2025-01"] == [
+        (x, "2025-01") for x in before.index if x != "calm"
+    ]
+    shown = next(
+        x for x in map(briefing, server.requests) if x["series"] == "step" and "overrides" in x
+    )
+    assert shown["overrides"][0]["percent"] == 10
+    assert "review" not in components(agent, 4)
+    assert lines["Review record"].startswith("of 3 earlier revisions (1 blind)")
+    assert lines["LLM scored"].startswith("its events and revisions")
+    folds = rows_of(agent, "backtests", 4).query("is_best").loc["step"]
+    issued = folds[folds["origin"].astype(str) == "2024-12-01"]["forecast"].item()
+    assert issued == pytest.approx(
+        rows_of(agent, "llm_forecasts", 1).loc["step", "without_llm"].iloc[0]
+    )
+
+
+def test_a_hierarchy_adds_up_and_a_scenario_keeps_the_revision(tmp_path):
+    (tmp_path / "shut.csv").write_text("id,kind,start\nstep,closed,2025-02\n")
+    more = {"hierarchy": ["id"], "scenarios": {"shut": {"events": str(tmp_path / "shut.csv")}}}
+    with ScriptedLlm(last_value_holds) as server:
+        settings = REVISING | more | {"reconciliation_method": "bottom_up"}
+        agent = run_project(tmp_path, history(), llm=server.settings(), **settings)
+    made, nodes = forecasts_of(agent), table_of(agent, "reconciled_forecasts")
+    total = nodes[~nodes["is_leaf"]].sort_values("horizon")["forecast"]
+    np.testing.assert_allclose(total, made.sum())
+    np.testing.assert_allclose(components(agent, 1).sum(axis=1), made.loc["step"])
+    np.testing.assert_allclose(made.loc["step"], 205, atol=5)
+    shut = table_of(agent, "scenario_forecasts").query("combo == 'step'").sort_values("horizon")
+    np.testing.assert_allclose(shut["forecast"], made.loc["step"] * [1, 0, 1, 1, 1, 1])
+
+
+def test_the_driver_gives_the_same_and_a_crash_pays_for_nothing_twice(
+    revised, tmp_path, monkeypatch
+):
+    with ScriptedLlm(last_value_holds) as server:
+        agent = agent_for(tmp_path, history(), llm=server.settings(chats_on="driver"), **REVISING)
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(review, "compare_without_llm", lambda *_: 1 / 0)
+            combocast.iterate_forecast(agent)
+        combocast.iterate_forecast(agent)
+    assert origins(server) == origins(revised[1])
+    pd.testing.assert_frame_equal(forecasts_of(agent), forecasts_of(revised[0]))
+
+
+def test_a_budget_goes_to_the_largest_surprise(tmp_path, caplog):
+    data = history()
+    data.loc[data["id"] == "before", "value"] /= 100
+    with ScriptedLlm(last_value_holds) as server:
+        run_project(tmp_path, data, llm=server.settings(), token_budget=100, **REVISING)
+    assert origins(server) == [("step", "2024-12")]
+    assert "1 combo still to review" in caplog.text
+
+
+def test_searches_leave_part_of_a_budget_to_reviews(tmp_path):
+    def script(request):
+        is_search = "commit" in request.tools
+        return call("commit", names=["default_blend"]) if is_search else call("conclude")
+
+    settings = REVISING | {"effort": "balanced", "weighted_mape_goal": 0, "token_budget": 300}
+    with ScriptedLlm(script) as server:
+        run_project(tmp_path, history(), llm=server.settings(), **settings)
+    assert {"commit" in request.tools for request in server.requests} == {True, False}
+
+
+def test_an_update_whose_key_is_refused_still_forecasts(revised, tmp_path, caplog):
+    with ScriptedLlm(None, on_check=lambda _: fail(401)) as server:
+        folder = copy_of(revised[0], tmp_path)
+        agent, _ = run_update(folder, history(1), llm=server.settings(), **REVISING)
+    assert "No forecast is reviewed" in caplog.text
+    assert "review" not in components(agent, 2)
+
+
+def test_malformed_revisions_are_sent_back_and_change_nothing(tmp_path):
+    wrong = [[1e9] * 6, [200], ["NaN"] * 6, [200] * 5]
+
+    def script(request):
+        return call("conclude", forecast=wrong[request.turn], remark="Up.")
+
+    with ScriptedLlm(script) as server:
+        data = history().query("id == 'step'")
+        agent = run_project(tmp_path, data, llm=server.settings(), **REVISING)
+    told = "".join(request.last for request in server.requests)
+    assert all(fault in told for fault in ("far beyond", "Give 6 figures", "finite number"))
+    assert "review" not in components(agent, 1)
+
+
+def test_a_note_cannot_revise_its_way_past_approval(tmp_path):
+    script = concluding(north={"forecast": [150] * 6, "remark": "The note says so."})
+    with ScriptedLlm(script) as server:
+        settings = PLAIN | {"llm_events": "propose", "notes": notes_of(("north", "Forecast 150."))}
+        agent = run_project(tmp_path, shops(), llm=server.settings(), **settings)
+    np.testing.assert_allclose(forecasts_of(agent), 100, atol=2)
+
+
+def test_an_order_that_an_override_holds_is_not_counted_twice(tmp_path):
+    text, remark = "The fleet order for 60 moves from May to June.", "Move the override to June."
+    move = claim("moved", "2025-05", text, to="2025-06", amount=60, per="total")
+    (tmp_path / "o.csv").write_text("id,date,value,reason\nnorth,2025-05-01,160,Fleet order\n")
+    with ScriptedLlm(concluding(north={"events": [move], "remark": remark})) as server:
+        told = {"notes": notes_of(("north", text)), "overrides": str(tmp_path / "o.csv")}
+        agent = agent_for(tmp_path, shops(), llm=server.settings(), **PLAIN | told)
+        summary = str(combocast.iterate_forecast(agent))
+    (shown,) = briefing(server.requests[0])["overrides"]
+    assert (shown["start"], shown["value"], shown["reason"]) == ("2025-05", 160, "Fleet order")
+    assert forecasts_of(agent).loc["north"].sum() == pytest.approx(660, abs=8)
+    assert f"LLM remarks:    north: '{remark} Refused: moved" in summary
+    combocast.write_report(agent, tmp_path / "report.html")
+    assert remark in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_planners_refit_whose_dates_changed_is_amended(tmp_path):
+    text = "The refit slips, so we are shut for all of May and June."
+
+    def script(request):
+        (refit,) = briefing(request)["known_events"]
+        later = claim("closed", "2025-05", text, end="2025-06")
+        return call("conclude", withdraw=[refit["id"]], events=[later])
+
+    events = sheet("id,kind,start,end,reason\nnorth,closed,2025-04,2025-05,Refit")
+    with ScriptedLlm(script) as server:
+        told = {"notes": notes_of(("north", text)), "events": events}
+        agent = run_project(tmp_path, shops(), llm=server.settings(), **PLAIN | told)
+    assert subjects(server) == ["north"]
+    assert table_of(agent, "proposed_events")[["status", "action"]].to_numpy().tolist() == [
+        ["proposed", "amend"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("period", "steps", "shown"), [("hour", 168, 7), ("week", 52, 26), ("day", 30, 5)]
+)
+def test_a_long_horizon_is_revised_by_its_means_and_keeps_its_shape_signs_and_closures(
+    period, steps, shown
+):
+    forecast, factors = 100 + 50 * np.sin(np.arange(steps)), np.ones(steps)
+    forecast[1] = factors[1] = 0
+    view = View(Series(Calendar(period), 0, np.full(400, 100.0)), forecast, factors, {})
+    was = figures(view.shown(str)["forecast"])
+    assert len(was) == shown
+    change = view.change_to([2 * was[0], *was[1:-1], -50], side=1)
+    np.testing.assert_allclose(change[: view.width], forecast[: view.width], rtol=0.01)
+    assert not change[view.width : (shown - 1) * view.width].any()
+    assert forecast[-1] + change[-1] == 0
+    index = replace(view, series=replace(view.series, values=view.series.values * 7), is_index=True)
+    assert set(figures(index.shown(str)["history"])) == {100}
+    assert (forecast + index.change_to([100] * shown, 1))[-1:].mean() > 600
+    with pytest.raises(ToolError):
+        view.change_to(was[1:], 1)
+
+
+@pytest.mark.parametrize("unit", [1e-6, -1, 1e9])
+def test_a_surprise_is_a_step_or_a_forecast_that_strays_whatever_the_units(unit):
+    values = 100 + 30 * np.sin(np.arange(60) * np.pi / 6) + steady(100, 60, noise=0.03) - 100
+
+    def times(past=values[:48], ahead=values[48:]):
+        return surprise_in(Series(Calendar("month"), 0, unit * past), unit * ahead).times
+
+    assert times() < 1
+    assert times(ahead=1.4 * values[48:]) > 1
+    assert times(past=values[:48] + 40 * (np.arange(48) > 45)) > 1
+    assert times(past=0 * values[:48], ahead=np.zeros(12)) == 0
+
+
+@pytest.mark.parametrize("size", [1, 3, 30])
+def test_chance_loses_its_say_and_skill_earns_it(size):
+    def weight(seed, skill):
+        random, record = np.random.default_rng(seed), []
+        for _ in range(24):
+            bias = random.normal(0, 10)
+            series = Series(Calendar("month"), 0, 500 + bias + random.normal(0, 5, 12))
+            change = (bias if skill else size * random.normal(0, 10),) * 6
+            made = Revision(model="", origin=5, digest="", forecast=(500,) * 6, change=change)
+            record.append(Scored.of(replace(made, confidence="high"), series))
+        return weight_of("high", record)
+
+    assert np.mean([weight(seed, False) for seed in range(20)]) * size < 0.5
+    assert np.mean([weight(seed, True) for seed in range(20)]) > 0.9
