@@ -4,8 +4,7 @@ import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import yaml
 
 from benchmarks.notes import cases
 from benchmarks.notes.cases import GROUPS, HALVES, SOURCES, Case, Result, UnansweredError
-from benchmarks.notes.relay import TOKEN_METHOD, Mailbox, Recording
+from benchmarks.relay import TOKEN_METHOD, Mailbox, Recording, Request, report_pending
 from benchmarks.scores import geometric_mean
 from combocast import CombocastError
 
@@ -30,15 +29,18 @@ def main(argv: list[str] | None = None) -> None:
     chosen = [case for name, case in offered.items() if name in (options.cases or offered)]
     if problem := _problem(options, chosen):
         parser.error(problem)
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    pending: list[Request] = []
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):  # the jobs' progress
-        results = {} if options.rules_only else _llm_arm(chosen, options)
+        results = {} if options.rules_only else _llm_arm(chosen, options, pending)
         rules = {case.name: cases.by_rules(case, options.data).wmape for case in chosen}
     if options.rules_only:
         print(pd.Series(rules).to_string(float_format="{:.3f}".format))
         return
     if results:
         _report(by_case(chosen, rules, results), results, options)
+    if left := report_pending(pending, options.relay):
+        sys.exit(left)
     if unscored := [case.name for case in chosen if case.name not in results]:
         sys.exit(f"Not scored, and left out of every figure: {' '.join(unscored)}")
 
@@ -87,25 +89,23 @@ def _figures(scored: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _llm_arm(chosen: list[Case], options: Namespace) -> dict[str, Result]:
-    recording = Recording(options.replies)
+def _llm_arm(chosen: list[Case], options: Namespace, pending: list[Request]) -> dict[str, Result]:
+    recording, results = Recording(options.replies), {}
     if options.afresh:
         recording.forget({case.name for case in chosen})
-
-    def run(case: Case) -> Result | None:
+    elif options.relay:
+        Mailbox(options.relay).collect(recording)
+    for case in chosen:
         try:
             if options.llm:
-                return cases.by_llm(case, options.data, options.llm)
-            return cases.by_relay(case, options.data, recording, mailbox)
-        except (UnansweredError, CombocastError) as error:
+                results[case.name] = cases.by_llm(case, options.data, options.llm)
+            else:
+                results[case.name] = cases.by_relay(case, options.data, recording)
+        except UnansweredError as unanswered:
+            pending += unanswered.pending
+        except CombocastError as error:
             logging.error("%s: %s", case.name, error)
-            return None
-
-    # The mailbox closes first, which frees the jobs that wait on it if the run is interrupted.
-    with ThreadPoolExecutor(options.at_a_time) as pool, ExitStack() as stack:
-        mailbox = options.relay and stack.enter_context(Mailbox(options.relay))
-        results = zip(chosen, pool.map(run, chosen), strict=True)
-        return {case.name: result for case, result in results if result}
+    return results
 
 
 def _report(scored: pd.DataFrame, results: dict[str, Result], options: Namespace) -> None:
@@ -127,19 +127,16 @@ def _parser() -> ArgumentParser:
     add("--half", nargs=1, choices=HALVES, default=HALVES, help="default: both")
     add("--cases", nargs="+", metavar="NAME", help="default: all")
     arm = parser.add_mutually_exclusive_group().add_argument
-    arm("--relay", type=Path, metavar="FOLDER", help="ask there for the replies that are missing")
+    arm("--relay", type=Path, metavar="FOLDER", help="take answers from there, and ask for more")
     arm("--llm", type=yaml.safe_load, help="your own llm setting, such as '{model: my-model}'")
     arm("--rules-only", action="store_true", help="score the rules alone")
     add("--afresh", action="store_true", help="with --relay, forget these cases' replies first")
     add("--replies", type=Path, default=cases.REPLIES, metavar="FILE", help="another recording")
-    add("--at-a-time", type=int, default=1, metavar="N", help="cases in flight at once")
     add("--events", action="store_true", help="print each case's proposed events")
     return parser
 
 
 def _problem(options: Namespace, chosen: list[Case]) -> str | None:
-    if options.at_a_time < 1:
-        return "--at-a-time must be at least 1"
     if options.afresh and not options.relay:
         return "--afresh needs --relay"
     if options.llm is not None and not (isinstance(options.llm, dict) and "model" in options.llm):

@@ -17,7 +17,7 @@ import combocast
 from benchmarks import scores
 from benchmarks.events import ALONE
 from benchmarks.fitting import cache_folder
-from benchmarks.notes.relay import Mailbox, Recording, Relay
+from benchmarks.relay import Recording, Relay, Request
 from combocast.storage.delta import read_table
 
 HALVES = ("tuning", "untouched")
@@ -189,6 +189,10 @@ class Result:
 class UnansweredError(Exception):
     """The job went on without a reply, so its score is not the LLM's."""
 
+    def __init__(self, pending: list[Request]) -> None:
+        super().__init__(f"No reply is recorded for {pending[0].key}.")
+        self.pending = pending
+
 
 def load(*halves: str) -> dict[str, Case]:
     return {
@@ -209,23 +213,23 @@ def by_rules(case: Case, data: Path) -> Result:
     return Result(json.loads(file.read_text()))
 
 
-def by_llm(case: Case, data: Path, llm: dict[str, Any]) -> Result:
+def by_llm(case: Case, data: Path, llm: dict[str, Any], **settings: Any) -> Result:
     notes = {"notes": case.notes_table()} if case.notes else {}
-    return _run(case, data, llm=llm, llm_events="apply", **notes)
+    return _run(case, data, llm=llm, llm_events="apply", **notes, **settings)
 
 
-def by_relay(case: Case, data: Path, recording: Recording, mailbox: Mailbox | None) -> Result:
-    with Relay(case.name, recording, mailbox) as relay:
-        result = by_llm(case, data, relay.settings)
-    if relay.refusals:
-        raise UnansweredError(" ".join(relay.refusals))
+def by_relay(case: Case, data: Path, recording: Recording, **settings: Any) -> Result:
+    with Relay(case.name, SOURCES[case.source].file, recording) as relay:
+        result = by_llm(case, data, relay.settings, **settings)
+    if relay.pending:
+        raise UnansweredError([*relay.pending.values()])
     return result
 
 
 def replay(name: str, data: Path) -> tuple[Result, Result]:
-    """One case by the rules, and by the recorded replies."""
+    """One case by the rules, and by the recorded replies to its notes alone."""
     case = load()[name]
-    return by_rules(case, data), by_relay(case, data, Recording(REPLIES), None)
+    return by_rules(case, data), by_relay(case, data, Recording(REPLIES), llm_revisions=False)
 
 
 def _settings(case: Case) -> dict[str, Any]:

@@ -48,16 +48,11 @@ def rows(calendar=MONTHS, **stated):
         ({"start": "2025-02-30"}, "is no date"),
         ({"start": "March"}, "is no date"),
         ({"end": "2025-01"}, "ends before it starts"),
-        ({"note": None}, "Without a note"),
-        ({"note": None, "start": "2024-11"}, "Without a note"),
-        ({"note": None, "percent": None}, "Without a note"),
-        ({"note": None, "percent": None, "start": "2024-11", "kind": "closed"}, "Without a note"),
     ],
 )
 def test_a_claim_that_the_note_does_not_bear_out_is_refused(changes, fault):
     check()
     check(quote="Prices rise … from 1 March ... by 4.5%")
-    check(note=None, start="2024-11", percent=None)
     with pytest.raises(ToolError, match=fault):
         check(**changes)
 

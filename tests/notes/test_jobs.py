@@ -9,7 +9,7 @@ import combocast
 from combocast.cli.main import main
 from combocast.pipeline.notes import review
 from support.events import forecasts_of, sheet, steady
-from support.notes import PLAIN, briefing, claim, concluding, notes_of, shops, subjects
+from support.notes import PLAIN, briefing, claim, concluding, figures, notes_of, shops, subjects
 from support.projects import agent_for, long_table, run_project, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
 from support.updates import copy_of, rows_of, run_update
@@ -58,7 +58,9 @@ def test_notes_are_read_once_routed_and_applied(applied):
     agent, server, summary = applied
     np.testing.assert_allclose(forecasts_of(agent), EXPECTED, atol=2)
     assert subjects(server) == ["north", "reader", "south"]
-    assert "3 of 3 read; 2 reviews and 330 tokens" in summary
+    assert "3 of 3 read; the reader took 110 tokens" in summary
+    assert "2 reviews took 220 tokens" in summary
+    assert "LLM remarks:    south: 'A fire.'" in summary
     assert "LLM applied:    3 events" in summary
     notes = table_of(agent, "notes").set_index("text")
     assert notes.loc[FIRE, ["routed_to", "remark"]].tolist() == ["south", "A fire."]
@@ -76,9 +78,9 @@ def test_a_review_sees_values_up_to_today_and_the_forecast_with_its_parts(applie
     _, server, _ = applied
     reviews = [one for one in server.requests if "series" in briefing(one)]
     said = briefing(reviews[0])
-    assert said["recent"][-1].startswith("2024-12 ")
-    assert len(said["recent"][-1].split()) == 4
-    assert float(said["forecast"][2].split()[1]) == pytest.approx(110, abs=2)
+    assert said["history"][-1].startswith("2024-01: ")
+    assert len(figures(said["history"])) == 48
+    assert figures(said["forecast"])[2] == pytest.approx(110, abs=2)
     assert list(said["forecast_includes"]) == ["level_change: Prices"]
     assert len({(one.system, str(one.body["tools"])) for one in reviews}) == 1
 
@@ -109,7 +111,7 @@ def test_events_outlast_their_notes_unpaid_and_their_worth_is_scored(applied, tm
     scored = rows_of(agent, "forecast_accuracy", 2)
     np.testing.assert_allclose(scored["llm_value_added"], [0, 60, 10, 0, 0, 10], atol=2)
     np.testing.assert_allclose(scored["forecast_without_llm"], 100, atol=2)
-    assert lines["LLM scored"].startswith("its events cut the error by 9")
+    assert lines["LLM scored"].startswith("its events and revisions cut the error by 9")
     assert lines["LLM scored"].endswith("for 165 tokens")
 
 
@@ -204,18 +206,18 @@ def test_a_note_renames_and_launches_in_a_hierarchy_with_a_panel_model(tmp_path)
     np.testing.assert_allclose(unaided["b"], 100, atol=3)
 
 
-def test_a_surprise_is_reviewed_and_the_llms_guess_does_not_open_the_gate(applied, tmp_path):
+def test_a_review_of_data_that_was_held_leaves_no_trace(applied, tmp_path):
     data, folder = with_months(1), copy_of(applied[0], tmp_path)
     data.loc[(data["id"] == "south") & (data["Date"] == "2025-01-01"), "value"] = 100_000
-    guess = {"kind": "one_off", "start": "2025-01", "reason": "A spike"}
-    with ScriptedLlm(concluding(south={"events": [guess]})) as server:
+    guess = {"forecast": [150] * 6, "remark": "A spike"}
+    with ScriptedLlm(concluding(south=guess)) as server:
         settings = {"llm": server.settings(), "notes": NOTES, **PLAIN}
         with pytest.raises(combocast.HeldError):
             run_update(folder, data, **settings)
         agent, _ = run_update(folder, with_months(1), **settings)
-    assert subjects(server) == ["south"]
-    assert "A spike" in set(rows_of(agent, "proposed_events", 2)["reason"])
-    assert "A spike" not in set(rows_of(agent, "proposed_events", 3)["reason"])
+    reviews = table_of(agent, "reviews")
+    assert set(reviews[reviews["remark"] == "A spike"]["agent_version"]) == {2}
+    assert forecasts_of(agent).loc["south", 2] == pytest.approx(110, abs=2)
 
 
 def test_the_budget_goes_to_the_largest_and_the_rest_wait_for_the_next_job(tmp_path, caplog):
@@ -242,7 +244,7 @@ def test_an_outage_costs_no_forecast_and_loses_no_note(tmp_path, caplog):
     np.testing.assert_allclose(forecasts_of(agent), EXPECTED, atol=2)
 
 
-@pytest.mark.parametrize("step", ["revise", "compare_without_llm"])
+@pytest.mark.parametrize("step", ["refit_with", "compare_without_llm"])
 def test_an_update_that_crashes_pays_for_nothing_twice(tmp_path, monkeypatch, step):
     run_project(tmp_path, shops(), **PLAIN | {"llm_events": None})
     with ScriptedLlm(reads_all) as server:

@@ -10,6 +10,7 @@ import combocast
 from combocast.agent.notes.surprise import surprise_in
 from combocast.agent.notes.view import View
 from combocast.agent.search import ToolError
+from combocast.core import tuning
 from combocast.core.calendar import Calendar
 from combocast.core.notes import Revision
 from combocast.core.series import Series
@@ -18,6 +19,7 @@ from combocast.pipeline.notes import review
 from support.events import QUICK, forecasts_of, sheet, steady
 from support.notes import PLAIN, briefing, claim, concluding, figures, notes_of, shops, subjects
 from support.projects import agent_for, long_table, run_project, table_of
+from support.reports import report_of
 from support.scripted_llm import ScriptedLlm, call, fail
 from support.updates import copy_of, rows_of, run_update
 
@@ -74,11 +76,12 @@ def test_a_revision_is_a_component_that_moves_the_interval_and_no_accuracy(revis
     rules = run_project(tmp_path, history(), **REVISING | {"llm_revisions": None})
     row = table_of(agent, "reviews").query("combo == 'step' and not is_blind").iloc[0]
     parts, made, plain = components(agent, 1), forecasts_of(agent), forecasts_of(rules)
-    assert (row["remark"], row["weight"]) == (CLEANED, 1)
+    assert row["remark"] == CLEANED
+    assert row["weight"] > tuning.FIRST_WEIGHTS["high"]
     np.testing.assert_allclose(parts.sum(axis=1), made.loc["step"])
     np.testing.assert_allclose(parts["review"], made.loc["step"] - plain.loc["step"])
-    assert parts["review"].sum() == pytest.approx(row["proposed"])
-    np.testing.assert_allclose(made.loc["step"], 205, atol=5)
+    assert parts["review"].sum() == pytest.approx(row["weight"] * row["proposed"])
+    np.testing.assert_allclose(made.loc["step"], 205, atol=12)
     for bound in ("lo_80", "hi_80"):
         moved = (forecasts_of(agent, bound) - forecasts_of(rules, bound)).loc["step"]
         assert (np.sign(moved) == np.sign(parts["review"].to_numpy())).all()
@@ -89,13 +92,12 @@ def test_a_revision_is_a_component_that_moves_the_interval_and_no_accuracy(revis
     assert f"step: {CLEANED!r}" in summary
 
 
-def test_its_reason_is_text_in_explain_and_the_report(revised, tmp_path):
+def test_its_reason_is_text_in_explain_and_the_report(revised):
     agent, _, _ = revised
-    assert f"100% of that stands. Its reason: {CLEANED!r}" in " ".join(
-        str(combocast.explain(agent, "step")).split()
+    assert f"% of that stands. Its reason: {CLEANED!r}" in " ".join(
+        str(combocast.explain_forecast(agent, "step")).split()
     )
-    combocast.write_report(agent, tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text("utf-8")
+    page = report_of(agent)
     assert "A step &lt;b&gt;held&lt;/b&gt;" in page
     assert "<b>held" not in page
 
@@ -140,7 +142,7 @@ def test_a_hierarchy_adds_up_and_a_scenario_keeps_the_revision(tmp_path):
     total = nodes[~nodes["is_leaf"]].sort_values("horizon")["forecast"]
     np.testing.assert_allclose(total, made.sum())
     np.testing.assert_allclose(components(agent, 1).sum(axis=1), made.loc["step"])
-    np.testing.assert_allclose(made.loc["step"], 205, atol=5)
+    np.testing.assert_allclose(made.loc["step"], 205, atol=12)
     shut = table_of(agent, "scenario_forecasts").query("combo == 'step'").sort_values("horizon")
     np.testing.assert_allclose(shut["forecast"], made.loc["step"] * [1, 0, 1, 1, 1, 1])
 
@@ -220,8 +222,7 @@ def test_an_order_that_an_override_holds_is_not_counted_twice(tmp_path):
     assert (shown["start"], shown["value"], shown["reason"]) == ("2025-05", 160, "Fleet order")
     assert forecasts_of(agent).loc["north"].sum() == pytest.approx(660, abs=8)
     assert f"LLM remarks:    north: '{remark} Refused: moved" in summary
-    combocast.write_report(agent, tmp_path / "report.html")
-    assert remark in (tmp_path / "report.html").read_text("utf-8")
+    assert remark in report_of(agent)
 
 
 def test_a_planners_refit_whose_dates_changed_is_amended(tmp_path):

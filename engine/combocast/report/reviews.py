@@ -15,7 +15,8 @@ def largest_reviews(version: ReportedVersion) -> list[Row]:
         f"""
         SELECT combo, remark, weight, weight * proposed AS added, count(*) OVER () AS total
         FROM {{reviews}} WHERE remark IS NOT NULL AND (weight > 0 OR notes > 0)
-        ORDER BY notes > 0 DESC, coalesce(abs(weight * proposed), 0) DESC, coalesce(combo, ''), remark
+        ORDER BY notes > 0 DESC, coalesce(abs(weight * proposed), 0) DESC,
+            coalesce(combo, ''), remark
         LIMIT {_MOST_LISTED}
         """
     )

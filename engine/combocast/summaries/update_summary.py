@@ -193,7 +193,8 @@ def _llm_scored(job: Job) -> str:
     if not (gain and error):
         return ""
     verb = "cut" if gain > 0 else "raised"
-    return f"its events and revisions {verb} the error by {abs(gain) / error:.1%}, for {tokens:,.0f} tokens"
+    change = f"{verb} the error by {abs(gain) / error:.1%}"
+    return f"its events and revisions {change}, for {tokens:,.0f} tokens"
 
 
 def _movers(job: Job, previous: Version) -> str:

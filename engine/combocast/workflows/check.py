@@ -93,7 +93,7 @@ def _notes(intake: Intake) -> str:
     chats = len(list(in_batches(job_notes.for_reader))) + len(job_notes.for_reviews)
     return (
         f"{len(job_notes.notes):,}, of which {len(job_notes.unread):,} are new. They take roughly "
-        f"{chats * TOKENS_PER_CHAT:,} tokens, and {TOKENS_PER_CHAT:,} for each series that one is routed to"
+        f"{chats * TOKENS_PER_CHAT:,} tokens, and {TOKENS_PER_CHAT:,} for each further review"
     )
 
 

@@ -161,9 +161,7 @@ class NotesChat(ABC):
         except ProviderError as error:
             return ChatResult(nothing, tuple(self._transcript), str(error), error.remedy is None)
         if not self._attempts:
-            trouble = (
-                f"The LLM concluded nothing in {self.most_turns} turns, or in max_combo_seconds."
-            )
+            trouble = f"The LLM concluded nothing in {self.most_turns} turns or in its time."
             return ChatResult(nothing, tuple(self._transcript), trouble)
         reading = replace(self._attempts[-1], refused=tuple(self._faults))
         return ChatResult(reading, tuple(self._transcript))

@@ -32,12 +32,17 @@ def surprise_in(series: Series, forecast: Floats) -> Surprise:
         lag = cycle * ceil(span / cycle)
     if len(values) <= lag + span:
         return Surprise()
-    changes = means(sliding_window_view(values[lag:] - values[:-lag], span))
+    whole = np.append(values, forecast[:lag])
+    differences, steps = whole[lag:] - whole[:-lag], len(forecast[:lag])
+    periods = series.end + steps - np.arange(len(differences))[::-1]
+    for event in series.events:
+        is_stated = event.shape(periods) != event.shape(periods - lag)
+        differences[is_stated | event.disturbs(periods)] = np.nan
+    changes = means(sliding_window_view(differences[:-steps], span))
     earlier = np.abs(changes[:-1][~np.isnan(changes[:-1])])
     if not len(earlier):
         return Surprise()
-    steps = min(len(forecast), lag)
-    lately, ahead = changes[-1], means(forecast[:steps] - values[-lag:][:steps])
+    lately, ahead = changes[-1], means(differences[-steps:])
     amount = np.nan_to_num(np.abs([lately, ahead, ahead - lately])).max()
     level = np.nan_to_num(means(np.abs(values[-max(lag, span) :])))
     ordinary = tuning.SURPRISE * np.median(earlier) + tuning.ORDINARY_CHANGE * level

@@ -66,7 +66,8 @@ def _by_their_values(job: Job) -> tuple[list[Due], list[Due]]:
     unseen = job.sql(
         """
         SELECT * FROM {found} JOIN (SELECT combo, digest FROM {_series}) AS series USING (combo)
-        WHERE concat(CAST(origin AS STRING), ' ', forecast, ' ', combo) NOT IN (SELECT * FROM {seen})
+        WHERE concat(CAST(origin AS STRING), ' ', forecast, ' ', combo)
+            NOT IN (SELECT * FROM {seen})
         """,
         found=found,
         seen=pa.table({"seen": pa.array(seen, TEXT)}),
