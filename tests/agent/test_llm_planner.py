@@ -39,12 +39,19 @@ def commit(*names):
 
 def test_the_llms_choice_changes_the_forecast():
     chosen, _ = search(in_turn(fit(RIGHT), commit(RIGHT_NAME)))
-    default, _ = search(in_turn(commit("default_blend")))
+    default, _ = search(in_turn(fit({"model": "naive"}), commit("default_blend")))
     assert member_names(chosen) == [RIGHT_NAME]
     assert not np.allclose(chosen.forecast, default.forecast, rtol=0.02)
     decision = chosen.decision
     assert (chosen.status, decision.planner, decision.committed) == ("ok", "llm", True)
     assert decision.rationale == "Because."
+
+
+def test_an_llm_that_tries_nothing_costs_none_of_the_rules_remedies():
+    outcome, requests = search(in_turn(commit("default_blend")))
+    assert (len(requests), outcome.status, outcome.decision.planner) == (1, "ok", "rules")
+    by_rules = outcome_of(ODD_CYCLE, weighted_mape_goal=0.001)
+    np.testing.assert_array_equal(outcome.forecast, by_rules.forecast)
 
 
 def test_a_poor_choice_costs_little():
