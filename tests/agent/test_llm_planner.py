@@ -39,12 +39,19 @@ def commit(*names):
 
 def test_the_llms_choice_changes_the_forecast():
     chosen, _ = search(in_turn(fit(RIGHT), commit(RIGHT_NAME)))
-    default, _ = search(in_turn(commit("default_blend")))
+    default, _ = search(in_turn(fit({"model": "naive"}), commit("default_blend")))
     assert member_names(chosen) == [RIGHT_NAME]
     assert not np.allclose(chosen.forecast, default.forecast, rtol=0.02)
     decision = chosen.decision
     assert (chosen.status, decision.planner, decision.committed) == ("ok", "llm", True)
     assert decision.rationale == "Because."
+
+
+def test_an_llm_that_tries_nothing_costs_none_of_the_rules_remedies():
+    outcome, requests = search(in_turn(commit("default_blend")))
+    assert (len(requests), outcome.status, outcome.decision.planner) == (1, "ok", "rules")
+    by_rules = outcome_of(ODD_CYCLE, weighted_mape_goal=0.001)
+    np.testing.assert_array_equal(outcome.forecast, by_rules.forecast)
 
 
 def test_a_poor_choice_costs_little():
@@ -53,11 +60,11 @@ def test_a_poor_choice_costs_little():
     assert {m.candidate.name: m.weight for m in outcome.members}["naive"] == pytest.approx(0.1)
 
 
-def test_the_first_message_has_the_description_the_eda_the_baselines_and_six_tools():
+def test_the_first_message_has_the_description_the_findings_the_baselines_and_six_tools():
     _, [request] = search(in_turn(commit("default_blend")), description='Say "hi"\n}')
     briefing = json.loads(request.opening)
     assert briefing["description"] == 'Say "hi"\n}'
-    assert briefing["data"]["seasonality"]["unusual_period"] == 15
+    assert briefing["data"]["unusual_period"] == 15
     assert {"default_blend", "snaive"} <= briefing["scores"].keys()
     assert request.tools == [
         *("summarize_data", "list_forecasters", "inspect_forecaster"),
@@ -91,6 +98,16 @@ def test_every_tool_answers_and_the_transcript_keeps_the_results():
         (fit({"model": "theta"}), "tried already"),
         (fit({"model": "ets", "regressors": ["price"]}), "Unknown regressors"),
         (commit("tbats"), "has no score"),
+        (fit("ets(box_cox=[log)"), "write a candidate as in"),
+        (fit("ets(cap)"), "cap needs a value"),
+        (fit("ets(cap=nan)"), "finite"),
+        (fit("combonet(box_cox=log)"), "takes some of"),
+        (commit("default_blend(start=March)"), "write a date as"),
+        (commit("default_blend(start=2023-13)"), "Month out of range"),
+        (commit("default_blend(start=2031)"), "periods would be left"),
+        (commit("default_blend(leave_out=[1999])"), "leaves nothing out"),
+        (commit("default_blend(leave_out=[2022/2021])"), "ends before it begins"),
+        (commit("default_blend(floor=2, cap=1)"), "floor is above the cap"),
         (say("I would pick ETS."), "Answer with a tool call"),
     ],
 )
@@ -158,7 +175,7 @@ def test_three_rounds_take_four_requests_whose_size_does_not_grow_with_the_serie
         _, requests = search(in_turn(*rounds, commit("default_blend")), series)
         assert len(requests) == 4
         tokens.append(sum(len(json.dumps(request.body)) for request in requests) / 4)
-    assert max(tokens) < 12_000
+    assert max(tokens) < 6_000
     assert tokens[1] == pytest.approx(tokens[0], rel=0.1)
 
 
@@ -171,7 +188,7 @@ def test_every_request_starts_alike_so_that_a_provider_can_cache_it():
     assert first.system == other.system
     shared = first.opening.partition(',"data":')[0]
     assert other.opening.startswith(shared)
-    assert json.loads(shared + "}").keys() == {"description", "models", "wmape_goal"}
+    assert json.loads(shared + "}").keys() == {"description", "models"}
 
 
 @pytest.mark.parametrize("send_values", [True, False])

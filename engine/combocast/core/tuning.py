@@ -86,6 +86,8 @@ WIDENING_RANGE = (0.5, 2.5)
 
 # The search
 CLEAR_GAIN = 0.9  # Design: smaller gains are mostly luck, and do not last
+TOLERATED_LOSS = 1.25  # Judgement: times the default's error, for options that a user may ask for
+FEWEST_KEPT = 3  # Judgement: values that a later start, or periods left out, must leave
 NEAR_THE_LEADER = 1.15  # Judgement: times the leader's error
 MOST_LEADERS = 3  # Judgement
 MOST_REGRESSORS_TRIED = 4  # Judgement: together, by the rules
