@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.contest import SEED
-from benchmarks.relay import TOKEN_METHOD, Mailbox, Relay, Request, report_pending
+from benchmarks.relay import TOKEN_METHOD, Key, Mailbox, Relay, Request, report_pending
 from benchmarks.reviews import panels
 from benchmarks.reviews.jobs import score
 from benchmarks.reviews.panels import BUSINESS, COMPETITIONS, HALVES, WHOLE
@@ -21,7 +21,6 @@ from benchmarks.reviews.replies import REPLIES, Digests, at_random
 
 # Each with its sets. In all but the last, the rules search and the LLM only reviews.
 PARTS = {"business": BUSINESS, "competition": COMPETITIONS, "random": BUSINESS, "whole": WHOLE}
-_NOT_FOR_TUNING = ("random", "whole")
 _DRAWS, _LARGEST_RATIO = 2000, 10
 _TOKENS = ["searches", "reviews", "blind", "update"]
 
@@ -29,7 +28,7 @@ _TOKENS = ["searches", "reviews", "blind", "update"]
 def main(argv: list[str] | None = None) -> None:
     parser = _parser()
     options = parser.parse_args(argv)
-    recording, pending, scored = Digests(options.replies), list[Request](), {}
+    recording, pending, scored = Digests(options.replies), dict[Key, Request](), {}
     try:
         if options.relay:
             print(f"Took in {Mailbox(options.relay).collect(recording)} replies.")
@@ -37,28 +36,28 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(str(error))
     logging.disable(logging.WARNING)
     for part, source, half in _cases(options.parts, options.sets, options.half):
-        panel, case = panels.load(source, half, options.data), f"{part}/{source}/{half}"
+        panel, case = panels.load(source, half, options.data), f"{source}/{half}"
         with (
             Relay(case, source, recording, at_random if part == "random" else None) as relay,
             redirect_stdout(StringIO()),
             redirect_stderr(StringIO()),
         ):
             rows = score(panel.contest, relay, is_whole=part == "whole")
-        pending += relay.pending.values()
+        pending |= relay.pending
         if not relay.pending:
             scored[part, half, source] = rows
-    if options.relay and scored:
-        recording.forget({f"{part}/{x}/{half}" for part, half, x in scored}, but=recording.used)
+    if options.relay and not pending and options.parts == [*PARTS]:
+        recording.forget({f"{source}/{half}" for _, half, source in scored}, but=recording.used)
     if scored:
         _report(pd.concat(scored, names=["part", "half", "set"]).reset_index())
-    if left := report_pending(pending, options.relay):
+    if left := report_pending([*pending.values()], options.relay):
         sys.exit(left)
 
 
 def _cases(parts: list[str], sets: list[str], halves: list[str]) -> Iterator[tuple[str, str, str]]:
     for part in parts:
         for source in (name for name in PARTS[part] if name in sets):
-            own = (x for x in halves if x == "untouched" or part not in _NOT_FOR_TUNING)
+            own = (x for x in halves if x == "untouched" or part != "whole")
             yield from ((part, source, half) for half in own)
 
 
@@ -89,7 +88,7 @@ def figures(rows: pd.DataFrame) -> dict[str, object]:
 
 
 def _report(rows: pd.DataFrame) -> None:
-    both = rows[~rows["part"].isin(_NOT_FOR_TUNING)].assign(draw="both")
+    both = rows[rows["part"] != "whole"].assign(draw="both")
     halves = pd.concat([rows.assign(draw=rows["half"]), both])
     tables = {
         "All series, by set": rows.groupby(["part", "set", "half"]),

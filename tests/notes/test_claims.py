@@ -61,6 +61,7 @@ def test_a_claim_that_the_note_does_not_bear_out_is_refused(changes, fault):
     ("quote", "percent"),
     [
         ("steigen um 7,5 Prozent", 7.5),
+        ("the rate is 22.5% of the amount charged, in place of 20%", 12.5),
         ("from $2.00 to $2.50", 25),
         ("will run at 60% of normal", -40),
         ("at 50 to 70% of normal for 6 weeks", -30),

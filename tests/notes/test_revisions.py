@@ -16,6 +16,7 @@ from combocast.core.notes import Revision
 from combocast.core.series import Series
 from combocast.evaluation.revisions import Scored, weight_of
 from combocast.pipeline.notes import review
+from combocast.workflows.check import check
 from support.events import QUICK, forecasts_of, sheet, steady
 from support.notes import PLAIN, briefing, claim, concluding, figures, notes_of, shops, subjects
 from support.projects import agent_for, long_table, run_project, table_of
@@ -97,9 +98,10 @@ def test_its_reason_is_text_in_explain_and_the_report(revised):
     assert f"% of that stands. Its reason: {CLEANED!r}" in " ".join(
         str(combocast.explain_forecast(agent, "step")).split()
     )
-    page = report_of(agent)
-    assert "A step &lt;b&gt;held&lt;/b&gt;" in page
-    assert "<b>held" not in page
+    report = report_of(agent)
+    assert ["step", CLEANED] in [row[:2] for row in report.table("#reviews")]
+    assert report.nodes["step"]["review"] == CLEANED
+    assert "<b>held" not in report.html
 
 
 def test_it_stands_unpaid_until_new_actuals_and_is_then_scored(revised, tmp_path):
@@ -158,6 +160,30 @@ def test_the_driver_gives_the_same_and_a_crash_pays_for_nothing_twice(
         combocast.iterate_forecast(agent)
     assert origins(server) == origins(revised[1])
     pd.testing.assert_frame_equal(forecasts_of(agent), forecasts_of(revised[0]))
+
+
+@pytest.mark.spark
+@pytest.mark.slow
+def test_both_engines_agree_on_their_workers(spark, tmp_path):
+    agents = []
+    with ScriptedLlm(last_value_holds) as server:
+        for engine in ("local", "spark"):
+            settings = REVISING | {"llm": server.settings(), "engine": engine, "num_cores": 2}
+            run_project(tmp_path / engine, history(), **settings)
+            agents.append(run_update(tmp_path / engine, history(1), **settings)[0])
+    for table in ("reviews", "forecasts"):
+        pd.testing.assert_frame_equal(*(rows_of(agent, table, 2) for agent in agents))
+    assert rows_of(agents[1], "reviews", 2)["weight"].any()
+    assert "Its reason" in str(combocast.explain_forecast(agents[1], "step"))
+    assert report_of(agents[1]).table("#reviews")
+
+
+def test_check_estimates_the_reviews(tmp_path):
+    history().to_csv(file := tmp_path / "history.csv", index=False)
+    settings = agent_for(tmp_path, None, llm={"model": "never-called"}, **REVISING).settings
+    assert dict(check(settings.model_copy(update={"input_data": str(file)})))["Tokens"] == (
+        "roughly 2,800 (700 for reviews, 2,100 for blind reviews); then roughly 700 an update"
+    )
 
 
 def test_a_budget_goes_to_the_largest_surprise(tmp_path, caplog):
@@ -221,8 +247,8 @@ def test_an_order_that_an_override_holds_is_not_counted_twice(tmp_path):
     (shown,) = briefing(server.requests[0])["overrides"]
     assert (shown["start"], shown["value"], shown["reason"]) == ("2025-05", 160, "Fleet order")
     assert forecasts_of(agent).loc["north"].sum() == pytest.approx(660, abs=8)
-    assert f"LLM remarks:    north: '{remark} Refused: moved" in summary
-    assert remark in report_of(agent)
+    assert f'LLM remarks:    north: "{remark} Refused: moved' in summary
+    assert remark in report_of(agent).text("#reviews")
 
 
 def test_a_planners_refit_whose_dates_changed_is_amended(tmp_path):

@@ -251,6 +251,7 @@ SHOWN_EFFECT = 0.03  # Judgement: of the forecast's peak, for a component to be 
 BLIND_SAMPLE = 8, 24  # Judgement: the least and the most reviews at an earlier origin
 FIRST_WEIGHTS = {"low": 0.3, "medium": 0.6, "high": 0.8}  # Judgement: with no record
 REVISION_PRIOR = 0.75  # Judgement: a few clear results outweigh those
+REVISION_TOLL = 0.04  # Design: the gain that each must show, so that changing all costs a say
 OTHER_CONFIDENCE = 0.5  # Judgement: what a result counts for at another level of confidence
 LARGEST_STATED_MULTIPLE = 3  # Judgement: a new level further off is an amount, not a percent
 

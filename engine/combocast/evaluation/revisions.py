@@ -46,5 +46,6 @@ def weight_of(confidence: Confidence, record: Sequence[Scored]) -> float:
     losses = tuning.REVISION_PRIOR * (WEIGHTS - tuning.FIRST_WEIGHTS[confidence]) ** 2
     for scored in record:
         likeness = 1 if scored.confidence == confidence else tuning.OTHER_CONFIDENCE
-        losses = losses + likeness * scored.seen**0.5 * scored.losses
+        loss = scored.losses + tuning.REVISION_TOLL * WEIGHTS
+        losses = losses + likeness * scored.seen**0.5 * loss
     return round(float(WEIGHTS[losses.round(9).argmin()]), 2)

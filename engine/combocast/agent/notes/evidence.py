@@ -13,6 +13,7 @@ _FURTHEST_DAYS = 731
 _TOLERANCE = 0.02
 _NUMBER = re.compile(r"\d+(?:[.,'’]\d+| \d{3}(?!\d))*")
 _PART = re.compile(r"(?:\d[\d.,]*%? ?(?:-|to|and) ?)?\d[\d.,]* ?(?:%|per ?cent) of\b")
+_OLD_RATE = re.compile(r"\b(?:place of|instead of|from|than|was) (\d[\d.,]*) ?(?:%|per ?cent)")
 _ISO_MONTH = re.compile(r"\d{4}-(\d\d)")
 _MONTHS = {
     name: number
@@ -87,7 +88,12 @@ def has_percent(quote: str, percent: float) -> bool:
     parts, changes = " ".join(_PART.findall(quote)), _percents(_PART.sub(" ", quote))
     shares = [figure / 100 for figure in _figures(parts)] or [1]
     scaled = [share * change for share in shares for change in changes]
-    return _is_among(abs(percent), [*_percents(parts), *scaled])
+    # A new rate reads like a part: "22.5% of the price, in place of 20%".
+    before = _figures(" ".join(_OLD_RATE.findall(quote)))
+    rates = [
+        100 * abs(100 * share / old - 1) for share in shares for old in before if old and parts
+    ]
+    return _is_among(abs(percent), [*_percents(parts), *scaled, *rates])
 
 
 def _percents(quote: str) -> list[float]:

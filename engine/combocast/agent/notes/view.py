@@ -1,7 +1,7 @@
 """A series and its forecast in the few figures that a review is shown, and writes back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from combocast.agent.notes.surprise import means
+from combocast.agent.picture import index_unit
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
 from combocast.core import tuning
@@ -51,8 +52,10 @@ class View:
 
     @cached_property
     def unit(self) -> float:
-        sizes = np.abs(self.series.observed[-self.series.frequency.charted_history :])
-        return float(sizes.mean()) / 100 if self.is_index and sizes.any() else 1.0
+        """A launch has only its forecast to go by."""
+        series = self.series
+        scaled = series if series.observed.any() else replace(series, values=self.forecast)
+        return index_unit(scaled) if self.is_index else 1.0
 
     def shown(self, label: Callable[[int], str]) -> ToolResult:
         series, frequency, width = self.series, self.series.frequency, self.width

@@ -20,7 +20,7 @@ from combocast.project.readings import readings_of
 from combocast.settings import Settings
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 
-TOKENS_PER_REVIEW = 800  # with no notes
+TOKENS_PER_REVIEW = 700  # with no notes, as in the benchmark
 _USUAL_SHARE = 0.3  # of a business's series, to which something has happened
 _MOST_SURPRISES = 1000
 _SURPRISES = pa.schema(

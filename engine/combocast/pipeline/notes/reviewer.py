@@ -56,7 +56,7 @@ class Reviewer:
     def held(self, job: Job, wave: Sequence[Due]) -> list[ChatResult]:
         """In the wave's order."""
         endpoint, batches = self.context.endpoint, min(job.runtime.workers, self.at_once)
-        here, away, rows = {}, {}, list[Block]()
+        here, away, rows = dict[int, Due](), dict[int, Due](), list[Block]()
         for place, due in enumerate(wave):
             has_notes = due.chat == "review" and due.combo in self.notes
             (here if has_notes or endpoint.is_on_driver else away)[place] = due
