@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -49,17 +50,22 @@ class OwnClaim(Claim):
     becomes: float | None = Field(None, description="In place of a size: the new level, with per")
 
 
-class Conclude(Closing):
+class Revising(Closing):
+    forecast: list[float] | None = Field(None, description="In place of all its figures")
+
+
+class Conclude(Revising):
     """End the review."""
 
-    forecast: list[float] | None = Field(None, description="In place of all its figures")
     confidence: Confidence = "low"
 
 
-class ConcludeOnNotes(Conclusion, Conclude):
+class ConcludeOnNotes(Conclusion, Revising):
     """End the review with everything that you found."""
 
     events: list[OwnClaim] = Field([], max_length=MOST_EVENTS)
+    # No blind review has notes to vouch for more, and Databricks allows no further key.
+    confidence: ClassVar[Confidence] = "low"
 
 
 @dataclass(frozen=True)
@@ -146,7 +152,7 @@ class Review(NotesChat):
             "reason": override.reason,
         }
 
-    def judge(self, conclusion: Conclude) -> Reading:
+    def judge(self, conclusion: Conclude | ConcludeOnNotes) -> Reading:
         reading = Reading(self._combo, remark=conclusion.remark)
         if self.notes:
             reading = super().judge(conclusion)
@@ -162,7 +168,7 @@ class Review(NotesChat):
                 revision = self._revised(revision, conclusion.forecast, conclusion)
         return replace(reading, revision=revision if self._may_revise else None)
 
-    def _revised(self, kept: Revision, figures: Sequence[float], conclusion: Conclude) -> Revision:
+    def _revised(self, kept: Revision, figures: Sequence[float], conclusion: Conclude | ConcludeOnNotes) -> Revision:
         if not self._may_revise or self.accepted or self.withdrawn:
             raise ToolError("Only events can change this forecast. Leave `forecast` out.")
         if not conclusion.remark:
