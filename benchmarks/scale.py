@@ -66,7 +66,7 @@ def waits() -> None:
     for delay in (0, 1):
         with ScriptedLlm(lambda request, by=delay: three_rounds(request).after(by)) as server:
             llm = server.settings(max_concurrency=32)
-            seconds = run_job(synthetic(200), llm=llm, weighted_mape_goal=0)
+            seconds = run_job(synthetic(200), llm=llm, llm_revisions=False, weighted_mape_goal=0)
         print(f"| {delay} | {seconds:.0f} | {len(server.requests)} | {server.peak_concurrency} |")
 
 
@@ -78,6 +78,7 @@ def tokens() -> None:
                 synthetic(1, points, "D"),
                 date_type="day",
                 llm=server.settings(),
+                llm_revisions=False,
                 weighted_mape_goal=0,
                 run_global_models=False,
             )

@@ -48,6 +48,7 @@ def job(spark, tmp_path_factory):
             spark.createDataFrame(history),
             llm=server.llm(max_retries=0, timeout=TIMEOUT),
             max_steps=STEPS,
+            llm_revisions=False,
             weighted_mape_goal=0,
             run_global_models=False,
             num_cores=2,

@@ -65,7 +65,12 @@ def test_it_gives_the_local_pools_tables_though_executors_are_killed(cluster, tm
 
     history = long_table({f"s{seed}": seasonal(seed=seed) for seed in range(6)})
     with ScriptedLlm(lambda _: COMMIT) as server:
-        usual = {"llm": server.settings(), "weighted_mape_goal": 0, "mlflow": {"enabled": False}}
+        usual = {
+            "llm": server.settings(),
+            "llm_revisions": False,
+            "weighted_mape_goal": 0,
+            "mlflow": {"enabled": False},
+        }
         file = settings_file(tmp_path, history, **usual)
         assert main(["iterate", str(file), "--set", "path=local"]) == 0
         server.script = kill_the_executors_once

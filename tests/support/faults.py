@@ -10,7 +10,7 @@ COMBOS = list("abcd")
 HISTORY = long_table(
     {name: seasonal(40, seed, 100 + seed * 1000) for seed, name in enumerate(COMBOS)}
 )
-SETTINGS = {"models_to_run": ["snaive", "drift"], "weighted_mape_goal": 0}
+SETTINGS = {"models_to_run": ["snaive", "drift"], "weighted_mape_goal": 0, "llm_revisions": False}
 
 
 def thoughtful(request):

@@ -12,6 +12,7 @@ VARIED_SETTINGS = {
     "back_test_scenarios": 1,
     "weighted_mape_goal": 0,
     "max_steps": 3,
+    "llm_revisions": False,
 }
 ODD_CYCLE_TREES = "global_lightgbm(seasonal_periods=[15])"
 

@@ -80,6 +80,7 @@ def test_only_a_new_search_calls_the_llm_even_when_allowed_after_the_warning(ten
     data, folder = next_month([WORSE] * 10), copy_of(ten, tmp_path)
     with ScriptedLlm(lambda _: call("commit", names=["naive"], rationale="Still.")) as server:
         settings = SETTINGS | {"llm": server.settings(max_retries=0), "max_iter": 1}
+        settings["llm_revisions"] = False
         agent, _ = run_update(folder, data, **settings)
         assert not server.requests
         assert not server.checks

@@ -168,7 +168,9 @@ class Review(NotesChat):
                 revision = self._revised(revision, conclusion.forecast, conclusion)
         return replace(reading, revision=revision if self._may_revise else None)
 
-    def _revised(self, kept: Revision, figures: Sequence[float], conclusion: Conclude | ConcludeOnNotes) -> Revision:
+    def _revised(
+        self, kept: Revision, figures: Sequence[float], conclusion: Conclude | ConcludeOnNotes
+    ) -> Revision:
         if not self._may_revise or self.accepted or self.withdrawn:
             raise ToolError("Only events can change this forecast. Leave `forecast` out.")
         if not conclusion.remark:

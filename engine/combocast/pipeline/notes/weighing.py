@@ -34,8 +34,8 @@ def apply_revisions(job: Job, readings: Sequence[Reading]) -> None:
     changes, end = {key: made for key, made in every.items() if made.change}, job.layout.end
     record = _scored(job, {key: made for key, made in changes.items() if made.origin < end})
     weights = {level: weight_of(level, [*record.values()]) for level in get_args(Confidence)}
-    now = {key: made for key, made in changes.items() if made.origin == end}
-    standing = _store(job, now, weights) if now else set()
+    now = {key: made for key, made in every.items() if made.origin == end}
+    standing = _store(job, now, weights) & changes.keys() if now else set()
     fresh = set(readings_of(job, "chat IS NOT NULL"))
     rows = []
     for reading in readings:
@@ -90,18 +90,21 @@ def _score(rows: pd.DataFrame) -> Iterator[Block]:
 
 
 def _store(job: Job, now: Revisions, weights: Mapping[Confidence, float]) -> set[tuple[str, int]]:
-    """Gives those that stand."""
+    """Gives those that it changed."""
     query = "SELECT * FROM {_outcomes} JOIN {made} USING (combo)"
     schema = pa.schema(OUTCOMES.columns)
     rows = job.map_combos(job.sql(query, made=_as_rows(now)), partial(_add, weights), schema)
     revised = job.runtime.collect(rows)
-    replace_rows(job, OUTCOMES, job.runtime.frame(pa.Table.from_pandas(revised, schema, False)))
+    if len(revised):
+        replace_rows(job, OUTCOMES, job.runtime.frame(pa.Table.from_pandas(revised, schema, False)))
     return {(combo, job.layout.end) for combo in revised["combo"]}
 
 
 def _add(weights: Mapping[Confidence, float], rows: pd.DataFrame) -> Iterator[Block]:
     for row in rows.to_dict("records"):
         outcome, made = decode(Outcome, row["outcome"]), decode(Revision, row["revision"])
-        if outcome.forecast is not None and digest_of(outcome.forecast) == made.digest:
-            review = weights[made.confidence] * np.array(made.change)
+        stands = outcome.forecast is not None and digest_of(outcome.forecast) == made.digest
+        stands = stands and bool(made.change)
+        if stands or outcome.review is not None:  # a retry starts with the outcomes before it
+            review = weights[made.confidence] * np.array(made.change) if stands else None
             yield {**row, "outcome": encode(replace(outcome, review=review))}
