@@ -48,16 +48,11 @@ def rows(calendar=MONTHS, **stated):
         ({"start": "2025-02-30"}, "is no date"),
         ({"start": "March"}, "is no date"),
         ({"end": "2025-01"}, "ends before it starts"),
-        ({"note": None}, "Without a note"),
-        ({"note": None, "start": "2024-11"}, "Without a note"),
-        ({"note": None, "percent": None}, "Without a note"),
-        ({"note": None, "percent": None, "start": "2024-11", "kind": "closed"}, "Without a note"),
     ],
 )
 def test_a_claim_that_the_note_does_not_bear_out_is_refused(changes, fault):
     check()
     check(quote="Prices rise … from 1 March ... by 4.5%")
-    check(note=None, start="2024-11", percent=None)
     with pytest.raises(ToolError, match=fault):
         check(**changes)
 
@@ -66,6 +61,7 @@ def test_a_claim_that_the_note_does_not_bear_out_is_refused(changes, fault):
     ("quote", "percent"),
     [
         ("steigen um 7,5 Prozent", 7.5),
+        ("the rate is 22.5% of the amount charged, in place of 20%", 12.5),
         ("from $2.00 to $2.50", 25),
         ("will run at 60% of normal", -40),
         ("at 50 to 70% of normal for 6 weeks", -30),

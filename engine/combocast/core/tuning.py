@@ -244,7 +244,15 @@ TREE_SETTINGS = {
 DUST = 1e-9  # Judgement: a forecast below this share of the history's peak is zero
 
 # Reviews
-SURPRISE = 3  # Judgement: times the usual miss, which the new periods' mean miss must pass
+# A change on the year before is a surprise beyond this many times the usual one, plus this share
+# of the level. Design: by how many of a business's series it picks.
+SURPRISE, ORDINARY_CHANGE = 2, 0.1
+SHOWN_EFFECT = 0.03  # Judgement: of the forecast's peak, for a component to be worth its tokens
+BLIND_SAMPLE = 8, 24  # Judgement: the least and the most reviews at an earlier origin
+FIRST_WEIGHTS = {"low": 0.3, "medium": 0.6, "high": 0.8}  # Judgement: with no record
+REVISION_PRIOR = 0.75  # Judgement: a few clear results outweigh those
+REVISION_TOLL = 0.04  # Design: the gain that each must show, so that changing all costs a say
+OTHER_CONFIDENCE = 0.5  # Judgement: what a result counts for at another level of confidence
 LARGEST_STATED_MULTIPLE = 3  # Judgement: a new level further off is an amount, not a percent
 
 # Reconciliation
