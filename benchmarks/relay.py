@@ -25,7 +25,7 @@ Json = dict[str, Any]
 HAS_TOKENIZER = find_spec("tiktoken") is not None
 TOKEN_METHOD = "tiktoken's o200k_base" if HAS_TOKENIZER else "characters / 4"
 READER = "notes"  # the subject of a chat that is about no one series
-_BATCH = 40
+_BATCH = 80
 _HEADING = """\
 You are the language model that the {count} chats below were sent to. They are separate: answer
 each from its own messages alone, and read no other file. Write your next reply in each to
