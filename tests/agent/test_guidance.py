@@ -91,6 +91,11 @@ def test_bounds_are_on_what_is_issued_but_reopen_nothing():
     assert forecast[0] == pytest.approx(400, abs=10)
 
 
+@pytest.mark.parametrize(("sign", "bound"), [(1, "cap=-5"), (-1, "floor=5")])
+def test_a_bound_takes_no_series_across_zero(sign, bound):
+    assert not fitted(f"theta({bound})", series_of(sign * RISING)).any()
+
+
 def test_options_are_weighed_like_any_choice_if_refuted_or_if_nobody_asked():
     series = series_of(RISING)
     assert committed("default_blend(cap=405)", series).forecast.max() == 405

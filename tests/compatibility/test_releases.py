@@ -7,6 +7,7 @@ Each folder is named for a released commit, and its history is invented. `surfac
 and `compare`, and `iterate` to 2024-11 with `plans.yaml`.
 """
 
+import json
 from importlib.metadata import entry_points
 
 import pandas as pd
@@ -16,7 +17,9 @@ import combocast
 from combocast.cli import main
 from combocast.settings import load_settings
 from support.jobs import assert_same_rows, stored
+from support.notes import briefing, figures
 from support.releases import RELEASES, unpacked
+from support.scripted_llm import ScriptedLlm, call
 from support.surface import surface
 from support.workbooks import sheet_of
 
@@ -120,6 +123,22 @@ def test_a_released_project_is_updated_reconciled_exported_and_reported(project,
     for name, rows in was.items():
         now = stored(root / name).query("agent_version <= 3")
         assert_same_rows(now[rows.columns].infer_objects(), rows, name)
+
+
+def test_a_released_project_is_reviewed_in_its_first_update(tmp_path):
+    def script(request):
+        lowered = [0.95 * figure for figure in figures(briefing(request)["forecast"])]
+        return call("conclude", forecast=lowered, remark="Lower.")
+
+    project = unpacked("10be41b", tmp_path)
+    (project / "notes.csv").write_text("Region,Measure,text\nSouth,Volume,Nothing is new here.\n")
+    with ScriptedLlm(script) as server:
+        told = f"llm={json.dumps(server.settings())}", "notes=notes.csv", "llm_events=apply"
+        assert run(project, "update", *(f"--set={setting}" for setting in told)) == 0
+    assert run(project, "compare", "--against", "Board") == 0
+    bridge = stored(project / "out/sales/bridge").query("combo == 'South--Volume'")
+    assert bridge["review"].notna().all()
+    assert bridge["review"].min() < 0
 
 
 def test_a_released_project_takes_attributes(tmp_path):

@@ -12,10 +12,12 @@ from combocast.agent.notes.view import View
 from combocast.agent.search import ToolError
 from combocast.core import tuning
 from combocast.core.calendar import Calendar
+from combocast.core.errors import HeldError
 from combocast.core.notes import Revision
 from combocast.core.series import Series
 from combocast.evaluation.revisions import Scored, weight_of
 from combocast.pipeline.notes import review
+from combocast.tables.comparing import PARTS
 from combocast.workflows.check import check
 from support.events import QUICK, forecasts_of, sheet, steady
 from support.notes import PLAIN, briefing, claim, concluding, figures, notes_of, shops, subjects
@@ -149,6 +151,66 @@ def test_a_hierarchy_adds_up_and_a_scenario_keeps_the_revision(tmp_path):
     np.testing.assert_allclose(shut["forecast"], made.loc["step"] * [1, 0, 1, 1, 1, 1])
 
 
+def raising(combo, to, origin="2024-12"):
+    def script(request):
+        if "commit" in request.tools:
+            return call("commit", names=["default_blend(cap=250)"])
+        said = briefing(request)
+        if (said["series"], said["history_ends"]) != (combo, origin):
+            return call("conclude")
+        sure = {} if "notes" in said else {"confidence": "high"}
+        return call("conclude", forecast=[to] * 6, remark="Up.", **sure)
+
+    return script
+
+
+def test_a_revision_reaches_its_total_and_no_sibling_pays_for_it(tmp_path):
+    settings = REVISING | {"hierarchy": ["id"], "reconciliation_method": "mint_variance"}
+    with ScriptedLlm(raising("step", 325)) as server:
+        agent = run_project(tmp_path, history(), llm=server.settings(), **settings)
+    assert components(agent, 1)["review"].min() > 100
+    moves = table_of(agent, "forecast_components").query("component == 'reconciliation'")
+    assert (moves["amount"].abs() < 5).all()
+
+
+def test_a_revision_stays_under_a_cap_and_so_does_its_scenario(tmp_path):
+    (tmp_path / "up.csv").write_text("id,kind,start,percent\nstep,one_off,2025-02,20\n")
+    settings = {"description": "At most 250.", "weighted_mape_goal": 0, "gate": "off"}
+    settings["scenarios"] = {"up": {"events": str(tmp_path / "up.csv")}}
+    with ScriptedLlm(raising("step", 400)) as server:
+        data = history().query("id == 'step'")
+        agent = run_project(tmp_path, data, llm=server.settings(), **settings)
+    assert components(agent, 1)["review"].min() > 10
+    assert forecasts_of(agent).max(axis=None) <= 250
+    assert table_of(agent, "scenario_forecasts")["forecast"].max() == pytest.approx(250)
+
+
+def test_a_note_does_not_get_a_formula_revised(tmp_path):
+    units, price = steady(100, 48, 0), steady(10, 48, 1)
+    data = long_table({"Units": units, "Price": price, "Revenue": units * price})
+    measures = {"Revenue": "Price * Units", "Price": {"weight": "Units"}}
+    told = {"measure_variable": "id", "measures": measures, "notes": notes_of(("Revenue", "Good."))}
+    with ScriptedLlm(raising("Revenue", 1500)) as server:
+        agent = run_project(tmp_path, data, llm=server.settings(), **PLAIN | told)
+    assert table_of(agent, "reviews")["weight"].isna().all()
+    assert table_of(agent, "llm_forecasts").eval("with_llm == without_llm").all()
+
+
+def test_a_bridge_and_the_gate_name_the_reviews_part(tmp_path):
+    first, second = (history(months).query("id == 'step'") for months in (0, 1))
+    with ScriptedLlm(raising("step", 450, "2025-01")) as server:
+        settings = {"llm": server.settings(), "models_to_run": ["theta"], "llm_revisions": True}
+        agent = run_project(tmp_path, first, **settings, **QUICK)
+        with pytest.raises(HeldError) as held:
+            run_update(tmp_path, second, **settings, **QUICK)
+    added = components(agent, 2)["review"].iloc[:5].sum()
+    assert f"reviews account for {added:+,.0f} of that" in str(held.value)
+    combocast.publish_forecast(agent, agent_version=2)
+    year = combocast.compare_forecast(agent).table.query("period == 'year'").iloc[-1]
+    assert year["review"] == pytest.approx(added)
+    assert year[["total_before", *PARTS]].sum() == pytest.approx(year["total_after"])
+
+
 def test_the_driver_gives_the_same_and_a_crash_pays_for_nothing_twice(
     revised, tmp_path, monkeypatch
 ):
@@ -240,7 +302,8 @@ def test_an_order_that_an_override_holds_is_not_counted_twice(tmp_path):
     text, remark = "The fleet order for 60 moves from May to June.", "Move the override to June."
     move = claim("moved", "2025-05", text, to="2025-06", amount=60, per="total")
     (tmp_path / "o.csv").write_text("id,date,value,reason\nnorth,2025-05-01,160,Fleet order\n")
-    with ScriptedLlm(concluding(north={"events": [move], "remark": remark})) as server:
+    again = claim("one_off", "2025-06", text, amount=60, per="total")
+    with ScriptedLlm(concluding(north={"events": [again, move], "remark": remark})) as server:
         told = {"notes": notes_of(("north", text)), "overrides": str(tmp_path / "o.csv")}
         agent = agent_for(tmp_path, shops(), llm=server.settings(), **PLAIN | told)
         summary = str(combocast.iterate_forecast(agent))

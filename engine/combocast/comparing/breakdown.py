@@ -13,7 +13,7 @@ from combocast.core.calendar import periods_of
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
 from combocast.inputs.combos import node_name
-from combocast.pipeline.results.components import BASELINE, REVIEW, SKEW
+from combocast.pipeline.results.components import BASELINE, SKEW
 from combocast.pipeline.totals.hierarchy import Structure
 from combocast.pipeline.totals.measures import totalled
 from combocast.runtime import Frame
@@ -23,7 +23,7 @@ from combocast.tables.results import BEST_RUNS
 
 _MOST_COLUMNS = 8  # of effects; smaller ones are shown together
 OTHERS = "other effects"
-_ORDER = (SKEW, *EFFECTS[:-2], REVIEW, *EFFECTS[-2:])
+_ORDER = (SKEW, *EFFECTS)
 
 
 class Breakdown:

@@ -26,7 +26,7 @@ from combocast.tables.scenarios import SCENARIO_COMPONENTS, SCENARIO_FORECASTS
 from combocast.tables.table import TEXT, Table
 
 # What is added to the baseline, in turn. The first is all that is none of the others.
-EFFECTS = ("calendar", "drivers", "events", RECONCILIATION, OVERRIDES)
+EFFECTS = ("calendar", "drivers", "events", REVIEW, RECONCILIATION, OVERRIDES)
 
 # By its name, since the events of a scenario or of the settings are in no table.
 _EVENT_NAMES = [*(f"{kind}{rest}%" for kind in KINDS for rest in (": ", " on ")), DISCONTINUED]
@@ -73,7 +73,7 @@ class Outlook:
     def effects(self) -> Frame:
         """`combo`, `date`, `component`, `amount`, and the `part` of EFFECTS that it belongs to.
 
-        A bridge's baseline is whatever those parts leave of the forecast, with any review or skew.
+        A bridge's baseline is whatever those parts leave of the forecast, with any skew.
         """
         names = [column.name for column in self.job.layout.regressors]
         drivers = [*{*map(component_name, names), *map(others_name, names)}]

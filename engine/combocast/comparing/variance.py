@@ -14,7 +14,7 @@ from combocast.tables.hierarchy import FORECAST_TOTALS
 from combocast.tables.results import INPUT_DATA
 
 # A budget has no components. It is taken to hold the calendar, and none of these.
-_UNPLANNED = ("drivers", "events", "overrides")
+_UNPLANNED = ("drivers", "events", "review", "overrides")
 
 
 class _AsPlanned(Outlook):

@@ -21,7 +21,7 @@ from combocast.effects.explaining import explain
 from combocast.evaluation.blending import Weights, among, blend
 from combocast.models.defaults import tempered
 from combocast.models.fitting import fit
-from combocast.models.recipes.guidance import damped, kept_history
+from combocast.models.recipes.guidance import bounded, damped, kept_history
 from combocast.models.registry import NETWORK, PANEL_MODELS, known_models
 
 _NETWORK = Candidate(NETWORK)
@@ -233,11 +233,11 @@ class Backtester:
             self.explanation_for(fitted.candidate, origin),
             fitted.candidate.recipe,
         )
-        bounded = on_side(explanation.put_back(baseline), self._sides[origin])
+        made = explanation.put_back(baseline)
         if recipe.bounds:
-            is_shut = explanation.factors(len(bounded)) == 0  # no floor reopens it
-            bounded = np.where(is_shut, bounded, np.clip(bounded, recipe.floor, recipe.cap))
-        return Fit(fitted.candidate, bounded, fitted.form, fitted.summary, baseline=baseline)
+            made = bounded(recipe, made, explanation.factors(len(made)))
+        made = on_side(made, self._sides[origin])
+        return Fit(fitted.candidate, made, fitted.form, fitted.summary, baseline=baseline)
 
     def history_for(self, candidate: Candidate, origin: int) -> Series:
         whole, recipe = self.explanation_for(candidate, origin).baseline, candidate.recipe
@@ -281,6 +281,6 @@ class Limits:
         self._side = side * (min(side * low, side * high) >= 0)
 
     def clamp(self, forecast: Floats) -> Floats:
-        bounded: Floats = np.minimum(np.maximum(forecast, self._low), self._high)
-        bounded[np.abs(bounded) <= self._dust] = 0.0
-        return on_side(bounded, self._side)
+        within: Floats = np.minimum(np.maximum(forecast, self._low), self._high)
+        within[np.abs(within) <= self._dust] = 0.0
+        return on_side(within, self._side)

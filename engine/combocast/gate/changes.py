@@ -1,6 +1,7 @@
 """The checks that compare a version with the one that it follows."""
 
 from functools import cached_property
+from itertools import permutations
 
 import pandas as pd
 
@@ -15,8 +16,9 @@ from combocast.gate.checks import (
 from combocast.gate.corrections import HistoryChange
 from combocast.inputs.wording import amount, quoted
 from combocast.pipeline.job import Job
+from combocast.pipeline.results.components import REVIEW
 from combocast.tables.intervals import INTERVALS
-from combocast.tables.results import FORECASTS, INPUT_DATA
+from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 
 
 class Changes(Checks):
@@ -131,7 +133,21 @@ class Changes(Checks):
         return (
             f"The forecast's total over the dates that both versions cover went from {amount(was)} "
             f"to {amount(now)}, most of all in {self._largest('true', 'abs(now - was)', paired)}."
+            f"{self._reviews_part()}"
         )
+
+    def _reviews_part(self) -> str:
+        """Or people would look for the cause in the data."""
+        query = f"""
+            SELECT coalesce(sum(amount), 0) FROM {{parts}} JOIN {{other}} USING (combo, `date`)
+            WHERE component = '{REVIEW}'
+        """
+        was, now = (
+            self._job.query(query, parts=one.read(FORECAST_COMPONENTS), other=other.read(FORECASTS))
+            for one, other in permutations((self._before, self._job))
+        )
+        change = float(now.iat[0, 0] - was.iat[0, 0])
+        return f" The LLM's reviews account for {amount(change, '+')} of that." * bool(change)
 
     @cached_property
     def _shares(self) -> pd.Series:

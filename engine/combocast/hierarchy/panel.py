@@ -30,6 +30,7 @@ class Node:
     spreads: Backtest = field(default_factory=dict)
     expected: Floats | None = None  # the mean, where that is not `forecast`
     point: Floats | None = None  # likewise, the figure that is to be issued
+    review: Floats | None = None  # the part of `forecast` that a review added
 
 
 class Panel:
@@ -61,19 +62,26 @@ class Panel:
 
     def base(self, origin: int) -> Floats:
         """The nodes' own forecasts from `origin`, NaN for those that made none."""
-        forecasts = np.full((len(self.nodes), self.task.horizon), np.nan)
-        for row, node in enumerate(self.nodes):
-            made = node.forecast if origin == self.end else node.backtest.get(origin)
-            if made is not None:
-                forecasts[row] = made
-        return forecasts
+        if origin == self.end:
+            return self.instead(lambda node: None)
+        return self._stacked([node.backtest.get(origin) for node in self.nodes])
 
     def instead(self, figure: Callable[[Node], Floats | None]) -> Floats:
         """The final forecasts, but with another figure for each node that has one."""
-        forecasts = self.base(self.end)
-        for row, node in enumerate(self.nodes):
-            if (other := figure(node)) is not None:
-                forecasts[row] = other
+        made = [node.forecast if (other := figure(node)) is None else other for node in self.nodes]
+        return self._told_of_reviews(self._stacked(made))
+
+    def _stacked(self, rows: Sequence[Floats | None]) -> Floats:
+        none = np.full(self.task.horizon, np.nan)
+        return np.array([none if row is None else row for row in rows], dtype=float)
+
+    def _told_of_reviews(self, forecasts: Floats) -> Floats:
+        """A total takes what it lacks of its leaves' revisions, or their siblings would pay."""
+        reviews = [leaf.review for leaf in self.nodes[self.totals :]]
+        if any(review is not None for review in reviews):
+            added = self.summing @ np.nan_to_num(self._stacked(reviews))
+            lacking = np.nan_to_num(self.summed(forecasts[self.totals :]) - forecasts)
+            forecasts += np.clip(lacking, np.minimum(added, 0), np.maximum(added, 0))
         return forecasts
 
     def factors(self, origin: int) -> Floats:

@@ -17,6 +17,7 @@ from combocast.core.task import Task
 from combocast.effects.drivers import with_a_future
 from combocast.effects.rivals import others_of
 from combocast.evaluation.backtest import Backtester
+from combocast.models.recipes.guidance import bounded, shared_bounds
 
 Doubt = Literal["far", "no_effect"]
 
@@ -92,6 +93,7 @@ class WhatIf:
             return None
         was, now = (x.factors.get(end, np.ones_like(forecast)) for x in (stored, supposed))
         revised = forecast + stored.review * now / np.where(was == 0, 1, was)
+        revised = bounded(shared_bounds(stored.members), revised, now)
         return np.asarray(
             on_side(revised, self._series.side(self._task.negative_forecast)) - forecast
         )

@@ -148,7 +148,7 @@ class Migration:
             for name in ("forecast", "model_forecast", *BOUNDS):
                 edits[name] = f"if(abs({name}) <= {tuning.DUST} * _peak, 0, {name})"
         if table is BRIDGE:
-            edits["no_actual"] = "coalesce(no_actual, 0)"
+            edits |= {name: f"coalesce({name}, 0)" for name in ("no_actual", "review")}
         if table is OVERRIDES:
             edits["override"] = f"coalesce(override, {_ID})"
             is_long = "period IS NOT NULL AND `value` IS NOT NULL"

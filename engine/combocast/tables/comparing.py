@@ -12,7 +12,7 @@ COMPARED = {"comparison": TEXT, "against_version": WHOLE, "scenario": TEXT}
 # In the order that a bridge takes them.
 PARTS = (
     *("restated", "actuals", "no_actual", "baseline", "calendar", "drivers", "events"),
-    *("reconciliation", "overrides", "new_series", "lost_series"),
+    *("review", "reconciliation", "overrides", "new_series", "lost_series"),
 )
 BRIDGE = Table(
     "bridge",

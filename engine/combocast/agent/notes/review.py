@@ -108,6 +108,7 @@ class Review(NotesChat):
         self._view = View.at(context.end, combo.series, outcome, not context.sends_values)
         self._keys, self._series, self._outcome = combo.keys, self._view.series, outcome
         self._papers, self._is_blind = papers, context.end < combo.series.end
+        self._held_moves: list[Proposal] = []  # refused, since an override holds their start
         is_free = context.trusts_notes or not papers.notes
         self._may_revise = context.revises and is_free and bool(outcome.members)
 
@@ -208,12 +209,20 @@ class Review(NotesChat):
                 raise ToolError("`becomes` must be a figure in the quote.")
             claim = self._as_a_change(claim, claim.becomes)
         made = proposals_from(claim, note, self._keys, calendar, end)
-        if claim.kind == "moved" and any(map(self._is_overridden, made)):
+        held = [x for x in made if x.kind == "moved" and self._is_overridden(x)]
+        self._held_moves += held
+        if held or any(map(self._repeats_a_held_move, made)):
             raise ToolError(
                 "An override holds a figure there, which would stay and so count twice. State no "
                 "event, and say in your remark how the override should change."
             )
         return made
+
+    def _repeats_a_held_move(self, event: Proposal) -> bool:
+        """As a one-off of the same note, where the move would have landed."""
+        landings = {move.to for move in self._held_moves if move.note == event.note}
+        periods = range(event.first, (event.last or event.first) + 1)
+        return event.kind == "one_off" and not landings.isdisjoint(periods)
 
     def _is_overridden(self, event: Proposal) -> bool:
         """By a value or an amount of this series' own. A percentage follows what moves."""

@@ -1,7 +1,7 @@
 """A series and its forecast in the few figures that a review is shown, and writes back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 from typing import Self
@@ -14,9 +14,11 @@ from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
 from combocast.core import tuning
 from combocast.core.arrays import Floats
+from combocast.core.candidate import Guidance
 from combocast.core.outcome import Outcome
 from combocast.core.series import Series
 from combocast.core.signs import on_side
+from combocast.models.recipes.guidance import bounded, shared_bounds
 
 _MOST_AHEAD, _MOST_BEHIND = 28, 65  # figures
 _LONGEST_LINE, _USUAL_LINE = 24, 13
@@ -30,6 +32,7 @@ class View:
     factors: Floats  # by which effects multiplied it
     components: Mapping[str, Floats]
     is_index: bool = False  # so that no figure is in the series' own units
+    bounds: Guidance = field(default_factory=Guidance)
 
     @classmethod
     def at(cls, origin: int, series: Series, outcome: Outcome, is_index: bool = False) -> Self:
@@ -41,7 +44,9 @@ class View:
         parts = outcome.components
         if is_fold:  # a fold keeps only their product
             parts = {"effects": forecast - forecast / np.where(factors == 0, 1, factors)}
-        return cls(series.until(origin), forecast, factors, parts, is_index)
+        return cls(
+            series.until(origin), forecast, factors, parts, is_index, shared_bounds(outcome.members)
+        )
 
     @cached_property
     def width(self) -> int:
@@ -106,6 +111,7 @@ class View:
             steps = slice(at * self.width, (at + 1) * self.width)
             if new != float(text):  # or else it was only copied
                 revised[steps] = _with_mean(revised[steps], new * self.unit, self.factors[steps])
+        revised = bounded(self.bounds, revised, self.factors)
         return on_side(revised, side) - on_side(self.forecast, side)
 
     def _texts(self, values: Floats, digits: int = 3) -> list[str]:

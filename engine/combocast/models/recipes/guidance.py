@@ -1,5 +1,6 @@
 """What an expert's options do. They act around a model, so every model takes them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats
 from combocast.core.candidate import Guidance, moments_of
 from combocast.core.errors import ModelError
+from combocast.core.outcome import Member
 from combocast.core.series import Series
 from combocast.models.patterns.gaps import interpolate
 from combocast.models.patterns.shrunk_season import shrunk_season
@@ -49,6 +51,21 @@ def _unwanted(guidance: Guidance, series: Series) -> dict[str, Flags]:
     if guidance.start:
         covered[f"start={guidance.start}"] = dates < moments_of(guidance.start)[0]
     return covered
+
+
+def bounded(guidance: Guidance, forecast: Floats, factors: Floats) -> Floats:
+    """No floor reopens a period that the effects have shut."""
+    if not guidance.bounds:
+        return forecast
+    return np.where(factors == 0, forecast, np.clip(forecast, guidance.floor, guidance.cap))
+
+
+def shared_bounds(members: Sequence[Member]) -> Guidance:
+    """Those of a blend, which has none unless all its members have the same."""
+    every = [member.candidate.recipe.bounds for member in members]
+    return Guidance.model_validate(
+        every[0] if every and every.count(every[0]) == len(every) else {}
+    )
 
 
 def damped(guidance: Guidance, forecast: Floats, history: Series) -> Floats:

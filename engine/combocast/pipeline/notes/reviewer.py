@@ -23,6 +23,7 @@ from combocast.pipeline.batches import Block, map_batches
 from combocast.pipeline.job import Job
 from combocast.pipeline.notes.agenda import Due
 from combocast.pipeline.notes.job_notes import JobNotes
+from combocast.planning.measures import Measures
 from combocast.runtime import Frame
 from combocast.tables.table import TEXT, WHOLE
 
@@ -35,6 +36,7 @@ class Reviewer:
     context: Context
     known: Sequence[Proposal]
     overrides: Sequence[Overridden]
+    measures: Measures
     notes: Mapping[str, Sequence[Note]] = field(default_factory=dict)  # by combo, the new ones
     earlier: Mapping[str | None, Sequence[Note]] = field(default_factory=dict)
 
@@ -45,9 +47,8 @@ class Reviewer:
         context = replace(job_notes.context(endpoint), version=job.version)
         due = [override for override in overrides if 0 <= override.step < job.task.horizon]
         in_force = list(_in_periods(due, job.layout.end))
-        return cls(
-            context, job_notes.known, in_force, job_notes.for_reviews, _read_before(job_notes)
-        )
+        notes = job_notes.for_reviews, _read_before(job_notes)
+        return cls(context, job_notes.known, in_force, job.layout.measures, *notes)
 
     @property
     def at_once(self) -> int:
@@ -65,7 +66,7 @@ class Reviewer:
         if away:
             batches = min(batches, len(away))
             context = replace(self.context, endpoint=endpoint.shared_among(batches), objection=None)
-            remote = Reviewer(context, self.known, self.overrides)
+            remote = Reviewer(context, self.known, self.overrides, self.measures)
             made = map_batches(job.runtime, _cases(job, away, batches), remote, _HELD, batches)
             rows += job.runtime.collect(made).to_dict("records")
         return [decode(ChatResult, row["result"]) for row in sorted(rows, key=lambda x: x["place"])]
@@ -85,7 +86,9 @@ class Reviewer:
             due = self.notes.get(combo.name, [])
             notes = next(in_batches(due, MOST_NOTES, MOST_CHARACTERS), [])
             papers = Papers(known, overrides, notes, self.earlier.get(combo.name, []))
-        result = Review(replace(self.context, end=origin), combo, outcome, papers).hold()
+        revises = self.context.revises and not self.measures.of(combo.keys).formula
+        context = replace(self.context, end=origin, revises=revises)
+        result = Review(context, combo, outcome, papers).hold()
         return {"place": row["place"], "result": encode(result)}
 
 

@@ -113,7 +113,7 @@ def _nodes(own: Issuer, results: Results) -> Iterator[Block]:
         effects = outcome.factors, outcome.doubt, outcome.guessed, outcome.spreads
         made = (None, None) if outcome.forecast is None else next(figures)
         node = Node(bare, outcome.forecast, outcome.backtest, outcome.folds, *effects, *made)
-        nodes.append(encode(node))
+        nodes.append(encode(replace(node, review=outcome.review)))
     yield results.rows(np.array(True), {"node": np.array(nodes, dtype=object)})
 
 
