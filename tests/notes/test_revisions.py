@@ -60,9 +60,8 @@ def components(agent, version, combo="step"):
 @pytest.fixture(scope="module")
 def revised(tmp_path_factory):
     with ScriptedLlm(last_value_holds) as server:
-        agent = agent_for(
-            tmp_path_factory.mktemp("r"), history(), llm=server.settings(), **REVISING
-        )
+        settings = {"llm": server.settings(), "description": "Doubled.", **REVISING}
+        agent = agent_for(tmp_path_factory.mktemp("r"), history(), **settings)
         return agent, server, str(combocast.iterate_forecast(agent))
 
 
@@ -71,6 +70,8 @@ def test_only_where_something_happened_is_reviewed_and_blind_chats_see_nothing_l
     assert [combo for combo, end in origins(server) if end == "2024-12"] == ["before", "step"]
     (blind,) = (x for x in server.requests if '"step"' in x.opening and "2024-06" in x.opening)
     assert briefing(blind)["history_ends"] == "2024-06"
+    told = {briefing(x)["history_ends"] for x in server.requests if "Doubled" in x.opening}
+    assert told == {"2024-12"}
     assert max(figures(briefing(blind)["history"]) + figures(briefing(blind)["forecast"])) < 110
 
 

@@ -139,6 +139,8 @@ class Review(NotesChat):
             ],
             "notes": self.numbered_notes(),
         }
+        if self._is_blind:
+            del facts["description"]  # it may tell of what happened later
         given = {name: fact for name, fact in facts.items() if fact}
         return given if self._may_revise else given | {"may_revise": False}
 
