@@ -44,6 +44,7 @@ agent = combocast.set_agent_info(
     input_data=history,
     forecast_horizon=12,
     description=description,
+    effort="thorough",  # with less, the rules see no need to search
 )
 print(combocast.iterate_forecast(agent, weighted_mape_goal=0))
 

@@ -71,13 +71,13 @@ def test_no_review_is_asked_for_while_the_reader_waits(tmp_path):
 def test_no_batch_has_two_origins_of_a_panel(tmp_path):
     requests = [
         Request(Key(panel + end, str(at), 0), panel, [SYSTEM, opening(panel, end)], TOOLS)
-        for panel, count in (("a", 50), ("b", 5))
+        for panel, count in (("a", 90), ("b", 5))
         for end in ("2024-06", "2024-12")
         for at in range(count)
     ]
     texts = [file.read_text("utf-8") for file in Mailbox(tmp_path).post(requests)]
     chats = [re.findall(r'"series": "(.)", "history_ends": "(.{7})', text) for text in texts]
-    assert sorted(map(len, chats)) == [15, 15, 40, 40]
+    assert sorted(map(len, chats)) == [15, 15, 80, 80]
     assert all(len(set(batch)) == len(dict(batch)) for batch in chats)
     assert all(text.count(SYSTEM["content"]) == 1 for text in texts)
 

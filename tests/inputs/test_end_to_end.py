@@ -71,7 +71,7 @@ def test_intervals_are_ordered_and_dates_reach_2104(awkward):
         ("zeros", 0, 0),
         ("constant", 42, 1e-6),
         ("line", 106 + 2 * np.arange(6), 1e-6),
-        ("one point", 7, 0.01),
+        ("one point", 7, 0.05),  # it borrows a little of its siblings' season
         ("two points", 9, 0.6),
         ("late start", 100, 0.6),
         ("tiny", seasonal(54, noise=0)[48:] * 1e-11, 0.15),

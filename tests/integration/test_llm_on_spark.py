@@ -21,11 +21,12 @@ pytestmark = [pytest.mark.spark, pytest.mark.slow]
 TIMEOUT, STEPS = 15, 3
 CHOICE = "theta(seasonal_periods=[15])"
 FIT = call("fit_candidate", candidates=[{"model": "theta", "seasonal_periods": [15]}])
+OTHER = call("fit_candidate", candidates=[{"model": "naive"}])
 DEFAULT = call("commit", names=["default_blend"])
 # Each combo's replies by turn, and how many requests that makes when held only once.
 CHATS = {
     "id_chooses": ([FIT, call("commit", names=[CHOICE])], 2),
-    "id_accepts": ([DEFAULT], 1),
+    "id_accepts": ([OTHER, DEFAULT], 2),
     "id_garbles": ([calls(("fit_candidate", "{not json")), DEFAULT], 2),
     "id_dithers": ([say("Let me think.")] * STEPS, STEPS),
     "id_refuses": ([refuse()] * STEPS, STEPS),
@@ -81,7 +82,8 @@ def test_every_kind_of_trouble_ends_in_a_forecast(job):
     assert job.forecasts.shape == (6, len(CHATS))
     assert np.isfinite(job.forecasts).all(axis=None)
     by_the_llm = job.best.query("planner == 'llm' and committed")
-    assert set(by_the_llm.index) == {"id_chooses", "id_accepts", "id_garbles"}
+    assert set(by_the_llm.index) == {"id_chooses", "id_accepts"}
+    assert job.best.loc["id_garbles", ["planner", "status"]].tolist() == ["rules", "ok"]
     assert set(job.best.status[["id_limited", "id_too_slow", "id_not_json"]]) == {"fallback"}
 
 

@@ -93,7 +93,8 @@ class Checks:
                 sum(CASE WHEN excused IS NULL THEN was END) AS reported,
                 count(*) FILTER (WHERE excused IS NULL) AS given,
                 count(*) FILTER (WHERE excused IS NULL AND target <> 0) AS filled
-            FROM {{input_data}} LEFT JOIN {{volumes}} USING (combo) LEFT JOIN (
+            FROM (SELECT combo, `date`, target FROM {{input_data}}) AS history
+            LEFT JOIN {{volumes}} USING (combo) LEFT JOIN (
                 SELECT combo AS excused FROM {{told}} WHERE is_now UNION {DISCONTINUED}
             ) AS known ON combo = excused
             WHERE target IS NOT NULL GROUP BY `date`
