@@ -222,7 +222,7 @@ def test_any_change_of_content_changes_the_fingerprint(change):
         ({"discontinued": [{"Product": "A"}]}, "'Product' is not one of"),
         ({"exclude_periods": [{"start": "2024-02-01", "end": "2024-01-01"}]}, "before start"),
         ({"hist_start_date": "2024-02-01", "hist_end_date": "2024-01-01"}, "swap them"),
-        ({"input_layout": "column_per_series", "combo_variables": ["A", "B"]}, "one name"),
+        ({"input_layout": "row_per_year", "external_regressors": ["A"]}, "no room"),
     ],
 )
 def test_settings_that_cannot_hold_are_refused(setting, expected):

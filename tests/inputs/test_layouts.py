@@ -68,13 +68,11 @@ def test_supplygraphs_published_table_matches_its_long_form(shared_data):
         assert wide[name].series.values == pytest.approx(long[name].series.values, abs=1e-3)
 
 
-def test_quarters_and_years_among_months_are_totals_and_never_summed_in():
+def test_quarters_and_years_among_months_are_totals_and_never_summed_in(caplog):
     table = by_period().assign(**{"Q1 2023": 5.0, "2023": 9.0})
     settings = {"input_layout": "column_per_period", "repeated_rows": "sum"}
-    assert "`total_rows: drop`" in refusal(table, **settings)
-    found = read(table, total_rows="drop", **settings)
-    assert_same(found)
-    assert "left out: 2023, Q1 2023" in found.findings
+    assert_same(read(table, **settings))
+    assert "left out: 2023, Q1 2023" in caplog.text
 
 
 def test_an_empty_cell_is_an_absent_row_and_so_may_be_zero():
@@ -101,7 +99,7 @@ def test_a_column_with_no_heading_is_refused_if_it_has_amounts(tmp_path, caplog)
 
 @pytest.mark.parametrize(
     ("heading", "written"),
-    [("Mar 2023", "Mrz 2023"), ("Feb 2024", "Feb 2024 (p)"), ("Jan 2023", "Actual Jan-23")],
+    [("Mar 2023", "Mra 2023"), ("Feb 2024", "Feb 2024 (p)"), ("Jan 2023", "Actual Jan-23")],
 )
 def test_a_period_whose_heading_is_no_date_is_not_left_out(heading, written):
     table = by_period().rename(columns={heading: written})
@@ -131,16 +129,25 @@ def test_a_grid_of_years_by_months_is_never_twelve_series(years, form):
         "column_per_series": long.pivot(index="Date", columns="Region", values="Amount"),
         "column_per_period": long.pivot(index="Region", columns="Date", values="Amount"),
     }.items():
-        assert "a grid of years by months" in refusal(table, input_layout=layout)
+        assert "`input_layout: row_per_year`" in refusal(table, input_layout=layout)
 
 
 @pytest.mark.parametrize(
-    ("folder", "cause"),
-    [("year_by_month", "a grid of years by months"), ("two_header_rows", "header takes two rows")],
+    ("folder", "changes", "case"),
+    [
+        ("year_by_month", {"input_layout": "row_per_year"}, "one monthly series"),
+        ("two_header_rows", {}, "this sheet"),
+        ("two_header_rows", {"sheet": None}, "all sheets"),
+    ],
 )
-def test_a_published_layout_that_is_not_read_is_named(shared_data, folder, cause):
-    file, settings = published(shared_data / "files" / folder)
-    assert cause in refusal(file, **settings)
+def test_a_published_layout_gives_its_totals(shared_data, folder, changes, case):
+    file, settings = published(folder := shared_data / "files" / folder)
+    right = yaml.safe_load((folder / "right.yaml").read_text())[case]
+    rows = read(file, **settings | changes).rows.dropna()
+    found = rows.assign(month=rows.date.astype(str).str[:7]).groupby("combo").agg(
+        total=("target", "sum"), values=("month", "size"), first=("month", "min"), last=("month", "max")
+    )
+    assert found.to_dict("index") == ({"value": right} if "total" in right else right)
 
 
 def test_the_totals_of_a_published_table_are_dropped_block_by_block(shared_data):

@@ -99,3 +99,27 @@ def test_order_lines_with_a_block_and_currencies_read_the_same_on_both_engines()
     local = read(table, **settings)
     assert set(local.combos) == {"a", "A", "d"}
     assert_same(read(table, engine="spark", **settings), local)
+
+
+def test_sheets_ledgers_and_measures_read_the_same_on_both_engines(spark, tmp_path):
+    table = sales().assign(Year=lambda x: x.Date.dt.year, Month=lambda x: x.Date.dt.strftime("%b"))
+    with pd.ExcelWriter(file := tmp_path / "sales.xlsx") as book:
+        for year, rows in table.groupby("Year"):
+            wide = rows.pivot(index="Region", columns="Month", values="Amount")
+            wide.to_excel(book, sheet_name=str(year))
+    assert_same(read(file, engine="spark", input_layout="column_per_period"))
+
+    ledger = table.pivot(index=["Region", "Year"], columns="Month", values="Amount").reset_index()
+    settings = {"input_layout": "row_per_year", "date_variable": "Year"}
+    found = read(spark.createDataFrame(ledger), engine="spark", **settings)
+    assert_same(found, read(ledger, **settings))
+
+    measures = sales().rename(columns={"Amount": "Volume"}).assign(Price=2.5)
+    settings = {
+        "input_layout": "column_per_series",
+        "combo_variables": ["Region", "Measure"],
+        "measure_variable": "Measure",
+        "measures": {"Revenue": "Price * Volume", "Price": {"weight": "Volume"}},
+    }
+    found = read(spark.createDataFrame(measures), engine="spark", **settings)
+    assert_same(found, read(measures, **settings))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -22,14 +22,27 @@ _SET_THE_FORMAT = (
 )
 
 
-_NAMES = "january february march april may june july august september october november december"
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
+_NAMES = """
+    january januar jänner janvier enero gennaio janeiro januari,
+    february februar février febrero febbraio fevereiro februari,
+    march märz mrz mars marzo março maart mrt, april avril abril aprile,
+    may mai mayo maggio maio mei, june juni juin junio giugno junho,
+    july juli juillet julio luglio julho, august août agosto augustus,
+    september septembre septiembre settembre setembro, october oktober octobre octubre ottobre
+    outubro, november novembre noviembre novembro,
+    december dezember décembre diciembre dicembre dezembro
+"""
 _MONTHS = {
     name[:length]: number
-    for number, name in enumerate(_NAMES.split(), 1)
-    for length in (3, 4, len(name))
+    for number, names in enumerate(_NAMES.split(","), 1)
+    for name in names.split()
+    for length in (3 + name.startswith("jui"), 4, len(name))
 }
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|[年月日]")
-_UNITS = {"q": "Q", "qtr": "Q", "w": "W", "wk": "W", "week": "W", "m": "M"}
+_UNITS = {word: word[0].upper() for word in "q qtr quarter w wk week m p period".split()}
+_PERIODS = {"B": "month", "Mn": "number", "n": "number", "Pn": "period", "Wn": "week"}
+_PERIODS |= {"Qn": "quarter", "nQ": "quarter"}
 _CLOCK = re.compile(r"(?<![\sT,])[\sT,]+\d{1,2}:\d\d.*", re.DOTALL)
 _EXCEL_EPOCH = date(1899, 12, 30)
 
@@ -57,6 +70,13 @@ _FIELDS = {
     "WnY": "-wy",
     "YWnn": "y-wd",
 }
+
+
+class Period(NamedTuple):
+    """Of any year. The unit of a bare number is `number`."""
+
+    unit: str
+    number: int
 
 
 def read_days(
@@ -210,9 +230,15 @@ def looks_like_a_date(text: str, settings: Settings) -> bool:
     return _parts(day)[0] in _FIELDS or needs_order(day) or _parse_date(day, "dmy") is not None
 
 
+def period_in(text: str) -> Period | None:
+    """Such as `Jul`, `Q1` or `P13`, if that is all that `text` holds."""
+    form, numbers = _parts(text)
+    return Period(_PERIODS[form], max(numbers)) if form in _PERIODS else None
+
+
 def holds_a_date(text: str) -> bool:
     """A month or a day with other words about it, as in `Dec 2024 (p)`."""
-    return _parts(text)[0].strip("?") in ("BY", "Bn", "Yn", "Ynn", "nnY", "nBY", "BnY")
+    return _parts(text)[0].strip("?P") in ("BY", "Bn", "Yn", "Ynn", "nnY", "nBY", "BnY")
 
 
 def _parts(text: str) -> tuple[str, list[int]]:

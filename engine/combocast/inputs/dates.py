@@ -10,10 +10,10 @@ from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES, DateType, frequency_of
 from combocast.inputs import sql
 from combocast.inputs.clock import as_texts, clock_changes, clock_sql, local_times
-from combocast.inputs.date_text import day_part, months_named, read_days
+from combocast.inputs.date_parts import months_in, read_parts
+from combocast.inputs.date_text import day_part, read_days
 from combocast.inputs.rows import Rows
-from combocast.inputs.totals import without_totals
-from combocast.inputs.wording import quoted, some, warn
+from combocast.inputs.wording import counted, quoted, some, warn
 from combocast.settings import Settings
 
 FIRST_YEAR, LAST_YEAR = 1700, 2199
@@ -22,6 +22,10 @@ DAY_SUMS = "count(_target) AS points, sum(abs(_target)) AS size"
 
 _LONG_GAP = np.timedelta64(5 * 365, "D")
 _SHORTEST_PERIOD = 20  # days
+_GRID = (
+    "For a grid of years by months, set `input_layout: row_per_year`, and `date_variable` to its "
+    "first column."
+)
 
 _UTC = "(Z|UTC|GMT|[+]00:?(00)?)$"
 
@@ -38,13 +42,17 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
     sums = _sums_by_stamp(rows)
     stamps = sums.pop("_stamp")
     texts, days, assumed = _read_stamps(stamps, settings)
+    if "_within" in rows.types:  # a grid has empty cells for no period, such as most 53rd weeks
+        is_real = ~np.isnat(days) | (sums.points > 0).to_numpy() | (not sums.points.any())
+        stamps, days, sums, texts = (x[is_real] for x in (stamps, days, sums, texts))
     _refuse_wrong_dates(rows, stamps, days)
-    if (is_subtotal := _subtotals(texts, days)).any():
-        rows = _without_subtotals(rows, stamps[is_subtotal])
-        stamps, days, sums = stamps[~is_subtotal], days[~is_subtotal], sums[~is_subtotal]
+    lengths = texts.map({text: months_in(text) for text in texts.unique()}).to_numpy()
+    if (is_other := _other_periods(lengths, days, settings)).any():
+        assumed += _left_out(stamps[is_other], sums.points[is_other].sum(), settings)
+        stamps, days, sums, lengths = (x[~is_other] for x in (stamps, days, sums, lengths))
     if settings.retail_periods:
         days = _nearest_months(days, settings)
-    _refuse_other_spacing(days, texts, settings)
+    _refuse_other_spacing(days, set(lengths), settings)
     _refuse_other_periods(days, settings)
     calendar = {
         "_stamp": _arrow(stamps),
@@ -70,22 +78,29 @@ def _read_stamps(
     has_clock = settings.frequency.has_clock
     texts = as_texts(stamps).map(day_part) if has_clock else _day_texts(stamps, settings.time_zone)
     by_day = settings.model_copy(update={"date_type": "day"}) if has_clock else settings
-    reading, assumed = read_days(texts.unique().tolist(), by_day, are_scattered)
+    distinct = texts.unique().tolist()
+    in_parts, said = read_parts([] if are_scattered else distinct, settings)
+    reading, assumed = read_days([x for x in distinct if x not in in_parts], by_day, are_scattered)
+    reading, assumed = reading | in_parts, assumed + said
     days = np.array([reading[text] for text in texts], "datetime64[D]")
     return texts, local_times(stamps, days, settings.time_zone) if has_clock else days, assumed
 
 
 def _sums_by_stamp(rows: Rows) -> pd.DataFrame:
+    """In the table's order, which shows where its years start."""
     name = quoted(rows.settings.date_variable)
+    order = "min(_place), " * ("_place" in rows.types) + "min(_row), _stamp"
     stamps = rows.ask(
         f"SELECT _stamp, {DAY_SUMS}, count(*) - count(DISTINCT _number) AS repeats "
-        f"FROM {{rows}} GROUP BY _stamp LIMIT {MAX_STAMPS + 1}"
+        f"FROM {{rows}} GROUP BY _stamp ORDER BY {order} LIMIT {MAX_STAMPS + 1}"
     )
     if len(stamps) > MAX_STAMPS:
         raise UserError(f"{name} has over {MAX_STAMPS:,} distinct values. Cut them to periods.")
     if stamps["_stamp"].isna().any():
+        merged = " If a year is merged over several, set `blank_keys: fill_down`."
         rows.where("_stamp IS NULL").refuse(
-            f"{name} is blank in rows that have values", "Date these rows, or remove them."
+            f"{name} is blank in rows that have values",
+            "Date these rows, or remove them." + merged * ("_within" in rows.types),
         )
     return stamps
 
@@ -100,7 +115,8 @@ def _refuse_wrong_dates(rows: Rows, stamps: pd.Series, days: Dates) -> None:
     refuse(
         np.isnat(days),
         "values that cannot be read as dates",
-        "Correct them, or set `date_format`, such as '%d/%m/%Y', or '%G%V' for a year and week.",
+        "Correct them, or set `date_format`, such as '%d/%m/%Y', or '%G%V' for a year and week."
+        + f" {_GRID}" * (rows.settings.input_layout == "column_per_series"),
     )
     refuse(
         (years < FIRST_YEAR) | (years > LAST_YEAR),
@@ -124,22 +140,25 @@ def _strays(days: Dates, rows: Rows) -> list[np.datetime64]:
     return [days[0]] * bool(early) + [days[-1]] * bool(late)
 
 
-def _subtotals(texts: pd.Series, days: Dates) -> np.ndarray:
-    """Years and quarters that stand among shorter periods, as `Q1 2024` does after March."""
-    lengths = texts.map({text: months_named(text) for text in texts.unique()}).to_numpy()
+def _other_periods(lengths: np.ndarray, days: Dates, settings: Settings) -> np.ndarray:
+    """Where years, quarters and months are mixed: all but those of `date_type`, or the shortest."""
     is_subtotal = np.zeros(len(days), bool)
     for frequency in FREQUENCIES.values():
         parts = np.unique(days[lengths < frequency.months])
         if len(parts) > len(set(periods_of(parts, frequency.name))):
             is_subtotal |= lengths == frequency.months
-    return is_subtotal
+    is_wanted = is_subtotal & (lengths == settings.frequency.months)
+    return ~is_wanted if is_wanted.any() and settings.repeated_rows != "sum" else is_subtotal
 
 
-def _without_subtotals(rows: Rows, stamps: pd.Series) -> Rows:
-    marks = pa.table({"_stamp": _arrow(stamps), "_is_total": [True] * len(stamps)})
-    rows = rows.joining(marks, "_stamp", how="LEFT")
-    assumed = f"These periods are totals, and are left out: {some(sorted(stamps))}."
-    return without_totals(rows, "_is_total IS NOT NULL", assumed)
+def _left_out(stamps: pd.Series, values: int, settings: Settings) -> list[str]:
+    said = (
+        f"`date_type` is {settings.date_type}, so {counted(values, 'value')} for "
+        f"{counted(len(stamps), 'period')} of other lengths are left out: {some(sorted(stamps))}."
+    )
+    if settings.total_rows != "drop":
+        warn(said)
+    return [said]
 
 
 def _arrow(stamps: pd.Series) -> pa.Array:
@@ -203,10 +222,10 @@ def spacing_of(days: Dates) -> DateType | None:
     return None
 
 
-def _refuse_other_spacing(days: Dates, texts: pd.Series, settings: Settings) -> None:
+def _refuse_other_spacing(days: Dates, lengths: set[int], settings: Settings) -> None:
     """Dates closer than `date_type` are not refused here: they are repeats, and can be summed."""
     first = f"The dates in {quoted(settings.date_variable)} ({some(np.unique(days))})"
-    found = spacing_of(days) or _spacing_of_few(days, texts)
+    found = spacing_of(days) or _spacing_of_few(days, lengths)
     if settings.frequency.months and not settings.frequency.fiscal and _is_retail(days):
         raise UserError(
             f"{first} are whole weeks apart: 4-4-5 periods, not the calendar's. Set "
@@ -214,21 +233,19 @@ def _refuse_other_spacing(days: Dates, texts: pd.Series, settings: Settings) -> 
             "start or end, as it is dated."
         )
     if found and FREQUENCIES[found].per_year < FREQUENCIES[settings.date_type].per_year:
-        part = settings.date_type
         raise UserError(
-            f"{first} are a {found} apart, but `date_type` is {part}. Set `date_type: {found}` if "
-            f"each value is a whole {found}'s. If the {part} stands apart from its {found}, as in "
-            f"a grid of {found}s by {part}s, give each value a row with its full date."
+            f"{first} are a {found} apart, but `date_type` is {settings.date_type}. Set "
+            f"`date_type: {found}` if each value is a whole {found}'s."
+            + f" {_GRID}" * (found == "year")
         )
 
 
-def _spacing_of_few(days: Dates, texts: pd.Series) -> DateType | None:
+def _spacing_of_few(days: Dates, lengths: set[int]) -> DateType | None:
     """Too few dates to show a step may still be plain years or quarters."""
     gaps = np.diff(np.unique(days)) / np.timedelta64(1, "D")
-    named = {months_named(text) for text in texts.unique()}
-    if named == {12} or (len(gaps) and np.isin(gaps, [365, 366]).all()):
+    if lengths == {12} or (len(gaps) and np.isin(gaps, [365, 366]).all()):
         return "year"
-    return "quarter" if named == {3} else None
+    return "quarter" if lengths == {3} else None
 
 
 def _refuse_other_periods(days: Dates, settings: Settings) -> None:

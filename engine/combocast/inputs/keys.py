@@ -50,7 +50,7 @@ def _with_sums(rows: Rows) -> tuple[Rows, pd.DataFrame]:
         refuse_unbounded(rows)
     are_totals = found.pop("_is_total")
     if are_totals.any() or rows.settings.total_rows == "drop":
-        rows = totals.without_totals(rows, is_total, "Rows of totals are left out.")
+        rows = totals.without_totals(rows, is_total)
     if are_totals.all():
         raise UserError("The input is empty below its header. Check `input_data`.")
     return rows, found[~are_totals]

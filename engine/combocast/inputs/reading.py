@@ -14,7 +14,7 @@ from combocast.inputs.attributes import (
     read_attributes,
     with_attributes,
 )
-from combocast.inputs.columns import long_rows, required_headings
+from combocast.inputs.columns import required_headings
 from combocast.inputs.combos import keys_named
 from combocast.inputs.dates import read_dates
 from combocast.inputs.fingerprint import digest_sql, fingerprint_of, joined
@@ -22,6 +22,7 @@ from combocast.inputs.fiscal_table import require_covered
 from combocast.inputs.gaps import check_absent_rows
 from combocast.inputs.history import sums_by_day, within_history
 from combocast.inputs.keys import name_combos
+from combocast.inputs.long_rows import long_rows
 from combocast.inputs.measures import with_formula_rows
 from combocast.inputs.profile import (
     Profile,
@@ -79,11 +80,12 @@ def read_input(
         described = settings.attribute_table
     else:
         settings = settings.model_copy(update={"attributes": None})
-    if settings.input_layout == "column_per_series" and settings.attribute_columns:
+    is_keyless = settings.input_layout == "column_per_series" and not settings.combo_variables[1:]
+    if is_keyless and settings.attribute_columns:
         raise UserError("A column per series leaves no room for `attributes`: give their file.")
     raw = open_source(source, sought_by(settings), runtime)
-    rows = Rows(runtime, settings, raw.frame, raw.assumed, has_earlier=previous is not None)
-    rows = read_amounts(long_rows(rows, raw.names), raw.delimiter)
+    rows = Rows(runtime, settings, raw.frame, has_earlier=previous is not None)
+    rows = read_amounts(long_rows(rows, raw), raw.delimiter)
     rows = rows.holding(runtime.cached(rows.frame))
     rows, days = read_dates(name_combos(rows))
     attributes = read_attributes(rows, days, described)

@@ -61,9 +61,9 @@ class Rows:
     def where(self, condition: str) -> Self:
         return self.then(f"SELECT * FROM {{rows}} WHERE {condition}")
 
-    def joining(self, table: pa.Table, *on: str, how: str = "INNER") -> Self:
+    def joining(self, table: pa.Table, *on: str) -> Self:
         """Users' values reach a query in this way, and never as part of its text."""
-        query = f"SELECT * FROM {{rows}} {how} JOIN {{other}} USING ({', '.join(on)})"
+        query = f"SELECT * FROM {{rows}} JOIN {{other}} USING ({', '.join(on)})"
         return self.then(query, other=table)
 
     def changing(self, expressions: dict[str, str], **tables: pa.Table) -> Self:

@@ -44,9 +44,9 @@ def is_undated_total(rows: Rows) -> str:
         ELSE {says_total(date)} END"""
 
 
-def without_totals(rows: Rows, is_total: str, assumed: str) -> Rows:
+def without_totals(rows: Rows, is_total: str) -> Rows:
     if rows.settings.total_rows == "drop":
-        return rows.where(f"NOT ({is_total})").assuming(assumed)
+        return rows.where(f"NOT ({is_total})").assuming("Rows of totals are left out.")
     rows.where(is_total).refuse(
         "These rows look like totals", "Set `total_rows: drop` to leave them out.", "_target"
     )

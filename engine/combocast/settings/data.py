@@ -65,10 +65,10 @@ class DataSettings(Group):
     events: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
 
     # These act only through the validated input, which has its own fingerprint.
-    sheet: Annotated[str | None, Mark.OPERATIONAL] = None
+    sheet: Annotated[str | tuple[str, ...] | None, Mark.OPERATIONAL] = None
     encoding: Annotated[str, Mark.OPERATIONAL] = "utf-8"
     input_layout: Annotated[
-        Literal["long", "column_per_series", "column_per_period"], Mark.OPERATIONAL
+        Literal["long", "column_per_series", "column_per_period", "row_per_year"], Mark.OPERATIONAL
     ] = "long"
     date_format: Annotated[str | None, Mark.OPERATIONAL] = Field(None, pattern="%")
     time_zone: Annotated[str | None, Mark.OPERATIONAL] = None
@@ -165,6 +165,13 @@ class DataSettings(Group):
             raise ValueError("must be a list of the input's columns, or a table's path")
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_ledger_needs_no_key(cls, values: Any) -> Any:
+        is_ledger = isinstance(values, dict) and values.get("input_layout") == "row_per_year"
+        is_keyless = is_ledger and not values.get("combo_variables")
+        return {**values, "combo_variables": ["series"]} if is_keyless else values
+
     @field_validator("encoding")
     @classmethod
     def _is_an_encoding(cls, name: str) -> str:
@@ -216,12 +223,10 @@ class DataSettings(Group):
 
     @model_validator(mode="after")
     def _layout_has_room(self) -> Self:
-        if self.input_layout == "column_per_series" and len(self.combo_variables) > 1:
-            raise ValueError("with a column per series, combo_variables takes one name")
-        if self.input_layout == "column_per_period" and self.side_columns:
+        if self.input_layout in ("column_per_period", "row_per_year") and self.side_columns:
             setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
             setting = "external_regressors" if self.external_regressors else setting
-            raise ValueError(f"a column per period leaves no room for {setting}")
+            raise ValueError(f"a {self.input_layout.replace('_', ' ')} leaves no room for {setting}")
         return self
 
 

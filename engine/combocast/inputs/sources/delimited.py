@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from combocast.core.errors import UserError
-from combocast.inputs.sources.grid import MARGIN, Grid, table_below
-from combocast.inputs.sources.raw import Raw, Sought
+from combocast.inputs.sources.grid import Grid, table_below
+from combocast.inputs.sources.raw import MARGIN, Raw, Sought
 from combocast.runtime import Runtime
 from combocast.storage.files import open_text
 
@@ -42,13 +42,13 @@ def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
         ) from None
     except (csv.Error, pa.ArrowInvalid) as error:
         raise UserError(f"Cannot read {location}: {error}. {_QUOTING}") from None
-    return replace(table_below(top.position, cells, runtime), delimiter=delimiter)
+    return replace(table_below(top.position, cells, sought, runtime), delimiter=delimiter)
 
 
 def _cells(text: str, delimiter: str, top: Grid, width: int) -> pa.Table:
     """As text. Arrow takes the rows of the usual `width`, and hands back any others."""
     text = text.replace("\0", "")  # with which some exports pad their cells
-    if all(name.startswith(" ") for name in top.header[1:]):  # then no such space is part of a key
+    if {name[:1] for name in top.header[1:]} <= {" "}:  # then no such space is part of a key
         start = rf"(?<![^{delimiter}\n])"
         text = re.sub(rf'{start} *((?:"[^"]*")+)|{start} +', r"\1", text)
     names = [str(at) for at in range(max(width, len(top.header)) + 1)]

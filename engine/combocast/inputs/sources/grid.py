@@ -1,7 +1,8 @@
 """The table within a sheet or a CSV file, which may have titles above it and notes below."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -10,15 +11,14 @@ import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
 from combocast.core.errors import UserError
-from combocast.inputs.columns import folded
-from combocast.inputs.sources.raw import Raw, Sought, raw_frame
+from combocast.inputs.columns import Line, folded
+from combocast.inputs.sources.header import about_notes, below_header
+from combocast.inputs.sources.raw import MARGIN, Raw, Sought, raw_frame
 from combocast.inputs.wording import counted, some, warn
 from combocast.runtime import Runtime
 
-MARGIN = 100  # rows in which to look for the header, and for notes at the end
 _MOST_REPEATS = 10_000  # of the header
-
-Line = Sequence[str]
+_MOST_LEVELS = 4  # rows of the header, beside its main one
 
 
 @dataclass(frozen=True)
@@ -32,31 +32,47 @@ class Grid:
     @classmethod
     def of(cls, lines: list[list[str]], sought: Sought) -> Self:
         wanted = list(map(folded, sought.headings))
-        filled = ([folded(cell) for cell in line if cell.strip()] for line in lines[:MARGIN])
+        filled = [[folded(cell) for cell in line if cell.strip()] for line in lines[:MARGIN]]
         scores = [(sum(name in names for name in wanted), len(names)) for names in filled]
-        return cls(lines, scores.index(max(scores)), max(scores))
+        position = scores.index(max(scores))
+        if sought.is_wide:  # pandas gives the rows' keys a line of their own, under the rest
+            near = range(len(filled))[position : position + _MOST_LEVELS]
+            position = next((at for at in near if scores[at][0] == scores[at][1] > 0), position)
+            width = max(map(len, lines[max(position - 1, 0) : position + 2]))
+            lines[position] += [""] * (width - len(lines[position]))
+        return cls(lines, position, max(scores))
 
     @property
     def header(self) -> Line:
         return self.lines[self.position]
 
 
-def table_below(position: int, grid: pa.Table, runtime: Runtime) -> Raw:
+def table_below(position: int, grid: pa.Table, sought: Sought, runtime: Runtime) -> Raw:
     """Rows are numbered from the top of `grid`, as a spreadsheet shows them."""
     header = [cells[position].as_py() for cells in grid.columns]
     position = _first_header(header, position, grid)
-    body = grid.slice(position + 1)
+    upward = _lines(grid, range(position)[::-1][: _MOST_LEVELS * sought.is_wide])
+    above = list(takewhile(lambda line: "".join(line).strip(), upward))[::-1]
+    downward = _lines(grid, range(position + 1, len(grid))[: MARGIN * sought.is_history])
+    below, remarks = below_header(header, downward, sought.settings)
+    start = position + 1 + len(below) + len(remarks)
+    body = grid.slice(start)
     notes = _notes_at_end(body)
     body = body.slice(0, body.num_rows - notes)
-    _warn_of_unnamed_columns(header, body)
-    numbers = np.arange(body.num_rows) + position + 2
+    _warn_of_unnamed_columns([*map("".join, zip(*above, header, *below, strict=True))], body)
+    numbers = np.arange(body.num_rows) + start + 1
     if repeats := _repeats_of(header, body):
         is_kept = ~np.isin(np.arange(body.num_rows), repeats)
         body, numbers = body.filter(pa.array(is_kept)), numbers[is_kept]
     rows, columns = pa.array(numbers), [_null_where_empty(cells) for cells in body.columns]
-    assumed = [f"The header is row {position + 1}."] * bool(position)
+    assumed = [*[f"The header is row {position + 1}."] * bool(position), *about_notes(remarks)]
     assumed += [f"Notes in the last {counted(notes, 'row')} are left out."] * bool(notes)
-    return Raw(raw_frame(runtime, rows, columns), header, assumed=tuple(assumed))
+    frame = raw_frame(runtime, rows, columns)
+    return Raw(frame, header, assumed=tuple(assumed), above=above, below=below)
+
+
+def _lines(grid: pa.Table, rows: Iterable[int]) -> Iterator[Line]:
+    return ([cells[row].as_py() for cells in grid.columns] for row in rows)
 
 
 def _first_header(header: Line, position: int, grid: pa.Table) -> int:

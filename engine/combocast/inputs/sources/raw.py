@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from combocast.inputs.columns import folded
+from combocast.inputs.columns import Line, folded
+from combocast.inputs.sources.header import about_notes, below_header
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+
+MARGIN = 100  # rows in which to look for the header, and for notes
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,16 @@ class Sought:
     setting: str  # that points at the source
     headings: Sequence[str]
     settings: Settings
-    sheet: str | None = None
+    sheet: str | tuple[str, ...] | None = None
     as_shown: bool = False  # whether a cell that shows `150%` or `Mar-16` comes as that text
+
+    @property
+    def is_history(self) -> bool:
+        return self.setting == "input_data"
+
+    @property
+    def is_wide(self) -> bool:
+        return self.is_history and self.settings.input_layout != "long"
 
     def shows(self, heading: str) -> bool:
         """Labels must stay as they are in the history."""
@@ -42,6 +53,11 @@ class Raw:
     delimiter: str | None = None
     assumed: tuple[str, ...] = ()
     may_change: bool = False  # whether each query reads it anew, as it then is
+    above: Sequence[Line] = ()  # the rows just over the names, which may be of the header
+    below: Sequence[Line] = ()  # those under them that are
+    sheet: str = ""
+    year: str = ""  # in the sheet's name
+    more: Sequence["Raw"] = ()  # the other sheets of the same table
 
 
 def raw_frame(runtime: Runtime, rows: pa.Array, columns: Sequence[pa.Array]) -> Frame:
@@ -78,9 +94,19 @@ def from_spark(frame: Any, sought: Sought, runtime: Runtime) -> Raw:
 def from_pandas(frame: pd.DataFrame, sought: Sought, runtime: Runtime) -> Raw:
     index = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(index) if index else frame
-    columns = [_cells(cells, sought) for _, cells in frame.items()]
-    rows = pa.array(np.arange(len(frame)))
-    return Raw(raw_frame(runtime, rows, columns), [spelled(name) for name in frame.columns])
+    levels = [frame.columns.get_level_values(n) for n in range(frame.columns.nlevels)]
+    *above, names = ([*map(spelled, level)] for level in levels)
+    wanted = set(map(folded, sought.headings))
+    for line, level in zip(above, levels, strict=False):  # laid out as pandas saves it
+        for at in [at for at, cell in enumerate(line) if folded(cell) in wanted]:
+            names[at], line[at] = line[at], str(level.name)
+    rows = (frame.iloc[at] for at in range(min(len(frame), MARGIN) * sought.is_history))
+    lines = ([*map(spelled, row.astype(object).where(row.notna(), ""))] for row in rows)
+    below, notes = below_header(names, lines, sought.settings)
+    start = len(below) + len(notes)
+    columns = [_cells(cells, sought) for _, cells in frame.iloc[start:].items()]
+    table = raw_frame(runtime, pa.array(np.arange(start, len(frame))), columns)
+    return Raw(table, names, assumed=about_notes(notes), above=above, below=below)
 
 
 def _cells(cells: pd.Series, sought: Sought) -> pa.Array:

@@ -13,6 +13,8 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 from combocast.core.errors import UserError
 from combocast.inputs.columns import folded
+from combocast.inputs.date_parts import JOINT, YEAR, year_in
+from combocast.inputs.date_text import period_in
 from combocast.inputs.sources.cells import cells_of
 from combocast.inputs.sources.grid import Grid, table_below
 from combocast.inputs.sources.raw import Raw, Sought, spelled
@@ -41,14 +43,43 @@ def read_workbook(location: str, sought: Sought, runtime: Runtime) -> Raw:
         ) from None
     if not sheets:
         raise UserError(f"The sheet is empty. Check `{sought.setting}` and `sheet`.")
-    name, best = max(sheets.items(), key=lambda named: named[1].likeness)
-    fitting = [quoted(name) for name in sheets if sheets[name].likeness[0] == best.likeness[0]]
-    if best.likeness[0] and len(fitting) > 1:
-        remedy = "Set `sheet` to one" if sought.setting == "input_data" else "Hide all but one"
-        raise UserError(f"Several sheets may hold the table: {some(fitting, shown=12)}. {remedy}.")
-    columns = {str(at): cells for at, cells in enumerate(zip(*best.lines, strict=True))}
-    raw = table_below(best.position, pa.table(columns), runtime)
-    return replace(raw, assumed=(f"The sheet is {quoted(name)}.", *raw.assumed))
+    names = list(sheets) if isinstance(sought.sheet, tuple) else _chosen(sheets, sought)
+    first, *more = (_table(name, sheets[name], sought, runtime) for name in names)
+    said = f"The sheet{'s are' if more else ' is'} {some([*map(quoted, names)], shown=12)}."
+    return replace(first, assumed=(said, *first.assumed), more=more)
+
+
+def _chosen(sheets: dict[str, Grid], sought: Sought) -> list[str]:
+    """The one with the wanted headings, or all of those whose names differ just in their years."""
+    best = max(sheets, key=lambda name: sheets[name].likeness)
+    wanted = sheets[best].likeness[0]
+    fitting = [name for name in sheets if sheets[name].likeness[0] == wanted]
+    stems = {name: folded(name.replace(year, "")) for name in sheets if (year := _year_of(name))}
+    years = [name for name in stems if stems[name] == stems.get(best)]
+    if len(fitting) > 1 and sought.is_history and {*fitting} <= {*years}:
+        return years
+    if len(fitting) > 1 and wanted:
+        remedy = "Set `sheet` to one, or to a list of them" * sought.is_history
+        names = some([*map(quoted, fitting)], shown=12)
+        raise UserError(f"Several sheets may hold the table: {names}. {remedy or 'Hide all but one'}.")
+    return [best]
+
+
+def _year_of(sheet: str) -> str:
+    years = [found[0] for found in YEAR.finditer(sheet) if year_in(found[0])]
+    return years[0] if len(years) == 1 else ""
+
+
+def _table(name: str, grid: Grid, sought: Sought, runtime: Runtime) -> Raw:
+    settings, year = sought.settings, _year_of(name) * sought.is_history
+    columns = dict(enumerate(zip(*grid.lines, strict=True)))
+    if year and settings.input_layout in ("long", "column_per_series"):
+        for at, heading in enumerate(grid.header):
+            if folded(heading) == folded(settings.date_variable):
+                dated = {x: f"{x}{JOINT}{year}" for x in set(columns[at]) if period_in(x)}
+                columns[at] = tuple(dated.get(cell, cell) for cell in columns[at])
+    table = pa.table(list(columns.values()), list(map(str, columns)))
+    return replace(table_below(grid.position, table, sought, runtime), sheet=name, year=year)
 
 
 def _filled_sheets(content: bytes, sought: Sought) -> Iterator[tuple[str, Grid]]:
@@ -92,12 +123,13 @@ def _candidates(book: CalamineWorkbook, sought: Sought) -> list[str]:
     sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
     if sought.sheet is None:
         return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
-    if sought.sheet in book.sheet_names:
-        return [sought.sheet]
-    if named := [one.name for one in sheets if folded(one.name) == folded(sought.sheet)]:
-        return named
-    names = some([quoted(one.name) for one in sheets], shown=12)
-    raise UserError(f"There is no sheet {quoted(sought.sheet)}. Set `sheet` to one of {names}.")
+    found = []
+    for name in [sought.sheet] if isinstance(sought.sheet, str) else sought.sheet:
+        if not (alike := [one.name for one in sheets if folded(one.name) == folded(name)]):
+            names = some([quoted(one.name) for one in sheets], shown=12)
+            raise UserError(f"There is no sheet {quoted(name)}. Set `sheet` to one of {names}.")
+        found += [name] if name in alike else alike
+    return found
 
 
 def _sheet_xml(archive: ZipFile, name: str) -> bytes:
