@@ -144,8 +144,15 @@ def test_a_published_layout_gives_its_totals(shared_data, folder, changes, case)
     file, settings = published(folder := shared_data / "files" / folder)
     right = yaml.safe_load((folder / "right.yaml").read_text())[case]
     rows = read(file, **settings | changes).rows.dropna()
-    found = rows.assign(month=rows.date.astype(str).str[:7]).groupby("combo").agg(
-        total=("target", "sum"), values=("month", "size"), first=("month", "min"), last=("month", "max")
+    found = (
+        rows.assign(month=rows.date.astype(str).str[:7])
+        .groupby("combo")
+        .agg(
+            total=("target", "sum"),
+            values=("month", "size"),
+            first=("month", "min"),
+            last=("month", "max"),
+        )
     )
     assert found.to_dict("index") == ({"value": right} if "total" in right else right)
 

@@ -27,7 +27,9 @@ FROM_JULY = MONTHS[6:] + MONTHS[:6]
 JULY = {"fiscal_year_start": 7}
 
 LONG = sales(start="2022-07-01", periods=20)
-PARTS = LONG.assign(Year=LONG.Date.dt.year, Month=pd.Categorical(LONG.Date.dt.strftime("%b"), MONTHS))
+PARTS = LONG.assign(
+    Year=LONG.Date.dt.year, Month=pd.Categorical(LONG.Date.dt.strftime("%b"), MONTHS)
+)
 BY_MEASURE = LONG[["Region", "Date"]].assign(Price=LONG.Date.dt.month / 4, Volume=LONG.Amount.abs())
 MELTED = BY_MEASURE.melt(["Region", "Date"], var_name="Measure", value_name="Amount")
 

@@ -157,7 +157,8 @@ def _calendar(
         raise UserError(
             f"{quoted(example)} may be of the fiscal year that starts in that year, or of the one "
             "that ends in it. Set `fiscal_year_named_for` to start or end."
-            + " For the calendar's year, name each period by its first month." * (not turns)
+            + " For the calendar's year, name each period by its first month."
+            * (not turns)
         )
     return fiscal
 

@@ -40,7 +40,9 @@ _MONTHS = {
     for length in (3 + name.startswith("jui"), 4, len(name))
 }
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|[年月日]")
-_UNITS = {word: word[0].upper() for word in "q qtr quarter w wk week m p period".split()}
+_UNITS = {
+    word: word[0].upper() for word in ("q", "qtr", "quarter", "w", "wk", "week", "m", "p", "period")
+}
 _PERIODS = {"B": "month", "Mn": "number", "n": "number", "Pn": "period", "Wn": "week"}
 _PERIODS |= {"Qn": "quarter", "nQ": "quarter"}
 _CLOCK = re.compile(r"(?<![\sT,])[\sT,]+\d{1,2}:\d\d.*", re.DOTALL)

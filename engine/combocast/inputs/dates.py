@@ -236,7 +236,8 @@ def _refuse_other_spacing(days: Dates, lengths: set[int], settings: Settings) ->
         raise UserError(
             f"{first} are a {found} apart, but `date_type` is {settings.date_type}. Set "
             f"`date_type: {found}` if each value is a whole {found}'s."
-            + f" {_GRID}" * (found == "year")
+            + f" {_GRID}"
+            * (found == "year")
         )
 
 

@@ -12,6 +12,7 @@ from xlsxwriter.utility import xl_col_to_name
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.inputs import sql
+from combocast.inputs.columns import Line, folded, is_unnamed, not_found
 from combocast.inputs.date_parts import JOINT, is_dated, months_in, parts_of, year_in
 from combocast.inputs.date_text import (
     day_part,
@@ -20,7 +21,6 @@ from combocast.inputs.date_text import (
     period_in,
     read_days,
 )
-from combocast.inputs.columns import Line, folded, is_unnamed, not_found
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Raw
 from combocast.inputs.totals import is_named_as_total

@@ -226,7 +226,9 @@ class DataSettings(Group):
         if self.input_layout in ("column_per_period", "row_per_year") and self.side_columns:
             setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
             setting = "external_regressors" if self.external_regressors else setting
-            raise ValueError(f"a {self.input_layout.replace('_', ' ')} leaves no room for {setting}")
+            raise ValueError(
+                f"a {self.input_layout.replace('_', ' ')} leaves no room for {setting}"
+            )
         return self
 
 

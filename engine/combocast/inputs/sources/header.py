@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from combocast.inputs import amount_text
+from combocast.inputs.columns import Line, folded, is_unnamed, required_headings
 from combocast.inputs.date_parts import is_dated
 from combocast.inputs.date_text import period_in
-from combocast.inputs.columns import Line, folded, is_unnamed, required_headings
 from combocast.inputs.totals import is_named_as_total
 from combocast.inputs.wording import counted, quoted, some
 from combocast.settings import Settings

@@ -61,7 +61,9 @@ def _chosen(sheets: dict[str, Grid], sought: Sought) -> list[str]:
     if len(fitting) > 1 and wanted:
         remedy = "Set `sheet` to one, or to a list of them" * sought.is_history
         names = some([*map(quoted, fitting)], shown=12)
-        raise UserError(f"Several sheets may hold the table: {names}. {remedy or 'Hide all but one'}.")
+        raise UserError(
+            f"Several sheets may hold the table: {names}. {remedy or 'Hide all but one'}."
+        )
     return [best]
 
 
