@@ -28,6 +28,7 @@ from combocast.inputs.wording import quoted, some, warn
 from combocast.settings import Settings
 
 _ROWS = 2**32  # more than any table has
+_MANY_COLUMNS = 200  # which each later query would take long to plan again
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ def unpivoted(rows: Rows, raw: Raw, found: dict[str, int], named: Sequence[str])
             ) AS cells JOIN {{headings}} USING (_column)""",
         headings=pa.table(headings),
     )
+    if len(columns) > _MANY_COLUMNS:
+        rows = rows.holding(rows.runtime.cached(rows.frame))
     said = {name: some([*map(quoted, dict.fromkeys(labels[name]))], shown=6) for name in labels}
     return rows.assuming(*(f"{quoted(name)} is no column, but {said[name]}." for name in said))
 

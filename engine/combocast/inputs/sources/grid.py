@@ -32,7 +32,10 @@ class Grid:
     @classmethod
     def of(cls, lines: list[list[str]], sought: Sought) -> Self:
         wanted = list(map(folded, sought.headings))
-        filled = [[folded(cell) for cell in line if cell.strip()] for line in lines[:MARGIN]]
+        filled = [  # most cells of a wide table are plain numbers, which are not worth folding
+            [x if x.replace(".", "").isdecimal() else folded(x) for x in line if x.strip()]
+            for line in lines[:MARGIN]
+        ]
         scores = [(sum(name in names for name in wanted), len(names)) for names in filled]
         position = scores.index(max(scores))
         if sought.is_wide:  # pandas gives the rows' keys a line of their own, under the rest
@@ -120,7 +123,9 @@ def _warn_of_unnamed_columns(header: Line, body: pa.Table) -> None:
 
 def _notes_at_end(body: pa.Table) -> int:
     """Notes have one cell to a row, and an empty row sets them off from the table."""
-    last = body.slice(max(body.num_rows - MARGIN, 0)).to_pylist()
-    filled = [sum(bool(cell.strip()) for cell in row.values()) for row in reversed(last)]
-    sparse = filled[: next((count for count, cells in enumerate(filled) if cells > 1), 0)]
-    return len(sparse) if any(sparse) and not sparse[-1] else 0
+    sparse: list[int] = []
+    for line in _lines(body, range(len(body))[::-1][:MARGIN]):
+        if (filled := sum(bool(cell.strip()) for cell in line)) > 1:
+            return len(sparse) if any(sparse) and not sparse[-1] else 0
+        sparse.append(filled)
+    return 0
