@@ -182,5 +182,6 @@ def _first_day(
         return fiscal.days_of(name, quarter, number - quarter)[0]
     day = date(first.year + (number < first.month), number, 1)
     if own := settings.frequency.fiscal:  # the period that covers most of the month
-        day = own.first_days(own.count(day + _HALF, 1), 1).item()
+        year_of, _, period_of = map(int, own.place(day + _HALF))
+        return own.days_of(year_of, period=period_of)[0]
     return day

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import cached_property, partial
 from itertools import combinations, pairwise, product, zip_longest
 
+import numpy as np
 import pyarrow as pa
 from xlsxwriter.utility import xl_col_to_name
 
@@ -222,7 +223,7 @@ def _unread_periods(header: Header, undated: list[int]) -> list[int]:
     else:
         days, _ = read_days({*map(day_part, dates.values())}, settings)
         dated = {at: day for at, text in dates.items() if (day := days[day_part(text)])}
-        counts = periods_of(list(dated.values()), settings.frequency).tolist()
+        counts = periods_of(np.array([*dated.values()], "M8[D]"), settings.frequency).tolist()
         numbers = dict(zip(dated, counts, strict=True))
     for left, right in pairwise(numbers):
         if abs(numbers[right] - numbers[left]) not in steps:
