@@ -186,7 +186,7 @@ def test_measures_may_be_columns_or_a_row_of_the_header(tmp_path):
     assert "column_per_series if the headings name series or measures" in refusal(
         BY_MEASURE, **MEASURES
     )
-    assert values(BY_MEASURE, **DOWN, **MEASURES) == clean_measures()
+    assert values(BY_MEASURE.rename(columns=str.upper), **DOWN, **MEASURES) == clean_measures()
     for columns in (["Measure", "Date"], ["Date", "Measure"]):
         file = workbook(tmp_path, {"Data": pivot("Region", columns, MELTED)})
         assert values(file, **ACROSS, **MEASURES) == clean_measures()

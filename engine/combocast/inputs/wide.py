@@ -94,6 +94,8 @@ def unpivoted(rows: Rows, raw: Raw, found: dict[str, int], named: Sequence[str])
     keys = {key: name for key, name in rows.keys.items() if name not in found}
     header = _header(raw, found.values(), len(keys), settings)
     labels = _labels(header, list(keys.values()), raw.names)
+    if (measure := settings.measure_variable) and measure in labels:
+        labels[measure] = _as_listed(labels[measure], settings)
     _check_periods(header)
     _refuse_unnamed_amounts(rows, raw.names, {*header.columns, *found.values()})
     columns = [f"c{at}" for at in header.dates]
@@ -181,6 +183,21 @@ def _labels(header: Header, keys: list[str], names: Line) -> dict[str, list[str]
     named = {n: key for key in keys for n in chosen if folded(key) in header.corner[n]}
     rest = (key for key in keys if key not in named.values())
     return {named.get(level) or next(rest): cells[level] for level in chosen}
+
+
+def _as_listed(headings: list[str], settings: Settings) -> list[str]:
+    """A measure's column matches its name in `measures` as any column does."""
+    names = {
+        folded(name): name
+        for measure in settings.read_measures().listed
+        for name in (
+            measure.name,
+            measure.weight,
+            *(measure.parsed.operands if measure.formula else ()),
+        )
+        if name
+    }
+    return [text if text in names.values() else names.get(folded(text), text) for text in headings]
 
 
 def _check_periods(header: Header) -> None:
