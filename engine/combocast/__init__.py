@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from combocast.api.forecasting import forecast
     from combocast.api.info import set_agent_info, set_project_info
     from combocast.api.jobs import (
         accept_proposed_events,
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
         label_forecast,
         publish_forecast,
         reconcile_forecast,
+        replay_forecast,
         run_scenarios,
         update_forecast,
     )
@@ -40,6 +42,7 @@ __all__ = [
     "ask_agent",
     "compare_forecast",
     "explain_forecast",
+    "forecast",
     "get_agent_forecast",
     "get_best_agent_run",
     "get_eda_data",
@@ -51,6 +54,7 @@ __all__ = [
     "publish_forecast",
     "reconcile_forecast",
     "register_model",
+    "replay_forecast",
     "run_scenarios",
     "set_agent_info",
     "set_project_info",
@@ -59,7 +63,15 @@ __all__ = [
 ]
 
 # Loaded on first use, the lightest first, so that `--help` and the workers import little.
-_HOMES = ("core.errors", "llm.settings", "api.models", "api.info", "api.jobs", "api.results")
+_HOMES = (
+    "core.errors",
+    "llm.settings",
+    "api.models",
+    "api.info",
+    "api.jobs",
+    "api.forecasting",
+    "api.results",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -7,11 +7,12 @@ from os import PathLike
 from typing import Any
 
 from combocast.core.errors import UserError
+from combocast.inputs.sources.arrow import as_pandas, is_spark
 from combocast.llm.settings import Llm
 from combocast.settings import Settings, validate_settings
 
 _ENGINES = {"local": "local", "local_machine": "local", "spark": "spark"}
-_SIDE_TABLES = (
+SIDE_TABLES = (
     "events",
     "notes",
     "budget",
@@ -22,14 +23,14 @@ _SIDE_TABLES = (
 @dataclass(frozen=True)
 class ProjectInfo:
     values: Mapping[str, Any] = field(repr=False)
-    tables: Mapping[str, object] = field(repr=False)  # each of `_SIDE_TABLES`: a path or a frame
+    tables: Mapping[str, object] = field(repr=False)  # each of `SIDE_TABLES`: a path or a frame
 
 
 @dataclass(frozen=True)
 class AgentInfo:
     settings: Settings
     source: object = field(repr=False)  # a frame, or None where `settings.input_data` is a path
-    frames: Mapping[str, Any] = field(repr=False)  # those of `_SIDE_TABLES` that are frames
+    frames: Mapping[str, Any] = field(repr=False)  # those of `SIDE_TABLES` that are frames
     overwrite: bool = False
 
     def settings_for(
@@ -68,7 +69,7 @@ def set_project_info(
         "fiscal_year_start": fiscal_year_start,
         "weekly_to_daily": weekly_to_daily,
     }
-    tables = {name: settings.pop(name, None) for name in _SIDE_TABLES}
+    tables = {name: settings.pop(name, None) for name in SIDE_TABLES}
     values = _without_none(values | settings | _attributes(tables, values))
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
@@ -92,7 +93,7 @@ def set_agent_info(
 ) -> AgentInfo:
     """Say what to forecast. Any other setting can be given by its name.
 
-    `input_data`, `events`, `notes` and `budget` are each a pandas frame, a Spark frame or a path.
+    `input_data`, `events`, `notes` and `budget` are each a path or a pandas, Polars or Spark frame.
     So is `attributes`, unless it lists some of the input's columns.
     Without `llm`, rules plan the search. If the data or settings differ from the last version's,
     `iterate_forecast` needs `overwrite`.
@@ -101,12 +102,11 @@ def set_agent_info(
     tables = {**project_info.tables, **_without_none(given | {"attributes": attributes})}
     described = _attributes(tables, {**project_info.values, **settings})
     paths, frames = paths_and_frames(tables)
-    is_spark = type(input_data).__module__.startswith("pyspark.")
     values = {
         **paths,
         **described,
         "llm": llm,
-        "engine": "spark" if is_spark else None,
+        "engine": "spark" if is_spark(input_data) else None,
         "forecast_horizon": forecast_horizon,
         "external_regressors": _as_list(external_regressors),
         "hist_end_date": hist_end_date,
@@ -124,7 +124,7 @@ def paths_and_frames(tables: Mapping[str, object]) -> tuple[dict[str, Any], dict
 
 def _attributes(tables: dict[str, object], values: Mapping[str, Any]) -> dict[str, object]:
     """As a setting. Only a frame stays among `tables`, and the setting then has its columns."""
-    frame: Any = tables["attributes"]
+    frame = tables["attributes"] = as_pandas(tables["attributes"])
     if not hasattr(frame, "columns"):
         tables["attributes"] = None
         return _without_none({"attributes": frame})

@@ -6,6 +6,7 @@ from typing import Any
 
 from combocast.core.errors import UserError
 from combocast.core.task import Metric, Task
+from combocast.inputs.one_series import NO_KEYS
 from combocast.models.registry import allowed_models, known_models, require_named
 from combocast.settings import Settings, validate_settings
 
@@ -27,7 +28,7 @@ SEARCH_SETTINGS = (
 _UNUSED = {
     "project_name": "unused",
     "path": "memory://",
-    "combo_variables": ["(series)"],
+    "combo_variables": NO_KEYS,
     "target_variable": "(target)",
     "date_type": "month",
     "forecast_horizon": 1,

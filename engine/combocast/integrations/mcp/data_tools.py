@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from logging.handlers import BufferingHandler
 from threading import get_ident
 from typing import Any
@@ -25,14 +24,13 @@ from combocast.core.frequency import DateType
 from combocast.core.series import Combo
 from combocast.core.task import Metric
 from combocast.inputs import combo_name, combos_from_rows, read_input
-from combocast.inputs.reading import sought_by
-from combocast.inputs.sources import Raw, open_source
+from combocast.inputs.one_series import ONLY_COMBO
 from combocast.inputs.wording import some
 from combocast.integrations.mcp.search_tools import Request
 from combocast.integrations.mcp.workspace import Session, Workspace
 from combocast.integrations.one_series import SeriesAgent
 from combocast.integrations.options import SEARCH_SETTINGS, settings_for, task_for
-from combocast.runtime import Runtime, open_runtime
+from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.analyst import Ask
 from combocast.settings.data import DataSettings
@@ -45,7 +43,6 @@ _NOT_FOR_ONE_SERIES = (
     "discontinued",
     "combo_cleanup_date",
 )
-_ONLY = "series"  # the key of a table that has no key column
 _LIMITS = Ask(max_rows=1000)
 
 
@@ -109,9 +106,8 @@ class LoadSeries(Request):
 
     def _read(self, source: object, settings: Settings) -> Combo:
         with open_runtime(settings) as runtime:
-            keyed = source if self.keys else _with_one_key(source, settings, runtime)
-            data = read_input(keyed, settings, runtime)
-            name = combo_name(list(self.keys.values()) or [_ONLY])
+            data = read_input(source, settings, runtime)
+            name = combo_name(list(self.keys.values()) or [ONLY_COMBO])
             wanted = runtime.frame(pa.table({"combo": [name]}))
             query = "SELECT * FROM {rows} JOIN {wanted} USING (combo)"
             rows = runtime.collect(runtime.sql(query, rows=data.frame, wanted=wanted))
@@ -120,13 +116,6 @@ class LoadSeries(Request):
                 found = some(runtime.collect(names)["combo"].tolist(), shown=20)
                 raise ToolError(f"There is no series {name}. Set keys to one of: {found}.")
         return combos_from_rows(rows, data.layout, settings)[0]
-
-
-def _with_one_key(source: object, settings: Settings, runtime: Runtime) -> Raw:
-    keyless = settings.model_copy(update={"combo_variables": ()})
-    raw = open_source(source, sought_by(keyless), runtime)
-    frame = runtime.sql(f"SELECT *, '{_ONLY}' AS c{len(raw.names)} FROM {{raw}}", raw=raw.frame)
-    return replace(raw, frame=frame, names=[*raw.names, *settings.combo_variables])
 
 
 @contextmanager
