@@ -103,11 +103,12 @@ def _draw(axes: Axes, series: Series | None, ahead: pd.DataFrame, history: int) 
     axes.plot(days, ahead["forecast"], ".-", color=_AHEAD, markersize=dot, label="Forecast")
     for interval, alpha in zip(INTERVALS, (0.22, 0.12), strict=True):
         # With one step, a band has no width but its outline's.
-        style = {"color": _AHEAD, "alpha": alpha, "linewidth": 10 * is_lone}
+        style: dict[str, Any] = {"color": _AHEAD, "alpha": alpha, "linewidth": 10 * is_lone}
         bounds = ahead[interval.low], ahead[interval.high]
         axes.fill_between(days, *bounds, label=f"{interval.percent}% interval", **style)
-    axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=8))
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     axes.yaxis.set_major_formatter(lambda value, _: f"{round(value, 12) + 0:,.12g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)

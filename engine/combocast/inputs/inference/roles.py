@@ -99,7 +99,7 @@ class Roles:
             codes = [name for name in self.free if survey.is_written_as(name, r"\d+")]
             candidates = [name for name in self.free if name in (*labels, *codes)]
         keys, told_apart = list(candidates), survey.groups(date, *candidates)
-        for name in sorted(candidates[::-1], key=survey.groups, reverse=True):
+        for name in sorted(candidates, key=survey.groups)[::-1]:
             if survey.groups(date, *(others := [x for x in keys if x != name])) == told_apart:
                 keys = others
         series = survey.groups(*keys)
