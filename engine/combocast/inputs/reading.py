@@ -24,6 +24,7 @@ from combocast.inputs.history import sums_by_day, within_history
 from combocast.inputs.keys import name_combos
 from combocast.inputs.long_rows import long_rows
 from combocast.inputs.measures import with_formula_rows
+from combocast.inputs.one_series import with_a_key
 from combocast.inputs.profile import (
     Profile,
     checked_profile,
@@ -83,7 +84,7 @@ def read_input(
     is_keyless = settings.input_layout == "column_per_series" and not settings.combo_variables[1:]
     if is_keyless and settings.attribute_columns:
         raise UserError("A column per series leaves no room for `attributes`: give their file.")
-    raw = open_source(source, sought_by(settings), runtime)
+    raw = with_a_key(open_source(source, sought_by(settings), runtime), settings, runtime)
     rows = Rows(runtime, settings, raw.frame, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw), raw.delimiter)
     rows = rows.holding(runtime.cached(rows.frame))

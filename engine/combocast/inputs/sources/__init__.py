@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from combocast.core.errors import UserError
+from combocast.inputs.sources.arrow import as_pandas, is_spark
 from combocast.inputs.sources.delimited import read_delimited
 from combocast.inputs.sources.raw import Raw, Sought, from_pandas, from_runtime, from_spark
 from combocast.inputs.sources.workbook import read_workbook
@@ -21,14 +22,14 @@ __all__ = ["Raw", "Sought", "open_source"]
 def open_source(source: object, sought: Sought, runtime: Runtime) -> Raw:
     if isinstance(source, Raw):
         return source
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := as_pandas(source), pd.DataFrame):
         return from_pandas(source, sought, runtime)
-    if type(source).__module__.startswith("pyspark.sql"):
+    if is_spark(source):
         return from_spark(source, sought, runtime)
     if isinstance(source, str | PathLike):
         return _open_location(fspath(source), sought, runtime)
     given = "is not set" if source is None else f"is a {type(source).__name__}"
-    raise UserError(f"{sought.setting} {given}. Give a path, a pandas frame or a Spark frame.")
+    raise UserError(f"{sought.setting} {given}. Give a path, or a pandas, Polars or Spark frame.")
 
 
 def _open_location(location: str, sought: Sought, runtime: Runtime) -> Raw:

@@ -37,6 +37,8 @@ class Grid:
             for line in lines[:MARGIN]
         ]
         scores = [(sum(name in names for name in wanted), len(names)) for names in filled]
+        if not sought.is_wide and scores[0][1] > 1:  # pandas gives its index no heading
+            scores[0] = scores[0][0], scores[0][1] + (not lines[0][0])
         position = scores.index(max(scores))
         if sought.is_wide:  # pandas gives the rows' keys a line of their own, under the rest
             near = range(len(filled))[position : position + _MOST_LEVELS]
