@@ -196,7 +196,9 @@ def test_a_job_that_stops_after_reading_pays_once_and_a_route_follows_a_rename(
         assert server.requests
         agent = run_project(tmp_path, shops(), **settings)
     assert (len(server.requests), table_of(agent, "runs")["tokens"].item()) == (2, 220)
-    assert forecasts_of(agent).loc["nord", [2, 3]].tolist() == pytest.approx([160, 105], abs=2)
+    assert forecasts_of(agent).loc["nord", [2, 3]].tolist() == pytest.approx([100, 105], abs=2)
+    order = table_of(agent, "proposed_events").set_index("kind").loc["one_off"]
+    assert (order["combo"], order["status"]) == ("nord", "proposed")  # beside north's override
 
 
 def test_a_conclusion_that_is_cut_off_leaves_its_note_unread(tmp_path):

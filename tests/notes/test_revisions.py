@@ -269,12 +269,50 @@ def test_searches_leave_part_of_a_budget_to_reviews(tmp_path):
     assert {"commit" in request.tools for request in server.requests} == {True, False}
 
 
-def test_an_update_whose_key_is_refused_still_forecasts(revised, tmp_path, caplog):
+def test_an_update_whose_key_is_refused_still_forecasts_and_the_next_reviews(
+    revised, tmp_path, caplog
+):
     with ScriptedLlm(None, on_check=lambda _: fail(401)) as server:
         folder = copy_of(revised[0], tmp_path)
         agent, _ = run_update(folder, history(1), llm=server.settings(), **REVISING)
     assert "No forecast is reviewed" in caplog.text
     assert "review" not in components(agent, 2)
+    with ScriptedLlm(last_value_holds) as server:
+        agent, _ = run_update(folder, history(1), llm=server.settings(), **REVISING)
+        assert combocast.update_forecast(agent).agent_version == 3
+    assert "review" in components(agent, 3)
+
+
+@pytest.mark.parametrize("lost", ['"series"', '"step"', '"history_ends":"2024-06"'])
+def test_a_rerun_holds_the_reviews_that_an_outage_lost_and_no_others(revised, tmp_path, lost):
+    with ScriptedLlm(lambda x: fail(503) if lost in x.opening else last_value_holds(x)) as server:
+        agent = run_project(tmp_path, history(), llm=server.settings(max_retries=0), **REVISING)
+        failed = sum(lost in request.opening for request in server.requests)
+        server.script = last_value_holds
+        assert [combocast.iterate_forecast(agent).agent_version for _ in range(2)] == [2, 2]
+    assert len(server.requests) == len(revised[1].requests) + failed
+    pd.testing.assert_frame_equal(forecasts_of(agent), forecasts_of(revised[0]))
+
+
+def test_a_revision_and_its_record_follow_a_rename(revised, tmp_path):
+    folder, was = copy_of(revised[0], tmp_path), rows_of(revised[0], "reviews", 1)
+    renames = "id,kind,start,percent,from\nstair,renamed,2025-01,,step"
+    split = f"{renames}\nsome,renamed,2025-01,25,before"
+    with ScriptedLlm(lambda _: call("conclude")) as server:
+        settings = {"llm": server.settings(), **REVISING}
+        agent, _ = run_update(folder, history(), events=sheet(split), **settings)
+        assert "stair" not in subjects(server)
+        np.testing.assert_allclose(
+            forecasts_of(agent).loc["stair"], forecasts_of(revised[0]).loc["step"], rtol=0.01
+        )
+        run_update(folder, history(), events=sheet(split), quantiles=[0.9], **settings)
+        run_update(folder, history(1), events=sheet(split), **settings)
+    assert ("stair", "2025-01") in origins(server)
+    blind = was.query("is_blind").loc[["before"], "error_revised"].item()
+    record = rows_of(agent, "reviews", 3).query("is_blind")["error_revised"].dropna()
+    assert record.to_dict() == pytest.approx({"before": 0.75 * blind, "some": 0.25 * blind})
+    scored = rows_of(agent, "reviews", 4).query("not is_blind")["error_revised"].dropna()
+    assert set(scored.index) >= {"stair"}
 
 
 def test_malformed_revisions_are_sent_back_and_change_nothing(tmp_path):
@@ -299,20 +337,64 @@ def test_a_note_cannot_revise_its_way_past_approval(tmp_path):
     np.testing.assert_allclose(forecasts_of(agent), 100, atol=2)
 
 
-def test_an_order_that_an_override_holds_is_not_counted_twice(tmp_path):
-    text, remark = "The fleet order for 60 moves from May to June.", "Move the override to June."
-    move = claim("moved", "2025-05", text, to="2025-06", amount=60, per="total")
-    (tmp_path / "o.csv").write_text("id,date,value,reason\nnorth,2025-05-01,160,Fleet order\n")
-    again = claim("one_off", "2025-06", text, amount=60, per="total")
-    with ScriptedLlm(concluding(north={"events": [again, move], "remark": remark})) as server:
-        told = {"notes": notes_of(("north", text)), "overrides": str(tmp_path / "o.csv")}
+MOVE = "The fleet order for 60 moves from May to June, which is up 60%."
+IN_JUNE = claim("one_off", "2025-06", MOVE, amount=60, per="total")
+RISE = claim("level_change", "2025-06", MOVE, percent=60)
+
+
+@pytest.mark.parametrize(
+    ("override", "conclusions", "added"),
+    [
+        ("north,2025-05,160,,", {"north": {"events": [IN_JUNE]}}, 0),
+        (
+            "north,2025-05,,60,",
+            {"north": {"events": [claim("moved", "2025-05", MOVE, to="2025-06")]}},
+            0,
+        ),
+        ("north,2025-05,,,60", {"reader": {"events": [IN_JUNE | {"series": ["north"]}]}}, 0),
+        ("Total,2025-05,,60,", {"north": {"events": [IN_JUNE]}}, 0),
+        ("north,2025-05,160,,", {"north": {"forecast": [*[100] * 5, 160], "remark": "June."}}, 0),
+        ("south,2025-05,160,,", {"north": {"events": [IN_JUNE]}}, 60),
+        ("Total,2025-05,,,30", {"north": {"events": [IN_JUNE]}}, 60),
+        ("north,2025-05,160,,", {"reader": {"events": [RISE | {"series": ["(all)"]}]}}, 120),
+    ],
+)
+def test_what_an_override_may_hold_is_not_counted_twice(tmp_path, override, conclusions, added):
+    (tmp_path / "o.csv").write_text(f"id,date,value,amount,percent\n{override}\n")
+    notes = notes_of(("north" if "north" in conclusions else None, MOVE))
+    told = {"notes": notes, "overrides": str(tmp_path / "o.csv"), "hierarchy": ["id"]}
+    with ScriptedLlm(concluding(**conclusions)) as server:
+        agent = run_project(tmp_path, shops(), llm=server.settings(), **PLAIN | told)
+    assert forecasts_of(agent).loc[["north", "south"], 6].sum() == pytest.approx(200 + added, abs=4)
+    is_doubted = not added and "events" in str(conclusions)
+    assert table_of(agent, "proposed_events")["objection"].count() == is_doubted
+
+
+def test_an_event_that_an_override_may_hold_waits_until_it_is_accepted_by_its_id(tmp_path):
+    remark, file = "Move the override to June.", tmp_path / "o.csv"
+    file.write_text("id,date,value,reason\nnorth,2025-05-01,160,Fleet order\n")
+    (tmp_path / "e.csv").write_text("id,kind,start\n")
+    told = {
+        "notes": notes_of(("north", MOVE)),
+        "overrides": file,
+        "events": str(tmp_path / "e.csv"),
+    }
+    with ScriptedLlm(concluding(north={"events": [IN_JUNE], "remark": remark})) as server:
         agent = agent_for(tmp_path, shops(), llm=server.settings(), **PLAIN | told)
         summary = str(combocast.iterate_forecast(agent))
-    (shown,) = briefing(server.requests[0])["overrides"]
-    assert (shown["start"], shown["value"], shown["reason"]) == ("2025-05", 160, "Fleet order")
-    assert forecasts_of(agent).loc["north"].sum() == pytest.approx(660, abs=8)
-    assert f'LLM remarks:    north: "{remark} Refused: moved' in summary
-    assert remark in report_of(agent).text("#reviews")
+        (shown,) = briefing(server.requests[0])["overrides"]
+        assert (shown["start"], shown["value"], shown["reason"]) == ("2025-05", 160, "Fleet order")
+        assert f"LLM remarks:    north: {remark!r}" in summary
+        assert "LLM doubted:    1 event ('News'), which an override may hold" in summary
+        assert remark in report_of(agent).text("#reviews")
+        assert combocast.get_proposed_events(agent).empty
+        assert "may hold it already" in combocast.accept_proposed_events(agent)
+        file.write_text("id,date,value\nsouth,2025-05-01,100\n")
+        combocast.update_forecast(agent)
+        np.testing.assert_allclose(forecasts_of(agent), 100, atol=2)
+        combocast.accept_proposed_events(agent, table_of(agent, "proposed_events")["proposal"][0])
+        combocast.update_forecast(agent)
+    assert forecasts_of(agent).loc["north", [5, 6]].tolist() == pytest.approx([100, 160], abs=2)
 
 
 def test_a_planners_refit_whose_dates_changed_is_amended(tmp_path):

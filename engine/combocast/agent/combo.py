@@ -21,6 +21,7 @@ from combocast.core.task import Task
 from combocast.effects.suggestions import LIKELY_EVENTS, likely_events
 from combocast.evaluation.backtest import Backtester, Groundwork
 from combocast.evaluation.blending import Evidence, Weights, among, anchor_of, blend, weigh
+from combocast.evaluation.components import components_of
 from combocast.evaluation.folds import plan_folds
 from combocast.evaluation.metrics import actuals_at, forecasts_at
 from combocast.llm.chat import Endpoint
@@ -226,14 +227,13 @@ def assemble(
     facts: list[Fact] = []
     with describing(LIKELY_EVENTS, facts):
         facts += likely_events(explanation)
+    members = tuple(
+        Member(**vars(finals[one]), weight=weight, backtest_weight=backtest_weights.get(one, 0.0))
+        for one, weight in weights.items()
+    )
     return Outcome(
         "ok",
-        members=tuple(
-            Member(
-                **vars(finals[one]), weight=weight, backtest_weight=backtest_weights.get(one, 0.0)
-            )
-            for one, weight in weights.items()
-        ),
+        members=members,
         forecast=blend(weights, {one: finals[one].forecast for one in weights}),
         folds=folds,
         backtest={
@@ -241,7 +241,7 @@ def assemble(
             for origin in folds.origins
         },
         trials=backtester.trials,
-        components=backtester.components(weights),
+        components=components_of(backtester, members),
         factors=backtester.factors(weights),
         spreads=backtester.spreads(weights),
         doubt=explanation.doubt,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from combocast.agent.notes.surprise import means_of
 from combocast.core.arrays import Floats
 from combocast.core.rows import groups
 from combocast.core.series import Series
@@ -38,10 +39,8 @@ class Picture:
         if older:
             widths = count(ceil(older / _MOST_MEANS))
             width = next(width for width in widths if not (season % width and width % season))
-            blocks = np.split(values[:older], range(width, older, width))
-            seen = [block[~np.isnan(block)] for block in blocks]
-            means = [block.mean() if len(block) else np.nan for block in seen]
-            shown[f"{self._dates(0, older - 1)}, means of {width}"] = self._row(np.array(means))
+            means = means_of(width, values[:older])
+            shown[f"{self._dates(0, older - 1)}, means of {width}"] = self._row(means)
         return shown | {self._dates(older, len(values) - 1): self._row(values[older:])}
 
     def taken_out(self, explanation: Explanation) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from combocast.core.arrays import Floats
 from combocast.core.event import Event, Kind
@@ -57,6 +57,7 @@ class Proposal:
     note: str = ""  # the id of the note that is quoted
     known_from: int  # where the history ended, so that no fold has the benefit of hindsight
     replaces: tuple[str, ...] = ()  # the ids of those that it corrects, and that they corrected
+    objection: str = ""  # why it waits for a person, whatever `llm_events` says
 
     @property
     def event(self) -> Event:
@@ -84,6 +85,10 @@ class Revision:
     confidence: Confidence = "low"
     version: int = 0  # that paid for it
 
+    def times(self, scale: float) -> Self:
+        forecast, change = (tuple(scale * x for x in row) for row in (self.forecast, self.change))
+        return replace(self, forecast=forecast, change=change)
+
 
 def digest_of(forecast: Floats) -> str:
     """Whatever its last digits."""
@@ -102,10 +107,11 @@ class Reading:
     remark: str = ""
     refused: tuple[str, ...] = ()  # what the engine did not accept, and why
     revision: Revision | None = None
+    is_lost: bool = False  # a review that the provider failed, which the next job holds
 
     @property
     def is_worth_keeping(self) -> bool:
-        return bool(self.notes or self.proposals or self.revision)
+        return bool(self.notes or self.proposals or self.revision or self.is_lost)
 
 
 def revisions_by(model: str, readings: Sequence[Reading]) -> dict[tuple[str, int], Revision]:
@@ -122,7 +128,7 @@ def carried_on(readings: Sequence[Reading]) -> list[Reading]:
         replace(x, revision=None) if x.revision and x.revision.origin not in origins else x
         for x in readings
     )
-    return [reading for reading in kept if reading.is_worth_keeping]
+    return [reading for reading in kept if reading.is_worth_keeping and not reading.is_lost]
 
 
 def called_off(readings: Sequence[Reading]) -> dict[str, Reading]:

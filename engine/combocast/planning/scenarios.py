@@ -15,8 +15,11 @@ from combocast.core.siblings import Rivals
 from combocast.core.signs import on_side
 from combocast.core.task import Task
 from combocast.effects.drivers import with_a_future
+from combocast.effects.effect import Explanation, Move
 from combocast.effects.rivals import others_of
 from combocast.evaluation.backtest import Backtester
+from combocast.evaluation.components import components_of
+from combocast.evaluation.grids import divided
 from combocast.models.recipes.guidance import bounded, shared_bounds
 
 Doubt = Literal["far", "no_effect"]
@@ -41,7 +44,7 @@ class WhatIf:
     def __init__(self, series: Series, outcome: Outcome, task: Task) -> None:
         self._series, self._outcome, self._task = series, outcome, task
         self._weights = {member.candidate: member.weight for member in outcome.members}
-        self._bases: dict[frozenset[str], tuple[Backtester, list[Floats]]] = {}
+        self._bases: dict[frozenset[str], tuple[Backtester, list[Member]]] = {}
 
     def outcome(
         self, combo: Combo, drivers: Sequence[DriverChange] = (), rivals: Rivals | None = None
@@ -58,16 +61,14 @@ class WhatIf:
         self, combo: Combo, drivers: Sequence[DriverChange]
     ) -> tuple[Outcome, list[tuple[str, Doubt]]]:
         stored, weights, end = self._outcome, self._weights, self._series.end
-        was, baselines = self._base({change.regressor for change in drivers})
+        was, members = self._base({change.regressor for change in drivers})
         regressors, length = dict(was.series.regressors), len(was.series.values)
         for change in drivers:
             regressors[change.regressor] = _changed(regressors[change.regressor], change, length)
         now = Backtester(replace(combo.series, regressors=regressors), self._task)
-        forecast = sum(
-            member.weight * now.put_back(member, baseline, end).forecast
-            for member, baseline in zip(stored.members, baselines, strict=True)
-        )
-        before, after, components = was.components(weights), now.components(weights), {}
+        supposed = [_put_back(now, member, member.baseline) for member in members]
+        forecast = np.asarray(sum(member.weight * member.forecast for member in supposed))
+        before, after, components = components_of(was, members), components_of(now, supposed), {}
         dust = _DUST * np.abs(now.explanation(end).history.observed).max()
         for name in stored.components | before | after:
             amounts = stored.components.get(name, 0) + after.get(name, 0) - before.get(name, 0)
@@ -75,30 +76,51 @@ class WhatIf:
         factors = {origin: x for origin, x in stored.factors.items() if origin != end}
         outcome = replace(
             stored,
-            forecast=np.asarray(forecast),
+            forecast=forecast,
             components=components,
             factors=factors | now.factors(weights),
             guessed=now.guessed(weights),
         )
-        outcome = replace(outcome, review=self._review_under(outcome))
+        outcome = replace(outcome, review=self._review_under(was, now, members, forecast))
         explained = (now.explanation_for(candidate, end).effects for candidate in weights)
         used = {effect.name for effects in explained for effect in effects}
         named = {change.regressor: regressors[change.regressor] for change in drivers}
         return outcome, list(_doubts(named, used, length))
 
-    def _review_under(self, supposed: Outcome) -> Floats | None:
-        """It corrects the baseline, so what multiplies that multiplies it too."""
-        stored, end, forecast = self._outcome, self._series.end, np.asarray(supposed.forecast)
-        if stored.review is None:
+    def _review_under(
+        self, was: Backtester, now: Backtester, members: Sequence[Member], forecast: Floats
+    ) -> Floats | None:
+        """It corrects the baseline, so what multiplies or moves that does the same to it."""
+        if (review := self._outcome.review) is None:
             return None
-        was, now = (x.factors.get(end, np.ones_like(forecast)) for x in (stored, supposed))
-        revised = forecast + stored.review * now / np.where(was == 0, 1, was)
-        revised = bounded(shared_bounds(stored.members), revised, now)
-        return np.asarray(
-            on_side(revised, self._series.side(self._task.negative_forecast)) - forecast
-        )
+        end, steps, bounds = self._series.end, len(review), shared_bounds(members)
+        side = self._series.side(self._task.negative_forecast)
 
-    def _base(self, changed: Collection[str]) -> tuple[Backtester, list[Floats]]:
+        def within(backtester: Backtester, values: Floats) -> Floats:
+            factors = backtester.factors(self._weights).get(end, np.ones(steps))
+            return on_side(bounded(bounds, values, factors), side)
+
+        def cut_off(backtester: Backtester) -> Floats:
+            free = np.zeros(steps)
+            for member in members:
+                explanation = backtester.explanation_for(member.candidate, end)
+                free += member.weight * explanation.put_back(np.asarray(member.baseline))
+            return free - within(backtester, free)
+
+        # It was made of a forecast that was within bounds, and the baseline need not be.
+        change, carried = review - cut_off(was) * (review != 0), np.zeros(steps)
+        for member in members:
+            then, under = (x.explanation_for(member.candidate, end) for x in (was, now))
+            carried += member.weight * _carried(under, _behind(then, change))
+        is_reached = np.abs(carried) > _DUST * np.abs(change).max()
+        revised = forecast + is_reached * (carried + cut_off(now))
+        for move in (effect for effect in under.effects if isinstance(effect, Move)):
+            # It cannot take more than the revision has left.
+            added = side * replace(under, effects=(move,)).put_back(np.zeros(steps))
+            revised += (added > 0) * (revised - on_side(revised, side))[added < 0].sum()
+        return np.asarray(within(now, revised) - forecast)
+
+    def _base(self, changed: Collection[str]) -> tuple[Backtester, list[Member]]:
         """A driver that had no future gets its recent mean, so that there is one to change."""
         series = self._series
         unknown = frozenset(name for name in changed if not series.regressors[name].known)
@@ -108,19 +130,37 @@ class WhatIf:
                 name: with_a_future(series.regressors[name], length, steps) for name in unknown
             }
             was = Backtester(replace(series, regressors=series.regressors | given), self._task)
-            self._bases[unknown] = was, [self._baseline(was, x) for x in self._outcome.members]
+            self._bases[unknown] = was, [self._as_stored(was, x) for x in self._outcome.members]
         return self._bases[unknown]
 
-    def _baseline(self, was: Backtester, member: Member) -> Floats:
-        """One from which these effects lead to the member's own forecast."""
+    def _as_stored(self, was: Backtester, member: Member) -> Member:
+        """With a baseline from which these effects lead to its own forecast."""
         outcome, end, baseline = self._outcome, self._series.end, member.baseline
         if baseline is None:
             baseline = np.asarray(outcome.forecast) - sum(outcome.components.values())
         gap = member.forecast - was.put_back(member, baseline, end).forecast
-        factors = was.explanation_for(member.candidate, end).factors(len(gap))
-        baseline = baseline + np.divide(gap, factors, out=np.zeros(len(gap)), where=factors > 0)
-        was.put_back(member, baseline, end)  # for its components
-        return baseline
+        behind = _behind(was.explanation_for(member.candidate, end), gap)
+        return _put_back(was, member, baseline + behind)
+
+
+def _put_back(backtester: Backtester, member: Member, baseline: Floats | None) -> Member:
+    fitted = backtester.put_back(member, np.asarray(baseline), backtester.series.end)
+    return replace(member, forecast=fitted.forecast, baseline=baseline)
+
+
+def _carried(explanation: Explanation, change: Floats) -> Floats:
+    """What a change to the baseline does to the forecast."""
+    return explanation.put_back(change) - explanation.put_back(np.zeros_like(change))
+
+
+def _behind(explanation: Explanation, change: Floats) -> Floats:
+    """The change to the baseline that does this to the forecast."""
+    for effect in reversed(explanation.effects):
+        alone = replace(explanation, effects=(effect,))
+        factors = alone.factors(len(change))
+        own = divided(change, np.minimum(factors, 1) if isinstance(effect, Move) else factors, 0)
+        change = own + change - _carried(alone, own)  # less what has moved in
+    return change
 
 
 def rivals_if(

@@ -24,8 +24,10 @@ PROPOSED_EVENTS = Table(
     "proposed_events",
     "Every event that the LLM has proposed up to this version, with the quote that it rests on. "
     "status is 'proposed' (waiting for a person), 'applied', 'stated' (the user's own events have "
-    "it), 'withdrawn' (by a later note) or 'refused', for the cause in objection. action is "
-    "'add', or else 'amend' or 'withdraw' for the user's own event whose id is under statement.",
+    "it), 'withdrawn' (by a later note) or 'refused', for the cause in objection. One that is "
+    "'proposed' with an objection may repeat an override, and is accepted only by its id. "
+    "action is 'add', "
+    "or else 'amend' or 'withdraw' for the user's own event whose id is under statement.",
     {
         "proposal": TEXT,
         "status": TEXT,

@@ -40,7 +40,8 @@ _BY_HAND = (
 def open_proposals(runtime: Runtime, settings: Settings, events: object, run: Run) -> SmallTable:
     """A version's, as rows that can follow those of `events`. The newest come last."""
     stored = Job(runtime, run, with_fiscal_table(runtime, settings))
-    rows = stored.query("SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')")
+    query = "SELECT * FROM {proposed_events} WHERE status IN ('proposed', 'applied')"
+    rows = stored.query(f"{query} AND objection IS NULL")
     starts = periods_of(rows["start_date"].tolist(), stored.layout.frequency).tolist()
     wanted = set(zip(rows["proposal"], starts, strict=True))
     proposals = [x for x in standing(readings_of(stored)) if (x.id, x.first) in wanted]
@@ -77,8 +78,11 @@ def accept(settings: Settings, ids: Sequence[str] | None, frames: Frames) -> str
         new = [x for x in _chosen(job_notes.admitted, ids, job_notes) if x.id not in kept]
         off = dict.fromkeys(x.id for x in _chosen(job_notes.withdrawals, ids, job_notes))
         removed = [row for name in off for row in job_notes.checker.by_handle[name]]
+        doubted = {x.id: x.objection for x in job_notes.admitted if x.objection and ids is None}
+        passed = [f"Passed over {name}: {objection}" for name, objection in doubted.items()]
         if not (new or removed):
-            return f"There is nothing to accept, so {shown(location)} is as it was."
+            nothing = f"There is nothing to accept, so {shown(location)} is as it was."
+            return "\n".join([*passed, nothing])
         made = proposed(new, file.history)
         amended, spare = _amended(new, job_notes)
         removed += spare
@@ -107,7 +111,7 @@ def accept(settings: Settings, ids: Sequence[str] | None, frames: Frames) -> str
     ]
     taken = {*off, *(proposal.id for proposal in new)}
     lines += [f"Passed over {x}: it is stated or withdrawn." for x in ids or () if x not in taken]
-    return "\n".join([*lines, f"Wrote {shown(location)}. `combocast update` applies it."])
+    return "\n".join([*lines, *passed, f"Wrote {shown(location)}. `combocast update` applies it."])
 
 
 def _chosen(
@@ -122,7 +126,7 @@ def _chosen(
             raise UserError(
                 f"No proposal has the id {quoted(name)}. The table proposed_events has them."
             )
-    return [proposal for proposal in open_ if ids is None or proposal.id in ids]
+    return [x for x in open_ if (not x.objection if ids is None else x.id in ids)]
 
 
 def _amended(

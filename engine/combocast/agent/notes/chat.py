@@ -25,6 +25,10 @@ MOST_EVENTS = 100  # in one conclusion, and in what a chat is told
 _MOST_ATTEMPTS = 3
 _MOST_CALLS_PER_TURN = 20
 
+# Takes a claim's rows, those accepted before it, and the known events that are withdrawn beside it.
+# Gives the rows as they are kept, or raises a ToolError.
+Vet = Callable[[Sequence[Proposal], Sequence[Proposal], Sequence[Proposal]], list[Proposal]]
+
 
 class Arguments(BaseModel):
     """The docstring of each tool is what the LLM reads."""
@@ -56,11 +60,7 @@ class Context:
     key_names: Sequence[str]
     calendar: Calendar
     end: int
-    # Why these cannot join the known events, once those with the given ids are withdrawn.
-    # A worker cannot tell, so it has none.
-    objection: Callable[[Sequence[Proposal], Sequence[Proposal], Sequence[str]], str | None] | None
-    # The rows of one fact, with the ids of those of the withdrawn events that it corrects.
-    linked: Callable[[Sequence[Proposal], Sequence[Proposal]], list[Proposal]]
+    vet: Vet | None  # which a worker cannot
     negative_forecast: bool | None = None
     seconds: float = 0  # after which a chat gets no more turns; 0 is no limit
     revises: bool = False  # whether a review may write other figures
@@ -159,7 +159,8 @@ class NotesChat(ABC):
         try:
             self._converse()
         except ProviderError as error:
-            return ChatResult(nothing, tuple(self._transcript), str(error), error.remedy is None)
+            lost = replace(nothing, is_lost=self._combo is not None)
+            return ChatResult(lost, tuple(self._transcript), str(error), error.remedy is None)
         if not self._attempts:
             trouble = f"The LLM concluded nothing in {self.most_turns} turns or in its time."
             return ChatResult(nothing, tuple(self._transcript), trouble)
@@ -219,7 +220,7 @@ class NotesChat(ABC):
         return {"refused": self._faults, "advice": advice}
 
     def judge(self, conclusion: Any) -> Reading:
-        assert self.context.objection
+        assert self.context.vet
         self.withdrawn, self.accepted = [], []
         for name in conclusion.withdraw:
             with self.checking(f"withdraw {name[:20]}"):
@@ -231,10 +232,8 @@ class NotesChat(ABC):
             with self.checking(f"{claim.kind} {claim.reason!r}"):
                 if claim.note is None:
                     raise ToolError("Give the number of its note.")
-                made = self.context.linked(self.proposals_of(claim, self.note(claim.note)), gone)
-                if objection := self.context.objection(made, self.accepted, self.withdrawn):
-                    raise ToolError(objection)
-                self.accepted += made
+                made = self.proposals_of(claim, self.note(claim.note))
+                self.accepted += self.context.vet(made, self.accepted, gone)
         read = tuple(note.id for note in self.notes)
         found = tuple(self.accepted), tuple(self.withdrawn)
         return Reading(self._combo, read, (), *found, conclusion.remark)

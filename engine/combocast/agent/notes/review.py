@@ -24,7 +24,7 @@ from combocast.agent.notes.claims import (
     require_evidence,
     rounded,
 )
-from combocast.agent.notes.surprise import means
+from combocast.agent.notes.surprise import means_of
 from combocast.agent.notes.view import View, figure
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
@@ -108,8 +108,8 @@ class Review(NotesChat):
         self._view = View.at(context.end, combo.series, outcome, not context.sends_values)
         self._keys, self._series, self._outcome = combo.keys, self._view.series, outcome
         self._papers, self._is_blind = papers, context.end < combo.series.end
-        self._held_moves: list[Proposal] = []  # refused, since an override holds their start
-        is_free = context.trusts_notes or not papers.notes
+        # Like an event, a revision may repeat an override, and it cannot wait for a person.
+        is_free = not papers.notes or (context.trusts_notes and not papers.overrides)
         self._may_revise = context.revises and is_free and bool(outcome.members)
 
     @classmethod
@@ -190,11 +190,8 @@ class Review(NotesChat):
         stretch = Stretch.of(asked, self.context.calendar)
         first, last = max(stretch.first, series.start), min(stretch.last, series.end)
         step = max(-(-(last + 1 - first) // _MOST_VALUES), 1)
-        parts = {
-            at: series.after(at - 1, min(step, last + 1 - at))
-            for at in range(first, last + 1, step)
-        }
-        values = {self.context.label(at): figure(float(means(parts[at])), 4) for at in parts}
+        means = means_of(step, series.after(first - 1, max(last + 1 - first, 0)))
+        values = {self.context.label(first + at * step): figure(x, 4) for at, x in enumerate(means)}
         return {"periods_per_mean": step, "values": values}
 
     def proposals_of(self, claim: OwnClaim, note: Note) -> list[Proposal]:
@@ -210,29 +207,7 @@ class Review(NotesChat):
             if not evidence.has_amount(claim.quote, claim.becomes):
                 raise ToolError("`becomes` must be a figure in the quote.")
             claim = self._as_a_change(claim, claim.becomes)
-        made = proposals_from(claim, note, self._keys, calendar, end)
-        held = [x for x in made if x.kind == "moved" and self._is_overridden(x)]
-        self._held_moves += held
-        if held or any(map(self._repeats_a_held_move, made)):
-            raise ToolError(
-                "An override holds a figure there, which would stay and so count twice. State no "
-                "event, and say in your remark how the override should change."
-            )
-        return made
-
-    def _repeats_a_held_move(self, event: Proposal) -> bool:
-        """As a one-off of the same note, where the move would have landed."""
-        landings = {move.to for move in self._held_moves if move.note == event.note}
-        periods = range(event.first, (event.last or event.first) + 1)
-        return event.kind == "one_off" and not landings.isdisjoint(periods)
-
-    def _is_overridden(self, event: Proposal) -> bool:
-        """By a value or an amount of this series' own. A percentage follows what moves."""
-        return any(
-            x.first <= (event.last or event.first) and event.first <= x.last
-            for x in self._papers.overrides
-            if x.kind != "percent" and x.keys[: len(self._keys)] == self._keys
-        )
+        return proposals_from(claim, note, self._keys, calendar, end)
 
     def _as_a_change(self, claim: OwnClaim, becomes: float) -> OwnClaim:
         if claim.is_sized or claim.kind not in ("level_change", "one_off"):

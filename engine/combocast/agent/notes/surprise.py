@@ -51,6 +51,11 @@ def surprise_in(series: Series, forecast: Floats) -> Surprise:
     return Surprise(float(np.float32(amount)), float(np.float32(times)))
 
 
+def means_of(width: int, values: Floats) -> Floats:
+    """Of so many periods at a time. The last may have fewer."""
+    return means(np.append(values, np.full(-len(values) % width, np.nan)).reshape(-1, width))
+
+
 def means(values: Floats) -> Floats:
     """Along the last axis, and NaN where there is no value."""
     return divided(np.nansum(values, axis=-1), count(values, -1))

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from combocast.agent.notes.surprise import means
+from combocast.agent.notes.surprise import means_of
 from combocast.agent.picture import index_unit
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult
@@ -115,8 +115,7 @@ class View:
         return on_side(revised, side) - on_side(self.forecast, side)
 
     def _texts(self, values: Floats, digits: int = 3) -> list[str]:
-        padded = np.append(values, np.full(-len(values) % self.width, np.nan))
-        return [figure(x / self.unit, digits) for x in means(padded.reshape(-1, self.width))]
+        return [figure(mean / self.unit, digits) for mean in means_of(self.width, values)]
 
 
 def _with_mean(values: Floats, mean: float, factors: Floats) -> Floats:

@@ -57,8 +57,9 @@ def _by_their_values(job: Job) -> tuple[list[Due], list[Due]]:
     end = job.layout.end
     # Those of earlier versions alone, so that a job which is resumed has the same agenda.
     earlier = revisions_by(job.settings.llm.model, readings_of(job, "chat IS NULL"))
-    last = max((x.origin for x in earlier.values() if not x.is_blind), default=end)
-    again = [combo for (combo, at), revision in earlier.items() if at == last and revision.change]
+    issued = {key: made for key, made in earlier.items() if not made.is_blind}
+    last = max((at for _, at in issued if at < end), default=end)
+    revised = [(combo, at) for (combo, at), made in issued.items() if at >= last and made.change]
     seen = [f"{at} {revision.digest} {combo}" for (combo, at), revision in earlier.items()]
     found = job.runtime.cached(
         derive_together(job, _surprises, _SURPRISES, "is_leaf", kind=Outcome)
@@ -80,11 +81,12 @@ def _by_their_values(job: Job) -> tuple[list[Due], list[Due]]:
         ORDER BY amount DESC, digest, combo LIMIT {_MOST_SURPRISES}
         """,
         unseen=unseen,
-        again=pa.table({"combo": pa.array(again, TEXT)}),
+        again=pa.table({"combo": pa.array({combo for combo, _ in revised}, TEXT)}),
     )
     if len(now) and (combos := int(now["combos"].iloc[0])) > len(now):
         warn(f"Something has happened to {combos:,} combos. The largest {len(now):,} are reviewed.")
-    wanted = _blind_sample(len(now)) - sum(at < end for _, at in earlier)
+    to_weigh = len(now) + sum(at == end for _, at in revised)
+    wanted = _blind_sample(to_weigh) - sum(at < end for _, at in earlier)
     then = job.query(
         f"""
         SELECT combo, origin FROM {{unseen}} WHERE origin < {end}

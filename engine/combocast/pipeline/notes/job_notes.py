@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from combocast.agent.notes.chat import ChatResult, Context
@@ -11,7 +11,7 @@ from combocast.core.notes import Note, Proposal, Reading, called_off, standing
 from combocast.core.series import Keys
 from combocast.inputs import Input, combo_name
 from combocast.llm.chat import Endpoint
-from combocast.pipeline.notes.proposal_checks import ProposalChecker, linked
+from combocast.pipeline.notes.proposal_checks import ProposalChecker
 from combocast.settings import Settings
 from combocast.statements.event_placer import Events
 from combocast.statements.series_index import SeriesIndex
@@ -43,7 +43,12 @@ class JobNotes:
 
     def has_news_since(self, before: "JobNotes") -> bool:
         """Notes that the reader could not read are no cause for another version."""
-        return bool(self.for_reviews) or len(self.for_reader) < len(before.for_reader)
+        has_read = len(self.for_reader) < len(before.for_reader)
+        return has_read or bool(self.for_reviews) or any(x.is_lost for x in before.readings)
+
+    @property
+    def has_work_left(self) -> bool:
+        return bool(self.unread) or any(reading.is_lost for reading in self.readings)
 
     @cached_property
     def refusals(self) -> dict[str, str]:
@@ -56,7 +61,7 @@ class JobNotes:
     @property
     def applied(self) -> list[Proposal]:
         admitted = self.admitted if self.settings.llm_events == "apply" else []
-        return [proposal for proposal in admitted if not self.checker.corrected_by(proposal)]
+        return [x for x in admitted if not (x.objection or self.checker.corrected_by(x))]
 
     @property
     def withdrawals(self) -> list[Proposal]:
@@ -164,14 +169,6 @@ class JobNotes:
 
     def context(self, endpoint: Endpoint) -> Context:
         settings, layout = self.settings, self.checker.placer.data.layout
-        admitted = self.admitted
-
-        def objection(
-            new: Sequence[Proposal], others: Sequence[Proposal], withdrawn: Sequence[str]
-        ) -> str | None:
-            kept = [one for one in admitted if one.id not in withdrawn]
-            return self.checker.objection(new, [*kept, *others])
-
         return Context(
             endpoint,
             settings.target_variable,
@@ -179,8 +176,7 @@ class JobNotes:
             settings.combo_variables,
             layout.calendar,
             layout.end,
-            objection,
-            linked,
+            partial(self.checker.vetted, self.admitted),
             settings.negative_forecast,
             settings.max_combo_seconds,
             settings.revises,

@@ -35,7 +35,8 @@ def write_note_tables(job: Job, job_notes: JobNotes) -> None:
         return {"action": "add"}
 
     proposals = [
-        {"status": status, "objection": job_notes.refusals.get(one.id), **action(one)}
+        {"status": status, "objection": job_notes.refusals.get(one.id, one.objection) or None}
+        | action(one)
         | _proposal(one, job.layout.calendar)
         for one, status in job_notes.statuses().items()
     ]
@@ -100,10 +101,12 @@ def note_lines(job: Job) -> dict[str, str]:
     cost = f"; the reader took {int(tokens.iat[0, 0]):,} tokens"
     reasons = job.query(
         """
-        SELECT status, action, min(reason) AS reason FROM {proposed_events}
-        GROUP BY status, action, proposal ORDER BY max(known_on) DESC, reason
+        SELECT status, action, min(reason) AS reason, count(objection) > 0 AS has_objection
+        FROM {proposed_events} GROUP BY status, action, proposal ORDER BY max(known_on) DESC, reason
         """
     )
+
+    reasons.loc[reasons["has_objection"] & (reasons["status"] == "proposed"), "status"] = "waits"
 
     def listed(status: str, advice: str = "") -> str:
         groups = reasons[reasons["status"] == status].groupby("action")["reason"]
@@ -119,5 +122,6 @@ def note_lines(job: Job) -> dict[str, str]:
         "LLM proposes": listed(
             "proposed", "; see the table proposed_events, and keep them with `combocast accept`"
         ),
+        "LLM doubted": listed("waits", ", which an override may hold already; see proposed_events"),
         "LLM refused": listed("refused", "; proposed_events has the objections"),
     }

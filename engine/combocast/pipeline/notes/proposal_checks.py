@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from threading import Lock
 
+from combocast.agent.search import ToolError
 from combocast.core.errors import UserError
 from combocast.core.notes import Proposal
 from combocast.core.series import Keys
@@ -15,6 +17,7 @@ from combocast.inputs.wording import muted
 from combocast.statements.event_placer import EventPlacer, Events
 from combocast.statements.events import proposed
 from combocast.statements.statement import Statement
+from combocast.statements.timing import span_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class ProposalChecker:
     rows: Sequence[Statement]  # people's
     input: Input  # with those
     events: Events  # the same, as placed
+    overrides: Sequence[Statement]
     _lock: Lock = field(default_factory=Lock)  # chats run side by side, and a runtime does not
 
     @cached_property
@@ -63,14 +67,54 @@ class ProposalChecker:
             gone = {row for proposal in proposals for row in self.corrected_by(proposal)}
             return placer.place([*(row for row in self.rows if row not in gone), *rows])
 
-    def objection(self, new: Sequence[Proposal], accepted: Sequence[Proposal]) -> str | None:
-        if not (new := [one for one in new if not self.is_stated(one)]):
-            return "A person has stated this already. If a note corrects it, withdraw theirs."
-        for one in accepted:
+    def vetted(
+        self,
+        admitted: Sequence[Proposal],
+        made: Sequence[Proposal],
+        accepted: Sequence[Proposal],
+        withdrawn: Sequence[Proposal],
+    ) -> list[Proposal]:
+        """With the first argument given, it is a chat's `Vet`."""
+        made, gone = _linked(made, withdrawn), {one.id for one in withdrawn}
+        others = [*(one for one in admitted if one.id not in gone), *accepted]
+        if not (new := [one for one in made if not self.is_stated(one)]):
+            raise ToolError(
+                "A person has stated this already. If a note corrects it, withdraw theirs."
+            )
+        for one in others:
             heirs = (replace(one, keys=keys) for keys in self.events.names.heirs_of(one.keys))
             if any(_repeats(proposal, heir) for heir in heirs for proposal in new):
-                return f"It repeats {one.reason!r}. To replace a known event, withdraw it."
-        return self._fault([*accepted, *new])
+                raise ToolError(
+                    f"It repeats {one.reason!r}. To replace a known event, withdraw it."
+                )
+        if fault := self._fault([*others, *new]):
+            raise ToolError(fault)
+        # A correction is about the event that it corrects, and is in as much doubt as that.
+        objections = self._overridden([one for one in new if not one.replaces], [*others, *new])
+        doubted = [old for old in withdrawn if old.objection]
+        objections |= {x.id: old.objection for x in new for old in doubted if old.id in x.replaces}
+        return [replace(one, objection=objections.get(one.id, "")) for one in made]
+
+    def _overridden(self, new: Sequence[Proposal], every: Sequence[Proposal]) -> dict[str, str]:
+        """By id, those that an override may hold already, in whatever period. Only its author can
+        tell. A percentage of other series too is no such thing, on either side."""
+        layout = self.input.layout
+        due = [x for x in self.overrides if span_of(x, layout.calendar)[-1] > layout.end]
+        ahead = [x for x in new if x.kind in _ADDING and max(x.last or 0, x.to or 0) > layout.end]
+        if not (due and ahead):
+            return {}
+        names = self.with_proposals(every)[1].names
+        with self._lock:
+            targets = names.targets([*(x.who for x in due), *(x.keys for x in ahead)])
+        leaves = {who: {leaf for x in targets[who] for leaf in x.leaves} for who in targets}
+        return {
+            event.id: f"The override {override.id} on {override.combo} may hold it already, and "
+            "it would then count twice. Mend the override if so, and accept this by its id."
+            for event, override in product(ahead, due)
+            if (own := leaves.get(event.keys, set())) & (held := leaves.get(override.who, set()))
+            if own <= held or event.amount is not None or event.kind == "moved"
+            if held <= own or override.has_figure
+        }
 
     def refusals(self, proposals: Sequence[Proposal]) -> dict[str, str]:
         """By id. What once held may not on today's input, or beside today's events."""
@@ -115,7 +159,7 @@ def handle_of(row: Statement) -> str:
     return row.proposal or row.id
 
 
-def linked(made: Sequence[Proposal], withdrawn: Sequence[Proposal]) -> list[Proposal]:
+def _linked(made: Sequence[Proposal], withdrawn: Sequence[Proposal]) -> list[Proposal]:
     """Each corrects those of the events that were withdrawn beside it that are most like it."""
 
     def likeness(old: Proposal, name: str) -> tuple[bool, ...]:
@@ -134,6 +178,7 @@ def linked(made: Sequence[Proposal], withdrawn: Sequence[Proposal]) -> list[Prop
     return [replace(new, replaces=corrected(new.id)) for new in made]
 
 
+_ADDING = ("one_off", "level_change", "moved", "recurring")
 _SHARED = ("kind", "first", "last", "percent", "amount", "to", "known_from")
 
 

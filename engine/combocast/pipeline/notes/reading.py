@@ -1,14 +1,16 @@
 """Read the notes that belong to no one series. A rename changes the input, so this comes first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from combocast.agent.notes.chat import ChatResult
 from combocast.agent.notes.reader import Reader, in_batches
-from combocast.core.notes import carried_on
+from combocast.core.notes import Reading, carried_on
 from combocast.inputs import combo_name
+from combocast.inputs.combos import keys_named
 from combocast.inputs.wording import counted, quoted, some, warn
 from combocast.llm.chat import connect
+from combocast.pipeline.earlier import renames_by_version
 from combocast.pipeline.job import Job
 from combocast.pipeline.notes.job_notes import JobNotes
 from combocast.pipeline.progress import Progress
@@ -24,6 +26,7 @@ from combocast.project.request import Request, matching_run
 from combocast.project.runs import Run
 from combocast.project.version import Version
 from combocast.runtime import Runtime
+from combocast.statements.renames import Router
 from combocast.tables.notes import READINGS
 from combocast.tables.work import SERIES
 
@@ -97,6 +100,22 @@ def store_readings(job: Job, job_notes: JobNotes) -> None:
         held = {f"notes {number}": [one] for number, one in enumerate(job_notes.fresh, 1)}
         new = {one.reading for one in job_notes.fresh}
         carried = carried_on([reading for reading in job_notes.readings if reading not in new])
-        job.write(READINGS, reading_rows(held, carried))
+        job.write(READINGS, reading_rows(held, list(_as_renamed(job, job_notes, carried))))
         if job_notes.fresh:
             clear_set_aside(job.runtime)
+
+
+def _as_renamed(job: Job, job_notes: JobNotes, readings: Sequence[Reading]) -> Iterator[Reading]:
+    """A revision follows its share of the history. One of a part says nothing of a merger."""
+    renames = job_notes.placed[1].names.renames
+    had = renames_by_version(job)[job.run.follows or 0] if renames else []
+    done = {(rename.old, rename.new) for rename in had}
+    renames = [x for x in renames if (x.old, x.new) not in done]
+    router, mergers = Router(renames), {rename.new for rename in renames if rename.is_merged}
+    for reading in readings:
+        if reading.combo is None:
+            yield reading
+        for heir in router.heirs(reading.combo) if reading.combo else ():
+            scale = job.layout.measures.of(keys_named(heir.new)).scale(heir.share)
+            made = None if heir.is_merged or heir.new in mergers else reading.revision
+            yield replace(reading, combo=heir.new, revision=made and made.times(scale))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from combocast.agent.notes.chat import ChatResult
 from combocast.agent.notes.review import Review
 from combocast.core.errors import UserError
+from combocast.core.notes import Reading
 from combocast.hierarchy.overrides import Override
 from combocast.inputs.wording import counted, some, warn
 from combocast.llm.chat import Endpoint
@@ -32,6 +33,8 @@ def review_stage(
         return
     if (waiting := agenda(job, job_notes)) and (endpoint := endpoint or _reached(job, job_notes)):
         _hold(job, Reviewer.of(job, job_notes, overrides, endpoint), waiting)
+    elif waiting:
+        job.append(READINGS, reading_rows({}, [Reading(waiting[0].combo, is_lost=True)]))
     job_notes = job_notes.with_readings(readings_of(job))
     if unread := job_notes.unread:
         warn(
@@ -56,7 +59,7 @@ def _reached(job: Job, job_notes: JobNotes) -> Endpoint | None:
     try:
         return checked(job.runtime, job.settings, Review.tool_specs(job.settings.send_values))
     except UserError as error:
-        warn(f"No forecast is reviewed. {error}")
+        warn(f"No forecast is reviewed until the job is run again. {error}")
         return None
 
 

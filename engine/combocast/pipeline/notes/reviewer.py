@@ -65,7 +65,7 @@ class Reviewer:
             rows += self(job.runtime.collect(_cases(job, here, 1)))
         if away:
             batches = min(batches, len(away))
-            context = replace(self.context, endpoint=endpoint.shared_among(batches), objection=None)
+            context = replace(self.context, endpoint=endpoint.shared_among(batches), vet=None)
             remote = Reviewer(context, self.known, self.overrides, self.measures)
             made = map_batches(job.runtime, _cases(job, away, batches), remote, _HELD, batches)
             rows += job.runtime.collect(made).to_dict("records")

@@ -43,7 +43,7 @@ def apply_revisions(job: Job, readings: Sequence[Reading]) -> None:
         if made and every.get(key := (key[0], made.origin)) is not made:
             continue
         weight = weights[made.confidence] if made and key in standing else None
-        if reading in fresh or key in record or weight is not None:
+        if (reading in fresh and not reading.is_lost) or key in record or weight is not None:
             rows.append(_row(job, reading, weight, record.get(key) if made else None))
     if rows:
         job.write(REVIEWS, pa.Table.from_pylist(rows, REVIEWS.schema(job.layout)))
