@@ -47,6 +47,10 @@ def last_value_holds(request):
     return call("conclude", forecast=[last + 5] * steps, confidence="high", remark=REASON)
 
 
+def is_blind(request):
+    return briefing(request)["history_ends"] < "2024-12"
+
+
 def origins(server):
     return sorted((x["series"], x["history_ends"]) for x in map(briefing, server.requests))
 
@@ -298,7 +302,8 @@ def test_a_revision_and_its_record_follow_a_rename(revised, tmp_path):
     folder, was = copy_of(revised[0], tmp_path), rows_of(revised[0], "reviews", 1)
     renames = "id,kind,start,percent,from\nstair,renamed,2025-01,,step"
     split = f"{renames}\nsome,renamed,2025-01,25,before"
-    with ScriptedLlm(lambda _: call("conclude")) as server:
+    # A new blind review would take the place of the one on record.
+    with ScriptedLlm(lambda x: fail(400) if is_blind(x) else call("conclude")) as server:
         settings = {"llm": server.settings(), **REVISING}
         agent, _ = run_update(folder, history(), events=sheet(split), **settings)
         assert "stair" not in subjects(server)
