@@ -32,7 +32,7 @@ def moves_of(history: Series, periods: Ints, others: Sequence[Effect]) -> list[E
         )
         moved = _moved(event, usual, actual, noise, after)
         # What the models forecast moves as a share of it, unless an amount takes only a part.
-        share = np.where(np.abs(moved) >= np.abs(usual[:-1]), 1.0, 0.0)
+        share = np.where(np.abs(moved) >= (1 - tuning.DUST) * np.abs(usual[:-1]), 1.0, 0.0)
         share = share if event.amount is not None else _share(event) / np.maximum(1 - before, 1e-9)
         is_forecast = inside[:-1] & ~is_past[:-1] & (positions[-1] >= len(values)) & (share > 0)
         shares = np.minimum(share * is_forecast, 1)

@@ -88,7 +88,7 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     stated.names.warn_of_blanks()
     notes = read_notes(runtime, settings, frames.notes)
     job_notes = JobNotes(
-        ProposalChecker(placer, told.events, data, stated),
+        ProposalChecker(placer, told.events, data, stated, told.overrides),
         notes,
         recalled(runtime, settings, current),
     )

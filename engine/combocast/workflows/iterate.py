@@ -57,7 +57,7 @@ class _Iterate(Workflow):
             self._refuse_changes()
         done = run if run and run.is_complete else None
         retries = done and self._retry and _has_fallbacks(Version(self.runtime, done))
-        if done and not (retries or self._intake.job_notes.unread):
+        if done and not (retries or self._intake.job_notes.has_work_left):
             return done
         self._endpoint = checked_endpoint(self.runtime, self.settings)
         follows = version_to_follow(self.runtime, self.settings, self._intake.input)

@@ -61,7 +61,7 @@ class _Update(Workflow):
         assert follows
         previous = Job(runtime, follows, settings)
         is_up_to_date, before = _is_up_to_date(previous, intake.request), intake.job_notes
-        if is_up_to_date and not before.unread:
+        if is_up_to_date and not before.has_work_left:
             return follows
         _refuse_older_history(previous, intake.input)
         previous.require(OUTCOMES)
