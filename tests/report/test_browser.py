@@ -1,5 +1,6 @@
 """The page in Chromium. `show` fails any test whose page logs, alerts or makes a request."""
 
+import json
 from html import escape
 
 import pytest
@@ -201,6 +202,44 @@ def test_nothing_spills_sideways_on_a_phone(show, ledger_report, review_report):
         names(page).first.click()
         expect(page.locator("dialog svg").first).to_be_visible()
         assert not page.locator("dialog").evaluate(spills)
+
+
+def with_lines(report, **factors):
+    """The same page, with some of the total's lines scaled."""
+    total = report.soup.find(id="details").string.split("\n")[0]
+    detail = json.loads(total)
+    for name, factor in factors.items():
+        detail["lines"][name][1] = [factor * value for value in detail["lines"][name][1]]
+    return Report(report.html.replace(total, json.dumps(detail)))
+
+
+def test_tables_by_month_fit_a_phone_whatever_their_digits(show, review_report):
+    large = with_lines(review_report, **dict.fromkeys(["forecast", "model", "lo_80", "hi_80"], 1e7))
+    page = show(large, "#combo=(all)--(all)", viewport={"width": 360, "height": 700})
+    for summary in page.locator("dialog summary").all():
+        summary.click()
+    edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    for table in (".forecasts", ".effects", ".quantiles"):
+        assert 0 < max(page.locator(f"dialog {table} td").evaluate_all(edges)) <= 360
+
+
+def test_wide_interval_is_cut_off_openly_and_does_not_flatten_the_lines(show, shops_report):
+    height = "line => line.getBBox().height"
+    usual = show(shops_report).locator("#total-chart")
+    expect(usual.locator(".overrun")).to_have_count(0)
+    wide = show(with_lines(shops_report, hi_95=50)).locator("#total-chart")
+    assert wide.locator(".line.actual").evaluate(height) > 35
+    reach = wording.amount(50 * max(shops_report.total["lines"]["hi_95"][1]))
+    expect(wide.locator(".note")).to_contain_text(f"the 95% interval to {reach}.")
+    expect(wide.locator(".overrun")).to_be_visible()
+
+
+def test_section_link_moves_the_keyboards_focus(show, ledger_report):
+    page = show(ledger_report)
+    page.get_by_role("link", name="Combos", exact=True).first.press("Enter")
+    expect(page.locator("#combos")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#search")).to_be_focused()
 
 
 def test_print_drops_the_controls_and_keeps_an_open_combo_alone(show, ledger_report):

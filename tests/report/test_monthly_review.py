@@ -168,6 +168,36 @@ def test_fiscal_periods_are_set_against_the_budget_and_a_labelled_version(review
 
 
 @at_every_level
+def test_budget_gap_is_traced_to_causes_and_series(review, view, node):
+    bridge = combocast.compare_forecast(review, budget=True, combo=node).table
+    [year], place = bridge.query("period == 'year' and fiscal_year == 2025").iloc, view(node)
+    parts = year["restated":"lost_series"].dropna()
+    ends = amount(year.total_before), amount(year.total_after)
+    causes = [row[-1] for row in cells(place, ".gap-causes")]
+    assert causes == [ends[0], *map(signed_amount, parts[parts != 0]), ends[1]]
+    totals = stored(review, "forecast_totals").query("period == 'year' and is_leaf")
+    gaps = under(totals, node).set_index("combo")["budget_variance"].sort_values(key=abs)
+    expected = [
+        [x.replace("--", " · "), signed_amount(gaps[x])] for x in gaps.index[::-1] if gaps[x]
+    ]
+    shown = [[name, size] for name, _, size in cells(place, ".gap-series")[1:-1]]
+    assert shown == (expected if "(all)" in node else [])
+
+
+def test_scenario_says_what_it_assumes_and_what_that_changes(review, view):
+    page, scenarios = view(), stored(review, "scenario_forecasts").groupby("scenario")
+    gains = scenarios["forecast"].sum() - stored(review, "forecasts")["forecast"].sum()
+    expect(page.locator(".assumptions li")).to_have_text(["ClosedNorth — 2025-04"])
+    [(_, _, size)] = (row for row in cells(page, ".scenario") if row[0].startswith("Closed"))
+    added = stored(review, "scenario_components").query("component.str.startswith('closed')")
+    assert size == signed_amount(added["amount"].sum())
+    page.get_by_role("group", name="Scenario").get_by_role("button", name="Stretch").click()
+    expect(page.locator(".assumptions li")).to_contain_text("Override set to 5,000South · Bikes")
+    assert cells(page, ".scenario")[1][::2] == ["Overrides", signed_amount(gains["Stretch"])]
+    expect(view("North--Bikes").locator(".scenario")).to_be_visible()
+
+
+@at_every_level
 def test_waterfall_has_the_parts_of_the_bridge(review, view, node):
     bridge = combocast.compare_forecast(review, combo=node).table.query("period == 'year'")
     place = view(node)

@@ -35,6 +35,13 @@ DAMAGE = {
     "a late end": (GOOD, {"hist_end_date": "2025-03-01"}, "past the data"),
     "a rename": (RENAMED, {}, "'a' ended as 'z' began"),
 }
+AT_FAULT = {  # where it is not all of them
+    "of one series": "a",
+    "of the rows": "ef",
+    "of the rows, as zeros": "ef",
+    "a stray row": "c",
+    "a rename": "az",
+}
 SOUND = {
     "as it is": (GOOD, {}),
     "a spike": (scaled(LAST, 10), {}),
@@ -55,6 +62,8 @@ def test_damage_is_held_with_its_cause(tmp_path, damage):
     with pytest.raises(combocast.HeldError, match=f"(?s)1 is held, and none is current.*{cause}"):
         run_project(tmp_path, data, **QUICK, **settings)
     assert not (tmp_path / "test/current_forecast").exists()
+    named = table_of(agent_for(tmp_path, data), "attention")["combo"]
+    assert sorted(named) == [*AT_FAULT.get(damage, "abcdef")]
 
 
 @pytest.mark.parametrize("case", SOUND)

@@ -48,6 +48,15 @@ DAMAGE = {
     "a late end": (GOOD, {"hist_end_date": "2025-04-01"}, r"2025-02-01 to 2025-04-01.*past the"),
     "recent rows": (GOOD[GOOD["Date"] >= "2023-08"], {}, r"108 values, where version 1 had 288"),
 }
+AT_FAULT = {  # where it is not all of them
+    "a new cell": "b",
+    "an old cell": "b",
+    "case": "abcdefABCDEF",
+    "a third of the rows": "cdef",
+    "cut off": "bcdef",
+    "spaces": [*"abcdef", *(f"{name} " for name in "abcdef")],
+    "a stray row": "c",
+}
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +93,8 @@ def test_damage_is_held_with_its_cause_and_publish_goes_there_and_back(searched,
     assert statuses(agent) == ["complete", "held"]
     assert current_version(agent) == 1
     assert not (tmp_path / "test/forecast_accuracy").exists()
+    named = rows_of(agent, "attention", 2)
+    assert named.index.tolist() == named["id"].tolist() == sorted(AT_FAULT.get(damage, "abcdef"))
 
     combocast.publish_forecast(agent)
     assert current_version(agent) == 2
@@ -91,6 +102,20 @@ def test_damage_is_held_with_its_cause_and_publish_goes_there_and_back(searched,
     assert statuses(agent) == ["complete", "withdrawn"]
     assert_same_rows(table_of(agent, "current_forecast"), good, "current_forecast")
     assert table_of(agent, "forecast_accuracy").empty
+
+
+def test_late_postings_and_noisy_series_are_not_blamed_beside_a_fault(tmp_path):
+    series = {f"s{at}": seasonal(49, at, noise=5 + at) for at in range(30)}
+    run_project(tmp_path, before(long_table(series), 1), **QUICK)
+    for values in series.values():
+        values[-2] *= 1.02
+    series["s3"][-1] *= 1000
+    series["s9"][-1] *= 100
+    series["s20"][10] *= 100
+    agent = agent_for(tmp_path, long_table(series), **QUICK)
+    with pytest.raises(combocast.HeldError):
+        combocast.update_forecast(agent)
+    assert set(rows_of(agent, "attention", 2).index) == {"s3", "s9", "s20"}
 
 
 def test_ordinary_months_pass(undamaged):
@@ -105,6 +130,7 @@ def test_a_search_is_held_too_unless_it_is_of_another_measure(searched, tmp_path
         run_project(folder, data, **QUICK, overwrite=True)
     with pytest.raises(combocast.HeldError, match="ends on 2024-11-01, where version 1's"):
         run_project(folder, before(GOOD, 2), **QUICK, overwrite=True)
+    assert rows_of(agent_for(folder, data), "attention", 3).index.tolist() == [*"abcdef"]
     grams = data.rename(columns={"value": "grams"})
     agent = run_project(folder, grams, **QUICK, overwrite=True, target_variable="grams")
     assert statuses(agent) == ["complete", "held", "held", "complete"]
@@ -230,7 +256,7 @@ def test_going_back_and_forth_loses_nothing_even_after_tidying(undamaged, tmp_pa
 def test_spark_finds_what_the_local_engine_finds_and_goes_back(searched, spark, tmp_path):
     respelt = DAMAGE["spaces"][0]
     worst = pd.concat([respelt[respelt["id"] > "b"], STRAY]).eval("value = value * 1000")
-    said = set()
+    said, named = set(), []
     for engine in ("local", "spark"):
         folder = copy_of(searched, tmp_path / engine)
         settings = {**QUICK, **DAMAGE["spaces"][1], "engine": engine}
@@ -238,7 +264,9 @@ def test_spark_finds_what_the_local_engine_finds_and_goes_back(searched, spark, 
         with pytest.raises(combocast.HeldError) as held:
             combocast.update_forecast(agent)
         said.add(str(held.value))
+        named.append(rows_of(agent, "attention", 2).reset_index())
     assert len(said) == 1
+    assert_same_rows(*named, "attention")
     combocast.publish_forecast(agent)
     combocast.publish_forecast(agent, 1)
     assert (statuses(agent), current_version(agent)) == (["complete", "withdrawn"], 1)

@@ -5,25 +5,20 @@ from itertools import permutations
 
 import pandas as pd
 
-from combocast.gate.checks import (
-    DISCONTINUED,
-    NAMED,
-    USUAL_MISSES,
-    Check,
-    Checks,
-    as_near_as_told,
-)
+from combocast.gate.checks import DISCONTINUED, Check, Checks, as_near_as_told
 from combocast.gate.corrections import HistoryChange
+from combocast.gate.faults import NAMED, USUAL_MISSES, Finding, culprits, largest, moved_the_total
 from combocast.inputs.wording import amount, quoted
 from combocast.pipeline.job import Job
 from combocast.pipeline.results.components import REVIEW
+from combocast.planning.measures import Measure
 from combocast.tables.intervals import INTERVALS
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 
 
 class Changes(Checks):
-    def __init__(self, job: Job, before: Job) -> None:
-        super().__init__(job, before)
+    def __init__(self, job: Job, before: Job, measure: Measure) -> None:
+        super().__init__(job, before, measure)
         self._before = before
 
     def by_limit(self) -> dict[str, Check]:
@@ -38,60 +33,93 @@ class Changes(Checks):
             "max_forecast_change": self.forecast_change,
         }
 
-    def lost_series(self, limit: float) -> str | None:
+    def lost_series(self, limit: float) -> Finding | None:
         if (share := self._shares["lost"]) <= limit:
             return None
-        return (
+        series = self._sized("now IS NULL")
+        text = (
             f"Series with {share:.0%} of the volume have no forecast now: "
-            f"{self._largest('now IS NULL', 'was')}. Look for a file that was cut off or filtered, "
+            f"{largest(self._job, series)}. Look for a file that was cut off or filtered, "
             "or keys that changed; best_runs has the reason for any that is still in the input."
         )
+        return Finding(text, "There was a forecast last time, and there is none now.", series)
 
-    def new_series(self, limit: float) -> str | None:
+    def new_series(self, limit: float) -> Finding | None:
         if (share := self._shares["added"]) <= limit:
             return None
         plain = "lower(replace(replace(combo, ' ', ''), chr(160), ''))"
-        earlier = f"SELECT {plain} FROM {{volumes}} WHERE was IS NOT NULL"
-        respelt = f"was IS NULL AND {plain} IN ({earlier})"
-        if alike := self._largest(respelt, "now"):
+        suspects = f"""
+            SELECT combo, amount, known IS NOT NULL AS stands_out FROM {{added}} LEFT JOIN (
+                SELECT DISTINCT {plain} AS known FROM {{volumes}} WHERE was IS NOT NULL
+            ) AS earlier ON {plain} = known
+        """
+        job, added = self._job, self._sized("was IS NULL")
+        series = culprits(job, suspects, added=added, volumes=self._volumes)
+        if alike := largest(job, series, "stands_out"):
             cause = f"{alike}, which differ from earlier keys only in case or spaces"
         else:
-            cause = f"{self._largest('was IS NULL', 'now')}. Look for renamed keys, or totals"
-        return f"New series add {share:.0%} to the volume: {cause}."
+            cause = f"{largest(job, series)}. Look for renamed keys, or totals"
+        text = f"New series add {share:.0%} to the volume: {cause}."
+        return Finding(text, "The name is new, and new names add a lot to the total.", series)
 
-    def lost_history(self, limit: float) -> str | None:
+    def lost_history(self, limit: float) -> Finding | None:
         job, before = self._job, self._before
         then = before.run.read_settings()
         if job.layout.end < before.layout.end and not job.settings.hist_end_date:
-            return (
+            text = (
                 f"The history ends on {job.layout.hist_end_date}, where version {before.version}'s "
                 f"ended on {before.layout.hist_end_date}. Look for an old or cut-off file."
             )
+            query = f"""
+                SELECT combo, sum(abs(target)) AS amount FROM {{input_data}}
+                WHERE target IS NOT NULL AND {self._since(job.layout.end + 1)} GROUP BY combo
+            """
+            return Finding(text, "The history ends sooner than it did.", before.sql(query))
         is_as_asked = job.layout.end < before.layout.end or (
             job.run.read_settings()["hist_start_date"] != then["hist_start_date"]
         )
-        now, was = (one.count(INPUT_DATA, of="target") for one in (job, before))
+        counts = job.sql(
+            """
+            SELECT combo, coalesce(now, 0) AS now, coalesce(was, 0) AS was, size FROM (
+                SELECT combo, count(target) AS was, avg(abs(target)) AS size
+                FROM {earlier} GROUP BY combo
+            ) AS earlier FULL JOIN (
+                SELECT combo, count(target) AS now FROM {input_data} GROUP BY combo
+            ) AS later USING (combo)
+            """,
+            earlier=before.read(INPUT_DATA),
+        )
+        query = "SELECT coalesce(sum(now), 0), coalesce(sum(was), 0) FROM {counts}"
+        now, was = map(int, job.query(query, counts=counts).iloc[0])
         if is_as_asked or now >= (1 - limit) * was:
             return None
-        return (
+        text = (
             f"The input has {now:,} values, where version {before.version} had {was:,}. A job fits "
             "on these alone, so give it the whole history."
         )
+        suspects = f"""
+            SELECT combo, (was - now) * size AS amount, now < {1 - limit} * was AS stands_out
+            FROM {{counts}} WHERE now < was
+        """
+        series = culprits(job, suspects, counts=counts)
+        return Finding(text, "Much of the history is missing.", series)
 
-    def restatement(self, limit: float) -> str | None:
+    def restatement(self, limit: float) -> Finding | None:
         change = HistoryChange(self._before, self._job.read(INPUT_DATA), self._job.layout)
         if (share := change.largest("restated")) <= limit:
             return None
+        series = change.restated_series(limit)
         cells = "; ".join(
             f"{quoted(row.combo)} on {row.date} was {amount(row.was)} and is {amount(row.now)}"
-            for row in change.largest_restated(NAMED).itertuples()
+            for row in change.largest_restated(series, NAMED).itertuples()
         )
-        return (
+        text = (
             f"Past values changed, by up to {share:,.0%} of a period's volume: {cells}. Look for a "
             "slip of the keyboard, or a change of units or sign."
         )
+        return Finding(text, "Past values have changed by a lot.", series)
 
-    def surprise(self, limit: float) -> str | None:
+    def surprise(self, limit: float) -> Finding | None:
         job, since = self._job, self._known_until
         if job.layout.end <= since:
             return None
@@ -108,7 +136,7 @@ class Changes(Checks):
                 return self._surprised_by(totals.loc[span])
         return None
 
-    def forecast_change(self, limit: float) -> str | None:
+    def forecast_change(self, limit: float) -> Finding | None:
         """Before overrides, and only beyond the narrowest interval, which is wide where sparse."""
         paired = self._job.sql(
             f"""
@@ -130,11 +158,17 @@ class Changes(Checks):
         was, now, size, margin = self._job.query(query, paired=paired).astype(float).iloc[0]
         if not abs(now - was) > max(limit * size, margin):
             return None
-        return (
+        query = f"""
+            SELECT combo, now AS found, was AS expected, margin / {USUAL_MISSES} AS usual
+            FROM {{paired}}
+        """
+        series = moved_the_total(self._job, self._job.sql(query, paired=paired))
+        text = (
             f"The forecast's total over the dates that both versions cover went from {amount(was)} "
-            f"to {amount(now)}, most of all in {self._largest('true', 'abs(now - was)', paired)}."
-            f"{self._reviews_part()}"
+            f"to {amount(now)}, most of all in {largest(self._job, series)}.{self._reviews_part()}"
         )
+        side = "above" if now > was else "below"
+        return Finding(text, f"The forecast is far {side} the last one.", series)
 
     def _reviews_part(self) -> str:
         """Or people would look for the cause in the data."""

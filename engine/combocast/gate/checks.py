@@ -9,19 +9,20 @@ import pyarrow as pa
 from pandas.api.typing import DataFrameGroupBy
 
 from combocast.core.calendar import periods_of
+from combocast.gate.faults import NAMED, Finding, culprits, largest, moved_the_total
 from combocast.inputs.wording import amount, quoted
 from combocast.pipeline.earlier import newly_told
 from combocast.pipeline.job import Job
+from combocast.planning.measures import Measure
+from combocast.report.timeline import Timeline
 from combocast.runtime import Frame
 from combocast.summaries.suggestions import advice_on_renames, double_counts
 from combocast.tables.results import FORECASTS
 
-Check = Callable[[float], str | None]  # from its limit to its finding
+Check = Callable[[float], Finding | None]  # given its limit
 
 # Set by judgement, then checked by replaying real files (docs/update.md).
-USUAL_MISSES = 3  # a total is a surprise only beyond this many times its mean backtest error
 _RECENT_PERIODS = 7  # that show how many series usually report; of hours, so many days
-NAMED = 3
 DISCONTINUED = "SELECT combo FROM {best_runs} WHERE status = 'ok' AND best_model IS NULL"
 _LAUNCHED = "SELECT combo FROM {events} WHERE kind = 'launch'"
 
@@ -33,15 +34,16 @@ def as_near_as_told(expected: str, found: str) -> str:
 
 
 class Checks:
-    """Each asks for the rows to name only once it has failed."""
+    """Of one measure. Each looks for the series at fault only once it has failed."""
 
-    def __init__(self, job: Job, earlier: Job | None) -> None:
+    def __init__(self, job: Job, earlier: Job | None, measure: Measure) -> None:
         self._job, self._earlier = job, earlier
+        self._periods = job.settings.forecast_horizon if measure.kind == "flow" else 1
         # With no earlier version, the last period is the new one; of hours, the last day.
         layout = job.layout
         self._known_until = earlier.layout.end if earlier else layout.end - layout.frequency.per_day
 
-    def double_count(self, limit: float) -> str | None:
+    def double_count(self, limit: float) -> Finding | None:
         """Of those that the earlier version did not count twice already."""
         if not (found := double_counts(self._job)):
             return None
@@ -58,9 +60,15 @@ class Checks:
         )
         if volumes["now"].sum() <= limit * max(volumes["whole"], default=0):
             return None
-        return advice_on_renames([pair for pair in found if pair.old in olds], self._job.layout)
+        pairs = [pair for pair in found if pair.old in olds]
+        both = pa.table({"combo": sorted(olds | {pair.new for pair in pairs})})
+        return Finding(
+            advice_on_renames(pairs, self._job.layout),
+            "One series ended as another began, so a rename may count twice.",
+            self._sized("combo IN (SELECT combo FROM {named})", named=both),
+        )
 
-    def missing_values(self, limit: float) -> str | None:
+    def missing_values(self, limit: float) -> Finding | None:
         job, since = self._job, self._known_until
         if job.layout.end <= since or job.settings.absent_rows == "zero":
             return None
@@ -71,14 +79,31 @@ class Checks:
         usual, last = reported.loc[:since].tail(recent).min(), reported.index[-1]
         if last <= since or not reported[last] < (1 - limit) * usual:
             return None
-        observed = (
-            f"SELECT combo FROM {{input_data}} WHERE target IS NOT NULL AND {self._since(last)}"
+        series, day = self._absent(last, recent), self._day(last)
+        text = (
+            f"Series with {1 - reported[last] / usual:.0%} of the volume have no value for {day}: "
+            f"{largest(job, series)}. If that period is still loading, leave it out with "
+            "hist_end_date."
         )
-        return (
-            f"Series with {1 - reported[last] / usual:.0%} of the volume have no value for "
-            f"{self._day(last)}: {self._largest(f'combo NOT IN ({observed})', 'was')}. If that "
-            "period is still loading, leave it out with hist_end_date."
-        )
+        return Finding(text, f"The value for {self._span(last, last)} is missing.", series)
+
+    def _absent(self, period: int, recent: int) -> Frame:
+        """Those stand out that had a value last time, and in most recent periods or since birth."""
+        since = self._known_until
+        suspects = f"""
+            SELECT combo, was AS amount,
+                _latest > 0 AND (2 * _recent > {recent} OR _recent = _known) AS stands_out
+            FROM {{volumes}} LEFT JOIN (
+                SELECT combo, bool_or({self._since(period)}) AS _is_there,
+                    count(*) FILTER (WHERE NOT {self._since(since + 1)}) AS _known,
+                    {self._count_between(since + 1 - recent, since)} AS _recent,
+                    {self._count_between(since, since)} AS _latest
+                FROM {{input_data}} WHERE target IS NOT NULL GROUP BY combo
+            ) AS seen USING (combo)
+            WHERE was IS NOT NULL AND NOT coalesce(_is_there, false)
+                AND combo NOT IN (SELECT combo FROM {{told}} WHERE is_now)
+        """
+        return culprits(self._job, suspects, volumes=self._volumes, told=self._told)
 
     @cached_property
     def _history(self) -> pd.DataFrame:
@@ -162,7 +187,7 @@ class Checks:
         least = totals["volume"].loc[: self._known_until].mean() / 2
         return totals.assign(size=np.fmax(totals["expected"], least))
 
-    def _gap(self, observed: np.ndarray) -> str | None:
+    def _gap(self, observed: np.ndarray) -> Finding | None:
         """New periods in which no series has a value, more in a row than there ever were."""
         layout = self._job.layout
         ends = np.append(observed[1:], layout.end + 1)
@@ -173,44 +198,59 @@ class Checks:
             return None
         at = int(np.argmax(empty * is_new))
         first, last = self._day(observed[at] + 1), self._day(ends[at] - 1)
-        stray = self._largest(
-            f"combo IN (SELECT combo FROM {{input_data}} WHERE target IS NOT NULL "
-            f"AND {self._since(ends[at])})",
-            "now",
+        after = (
+            f"SELECT combo FROM {{input_data}} WHERE target IS NOT NULL AND {self._since(ends[at])}"
         )
-        cause = f"Look for a stray row in {stray}" if stray else "hist_end_date is past the data"
-        return (
+        is_past_the_data = ends[at] > layout.end
+        series = self._sized("true" if is_past_the_data else f"combo IN ({after})")
+        cause = (
+            "hist_end_date is past the data"
+            if is_past_the_data
+            else f"Look for a stray row in {largest(self._job, series)}"
+        )
+        text = (
             f"No series has a value from {first} to {last}, and these periods get no forecast, "
             f"since the history ends on {layout.hist_end_date}. {cause}."
         )
+        reason = "The history ends with" if is_past_the_data else "A value comes after"
+        span = self._span(observed[at] + 1, ends[at] - 1)
+        return Finding(text, f"{reason} a stretch with no data at all: {span}.", series)
 
-    def _surprised_by(self, totals: pd.DataFrame) -> str:
-        first, last = totals.index[[0, -1]]
+    def _surprised_by(self, totals: pd.DataFrame) -> Finding:
+        job, (first, last) = self._job, totals.index[[0, -1]]
+        is_new = self._since(first)
+        misses = f"""
+            SELECT combo, sum(actual) FILTER (WHERE {is_new}) AS found,
+                sum(forecast) FILTER (WHERE {is_new}) AS expected,
+                avg(abs(actual - forecast)) FILTER (WHERE NOT {self._since(self._known_until + 1)})
+                    * sqrt(count(*) FILTER (WHERE {is_new})) AS usual
+            FROM {{nearest}} GROUP BY combo HAVING bool_or({is_new})
+        """
+        series = moved_the_total(job, job.sql(misses, nearest=self._nearest))
         query = f"""
-            SELECT * FROM {{nearest}} WHERE {self._since(first)}
+            SELECT * FROM {{nearest}} WHERE {is_new} AND combo IN (SELECT combo FROM {{series}})
             ORDER BY abs(actual - forecast) DESC, combo, `date` LIMIT {NAMED}
         """
         cells = "; ".join(
             f"{quoted(row.combo)} on {row.date} is {amount(row.actual)}, not {amount(row.forecast)}"
-            for row in self._job.query(query, nearest=self._nearest).itertuples()
+            for row in job.query(query, nearest=self._nearest, series=series).itertuples()
         )
         when = " to ".join(dict.fromkeys([self._day(first), self._day(last)]))
-        return (
-            f"The actuals for {when} total {amount(totals['actual'].sum())}, where "
-            f"{amount(totals['forecast'].sum())} was expected: {cells}. If the period is still "
-            "loading, leave it out with hist_end_date; if it was a one-off, say so in `events`."
+        actual, forecast = totals["actual"].sum(), totals["forecast"].sum()
+        text = (
+            f"The actuals for {when} total {amount(actual)}, where {amount(forecast)} was "
+            f"expected: {cells}. If the period is still loading, leave it out with hist_end_date; "
+            "if it was a one-off, say so in `events`."
         )
+        side = "above" if actual > forecast else "below"
+        span = self._span(first, last)
+        return Finding(text, f"The actuals for {span} are far {side} what was expected.", series)
 
-    def _largest(self, where: str, size: str, rows: Frame | None = None) -> str:
-        found = self._job.query(
-            f"""
-            SELECT combo, count(*) OVER () AS combos FROM {{volumes}}
-            WHERE {where} AND {size} IS NOT NULL ORDER BY {size} DESC, combo LIMIT {NAMED}
-            """,
-            volumes=self._volumes if rows is None else rows,
-        )
-        more = int(found["combos"].max()) - len(found) if len(found) and rows is None else 0
-        return ", ".join(map(quoted, found["combo"])) + (f" and {more:,} more" if more else "")
+    def _sized(self, where: str, **frames: Frame) -> Frame:
+        """The series that meet a condition, each with its whole forecast at stake."""
+        size = f"coalesce(now, was) * {self._periods}"
+        query = f"SELECT combo, {size} AS amount FROM {{volumes}} WHERE {where}"
+        return self._job.sql(query, volumes=self._volumes, **frames)
 
     def _by_period(self, dated: pd.DataFrame) -> DataFrameGroupBy:
         periods = periods_of(dated["date"].tolist(), self._job.layout.frequency)
@@ -218,6 +258,14 @@ class Checks:
 
     def _day(self, period: int) -> str:
         return str(self._job.layout.calendar.dates(period))
+
+    def _span(self, first: int, last: int) -> str:
+        """As a report writes it."""
+        layout = self._job.layout
+        return Timeline(layout, 0).span(first - layout.end, last - layout.end)
+
+    def _count_between(self, first: int, last: int) -> str:
+        return f"count(*) FILTER (WHERE {self._since(first)} AND NOT {self._since(last + 1)})"
 
     def _since(self, period: int) -> str:
         return f"`date` >= {self._job.start_of(period)}"

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.core.calendar import periods_of
+from combocast.gate.faults import culprits
 from combocast.inputs import Input
 from combocast.project.runs import Run, complete_runs
 from combocast.project.version import Version
@@ -77,13 +78,23 @@ class HistoryChange:
         shares = sums[kind] / sums["volume"].clip(lower=usual)
         return float(shares.max()) if usual > 0 else 0.0
 
-    def largest_restated(self, count: int) -> pd.DataFrame:
+    def restated_series(self, limit: float) -> Frame:
+        """One stands out if a value changed by that share of its usual one, as few postings do."""
+        change = "abs(coalesce(now, 0) - was)"
+        suspects = f"""
+            SELECT combo, sum({change}) AS amount,
+                max({change}) > {limit} * avg(abs(was)) AS stands_out
+            FROM {{cells}} WHERE stays AND was IS NOT NULL GROUP BY combo
+        """
+        return culprits(self.before, suspects, cells=self._cells)
+
+    def largest_restated(self, series: Frame, count: int) -> pd.DataFrame:
         query = f"""
-            SELECT combo, `date`, was, now FROM {{cells}} WHERE stays AND was IS NOT NULL
-            AND (now IS NULL OR now <> was)
+            SELECT combo, `date`, was, now FROM {{cells}} WHERE was IS NOT NULL
+            AND (now IS NULL OR now <> was) AND combo IN (SELECT combo FROM {{series}})
             ORDER BY abs(coalesce(now, 0) - was) DESC, combo, `date` LIMIT {count}
         """
-        return self.before.query(query, cells=self._cells)
+        return self.before.query(query, cells=self._cells, series=series)
 
     @cached_property
     def _cells(self) -> Frame:

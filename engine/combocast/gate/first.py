@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from combocast.core.calendar import Calendar
-from combocast.gate.checks import USUAL_MISSES, Check, Checks
+from combocast.gate.checks import Check, Checks
+from combocast.gate.faults import USUAL_MISSES, Finding
 from combocast.pipeline.job import Job
+from combocast.planning.measures import Measure
 
 # Set by judgement, then checked on real files (docs/update.md).
 _FEWEST_MISSES = 3  # that show what is usual
@@ -14,8 +16,8 @@ _DOUBLE_COUNT = 5  # times the limit: series also come and go at some point of a
 
 
 class FirstVersion(Checks):
-    def __init__(self, job: Job) -> None:
-        super().__init__(job, None)
+    def __init__(self, job: Job, measure: Measure) -> None:
+        super().__init__(job, None, measure)
 
     def by_limit(self) -> dict[str, Check]:
         return {
@@ -24,7 +26,7 @@ class FirstVersion(Checks):
             "max_surprise": self.shortfall,
         }
 
-    def empty_end(self) -> str | None:
+    def empty_end(self) -> Finding | None:
         """Steady series that all end on zeros, as in a template's months to come."""
         job, counts = self._job, self._history[self._history["given"] > 0]
         active = counts[counts["filled"] > 0]
@@ -34,12 +36,19 @@ class FirstVersion(Checks):
         if counts.index[-1] - last <= max(*np.diff(active.index), job.layout.frequency.per_day):
             return None  # a short stop is for `shortfall` to judge
         end = Calendar.of_starts(job.layout.frequency).dates(last + 1) - 1
-        return (
+        text = (
             f"Every value after {end} is zero. If these periods are still to come, set "
             f"`hist_end_date: {end}`; if all has stopped, say so in `events`."
         )
+        query = f"""
+            SELECT combo, avg(abs(nullif(target, 0))) * {self._periods} AS amount
+            FROM {{input_data}} WHERE target IS NOT NULL GROUP BY combo
+            HAVING bool_or({self._since(last + 1)}) AND bool_or(target <> 0)
+        """
+        reason = f"Every value after {self._span(last, last)} is zero."
+        return Finding(text, reason, job.sql(query))
 
-    def shortfall(self, limit: float) -> str | None:
+    def shortfall(self, limit: float) -> Finding | None:
         """A last period that falls short, in total or in the median series, as none did before.
 
         A jump is let through: a load cannot be more than whole, and the forecast allows for spikes.

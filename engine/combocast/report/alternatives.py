@@ -6,13 +6,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from combocast.core import tuning
 from combocast.report.lines import Chart
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion, Row
+from combocast.report.wording import component, shortened
 from combocast.runtime import Frame
 from combocast.tables.scenarios import SCENARIO_FORECASTS
 
 MOST_SCENARIOS = 6
+_MOST_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,40 @@ def alternative_rows(
     )
 
 
-def compared_with(rows: Sequence[Row], chart: Chart, outlook: range) -> list[dict[str, Any]]:
+def changed_components(
+    selection: Selection, alternatives: Sequence[Alternative]
+) -> dict[int, list[Row]]:
+    """By node, scenario and component: what it adds over the outlook, and in its last step."""
+    named = [{"scenario": x.name, "nth": at} for at, x in enumerate(alternatives) if x.is_scenario]
+    if not named:
+        return {}
+    last = selection.version.timeline.outlook
+    return selection.by_place(
+        f"""
+        WITH changes AS (
+            SELECT nth, combo, component, step, sum(amount) AS added FROM (
+                SELECT nth, combo, `date`, component, amount
+                FROM {{scenario_components}} JOIN {{named}} USING (scenario)
+                WHERE combo IN (SELECT combo FROM {{forecasts}})
+                UNION ALL SELECT nth, combo, `date`, component, -amount
+                FROM {{forecast_components}} CROSS JOIN {{named}}
+            ) AS sides JOIN {{days}} USING (`date`) WHERE step <= {last}
+            GROUP BY nth, combo, component, step
+            HAVING abs(sum(amount)) > {tuning.DUST} * max(abs(amount))
+        )
+        SELECT place, nth, component, sum(added) AS in_all,
+            sum(CASE WHEN step = {last} THEN added ELSE 0 END) AS at_end
+        FROM changes JOIN {{members}} USING (combo)
+        GROUP BY place, nth, component ORDER BY place, nth, component
+        """,
+        named=pa.Table.from_pylist(named),
+        days=selection.version.days,
+    )
+
+
+def compared_with(
+    rows: Sequence[Row], changes: Sequence[Row], chart: Chart, outlook: range
+) -> list[dict[str, Any]]:
     """Each alternative's line, and the sums over the outlook. `nth` says which it is."""
     compared = []
     for nth in sorted({row["nth"] for row in rows}):
@@ -75,5 +111,16 @@ def compared_with(rows: Sequence[Row], chart: Chart, outlook: range) -> list[dic
             theirs, ours = (sum(row[side] for row in within) for side in ("value", "ours"))
             span = within[0]["step"], within[-1]["step"]
             line = chart.line_of(steps)
-            compared.append({"nth": nth, "span": span, "sums": (theirs, ours), "line": line})
+            own = {"nth": nth, "span": span, "sums": (theirs, ours), "line": line}
+            parts = _steps([row for row in changes if row["nth"] == nth], outlook)
+            compared.append(own | {"steps": parts} if parts else own)
     return compared
+
+
+def _steps(changes: Sequence[Row], outlook: range) -> list[tuple[str, float]]:
+    """From the forecast to a scenario, largest first."""
+    total = "in_all" if outlook.start == 1 else "at_end"
+    steps = [(shortened(component(row["component"])), row[total]) for row in changes]
+    steps.sort(key=lambda step: -abs(step[1]))
+    rest = sum(size for _, size in steps[_MOST_STEPS:])
+    return [step for step in [*steps[:_MOST_STEPS], ("Other effects", rest)] if step[1]]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from combocast.report.alternatives import alternative_rows, compared_with
+from combocast.report.alternatives import alternative_rows, changed_components, compared_with
 from combocast.report.bridges import bridged_rows, bridged_years
+from combocast.report.budget import budget_gaps, gap_rows
 from combocast.report.components import component_rows, components_of
 from combocast.report.fiscal import fiscal_figures, fiscal_rows
 from combocast.report.lines import charts_of, shown
@@ -25,14 +26,20 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
     fiscal, revised = fiscal_rows(selection), reasons_for_revising(selection)
     bridged, quantiles = bridged_rows(selection, overview.bridges), quantile_rows(selection)
     parts, others = component_rows(selection), alternative_rows(selection, overview.alternatives)
+    gaps = gap_rows(selection, overview.from_budget)
+    changes = changed_components(selection, overview.alternatives)
     for place, chart in enumerate(charts_of(selection, points)):
         node = selection.nodes[place]
         counted = _steps_that_count(version, node)
+        figures = fiscal_figures(version, overview.spans, fiscal[place], bridged[place])
         amounts = {
-            "fiscal": fiscal_figures(version, overview.spans, fiscal[place], bridged[place]),
+            "fiscal": figures,
+            "gaps": budget_gaps(gaps.get(place, []), overview.spans, figures, bool(counted)),
             "bridges": bridged_years(bridged[place], timeline),
             "components": components_of(parts.get(place, []), chart, counted),
-            "alternatives": compared_with(others.get(place, []), chart, counted),
+            "alternatives": compared_with(
+                others.get(place, []), changes.get(place, []), chart, counted
+            ),
             "valueAdded": added.get(place),
         }
         detail = {

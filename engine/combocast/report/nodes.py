@@ -8,6 +8,7 @@ from combocast.core.series import Keys
 from combocast.evaluation.metrics import share
 from combocast.hierarchy.levels import Level, level_of
 from combocast.inputs.combos import keys_named
+from combocast.planning.totals import GAP
 from combocast.report.version import ReportedVersion, Row
 from combocast.report.wording import label_of
 from combocast.runtime import Frame
@@ -67,7 +68,6 @@ class Node:
     forecast: float | None
     year_ago: float | None
     recent: float | None  # the size of its actuals, over as many periods as the outlook
-    is_backtested: bool
     on_last_year: Comparison | None
     on_previous: Comparison | None  # over the periods still ahead
     since_previous: Comparison | None  # over those that have met their actuals
@@ -108,7 +108,7 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
             WHEN skipped > 0 THEN {MOST_SKIPPED} ELSE {MOST_COMBOS} END
         ORDER BY depth, size DESC, combo
         """,
-        summed=_over_time(version, points),
+        summed=_summed(version, points),
     )
     nodes = [_node(row, tuple(row[key] for key in version.keys)) for row in rows]
     measures = version.layout.measures
@@ -119,31 +119,25 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
 def accuracy_by_name(version: ReportedVersion, points: Frame) -> dict[str, Accuracy]:
     """Of every node that has one, however many."""
     query = f"SELECT * FROM {{summed}} LEFT JOIN (SELECT {_CHOICE} FROM {{best_runs}}) AS choices"
-    rows = version.rows(f"{query} USING (combo)", summed=_over_time(version, points))
+    rows = version.rows(f"{query} USING (combo)", summed=_summed(version, points))
     return {row["combo"]: accuracy for row in rows if (accuracy := _accuracy(row))}
 
 
-def _over_time(version: ReportedVersion, points: Frame) -> Frame:
-    keys = ", ".join(version.keys)
-    depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in version.keys)
-    within = f"step <= {version.timeline.outlook}"
+def over_time(version: ReportedVersion, points: Frame, more: str) -> Frame:
+    """Each node's size, and its amounts totalled as suits its measure. `more` are aggregates."""
+    keys, within = ", ".join(version.keys), f"step <= {version.timeline.outlook}"
     amounts = {
         "forecast": f"CASE WHEN {within} THEN forecast END",
-        **{name: f"CASE WHEN step > 0 THEN {name} END" for name in _AHEAD},
+        **{name: f"CASE WHEN step > 0 THEN nullif({name}, {GAP}) END" for name in _AHEAD},
         "arrived": "CASE WHEN step <= 0 THEN revised END",
         "expected": "CASE WHEN step <= 0 THEN previous END",
     }
     summed = version.sql(
         f"""
-        SELECT combo, {keys}, is_leaf, {depth} AS depth,
-            max(combos) AS combos, max(skipped) AS skipped,
+        SELECT combo, {keys}, {more},
             greatest(sum(abs({amounts["forecast"]})), sum(abs({amounts["year_ago"]})), 0) AS size,
-            {", ".join(f"sum({amount}) AS {name}" for name, amount in amounts.items())},
-            sum(abs(actual)) FILTER (WHERE step > -{version.timeline.outlook}) AS recent,
-            count(backtest) AS backtested,
-            sum(abs(held_out - tested)) AS error, sum(abs(tested)) AS volume,
-            sum(abs(held_out_naive - tested)) AS naive_error
-        FROM {{points}} GROUP BY combo, {keys}, is_leaf
+            {", ".join(f"sum({amount}) AS {name}" for name, amount in amounts.items())}
+        FROM {{points}} GROUP BY combo, {keys}
         """,
         points=points,
     )
@@ -151,9 +145,22 @@ def _over_time(version: ReportedVersion, points: Frame) -> Frame:
         return summed
     columns = ", ".join(f"{amount} AS {name}" for name, amount in amounts.items())
     steps = version.sql(f"SELECT {keys}, step, {columns} FROM {{points}}", points=points)
-    by_kind = version.totaller.totals(steps, [*amounts], version.levels[-1:], [], "step")
+    every_key = tuple(range(len(version.keys)))
+    by_kind = version.totaller.totals(steps, [*amounts], [every_key], [], "step")
     summed = version.totaller.merged(summed, by_kind, [*amounts], [])
     return version.sql("SELECT * FROM {summed} WHERE combo IS NOT NULL", summed=summed)
+
+
+def _summed(version: ReportedVersion, points: Frame) -> Frame:
+    depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in version.keys)
+    more = f"""
+        bool_and(is_leaf) AS is_leaf, {depth} AS depth,
+        max(combos) AS combos, max(skipped) AS skipped,
+        sum(abs(actual)) FILTER (WHERE step > -{version.timeline.outlook}) AS recent,
+        sum(abs(held_out - tested)) AS error, sum(abs(tested)) AS volume,
+        sum(abs(held_out_naive - tested)) AS naive_error
+    """
+    return over_time(version, points, more)
 
 
 def _node(row: Row, keys: Keys) -> Node:
@@ -167,7 +174,6 @@ def _node(row: Row, keys: Keys) -> Node:
         row["forecast"],
         row["year_ago"],
         row["recent"],
-        row["backtested"] > 0,
         _comparison(row["compared"], row["last_year"]),
         _comparison(row["revised"], row["previous"]),
         _comparison(row["arrived"], row["expected"]),

@@ -6,13 +6,14 @@ from functools import cached_property
 
 from combocast.hierarchy.levels import Level
 from combocast.report.alternatives import Alternative, alternatives_of, scenario_names
-from combocast.report.attention import Concern, Thresholds, concerns_by_combo
+from combocast.report.attention import Attention
 from combocast.report.bridges import Bridge
 from combocast.report.fiscal import FiscalSpan, fiscal_spans
 from combocast.report.nodes import Comparison, Node
 from combocast.report.statements import Statements, statements_of
 from combocast.report.trust import PooledAccuracy
 from combocast.report.version import ReportedVersion, Row
+from combocast.runtime import Frame
 
 _MOST_MOVERS = 6
 _NEARLY_ALL = 0.0005
@@ -35,6 +36,8 @@ class Overview:
     nodes: Sequence[Node]  # first the grand total, or that of the leading measure
     pooled: PooledAccuracy | None
     bridges: Sequence[Bridge]
+    attention: Attention
+    from_budget: Frame | None  # rows like those of the table `bridge`
 
     @property
     def total(self) -> Node:
@@ -69,24 +72,11 @@ class Overview:
     def alternatives(self) -> list[Alternative]:
         return alternatives_of(self.version, self.scenarios)
 
-    @property
-    def thresholds(self) -> Thresholds:
-        return self._thresholds(self._leading(self.leaves))
-
-    @cached_property
-    def concerns(self) -> dict[str, list[Concern]]:
-        """Amounts of different measures cannot be ranked together, so each has its turn."""
-        measures = self.version.layout.measures
-        by_measure: dict[str, list[Node]] = {one.name: [] for one in measures.listed}
-        for node in self.leaves:
-            by_measure.setdefault(measures.of(node.keys).name, []).append(node)
-        found = (concerns_by_combo(one, self._thresholds(one)) for one in by_measure.values())
-        return {name: concerns for one in found for name, concerns in one.items()}
-
     @cached_property
     def flagged(self) -> list[Node]:
+        """Those of `attention` that are listed."""
         by_name = {node.name: node for node in self.leaves}
-        return [by_name[name] for name in self.concerns]
+        return [by_name[name] for name in self.attention.flagged if name in by_name]
 
     @property
     def uncompared(self) -> float:
@@ -143,9 +133,6 @@ class Overview:
 
     def level_name(self, level: Level) -> str:
         return self.version.layout.level_name(level)
-
-    def _thresholds(self, leaves: Sequence[Node]) -> Thresholds:
-        return Thresholds(self.pooled.error if self.pooled else 0.0, sum(x.size for x in leaves))
 
     def _leading(self, nodes: Sequence[Node]) -> list[Node]:
         measures = self.version.layout.measures

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from combocast.inputs.combos import keys_named
 from combocast.inputs.wording import counted
 from combocast.report import wording
+from combocast.report.attention import Attention
 from combocast.report.bridges import BridgeFrom, bridges_to
 from combocast.report.nodes import largest_nodes
 from combocast.report.overview import Overview
@@ -27,21 +28,29 @@ from combocast.report.record import (
 from combocast.report.reviews import largest_reviews
 from combocast.report.trust import is_same_test, pooled_accuracy, reconciliation_of
 from combocast.report.version import ReportedVersion
+from combocast.runtime import Frame
 from combocast.tables.intervals import INTERVALS
 
 _STYLES = ("page", "tables", "chart", "views", "explorer", "print")
 # They become one module, in this order.
 _SCRIPTS = (
     *("format", "dom", "data", "address", "chart", "tooltip", "statements", "fiscal"),
-    *("waterfall", "views", "reasons", "detail", "explorer", "main"),
+    *("waterfall", "budget", "scenarios", "views", "reasons", "detail", "explorer", "main"),
 )
 
 
-def build_report(version: ReportedVersion, project_name: str, bridge_from: BridgeFrom) -> str:
+def build_report(
+    version: ReportedVersion,
+    project_name: str,
+    attention: Attention,
+    bridge_from: BridgeFrom,
+    from_budget: Frame | None,
+) -> str:
     """The version need not be complete, but its tables must be written."""
     points = points_of(version)
     nodes, bridges = largest_nodes(version, points), bridges_to(version, bridge_from)
-    overview = Overview(version, nodes, pooled_accuracy(version.leading), bridges)
+    pooled = pooled_accuracy(version.leading)
+    overview = Overview(version, nodes, pooled, bridges, attention, from_budget)
     listing, charts = listing_of(overview), details_by_name(overview, points)
     listed = overview.nodes[: len(listing)]
     views = json.loads(charts.get(overview.total.name, "{}"))
@@ -63,6 +72,7 @@ def build_report(version: ReportedVersion, project_name: str, bridge_from: Bridg
         is_same_test=is_same_test(overview.pooled, reconciliation),
         context=context_of(overview),
         listed=listed,
+        by_name={node.name: node for node in listed},
         listing=listing,
         details=[charts.get(node.name, "") for node in listed],
         charted=[node for node in listed if node.name in charts],

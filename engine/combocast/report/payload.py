@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from combocast.report.assumptions import assumptions_of
 from combocast.report.bridges import PART_NAMES
 from combocast.report.details import details_of
 from combocast.report.lines import shown
@@ -63,6 +64,7 @@ def context_of(overview: Overview) -> str:
             "bridges": [one.name for one in overview.bridges],
             "bridgeParts": PART_NAMES,
             "alternatives": [(one.name, one.is_scenario) for one in overview.alternatives],
+            "assumptions": assumptions_of(version, overview.alternatives),
             "quantiles": shown_quantiles(version),
             "quantilesAsked": len(version.settings["quantiles"]),
             "statements": shown([vars(one) for one in overview.statements.listed]),
@@ -72,7 +74,7 @@ def context_of(overview: Overview) -> str:
 
 def _entry(overview: Overview, node: Node) -> dict[str, Any]:
     kind = overview.version.layout.measures.of(node.keys).kind
-    concerns = overview.concerns.get(node.name, [])
+    flagged = overview.attention.flagged.get(node.name)
     accuracy, status = node.accuracy, node.choice["status"]
     entry = {
         "name": node.name,
@@ -90,7 +92,7 @@ def _entry(overview: Overview, node: Node) -> dict[str, Any]:
         "dormant": node.is_dormant or None,
         "model": node.choice["best_model"],
         "note": (node.choice["reason"] or "")[:_LONGEST_NOTE] if status == "ok" else None,
-        "concerns": [[one.title, one.text[:_LONGEST_NOTE]] for one in concerns] or None,
+        "concerns": flagged and [[title, text[:_LONGEST_NOTE]] for title, text in flagged.concerns],
     }
     return {name: value for name, value in entry.items() if value not in (None, "")}
 

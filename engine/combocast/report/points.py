@@ -27,7 +27,11 @@ _AMOUNTS = (
 def points_of(version: ReportedVersion) -> Frame:
     """Both the figures and the charts need them, so they are kept where they are few."""
     is_few = version.run.combos * len(version.timeline.steps) <= _MOST_KEPT
-    leaves = _leaf_points(version)
+    leaves = version.sql(
+        "SELECT * FROM {paired} LEFT JOIN {folds} USING (combo, step)",
+        paired=paired_points(version, version.timeline.first_compared),
+        folds=_backtest(version),
+    )
     leaves = version.runtime.cached(leaves) if is_few else leaves
     amounts = ", ".join(f"nullif({name}, {GAP}) AS {name}" for name in _AMOUNTS)
     points = version.sql(
@@ -67,7 +71,8 @@ def _total_points(version: ReportedVersion, leaves: Frame) -> Frame:
     return version.sql("SELECT * FROM {points} WHERE combo IS NOT NULL", points=points)
 
 
-def _leaf_points(version: ReportedVersion) -> Frame:
+def paired_points(version: ReportedVersion, first_step: int) -> Frame:
+    """Those of the combos alone, without their backtests."""
     timeline, comparable = version.timeline, version.comparable
     nothing = FORECASTS.schema(version.layout).empty_table()
     now, before = f"coalesce(forecast, nullif(actual, {GAP}))", f"nullif(year_ago, {GAP})"
@@ -79,7 +84,7 @@ def _leaf_points(version: ReportedVersion) -> Frame:
                 LEFT JOIN (SELECT DISTINCT combo, 1 AS _issued FROM {{forecasts}}) AS forecast
                     USING (combo)
                 CROSS JOIN (SELECT DISTINCT step FROM {{days}}) AS steps
-            WHERE step >= {timeline.first_compared}
+            WHERE step >= {first_step}
         ), actuals AS (SELECT * FROM {{actuals}}
         ), ahead AS (
             SELECT combo, horizon AS step, forecast - model_forecast AS overridden,
@@ -99,16 +104,15 @@ def _leaf_points(version: ReportedVersion) -> Frame:
         FROM spine
             LEFT JOIN actuals USING (combo, step) LEFT JOIN ahead USING (combo, step)
             LEFT JOIN year_ago USING (combo, step) LEFT JOIN earlier USING (combo, step)
-            LEFT JOIN {{folds}} USING (combo, step)
         """,
         days=version.days,
-        actuals=_actuals(version),
+        actuals=actuals_of(version),
         earlier=version.forecasts_of(comparable) if comparable else nothing,
-        folds=_backtest(version),
     )
 
 
-def _actuals(version: ReportedVersion) -> Frame:
+def actuals_of(version: ReportedVersion) -> Frame:
+    """`combo`, `step` and `actual`, which may be a `GAP`."""
     given = """
         SELECT combo, days.step, given.target AS actual
         FROM {marked} AS given JOIN {days} AS days ON given.`date` = days.`date`

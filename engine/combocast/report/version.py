@@ -87,7 +87,7 @@ class ReportedVersion(Version):
 
     @cached_property
     def previous(self) -> Run | None:
-        return last_close(self.runtime, self.run)
+        return last_close(self.runtime, self.run) if self.run.follows else None
 
     @property
     def comparable(self) -> Run | None:

@@ -15,7 +15,7 @@ from combocast.pipeline.job import Job
 from combocast.project.version import column_list
 from combocast.summaries.likely_renames import Succession, likely_successions
 from combocast.tables.layout import Layout
-from combocast.tables.results import INPUT_DATA
+from combocast.tables.results import EDA, INPUT_DATA
 
 _SHOWN = 5
 _MOST_RENAMES = 200
@@ -48,7 +48,7 @@ def advice_on_renames(found: Sequence[Succession], layout: Layout) -> str:
     ) + _rows(layout, ["start", "percent", "from"], rows)
 
 
-def advice_on_stretches(found: pd.DataFrame, layout: Layout, count: int) -> str:
+def advice_on_stretches(found: pd.DataFrame, layout: Layout, count: int, new: bool = False) -> str:
     """`found` has the keys, `name`, `value` and `text` of the largest of `count` likely events."""
     if found.empty:
         return ""
@@ -57,8 +57,8 @@ def advice_on_stretches(found: pd.DataFrame, layout: Layout, count: int) -> str:
     columns = largest[[*layout.stored_keys, "name", "text"]].itertuples(index=False)
     rows = ([*keys, kind, *dates.split("/"), _REASONS[kind]] for *keys, kind, dates in columns)
     return (
-        f"{count:,} in the last year. If the largest are what they seem, put these rows in "
-        f"the `events` file.{_rows(layout, ['start', 'end', 'reason'], rows)}"
+        f"{count:,} {'new ' * new}in the last year. If the largest are what they seem, put these "
+        f"rows in the `events` file.{_rows(layout, ['start', 'end', 'reason'], rows)}"
     )
 
 
@@ -67,17 +67,38 @@ def suggestions(job: Job) -> dict[str, str]:
     renames = advice_on_renames(found, job.layout) if (found := double_counts(job)) else ""
     if renames:
         warn(renames)
-    keys = job.layout.stored_keys
-    largest = job.query(
+    largest = _largest_new_stretches(job)
+    count, is_later = max(largest["_count"], default=0), bool(job.run.follows)
+    stretches = advice_on_stretches(largest, job.layout, count, is_later)
+    return {"Likely renames": renames, "Likely events": stretches}
+
+
+def _largest_new_stretches(job: Job) -> pd.DataFrame:
+    """One that overlaps a stretch of the version before has only grown or shrunk."""
+    keys, follows = job.layout.stored_keys, job.run.follows
+    now, was = (
         f"""
+        SELECT combo, name, value, text, split_part(text, '/', 1) AS _first,
+            split_part(text, '/', 2) AS _last FROM {{{table}}} WHERE section = '{LIKELY_EVENTS}'
+        """
+        for table in ("eda", "earlier")
+    )
+    return job.query(
+        f"""
+        WITH fresh AS (
+            SELECT * FROM ({now}) AS now WHERE NOT EXISTS (
+                SELECT 1 FROM ({was}) AS was
+                WHERE was.combo = now.combo AND was.name = now.name
+                    AND was._first <= now._last AND was._last >= now._first
+            )
+        )
         SELECT {column_list(keys)}, name, value, text, count(*) OVER () AS _count
-        FROM {{eda}} JOIN {{best_runs}} USING (combo) WHERE section = '{LIKELY_EVENTS}'
+        FROM fresh JOIN {{best_runs}} USING (combo)
         ORDER BY abs(value) DESC, {", ".join(f"`{key}` DESC" for key in keys)}, text DESC
         LIMIT {_SHOWN}
-        """
+        """,
+        earlier=job.read(EDA, follows) if follows else EDA.schema().empty_table(),
     )
-    stretches = advice_on_stretches(largest, job.layout, max(largest["_count"], default=0))
-    return {"Likely renames": renames, "Likely events": stretches}
 
 
 def _rows(layout: Layout, columns: list[str], rows: Iterable[Sequence[object]]) -> str:

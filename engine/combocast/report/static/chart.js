@@ -66,10 +66,10 @@ function legend({ strokes, bands, outliers, stated }) {
 function drawing(content, width) {
   const { title, strokes, bands, outliers, stated } = content;
   const height = Math.round(Math.min(Math.max(width * 0.42, 220), 320));
-  const lines = [...strokes.map(({ line }) => line), ...bands.flatMap((x) => [x.low, x.high])];
-  const frame = frameFor(lines, width, height);
+  const frame = frameFor(content, width, height);
   const actual = strokes.find(({ kind }) => kind === "actual")?.line;
   const onward = (line) => joined(line, valueAt(actual, 0));
+  const overruns = overrunsOf(bands, frame);
   const picture = svg(
     "svg",
     {
@@ -80,23 +80,68 @@ function drawing(content, width) {
     },
     future(frame),
     axes(frame),
-    bands.map(({ low, high }) => band(onward(low), onward(high), frame)),
+    clipped(frame, bands.map(({ low, high }) => band(onward(low), onward(high), frame))),
+    overruns.map((overrun) => arrows(overrun, frame)),
     marks(stated, frame),
     [...strokes]
       .reverse()
       .map(({ kind, line }) => stroke(kind, kind === "year_ago" ? line : onward(line), frame)),
     outliers.map((step) => dot("outlier", step, valueAt(actual, step), frame, 5)),
   );
-  return [picture, tooltip(picture, content, frame)];
+  return [picture, tooltip(picture, content, frame), note(...overruns.map(overrunText))];
 }
 
-function frameFor(all, width, height) {
-  const [first, last] = [Math.min(0, ...all.map(([start]) => start)), lastStep];
-  const ticks = valueTicks(all.flatMap(([, values]) => values).filter((value) => value !== null));
+function frameFor({ strokes, bands }, width, height) {
+  const [lines, edges] = [strokes.map(({ line }) => line), bands.flatMap((x) => [x.low, x.high])];
+  const [first, last] = [Math.min(0, ...lines.map(([start]) => start)), lastStep];
+  const ticks = valueTicks(inView(lines.flatMap(valuesOf), edges.flatMap(valuesOf)));
   const [left, right] = [MARGIN.left, width - MARGIN.right];
   const [top, bottom] = [MARGIN.top, height - MARGIN.bottom];
   const [x, y] = [scale(first, last, left, right), scale(ticks[0], ticks.at(-1), bottom, top)];
   return { first, last, left, right, top, bottom, width, ticks, x, y };
+}
+
+const valuesOf = ([, values]) => values.filter((value) => value !== null);
+
+/** The lines' values, and the bands' as far as leaves the lines their shape. */
+function inView(values, bounds) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const room = Math.max(high - low, Math.abs(high) / 2, Math.abs(low) / 2) / 2 || Infinity;
+  return [...values, ...bounds.map((bound) => Math.min(Math.max(bound, low - room), high + room))];
+}
+
+/** For each side on which the widest band leaves the frame: at which steps, and how far. */
+function overrunsOf(bands, { ticks }) {
+  const sides = [
+    { side: "high", sign: 1, edge: ticks.at(-1) },
+    { side: "low", sign: -1, edge: ticks[0] },
+  ];
+  return sides.flatMap(({ side, sign, edge }) => {
+    const isBeyond = (value) => value !== null && sign * (value - edge) > 0;
+    const reach = (line) => sign * Math.max(...valuesOf(line).map((value) => sign * value));
+    const cut = bands.filter((one) => valuesOf(one[side]).some(isBeyond));
+    const widest = cut.at(-1)?.[side];
+    const steps = stepsOf(widest).filter((step) => isBeyond(valueAt(widest, step)));
+    const reaches = cut.map((one) => `the ${one.name} to ${amount(reach(one[side]))}`);
+    return cut.length > 0 ? [{ sign, edge, steps, reaches }] : [];
+  });
+}
+
+const overrunText = ({ sign, reaches }) =>
+  `${sign > 0 ? "▲ Above" : "▼ Below"} the chart, the range goes on: ${reaches.join(", and ")}. `;
+
+function arrows({ sign, edge, steps }, { x, y }) {
+  let freeFrom = -Infinity;
+  const spaced = steps.filter((step) => x(step) >= freeFrom && (freeFrom = x(step) + 10));
+  const arrow = (step) => `M${x(step) - 4},${y(edge) + 3 * sign}h8l-4,${-7 * sign}z`;
+  return svg("path", { class: "overrun", d: spaced.map(arrow).join("") });
+}
+
+let clips = 0;
+function clipped({ left, right, top, bottom }, shapes) {
+  const id = `clip-${clips++}`;
+  const frame = svg("rect", { x: left, y: top, width: right - left, height: bottom - top });
+  return [svg("clipPath", { id }, frame), svg("g", { "clip-path": `url(#${id})` }, shapes)];
 }
 
 const scale = (from, to, start, end) => (value) =>

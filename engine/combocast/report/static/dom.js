@@ -40,7 +40,9 @@ function headings(titles, kinds = []) {
 function table(kind, optionalColumns, rows, classOf = () => null) {
   const columns = optionalColumns.filter(Boolean);
   const cells = (row) =>
-    columns.map(([, content, kind], at) => html(at ? "td" : "th", { class: kind }, content(row)));
+    columns.map(([title, content, kind], at) =>
+      html(at ? "td" : "th", { class: kind, "data-title": title || null }, content(row)),
+    );
   return html(
     "table",
     { class: kind },

@@ -19,12 +19,19 @@ function followLink(event) {
   event.preventDefault();
   const section = byId(link.hash.slice(1));
   const combo = new URLSearchParams(link.hash.slice(1)).get("combo");
-  if (section) section.scrollIntoView();
+  if (section) showSection(section);
   else if (combo !== null) go({ combo });
   else {
     location.hash = link.hash;
-    byId("combos").scrollIntoView();
+    showSection(byId("combos"));
   }
+}
+
+/** With the focus, so that Tab goes on from there and a screen reader follows. */
+function showSection(section) {
+  section.tabIndex = -1;
+  section.focus({ preventScroll: true });
+  section.scrollIntoView();
 }
 
 function search(changes) {

@@ -66,7 +66,7 @@ function alternativesView(node, { alternatives, lines, decimals }) {
   if (!alternatives) return null;
   const others = alternatives.map((one) => {
     const [name, isScenario] = context.alternatives[one.nth];
-    return { ...one, name, kind: `other-${one.nth % 6}${isScenario ? "" : " dashed"}` };
+    return { ...one, name, isScenario, kind: `other-${one.nth % 6}${isScenario ? "" : " dashed"}` };
   });
   const columns = [
     ["Scenario or version", (one) => [html("i", { class: `key ${one.kind}` }), one.name]],
@@ -76,7 +76,8 @@ function alternativesView(node, { alternatives, lines, decimals }) {
     ["Its difference", ({ sums }) => signedAmount(sums[0] - sums[1]), "number"],
     ["%", ({ sums }) => signedPercent(changeOf(...sums)), "number"],
   ];
-  return titled(
+  const scenarios = others.filter((one) => one.isScenario);
+  const beside = titled(
     "Beside the forecast",
     table("alternatives", columns, others),
     chart({
@@ -85,6 +86,9 @@ function alternativesView(node, { alternatives, lines, decimals }) {
       decimals,
     }),
   );
+  if (scenarios.length === 0) return beside;
+  const title = scenarios.length > 1 ? "Inside each scenario" : `Inside ${scenarios[0].name}`;
+  return [beside, titled(title, choice("Scenario", scenarios, (one) => scenarioView(node, one)))];
 }
 
 function fanView(node, { fan, lines, decimals }) {
@@ -174,6 +178,7 @@ function closeUp({ actual, forecast }) {
 const VIEWS = {
   history: historyView,
   fiscal: fiscalView,
+  budget: budgetView,
   bridge: bridgeView,
   components: componentsView,
   alternatives: alternativesView,
