@@ -88,7 +88,7 @@ function drawing(content, width) {
       .map(({ kind, line }) => stroke(kind, kind === "year_ago" ? line : onward(line), frame)),
     outliers.map((step) => dot("outlier", step, valueAt(actual, step), frame, 5)),
   );
-  return [picture, tooltip(picture, content, frame), note(...overruns.map(overrunText))];
+  return [picture, tooltip(picture, content, frame), overruns.map(overrunNote)];
 }
 
 function frameFor({ strokes, bands }, width, height) {
@@ -127,8 +127,8 @@ function overrunsOf(bands, { ticks }) {
   });
 }
 
-const overrunText = ({ sign, reaches }) =>
-  `${sign > 0 ? "▲ Above" : "▼ Below"} the chart, the range goes on: ${reaches.join(", and ")}. `;
+const overrunNote = ({ sign, reaches }) =>
+  note(`${sign > 0 ? "▲ Above" : "▼ Below"} the chart, the range goes on: ${reaches.join(", ")}.`);
 
 function arrows({ sign, edge, steps }, { x, y }) {
   let freeFrom = -Infinity;
@@ -178,9 +178,10 @@ function axes({ first, last, left, right, bottom, width, ticks, x, y }) {
 }
 
 function future({ right, top, bottom, x }) {
+  const beside = x(0) < 130 ? { x: x(0) + 6 } : { x: x(0) - 6, "text-anchor": "end" };
   return [
     svg("rect", { class: "future", x: x(0), y: top, width: right - x(0), height: bottom - top }),
-    svg("text", { x: x(0) - 6, y: top - 7, "text-anchor": "end" }, `Actuals to ${periodLabel(0)}`),
+    svg("text", { y: top - 7, ...beside }, `Actuals to ${periodLabel(0)}`),
     svg("path", { class: "zero", d: `M${x(0)},${top - 17}V${bottom}` }),
   ];
 }
