@@ -19,7 +19,7 @@ from combocast.tables.attention import ATTENTION
 from support.jobs import assert_same_rows, settings_file
 from support.projects import IN_PROCESS, agent_for, long_table, run_project, seasonal, table_of
 from support.reports import CHEAP, LEDGER, SCRIPT, ledger_rows, report_of
-from support.updates import before, copy_of, rows_of, run_update
+from support.updates import NAIVE, before, copy_of, rows_of, run_update
 
 pytestmark = pytest.mark.slow
 
@@ -93,7 +93,11 @@ def test_measures_are_ranked_apart(tmp_path):
     )
     settings = {"measure_variable": "id", "measures": {"Sales": "flow", "Staff": "balance"}}
     agent = run_project(
-        tmp_path, rows, combo_variables=["amount", "id"], **settings, **QUICK | {"gate": "off"}
+        tmp_path,
+        rows,
+        combo_variables=["amount", "id"],
+        **settings,
+        **QUICK | NAIVE | {"gate": "off"},
     )
     found = ranked(agent, 1)
     assert found["rank"].to_dict() == {"b--Sales": 1, "b--Staff": 1, "a--Sales": 2, "a--Staff": 2}

@@ -52,10 +52,10 @@ def budget_gaps(
     gaps = []
     for at, (span, ends) in enumerate(zip(spans, figures, strict=True)):
         if (row := by_span.get((span.year, span.quarter))) and {"total", "budget"} <= ends.keys():
-            steps = [[name, row[part]] for part, name in _NAMES.items() if row[part]]
+            steps = [(name, row[part]) for part, name in _NAMES.items() if row[part]]
             rest = Comparison(ends["total"], ends["budget"] + sum(size for _, size in steps))
             if rest.difference and not row["is_own"]:
-                steps.append(["Combos with no forecast", rest.difference])
-            split = [[part.capitalize(), row[part]] for part in _SPLIT if row[part]]
+                steps.append(("Combos with no forecast", rest.difference))
+            split = [(part.capitalize(), row[part]) for part in _SPLIT if row[part]]
             gaps.append({"at": at, "steps": steps} | ({"split": split} if split else {}))
     return gaps

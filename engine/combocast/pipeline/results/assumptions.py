@@ -25,4 +25,5 @@ def _assumed(future: Future) -> Iterator[dict[str, object]]:
             **{name: when and when.label for name, when in whens.items()},
             **{x: getattr(stated, x) or None for x in ("kind", "combo", "name", "label", "reason")},
         }
-    yield from ({"kind": "withdraw", "name": override} for override in future.withdrawn)
+    for override in future.withdrawn:
+        yield {"kind": "withdraw", "name": override}
