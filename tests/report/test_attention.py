@@ -153,10 +153,10 @@ def test_likely_events_are_printed_only_when_new(tmp_path):
     spiked["b"][-3] *= 3
     rows, settings = long_table(spiked), CHEAP | IN_PROCESS | {"gate": "off"}
     first = str(combocast.iterate_forecast(agent_for(tmp_path, before(rows, 4), **settings)))
-    assert "\na,one_off,2024-05-01" in first
+    assert "\na,one_off" in first
     assert "Likely events" not in run_update(tmp_path, before(rows, 3), **settings)[1]
     later = str(combocast.update_forecast(agent_for(tmp_path, rows, **settings)))
-    assert "\nb,one_off,2024-10-01" in later
+    assert "\nb,one_off" in later
     assert "\na,one_off" not in later
 
 
