@@ -81,6 +81,8 @@ def test_an_update_that_cannot_keep_an_override_is_held(tmp_path):
     with pytest.raises(HeldError, match=r"(?s)cannot all hold.*'South--Fir' on 2025-01-01 -150"):
         run_update(tmp_path, DATA, **FLAT, overrides=str(file), gate="hold")
     assert set(table_of(agent, "current_forecast")["agent_version"]) == {1}
+    named = table_of(agent, "attention").query("agent_version == 2")
+    assert named[["City", "amount"]].to_numpy().tolist() == [["Fir", 150]]
 
 
 def test_a_released_override_says_what_it_added(tmp_path):

@@ -13,7 +13,8 @@ from typing import Any
 from pyarrow.dataset import Dataset, dataset
 
 from combocast.project.export import write_parquet
-from combocast.project.runs import Run, all_runs, current_run
+from combocast.project.labels import VersionName
+from combocast.project.runs import Run, all_runs, stored_run
 from combocast.runtime import Runtime, open_runtime
 from combocast.runtime.migrating import Migrating
 from combocast.settings import Settings
@@ -67,9 +68,10 @@ def open_tables(settings: Settings) -> Iterator[tuple[Runtime, Scan]]:
         yield runtime, partial(_scan, settings.project_root) if is_scanned else _copier(runtime)
 
 
-def open_project(settings: Settings) -> ProjectTables:
+def open_project(settings: Settings, version: VersionName | None = None) -> ProjectTables:
+    """A `version`, published or not, takes the place of the current one."""
     with open_tables(settings) as (runtime, rows_of):
-        current, runs = current_run(runtime), all_runs(runtime)
+        current, runs = stored_run(runtime, version), all_runs(runtime)
         sources = {}
         for table in PUBLIC:
             # A job replaces current_forecast before it marks its version complete.

@@ -26,8 +26,10 @@ from combocast.settings import Settings
 _TABLE_ROWS = 200
 
 
-def print_query(settings: Settings, query: str, form: str, out: TextIO) -> None:
-    project = open_project(settings)
+def print_query(
+    settings: Settings, query: str, form: str, out: TextIO, version: str | None = None
+) -> None:
+    project = open_project(settings, version)
     try:
         with sealed_database(project.sources.values()) as database:
             PRINTERS[form](select(database, query), out)

@@ -132,7 +132,9 @@ def sql(settings: Settings, arguments: Namespace) -> None:
     from combocast.analyst.sql import print_query
 
     with suppress(BrokenPipeError):  # as from `| head`
-        print_query(settings, arguments.query, arguments.format, sys.stdout)
+        print_query(
+            settings, arguments.query, arguments.format, sys.stdout, arguments.agent_version
+        )
 
 
 def ask(settings: Settings, arguments: Namespace) -> None:

@@ -169,6 +169,7 @@ def _add_sql(parser: ArgumentParser) -> None:
         "all_versions.forecasts shows every one. Try SHOW TABLES",
     )
     parser.add_argument("--format", choices=("table", "csv", "json"), default="table")
+    _add_version(parser, "even one that is held; default: the current one")
 
 
 def _add_ask(parser: ArgumentParser) -> None:

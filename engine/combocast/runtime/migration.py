@@ -37,7 +37,7 @@ from combocast.tables.table import Table
 RETIRED = ("_carried", "_panel", "_panel_fits", "_refits", "_revised_fits", "_scenario_overrides")
 # Format 1 let a key have these names, which tables with keys now give to columns of their own.
 _TAKEN_SINCE = {
-    *("scenario", "expected_value", "expected_wmape"),
+    *("scenario", "expected_value", "expected_wmape", "amount", "rank"),
     *("budget_amount", "budget_variance", "budget_chance"),
 }
 _LAST_YEAR = 2199

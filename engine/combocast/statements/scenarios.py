@@ -50,6 +50,7 @@ class Future:
     withdrawn: Sequence[str]
     remarks: Sequence[str]  # on what has expired
     is_over: bool  # whether all of it has
+    statements: Sequence[Statement]  # those that have not
 
     def overrides_with(self, versions: Sequence[Override]) -> list[Override]:
         return [*_kept(versions, self.withdrawn), *self.overrides]
@@ -133,7 +134,9 @@ class Base:
         is_over = bool(remarks) and not is_live and len(kept) == len(self.overrides)
         name, withdrawn = scenario.name, scenario.withdrawn
         volumes = self._volumes if events else {}
-        return Future(name, drivers, indexes, volumes, overrides, withdrawn, remarks, is_over)
+        ahead = {override.row for override in overrides if override.step >= 0}
+        live += [x.statement for x in events] + [x for x in parts["overrides"] if x.row in ahead]
+        return Future(name, drivers, indexes, volumes, overrides, withdrawn, remarks, is_over, live)
 
     def _has_passed(self, statement: Statement, wholly: bool = False) -> bool:
         dates = [statement.end or statement.start] if wholly else [statement.start, statement.to]

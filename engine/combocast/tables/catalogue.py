@@ -2,6 +2,7 @@
 
 from combocast.tables import (
     accuracy,
+    attention,
     budget,
     comparing,
     events,
@@ -25,6 +26,7 @@ PUBLIC: tuple[Table, ...] = (
     results.DAILY_FORECAST,
     results.BEST_RUNS,
     results.NODE_RUNS,
+    attention.ATTENTION,
     results.BACKTESTS,
     results.EDA,
     results.MODEL_SUMMARIES,
@@ -36,6 +38,7 @@ PUBLIC: tuple[Table, ...] = (
     comparing.BRIDGE,
     scenarios.SCENARIO_FORECASTS,
     scenarios.SCENARIO_COMPONENTS,
+    scenarios.SCENARIO_ASSUMPTIONS,
     budget.BUDGET,
     events.EVENTS,
     events.STATEMENTS,

@@ -34,7 +34,7 @@ _OURS = """
     node note notes origin outcome output_tokens override parent part percent period planner
     previous_forecast rationale reason reconciled record regressors_dropped regressors_kept role
     run_id seconds section series status step target text tokens tool total value wave weight
-    weighted_mape wmape budget_amount budget_chance budget_variance scenario
+    weighted_mape wmape budget_amount budget_chance budget_variance scenario amount rank
 """
 RESERVED = frozenset(_OURS.split())
 _LONGEST = 60

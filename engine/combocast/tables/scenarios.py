@@ -16,6 +16,19 @@ SCENARIO_COMPONENTS = Table(
     "As forecast_components, once for each scenario.",
     {"scenario": TEXT, **FORECAST_COMPONENTS.columns},
 )
+SCENARIO_ASSUMPTIONS = Table(
+    "scenario_assumptions",
+    "What each scenario states, as written, less what has expired. kind is an event's, "
+    "'override', 'regressor' (with its name, and a label if it is text) or 'withdraw' (with the "
+    "override's id as name).",
+    {
+        "scenario": TEXT,
+        "position": WHOLE,
+        **dict.fromkeys(["kind", "name", "combo", "start_period", "end_period", "moved_to"], TEXT),
+        **dict.fromkeys(["value", "percent", "amount"], NUMBER),
+        **dict.fromkeys(["label", "reason"], TEXT),
+    },
+)
 SCENARIO_CHANGES = Table(
     "_scenario_changes",
     "The series and outcome of each node that a scenario changes. A row with an amount has what "

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import ClassVar
 
 from combocast.gate import findings_against, hold, warn_of
+from combocast.gate.faults import at_fault
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.pipeline.job import Job, as_forecast
 from combocast.pipeline.progress import Progress
@@ -19,6 +20,7 @@ from combocast.project.tidying import tidy
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.scenarios import Future
+from combocast.summaries.attention import write_attention
 from combocast.summaries.summary import Summary, run_totals, summarise
 from combocast.tables.work import OUTCOMES
 from combocast.tracking import Tracker
@@ -145,7 +147,9 @@ def _refuse_withdrawn(runtime: Runtime, work: NewVersion) -> None:
 
 def _through_the_gate(job: Job, follows: Run | None) -> Job:
     action = job.settings.gate.action
-    findings = findings_against(job, follows) if action != "off" else []
+    found = findings_against(job, follows) if action != "off" else []
+    write_attention(job, at_fault(job, found), is_held=bool(found) and action == "hold")
+    findings = [finding.text for finding in found]
     job = _with(job, gate=action, findings="\n".join(findings) or None)
     if findings and action == "hold":
         save_runs(job.runtime, job.run.marked("held"))

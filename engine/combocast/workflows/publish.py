@@ -6,7 +6,9 @@ from combocast.project.labels import VersionName
 from combocast.project.runs import Run, all_runs, complete_runs, stored_run, waiting_runs
 from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
+from combocast.summaries.attention import write_attention
 from combocast.summaries.summary import Summary, summarise
+from combocast.tables.attention import ATTENTION
 from combocast.workflows.current_version import make_current
 from combocast.workflows.lifecycle import working_on
 
@@ -19,6 +21,8 @@ def publish(settings: Settings, version: VersionName | None = None) -> Summary:
             run, replaced = _chosen(runtime, version), complete_runs(runtime)[-1:]
             then = as_forecast(settings, run) if run.status == "held" else settings
             job, changes = make_current(Job(runtime, run, then, progress))
+            if run.status == "held":  # its list had only the series at fault
+                write_attention(job, job.read(ATTENTION))
             if run in replaced:
                 changes.append("It was current already, and no version is waiting.")
             elif replaced:

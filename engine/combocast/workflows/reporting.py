@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from combocast.comparing.bridge import Bridge
 from combocast.comparing.outlook import Outlook
+from combocast.comparing.variance import Variance
 from combocast.hierarchy.levels import Level
-from combocast.pipeline.earlier import as_renamed, renames_by_version
+from combocast.pipeline.job import Job
 from combocast.project.runs import Run
-from combocast.project.version import Version
 from combocast.report import build_report
-from combocast.report.version import ReportedVersion
+from combocast.report.attention import attention_in
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
+from combocast.summaries.attention import as_reported, attention_of
+from combocast.tables.attention import ATTENTION
+from combocast.tables.budget import BUDGET
+from combocast.tables.hierarchy import FORECAST_TOTALS
 
 
 def report_on(runtime: Runtime, settings: Settings, run: Run) -> str:
@@ -23,7 +26,12 @@ def report_on(runtime: Runtime, settings: Settings, run: Run) -> str:
         sides = (Outlook.of(runtime, settings, one) for one in (other, run))
         return replace(Bridge.between(*sides), levels=tuple(levels)).rows()
 
-    renames = renames_by_version(Version(runtime, run))[run.agent_version]
-    renamed = cache(lambda other: as_renamed(runtime, other, settings, renames))
-    version = ReportedVersion(runtime, run, as_renamed=renamed)
-    return build_report(version, settings.project_name, bridge_from)
+    job = Job(runtime, run, settings)
+    version = as_reported(job)
+    attention = attention_in(version, job.read(ATTENTION))
+    if not attention.count:  # or an older release made it, and stored no such table
+        attention = attention_in(version, attention_of(job))
+    from_budget = None
+    if job.count(BUDGET) and job.count(FORECAST_TOTALS, of="budget_variance"):
+        from_budget = Variance.of(Outlook.of(runtime, settings, run).job).rows()
+    return build_report(version, settings.project_name, attention, bridge_from, from_budget)

@@ -18,6 +18,7 @@ from combocast.inputs.wording import amount, warn
 from combocast.pipeline.batches import Block
 from combocast.pipeline.fitting.rivals import beside_rivals
 from combocast.pipeline.job import Job
+from combocast.pipeline.results.assumptions import assumption_rows
 from combocast.pipeline.results.components import work_out_formulas
 from combocast.pipeline.results.issuing import as_calibrated, once_solved
 from combocast.pipeline.results.result_tables import issue
@@ -31,6 +32,7 @@ from combocast.tables.comparing import BRIDGE
 from combocast.tables.hierarchy import RECONCILED
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
 from combocast.tables.scenarios import (
+    SCENARIO_ASSUMPTIONS,
     SCENARIO_CHANGES,
     SCENARIO_COMPONENTS,
     SCENARIO_FORECASTS,
@@ -89,6 +91,7 @@ class ScenarioStage:
         self._views: list[_Supposing] = []
         self.faults: dict[str, str] = {}
         due, versions = [future for future in futures if not future.is_over], overrides_held(job)
+        self._due = due
         _store_changes(job, self._structure, due)
         _clear(job, SCENARIO_RECONCILED)
         for future in due:
@@ -108,6 +111,8 @@ class ScenarioStage:
         if job.count(BRIDGE, of="scenario"):
             job.write(BRIDGE, job.sql("SELECT * FROM {bridge} WHERE scenario IS NULL"))
         _clear(job, SCENARIO_FORECASTS, SCENARIO_COMPONENTS)
+        sound = (future for future in self._due if future.name not in self.faults)
+        job.write(SCENARIO_ASSUMPTIONS, assumption_rows(sound))
         for view in self._views:
             issuer = once_solved(view, self._structure, self._own)
             rows = issue(view, issuer, (FORECASTS, FORECAST_COMPONENTS))
