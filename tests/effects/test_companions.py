@@ -1,5 +1,6 @@
 """Series are explained together for speed. That changes no figure, not even by rounding."""
 
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from combocast.core.task import Task
 from combocast.effects import blocks
 from combocast.effects.explaining import contribute_all, explain, explain_all
 from combocast.effects.pooling import added, prior_of
+from combocast.effects.studies import Measurement
 
 STEPS = 6
 LENGTHS = {"hour": 400, "day": 150, "week": 110, "month": 60, "quarter": 30, "year": 20}
@@ -90,3 +92,13 @@ def test_a_shortened_explanation_gives_the_same_forecasts(panel):
             np.testing.assert_equal(one.baseline.values, other.baseline.values)
             np.testing.assert_equal(one.put_back(forecast), other.put_back(forecast))
         assert all(np.size(effect.factor) <= STEPS for effect in short.effects)
+
+
+def test_a_blocks_arrays_are_freed_without_the_collector(panel):
+    """It seldom runs in a task, so a cycle of references would hold gigabytes."""
+    gc.disable()
+    try:
+        explain_all(panel, Task(STEPS, holiday_country="DE"))
+        assert not [held for held in gc.get_objects(0) if type(held) is Measurement]
+    finally:
+        gc.enable()

@@ -97,9 +97,12 @@ class Stretch:
         most = _SHORTLIST * self._frequency.length
         places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
-        for row, at in np.argwhere(odds > tuning.OCCASION_EVIDENCE / 2).tolist():
-            odds[row, at] *= _will_return(runs[row], starts[:, places[row, at]], self._lengths[row])
-        is_likely = (odds > odds.max() / 2) & (odds.max() > tuning.OCCASION_EVIDENCE)
+        is_likely, best = np.zeros(odds.shape, bool), 0.0
+        for row, at in zip(*np.divmod(np.argsort(-odds, None), most), strict=True):
+            if odds[row, at] <= (best / 2 or tuning.OCCASION_EVIDENCE):
+                break
+            if _will_return(runs[row], starts[:, places[row, at]], self._lengths[row]):
+                is_likely[row, at], best = True, max(best, odds[row, at])
         lengths = self._lengths[is_likely.nonzero()[0]].tolist()
         chosen = (names[place] for place in places[is_likely])
         return [Occasion(name, by, days) for (name, by), days in zip(chosen, lengths, strict=True)]

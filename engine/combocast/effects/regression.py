@@ -166,6 +166,8 @@ class Regression:
             # Capped, so that freak periods cannot speak for a term.
             capped = fit._tamed_misses().clip(-3.5 * noise, 3.5 * noise)
             is_clear = wanted & (np.abs(_times(rows, capped)) > bars * noise * norms)
+            if not is_clear.any():
+                break
             best = (is_clear * np.abs(_times(rows, fit._misses)) / norms).argmax(axis=1)
             is_chance = fit._is_chance(rows[np.arange(len(best)), best])
             if not (goes_on := is_clear.any(axis=1) & ~is_chance).any():

@@ -154,12 +154,11 @@ class Measurement:
             is_new = self._studies[row].is_new(term, self._usable[row])
             sizes[row, term] = beliefs[0, row, term] * is_new
         found = {}
-        for study, row in zip(self._studies, sizes.tolist(), strict=True):
-            by_term = dict(compress(zip(self._keys, row, strict=True), row))
-            found[study.history] = (
-                Sizes(self._scale, by_term, (), study.occasions),
-                study.effects(by_term),
-            )
+        for row, (study, own) in enumerate(zip(self._studies, sizes.tolist(), strict=True)):
+            if row not in fuller:
+                by_term = dict(compress(zip(self._keys, own, strict=True), own))
+                sized = Sizes(self._scale, by_term, (), study.occasions)
+                found[study.history] = sized, study.effects(by_term)
         for block in alike(fuller.values()):
             found |= Measurement(block).estimates()
         return found
@@ -196,7 +195,7 @@ class Measurement:
         is_telling &= self._usable.sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS
         values[~is_telling] = 1  # they get no terms, and must only not upset the arithmetic
         target, precisions = self._target(values)
-        smoother = Smoother(precisions[:, None], self._spans)
+        smoother = Smoother(precisions[:, None], spans := self._spans)
         age = np.arange(values.shape[1])[::-1] / self._spans.memory
         weights = precisions * 0.5 ** (age / tuning.EFFECT_HALF_LIFE)
         seen, shares = weights > 0, weights / weights.sum(axis=1, keepdims=True)
@@ -208,13 +207,14 @@ class Measurement:
         self._roots = np.where(seen & is_telling[:, None], roots, np.nan)
         freedom = smoother.freedom(np.array([study.length for study in self._studies]))
         tolerance = tuning.MISS_TOLERANCE[self._scale]
+        strays = target - smoother.level(target[:, None])[:, 0]
 
         def worst_of(rows: Ints, misses: Floats) -> tuple[Ints, Floats]:
-            own = Smoother(precisions[rows], self._spans)
+            own = smoother if len(rows) == len(rest) else Smoother(precisions[rows, None], spans)
             # With two years, a spike and its month of the other year miss alike.
-            worst = np.abs(misses * (target[rows] - own.level(target[rows]))).argmax(axis=1)
+            worst = np.abs(misses * strays[rows]).argmax(axis=1)
             marks = 1.0 * (np.arange(misses.shape[1]) == worst[:, None])
-            return worst, own.unexplained(marks) * roots[rows]
+            return worst, own.unexplained(marks[:, None])[:, 0] * roots[rows]
 
         regression = Regression(rest, seen, self._traits, freedom, tolerance, worst_of)
         self._fits = list(regression.fits(swings, self._varied))

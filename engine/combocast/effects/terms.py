@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,8 +42,8 @@ class Design:
     def of(cls, rows: Iterable[Row], periods: int) -> Self:
         terms, values = tuple(zip(*rows, strict=True)) or ((), ())
         table = np.array(values, dtype=float).reshape(len(terms), periods)
-        held = np.flatnonzero(table.any(axis=1))
-        return cls(tuple(terms[at] for at in held.tolist()), table[held])
+        is_held = table.any(axis=1)
+        return cls(tuple(compress(terms, is_held)), table if is_held.all() else table[is_held])
 
     def __add__(self, other: "Design") -> "Design":
         if not self.terms:

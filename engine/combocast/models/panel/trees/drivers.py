@@ -13,7 +13,7 @@ from combocast.core.candidate import Recipe
 from combocast.core.series import Regressor, Series
 from combocast.core.task import Task
 from combocast.models.features.calendar import public_holidays
-from combocast.models.panel.combonet.averages import averages
+from combocast.models.panel.combonet.averages import averages, changes
 from combocast.models.panel.trees.features import Baseline, Columns
 from combocast.models.panel.trees.samples import Samples, StackedSeries
 
@@ -38,12 +38,12 @@ class Driver:
     def columns(self, stacked: StackedSeries, samples: Samples, baseline: Baseline) -> Columns:
         """How unusual its value will be, and what that has meant for this series."""
         window, past = baseline.window, stacked.cut(self.track, samples)
-        values, seen = np.nan_to_num(past), 1.0 * np.isfinite(past)
+        values, seen = np.where(is_seen := np.isfinite(past), past, 0), 1.0 * is_seen
         (usual,) = averages(values, seen, stacked.frequency.panel_recent)
         spread = np.sqrt(averages((values - usual) ** 2, seen, np.inf)[0]) + _TINY * np.abs(usual)
         spread[spread == 0] = 1
         surprise = (self.track[samples.targets] - usual) / spread
-        slope = _shrunk_slope(past / spread, np.where(window.seen, window.adjusted, np.nan))
+        slope = _shrunk_slope(*changes(values / spread, seen * window.seen, 1), window.adjusted)
         effect = baseline.in_units(surprise * slope * window.sign * window.scale)
         return [(self.name, surprise), (f"{self.name} effect", effect)]
 
@@ -116,11 +116,9 @@ def _holidays(stacked: StackedSeries, country: str) -> Driver:
     return Driver("holiday", stacked.stack(counts[one.start - first :] for one in stacked.series))
 
 
-def _shrunk_slope(cause: Floats, effect: Floats) -> Floats:
+def _shrunk_slope(moves: Floats, paired: Floats, effect: Floats) -> Floats:
     """From changes, which a shared trend cannot fake. Zero unless it stands out from noise."""
-    x, y = np.diff(cause, axis=0), np.diff(effect, axis=0)
-    paired = ~np.isnan(x + y)
-    x, y = np.where(paired, x, 0), np.where(paired, y, 0)
+    x, y = moves * paired, np.diff(effect, axis=0) * paired
     xx, xy, yy = _products(x, x) + _TINY, _products(x, y), _products(y, y) + _TINY
     evidence = paired.sum(axis=0) * xy**2 / (xx * yy)
     slope: Floats = xy / xx * np.maximum(1 - 2 / (evidence + _TINY), 0)

@@ -11,6 +11,7 @@ import numpy as np
 from combocast.core import tuning
 from combocast.core.arrays import Floats, Ints
 from combocast.core.frequency import Frequency
+from combocast.core.rows import windows
 from combocast.core.series import Combo, Series
 
 _MOST_CELLS = 2_500_000  # in all the windows together, which bounds the time
@@ -114,8 +115,7 @@ class StackedSeries:
 
     def cut(self, track: Floats, samples: Samples) -> Floats:
         """Values by time and window, oldest first; NaN before a series starts."""
-        positions: Ints = np.arange(1 - self.width, 1)[:, None] + samples.ends
-        return track[positions]
+        return windows(track, self.width)[samples.ends + 1 - self.width].T.copy()
 
     def periods(self, samples: Samples) -> Ints:
         """The period that each sample asks about."""
@@ -127,9 +127,9 @@ class StackedSeries:
         steps = self._spans - self._lengths + np.arange(1 - self.horizon, 1)[:, None]
         return Samples(np.arange(len(self.series)), self._starts + self._lengths - 1, steps)
 
-    def past(self, windows: int, rng: np.random.Generator) -> Samples:
+    def past(self, count: int, rng: np.random.Generator) -> Samples:
         """Up to so many windows, each with a few steps. Some of those were not observed."""
-        members, ends = self._sample_windows(windows, rng)
+        members, ends = self._sample_windows(count, rng)
         steps = rng.random((self.horizon, len(ends))).argsort(axis=0)[: tuning.STEPS_PER_WINDOW]
         return Samples(members, ends, steps + 1)
 
