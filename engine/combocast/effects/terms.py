@@ -42,7 +42,7 @@ class Design:
     def of(cls, rows: Iterable[Row], periods: int) -> Self:
         terms, values = tuple(zip(*rows, strict=True)) or ((), ())
         table = np.array(values, dtype=float).reshape(len(terms), periods)
-        is_held = table.any(axis=1)
+        is_held = np.asarray(table.any(axis=1))
         return cls(tuple(compress(terms, is_held)), table if is_held.all() else table[is_held])
 
     def __add__(self, other: "Design") -> "Design":
