@@ -22,7 +22,7 @@ import pandas as pd
 from benchmarks import competitions
 
 HORIZON = 12
-JOBS = ("iterate", "update", "reconcile")
+JOBS = ("iterate", "update", "reconcile", "replay")
 SETTINGS = f"""\
 project_name: speed
 path: results
@@ -81,7 +81,7 @@ def seconds_of(arguments: Sequence[str], folder: Path, **environment: str) -> fl
 def timed_jobs(
     package: Path, table: pd.DataFrame, engine: str, jobs: Sequence[str]
 ) -> Iterator[tuple[str, float]]:
-    """A search that lacks the last month, an update with it, and then one override."""
+    """A search that lacks the last month, an update with it, one override, and twelve origins."""
     last = table["Date"].max()
     with TemporaryDirectory() as name:
         folder, settings = Path(name), f"{SETTINGS}engine: {engine}\n"
@@ -93,7 +93,13 @@ def timed_jobs(
                 (folder / "overrides.csv").write_text(f"id,date,percent\ns0,{month:%Y-%m-%d},10\n")
                 settings += "overrides: overrides.csv\n"
             (folder / "settings.yaml").write_text(settings)
-            command = ["-m", "combocast", job, "settings.yaml"]
+            command = [
+                "-m",
+                "combocast",
+                job,
+                "settings.yaml",
+                *["--origins=12"] * (job == "replay"),
+            ]
             yield job, seconds_of(command, folder, PYTHONPATH=str(package))
 
 
@@ -116,8 +122,11 @@ def main() -> None:
     packages = {"This checkout": package_folder(Path(__file__).resolve().parents[1])}
     if given.beside:
         packages["The other"] = package_folder(given.beside)
+    jobs = [
+        job for job in JOBS[: given.jobs] if not (given.beside and job == "replay")
+    ]  # it is new
     runs = [
-        {"Code": name, **dict(timed_jobs(package, table, given.engine, JOBS[: given.jobs]))}
+        {"Code": name, **dict(timed_jobs(package, table, given.engine, jobs))}
         for _ in range(given.repeats)
         for name, package in packages.items()
     ]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from combocast.api.info import AgentInfo, paths_and_frames
 from combocast.settings.loading import validate_scenarios
+from combocast.summaries.replay_summary import ReplaySummary
 from combocast.summaries.summary import Summary
 from combocast.workflows import label as labelling
 from combocast.workflows.intake import Frames
@@ -13,8 +14,11 @@ from combocast.workflows.iterate import iterate
 from combocast.workflows.proposals import accept
 from combocast.workflows.publish import publish
 from combocast.workflows.reconcile import reconcile
+from combocast.workflows.replay import replay
 from combocast.workflows.scenarios import work_out_scenarios
 from combocast.workflows.update import update
+
+_ROWS_READ_AT_ONCE = 1_000_000
 
 
 def iterate_forecast(
@@ -76,6 +80,29 @@ def update_forecast(
         seed=seed,
     )
     return update(settings, agent_info.source, **agent_info.frames)
+
+
+def replay_forecast(
+    agent_info: AgentInfo,
+    origins: int,
+    *,
+    every: int | None = None,
+    use_llm: bool = False,
+    parallel_processing: str | None = None,
+    num_cores: int | None = None,
+) -> ReplaySummary:
+    """Say what a search would have issued at so many past origins, from what was known at each.
+
+    Origins are `every` periods apart: by default one, but a week of days and a day of hours. It
+    makes no version, and calls the LLM only with `use_llm`. Print the result, or take its `table`.
+    """
+    settings = agent_info.settings_for(parallel_processing, num_cores=num_cores)
+    result = replay(
+        settings, Frames(agent_info.source, **agent_info.frames), origins, every, use_llm
+    )
+    if result.rows <= _ROWS_READ_AT_ONCE:
+        _ = result.table  # now, so that it outlasts the next replay
+    return result
 
 
 def reconcile_forecast(

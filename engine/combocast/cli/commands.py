@@ -39,6 +39,13 @@ def update(settings: Settings, _: Namespace) -> None:
     print(update(settings))
 
 
+def replay(settings: Settings, arguments: Namespace) -> None:
+    from combocast.workflows.intake import Frames
+    from combocast.workflows.replay import replay
+
+    print(replay(settings, Frames(), arguments.origins, arguments.every, arguments.use_llm))
+
+
 def reconcile(settings: Settings, arguments: Namespace) -> None:
     from combocast.workflows.reconcile import reconcile
 

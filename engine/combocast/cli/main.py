@@ -95,6 +95,7 @@ def _parser() -> ArgumentParser:
         "--retry-fallbacks", action="store_true", help="redo only the combos that fell back"
     )
     add(commands.update, "refit the stored choices on new data, and score the earlier forecasts")
+    _add_replay(add(commands.replay, "say what would have been issued at past origins"))
     reconcile = add(
         commands.reconcile, "apply new overrides, a new budget or another method, with no refit"
     )
@@ -138,6 +139,13 @@ def _parser() -> ArgumentParser:
 
 def _add_version(parser: ArgumentParser, about: str) -> None:
     parser.add_argument("--agent-version", metavar="VERSION", help=f"a number or label; {about}")
+
+
+def _add_replay(parser: ArgumentParser) -> None:
+    parser.add_argument("--origins", type=int, required=True, metavar="N", help="how many")
+    about = "periods between them; default: 1, but a week of days and a day of hours"
+    parser.add_argument("--every", type=int, metavar="PERIODS", help=about)
+    parser.add_argument("--use-llm", action="store_true", help="call the LLM at every origin")
 
 
 def _add_label(parser: ArgumentParser) -> None:

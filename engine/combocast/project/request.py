@@ -55,9 +55,16 @@ def _only_reconciled_since(request: Request, current: Run, runs: list[Run]) -> b
 
 
 def begin_run(runtime: Runtime, request: Request, follows: int | None, based_on: int | None) -> Run:
-    runs = all_runs(runtime)
-    run = Run(
-        agent_version=1 + max((run.agent_version for run in runs), default=0),
+    number = 1 + max((run.agent_version for run in all_runs(runtime)), default=0)
+    save_runs(runtime, run := new_run(request, number, follows, based_on))
+    return run
+
+
+def new_run(
+    request: Request, number: int, follows: int | None = None, based_on: int | None = None
+) -> Run:
+    return Run(
+        agent_version=number,
         run_id=uuid4().hex,
         kind=request.kind,
         based_on=based_on,
@@ -73,8 +80,6 @@ def begin_run(runtime: Runtime, request: Request, follows: int | None, based_on:
         follows=follows,
         gate=request.settings.gate.action,
     )
-    save_runs(runtime, run)
-    return run
 
 
 def differences(run: Run, request: Request) -> list[str]:

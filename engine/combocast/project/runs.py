@@ -18,7 +18,7 @@ from combocast.tables.layout import Layout
 from combocast.tables.results import DAILY_FORECAST, FORECASTS, FORMAT_VERSION, RUNS
 from combocast.tables.table import Table
 
-Kind = Literal["iterate", "update", "reconcile"]
+Kind = Literal["iterate", "update", "reconcile", "replay"]
 Status = Literal[
     "running",
     "held",  # finished, but the gate stopped it
@@ -107,9 +107,13 @@ class Run(BaseModel):
 
 def all_runs(runtime: Runtime) -> list[Run]:
     """Oldest first."""
-    if not runtime.exists(RUNS.name):
+    return runs_in(runtime, RUNS)
+
+
+def runs_in(runtime: Runtime, table: Table) -> list[Run]:
+    if not runtime.exists(table.name):
         return []
-    rows = runtime.collect(runtime.read(RUNS.name)).sort_values("agent_version")
+    rows = runtime.collect(runtime.read(table.name)).sort_values("agent_version")
     if (newest := rows["format_version"].max()) > FORMAT_VERSION:
         raise CombocastError(
             f"This project's tables have format version {newest}, and this combocast reads up to "

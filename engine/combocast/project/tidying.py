@@ -11,7 +11,8 @@ from combocast.project.runs import (
 )
 from combocast.runtime import Runtime
 from combocast.runtime.migration import RETIRED
-from combocast.tables.catalogue import FITS, PUBLIC, SCRATCH, STATE, TRACK_RECORD
+from combocast.tables.catalogue import FITS, PUBLIC, REPLAYS, SCRATCH, STATE, TRACK_RECORD
+from combocast.tables.replay import NO_VERSION
 from combocast.tables.results import RUNS
 from combocast.tables.work import CLAIMS, STAGED
 
@@ -41,6 +42,7 @@ def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
             table.name: whole + [run.agent_version for run in runs if run.was_issued]
             for table in TRACK_RECORD
         },
+        **{table.name: [NO_VERSION] for table in REPLAYS},
         RUNS.name: whole + [run.agent_version for run in runs if run.status != "running"],
     }
     for name, versions in kept.items():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 
 import duckdb
@@ -21,7 +22,7 @@ class DuckQueries:
         self._db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._db.execute(f"{_AS_SPARK_DOES}; SET enable_progress_bar = false")
         self._db.execute("SET enable_external_file_cache = false")  # it would keep all it has read
-        self._views = count()
+        self._numbers, self._views = count(), list[str]()
         self._schemas: dict[tuple[str, ...], pa.Schema] = {}
 
     @staticmethod
@@ -48,10 +49,18 @@ class DuckQueries:
         return self._schemas[shape]
 
     def sql(self, query: str, **frames: Frame) -> Frame:
-        views = {name: f"{name}_{next(self._views)}" for name in frames}
+        views = {name: f"{name}_{next(self._numbers)}" for name in frames}
         for name, frame in frames.items():
             frame.create_view(views[name])
+            self._views.append(views[name])
         return self._db.sql(_BACKTICKED.sub(_requoted, query).format(**views))
+
+    @contextmanager
+    def passing(self) -> Iterator[None]:
+        earlier = len(self._views)
+        yield
+        while len(self._views) > earlier:
+            self._db.execute(f"DROP VIEW {_quoted(self._views.pop())}")
 
     def cached(self, frame: Frame) -> Frame:
         return self.frame(frame.to_arrow_table())

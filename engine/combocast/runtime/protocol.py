@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
@@ -39,6 +40,9 @@ class Runtime(Protocol):
         `{name}` stands for a frame, and backticks quote a column. Users' values never go into
         the text: pass them as a frame and join.
         """
+
+    def passing(self) -> AbstractContextManager[None]:
+        """The frames of queries that are made within it end with it, and free their memory."""
 
     def cached(self, frame: Frame) -> Frame:
         """The same rows, worked out once if the engine has somewhere to keep them."""

@@ -7,6 +7,7 @@ Spark still makes every commit, runs the fits, and takes any query that has a la
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import pandas as pd
@@ -57,6 +58,11 @@ class SmallTablesOnDriver(Runtime):
         if not any(map(_is_on_spark, frames.values())):
             return self._driver.sql(query, **frames)
         return self._spark.sql(query, **{name: self._sent(one) for name, one in frames.items()})
+
+    @contextmanager
+    def passing(self) -> Iterator[None]:
+        with self._driver.passing(), self._spark.passing():
+            yield
 
     def cached(self, frame: Frame) -> Frame:
         return self._holder(frame).cached(frame)

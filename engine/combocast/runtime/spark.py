@@ -4,7 +4,7 @@ import gc
 import re
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from urllib.parse import unquote
@@ -89,6 +89,12 @@ class SparkRuntime(Runtime):
             frame.createTempView(views[name])
             self._views.append(views[name])
         return self._spark.sql(query.format(**views))
+
+    @contextmanager
+    def passing(self) -> Iterator[None]:
+        earlier = len(self._views)
+        yield
+        self._drop_views(earlier)
 
     def cached(self, frame: Frame) -> Frame:
         return frame  # serverless has no cache
@@ -227,7 +233,10 @@ class SparkRuntime(Runtime):
         return self._seen[table]
 
     def close(self) -> None:
-        while self._views:
+        self._drop_views(0)
+
+    def _drop_views(self, kept: int) -> None:
+        while len(self._views) > kept:
             self._spark.catalog.dropTempView(self._views.pop())
 
     def _free_earlier_frames(self) -> None:

@@ -7,6 +7,7 @@ from combocast.tables import (
     events,
     hierarchy,
     notes,
+    replay,
     results,
     scenarios,
     work,
@@ -45,7 +46,10 @@ PUBLIC: tuple[Table, ...] = (
     notes.LLM_FORECASTS,
     *accuracy.SCORES,
     accuracy.UPDATE_CHECKS,
+    replay.REPLAY_FORECASTS,
 )
+# They belong to no version.
+REPLAYS = (replay.REPLAY_FORECASTS, replay.REPLAY, replay.REPLAYED)
 # What was issued and how it fared. These outlive a dropped version.
 TRACK_RECORD = (
     results.RUNS,
@@ -75,4 +79,4 @@ SCRATCH = (
     scenarios.SCENARIO_RECONCILED,
 )
 
-TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}
+TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH, *REPLAYS)}

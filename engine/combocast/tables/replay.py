@@ -1,10 +1,13 @@
 """What the engine would have issued at past origins, and what others did issue."""
 
 from combocast.tables.intervals import BOUNDS
+from combocast.tables.results import RUNS
 from combocast.tables.table import DATE, FLAG, NUMBER, TEXT, WHOLE, Table
 
 OURS = "combocast"
 NAIVE = "seasonal_naive"
+NO_VERSION = 0  # the agent_version of a replay's rows
+AMOUNTS = dict.fromkeys(["event_amount", "review_amount", "override_amount"], NUMBER)
 
 REPLAY_FORECASTS = Table(
     "replay_forecasts",
@@ -23,9 +26,19 @@ REPLAY_FORECASTS = Table(
         "forecast": NUMBER,
         "actual": NUMBER,
         **BOUNDS,
-        "event_amount": NUMBER,
-        "review_amount": NUMBER,
-        "override_amount": NUMBER,
+        **AMOUNTS,
     },
+    keyed=True,
+)
+REPLAY = Table("_replay", "The latest replay, once it is whole, as a run.", RUNS.columns)
+REPLAYED = Table(
+    "_replayed",
+    "The origins that are replayed so far. _request is the fingerprint of their data and settings.",
+    {
+        name: kind
+        for name, kind in REPLAY_FORECASTS.columns.items()
+        if name not in ("source", "actual")
+    }
+    | {"_naive": NUMBER, "_request": TEXT},
     keyed=True,
 )

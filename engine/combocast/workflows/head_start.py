@@ -13,7 +13,7 @@ from combocast.tracking import Tracker
 _LARGE_BYTES = 2 * 2**20  # of input: about 1,000 monthly series
 
 
-def give_head_start(settings: Settings, tracker: Tracker, *, fits: bool) -> None:
+def give_head_start(settings: Settings, tracker: Tracker | None, *, fits: bool) -> None:
     """A job that fits many series waits first for its workers, and any other for MLflow."""
     if settings.engine != "local":
         return
@@ -21,7 +21,7 @@ def give_head_start(settings: Settings, tracker: Tracker, *, fits: bool) -> None
     with suppress(OSError):  # reading it will tell why
         if fits and file.is_file() and file.stat().st_size >= _LARGE_BYTES:
             start_pool(settings.num_cores, _load_stages)
-        else:
+        elif tracker:
             tracker.warm_up(settings)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from combocast.agent.combo import reason_to_skip
 from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
+from combocast.core.notes import Note, Reading
 from combocast.inputs import Input, combos_from_rows, read_input
 from combocast.inputs.fingerprint import joined
 from combocast.inputs.notes import notes_fingerprint, read_notes
@@ -84,17 +85,29 @@ def take_in(runtime: Runtime, settings: Settings, kind: Kind, frames: Frames) ->
     earlier = Version(runtime, current) if current and is_alike else None
     given = {"events": frames.events, "budget": frames.budget}
     told = Told.read(placer.names, earlier, **given)
-    data, stated = placer.place(told.events)
-    stated.names.warn_of_blanks()
-    notes = read_notes(runtime, settings, frames.notes)
-    job_notes = JobNotes(
-        ProposalChecker(placer, told.events, data, stated),
-        notes,
+    notes, readings = (
+        read_notes(runtime, settings, frames.notes),
         recalled(runtime, settings, current),
     )
+    scenarios = read_scenarios(settings.scenarios, placer.names)
+    return intake_of(runtime, kind, placer, told, notes, readings, scenarios)
+
+
+def intake_of(
+    runtime: Runtime,
+    kind: Kind,
+    placer: EventPlacer,
+    told: Told,
+    notes: Sequence[Note],
+    readings: Sequence[Reading] = (),
+    scenarios: Sequence[Supposed] = (),
+) -> Intake:
+    """Of what has been read. `placer` has the input and the settings."""
+    data, stated = placer.place(told.events)
+    stated.names.warn_of_blanks()
+    job_notes = JobNotes(ProposalChecker(placer, told.events, data, stated), notes, readings)
     # What the LLM makes of the notes is a result, and so no part of the request.
     fingerprint = joined(data.fingerprint, notes_fingerprint(notes)) if notes else data.fingerprint
-    scenarios = read_scenarios(settings.scenarios, placer.names)
     return _checked(runtime, kind, job_notes, fingerprint, told, scenarios)
 
 

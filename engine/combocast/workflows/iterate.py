@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from combocast.core.errors import UserError
 from combocast.gate.corrections import version_to_follow
+from combocast.llm.chat import Endpoint
 from combocast.pipeline.fitting.pooling import pooling_stage
 from combocast.pipeline.fitting.recipe import choose_recipe
 from combocast.pipeline.fitting.search import checked_endpoint, search_stage
@@ -20,7 +21,7 @@ from combocast.settings import Settings
 from combocast.statements.scenarios import Future
 from combocast.summaries.summary import Summary
 from combocast.tables.work import OUTCOMES, PANEL_CHOICE, POOLED, SERIES
-from combocast.workflows.intake import Frames, take_in, with_notes_read
+from combocast.workflows.intake import Frames, Intake, take_in, with_notes_read
 from combocast.workflows.lifecycle import NewVersion, Workflow
 
 
@@ -73,14 +74,7 @@ class _Iterate(Workflow):
         return self._intake.futures
 
     def run_stages(self, job: Job) -> float:
-        job_notes = self._intake.job_notes
-        store_readings(job, job_notes)
-        snapshot(job, self._intake.input, self._intake.events)
-        _keep_what_succeeded(job)
-        pooling_stage(job)
-        choose_recipe(job, self._endpoint)
-        search_stage(job, self._endpoint, job.read(SERIES), reserved_tokens(job, job_notes))
-        review_stage(job, job_notes, self._intake.plan.overrides, self._endpoint)
+        search(job, self._intake, self._endpoint)
         return write_results(job, self._intake.plan)
 
     def _refuse_changes(self) -> None:
@@ -93,6 +87,18 @@ class _Iterate(Workflow):
                 f"This differs from version {runs[-1].agent_version}: {'; '.join(changes)}. Pass "
                 "overwrite=True to set_agent_info to start a new version; earlier ones are kept."
             )
+
+
+def search(job: Job, intake: Intake, endpoint: Endpoint | None) -> None:
+    """The stages from the input to each combo's own forecast."""
+    job_notes = intake.job_notes
+    store_readings(job, job_notes)
+    snapshot(job, intake.input, intake.events)
+    _keep_what_succeeded(job)
+    pooling_stage(job)
+    choose_recipe(job, endpoint)
+    search_stage(job, endpoint, job.read(SERIES), reserved_tokens(job, job_notes))
+    review_stage(job, job_notes, intake.plan.overrides, endpoint)
 
 
 def _has_fallbacks(version: Version) -> bool:
