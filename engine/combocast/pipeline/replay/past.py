@@ -75,9 +75,10 @@ class Past:
     def _input(self, origin: int) -> Input:
         data, starts = self._data, self._starts[self._starts <= origin]
         span, columns = origin + 1 - int(starts.mean()), data.layout.regressors
+        (day,) = data.layout.calendar.dates([origin]).tolist()
         layout = replace(
             data.layout,
-            hist_end_date=data.layout.calendar.dates(origin).item(),
+            hist_end_date=day,
             regressors=tuple(
                 x for x in columns if x.name != self._today.settings.lead_time_variable
             ),
