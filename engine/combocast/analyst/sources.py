@@ -14,6 +14,7 @@ from pyarrow.dataset import Dataset, dataset
 
 from combocast.project.export import write_parquet
 from combocast.project.labels import VersionName
+from combocast.project.latest_replay import latest_replay
 from combocast.project.runs import Run, all_runs, stored_run
 from combocast.runtime import Runtime, open_runtime
 from combocast.runtime.migrating import Migrating
@@ -22,6 +23,7 @@ from combocast.storage.delta import open_dataset
 from combocast.tables.accuracy import SCORES
 from combocast.tables.catalogue import PUBLIC, TRACK_RECORD
 from combocast.tables.comparing import LABELS
+from combocast.tables.replay import REPLAY_FORECASTS
 from combocast.tables.results import CURRENT_FORECAST, FORECASTS, RUNS
 from combocast.tables.table import Table
 
@@ -68,15 +70,22 @@ def open_tables(settings: Settings) -> Iterator[tuple[Runtime, Scan]]:
         yield runtime, partial(_scan, settings.project_root) if is_scanned else _copier(runtime)
 
 
-def open_project(settings: Settings, version: VersionName | None = None) -> ProjectTables:
-    """A `version`, published or not, takes the place of the current one."""
+def open_project(
+    settings: Settings, version: VersionName | None = None, or_replay: bool = False
+) -> ProjectTables:
+    """A `version` takes the place of the current one, and a replay may, where there is none."""
     with open_tables(settings) as (runtime, rows_of):
-        current, runs = stored_run(runtime, version), all_runs(runtime)
-        sources = {}
+        runs, sources = all_runs(runtime), {}
+        if replay := latest_replay(runtime):
+            name, about = REPLAY_FORECASTS.name, REPLAY_FORECASTS.about
+            sources[name] = Source(name, about, rows_of(name, None))
+            if or_replay and version is None and not any(run.is_complete for run in runs):
+                return ProjectTables(replay.run, [], sources)
+        current = stored_run(runtime, version)
         for table in PUBLIC:
             # A job replaces current_forecast before it marks its version complete.
             stored = (FORECASTS if table is CURRENT_FORECAST else table).name
-            if not runtime.exists(stored):
+            if table is REPLAY_FORECASTS or not runtime.exists(stored):
                 continue
             versions = _shown_versions(table, runs)
             shown = versions if table in _HISTORIES else [current.agent_version]

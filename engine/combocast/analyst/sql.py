@@ -29,13 +29,14 @@ _TABLE_ROWS = 200
 def print_query(
     settings: Settings, query: str, form: str, out: TextIO, version: str | None = None
 ) -> None:
-    project = open_project(settings, version)
+    project = open_project(settings, version, or_replay=True)
     try:
         with sealed_database(project.sources.values()) as database:
             PRINTERS[form](select(database, query), out)
     except QueryError as error:
         tables = ", ".join(name for name in project.sources if "." not in name)
         where = f"The tables are {tables}. `DESCRIBE table` lists one's columns."
+        where = "This project has no finished forecast. " * (not project.versions) + where
         lines = [str(error), *project.run.read_layout().other_names(), where]
         raise UserError("\n".join(lines)) from None
     if _may_expect_history(query.lower(), project):

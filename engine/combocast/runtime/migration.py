@@ -39,6 +39,7 @@ RETIRED = ("_carried", "_panel", "_panel_fits", "_refits", "_revised_fits", "_sc
 _TAKEN_SINCE = {
     *("scenario", "expected_value", "expected_wmape", "amount", "rank"),
     *("budget_amount", "budget_variance", "budget_chance"),
+    *("source", "event_amount", "review_amount", "override_amount"),
 }
 _LAST_YEAR = 2199
 _MODEL_LISTS = ("models_to_run", "models_not_to_run", "extra_models")

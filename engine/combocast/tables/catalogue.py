@@ -8,6 +8,7 @@ from combocast.tables import (
     events,
     hierarchy,
     notes,
+    replay,
     results,
     scenarios,
     work,
@@ -48,7 +49,10 @@ PUBLIC: tuple[Table, ...] = (
     notes.LLM_FORECASTS,
     *accuracy.SCORES,
     accuracy.UPDATE_CHECKS,
+    replay.REPLAY_FORECASTS,
 )
+# They belong to no version.
+REPLAYS = (replay.REPLAY_FORECASTS, replay.REPLAY, replay.REPLAYED)
 # What was issued and how it fared. These outlive a dropped version.
 TRACK_RECORD = (
     results.RUNS,
@@ -78,4 +82,4 @@ SCRATCH = (
     scenarios.SCENARIO_RECONCILED,
 )
 
-TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH)}
+TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH, *REPLAYS)}

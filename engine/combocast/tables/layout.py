@@ -35,6 +35,7 @@ _OURS = """
     previous_forecast rationale reason reconciled record regressors_dropped regressors_kept role
     run_id seconds section series status step target text tokens tool total value wave weight
     weighted_mape wmape budget_amount budget_chance budget_variance scenario amount rank
+    source event_amount review_amount override_amount
 """
 RESERVED = frozenset(_OURS.split())
 _LONGEST = 60

@@ -34,6 +34,7 @@ from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.analyst import Ask
 from combocast.settings.data import DataSettings
+from combocast.tables.replay import REPLAY
 from combocast.tables.results import RUNS
 
 _NOT_FOR_ONE_SERIES = (
@@ -140,10 +141,10 @@ class QueryProject(Request):
 
     def serve(self, workspace: Workspace) -> ToolResult:
         folder = workspace.admit(self.project)
-        if not (folder / RUNS.name).is_dir():
+        if not any((folder / table.name).is_dir() for table in (RUNS, REPLAY)):
             raise ToolError(f"{folder} is not a project. Name the folder that holds `runs`.")
         settings = settings_for({}, (), path=str(folder.parent), project_name=folder.name)
-        project = open_project(settings)
+        project = open_project(settings, or_replay=True)
         sources = list(project.sources.values())
         if not self.query:
             plain = [one for one in sources if "." not in one.name]
