@@ -297,3 +297,15 @@ def test_the_scratch_tables_of_an_older_release_are_tidied(tmp_path):
     assert all(len(read_table(str(table))) for table in old)
     assert main(["update", str(project / "settings.yaml"), "--set", "keep_versions=1"]) == 0
     assert not any(len(read_table(str(table))) for table in old)
+
+
+@pytest.mark.parametrize(("release", "name"), PROJECTS[:2])
+def test_old_scores_gain_their_keys(tmp_path, release, name):
+    settings = settings_of(tmp_path, release, name)
+    keys, table = list(settings.combo_variables), root_of(tmp_path, settings) / "forecast_accuracy"
+    before = stored(table)
+    assert not set(keys) & set(before)
+    migrate(settings)
+    after = stored(table)
+    assert len(after) == len(before) > 0
+    assert after[keys].agg("--".join, axis="columns").tolist() == after["combo"].tolist()

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -23,6 +24,7 @@ from combocast.planning.fiscal import fiscal_spans
 from combocast.runtime.protocol import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables import results
+from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.catalogue import TABLES
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.events import EVENTS, STATEMENTS
@@ -39,6 +41,7 @@ RETIRED = ("_carried", "_panel", "_panel_fits", "_refits", "_revised_fits", "_sc
 _TAKEN_SINCE = {
     *("scenario", "expected_value", "expected_wmape"),
     *("budget_amount", "budget_variance", "budget_chance"),
+    *("source", "override_amount", *FORECAST_ACCURACY.columns),
 }
 _LAST_YEAR = 2199
 _MODEL_LISTS = ("models_to_run", "models_not_to_run", "extra_models")
@@ -105,7 +108,7 @@ class Migration:
     def _store(self, table: Table) -> None:
         runtime, stored = self._runtime, self._runtime.read(table.name)
         schema, upgraded = runtime.schema(stored), self._upgraded(table, stored)
-        if self._renamed_keys(table, schema):
+        if self._renamed_keys(table, schema) or self._lacking_keys(table, schema):
             runtime.write(upgraded, table.name)
             return
         if set(table.columns) - set(schema.names):
@@ -130,6 +133,14 @@ class Migration:
         names = {name: name for name in schema.names} | self._renamed_keys(table, schema)
         columns = ", ".join(f"`{old}` AS `{new}`" for old, new in names.items())
         rows = runtime.sql(f"SELECT {columns} FROM {{given}}", given=rows)
+        if keys := self._lacking_keys(table, schema):
+            named = ", ".join(f"max(`{key}`) AS `{key}`" for key in keys)
+            query = f"""
+                SELECT * FROM {{given}} LEFT JOIN (
+                    SELECT combo, {named} FROM {{issued}} GROUP BY combo
+                ) AS named USING (combo)
+            """
+            rows = runtime.sql(query, given=rows, issued=self.read(results.FORECASTS.name))
         kinds = table.schema(self._layouts[-1])
         added = {
             name: pa.nulls(1, kinds.field(name).type)
@@ -312,6 +323,14 @@ class Migration:
             if table.keyed and old in stored.names and new not in stored.names
             if table.columns.get(old) != stored.field(old).type
         }
+
+    def _lacking_keys(self, table: Table, stored: pa.Schema) -> list[str]:
+        """Format 1 scored forecasts by their combos' names alone."""
+        if table is not FORECAST_ACCURACY:
+            return []
+        keys = (_with_names(layout, self._new_names).stored_keys for layout in self._layouts)
+        issued = self._runtime.schema(self.read(results.FORECASTS.name)).names
+        return sorted({*chain(*keys)}.intersection(issued).difference(stored.names))
 
     def _new_runs(self) -> pa.Table:
         runs = self._runs.astype(object).where(self._runs.notna(), None).to_dict("records")

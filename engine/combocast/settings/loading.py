@@ -58,6 +58,8 @@ def validate_settings(values: Mapping[str, Any], folder: Path | str = Path()) ->
     }
     if isinstance(scenarios := values.get("scenarios"), Mapping):
         located["scenarios"] = {name: _locate(one, folder) for name, one in scenarios.items()}
+    if isinstance(others := values.get("other_forecasts"), Mapping):
+        located["other_forecasts"] = {x: _resolve("input_data", others[x], folder) for x in others}
     try:
         return Settings.model_validate({**values, **located})
     except ValidationError as error:

@@ -15,6 +15,7 @@ from combocast.settings.fiscal import FiscalSettings
 from combocast.settings.gate import GateSettings
 from combocast.settings.group import Mark
 from combocast.settings.measures import MeasureSettings
+from combocast.settings.others import OtherSettings
 from combocast.settings.platform import PlatformSettings
 from combocast.settings.scenarios import ScenarioSettings
 from combocast.settings.search import NoteSettings, SearchSettings, UpdateSettings
@@ -24,6 +25,7 @@ class Settings(
     AnalystSettings,
     GateSettings,
     ScenarioSettings,
+    OtherSettings,
     UpdateSettings,
     NoteSettings,
     DistributionSettings,

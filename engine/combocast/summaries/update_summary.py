@@ -15,6 +15,7 @@ from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.report.record import statement_scores
 from combocast.runtime import Frame
+from combocast.scorecard.card import PER_COMBO
 from combocast.summaries.summary import labelled
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.intervals import INTERVALS
@@ -153,7 +154,7 @@ def _surprises(job: Job, previous: Version) -> str:
 
 def _track_record(issued: Mapping[str, float]) -> str:
     wordings = {
-        "issued_wmape": "WMAPE {:.1%}",
+        "issued_wmape": PER_COMBO + " {:.1%}",
         "issued_bias": "bias {:+.1%}",
         "issued_value_added": "value added over seasonal naive {:+.0%}",
         "issued_coverage_80": "the 80% interval held {:.0%}",

@@ -15,7 +15,7 @@ FORECAST_ACCURACY = Table(
     "event_value_added how much smaller they made its error: above zero, they helped. "
     "forecast_without_llm is model_forecast without the LLM's events and revisions, "
     "llm_value_added how much smaller those made the error, and llm_tokens the row's share of "
-    "their cost.",
+    "their cost. review_amount is what its revisions alone added.",
     {
         "combo": TEXT,
         "origin": DATE,
@@ -37,7 +37,29 @@ FORECAST_ACCURACY = Table(
         "forecast_without_llm": NUMBER,
         "llm_value_added": NUMBER,
         "llm_tokens": NUMBER,
+        "review_amount": NUMBER,
     },
+    keyed=True,
+)
+OTHER_ACCURACY = Table(
+    "other_accuracy",
+    "The forecasts in the setting other_forecasts, where actuals have come: a row per source (its "
+    "name), combo or total, origin and horizon. agent_version is the version that we issued from "
+    "that origin. To compare on the same points, join forecast_accuracy on agent_version, combo "
+    "and horizon. Filter on level before summing.",
+    {
+        "combo": TEXT,
+        "level": TEXT,
+        "is_leaf": FLAG,
+        "source": TEXT,
+        "origin": DATE,
+        "date": DATE,
+        "horizon": WHOLE,
+        "actual": NUMBER,
+        "forecast": NUMBER,
+        "error": NUMBER,
+    },
+    keyed=True,
 )
 STATEMENT_ACCURACY = Table(
     "statement_accuracy",
@@ -60,7 +82,8 @@ STATEMENT_ACCURACY = Table(
         "is_superseded": FLAG,
     },
 )
-SCORES = (FORECAST_ACCURACY, STATEMENT_ACCURACY)  # filed under the versions that issued them
+# Filed under the versions that issued them.
+SCORES = (FORECAST_ACCURACY, STATEMENT_ACCURACY, OTHER_ACCURACY)
 UPDATE_CHECKS = Table(
     "update_checks",
     "What an update found, a row per combo of it or of the version before. action is 'refitted', "

@@ -9,27 +9,28 @@ import pyarrow as pa
 
 from combocast.core.arrays import Ints
 from combocast.core.codec import decode
-from combocast.core.series import Combo
+from combocast.core.series import BLANK, Combo
 from combocast.evaluation.grids import Histories
 from combocast.pipeline.batches import Block
 from combocast.pipeline.earlier import issued_as_renamed
 from combocast.pipeline.job import Job
+from combocast.pipeline.results import components
 from combocast.pipeline.track_record.statement_scores import score_statements
 from combocast.project.runs import Run
 from combocast.project.version import column_list, literal
 from combocast.runtime import Frame
+from combocast.scorecard.records import holds
 from combocast.tables import errors
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.events import EVENTS
 from combocast.tables.intervals import BOUNDS, INTERVALS
-from combocast.tables.notes import LLM_FORECASTS
+from combocast.tables.notes import LLM_FORECASTS, REVIEWS
 from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS
 from combocast.tables.table import FLAG, NUMBER, TEXT, WHOLE, date_column
 
 _ACTUALS = pa.schema(
     {"combo": TEXT, "period": WHOLE, "horizon": WHOLE, "actual": NUMBER, "naive_forecast": NUMBER}
 )
-_ROUNDING = "1e-9 * abs(actual)"
 
 
 def score_issued(job: Job, runs: list[Run]) -> None:
@@ -39,6 +40,11 @@ def score_issued(job: Job, runs: list[Run]) -> None:
     that came from a later version than these.
     """
     known_until = max(run.read_layout().hist_end_date for run in [*runs, job.run])
+    attributes = [column.stored for column in job.layout.attributes]
+    described = "".join(
+        f"coalesce(leaves.`{name}`, scored.`{name}`, '{BLANK}') AS `{name}`, "
+        for name in attributes
+    )
     paired = job.sql(
         f"""
         SELECT issued.*, versions.origin, versions.is_superseded,
@@ -48,10 +54,11 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             coalesce(told.events, scored.events) AS events,
             coalesce(told.event_amount, scored.event_amount) AS event_amount,
             issued.model_forecast - llm.with_llm + llm.without_llm AS forecast_without_llm,
-            llm.tokens AS llm_tokens
+            {described}llm.tokens AS llm_tokens,
+            coalesce(revised.amount, scored.review_amount) AS review_amount
         FROM (
             SELECT agent_version, combo, `date`, horizon, forecast, model_forecast,
-                {column_list(BOUNDS)}
+                {column_list([*job.layout.stored_keys, *BOUNDS])}
             FROM {{issued}}
         ) AS issued
         JOIN {{versions}} AS versions ON issued.agent_version = versions.agent_version
@@ -68,7 +75,12 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             AND told.combo = issued.combo AND told.`date` = issued.`date`
         LEFT JOIN {{llm}} AS llm ON llm.agent_version = issued.agent_version
             AND llm.combo = issued.combo AND llm.horizon = issued.horizon
+        LEFT JOIN {{revised}} AS revised ON revised.agent_version = issued.agent_version
+            AND revised.combo = issued.combo AND revised.`date` = issued.`date`
+        {"LEFT JOIN {leaves} AS leaves ON leaves.combo = issued.combo" * bool(attributes)}
         """,
+        leaves=job.sql(f"SELECT {column_list(['combo', *attributes])} FROM {{best_runs}}"),
+        revised=_review_components(job, runs),
         issued=issued_as_renamed(job, FORECASTS, runs),
         parts=_event_components(job, runs),
         llm=issued_as_renamed(job, LLM_FORECASTS, runs),
@@ -76,13 +88,11 @@ def score_issued(job: Job, runs: list[Run]) -> None:
         now=actuals_since(job, [run for run in runs if run.has_same_subject(job.run)]),
         scored=job.read_all(FORECAST_ACCURACY),
     )
-    within = ", ".join(
-        f"actual BETWEEN {one.low} - {_ROUNDING} AND {one.high} + {_ROUNDING} AS {one.within}"
-        for one in INTERVALS
-    )
+    within = ", ".join(f"{holds(interval)} AS {interval.within}" for interval in INTERVALS)
     scores = job.sql(
         f"""
-        SELECT agent_version, combo, origin, `date`, horizon,
+        SELECT agent_version, combo, {column_list(job.layout.stored_labels)},
+            origin, `date`, horizon,
             actual, forecast, model_forecast, naive_forecast,
             forecast - actual AS error,
             model_forecast - actual AS model_error,
@@ -92,7 +102,8 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             abs(model_forecast - event_amount - actual) - abs(model_forecast - actual)
                 AS event_value_added,
             forecast_without_llm, llm_tokens,
-            abs(forecast_without_llm - actual) - abs(model_forecast - actual) AS llm_value_added
+            abs(forecast_without_llm - actual) - abs(model_forecast - actual) AS llm_value_added,
+            review_amount
         FROM {{paired}} WHERE actual IS NOT NULL
         """,
         paired=paired,
@@ -116,11 +127,19 @@ def _event_components(job: Job, runs: list[Run]) -> Frame:
     )
 
 
+def _review_components(job: Job, runs: list[Run]) -> Frame:
+    if not job.runtime.exists(REVIEWS.name):
+        return job.runtime.frame(FORECAST_COMPONENTS.schema(job.layout).empty_table())
+    query = f"SELECT * FROM {{parts}} WHERE component = '{components.REVIEW}'"
+    return job.sql(query, parts=issued_as_renamed(job, FORECAST_COMPONENTS, runs))
+
+
 def issued_accuracy(job: Job) -> dict[str, float]:
     """Pooled over every origin, combo and horizon. A figure that has no meaning is left out."""
     coverages = ", ".join(
         f"avg(CAST({one.within} AS INT)) AS issued_coverage_{one.percent}" for one in INTERVALS
     )
+    has_our_keys = " AND ".join(f"`{key}` IS NOT NULL" for key in job.layout.stored_keys)
     pooled = job.query(
         f"""
         SELECT count(*) AS issued_points,
@@ -129,7 +148,7 @@ def issued_accuracy(job: Job) -> dict[str, float]:
             {errors.bias()} AS issued_bias,
             sum(value_added) / nullif(sum(abs(naive_error)), 0) AS issued_value_added,
             {coverages}
-        FROM {{scores}} WHERE NOT is_superseded
+        FROM {{scores}} WHERE NOT is_superseded AND {has_our_keys}
         """,
         scores=job.leading.read_all(FORECAST_ACCURACY),
     )

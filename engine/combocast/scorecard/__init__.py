@@ -1,0 +1,1 @@
+"""Who forecast better, in a replay or as issued. The sums are SQL, and the conclusions numpy."""

@@ -1,0 +1,78 @@
+"""Rows in the shape of `replay_forecasts`, and the scorecard of them."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from combocast.runtime import open_runtime
+from combocast.scorecard.card import scorecards
+from combocast.scorecard.records import replayed
+from combocast.settings import validate_settings
+from combocast.tables.layout import Column, Layout
+from combocast.tables.replay import REPLAY_FORECASTS
+
+KEYS = ["Region", "Product"]
+SERIES = [(region, product) for region in ("North", "South") for product in ("Tea", "Oats", "Rye")]
+MONTHS = pd.date_range("2021-01-01", periods=60, freq="MS").date
+
+
+def replay_rows(noises, origins=12, horizon=3, series=SERIES, seed=0):
+    """Each source misses by its own noise, which may be a dict by product."""
+    rng = np.random.default_rng(seed)
+    actuals = rng.uniform(80, 120, (len(series), len(MONTHS)))
+    rows = pd.DataFrame(
+        {
+            "combo": "--".join(keys),
+            **dict(zip(KEYS, keys, strict=True)),
+            "source": source,
+            "origin": MONTHS[origin],
+            "date": MONTHS[origin + lag],
+            "horizon": lag,
+            "actual": actuals[at, origin + lag],
+            "forecast": actuals[at, origin + lag]
+            + rng.normal(0, noise[keys[1]] if isinstance(noise, dict) else noise),
+        }
+        for source, noise in noises.items()
+        for at, keys in enumerate(series)
+        for origin in range(origins)
+        for lag in range(1, horizon + 1)
+    )
+    return rows.assign(agent_version=0, level="Region / Product", is_leaf=True)
+
+
+def store_replay(settings, rows):
+    layout = Layout("month", date.min, tuple(Column(key, key) for key in KEYS))
+    schema = REPLAY_FORECASTS.schema(layout)
+    table = pa.Table.from_pandas(rows.reindex(columns=schema.names), schema, preserve_index=False)
+    with open_runtime(settings) as runtime:
+        runtime.write(runtime.frame(table), REPLAY_FORECASTS.name)
+
+
+def settings_in(folder, **changes):
+    usual = {
+        "project_name": "test",
+        "path": str(folder),
+        "combo_variables": KEYS,
+        "target_variable": "value",
+        "date_type": "month",
+        "forecast_horizon": 3,
+    }
+    return validate_settings(usual | changes)
+
+
+def card_of(folder, rows, **changes):
+    store_replay(settings := settings_in(folder, **changes), rows)
+    with open_runtime(settings) as runtime:
+        (card,) = scorecards(replayed(runtime, settings))
+    return card
+
+
+def scores_by(comparison, name):
+    (cut,) = (cut for cut in comparison.cuts if cut.name == name)
+    return {score.label: score for score in cut.scores}
+
+
+def wmape(rows):
+    return (rows["forecast"] - rows["actual"]).abs().sum() / rows["actual"].abs().sum()
