@@ -87,7 +87,7 @@ def test_what_cannot_be_scored_is_counted(tmp_path, caplog):
         (HEADER + "North,Tea,2021-03,2021-04,1\nnorth,Tea,2021-03,2021-04,2", "row 3 .north"),
         (HEADER + "North,Tea,,2021-04,1", "origin is blank"),
         (HEADER + "North,Tea,soon,2021-04,1", "cannot be read as dates"),
-        (HEADER + "North,Tea,2021 Q1,2021-04,1", "origin is longer than a month"),
+        (HEADER + "North,Tea,2021 Q1,2021-04,1", "is longer than a month"),
         (HEADER + "North,Tea,2021-03,2021-04,lots", "not a number"),
         (HEADER + "West,Tea,2021-03,2021-04,1", "No forecast can be used"),
         (HEADER + "North,Tea,2021-03,2021-04,", "no forecasts"),

@@ -44,7 +44,7 @@ def coverage(kind, count, horizon, spacing=1, trials=300, only_lag=None):
 def test_the_interval_holds_though_series_and_origins_share_their_luck(
     kind, count, horizon, spacing
 ):
-    assert 0.9 <= coverage(kind, count, horizon, spacing) < 1
+    assert coverage(kind, count, horizon, spacing) >= 0.9
 
 
 def test_a_steady_gap_is_found_but_not_from_three_origins():

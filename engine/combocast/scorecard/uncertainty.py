@@ -15,7 +15,8 @@ from combocast.core.arrays import Floats
 CONFIDENCE = 0.95
 FEWEST = 4  # origins, and dates
 
-_CARRIED = np.array([0, 0.5, 0.75, 0.9, 0.97])[:, None]  # shares of a date's variance
+# Shares of a date's variance, each as likely beforehand. With more high ones, ranges held 99%.
+_CARRIED = np.array([0, 0, 0, 0.15, 0.35, 0.6, 0.9])[:, None]
 _ROUNDING = 1e-9
 
 

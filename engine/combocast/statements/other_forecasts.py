@@ -12,6 +12,7 @@ from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts, refuse_unbounded
 from combocast.inputs.columns import folded, is_unnamed, long_rows
 from combocast.inputs.combos import combo_name, node_name
+from combocast.inputs.date_text import day_part, months_spanned
 from combocast.inputs.dates import read_dates
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Raw, Sought, open_source
@@ -180,6 +181,8 @@ def _with_periods(rows: Rows) -> Rows:
         """
     )
 
+    _refuse_longer_periods(both)
+
     def dated(date_format: str | None) -> Rows:
         own = {"date_variable": "origin or date", "date_format": date_format}
         return read_dates(replace(both, settings=both.settings.model_copy(update=own)))[0]
@@ -190,14 +193,22 @@ def _with_periods(rows: Rows) -> Rows:
         if not rows.settings.date_format:
             raise
         both = dated(None)
-    both = both.then(
+    return both.then(
         f"""
-        SELECT {kept}, _date, _period, _origin FROM {{rows}} LEFT JOIN (
+        SELECT {kept}, _date, _period, _origin FROM {{rows}} JOIN (
             SELECT {origin}, _period AS _origin FROM {{rows}} WHERE _number = 1
         ) AS origins USING ({origin}) WHERE _number = 0
         """
     )
-    both.where("_origin IS NULL").refuse(
-        f"The origin is longer than a {rows.settings.date_type}", "Give its last period."
-    )
-    return both
+
+
+def _refuse_longer_periods(rows: Rows) -> None:
+    """`2024 Q1` would be read as January."""
+    settings, period = rows.settings, rows.settings.date_type
+    which = "_number = 1" if settings.total_rows == "drop" else "_date IS NOT NULL"
+    texts = rows.ask(f"SELECT DISTINCT _date FROM {{rows}} WHERE {which}")["_date"]
+    spans = {text: months_spanned(day_part(text), settings.date_format) for text in texts}
+    if longer := [text for text in spans if spans[text] > settings.frequency.months]:
+        rows.joining(pa.table({"_date": longer}), "_date").refuse(
+            f"An origin or a date is longer than a {period}", f"Name a single {period}."
+        )
