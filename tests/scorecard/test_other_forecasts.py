@@ -63,11 +63,12 @@ def test_every_form_gives_the_same_forecasts(tmp_path, given):
     assert read(tmp_path, given) == (EXPECTED, "planners: 3 forecasts from 1 origin.")
 
 
-def test_a_file_with_fewer_keys_is_of_totals_unless_they_imply_the_rest(tmp_path):
+def test_a_file_with_fewer_keys_is_of_totals_unless_they_imply_the_rest(tmp_path, caplog):
     given = "Product,origin,date,forecast\nTea,2021-03,2021-04,1\nRye,2021-03,2021-04,2"
     history = HISTORY.query("Product != 'Rye' or Region == 'South'")
     found, _ = read(tmp_path, given, history=history)
     assert found == {("(all)--Tea", 1): 1, ("South--Rye", 1): 2}
+    assert "with no column Region, each row is a total" in caplog.text
     found, _ = read(tmp_path, "origin,date,forecast\n2021-03,2021-04,5")
     assert found == {("(all)--(all)", 1): 5}
 

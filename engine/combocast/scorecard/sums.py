@@ -61,13 +61,13 @@ class Sums:
 
     @cached_property
     def lags_in_a_group(self) -> int:
-        return ceil(self._ours["reach"].max() / _MOST_LAGS)
+        return ceil(int(self._ours["reach"].max()) / _MOST_LAGS)
 
     @cached_property
     def dates_in_a_block(self) -> int:
         """The first block starts just after the first origin."""
         span = (self._ours["period"] + self._ours["reach"]).max() - self._ours["period"].min()
-        return ceil(span / _MOST_BLOCKS)
+        return ceil(int(span) / _MOST_BLOCKS)
 
     def by_cut(self) -> pd.DataFrame:
         """By source, cut, label and block. A null block is all of them. `groups` counts labels."""

@@ -30,7 +30,7 @@ class OtherSettings(Group):
     def _are_named_tables(cls, given: object) -> dict[str, object]:
         if not isinstance(given, Mapping):
             raise ValueError("give each a name, as in {planners: forecasts.csv}")
-        tables = {}
+        tables: dict[str, object] = {}
         for name, table in given.items():
             if str(name).strip().lower().replace(" ", "_") in _OURS:
                 raise ValueError(f"{name} is the name of a forecast of ours; choose another")

@@ -45,7 +45,7 @@ class OtherForecast:
         total = sum(self.counts.values())
         parts = [f"{counted(total, 'forecast')} from {counted(len(self.counts), 'origin')}"]
         if origins is not None and (rest := total - sum(self.counts.get(x, 0) for x in origins)):
-            parts.append(f"{rest:,} are from origins at which none of ours is scored")
+            parts.append(f"{rest:,} from origins at which none of ours is scored")
         return f"{self.name}: {'; '.join([*parts, *self.left_out])}."
 
 
@@ -123,6 +123,8 @@ def _long_rows(raw: Raw, names: Names) -> tuple[Rows, list[int]]:
             "keys, `origin` (the last period of history that was known), and either `date` and "
             "`forecast` or a column for each period."
         )
+    if lacking := [key for at, key in enumerate(settings.combo_variables) if at not in labels]:
+        warn(f"In other_forecasts, with no column {some(lacking)}, each row is a total over that.")
     if date and spare:
         warn(f"In other_forecasts, these columns are not used: {some([*map(quoted, spare)])}.")
     own = {
