@@ -16,8 +16,7 @@ def test_they_wait_for_their_actuals(tmp_path):
     settings["other_forecasts"] = {"planners": theirs}
     waiting = str(combocast.update_forecast(run_project(tmp_path, data[:-1], **settings)))
     assert "planners: 1 forecast from 1 origin; 1 from origins" in waiting
-    assert "Against planners" in str(
-        combocast.update_forecast(agent := agent_for(tmp_path, data, **settings))
-    )
+    agent = agent_for(tmp_path, data, **settings)
+    assert "Against planners" in str(combocast.update_forecast(agent))
     (row,) = table_of(agent, "other_accuracy").itertuples()
     assert (row.key_Source, row.date, row.error) == ("a", due, 5 - data["value"].iloc[-1])
