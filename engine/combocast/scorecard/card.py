@@ -141,9 +141,9 @@ def _scorecard(record: Record) -> Scorecard | None:
     def compared(source: str) -> Comparison:
         overall, cells = scores.overall(source), blends.get(source)
         shared = overall.points if overall else 0
-        rest = (int(counts.get(name, 0)) - shared for name in (OURS, source))
+        ours, theirs = (int(counts.get(name, 0)) - shared for name in (OURS, source))
         found = () if cells is None else (knows_more(cells, block), winning_blend(cells, block))
-        return Comparison(source, overall, scores.cuts(source), *rest, *found)
+        return Comparison(source, overall, scores.cuts(source), ours, theirs, *found)
 
     own, measures = scores.overall(OURS), record.layout.measures
     assert own
