@@ -47,10 +47,12 @@ def settings(tmp_path_factory):
         lead_time=3,
         models_to_run=["snaive"],
         overrides="overrides.csv",
+        other_forecasts={"planners": "planners.csv"},
         num_cores=1,
         mlflow={"enabled": False},
     )
     (file.parent / "overrides.csv").write_text("node,date,percent\nTotal,2025-12-01,5")
+    (file.parent / "planners.csv").write_text("City,origin,date,forecast\nAsh,2025-11,2025-12,99")
     (file.parent / "notes.csv").write_text(f"date,text\n2025-12-10,{ORDER}")
     assert main(["iterate", str(file), "--set", "hist_end_date=2025-11-01"]) == 0
     with ScriptedLlm(proposes_the_order) as server:

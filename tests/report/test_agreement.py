@@ -151,7 +151,7 @@ def test_a_series_alone_in_its_subtotal_keeps_its_interval_and_accuracy(towns):
     accuracy = sheet_of(file, "Accuracy")
     assert accuracy.loc["West / Oak", "Main model"] == report.nodes["West--Oak"]["model"]
     for label, node in {"West / Oak": "West--Oak", "North": "North--(all)"}.items():
-        error = accuracy.loc[label, "Error on the holdout"]
+        error = accuracy.loc[label, "Error of the sum, on the holdout"]
         assert error == pytest.approx(report.nodes[node]["error"])
 
 

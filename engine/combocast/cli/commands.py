@@ -124,15 +124,14 @@ def report(settings: Settings, arguments: Namespace) -> None:
 
 def write_report(settings: Settings, file: str, version: str | None = None) -> None:
     from combocast.project.replacing import replacing
-    from combocast.project.runs import stored_run
     from combocast.runtime import open_runtime
     from combocast.storage.locations import expanded
-    from combocast.workflows.reporting import report_on
+    from combocast.workflows.reporting import report_named
 
     if Path(file).suffix.lower() not in (".html", ".htm"):
         raise UserError(f"A report is a web page: end {file} in .html, as in report.html.")
     with open_runtime(settings) as runtime, replacing(settings, expanded(file)) as draft:
-        draft.write_text(report_on(runtime, settings, stored_run(runtime, version)), "utf-8")
+        draft.write_text(report_named(runtime, settings, version), "utf-8")
 
 
 def sql(settings: Settings, arguments: Namespace) -> None:

@@ -15,6 +15,7 @@ from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
 from combocast.project.runs import Run, all_runs, holders_of_fits
 from combocast.runtime import Frame, Runtime
+from combocast.tables.accuracy import SCORES
 from combocast.tables.catalogue import FITS, TABLES
 from combocast.tables.layout import Layout
 from combocast.tables.results import BEST_RUNS
@@ -120,7 +121,7 @@ class Version:
         if not self.runtime.exists(table.name):
             return self.runtime.frame(table.schema(self.layout).empty_table())
         rows = self._stored(table, version)
-        if table.keyed and self.layout.attributes:
+        if table.keyed and (self.layout.attributes or table in SCORES):
             rows = with_labels(self.runtime, self.layout, rows)
         if self._measure is None or "combo" not in table.columns:
             return rows

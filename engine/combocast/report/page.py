@@ -31,7 +31,7 @@ from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 from combocast.tables.intervals import INTERVALS
 
-_STYLES = ("page", "tables", "chart", "views", "explorer", "print")
+_STYLES = ("page", "tables", "chart", "views", "explorer", "scorecard", "print")
 # They become one module, in this order.
 _SCRIPTS = (
     *("format", "dom", "data", "address", "chart", "tooltip", "statements", "fiscal"),
@@ -45,6 +45,7 @@ def build_report(
     attention: Attention,
     bridge_from: BridgeFrom,
     from_budget: Frame | None,
+    scorecard: str,
 ) -> str:
     """The version need not be complete, but its tables must be written."""
     points = points_of(version)
@@ -68,6 +69,7 @@ def build_report(
         scores=statement_scores(version, version.earlier, MOST_SCORED),
         reviews=largest_reviews(version),
         vanished=vanished_combos(version),
+        scorecard=scorecard,
         reconciliation=reconciliation,
         is_same_test=is_same_test(overview.pooled, reconciliation),
         context=context_of(overview),

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from combocast.core import tuning
 from combocast.project.runs import Run
-from combocast.project.version import Version
+from combocast.project.version import Version, column_list
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
@@ -109,7 +109,8 @@ def _scored(version: Version, earlier: Sequence[Run], table: Table = FORECAST_AC
     issued = ", ".join(str(run.agent_version) for run in earlier)
     return version.sql(
         f"""
-        SELECT * FROM {{stored}} WHERE NOT is_superseded AND agent_version IN ({issued})
+        SELECT {column_list(table.columns)} FROM {{stored}}
+        WHERE NOT is_superseded AND agent_version IN ({issued})
             AND `date` < {version.start_of(version.layout.end + 1)}
         """,
         stored=version.read_all(table),

@@ -34,8 +34,10 @@ _OURS = """
     node note notes origin outcome output_tokens override parent part percent period planner
     previous_forecast rationale reason reconciled record regressors_dropped regressors_kept role
     run_id seconds section series status step target text tokens tool total value wave weight
-    weighted_mape wmape budget_amount budget_chance budget_variance scenario amount rank
-    source event_amount review_amount override_amount
+    weighted_mape wmape budget_amount budget_chance budget_variance scenario
+    event_amount event_value_added events forecast_without_llm is_superseded llm_tokens
+    llm_value_added model_error naive_error naive_forecast override_amount review_amount source
+    value_added within_80 within_95 amount rank
 """
 RESERVED = frozenset(_OURS.split())
 _LONGEST = 60

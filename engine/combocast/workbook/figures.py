@@ -134,7 +134,8 @@ class Figures:
         rows = job.sql(
             f"""
             SELECT {keys}, agent_version, `date`, actual, forecast
-            FROM {{scored}} JOIN {{versions}} USING (agent_version)
+            FROM (SELECT agent_version, combo, `date`, actual, forecast FROM {{scored}}) AS scored
+            JOIN {{versions}} USING (agent_version)
             JOIN (SELECT DISTINCT combo, {keys} FROM {{input_data}}) AS leaves USING (combo)
             WHERE `date` < {job.start_of(job.layout.end + 1)} AND actual IS NOT NULL
             """,

@@ -83,12 +83,12 @@ class OutlinedSheets:
 
     def accuracy(self) -> None:
         tested, issued = self._figures.on_the_holdout(), self._figures.as_issued()
-        note = "Shares of the actuals (WMAPE). A subtotal's is the error of its series' sum."
+        note = "Shares of the actuals (WMAPE). In a sum, its series' misses partly cancel."
         page = Page(self._book, "Accuracy", self._title("accuracy"), note)
         block = [
-            Column("Error on the holdout", tested["error"], "percent"),
+            Column("Error of the sum, on the holdout", tested["error"], "percent"),
             Column("Seasonal naive's", tested["naive_error"], "percent"),
-            Column("Error as issued", issued["wmape"], "percent", FORECAST),
+            Column("Error of the sum, as issued", issued["wmape"], "percent", FORECAST),
             Column("Bias as issued", issued["bias"], "percent change", FORECAST),
             Column("Main model", tested["model"], "text"),
         ]

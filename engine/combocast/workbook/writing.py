@@ -10,11 +10,14 @@ from combocast.project.labels import VersionName, all_labels
 from combocast.project.replacing import replacing
 from combocast.project.runs import stored_run
 from combocast.runtime import open_runtime
+from combocast.scorecard.card import replay_alone, scorecards
+from combocast.scorecard.records import issued, replayed
 from combocast.settings import Settings
 from combocast.storage.locations import expanded, shown
 from combocast.workbook.figures import Figures
 from combocast.workbook.outlook import OutlinedSheets
 from combocast.workbook.page import Book
+from combocast.workbook.scorecard import write_scorecards
 from combocast.workbook.stated import write_adjustments, write_findings, write_overrides
 
 MAX_SERIES_YEARS = 5_000
@@ -24,6 +27,10 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
     if Path(shown(file := expanded(file))).suffix.lower() != ".xlsx":
         raise UserError(f"A workbook is an Excel file: end {shown(file)} in .xlsx.")
     with open_runtime(settings) as runtime:
+        if version is None and (cards := replay_alone(runtime, settings)):
+            with replacing(settings, file) as draft, Workbook(draft) as workbook:
+                write_scorecards(Book(workbook, settings.project_name), cards)
+            return
         run = stored_run(runtime, version)
         figures = Figures(job := Job(runtime, run, as_forecast(settings, run)))
         _refuse_too_large(run.combos, len(figures.years))
@@ -43,6 +50,8 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
             write_adjustments(book, job)
             write_overrides(book, job)
             sheets.accuracy()
+            records = replayed(runtime, settings), issued(job, figures.reported.levels)
+            write_scorecards(book, scorecards(*records))
 
 
 def _refuse_too_large(series: int, years: int) -> None:

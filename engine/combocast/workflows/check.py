@@ -18,6 +18,7 @@ from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings
 from combocast.statements.budget import describe_budget
 from combocast.statements.event_placer import describe_events
+from combocast.statements.other_forecasts import read_other_forecasts
 from combocast.storage.delta import require_hard_links
 from combocast.summaries.likely_renames import likely_successions
 from combocast.summaries.suggestions import advice_on_renames, advice_on_stretches
@@ -42,6 +43,7 @@ def check(settings: Settings) -> list[tuple[str, str]]:
         workers, hints = runtime.workers, _suggestions(runtime, settings, intake)
         hints["Budget"] = describe_budget(intake.plan.budget)
         hints["Notes"] = _notes(intake)
+        hints["Others"] = " ".join(x.describe() for x in read_other_forecasts(intake.events.names))
     series = sum(counts.values()) - intake.skipped
     if intake.plan.overrides:
         hierarchy += f"; {counted(len(intake.plan.overrides), 'override')}"

@@ -101,7 +101,7 @@ def _track(job: Job) -> str | None:
 def _report(job: Job) -> dict[str, str]:
     try:
         run = job.run.marked("complete")
-        return {"report.html": report_on(job.runtime, job.settings, run)}
+        return {"report.html": report_on(job.runtime, job.settings, run, is_scored=False)}
     except Exception as error:  # like all of tracking, it must not cost the forecast
         _log.warning("MLflow gets no report of this version: %s", error)
         return {}

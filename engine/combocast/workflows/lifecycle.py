@@ -68,6 +68,10 @@ class Workflow(ABC):
         """The job's own lines of the summary."""
         return []
 
+    def beside_others(self, job: Job) -> list[str]:
+        """Other forecasts are no part of a request, so they are scored even if nothing is made."""
+        return []
+
     def run(self) -> Summary:
         with Tracker() as tracker:
             give_head_start(self.settings, tracker, fits=self.kind != "reconcile")
@@ -92,7 +96,7 @@ class Workflow(ABC):
         else:
             lines = ["Nothing has changed since it was made, so nothing was run."]
         stored = replace(job, settings=as_forecast(self.settings, run))
-        return summarise(job, [*lines, *self._run_scenarios(stored)])
+        return summarise(job, [*lines, *self.beside_others(job), *self._run_scenarios(stored)])
 
     def _make(self, work: NewVersion, tracker: Tracker) -> Summary:
         run = self._resume_or_begin(work)
@@ -103,7 +107,7 @@ class Workflow(ABC):
         scenarios = self._run_scenarios(job)
         job = _through_the_gate(job, work.follows)
         job, changes = make_current(job)
-        return summarise(job, [*self.remarks(job), *changes, *scenarios])
+        return summarise(job, [*self.remarks(job), *self.beside_others(job), *changes, *scenarios])
 
     def _run_scenarios(self, job: Job) -> list[str]:
         """They are no part of a request, so they may have changed though the version has not."""

@@ -8,10 +8,13 @@ from combocast.comparing.outlook import Outlook
 from combocast.comparing.variance import Variance
 from combocast.hierarchy.levels import Level
 from combocast.pipeline.job import Job
-from combocast.project.runs import Run
+from combocast.project.runs import Run, stored_run
 from combocast.report import build_report
 from combocast.report.attention import attention_in
+from combocast.report.scorecard import scorecard_page, scorecard_section
 from combocast.runtime import Frame, Runtime
+from combocast.scorecard.card import replay_alone, scorecards
+from combocast.scorecard.records import issued, replayed
 from combocast.settings import Settings
 from combocast.summaries.attention import as_reported, attention_of
 from combocast.tables.attention import ATTENTION
@@ -19,8 +22,14 @@ from combocast.tables.budget import BUDGET
 from combocast.tables.hierarchy import FORECAST_TOTALS
 
 
-def report_on(runtime: Runtime, settings: Settings, run: Run) -> str:
-    """The page's HTML. Nothing is stored."""
+def report_named(runtime: Runtime, settings: Settings, version: str | None) -> str:
+    if version is None and (cards := replay_alone(runtime, settings)):
+        return scorecard_page(cards, settings.project_name)
+    return report_on(runtime, settings, stored_run(runtime, version))
+
+
+def report_on(runtime: Runtime, settings: Settings, run: Run, is_scored: bool = True) -> str:
+    """The page's HTML. Nothing is stored. A job logs it without scorecards, which take queries."""
 
     def bridge_from(other: Run, levels: Sequence[Level]) -> Frame:
         sides = (Outlook.of(runtime, settings, one) for one in (other, run))
@@ -34,4 +43,7 @@ def report_on(runtime: Runtime, settings: Settings, run: Run) -> str:
     from_budget = None
     if job.count(BUDGET) and job.count(FORECAST_TOTALS, of="budget_variance"):
         from_budget = Variance.of(Outlook.of(runtime, settings, run).job).rows()
-    return build_report(version, settings.project_name, attention, bridge_from, from_budget)
+    records = [replayed(runtime, settings), issued(version, version.levels)] if is_scored else []
+    scorecard = scorecard_section(scorecards(*records))
+    name = settings.project_name
+    return build_report(version, name, attention, bridge_from, from_budget, scorecard)

@@ -16,12 +16,16 @@ from combocast.pipeline.notes.reading import store_readings
 from combocast.pipeline.notes.review import review_stage
 from combocast.pipeline.results.result_tables import write_results
 from combocast.pipeline.track_record.degradation import check_refits, first_failure
+from combocast.pipeline.track_record.others import score_others
 from combocast.project.request import Request
 from combocast.project.runs import Run, complete_runs, current_run, earlier_runs, newest_fit
+from combocast.scorecard.records import issued
 from combocast.settings import Settings
 from combocast.settings.search import UpdateSettings
+from combocast.statements.other_forecasts import read_other_forecasts
 from combocast.statements.scenarios import Future
 from combocast.summaries.likely_renames import likely_successions
+from combocast.summaries.scorecard import scorecard_lines
 from combocast.summaries.suggestions import advice_on_renames
 from combocast.summaries.summary import Summary
 from combocast.summaries.update_summary import update_lines
@@ -57,6 +61,7 @@ class _Update(Workflow):
         runtime, settings = self.runtime, self.settings
         _refuse_other_series(Job(runtime, current_run(runtime), settings))
         self._intake = intake = take_in(runtime, settings, self.kind, self._frames)
+        self._others = read_other_forecasts(intake.events.names)
         follows = version_to_follow(runtime, settings, intake.input)
         assert follows
         previous = Job(runtime, follows, settings)
@@ -89,6 +94,10 @@ class _Update(Workflow):
 
     def remarks(self, job: Job) -> list[str]:
         return update_lines(job, self._previous)
+
+    def beside_others(self, job: Job) -> list[str]:
+        read = score_others(job, self._others)
+        return scorecard_lines(issued(job), read) if read else []
 
 
 def _is_up_to_date(previous: Job, request: Request) -> bool:
