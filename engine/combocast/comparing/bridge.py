@@ -6,13 +6,14 @@ how far that step moves a total, so the parts add up whether the total is a sum 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 
 import pyarrow as pa
 
 from combocast.comparing.nodes import structure_of
 from combocast.comparing.outlook import EFFECTS, Outlook
+from combocast.comparing.prices import with_prices
 from combocast.core.arrays import Dates
 from combocast.core.calendar import periods_of
 from combocast.core.series import BLANK
@@ -20,14 +21,13 @@ from combocast.hierarchy.levels import Level
 from combocast.pipeline.earlier import as_renamed, renames_by_version
 from combocast.pipeline.totals.hierarchy import Structure
 from combocast.pipeline.totals.measures import totalled
-from combocast.planning.fiscal import dated_spans, fiscal_spans
-from combocast.project.version import Version, column_list
+from combocast.planning.fiscal import SPAN_NAMES, dated_spans, fiscal_spans
+from combocast.project.version import Version
 from combocast.runtime import Frame
 from combocast.statements.history import distinct_dates
 from combocast.tables.comparing import PARTS
 from combocast.tables.results import INPUT_DATA
 
-_SPAN = ["period", "fiscal_year", "fiscal_quarter"]
 _STEPS = ["_before", *(f"_{part}" for part in PARTS)]
 _ROUNDING = 1e-12  # of a total
 
@@ -73,6 +73,9 @@ class Bridge:
 
     def rows(self) -> Frame:
         """Those of the table `bridge`, without the columns that say what was compared."""
+        return with_prices(self.structure, self.leaves, self._parts())
+
+    def _parts(self) -> Frame:
         parts = {
             part: f"{to} - {start}"
             for part, (start, to) in zip(PARTS, pairwise(_STEPS), strict=True)
@@ -98,25 +101,22 @@ class Bridge:
     def _totals(self) -> Frame:
         """For each node and span, its total once each step has been taken."""
         job, end, layout = self.after.job, self._first_end, self.after.job.layout
-        dated = dated_spans(self._dates, layout.frequency, end, self.last - end, layout.fiscal)
-        redated = cache(lambda day: layout.calendar.dates(periods_of(day, layout.frequency)).item())
-        spans = pa.Table.from_pylist(
-            [row | {"last_date": redated(row["last_date"])} for row in dated if row["_now"]]
-        )
-        span = column_list(_SPAN)
+        spans = dated_spans(self._dates, layout.frequency, end, self.last - end, layout.fiscal)
+        spans = spans.filter(spans["_now"])
+        lasts = periods_of(spans["last_date"].to_numpy(), layout.frequency)
+        facts = {"last_date": layout.calendar.dates(lasts)}
+        shares = spans.select(["date", "_share", "_span"])
         return job.sql(
             f"""
-            SELECT combo, level, is_leaf, {span}, last_date, is_complete,
+            SELECT combo, level, is_leaf, _span, last_date, is_complete,
                 {", ".join(f"coalesce({step}, 0) AS {step}" for step in _STEPS)}
             FROM {{totals}} JOIN (
-                SELECT {span}, max(last_date) AS last_date, bool_and(is_complete) AS is_complete
-                FROM {{spans}} GROUP BY {span}
-            ) AS facts USING ({span})
+                SELECT _span, max(last_date) AS last_date, bool_and(is_complete) AS is_complete
+                FROM {{spans}} GROUP BY _span
+            ) AS facts USING (_span)
             """,
-            totals=totalled(
-                self.structure, self._stepped(), _STEPS, spans.select(["date", *_SPAN])
-            ),
-            spans=spans,
+            totals=totalled(self.structure, self._stepped(), _STEPS, shares),
+            spans=pa.table(facts | {name: spans[name] for name in ("_span", "is_complete")}),
         )
 
     @cached_property
@@ -222,8 +222,7 @@ def as_rows(
     )
     return outlook.job.sql(
         f"""
-        SELECT combo, level, is_leaf, period, fiscal_year,
-            nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
+        SELECT combo, level, is_leaf, {SPAN_NAMES}, last_date, is_complete,
             {before} AS total_before, {", ".join(amounts)}, {after} AS total_after
         FROM {{totals}}
         """,

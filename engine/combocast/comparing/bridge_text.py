@@ -8,7 +8,7 @@ from combocast.comparing.account import Account, Figures, aligned, as_text
 from combocast.comparing.bridge import Bridge
 from combocast.comparing.nodes import members_of, name_of, rows_named
 from combocast.comparing.outlook import Outlook
-from combocast.comparing.variance import Variance
+from combocast.comparing.variance import FromBudget, Variance
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
@@ -17,9 +17,10 @@ from combocast.project.labels import all_labels
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 from combocast.summaries.summary import labelled
-from combocast.tables.comparing import BRIDGE, PARTS
+from combocast.tables.comparing import BRIDGE, PARTS, PRICE_PARTS
 
 _NAMED = 3
+WHY_ACROSS = "The outlook adds up medians, which leave out rare large amounts"
 PART_NAMES = {
     "restated": "restated history",
     "actuals": "actuals against forecast",
@@ -37,7 +38,7 @@ class BridgeText:
         self._own = own.sort_values(["fiscal_year", "fiscal_quarter"], ignore_index=True)
         if own.empty:
             name = name_of(node, self._job.layout)
-            lacks = "budget, or no forecast," if isinstance(bridge, Variance) else "figures"
+            lacks = "budget, or no forecast," if isinstance(bridge, FromBudget) else "figures"
             raise UserError(f"{name} has no {lacks} in the periods that are compared.")
         self._period = "year" if "year" in set(own["period"]) else "quarter"  # as a budget may be
         self._years = self._own[self._own["period"] == self._period]
@@ -45,13 +46,14 @@ class BridgeText:
 
     def account(self) -> Account:
         before, after = map(self._name, (self._bridge.before, self._bridge.after))
-        before = "the budget" if isinstance(self._bridge, Variance) else before
+        before = self._bridge.name if isinstance(self._bridge, Variance) else before
         target = self._job.settings.target_variable
         remarks = {
             **self._named_effects(),
             "Moved most": self._movers(),
             "Left out": self._left_out(),
             "In baseline": self._unsplit(),
+            "Chance": self._chance(),
         }
         heading = f"{target} of {name_of(self._node, self._job.layout)}, from {before} to {after}:"
         lines = [heading, "", *aligned(list(self._table(before, after))), "", *labelled(remarks)]
@@ -67,7 +69,8 @@ class BridgeText:
     def _table(self, before: str, after: str) -> Iterator[list[str]]:
         years, figures, names = self._years, self._figures, PART_NAMES
         if isinstance(self._bridge, Variance):
-            names = {"actuals": "actuals against budget", "baseline": "baseline against budget"}
+            against = self._bridge.comparison.replace("_", " ")
+            names = {part: f"{part} against {against}" for part in ("actuals", "baseline")}
         yield ["", *(self._year(row) for _, row in years.iterrows())]
         yield [before, *map(figures.plain, years["total_before"])]
         for part in PARTS:
@@ -76,6 +79,9 @@ class BridgeText:
         yield [after, *map(figures.plain, years["total_after"])]
         changes = years["total_after"] - years["total_before"]
         yield ["change", *(figures.signed(one) or "none" for one in changes)]
+        for part in PRICE_PARTS:
+            if any(cells := [*map(figures.signed, years[part].astype(float))]):
+                yield [f"  from {part}", *cells]
 
     def _year(self, row: pd.Series) -> str:
         timeline = self._timeline
@@ -146,6 +152,20 @@ class BridgeText:
         return f"{periods}, which only version {longer.job.version} reaches"
 
     def _unsplit(self) -> str:
-        if self._years["actuals"].isna().any():
-            return "the actuals, since they cannot be set against a budget to date"
+        if isinstance(self._bridge, Variance) and self._years["actuals"].isna().any():
+            return f"the actuals, since they cannot be set against {self._bridge.name} to date"
         return ""
+
+    def _chance(self) -> str:
+        """With the mean, which it goes by, and which may lie across the budget from the outlook."""
+        if not isinstance(self._bridge, FromBudget):
+            return ""
+        rows = rows_named(self._job, self._bridge.totals, node_name(self._node, self._job.layout))
+        rows = rows[(rows["fiscal_quarter"] == 0) & rows["budget_chance"].notna()]
+        said = "; ".join(
+            f"{row.budget_chance:.0%} of reaching it in {self._fiscal_name(row.fiscal_year, 0)}, "
+            f"where {self._figures.plain(row.expected_value)} is expected on average"
+            for row in rows.sort_values("fiscal_year").itertuples()
+        )
+        is_across = ((rows["budget_chance"] - 0.5) * (rows["total"] - rows["budget_amount"]) < 0).any()
+        return said + f". {WHY_ACROSS}" * bool(is_across)

@@ -1,4 +1,4 @@
-"""Why it changed: store the bridge from a version, a base or the budget, and describe it."""
+"""Why it changed: store the bridge from a version, the budget or last year, and describe it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from combocast.comparing.bridge import Bridge
 from combocast.comparing.bridge_text import BridgeText
 from combocast.comparing.nodes import find_node
 from combocast.comparing.outlook import Outlook
-from combocast.comparing.variance import Variance
+from combocast.comparing.variance import FromBudget, FromLastYear, Variance
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.inputs.combos import node_name
@@ -33,6 +33,7 @@ def compare(
     *,
     scenario: str | None = None,
     budget: bool = False,
+    last_year: bool = False,
     combo: str | None = None,
 ) -> Account:
     with open_runtime(settings) as runtime:
@@ -40,18 +41,23 @@ def compare(
         with claimed(runtime, settings.claim, "compare"):
             job = Outlook.of(runtime, settings, stored_run(runtime, version)).job
             earlier = None if against is None else stored_run(runtime, against)
-            (account,) = store_and_describe(bridge_to(job, earlier, scenario, budget), [combo])
+            bridge = bridge_to(job, earlier, scenario, budget, last_year)
+            (account,) = store_and_describe(bridge, [combo])
     (stored,) = labelled(
         {"Stored": "in the table bridge, for each series, total and fiscal period"}
     )
     return replace(account, text=f"{account.text}\n{stored}")
 
 
-def bridge_to(job: Job, against: Run | None, scenario: str | None, budget: bool) -> Bridge:
-    if (against is not None) + (scenario is not None) + budget > 1:
-        raise UserError("Compare with one thing: another version, a scenario or the budget.")
-    if budget:
-        return Variance.of(job)
+def bridge_to(
+    job: Job, against: Run | None, scenario: str | None, budget: bool, last_year: bool = False
+) -> Bridge:
+    if (against is not None) + (scenario is not None) + budget + last_year > 1:
+        raise UserError(
+            "Compare with one thing: another version, a scenario, the budget or last year."
+        )
+    if budget or last_year:
+        return (FromBudget if budget else FromLastYear).of(job).require_any()
     return version_bridge(job, against) if scenario is None else scenario_bridge(job, scenario)
 
 
@@ -60,7 +66,7 @@ def store_and_describe(bridge: Bridge, combos: Sequence[str | None]) -> list[Acc
     nodes = {name: find_node(job, bridge.leaves, name, bridge.structure.levels) for name in combos}
     rows = _store(job, bridge)
     if isinstance(bridge, Variance) and None in nodes:
-        nodes[None] = _largest_budget(job, nodes[None])
+        nodes[None] = _largest(bridge, rows, nodes[None])
     return [BridgeText(bridge, rows, nodes[name]).account() for name in combos]
 
 
@@ -93,14 +99,18 @@ def scenario_bridge(job: Job, scenario: str) -> Bridge:
     return Bridge(Outlook(job), Outlook(job, scenario if scenario in names else alike[0]))
 
 
-def _largest_budget(job: Job, preferred: Keys) -> Keys:
-    """The grand total may have none."""
+def _largest(bridge: Bridge, rows: Frame, preferred: Keys) -> Keys:
+    """The grand total may have no budget."""
+    job, structure = bridge.after.job, bridge.structure
     largest = job.query(
         f"""
-        SELECT {column_list(job.layout.stored_labels)}
-        FROM {{forecast_totals}} CROSS JOIN {{preferred}} WHERE budget_variance IS NOT NULL
-        ORDER BY combo = _name DESC, abs(budget_amount) DESC, combo LIMIT 1
+        SELECT {structure.keys} FROM {{given}} JOIN (
+            SELECT DISTINCT {structure.node_name} AS combo, {structure.keys} FROM {{nodes}}
+        ) AS nodes USING (combo) CROSS JOIN {{preferred}}
+        ORDER BY combo = _name DESC, abs(total_before) DESC, combo LIMIT 1
         """,
+        given=rows,
+        nodes=structure.at_each_level(bridge.leaves, []),
         preferred=pa.table({"_name": [node_name(preferred, job.layout)]}),
     )
     return tuple(largest.to_numpy(object, na_value=None)[0])
@@ -109,7 +119,8 @@ def _largest_budget(job: Job, preferred: Keys) -> Keys:
 def _store(job: Job, bridge: Bridge) -> Frame:
     """In place of the same comparison's earlier rows. Returns them as stored."""
     scenario = bridge.after.scenario
-    kind = "budget" if isinstance(bridge, Variance) else "scenario" if scenario else "version"
+    kind = "scenario" if scenario else "version"
+    kind = bridge.comparison if isinstance(bridge, Variance) else kind
     about = {
         "comparison": kind,
         "against_version": bridge.before.job.version if kind == "version" else None,

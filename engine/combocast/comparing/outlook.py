@@ -37,6 +37,7 @@ _IS_EVENT = " OR ".join(f"component LIKE '{name}'" for name in _EVENT_NAMES)
 class Outlook:
     job: Job
     scenario: str | None = None
+    without: tuple[str, ...] = ()  # parts that its `effects` leave out
 
     @classmethod
     def of(cls, runtime: Runtime, settings: Settings, run: Run) -> Self:
@@ -77,7 +78,7 @@ class Outlook:
         """
         names = [column.name for column in self.job.layout.regressors]
         drivers = [*{*map(component_name, names), *map(others_name, names)}]
-        return self.job.sql(
+        effects = self.job.sql(
             f"""
             SELECT combo, `date`, component, amount, CASE
                 WHEN component IN ('{REVIEW}', '{SKEW}', '{RECONCILIATION}') THEN component
@@ -92,6 +93,8 @@ class Outlook:
             drivers=pa.table({"_driver": pa.array(drivers, TEXT)}),
             ahead=self.forecasts,
         )
+        query = f"SELECT * FROM {{given}} WHERE part NOT IN {self.without}"
+        return self.job.sql(query, given=effects) if self.without else effects
 
     def _own(self, of_base: Table, of_scenarios: Table) -> Frame:
         if self.scenario is None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from combocast.core.arrays import Dates, Ints
-from combocast.core.fiscal import FiscalCalendar
+from combocast.core.fiscal import CLOSING_DAYS, FiscalCalendar
 from combocast.core.frequency import FREQUENCIES, DatePart, DateType, Frequency, frequency_of
 
 _MONTH_END = 31
@@ -24,6 +24,11 @@ def periods_of(dates: ArrayLike | date, frequency: Frequency | DateType) -> Ints
     if frequency.fiscal:
         return frequency.fiscal.count(dates, frequency.months)
     return _units(dates, frequency) // frequency.length
+
+
+def offsets_of(dates: Dates, frequency: Frequency) -> Ints:
+    """The `Calendar.offset` that each would have."""
+    return _units(dates, frequency) % (1 if frequency.fiscal else frequency.length)
 
 
 def _record(frequency: Frequency | DateType) -> Frequency:
@@ -44,6 +49,7 @@ class Calendar:
     offset: int = 0  # the minute, the weekday from Monday, or the month within a quarter or year
     day: int = 1  # of the month, cut to the month's length: 31 means month ends
     fiscal: FiscalCalendar | None = None  # its periods are dated by their first or last days
+    closing_days: tuple[int, ...] = CLOSING_DAYS  # as in `Frequency`
 
     @classmethod
     def of_starts(cls, frequency: Frequency) -> Self:
@@ -58,9 +64,9 @@ class Calendar:
             return cls(date_type, day=_MONTH_END if is_end else 1, fiscal=frequency.fiscal)
         if not frequency.months and frequency.length == 1:
             return cls(date_type)
-        offset = int(_units(days[-1], frequency)) % frequency.length
+        offset = int(offsets_of(days[-1], frequency))
         if not frequency.months:
-            return cls(date_type, offset)
+            return cls(date_type, offset, closing_days=frequency.closing_days)
         months = days.astype("datetime64[M]")
         if ((days + 1).astype("datetime64[M]") != months).all():
             return cls(date_type, offset, _MONTH_END)
@@ -73,6 +79,16 @@ class Calendar:
     @property
     def season(self) -> int:
         return self.frequency.season
+
+    @property
+    def days_before(self) -> int:
+        """Of a week's days, those before its date: all the others, or none."""
+        return 6 * (self.date_type == "week" and self.offset in self.closing_days)
+
+    @property
+    def days_early(self) -> int:
+        """By which a week starts before the Monday from which its period is counted."""
+        return (self.days_before - self.offset) * (self.date_type == "week")
 
     def dates(self, periods: ArrayLike) -> Dates:
         frequency = self.frequency

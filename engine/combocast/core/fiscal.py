@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from combocast.core.arrays import Dates, Ints
+
+WeekDatedBy = Literal["first_day", "last_day"]
+# From Monday. A week that is dated from Friday to Sunday is nearly always named for its end.
+CLOSING_DAYS = (4, 5, 6)
 
 
 class Place(NamedTuple):
@@ -38,6 +42,17 @@ class FiscalCalendar:
     last_weekday: int = 5  # from Monday
     days_late: int = 3  # that a year may run past its last month: 3 for the nearest such weekday
     own: OwnPeriods | None = None
+    week_dated_by: WeekDatedBy | None = None
+
+    @property
+    def closing_days(self) -> tuple[int, ...]:
+        """The weekdays on which a week's date is its last day. On the others it is its first."""
+        if self.week_dated_by:
+            return tuple(range(7)) if self.week_dated_by == "last_day" else ()
+        if not self.has_weeks:
+            return CLOSING_DAYS
+        first = self._starts(np.array(0)).item().weekday()
+        return tuple(sorted({*CLOSING_DAYS, (first - 1) % 7} - {first}))
 
     @property
     def has_months(self) -> bool:

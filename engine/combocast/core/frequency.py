@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from combocast.core.fiscal import FiscalCalendar
+from combocast.core.fiscal import CLOSING_DAYS, FiscalCalendar
 
 DateType = Literal["hour", "day", "week", "month", "quarter", "year"]
 DatePart = Literal["fiscal_quarter", "fiscal_month", "day_of_month", "weekday", "hour"]
@@ -49,6 +49,7 @@ class Frequency:
     year_lag: int  # periods back to the like period of last year
     date_parts: tuple[DatePart, ...]  # those that differ between periods
     fiscal: FiscalCalendar | None = None  # whose periods stand in for the months
+    closing_days: tuple[int, ...] = CLOSING_DAYS  # on which a week's date is its last day
 
     # As others write it.
     label: str  # a period for people: a format that takes its `date`, `quarter` or `period`
@@ -248,6 +249,8 @@ FREQUENCIES: dict[DateType, Frequency] = {one.name: one for one in _RECORDS}  # 
 def frequency_of(date_type: DateType, fiscal: FiscalCalendar | None = None) -> Frequency:
     """Months, quarters and years are those of the fiscal calendar, where it has its own."""
     plain = FREQUENCIES[date_type]
+    if fiscal and date_type == "week":
+        return replace(plain, closing_days=fiscal.closing_days)
     if fiscal is None or fiscal.has_months or not plain.months:
         return plain
     if date_type != "month":

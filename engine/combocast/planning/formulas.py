@@ -44,6 +44,12 @@ class Formula:
     def subtracts(self) -> bool:
         return any(isinstance(node, ast.Sub | ast.USub) for node in ast.walk(self.tree))
 
+    def has_factor(self, name: str) -> bool:
+        """Whether it doubles when that operand does, tried on figures of no special size."""
+        values = {one: np.full(2, np.pi + at) for at, one in enumerate(self.operands)}
+        once, twice = self.of(values | {name: values[name] * [1, 2]})
+        return bool(np.isclose(twice, 2 * once, atol=0))
+
     def of(self, values: Mapping[str, Floats]) -> Floats:
         """NaN where it divides by zero."""
         found = self._fold(values.__getitem__, np.asarray, lambda s, a, b: _OPERATIONS[s](a, b))

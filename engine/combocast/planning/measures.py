@@ -95,6 +95,17 @@ class Measures:
             raise ValueError(f"the formulas go round in a circle: {circle}") from None
         return [self.named(name) for name in order if name in uses]
 
+    @cached_property
+    def volumes(self) -> dict[str, str]:
+        """For each formula that multiplies rates by one flow, that flow."""
+        return {
+            one.name: amounts[0].name
+            for one in self.formulas
+            for amounts in [[x for x in map(self.named, one.parsed.operands) if x.kind != "rate"]]
+            if len(one.parsed.operands) > len(amounts) == 1
+            if one.kind == amounts[0].kind == "flow" and one.parsed.has_factor(amounts[0].name)
+        }
+
     def named(self, name: str | None) -> Measure:
         return next((one for one in self.listed if one.name == name), Measure(name or ""))
 

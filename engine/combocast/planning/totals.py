@@ -154,17 +154,20 @@ class Totaller:
         levels: Sequence[Level],
         by: Sequence[str],
         time: str | None = None,
+        share: str = "1",
     ) -> Frame:
         """The keys (null where summed over), `by` and `values`, for each node of `levels`.
 
         `time` is a column that orders the periods to be totalled. Without it there is just one.
+        `share` is how much of a row's period counts.
         """
-        sums = [f"sum(`{one}`)" for one in values]
+        sums = [f"sum(`{one}` * {share})" for one in values]
         if self.measures:
             rows = self.with_weights(rows, values, [*by, *filter(None, [time])])
             rows = self._with_closings(rows, values, by, time)
             sums = [
-                by_kind(value, f"_weight{at}", f"_closes{at}") for at, value in enumerate(values)
+                by_kind(value, f"(_weight{at} * {share})", f"_closes{at}", share)
+                for at, value in enumerate(values)
             ]
         keeps = {f"_keeps{at}": [at in one for one in levels] for at in range(len(self.keys))}
         kept = [f"CASE WHEN _keeps{at} THEN `{key}` END" for at, key in enumerate(self.keys)]
@@ -207,12 +210,12 @@ class Totaller:
         return self.runtime.frame(pa.Table.from_pylist(records, schema))
 
 
-def by_kind(value: str, weight: str, closes: str = "true") -> str:
+def by_kind(value: str, weight: str, closes: str = "true", share: str = "1") -> str:
     """For a query: a group's total. A rate whose weights come to nothing is a plain mean."""
     known = f"nullif(`{value}`, {GAP})"
     counted = f"CASE WHEN {known} IS NOT NULL THEN {weight} END"
     total = f"""CASE min(_kind)
-        WHEN 'flow' THEN sum({known})
+        WHEN 'flow' THEN sum({known} * {share})
         WHEN 'balance' THEN sum(CASE WHEN {closes} THEN {known} END)
         ELSE coalesce(sum({known} * {counted}) / nullif(sum({counted}), 0), avg({known})) END"""
     is_gap = f"`{value}` = {GAP} AND (_kind = 'rate' OR {closes})"

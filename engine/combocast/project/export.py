@@ -28,6 +28,7 @@ _MOST_RECOGNISED = 12  # versions, whose exports a file with no receipt is compa
 
 Pieces = Iterable[pd.DataFrame]
 Format = Callable[[Path, pa.Schema, Pieces], None]
+Shape = Callable[[Version], tuple[Frame, pa.Schema]]  # sorted rows, and their stored names
 
 # A spreadsheet would run these as formulas. A plain signed number is harmless.
 _FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
@@ -39,6 +40,7 @@ def export_file(
     file: str,
     version: VersionName | None,
     instead: Callable[[Run], SmallTable] | None = None,
+    shape: Shape | None = None,
 ) -> None:
     """The current version by default. `instead` gives a table to write in its forecast's place."""
     write = _writer(file)
@@ -47,11 +49,12 @@ def export_file(
         if instead:
             write_table(file, draft, instead(run))
         else:
-            _write_forecast(Version(runtime, run), write, draft)
+            _write_forecast(Version(runtime, run), write, draft, shape)
 
     wanted = stored_run(runtime, version)
     others = [run for run in reversed(all_runs(runtime)) if run.is_whole and run != wanted]
-    earlier = (partial(write_version, run) for run in others[:_MOST_RECOGNISED])
+    # An earlier version may lack the keys that a shape names.
+    earlier = (partial(write_version, run) for run in others[: 0 if shape else _MOST_RECOGNISED])
     with replacing(settings, file, earlier) as draft:
         write_version(wanted, draft)
 
@@ -78,25 +81,26 @@ def _writer(file: str) -> Format:
     return write
 
 
-def _write_forecast(version: Version, write: Format, draft: Path) -> None:
-    forecast, schema = _forecast(version)
+def _write_forecast(
+    version: Version, write: Format, draft: Path, shape: Shape | None = None
+) -> None:
+    """With the user's names for the keys, unless one of our columns has that name."""
+    forecast, stored = (shape or _by_combo_and_date)(version)
+    taken = {name.lower() for name in stored.names}
+    names = {key.stored: key.name for key in version.layout.labels if key.name.lower() not in taken}
+    schema = pa.schema(one.with_name(names.get(one.name, one.name)) for one in stored)
     if write is _write_workbook:
         _refuse_too_long(version.runtime, forecast)
     pieces = version.runtime.stream(forecast)
     write(draft, schema, (piece.set_axis(schema.names, axis="columns") for piece in pieces))
 
 
-def _forecast(version: Version) -> tuple[Frame, pa.Schema]:
-    """Sorted, and with the user's names for the keys, unless one of our columns has that name."""
-    table, layout = version.run.forecast_table, version.layout
-    stored = table.schema(layout)
+def _by_combo_and_date(version: Version) -> tuple[Frame, pa.Schema]:
+    table = version.run.forecast_table
+    stored = table.schema(version.layout)
     order = column_list(name for name in ("combo", "date", "date_day") if name in table.columns)
-    forecast = version.sql(
-        f"SELECT {column_list(stored.names)} FROM {{{table.name}}} ORDER BY {order}"
-    )
-    taken = {name.lower() for name in stored.names}
-    names = {key.stored: key.name for key in layout.labels if key.name.lower() not in taken}
-    return forecast, pa.schema(one.with_name(names.get(one.name, one.name)) for one in stored)
+    query = f"SELECT {column_list(stored.names)} FROM {{{table.name}}} ORDER BY {order}"
+    return version.sql(query), stored
 
 
 def _refuse_too_long(runtime: Runtime, forecast: Frame) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from combocast.core.fiscal import FiscalCalendar, OwnPeriods
+from combocast.core.fiscal import FiscalCalendar, OwnPeriods, WeekDatedBy
 from combocast.core.frequency import Frequency, frequency_of
 from combocast.settings.data import DataSettings
 from combocast.settings.group import Mark
@@ -21,6 +21,7 @@ class FiscalSettings(DataSettings):
     fiscal_calendar: Annotated[str | OwnPeriods | None, Mark.LOCATION] = None
     fiscal_year_end: str = _USUAL_END
     fiscal_year_named_for: Literal["end", "start"] = "end"
+    week_dated_by: WeekDatedBy | None = None
 
     @property
     def fiscal_table(self) -> str | None:
@@ -31,7 +32,7 @@ class FiscalSettings(DataSettings):
     @property
     def fiscal(self) -> FiscalCalendar:
         if isinstance(self.fiscal_calendar, OwnPeriods):
-            return FiscalCalendar(own=self.fiscal_calendar)
+            return FiscalCalendar(own=self.fiscal_calendar, week_dated_by=self.week_dated_by)
         rule, weekday = self.fiscal_year_end.split()
         return FiscalCalendar(
             self.fiscal_year_start,
@@ -39,11 +40,12 @@ class FiscalSettings(DataSettings):
             PATTERNS[self.fiscal_calendar] if self.fiscal_calendar else (),
             _WEEKDAYS.index(weekday),
             _DAYS_LATE[rule],
+            week_dated_by=self.week_dated_by,
         )
 
     @property
     def frequency(self) -> Frequency:
-        is_known = self.fiscal_calendar and not self.fiscal_table
+        is_known = (self.fiscal_calendar or self.week_dated_by) and not self.fiscal_table
         return frequency_of(self.date_type, self.fiscal if is_known else None)
 
     @field_validator("fiscal_year_end")
@@ -57,6 +59,8 @@ class FiscalSettings(DataSettings):
     @model_validator(mode="after")
     def _fiscal_settings_agree(self) -> Self:
         has_pattern = self.fiscal_calendar in PATTERNS
+        if self.week_dated_by and self.date_type != "week":
+            raise ValueError("week_dated_by needs a date_type of week")
         if self.fiscal_calendar and self.retail_periods:
             raise ValueError("fiscal_calendar keeps the periods' dates: take out retail_periods")
         if self.fiscal_year_end != _USUAL_END and not has_pattern:

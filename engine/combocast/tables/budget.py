@@ -6,7 +6,7 @@ BUDGET = Table(
     "budget",
     "The budget as it was given: a value for a combo or total, over the periods from date to "
     "last_date. period names a fiscal quarter or year, such as 'FY2026'. Rows may overlap, so do "
-    "not sum them: forecast_totals has budget_amount for each quarter and year.",
+    "not sum them: forecast_totals has budget_amount for each fiscal period.",
     {
         "combo": TEXT,
         "level": TEXT,

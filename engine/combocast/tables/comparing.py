@@ -14,11 +14,14 @@ PARTS = (
     *("restated", "actuals", "no_actual", "baseline", "calendar", "drivers", "events"),
     *("review", "reconciliation", "overrides", "new_series", "lost_series"),
 )
+PRICE_PARTS = ("price", "volume", "mix")  # the same change, divided in another way
 BRIDGE = Table(
     "bridge",
     "Why a fiscal quarter's or year's total changed: total_before plus the columns from restated "
     "to lost_series is total_after. comparison is 'version' (from against_version), 'scenario' "
-    "(from the base) or 'budget'. Filter on those three columns, period and level before summing. "
+    "(from the base), 'budget' or 'last_year'. Filter on those three columns, period and level "
+    "before summing. Where a formula multiplies a rate by a flow, price, volume and mix add up to "
+    "the same change. "
     "Both totals stop at last_date. actuals is actuals less what was forecast or budgeted. "
     "no_actual takes out what was forecast for periods whose actual is missing.",
     {
@@ -31,6 +34,6 @@ BRIDGE = Table(
         "fiscal_quarter": WHOLE,
         "last_date": DATE,
         "is_complete": FLAG,
-        **dict.fromkeys(["total_before", *PARTS, "total_after"], NUMBER),
+        **dict.fromkeys(["total_before", *PARTS, "total_after", *PRICE_PARTS], NUMBER),
     },
 )

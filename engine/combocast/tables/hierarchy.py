@@ -45,7 +45,7 @@ RECONCILIATION_ACCURACY = Table(
 FORECAST_TOTALS = Table(
     "forecast_totals",
     "Actuals to date plus forecast (for a balance, the last; for a rate, the mean), "
-    "per combo or node and fiscal period ('quarter' or 'year'; "
+    "per combo or node and fiscal period ('quarter', 'year' and, for finer data, 'month'; "
     "filter on period and level before summing). Where the horizon stops inside the period, "
     "is_complete is false and last_year is cut to match. change is a fraction of last_year. "
     "budget_variance is total less budget_amount, and budget_chance the chance of reaching it. "
@@ -67,6 +67,7 @@ FORECAST_TOTALS = Table(
         **_LEFT_OUT,
         "expected_value": NUMBER,
         **AGAINST_BUDGET,
+        "fiscal_month": WHOLE,
     },
     keyed=True,
 )

@@ -163,7 +163,7 @@ NODE_RUNS = Table(
 )
 DAILY_FORECAST = Table(
     "daily_forecast",
-    "With weekly_to_daily: each week of forecasts split evenly over the 7 days from its date.",
+    "With weekly_to_daily: each week of forecasts split evenly over its 7 days.",
     {"combo": TEXT, "date": DATE, "date_day": DATE, **FORECASTS.columns},
     keyed=True,
 )

@@ -1,6 +1,6 @@
 """A version's figures for each line of the outline, brought to the driver."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,12 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from combocast.comparing.compare import version_bridge
+from combocast.comparing.prices import with_prices
 from combocast.core.calendar import periods_of
 from combocast.inputs import combo_name
 from combocast.pipeline.job import Job
 from combocast.pipeline.totals.hierarchy import Structure, find_structure
 from combocast.pipeline.totals.measures import totalled
-from combocast.planning.fiscal import Span, fiscal_spans
+from combocast.planning.fiscal import Span, dated_spans, fiscal_spans
 from combocast.planning.outline import Line, by_each_key, one_path, outline
 from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.report.nodes import accuracy_by_name
@@ -27,7 +28,7 @@ from combocast.tables import errors
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
-from combocast.tables.table import WHOLE, date_column
+from combocast.tables.table import WHOLE
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,17 @@ class Figures:
 
     @cached_property
     def totals(self) -> pd.DataFrame:
-        return self.job.runtime.collect(totals_of(self.reported))
+        return self.job.runtime.collect(self._totals)
+
+    @cached_property
+    def _totals(self) -> Frame:
+        return self.job.runtime.cached(totals_of(self.reported))
+
+    def prices(self, before: str) -> pd.DataFrame:
+        """`totals`, with the price, volume and mix of the change from one of its columns."""
+        leaves = self.job.sql(f"SELECT DISTINCT combo, {self.structure.keys} FROM {{input_data}}")
+        priced = with_prices(self.structure, leaves, self._totals, before, "total")
+        return self.job.runtime.collect(priced)
 
     @cached_property
     def last_close(self) -> Run | None:
@@ -87,13 +98,15 @@ class Figures:
             f"SELECT {self.structure.keys}, `date`, forecast FROM {{forecasts}}",
             past=self._actuals,
         )
-        columns = self._placed(rows, lambda period: [first_period(period)])
+        dates = distinct_dates(job.runtime, job.layout, rows)
+        firsts = map(first_period, periods_of(dates, job.layout.frequency).tolist())
+        columns = pa.table({"date": dates, "_stretch": list(firsts)})
         sums = job.runtime.collect(totalled(self.structure, rows, ["_amount"], columns))
         return sums.pivot(index="combo", columns="_stretch", values="_amount")
 
     def scenarios(self) -> pd.DataFrame:
-        """`combo`, `_scenario`, `_stretch` (a fiscal year) and `_amount`, if it is forecast."""
-        job, keys = self.job, self.structure.keys
+        """`combo`, `_scenario`, `_span` and `_amount`, if it is forecast."""
+        job, keys, layout = self.job, self.structure.keys, self.job.layout
         rows = job.sql(
             f"""
             SELECT {keys}, `date`, _amount, _scenario, CAST(NULL AS DOUBLE) AS _ahead
@@ -105,8 +118,12 @@ class Figures:
             """,
             past=self._actuals,
         )
-        years = self._placed(rows, self._years_holding)
-        sums = totalled(self.structure, rows, ["_amount", "_ahead"], years, ["_scenario"])
+        if not len(dates := distinct_dates(job.runtime, layout, rows)):
+            return pd.DataFrame()
+        horizon = job.settings.forecast_horizon
+        spans = dated_spans(dates, layout.frequency, layout.end, horizon, layout.fiscal)
+        shares = spans.filter(spans["_now"]).select(["date", "_share", "_span"])
+        sums = totalled(self.structure, rows, ["_amount", "_ahead"], shares, ["_scenario"])
         return job.query("SELECT * FROM {sums} WHERE _ahead IS NOT NULL", sums=sums)
 
     def last_forecast(self, span: Span) -> pd.Series:
@@ -161,21 +178,6 @@ class Figures:
             """,
             actuals=actuals_to_total(job),
         )
-
-    def _years_holding(self, period: int) -> list[int]:
-        return [one.fiscal_year for one in self.years if period in one.periods]
-
-    def _placed(self, rows: Frame, places_of: Callable[[int], list[int]]) -> pa.Table:
-        layout = self.job.layout
-        dates = distinct_dates(self.job.runtime, layout, rows)
-        periods = periods_of(dates, layout.frequency).tolist()
-
-        def placed() -> Iterator[dict[str, object]]:
-            for day, period in zip(dates.tolist(), periods, strict=True):
-                yield from ({"date": day, "_stretch": place} for place in places_of(period))
-
-        schema = pa.schema({"date": date_column(layout), "_stretch": WHOLE})
-        return pa.Table.from_pylist(list(placed()), schema)
 
 
 def of_span(rows: pd.DataFrame, span: Span) -> pd.DataFrame:

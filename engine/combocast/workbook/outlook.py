@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from combocast.comparing.bridge_text import PART_NAMES
+from combocast.comparing.bridge_text import PART_NAMES, WHY_ACROSS
 from combocast.inputs import combo_name
 from combocast.planning.fiscal import Span
-from combocast.tables.comparing import PARTS
+from combocast.tables.comparing import PARTS, PRICE_PARTS
 from combocast.tables.intervals import INTERVALS
 from combocast.workbook.figures import Figures, of_span
 from combocast.workbook.grid import FORECAST, TOTAL, Column, Grid, Units
@@ -27,7 +27,9 @@ class OutlinedSheets:
 
     def outlook(self) -> None:
         blocks = {self._name(span): self._against(span) for span in self._figures.years}
-        self._grid.write(self._page("Outlook", "the outlook by year"), blocks)
+        has_chances = self._figures.totals["budget_chance"].notna().any()
+        notes = [f"{WHY_ACROSS}, so the chance goes by the expected value."] * bool(has_chances)
+        self._grid.write(self._page("Outlook", "the outlook by year", *notes), blocks)
 
     def periods(self) -> None:
         """A sheet for each year, unless it would have a handful of columns."""
@@ -64,6 +66,23 @@ class OutlinedSheets:
             self._page("Bridge", f"what changed since version {earlier.agent_version}"), blocks
         )
 
+    def prices(self) -> None:
+        if not self._job.layout.measures.volumes:
+            return
+        figures = self._figures
+        starts = {"budget": "budget_amount", "last year": "last_year"}
+        changes = {name: figures.prices(column) for name, column in starts.items()}
+        changes["last forecast"] = figures.bridge
+
+        def columns(year: Span) -> Iterator[Column]:
+            for name, rows in changes.items():
+                parts = of_span(rows, year)[list(PRICE_PARTS)].astype(float)
+                yield Column(f"Against {name}", parts.sum(axis=1, min_count=1), "change", TOTAL)
+                yield from (Column(x.capitalize(), parts[x], "change") for x in PRICE_PARTS)
+
+        blocks = {self._name(year): list(columns(year)) for year in figures.years}
+        self._grid.write(self._page("Price and volume", "price, volume and mix"), blocks)
+
     def scenarios(self) -> None:
         sums = self._figures.scenarios()
         if sums.empty:
@@ -73,7 +92,7 @@ class OutlinedSheets:
         def columns(year: Span) -> Iterator[Column]:
             base = of_span(self._figures.totals, year)["total"]
             yield Column("Base", base, style=TOTAL)
-            for name, rows in sums[sums["_stretch"] == year.fiscal_year].groupby("_scenario"):
+            for name, rows in sums[sums["_span"] == year.code].groupby("_scenario"):
                 total = rows.set_index("combo")["_amount"]
                 yield Column(str(name), total, style=FORECAST)
                 yield from _differences("base", total, base)
@@ -107,6 +126,7 @@ class OutlinedSheets:
             Column("Budget", budget, style=TOTAL),
             *_differences("budget", total, budget),
             Column("Chance of reaching it", rows["budget_chance"], "chance"),
+            Column("Expected value", rows["expected_value"].where(rows["budget_chance"].notna())),
             Column("Last year", rows["last_year"], style=TOTAL),
             *_differences("last year", total, rows["last_year"]),
             Column("Last forecast", before, style=TOTAL),
@@ -124,10 +144,20 @@ class OutlinedSheets:
         yield from (one for one in self._against(year) if one.shown == "change")
 
     def _stretches(self, span: Span) -> Iterator[Column]:
-        for first in dict.fromkeys(map(self._first_period, span.periods.tolist())):
-            values = self._by_column.get(first, pd.Series(dtype=float))
+        """A week that straddles two quarters has a column in each, with its share of a flow."""
+        firsts = map(self._first_period, span.periods.tolist())
+        for first, share in dict(zip(firsts, span.shares(span.periods), strict=True)).items():
+            values, heading = self._by_column.get(first, pd.Series(dtype=float)), self._heading(first)
+            if share < 1:
+                values = values.mask(values.index.isin(self._flows), share * values)
+                heading += f" ({7 * share:.0f}/7)"
             kind, style = ("Forecast", FORECAST) if first > self._job.layout.end else ("Actual", {})
-            yield Column(f"{self._heading(first)}\n{kind}", values, style=style, is_kept=True)
+            yield Column(f"{heading}\n{kind}", values, style=style, is_kept=True)
+
+    @cached_property
+    def _flows(self) -> list[str]:
+        measures, lines = self._job.layout.measures, self._figures.lines
+        return [combo_name(line.keys) for line in lines if measures.of(line.keys).kind == "flow"]
 
     @cached_property
     def _by_column(self) -> pd.DataFrame:

@@ -39,6 +39,7 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
             sheets.periods()
             sheets.quarters()
             sheets.bridge()
+            sheets.prices()
             sheets.scenarios()
             write_adjustments(book, job)
             write_overrides(book, job)

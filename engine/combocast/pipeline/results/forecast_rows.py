@@ -48,7 +48,7 @@ def daily(issued: Issued, where: Flags) -> Iterator[Block]:
     weeks, days = _columns(issued), np.where(issued.results.kinds == "flow", 7, 1)[:, None]
     amounts = ["forecast", *BOUNDS, "model_forecast", "expected_value"]
     shares = weeks | {name: weeks[name] / days for name in amounts}
-    for day in range(7):
+    for day in np.arange(7) - issued.results.calendar.days_before:
         yield issued.results.rows(where[:, None], shares | {"date_day": weeks["date"] + day})
 
 

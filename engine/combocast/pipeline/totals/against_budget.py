@@ -1,4 +1,4 @@
-"""Set the budget beside each fiscal quarter and year of `forecast_totals`."""
+"""Set the budget beside each fiscal span of `forecast_totals`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +14,11 @@ from combocast.inputs.wording import some, warn
 from combocast.pipeline.batches import Block
 from combocast.pipeline.job import Job
 from combocast.pipeline.results.issuing import Issuer
+from combocast.pipeline.totals.ahead import totalled_spans
 from combocast.pipeline.totals.budget_chance import budget_chances
 from combocast.pipeline.totals.hierarchy import Structure
-from combocast.planning.budgets import Part, Tree, covering
-from combocast.planning.fiscal import fiscal_spans
+from combocast.planning.budgets import Part, Tree, covering, in_slots
+from combocast.planning.fiscal import MONTH_CODE, Slots
 from combocast.planning.measures import Kind
 from combocast.planning.totals import Totaller
 from combocast.project.version import column_list
@@ -28,8 +29,8 @@ from combocast.tables.hierarchy import AGAINST_BUDGET, FORECAST_TOTALS
 from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 
-_SPAN = ["fiscal_year", "_quarter"]
-_PARTS = {**dict.fromkeys([*_SPAN, "_last"], WHOLE), "_part": TEXT, "_budget": NUMBER}
+_SPAN = ["_span"]
+_PARTS = {"_span": WHOLE, "_last": WHOLE, "_part": TEXT, "_budget": NUMBER}
 
 
 def compare_with_budget(job: Job, structure: Structure, issuer: Issuer) -> None:
@@ -38,10 +39,9 @@ def compare_with_budget(job: Job, structure: Structure, issuer: Issuer) -> None:
         return
     names = FORECAST_TOTALS.schema(job.layout).names
     budgeted = job.sql(
-        """
-        SELECT * FROM (
-            SELECT *, coalesce(fiscal_quarter, 0) AS _quarter FROM {forecast_totals}
-        ) AS totals LEFT JOIN {amounts} USING (combo, fiscal_year, _quarter)
+        f"""
+        SELECT * FROM (SELECT *, {MONTH_CODE} AS _span FROM {{forecast_totals}}) AS totals
+        LEFT JOIN {{amounts}} USING (combo, _span)
         """,
         amounts=budget_amounts(job, structure),
     )
@@ -49,7 +49,7 @@ def compare_with_budget(job: Job, structure: Structure, issuer: Issuer) -> None:
         f"""
         SELECT {column_list(name for name in names if name not in AGAINST_BUDGET)},
             _budget AS budget_amount, total - _budget AS budget_variance, _chance AS budget_chance
-        FROM {{budgeted}} LEFT JOIN {{chances}} USING (combo, fiscal_year, _quarter)
+        FROM {{budgeted}} LEFT JOIN {{chances}} USING (combo, _span)
         """,
         budgeted=budgeted,
         chances=budget_chances(job, structure, issuer, budgeted),
@@ -70,7 +70,7 @@ def budget_amounts(job: Job, structure: Structure, to_date: bool = False) -> Fra
     if measures.formulas:
         worked = by_part.worked_out(amounts, ["_budget"], _SPAN, keep=True)
         amounts = by_part.merged(amounts, worked, ["_budget"], _SPAN)
-    query = f"SELECT {structure.node_name} AS combo, fiscal_year, _quarter, _budget FROM {{given}}"
+    query = f"SELECT {structure.node_name} AS combo, _span, _budget FROM {{given}}"
     return job.sql(query, given=amounts)
 
 
@@ -102,16 +102,19 @@ def _each_span(
     first, last = (_periods(rows[one], layout) for one in ("date", "last_date"))
     parts = list(map(Part, map(tuple, labels), first, last, rows["value"]))
     given, outlooks = defaultdict[Keys, list[Part]](list), defaultdict[int, list[Part]](list)
+    slots = Slots(layout.calendar, layout.fiscal)
     for part, year in zip(parts, rows["fiscal_year"], strict=True):
-        (given[part.keys] if pd.isna(year) else outlooks[int(year)]).append(part)
+        if pd.isna(year):
+            given[part.keys] += in_slots(part, layout.measures.of(part.keys).kind, slots)
+        else:
+            outlooks[int(year)].append(part)
     zeros = _reach(given.values()) if settings.absent_rows == "zero" else ()
-    spans = list(
-        fiscal_spans(layout.calendar, layout.end, settings.forecast_horizon, layout.fiscal)
-    )
+    spans = totalled_spans(layout.calendar, layout, settings.forecast_horizon)
     starts = {span.fiscal_year: span.periods[0] for span in spans if span.period == "year"}
+    ahead = slots.of(layout.end, layout.end).stop
     for span in spans:
-        stop = 1 + (min(span.periods[-1], layout.end) if to_date else span.periods[-1])
-        nodes, periods = outlooks[span.fiscal_year], range(span.periods[0], stop)
+        stop = min(span.slots[-1] + 1, ahead) if to_date else span.slots[-1] + 1
+        nodes, periods = outlooks[span.fiscal_year], range(span.slots[0], stop)
         # Nobody could budget for a series that began this year, and nobody need for an empty one.
         excused = {x.keys for x in nodes if x.first >= starts[span.fiscal_year] or x.value == 0}
         own = {
@@ -123,8 +126,7 @@ def _each_span(
                 found = list(_by_period(found, layout.measures.of(keys).kind))
             yield {
                 **dict(zip(layout.stored_labels, keys, strict=True)),
-                "fiscal_year": span.fiscal_year,
-                "_quarter": span.fiscal_quarter or 0,
+                "_span": span.code,
                 # The same for each measure of one thing, so that a rate finds its weight.
                 "_part": [repr((layout.measures.sibling(x.keys, ""), x.first)) for x in found],
                 "_last": [x.last for x in found],

@@ -1,16 +1,25 @@
-"""What each node's forecast brings to the fiscal quarters and years that the horizon touches."""
+"""What each node's forecast brings to the fiscal spans of the years that the horizon touches."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from combocast.core.arrays import Flags, Floats
+from combocast.core.calendar import Calendar
 from combocast.core.distribution import Distribution, summed
 from combocast.pipeline.batches import Block
 from combocast.pipeline.results.issuing import Issued
-from combocast.planning.fiscal import fiscal_spans
+from combocast.planning.fiscal import Span, fiscal_spans, has_month_totals
 from combocast.tables.intervals import bound_columns
+from combocast.tables.layout import Layout
+
+
+@lru_cache(maxsize=8)
+def totalled_spans(calendar: Calendar, layout: Layout, horizon: int) -> list[Span]:
+    """Those of `forecast_totals`."""
+    months = has_month_totals(layout.frequency)
+    return list(fiscal_spans(calendar, layout.end, horizon, layout.fiscal, months))
 
 
 class Ahead:
@@ -19,33 +28,24 @@ class Ahead:
     def __init__(self, issued: Issued) -> None:
         self._issued, results = issued, issued.results
         self._kinds, end = results.kinds[:, None], results.layout.end
-        self.spans = list(
-            fiscal_spans(results.calendar, end, results.horizon, results.layout.fiscal)
-        )
+        self.spans = totalled_spans(results.calendar, results.layout, results.horizon)
+        self.codes = [span.code for span in self.spans]
         periods = end + 1 + np.arange(results.horizon)
-        steps = np.array([np.isin(periods, span.periods) for span in self.spans], dtype=float)
-        last = np.diff(steps, append=0) < 0
+        steps = np.array([span.shares(periods) for span in self.spans])
+        last = np.diff(steps > 0, append=0) < 0
         self._shares = np.where(self._kinds[..., None] == "balance", last, steps)
 
     @cached_property
     def distribution(self) -> Distribution:
         return self._issued.forecast.distribution.sums(self._shares)
 
-    @property
-    def years(self) -> list[int]:
-        return [span.fiscal_year for span in self.spans]
-
-    @property
-    def quarters(self) -> list[int]:
-        """0 stands for a year."""
-        return [span.fiscal_quarter or 0 for span in self.spans]
-
     def summed(self, by_step: Floats) -> Floats:
         return summed(self._shares, by_step)
 
     def in_total(self, sums: Floats) -> Floats:
         """What to add to a flow's actuals, or to the total of a balance or a rate."""
-        periods = np.where(self._kinds == "rate", [len(span.periods) for span in self.spans], 1)
+        lengths = [len(span.slots) / span.per_period for span in self.spans]
+        periods = np.where(self._kinds == "rate", lengths, 1)
         beyond_the_point = (sums - self.summed(self._issued.forecast.point)) / periods
         return np.where(self._kinds == "flow", sums, beyond_the_point)
 
@@ -59,9 +59,7 @@ def future_rows(issued: Issued, where: Flags) -> Iterator[Block]:
     elapsed = [span.periods[span.periods <= histories.end] for span in ahead.spans]
     unknown = [np.isnan(histories.at(periods[None])).sum(axis=1) for periods in elapsed]
     columns = {
-        "period": np.array([span.period for span in ahead.spans], dtype=object),
-        "fiscal_year": ahead.years,
-        "fiscal_quarter": ahead.quarters,
+        "_span": ahead.codes,
         "_unknown": np.column_stack(unknown),
         **{name: ahead.in_total(values) for name, values in sums.items()},
     }

@@ -5,7 +5,7 @@ import pyarrow as pa
 from combocast.pipeline.job import Job
 from combocast.pipeline.totals.hierarchy import Structure
 from combocast.pipeline.totals.measures import totalled
-from combocast.planning.fiscal import dated_spans
+from combocast.planning.fiscal import SPAN_NAMES, dated_spans, has_month_totals
 from combocast.runtime import Frame
 from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
@@ -14,14 +14,11 @@ from combocast.tables.intervals import BOUNDS
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.table import NUMBER, TEXT, WHOLE, Table
 
-_SPAN = "period, fiscal_year, fiscal_quarter"
 _FIGURES = {**BOUNDS, "expected_value": NUMBER}
 FUTURE = Table(
     "future",
     "Never stored: what each node's forecast adds to a span, and the periods that it lacks there.",
-    {"combo": TEXT, "period": TEXT, "fiscal_year": WHOLE, "fiscal_quarter": WHOLE}
-    | _FIGURES
-    | {"_unknown": WHOLE},
+    {"combo": TEXT, "_span": WHOLE, **_FIGURES, "_unknown": WHOLE},
 )
 
 
@@ -29,11 +26,11 @@ def fiscal_totals(job: Job, structure: Structure, future: Frame, is_solved: bool
     none_left_out = "CAST(0 AS BIGINT) AS leaves_left_out, CAST(NULL AS STRING) AS left_out"
     unsolved = f"SELECT *, {none_left_out} FROM {{forecasts}}"
     issued = job.read(RECONCILED_FORECASTS) if is_solved else job.sql(unsolved)
-    amounts = _amounts(job, structure, job.read(INPUT_DATA))
+    amounts = recent_amounts(job, structure, job.read(INPUT_DATA))
     layout, horizon = job.layout, job.settings.forecast_horizon
     days = distinct_dates(job.runtime, layout, amounts)
-    dated = dated_spans(days, layout.frequency, layout.end, horizon, layout.fiscal)
-    spans = pa.Table.from_pylist(list(dated))
+    months = has_month_totals(layout.frequency)
+    spans = dated_spans(days, layout.frequency, layout.end, horizon, layout.fiscal, months)
     sums = _by_kind(job, structure, _sums(job, structure, amounts, spans, future), spans)
     *bounds, expected = (
         f"""CASE WHEN _is_flow THEN actual + coalesce({name}, forecast) ELSE total + {name} END
@@ -43,18 +40,18 @@ def fiscal_totals(job: Job, structure: Structure, future: Frame, is_solved: bool
     is_closed = f"last_date < {job.start_of(job.layout.end + 1)}"
     return job.sql(
         f"""
-        SELECT combo, {structure.keys}, level, is_leaf, period, fiscal_year,
-            nullif(fiscal_quarter, 0) AS fiscal_quarter, last_date, is_complete,
+        SELECT combo, {structure.keys}, level, is_leaf, {SPAN_NAMES}, last_date, is_complete,
             CASE WHEN leaves_left_out >= 0 OR _has_actuals THEN actual END AS actual,
             forecast, total, {", ".join(bounds)},
             last_year, (total - last_year) / nullif(abs(last_year), 0) AS change,
             missing_actuals, leaves_left_out, left_out, {expected},
-            {", ".join(f"CAST(NULL AS DOUBLE) AS {name}" for name in AGAINST_BUDGET)}
+            {", ".join(f"CAST(NULL AS DOUBLE) AS {name}" for name in AGAINST_BUDGET)},
+            nullif(_span % 100, 0) AS fiscal_month
         FROM (
             SELECT *, CASE WHEN leaves_left_out >= 0 THEN _forecast END AS forecast,
                 CASE WHEN leaves_left_out >= 0 OR {is_closed} AND _has_actuals THEN _total
                 END AS total
-            FROM {{sums}} LEFT JOIN {{future}} USING (combo, {_SPAN}) LEFT JOIN (
+            FROM {{sums}} LEFT JOIN {{future}} USING (combo, _span) LEFT JOIN (
                 SELECT combo, leaves_left_out, left_out FROM {{issued}} WHERE horizon = 1
             ) AS forecast_nodes USING (combo)
         ) AS joined
@@ -65,7 +62,7 @@ def fiscal_totals(job: Job, structure: Structure, future: Frame, is_solved: bool
     )
 
 
-def _amounts(job: Job, structure: Structure, actuals: Frame) -> Frame:
+def recent_amounts(job: Job, structure: Structure, actuals: Frame) -> Frame:
     """The leaves' recent actuals, excluded periods too, and their forecasts."""
     layout = job.layout
     return job.sql(
@@ -85,14 +82,14 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, futur
     unseen = "max(_elapsed) - count(CASE WHEN _now THEN actual END)"
     leaves = job.sql(
         f"""
-        SELECT combo, {structure.keys}, {_SPAN}, max(last_date) AS last_date,
-            bool_and(is_complete) AS is_complete, sum(forecast) AS forecast,
-            sum(CASE WHEN _now THEN actual END) AS actual,
-            sum(CASE WHEN NOT _now THEN actual END) AS last_year,
+        SELECT combo, {structure.keys}, _span, max(last_date) AS last_date,
+            bool_and(is_complete) AS is_complete, sum(forecast * _share) AS forecast,
+            sum(CASE WHEN _now THEN actual * _share END) AS actual,
+            sum(CASE WHEN NOT _now THEN actual * _share END) AS last_year,
             {blank if job.settings.absent_rows == "zero" else unseen} AS _gaps
         FROM {{amounts}} JOIN {{spans}} USING (`date`)
         WHERE _now OR forecast IS NULL
-        GROUP BY combo, {structure.keys}, {_SPAN}
+        GROUP BY combo, {structure.keys}, _span
         """,
         amounts=amounts,
         spans=spans,
@@ -100,19 +97,19 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, futur
     # Only a leaf's series tells which of its `_gaps` are zeros, since they recur by a rhythm.
     query = f"""
         SELECT *, least(_gaps, _unknown) AS missing_actuals
-        FROM {{leaves}} LEFT JOIN {{future}} USING (combo, {_SPAN})
+        FROM {{leaves}} LEFT JOIN {{future}} USING (combo, _span)
     """
     leaves = job.sql(query, leaves=leaves, future=future)
-    columns = [_SPAN, "last_date, is_complete, forecast, actual, last_year, missing_actuals"]
+    columns = ["_span, last_date, is_complete, forecast, actual, last_year, missing_actuals"]
     return job.sql(
         f"""
-        SELECT {structure.node_name} AS combo, {structure.keys}, level, is_leaf, {_SPAN},
+        SELECT {structure.node_name} AS combo, {structure.keys}, level, is_leaf, _span,
             max(last_date) AS last_date, bool_and(is_complete) AS is_complete,
             coalesce(sum(actual), 0) AS actual, coalesce(sum(forecast), 0) AS _forecast,
             coalesce(sum(actual), 0) + coalesce(sum(forecast), 0) AS _total,
             true AS _is_flow, count(actual) > 0 AS _has_actuals,
             sum(last_year) AS last_year, CAST(sum(missing_actuals) AS BIGINT) AS missing_actuals
-        FROM {{nodes}} GROUP BY {structure.keys}, level, is_leaf, {_SPAN}
+        FROM {{nodes}} GROUP BY {structure.keys}, level, is_leaf, _span
         """,
         nodes=structure.at_each_level(leaves, columns),
     )
@@ -122,9 +119,9 @@ def _by_kind(job: Job, structure: Structure, sums: Frame, spans: pa.Table) -> Fr
     """Balances and rates get their own kind of total in the place of the sum."""
     if all(one.kind == "flow" for one in job.layout.measures.listed):
         return sums
-    amounts = _amounts(job, structure, actuals_to_total(job))
+    amounts = recent_amounts(job, structure, actuals_to_total(job))
     rows = job.sql("SELECT *, coalesce(actual, forecast) AS total FROM {given}", given=amounts)
-    named = spans.select(["date", *_SPAN.split(", "), "_now"])
+    named = spans.select(["date", "_share", "_span", "_now"])
     figures = {
         "actual": "CASE WHEN _now THEN actual END",
         "_forecast": "CASE WHEN _now THEN forecast END",
@@ -137,9 +134,9 @@ def _by_kind(job: Job, structure: Structure, sums: Frame, spans: pa.Table) -> Fr
     return job.sql(
         f"""
         SELECT {", ".join(columns)} FROM {{sums}} AS sums LEFT JOIN (
-            SELECT combo, {_SPAN}, {", ".join(f"max({one}) AS {x}" for x, one in figures.items())}
-            FROM {{totals}} GROUP BY combo, {_SPAN}
-        ) AS own USING (combo, {_SPAN})
+            SELECT combo, _span, {", ".join(f"max({one}) AS {x}" for x, one in figures.items())}
+            FROM {{totals}} GROUP BY combo, _span
+        ) AS own USING (combo, _span)
         """,
         sums=structure.totaller.with_kinds(sums),
         totals=totalled(structure, rows, ["actual", "forecast", "total"], named),

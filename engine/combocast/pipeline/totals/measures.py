@@ -23,24 +23,27 @@ def totalled(
 ) -> Frame:
     """`combo`, the keys, `level`, `is_leaf`, `by`, `date` and `values`, for each node.
 
-    `spans` has a row for each `date` and each span that holds it. Its other columns name the span,
-    and take the place of `date` in the result. Formulas must have been worked out already.
+    `spans` has a row for each `date` and each span that holds it, or a `_share` of it. Its other
+    columns name the span, and take the place of `date` in the result. Formulas must have been
+    worked out already.
     """
     runtime, layout = structure.runtime, structure.layout
     columns = column_list([*layout.stored_labels, *by, *values])
-    named = ["date"] if spans is None else [one for one in spans.schema.names if one != "date"]
+    given = [] if spans is None else spans.schema.names
+    named = [one for one in given if one not in ("date", "_share")] or ["date"]
+    share = "_share" if "_share" in given else "1"
     if spans is None:
         rows = runtime.sql(f"SELECT {columns}, `date` FROM {{given}}", given=rows)
     else:
         periods = pa.array(periods_of(spans["date"].to_pylist(), layout.frequency))
         rows = runtime.sql(
             f"""
-            SELECT {columns}, {column_list(named)}, _period
+            SELECT {columns}, {column_list(named)}, _period, {share} AS _share
             FROM (SELECT {columns}, `date` FROM {{given}}) AS given JOIN {{spans}} USING (`date`)
             """,
             given=rows,
             spans=runtime.frame(spans.append_column("_period", periods)),
         )
     time = None if spans is None else "_period"
-    totals = structure.totaller.totals(rows, values, structure.levels, [*by, *named], time)
+    totals = structure.totaller.totals(rows, values, structure.levels, [*by, *named], time, share)
     return structure.with_names(totals, [*by, *named, *values])
