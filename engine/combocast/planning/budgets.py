@@ -3,15 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, grouped, level_of
-from combocast.planning.fiscal import Slots
+from combocast.planning.fiscal import Slots, edges_of
 from combocast.planning.measures import Kind
 
 
@@ -26,27 +23,10 @@ class Part(NamedTuple):
 
 def in_slots(part: Part, kind: Kind, slots: Slots) -> Iterator[Part]:
     """A week's figure is shared between its months. A longer one is for its months' own days."""
-    if slots.per_period == 1:
-        yield part
-        return
-    edges = _edges(part.first, part.last, slots)
+    edges = edges_of(part.first, part.last, slots)
     for first, stop in pairwise(edges):
         share = (stop - first) / (edges[-1] - edges[0]) if kind == "flow" else 1
         yield Part(part.keys, first, stop - 1, share * part.value)
-
-
-@lru_cache(maxsize=4096)
-def _edges(first: int, last: int, slots: Slots) -> list[int]:
-    own = slots.of(first, last)
-    near = np.arange(own.start - slots.per_period, own.stop + slots.per_period)
-    starts = near[1:][np.diff(slots.fiscal.count(slots.dates(near), 1)) > 0].tolist()
-    if first == last:
-        return [own.start, *(slot for slot in starts if own.start < slot < own.stop), own.stop]
-    # Several weeks stand for the months in which they are dated.
-    return [
-        next((slot for slot in starts if 0 <= edge + slots.calendar.days_before - slot < 7), edge)
-        for edge in (own.start, own.stop)
-    ]
 
 
 def covering(

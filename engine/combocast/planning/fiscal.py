@@ -5,7 +5,7 @@ A span is cut in *slots*. They are days where weeks straddle months, and otherwi
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -44,9 +44,27 @@ class Slots:
 
     def dates(self, slots: Ints) -> Dates:
         periods, days = np.divmod(slots, self.per_period)
-        return self.calendar.dates(periods) + (
-            days - self.calendar.days_before * (self.per_period > 1)
-        )
+        before = self.calendar.days_before if self.per_period > 1 else 0
+        return self.calendar.dates(periods) + (days - before)
+
+
+@lru_cache(maxsize=4096)
+def edges_of(first: int, last: int, slots: Slots) -> list[int]:
+    """The slots at which a figure for these periods starts, enters another month, and stops.
+
+    Several weeks stand for the months in which they are dated, and are not divided.
+    """
+    own = slots.of(first, last)
+    if slots.per_period == 1:
+        return [own.start, own.stop]
+    near = np.arange(own.start - 7, own.stop + 7)
+    starts = near[1:][np.diff(slots.fiscal.count(slots.dates(near), 1)) > 0].tolist()
+    if first == last:
+        return [own.start, *(slot for slot in starts if own.start < slot < own.stop), own.stop]
+    return [
+        next((slot for slot in starts if 0 <= edge + slots.calendar.days_before - slot < 7), edge)
+        for edge in (own.start, own.stop)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
