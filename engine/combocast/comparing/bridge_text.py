@@ -167,5 +167,7 @@ class BridgeText:
             f"where {self._figures.plain(row.expected_value)} is expected on average"
             for row in rows.sort_values("fiscal_year").itertuples()
         )
-        is_across = ((rows["budget_chance"] - 0.5) * (rows["total"] - rows["budget_amount"]) < 0).any()
+        is_across = (
+            (rows["budget_chance"] - 0.5) * (rows["total"] - rows["budget_amount"]) < 0
+        ).any()
         return said + f". {WHY_ACROSS}" * bool(is_across)

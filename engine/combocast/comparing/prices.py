@@ -42,8 +42,12 @@ def with_prices(
     }
     own = (f"max(CASE WHEN _item = _node THEN {name} END) AS {name}" for name in figures)
     dust = f"{_ROUNDING} * (abs(_was) + abs(_now))"
-    parts = dict(zip(PRICE_PARTS, ["_price", "_volume", "_now - _was - _price - _volume"], strict=True))
-    cleaned = (f"CASE WHEN abs({x}) <= {dust} THEN 0e0 ELSE {x} END AS {y}" for y, x in parts.items())
+    parts = dict(
+        zip(PRICE_PARTS, ["_price", "_volume", "_now - _was - _price - _volume"], strict=True)
+    )
+    cleaned = (
+        f"CASE WHEN abs({x}) <= {dust} THEN 0e0 ELSE {x} END AS {y}" for y, x in parts.items()
+    )
     return runtime.sql(
         f"""
         WITH items AS (

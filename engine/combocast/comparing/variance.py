@@ -94,7 +94,9 @@ class FromBudget(Variance):
 
     def _to_date(self) -> Frame:
         amounts = budget_amounts(self.after.job, self.structure, to_date=True)
-        return self.after.job.sql("SELECT combo, _span, _budget AS _then FROM {given}", given=amounts)
+        return self.after.job.sql(
+            "SELECT combo, _span, _budget AS _then FROM {given}", given=amounts
+        )
 
 
 class FromLastYear(Variance):

@@ -86,7 +86,9 @@ class Span:
     @property
     def code(self) -> int:
         """One number that names it: 20260205 for May, and 20260000 for its year."""
-        return 10000 * self.fiscal_year + 100 * (self.fiscal_quarter or 0) + (self.fiscal_month or 0)
+        return (
+            10000 * self.fiscal_year + 100 * (self.fiscal_quarter or 0) + (self.fiscal_month or 0)
+        )
 
     @cached_property
     def periods(self) -> Ints:

@@ -105,7 +105,9 @@ class _Extract:
     @property
     def _totals(self) -> Frame:
         """A node with no forecast has no total for a period that is still open."""
-        shares = pa.Table.from_pandas(self._spans[["date", "_share", "_span"]], preserve_index=False)
+        shares = pa.Table.from_pandas(
+            self._spans[["date", "_share", "_span"]], preserve_index=False
+        )
         return self.job.sql(
             f"""
             SELECT {column_list(["combo", *self._labels])}, _span, period, is_complete, actual,

@@ -147,7 +147,10 @@ class OutlinedSheets:
         """A week that straddles two quarters has a column in each, with its share of a flow."""
         firsts = map(self._first_period, span.periods.tolist())
         for first, share in dict(zip(firsts, span.shares(span.periods), strict=True)).items():
-            values, heading = self._by_column.get(first, pd.Series(dtype=float)), self._heading(first)
+            values, heading = (
+                self._by_column.get(first, pd.Series(dtype=float)),
+                self._heading(first),
+            )
             if share < 1:
                 values = values.mask(values.index.isin(self._flows), share * values)
                 heading += f" ({7 * share:.0f}/7)"

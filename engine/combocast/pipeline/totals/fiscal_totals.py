@@ -95,9 +95,9 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, futur
         spans=spans,
     )
     # Only a leaf's series tells which of its `_gaps` are zeros, since they recur by a rhythm.
-    query = f"""
+    query = """
         SELECT *, least(_gaps, _unknown) AS missing_actuals
-        FROM {{leaves}} LEFT JOIN {{future}} USING (combo, _span)
+        FROM {leaves} LEFT JOIN {future} USING (combo, _span)
     """
     leaves = job.sql(query, leaves=leaves, future=future)
     columns = ["_span, last_date, is_complete, forecast, actual, last_year, missing_actuals"]
