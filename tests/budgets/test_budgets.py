@@ -162,10 +162,11 @@ def test_a_project_of_weeks_takes_a_budget_by_month(tmp_path):
     history = long_table({"Ash": seasonal(60)}, end="2025-11-28", freq="W-FRI")
     budget = pd.DataFrame({"id": "Ash", "Date": MONTHS + pd.offsets.MonthEnd(), "value": 400})
     agent = agent_for(
-        tmp_path, history, date_type="week", forecast_horizon=4, budget=budget, **QUICK
+        tmp_path, history, date_type="week", forecast_horizon=5, budget=budget, **QUICK
     )
     combocast.iterate_forecast(agent)
-    assert totals_of(agent, 1)["budget_amount"].tolist() == [4800, 1200, 1200, 1200, 1200]
+    budgets = totals_of(agent, 1).loc[2025]["budget_amount"]
+    assert sorted(budgets) == [*[400] * 12, *[1200] * 4, 4800]
 
 
 def test_a_name_is_found_however_its_accents_are_stored():

@@ -51,7 +51,7 @@ class FiscalCalendar:
             return tuple(range(7)) if self.week_dated_by == "last_day" else ()
         if not self.has_weeks:
             return CLOSING_DAYS
-        first = self._starts(np.array(0)).item().weekday()
+        first = self.days_of(1970)[0].weekday()
         return tuple(sorted({*CLOSING_DAYS, (first - 1) % 7} - {first}))
 
     @property

@@ -45,7 +45,7 @@ class Slots:
     def dates(self, slots: Ints) -> Dates:
         periods, days = np.divmod(slots, self.per_period)
         before = self.calendar.days_before if self.per_period > 1 else 0
-        return self.calendar.dates(periods) + (days - before)
+        return np.asarray(self.calendar.dates(periods) + (days - before))
 
 
 @lru_cache(maxsize=4096)

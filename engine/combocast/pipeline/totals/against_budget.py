@@ -1,8 +1,10 @@
 """Set the budget beside each fiscal span of `forecast_totals`."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import pandas as pd
 import pyarrow as pa
@@ -30,7 +32,7 @@ from combocast.tables.layout import Layout
 from combocast.tables.table import NUMBER, TEXT, WHOLE
 
 _SPAN = ["_span"]
-_PARTS = {"_span": WHOLE, "_last": WHOLE, "_part": TEXT, "_budget": NUMBER}
+_PARTS = {"_span": WHOLE, "_last": WHOLE, "_part": TEXT, "_budget": NUMBER, "_times": WHOLE}
 
 
 def compare_with_budget(job: Job, structure: Structure, issuer: Issuer) -> None:
@@ -66,7 +68,8 @@ def budget_amounts(job: Job, structure: Structure, to_date: bool = False) -> Fra
     keys, measures = job.layout.stored_labels, job.layout.measures
     by_part = Totaller(job.runtime, measures, [*keys, "_part"])
     whole = tuple(range(len(keys)))
-    amounts = by_part.totals(_parts(job, structure, to_date), ["_budget"], [whole], _SPAN, "_last")
+    parts = _parts(job, structure, to_date)
+    amounts = by_part.totals(parts, ["_budget"], [whole], _SPAN, "_last", share="_times")
     if measures.formulas:
         worked = by_part.worked_out(amounts, ["_budget"], _SPAN, keep=True)
         amounts = by_part.merged(amounts, worked, ["_budget"], _SPAN)
@@ -111,7 +114,8 @@ def _each_span(
     zeros = _reach(given.values()) if settings.absent_rows == "zero" else ()
     spans = totalled_spans(layout.calendar, layout, settings.forecast_horizon)
     starts = {span.fiscal_year: span.periods[0] for span in spans if span.period == "year"}
-    ahead = slots.of(layout.end, layout.end).stop
+    ahead, has_rates = slots.of(layout.end, layout.end).stop, layout.measures.has_rates
+    edges = sorted({at for lines in given.values() for x in lines for at in (x.first, x.last + 1)})
     for span in spans:
         stop = min(span.slots[-1] + 1, ahead) if to_date else span.slots[-1] + 1
         nodes, periods = outlooks[span.fiscal_year], range(span.slots[0], stop)
@@ -122,8 +126,8 @@ def _each_span(
             for keys, lines in given.items()
         }
         for keys, found in Tree([x.keys for x in nodes], levels).rolled_up(own, excused).items():
-            if layout.measures.has_rates:
-                found = list(_by_period(found, layout.measures.of(keys).kind))
+            if has_rates:
+                found = list(_by_slot(found, layout.measures.of(keys).kind, edges))
             yield {
                 **dict(zip(layout.stored_labels, keys, strict=True)),
                 "_span": span.code,
@@ -131,15 +135,16 @@ def _each_span(
                 "_part": [repr((layout.measures.sibling(x.keys, ""), x.first)) for x in found],
                 "_last": [x.last for x in found],
                 "_budget": [x.value for x in found],
+                "_times": [1 + (x.last - x.first) * has_rates for x in found],
             }
 
 
-def _by_period(parts: Iterable[Part], kind: Kind) -> Iterator[Part]:
-    """So that a rate meets its weight, however each of them was budgeted."""
-    for part in parts:
-        periods = range(part.first, part.last + 1)
-        value = part.value / len(periods) if kind == "flow" else part.value
-        yield from (Part(part.keys, period, period, value) for period in periods)
+def _by_slot(parts: Iterable[Part], kind: Kind, edges: list[int]) -> Iterator[Part]:
+    """One slot's value, between each two edges, so that a rate meets its weight."""
+    for keys, first, last, value in parts:
+        within = edges[bisect_right(edges, first) : bisect_right(edges, last)]
+        each = value / (last + 1 - first) if kind == "flow" else value
+        yield from (Part(keys, at, to - 1, each) for at, to in pairwise([first, *within, last + 1]))
 
 
 def _periods(dates: pd.Series, layout: Layout) -> list[int]:
