@@ -82,7 +82,9 @@ def test_weeks_events_and_overrides_keep_to_the_retail_year(tmp_path, weekday, l
     settings = {"date_type": "week", "forecast_horizon": 20, "fiscal_calendar": "4-5-4"}
     agent = run_project(tmp_path, data, **QUICK, **NRF, **files, **settings)
     totals = table_of(agent, "forecast_totals").fillna({"fiscal_quarter": 0})
-    totals = totals.set_index(["fiscal_year", "fiscal_quarter"])
+    months = totals.query("period == 'month' and fiscal_year == 2023").sort_values("fiscal_month")
+    assert months.total.tolist() == pytest.approx([*[400, 500, 400] * 3, 400, 500, 500])
+    totals = totals.query("period != 'month'").set_index(["fiscal_year", "fiscal_quarter"])
     assert totals.last_date[2023, 0] == date(*last_date)
     found = totals.total[[(2023, 0), (2023, 4), (2024, 1)]].tolist()
     assert found == pytest.approx([5300, 1400, 1.1 * (4 * 150 + 9 * 100)])

@@ -31,9 +31,9 @@ def test_last_year_is_cut_to_match_where_the_horizon_stops_short():
     assert [len(span.last_year) for span in found.values()] == [3, 2, 5]
 
 
-def test_a_year_of_53_weeks_is_compared_with_one_of_52():
+def test_a_year_of_weeks_has_its_own_days_and_so_has_last_year():
     year = spans(date(2021, 6, 4), "week", 52)[1][2021, None]
-    assert (len(year.periods), len(year.last_year)) == (53, 52)
+    assert (len(year.slots), len(year.slots_last_year)) == (365, 366)
 
 
 def test_yearly_data_has_no_quarters():
