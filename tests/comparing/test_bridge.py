@@ -179,7 +179,7 @@ def test_weeks_dated_apart_and_a_second_update_in_one_period(tmp_path):
     assert firsts == [pd.Timestamp("2024-12-23"), pd.Timestamp("2024-12-29")]
     combocast.compare_forecast(agent)
     rows = table_of(agent, "bridge")
-    assert parts_of(rows, "(all)", least=0) == pytest.approx({"actuals": 2, "baseline": 4})
+    assert parts_of(rows, "(all)", least=0) == pytest.approx({"actuals": 2, "baseline": 2 + 4 / 7})
     years = rows.query("period == 'year' and fiscal_year == 2024").set_index("combo")["total_after"]
     totals = table_of(agent, "forecast_totals").query("agent_version == 3 and period == 'year'")
     expected = totals.query("fiscal_year == 2024").set_index("combo")["total"]
