@@ -1,22 +1,32 @@
-"""Which of a budget's figures make up that of each combo and total, for a quarter or year."""
+"""Which of a budget's figures make up that of each combo and total, for a fiscal span."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, grouped, level_of
+from combocast.planning.fiscal import Slots, edges_of
 from combocast.planning.measures import Kind
 
 
 class Part(NamedTuple):
-    """A node's figure for a range of periods."""
+    """A node's figure for a range of periods, or of slots."""
 
     keys: Keys
     first: int
     last: int
     value: float
+
+
+def in_slots(part: Part, kind: Kind, slots: Slots) -> Iterator[Part]:
+    """A week's figure is shared between its months. A longer one is for its months' own days."""
+    edges = edges_of(part.first, part.last, slots)
+    for first, stop in pairwise(edges):
+        share = (stop - first) / (edges[-1] - edges[0]) if kind == "flow" else 1
+        yield Part(part.keys, first, stop - 1, share * part.value)
 
 
 def covering(
