@@ -8,6 +8,7 @@ from combocast.agent.notes import evidence
 from combocast.agent.notes.claims import Claim, proposals_from, require_evidence
 from combocast.agent.search import ToolError
 from combocast.core.calendar import Calendar, periods_of
+from combocast.core.fiscal import FiscalCalendar
 from combocast.core.notes import Note
 
 MONTHS, END = Calendar("month"), int(periods_of(date(2024, 12, 1), "month"))
@@ -153,10 +154,11 @@ def test_a_month_that_is_closed_in_part_is_not_zero():
     [
         (0, None, "2025-01-06", "2025-01-12", "2025-01-06"),
         (4, None, "2025-01-04", "2025-01-10", "2025-01-10"),
-        (6, None, "2025-01-05", "2025-01-11", "2025-01-05"),
-        (6, "last_day", "2025-01-06", "2025-01-12", "2025-01-12"),
+        (6, "first_day", "2025-01-05", "2025-01-11", "2025-01-05"),
+        (6, None, "2025-01-06", "2025-01-12", "2025-01-12"),
     ],
 )
 def test_a_week_is_the_users_own(weekday, said, start, end, label):
-    made = rows(Calendar("week", weekday), kind="closed", start=start, end=end, week_dated_by=said)
+    days = FiscalCalendar(week_dated_by=said).closing_days
+    made = rows(Calendar("week", weekday, closing_days=days), kind="closed", start=start, end=end)
     assert made == [("closed", label, label, None)]

@@ -109,18 +109,20 @@ def compare_forecast(
     against: int | str | None = None,
     scenario: str | None = None,
     budget: bool = False,
+    last_year: bool = False,
     agent_version: int | str | None = None,
 ) -> Account:
     """Why it changed: store the bridge in the table `bridge`, and describe that of `combo`.
 
     It runs from the version `against`, by default the last from an earlier origin, or from the
-    base to `scenario`, or from the stored budget. Print the result. Its `table` has the rows of
-    `combo`, a series or a total, which by default is that of all series.
+    base to `scenario`, or from the stored budget or last year. Print the result. Its `table` has
+    the rows of `combo`, a series or a total, which by default is that of all series.
     """
     if not isinstance(budget, bool):
         raise UserError("budget is True or False here. `reconcile_forecast` stores a new one.")
+    others = {"budget": budget, "last_year": last_year}
     settings = agent_info.settings
-    return compare(settings, against, agent_version, scenario=scenario, budget=budget, combo=combo)
+    return compare(settings, against, agent_version, scenario=scenario, combo=combo, **others)
 
 
 def explain_forecast(

@@ -79,7 +79,7 @@ def label(settings: Settings, arguments: Namespace) -> None:
 def compare(settings: Settings, arguments: Namespace) -> None:
     from combocast.comparing.compare import compare
 
-    options = {name: getattr(arguments, name) for name in ("scenario", "budget", "combo")}
+    options = {x: getattr(arguments, x) for x in ("scenario", "budget", "last_year", "combo")}
     print(compare(settings, arguments.against, arguments.agent_version, **options))
 
 
@@ -93,13 +93,17 @@ def export(settings: Settings, arguments: Namespace) -> None:
     from combocast.project.export import export_file
     from combocast.runtime import open_runtime
     from combocast.storage.locations import expanded
+    from combocast.workbook.extract import extract
     from combocast.workflows.proposals import open_proposals
 
-    file = expanded(arguments.file)
+    file, options = expanded(arguments.file), (arguments.by, arguments.period, arguments.across)
+    shape = partial(extract, settings, *options) if any(options) else None
+    if shape and arguments.proposed_events:
+        raise UserError("--proposed-events takes no --by, --period or --across.")
     with open_runtime(settings) as runtime:
         proposals = partial(open_proposals, runtime, settings, settings.events)
         instead = proposals if arguments.proposed_events else None
-        export_file(runtime, settings, file, arguments.agent_version, instead)
+        export_file(runtime, settings, file, arguments.agent_version, instead, shape)
     print(f"Wrote {file}")
 
 

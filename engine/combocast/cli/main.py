@@ -125,6 +125,11 @@ def _parser() -> ArgumentParser:
     _add_version(export, "default: the current one")
     about = "instead, write what the LLM made of the notes, as an events file"
     export.add_argument("--proposed-events", action="store_true", help=about)
+    about = "total by this key or attribute, or by `total`; may be repeated"
+    export.add_argument("--by", action="append", default=[], metavar="NAME", help=about)
+    periods = ("hour", "day", "week", "month", "quarter", "year")
+    export.add_argument("--period", choices=periods, help="total by this period")
+    export.add_argument("--across", action="store_true", help="a column for each period")
     workbook = add(commands.workbook, "write the planning workbook, with subtotals and variances")
     workbook.add_argument("file", metavar="FILE", help="a path or URL, such as plan.xlsx")
     _add_version(workbook, "default: the current one")
@@ -167,6 +172,7 @@ def _add_compare(parser: ArgumentParser) -> None:
     parser.add_argument("--against", metavar="VERSION", help=about)
     parser.add_argument("--scenario", metavar="NAME", help="instead, from the base to a scenario")
     parser.add_argument("--budget", action="store_true", help="instead, from the budget")
+    parser.add_argument("--last-year", action="store_true", help="instead, from last year")
 
 
 def _add_sql(parser: ArgumentParser) -> None:

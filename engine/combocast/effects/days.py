@@ -68,8 +68,7 @@ def day_bounds(calendar: Calendar, periods: Ints) -> tuple[Dates, Dates]:
         starts = Calendar.of_starts(frequency)
         return starts.dates(periods), starts.dates(periods + 1)
     days, length = calendar.dates(periods).astype("datetime64[D]"), max(round(frequency.days), 1)
-    # A week that is dated from Friday to Sunday is nearly always named for its end.
-    first = days - (length - 1) * (calendar.offset >= 4)
+    first = days - calendar.days_before
     return first, first + length
 
 

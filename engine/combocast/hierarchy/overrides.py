@@ -37,6 +37,7 @@ class Override:
     amount: float | None = None
     period: str | None = None  # the fiscal quarter or year whose total it is for
     steps: int = 1  # for a value: those of that period which are still open
+    shares: tuple[float, ...] = ()  # how much of each counts, as of a week that it cuts
     actual: float = 0.0  # of those which are not
     spread: tuple[int, int] | None = None  # for an amount: the range of steps that share it
     share: float = 1.0  # of that amount, which falls to those steps
@@ -85,8 +86,8 @@ def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floa
     def verdict(at: int, override: Override) -> Verdict:
         if at not in due:
             return Verdict(override, statuses[at])
-        cells = grid.of(override)
-        before, after = (float(x[cells].sum()) + override.actual for x in (model, grid.figures))
+        cells, shares = grid.of(override), grid.shares(override)
+        before, after = (float(x[cells] @ shares) + override.actual for x in (model, grid.figures))
         is_unmet = statuses[at] == "applied" and at not in added
         status = "conflict" if is_unmet else statuses[at]
         return Verdict(override, status, before, after, added.get(at))
@@ -168,6 +169,9 @@ class _Grid:
         steps = np.arange(*span or (override.step, override.step + override.steps))
         return np.ravel(self._members[override.keys][:, None] * self.horizon + steps)
 
+    def shares(self, override: Override) -> Floats:
+        return np.resize(override.shares or 1.0, len(self.of(override)))
+
     def scale(self, percents: dict[int, Override]) -> dict[int, float]:
         added = {}
         for at in sorted(percents, key=lambda at: _widest_first(percents[at])):
@@ -212,7 +216,8 @@ class _Grid:
         used = np.unique(np.concatenate(covered))
         before = self.figures[used]
         targets = np.array([(values[at].value or 0.0) - values[at].actual for at in order])
-        conflicting = self._meet(covered, targets)
+        shares = np.concatenate([self.shares(values[at]) for at in order])
+        conflicting = self._meet(covered, targets, shares)
         gains = self.figures[used] - before
         for at, cells, is_unmet in zip(order, covered, conflicting, strict=True):
             if not is_unmet:
@@ -224,11 +229,11 @@ class _Grid:
         sides = self._sides[cells]
         return bool((((self.figures[cells] + gains) * sides < 0) & (gains * sides < 0)).any())
 
-    def _meet(self, covered: Sequence[Ints], targets: Floats) -> Flags:
+    def _meet(self, covered: Sequence[Ints], targets: Floats, shares: Floats | float = 1) -> Flags:
         """Make the cells sum to every target but those that contradict each other."""
         used, columns = np.unique(np.concatenate(covered), return_inverse=True)
         starts = np.cumsum([0, *map(len, covered)])
-        sums = csr_array((np.ones(len(columns)), columns, starts))
+        sums = csr_array((shares * np.ones(len(columns)), columns, starts))
         spreader = _Spreader(self.figures[used], self._shut[used], self._sides[used])
         conflicting = np.zeros(len(targets), dtype=bool)
         while len(kept := np.flatnonzero(~conflicting)):

@@ -77,6 +77,8 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     points, longest = int(combos.points.sum()), layout.end + 1 - int(combos.first_period.min())
     first: date = combos.first_day.dropna().min()
     span = f"{first} to {layout.hist_end_date}, {counted(longest, layout.date_type)}"
+    if layout.date_type == "week":
+        span += f" dated by their {'last' if layout.calendar.days_before else 'first'} days"
     absent = (
         f"A blank is unknown, and an absent row is {rows.settings.absent_rows} (`absent_rows`)."
     )

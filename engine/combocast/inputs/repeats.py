@@ -118,6 +118,8 @@ def _rolled_up(rows: Rows) -> Rows:
     date_type = rows.settings.date_type
     edge = "last" if date_type == "week" and rows.settings.fiscal.has_weeks else "first"
     said = f"Each {date_type} is dated by its {edge} day."
+    if rows.settings.week_dated_by not in (None, f"{edge}_day"):
+        raise UserError(f"The rows are added up into weeks. {said} Take out `week_dated_by`.")
     return _summed(without_part_periods(rows), "_start").assuming(said)
 
 

@@ -11,10 +11,11 @@ from combocast.report.selection import Selection
 from combocast.report.timeline import Timeline
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
-from combocast.tables.comparing import PARTS
+from combocast.tables.comparing import PARTS, PRICE_PARTS
 
 # Rows like those of the table `bridge`, from a version to the reported one, at these levels.
-BridgeFrom = Callable[[Run, Sequence[Level]], Frame]
+BridgeFrom = Callable[[Run | str, Sequence[Level]], Frame]
+BUDGET, LAST_YEAR = "Budget", "Last year"  # in a version's place, for price, volume and mix
 
 _PART_NAMES = {
     "restated": "Restated history",
@@ -28,7 +29,7 @@ PART_NAMES = [_PART_NAMES.get(part, part.capitalize()) for part in PARTS]
 
 @dataclass(frozen=True)
 class Bridge:
-    start: int  # the version that it starts from
+    start: int  # the version that it starts from, or 0
     name: str  # of that version
     rows: Frame
 
@@ -43,6 +44,10 @@ def bridges_to(version: ReportedVersion, bridge_from: BridgeFrom) -> list[Bridge
             bridge_from(run, version.levels),
         )
         for number, run in starts.items()
+    ] + [
+        Bridge(0, name, bridge_from(name, version.levels))
+        for name in (BUDGET, LAST_YEAR)
+        if version.layout.measures.volumes
     ]
 
 
@@ -57,7 +62,8 @@ def bridged_rows(selection: Selection, bridges: Sequence[Bridge]) -> dict[int, l
         query = f"""
             SELECT *, {nth} AS nth, {bridge.start} AS `start`
             FROM {{given}} JOIN {{chosen}} USING (combo)
-            WHERE period = 'year' OR {bridge.start in labelled} ORDER BY place, fiscal_year
+            WHERE (period = 'year' OR {bridge.start in labelled})
+                AND (price IS NOT NULL OR {bridge.start > 0}) ORDER BY place, fiscal_year
         """
         for place, rows in selection.by_place(query, given=bridge.rows).items():
             found[place] += rows
@@ -74,4 +80,6 @@ def _year(row: Row, timeline: Timeline) -> dict[str, Any]:
     if not row["is_complete"]:
         name += f", to {timeline.label(timeline.step_of(str(row['last_date'])))}"
     ends = row["total_before"], row["total_after"]
-    return {"nth": row["nth"], "name": name, "ends": ends, "parts": [row[part] for part in PARTS]}
+    parts = {"parts": [row[part] for part in PARTS]} if row["start"] else {}
+    prices = {} if row["price"] is None else {"prices": [row[part] for part in PRICE_PARTS]}
+    return {"nth": row["nth"], "name": name, "ends": ends, **parts, **prices}

@@ -29,7 +29,7 @@ def fiscal_spans(version: ReportedVersion) -> list[FiscalSpan]:
         SELECT fiscal_year, coalesce(fiscal_quarter, 0) AS quarter,
             bool_and(is_complete) AS is_complete,
             max(last_date) >= {version.start_of(version.layout.end + 1)} AS is_ahead
-        FROM {{forecast_totals}} GROUP BY fiscal_year, fiscal_quarter
+        FROM {{forecast_totals}} WHERE period <> 'month' GROUP BY fiscal_year, fiscal_quarter
         ORDER BY fiscal_year, fiscal_quarter NULLS LAST
         """
     )

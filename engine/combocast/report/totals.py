@@ -12,7 +12,7 @@ from combocast.tables.intervals import INTERVALS
 
 _SPAN = ["fiscal_year", "fiscal_quarter"]
 _SUMMED = ["actual", "forecast", "total", "last_year", "budget_amount"]
-_UNSUMMED = [INTERVALS[0].low, INTERVALS[0].high, "budget_chance"]
+_UNSUMMED = [INTERVALS[0].low, INTERVALS[0].high, "budget_chance", "expected_value"]
 
 
 def totals_of(version: ReportedVersion) -> Frame:
@@ -27,7 +27,7 @@ def totals_of(version: ReportedVersion) -> Frame:
         f"""
         SELECT combo, {version.renamed_keys}, is_leaf, fiscal_year,
             coalesce(fiscal_quarter, 0) AS fiscal_quarter, {", ".join(_SUMMED)}, {unsummed}
-        FROM {{forecast_totals}}
+        FROM {{forecast_totals}} WHERE period <> 'month'
         """
     )
     # A combo with no forecast has no total of its own, but its actuals count in those above it.

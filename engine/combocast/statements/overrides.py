@@ -15,6 +15,7 @@ from combocast.inputs import combo_name
 from combocast.inputs.combos import node_name
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, some, warn
+from combocast.planning.fiscal import Slots, edges_of
 from combocast.planning.measures import Measures
 from combocast.settings import Settings
 from combocast.statements.names import Names, Target
@@ -191,13 +192,30 @@ def _by_step(
     for stretch in [span] if start.is_fiscal else stretches_of(statement, layout, within):
         due = range(max(stretch.start, origin), min(stretch.stop, origin + horizon))
         if due and amount is None:
-            past = actuals(stretch.start) if stretch.start < origin else {}
-            actual = math.fsum(past.get(leaf, 0.0) for leaf in target.leaves)
-            yield replace(at(due.start, whole), steps=stretch.stop - due.start, actual=actual)
+            first, shares = _shares(stretch, layout)
+            # The first period may count only in part.
+            actual = math.fsum(
+                weight * actuals(since).get(leaf, 0.0)
+                for since, weight in ((first, shares[0]), (first + 1, 1 - shares[0]))
+                for leaf in target.leaves
+                if weight and since < origin
+            )
+            ahead = shares[max(origin - first, 0) :]
+            # A few days cannot make up a month's figure: the rest of their week would follow.
+            step = max(first, origin) if sum(ahead) >= 1 else origin - 1
+            yield replace(at(step, whole), steps=len(ahead), shares=ahead, actual=actual)
         elif due:  # the periods that have closed had their part of it
             spread = due.start - origin, due.stop - origin
             part = replace(whole, spread=spread, share=len(due) / len(stretch))
             yield from (at(period, part) for period in due)
+
+
+def _shares(stretch: range, layout: Layout) -> tuple[int, tuple[float, ...]]:
+    """The first period that a figure for the stretch covers, and its share of each from there."""
+    slots = Slots(layout.calendar, layout.fiscal)
+    start, *_, stop = edges_of(stretch.start, stretch.stop - 1, slots)
+    periods, counts = np.unique(np.arange(start, stop) // slots.per_period, return_counts=True)
+    return int(periods[0]), tuple((counts / slots.per_period).tolist())
 
 
 def _refuse_conflicting_values(overrides: list[Override], names: Names, settings: Settings) -> None:

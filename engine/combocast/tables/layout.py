@@ -27,7 +27,7 @@ from combocast.planning.measures import Measures
 _OURS = """
     action actual actuals adjustment agent_version base_forecast batch best_model bias candidate
     change cohort combo committed content date date_day digest drift error fiscal_quarter
-    expected_value expected_wmape
+    expected_value expected_wmape fiscal_month
     fiscal_year forecast hi_80 hi_95 holdout_naive_wmape holdout_wmape horizon input_tokens is_best
     is_complete is_holdout is_leaf last_date last_year leaf leaves leaves_left_out left_out level
     lo_80 lo_95 members method missing_actuals missing_periods model model_forecast naive_wmape name

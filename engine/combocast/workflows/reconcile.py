@@ -44,6 +44,7 @@ _SHAPING = (
     "hierarchy",
     "regressor_aggregation",
     "fiscal_calendar",
+    "week_dated_by",
     "measure_variable",
     "measures",
 )

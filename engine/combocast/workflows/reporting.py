@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from combocast.comparing.bridge import Bridge
 from combocast.comparing.outlook import Outlook
-from combocast.comparing.variance import Variance
+from combocast.comparing.variance import FromBudget, FromLastYear
 from combocast.hierarchy.levels import Level
 from combocast.pipeline.job import Job
 from combocast.project.runs import Run, stored_run
 from combocast.report import build_report
 from combocast.report.attention import attention_in
+from combocast.report.bridges import BUDGET as FROM_BUDGET
 from combocast.report.scorecard import scorecard_page, scorecard_section
 from combocast.runtime import Frame, Runtime
 from combocast.scorecard.card import replay_alone, scorecards
@@ -31,7 +32,11 @@ def report_named(runtime: Runtime, settings: Settings, version: str | None) -> s
 def report_on(runtime: Runtime, settings: Settings, run: Run, is_scored: bool = True) -> str:
     """The page's HTML. Nothing is stored. A job logs it without scorecards, which take queries."""
 
-    def bridge_from(other: Run, levels: Sequence[Level]) -> Frame:
+    def bridge_from(other: Run | str, levels: Sequence[Level]) -> Frame:
+        if isinstance(other, str):
+            kind = FromBudget if other == FROM_BUDGET else FromLastYear
+            bridge = kind.of(Outlook.of(runtime, settings, run).job)
+            return replace(bridge, levels=tuple(levels)).rows()
         sides = (Outlook.of(runtime, settings, one) for one in (other, run))
         return replace(Bridge.between(*sides), levels=tuple(levels)).rows()
 
@@ -42,7 +47,7 @@ def report_on(runtime: Runtime, settings: Settings, run: Run, is_scored: bool = 
         attention = attention_in(version, attention_of(job))
     from_budget = None
     if job.count(BUDGET) and job.count(FORECAST_TOTALS, of="budget_variance"):
-        from_budget = Variance.of(Outlook.of(runtime, settings, run).job).rows()
+        from_budget = bridge_from(FROM_BUDGET, version.levels)
     records = [replayed(runtime, settings), issued(version, version.levels)] if is_scored else []
     scorecard = scorecard_section(scorecards(*records))
     name = settings.project_name

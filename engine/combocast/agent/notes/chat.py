@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from combocast.agent.notes.claims import Claim, rounded, week_dated_by
+from combocast.agent.notes.claims import Claim, rounded
 from combocast.agent.search import ToolError
 from combocast.agent.tools import ToolResult, compact, parse_call
 from combocast.core.calendar import Calendar
@@ -76,7 +76,8 @@ class Context:
         """The same in every chat, so it comes first, where a provider can cache it."""
         facts = {"measure": self.measure, "description": self.description}
         period = self.calendar.date_type
-        dated = f", dated by its {week_dated_by(self.calendar)}" * (period == "week")
+        edge = "last" if self.calendar.days_before else "first"
+        dated = f", dated by its {edge}_day" * (period == "week")
         return {**facts, "period": period + dated, "history_ends": self.label(self.end)}
 
     def label(self, period: int) -> str:

@@ -35,9 +35,6 @@ class Claim(BaseModel):
         None, description="What the amount is for"
     )
     to: str | None = Field(None, description="For moved: the day or month in which it lands")
-    week_dated_by: Literal["first_day", "last_day"] | None = Field(
-        None, description="Only if the description contradicts `period`"
-    )
     reason: str = Field(min_length=1, max_length=120, description="A few words, as its name")
     note: int | None = Field(None, description="The number of the note that it rests on")
     quote: str = Field("", max_length=1000, description="That note's exact words")
@@ -137,7 +134,7 @@ class Stretch:
     def of(cls, claim: Claim, calendar: Calendar) -> "Stretch":
         is_open, frequency = not claim.end or claim.end == "never", calendar.frequency
         start, stop = _hours(claim.start)[0], _hours(claim.start if is_open else str(claim.end))[1]
-        start, stop = start + _shift(claim, calendar), stop + _shift(claim, calendar)
+        start, stop = (edge + np.timedelta64(calendar.days_early, "D") for edge in (start, stop))
         if stop <= start:
             raise ToolError("It ends before it starts.")
         is_lasting = is_open and (claim.kind in _LASTING or bool(claim.end))
@@ -169,17 +166,6 @@ class Stretch:
     @property
     def length(self) -> float:
         return self.last - self.first - 1 + self.head + self.tail
-
-
-def week_dated_by(calendar: Calendar) -> str:
-    """No history says. A week that is dated on a Friday or a Saturday usually ends then."""
-    return "last_day" if calendar.offset in (4, 5) else "first_day"
-
-
-def _shift(claim: Claim, calendar: Calendar) -> np.timedelta64:
-    """From the user's week to the period that holds its date, which runs from Monday to Sunday."""
-    is_last = (claim.week_dated_by or week_dated_by(calendar)) == "last_day"
-    return np.timedelta64((6 * is_last - calendar.offset) * (calendar.date_type == "week"), "D")
 
 
 def _hours(text: str) -> tuple[np.datetime64, np.datetime64]:

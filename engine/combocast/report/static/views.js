@@ -47,14 +47,18 @@ function bridgeView(node, { bridges }) {
   const starts = context.bridges
     .map((name, nth) => ({ name, years: bridges.filter((year) => year.nth === nth) }))
     .filter(({ years }) => years.length > 0);
-  const steps = (start) => (year) => [
+  const drawn = (start, year, names, sizes) =>
+    sizes &&
     waterfall(
       "bridge",
       [start.name, year.ends[0]],
-      year.parts.map((size, at) => [context.bridgeParts[at], size]).filter(([, size]) => size),
+      sizes.map((size, at) => [names[at], size]).filter(([, size]) => size),
       ["This version", year.ends[1]],
-    ),
-    note(`${year.name}, from actuals and forecast, over the periods that both versions reach.`),
+    );
+  const steps = (start) => (year) => [
+    drawn(start, year, context.bridgeParts, year.parts),
+    drawn(start, year, ["Price", "Volume", "Mix"], year.prices),
+    note(`${year.name}, from actuals and forecast, over the periods that both reach.`),
   ];
   return titled(
     "From then to now",
