@@ -16,7 +16,7 @@ from combocast.runtime import open_runtime
 from combocast.scorecard.records import issued, replayed
 from combocast.settings import load_settings
 from combocast.statements.other_forecasts import read_other_forecasts
-from combocast.summaries.scorecard import scorecard_lines
+from combocast.summaries.scorecard import scorecard_texts
 from support.jobs import assert_same_rows, settings_file, stored
 from support.projects import IN_PROCESS, seasonal
 from support.reports import SCRIPT, Report
@@ -150,9 +150,7 @@ def test_both_engines_read_and_score_alike(project, tmp_path, spark):
         with open_runtime(settings) as runtime:
             job = Job(runtime, current_run(runtime), settings)
             read = score_others(job, read_other_forecasts(names_of(job)))
-            lines = scorecard_lines(issued(job), read) + scorecard_lines(
-                replayed(runtime, settings)
-            )
+            lines = scorecard_texts(issued(job), read), scorecard_texts(replayed(runtime))
         return lines, stored(tmp_path / engine / "out/test/other_accuracy")
 
     (found, rows), (expected, expected_rows) = scored("spark"), scored("local")

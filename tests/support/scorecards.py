@@ -1,17 +1,21 @@
 """Rows in the shape of `replay_forecasts`, and the scorecard of them."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from combocast.project.latest_replay import save_replay
+from combocast.project.request import Request, new_run
+from combocast.project.version import Version
 from combocast.runtime import open_runtime
 from combocast.scorecard.card import scorecards
 from combocast.scorecard.records import replayed
 from combocast.settings import validate_settings
 from combocast.tables.layout import Column, Layout
-from combocast.tables.replay import REPLAY_FORECASTS
+from combocast.tables.replay import NO_VERSION, REPLAY_FORECASTS
 
 KEYS = ["Region", "Product"]
 SERIES = [(region, product) for region in ("North", "South") for product in ("Tea", "Oats", "Rye")]
@@ -43,11 +47,13 @@ def replay_rows(noises, origins=12, horizon=3, series=SERIES, seed=0):
 
 
 def store_replay(settings, rows):
-    layout = Layout("month", date.min, tuple(Column(key, key) for key in KEYS))
+    layout = Layout("month", date(2025, 12, 1), tuple(Column(key, key) for key in KEYS))
+    layout = replace(layout, measures=settings.read_measures())
+    run = new_run(Request("replay", settings, layout, "", "", "", len(SERIES)), NO_VERSION)
     schema = REPLAY_FORECASTS.schema(layout)
     table = pa.Table.from_pandas(rows.reindex(columns=schema.names), schema, preserve_index=False)
     with open_runtime(settings) as runtime:
-        runtime.write(runtime.frame(table), REPLAY_FORECASTS.name)
+        save_replay(Version(runtime, run), runtime.frame(table))
 
 
 def settings_in(folder, **changes):
@@ -65,7 +71,7 @@ def settings_in(folder, **changes):
 def card_of(folder, rows, **changes):
     store_replay(settings := settings_in(folder, **changes), rows)
     with open_runtime(settings) as runtime:
-        (card,) = scorecards(replayed(runtime, settings))
+        (card,) = scorecards(replayed(runtime))
     return card
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 from combocast.project.runs import runs_in
 from combocast.project.version import Version
 from combocast.runtime import Frame, Runtime
-from combocast.tables.replay import NO_VERSION, REPLAY, REPLAY_FORECASTS
+from combocast.tables.replay import REPLAY, REPLAY_FORECASTS
 
 
 def latest_replay(runtime: Runtime) -> Version | None:
@@ -21,7 +21,6 @@ def save_replay(replay: Version, rows: Frame) -> None:
     runtime = replay.runtime
     if runtime.exists(REPLAY.name):
         runtime.write(runtime.frame(REPLAY.schema().empty_table()), REPLAY.name)
-    query = f"SELECT CAST({NO_VERSION} AS BIGINT) AS agent_version, * FROM {{given}}"
-    runtime.write(runtime.sql(query, given=rows), REPLAY_FORECASTS.name)
+    runtime.write(rows, REPLAY_FORECASTS.name)
     record = replay.run.marked("complete").model_dump() | {"finished_at": datetime.now(UTC)}
     runtime.write(runtime.frame(pa.Table.from_pylist([record], REPLAY.schema())), REPLAY.name)

@@ -14,7 +14,6 @@ from combocast.scorecard.blending import Blend, knows_more, winning_blend
 from combocast.scorecard.records import STEPS, Record, replayed
 from combocast.scorecard.sums import FIRST_LABEL, LAG, LEVEL, OVERALL, Sums
 from combocast.scorecard.uncertainty import Estimate, Sample
-from combocast.settings import Settings
 from combocast.tables.intervals import INTERVALS, Interval
 from combocast.tables.replay import NAIVE, OURS
 
@@ -122,9 +121,9 @@ def scorecards(*records: Record | None) -> list[Scorecard]:
     return [card for record in records if record and (card := _scorecard(record))]
 
 
-def replay_alone(runtime: Runtime, settings: Settings) -> list[Scorecard]:
+def replay_alone(runtime: Runtime) -> list[Scorecard]:
     """Where a project has no version to show."""
-    record = replayed(runtime, settings)
+    record = replayed(runtime)
     return scorecards(record) if record and not any(x.is_whole for x in all_runs(runtime)) else []
 
 

@@ -1,20 +1,19 @@
 """The two records that are scored, in one shape: the latest replay, and what was issued."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import dataclass
 
 import pyarrow as pa
 
 from combocast.hierarchy.levels import Level
+from combocast.project.latest_replay import latest_replay
 from combocast.project.runs import earlier_runs
 from combocast.project.version import Version, column_list
 from combocast.runtime import Frame, Runtime
-from combocast.settings import Settings
 from combocast.tables.accuracy import FORECAST_ACCURACY, OTHER_ACCURACY
 from combocast.tables.intervals import INTERVALS, Interval
-from combocast.tables.layout import Column, Layout, stored_columns
-from combocast.tables.replay import NAIVE, OURS, REPLAY_FORECASTS
+from combocast.tables.layout import Layout
+from combocast.tables.replay import NAIVE, OURS
 from combocast.tables.table import WHOLE
 
 # In the order in which they are added to the model's forecast.
@@ -30,26 +29,12 @@ class Record:
     levels: Sequence[Level] = ()  # to be scored, besides the total and those that have rows
 
 
-def replayed(runtime: Runtime, settings: Settings) -> Record | None:
-    """A replay belongs to no version, so its own table says which labels it has."""
-    if not runtime.exists(REPLAY_FORECASTS.name):
+def replayed(runtime: Runtime) -> Record | None:
+    if not (replay := latest_replay(runtime)):
         return None
-    rows = runtime.read(REPLAY_FORECASTS.name)
-    stored = [x for x in runtime.schema(rows).names if x not in REPLAY_FORECASTS.schema().names]
-    named = [Column(name, "") for name in (*settings.combo_variables, *settings.attribute_columns)]
-    names = {column.stored: column.name for column in stored_columns(named, ())}
-    labels, measures = [Column(names.get(x, x), x) for x in stored], settings.read_measures()
-    if measures.key is not None:
-        places = {label.name: at for at, label in enumerate(labels)}
-        if (key := places.get(settings.combo_variables[measures.key])) is None:
-            return None  # it was of other series, whose measures cannot be told apart
-        measures = replace(measures, key=key)
-    layout = Layout(
-        settings.date_type, date.min, tuple(labels), measures=measures, fiscal=settings.fiscal
-    )
     within = ", ".join(f"{holds(interval)} AS {interval.within}" for interval in INTERVALS)
-    rows = runtime.sql(f"SELECT *, {within} FROM {{given}}", given=rows)
-    return Record("Replay", runtime, layout, rows)
+    rows = replay.sql(f"SELECT *, {within} FROM {{replay_forecasts}}")
+    return Record("Replay", runtime, replay.layout, rows)
 
 
 def holds(interval: Interval) -> str:

@@ -10,10 +10,11 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import keys_at, level_of
 from combocast.inputs import sql
 from combocast.inputs.amounts import read_amounts, refuse_unbounded
-from combocast.inputs.columns import folded, is_unnamed, long_rows
+from combocast.inputs.columns import folded, is_unnamed
 from combocast.inputs.combos import combo_name, node_name
 from combocast.inputs.date_text import day_part, months_spanned
 from combocast.inputs.dates import read_dates
+from combocast.inputs.long_rows import long_rows
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Raw, Sought, open_source
 from combocast.inputs.wording import counted, quoted, some, warn
@@ -134,7 +135,7 @@ def _long_rows(raw: Raw, names: Names) -> tuple[Rows, list[int]]:
         "input_layout": "long" if date else "column_per_period",
     }
     settings = settings.model_copy(update=_OF_THE_HISTORY_ALONE | own)
-    return long_rows(Rows(names.history.runtime, settings, raw.frame), raw.names), list(labels)
+    return long_rows(Rows(names.history.runtime, settings, raw.frame), raw), list(labels)
 
 
 def _with_combos(

@@ -1,6 +1,6 @@
 """What a replay tells its user when it ends."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,10 +8,11 @@ import pandas as pd
 
 from combocast.inputs.wording import counted
 from combocast.project.version import Version
+from combocast.scorecard.records import replayed
 from combocast.settings import Settings
+from combocast.summaries.scorecard import scorecard_texts
 from combocast.summaries.summary import labelled
-from combocast.tables import errors
-from combocast.tables.replay import NAIVE, OURS, REPLAY_FORECASTS
+from combocast.tables.replay import OURS, REPLAY_FORECASTS
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,17 +32,16 @@ class ReplaySummary:
         return self._read()
 
 
-def replay_text(replay: Version, settings: Settings, remarks: Mapping[str, str]) -> str:
+def replay_text(
+    replay: Version, settings: Settings, read: Sequence[str], remarks: Mapping[str, str]
+) -> str:
+    """`read` says what became of each file of other forecasts."""
     prefix = f"{settings.project_name}__" if settings.is_in_catalog else ""
     place = settings.path if settings.is_in_catalog else settings.project_root
-    texts = {
-        **_extent(replay),
-        **_scores(replay),
-        **remarks,
-        "Results": f"{place} (in {prefix}{REPLAY_FORECASTS.name})",
-    }
+    results = {"Results": f"{place} (in {prefix}{REPLAY_FORECASTS.name})"}
+    scores = scorecard_texts(replayed(replay.runtime), read)
     heading = f"The replay of {settings.project_name} is complete. It changed no forecast."
-    return "\n".join([heading, *labelled(texts)])
+    return "\n".join([heading, *labelled(_extent(replay) | scores | {**remarks} | results)])
 
 
 def _extent(replay: Version) -> dict[str, str]:
@@ -55,25 +55,4 @@ def _extent(replay: Version) -> dict[str, str]:
     return {
         "Origins": f"{origins:,}, from {first} to {last}" if origins > 1 else f"1, on {first}",
         "Series": f"{leaves:,}" + f", and {counted(totals, 'total')}" * bool(totals),
-    }
-
-
-def _scores(replay: Version) -> dict[str, str]:
-    """Of the leading measure's series, on the points that both sources have."""
-    query = f"""
-        SELECT count(*), {errors.wmape("_ours")}, {errors.wmape("_naive")} FROM (
-            SELECT max(actual) AS actual,
-                max(CASE WHEN source = '{OURS}' THEN forecast END) AS _ours,
-                max(CASE WHEN source = '{NAIVE}' THEN forecast END) AS _naive
-            FROM {{replay_forecasts}} WHERE is_leaf GROUP BY combo, origin, horizon
-        ) AS points WHERE actual IS NOT NULL AND _naive IS NOT NULL
-    """
-    points, ours, naive = replay.leading.query(query).iloc[0]
-    if pd.isna(ours):
-        return {"Accuracy": "unknown: no actual but zero has come since"}
-    measures = replay.layout.measures
-    return {
-        "Accuracy": f"WMAPE {ours:.1%} (seasonal naive {naive:.1%}) on "
-        + counted(int(points), "point")
-        + f" of {measures.lead.name}" * (measures.key is not None)
     }

@@ -27,7 +27,7 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
     if Path(shown(file := expanded(file))).suffix.lower() != ".xlsx":
         raise UserError(f"A workbook is an Excel file: end {shown(file)} in .xlsx.")
     with open_runtime(settings) as runtime:
-        if version is None and (cards := replay_alone(runtime, settings)):
+        if version is None and (cards := replay_alone(runtime)):
             with replacing(settings, file) as draft, Workbook(draft) as workbook:
                 write_scorecards(Book(workbook, settings.project_name), cards)
             return
@@ -51,7 +51,7 @@ def write_workbook(settings: Settings, file: str, version: VersionName | None = 
             write_adjustments(book, job)
             write_overrides(book, job)
             sheets.accuracy()
-            records = replayed(runtime, settings), issued(job, figures.reported.levels)
+            records = replayed(runtime), issued(job, figures.reported.levels)
             write_scorecards(book, scorecards(*records))
 
 

@@ -12,6 +12,7 @@ from combocast.inputs.fingerprint import joined
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.wording import counted, muted, some, warn
 from combocast.llm.chat import Endpoint
+from combocast.pipeline.earlier import history_of
 from combocast.pipeline.fitting.search import checked_endpoint
 from combocast.pipeline.fitting.snapshot import snapshot
 from combocast.pipeline.job import Job
@@ -19,6 +20,7 @@ from combocast.pipeline.progress import Progress
 from combocast.pipeline.replay.origins import origins_of, require_counts
 from combocast.pipeline.replay.past import HINDSIGHT, Past, known_at, written_by
 from combocast.pipeline.replay.rows import issued_rows, with_actuals
+from combocast.pipeline.track_record.others import beside
 from combocast.project.claim import claimed
 from combocast.project.latest_replay import latest_replay, save_replay
 from combocast.project.request import new_run
@@ -26,10 +28,11 @@ from combocast.project.version import Version
 from combocast.runtime import Runtime, open_runtime
 from combocast.runtime.scratch import Scratches
 from combocast.settings import Settings
+from combocast.statements.other_forecasts import OtherForecast, read_other_forecasts
 from combocast.statements.plan import Told
 from combocast.statements.statement import Statement, fingerprint_of
 from combocast.summaries.replay_summary import ReplaySummary, replay_text
-from combocast.tables.replay import NO_VERSION, REPLAY, REPLAY_FORECASTS, REPLAYED
+from combocast.tables.replay import NO_VERSION, OURS, REPLAY, REPLAY_FORECASTS, REPLAYED
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.head_start import give_head_start
@@ -55,46 +58,60 @@ def replay(
         settings = with_fiscal_table(runtime, settings)
         progress.stage("Reading the input")
         intake = take_in(runtime, settings, "replay", frames)
+        others = read_other_forecasts(intake.events.names)
         periods = origins_of(intake.input, settings.forecast_horizon, origins, every)
         with claimed(runtime, settings.claim, "replay"):
-            done = _Replay(runtime, intake, periods, progress).stored()
+            done, read = _Replay(runtime, intake, others, periods, progress).stored()
             mirror_replay(done, settings)
-            text = replay_text(done, settings, _left_out(intake) | remarks)
-            read = partial(_table, settings, done.run.fingerprint)
-            return ReplaySummary(text, done.count(REPLAY_FORECASTS), read)
+            text = replay_text(done, settings, read, _left_out(intake) | remarks)
+            table = partial(_table, settings, done.run.run_id)
+            return ReplaySummary(text, done.count(REPLAY_FORECASTS), table)
 
 
 class _Replay:
     """Each origin is a search in a scratch runtime, whose rows are stored in one commit."""
 
     def __init__(
-        self, runtime: Runtime, intake: Intake, origins: range, progress: Progress
+        self,
+        runtime: Runtime,
+        intake: Intake,
+        others: Sequence[OtherForecast],
+        origins: range,
+        progress: Progress,
     ) -> None:
+        self._others = others
         self._intake, self._origins, self._scratches = intake, origins, Scratches(runtime)
         # People's events alone. What the LLM has made of notes, it made with hindsight.
         self._stated = intake.job_notes.checker
         request = replace(intake.request, layout=self._stated.input.layout)
         # A request leaves out the overrides that have expired, which a replay needs.
         self._request = joined(request.fingerprint, fingerprint_of(intake.plan.told.overrides))
-        whole = {"fingerprint": joined(self._request, repr(list(origins)))}
+        whole = {"fingerprint": joined(self._request, repr([*origins, bool(others)]))}
         run = new_run(request, NO_VERSION).model_copy(update=whole)
         self._job = Job(runtime, run, request.settings, progress)
 
-    def stored(self) -> Version:
+    def stored(self) -> tuple[Version, list[str]]:
+        """With a sentence on each of the other forecasts, which are always scored afresh."""
         job, runtime = self._job, self._job.runtime
         for table in filter(runtime.exists, (REPLAY.name, REPLAYED.name)):
             runtime.delta_version(table)  # another job may have changed it before the claim
-        if (latest := latest_replay(runtime)) and latest.run.fingerprint == job.run.fingerprint:
-            return latest
+        latest, read = latest_replay(runtime), list[str]()
+        if latest and latest.run.fingerprint == job.run.fingerprint and not self._others:
+            return latest, read
         with self._scratches.new() as scratch:
             today, data = replace(job, runtime=scratch), self._stated.placer.data
             today.write(INPUT_DATA, data.frame)
             data = replace(data, frame=today.read(INPUT_DATA))
             snapshot(today, self._stated.input, self._stated.events)
             self._forecast_all(Past(today, data, self._stated.events.names))
-            save_replay(job, with_actuals(today, job.read(REPLAYED), self._origins))
+            today.write(REPLAY_FORECASTS, with_actuals(today, job.read(REPLAYED), self._origins))
+            if self._others:
+                ours = today.sql(f"SELECT * FROM {{replay_forecasts}} WHERE source = '{OURS}'")
+                theirs, read = beside(ours, self._others, history_of(today))
+                today.append(REPLAY_FORECASTS, theirs)
+            save_replay(job, today.read(REPLAY_FORECASTS))
         self._scratches.clear()
-        return job
+        return job, read
 
     def _forecast_all(self, past: Past) -> None:
         job, dates = self._job, self._job.layout.calendar.dates
@@ -198,9 +215,9 @@ def _left_out(intake: Intake) -> dict[str, str]:
     }
 
 
-def _table(settings: Settings, fingerprint: str) -> pd.DataFrame:
+def _table(settings: Settings, run_id: str) -> pd.DataFrame:
     with open_runtime(settings) as runtime:
-        if not ((latest := latest_replay(runtime)) and latest.run.fingerprint == fingerprint):
+        if not ((latest := latest_replay(runtime)) and latest.run.run_id == run_id):
             raise UserError("A later replay has taken this one's place. Run it again.")
         rows = latest.to_pandas(REPLAY_FORECASTS).drop(columns="agent_version")
     return rows.sort_values(["source", "combo", "origin", "date"], ignore_index=True)

@@ -24,7 +24,7 @@ from combocast.tables.hierarchy import FORECAST_TOTALS
 
 
 def report_named(runtime: Runtime, settings: Settings, version: str | None) -> str:
-    if version is None and (cards := replay_alone(runtime, settings)):
+    if version is None and (cards := replay_alone(runtime)):
         return scorecard_page(cards, settings.project_name)
     return report_on(runtime, settings, stored_run(runtime, version))
 
@@ -48,7 +48,7 @@ def report_on(runtime: Runtime, settings: Settings, run: Run, is_scored: bool = 
     from_budget = None
     if job.count(BUDGET) and job.count(FORECAST_TOTALS, of="budget_variance"):
         from_budget = bridge_from(FROM_BUDGET, version.levels)
-    records = [replayed(runtime, settings), issued(version, version.levels)] if is_scored else []
+    records = [replayed(runtime), issued(version, version.levels)] if is_scored else []
     scorecard = scorecard_section(scorecards(*records))
     name = settings.project_name
     return build_report(version, name, attention, bridge_from, from_budget, scorecard)

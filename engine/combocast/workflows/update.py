@@ -25,9 +25,9 @@ from combocast.settings.search import UpdateSettings
 from combocast.statements.other_forecasts import read_other_forecasts
 from combocast.statements.scenarios import Future
 from combocast.summaries.likely_renames import likely_successions
-from combocast.summaries.scorecard import scorecard_lines
+from combocast.summaries.scorecard import scorecard_texts
 from combocast.summaries.suggestions import advice_on_renames
-from combocast.summaries.summary import Summary
+from combocast.summaries.summary import Summary, labelled
 from combocast.summaries.update_summary import update_lines
 from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
@@ -97,7 +97,7 @@ class _Update(Workflow):
 
     def beside_others(self, job: Job) -> list[str]:
         read = score_others(job, self._others)
-        return scorecard_lines(issued(job), read) if read else []
+        return labelled(scorecard_texts(issued(job), read)) if read else []
 
 
 def _is_up_to_date(previous: Job, request: Request) -> bool:
