@@ -1,8 +1,9 @@
 """Runs of days that stand out year after year, such as a firm's own sale or the weeks of a fast."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import compress
 from math import comb
 
 import numpy as np
@@ -12,10 +13,12 @@ from combocast.core import tuning
 from combocast.core.arrays import Flags, Floats, Ints, median
 from combocast.core.calendar import Calendar
 from combocast.core.prior import Belief, Occasion, Prior, Scale
-from combocast.core.rows import groups, windows
+from combocast.core.rows import dots, groups, records, windows
 from combocast.effects.days import Almanac, almanac_for, day_bounds, first_days
 from combocast.effects.smoothing import Smoother
 from combocast.effects.terms import Design, Family, Term
+
+_Likely = dict[Occasion, Callable[[], bool]]  # each with a slow check, which at least one passes
 
 _OCCASION = Family("occasion", 0.5)
 _LENGTHS = {  # in days
@@ -63,13 +66,14 @@ class Stretch:
         found: dict[Occasion, Floats] = {}
         rest, sizes = misses, np.zeros(0)
         search = self._around_feasts if self._frequency.months else self._recurring
-        while len(found) < tuning.MOST_OCCASIONS and (likely := search(rest, seen)):
-            smoother = Smoother(seen * 1.0, self._frequency.spans)
-            swings = smoother.unexplained(np.array([*map(self._of, likely)])) * seen
-            norms = np.linalg.norm(swings, axis=1) + 1e-9
+        while len(found) < tuning.MOST_OCCASIONS and (checks := search(rest, seen)):
+            likely, smoother = [*checks], Smoother(seen * 1.0, self._frequency.spans)
+            swings = smoother.swings(np.array([*map(self._of, likely)])) * seen
+            norms = np.sqrt(dots(swings, swings)) + 1e-9
             fits = (np.abs(swings @ rest) / norms).round(9)
             # Feasts keep step with each other, and the nearest is the likeliest cause.
-            best = np.argmax(fits * [1 - abs(occasion.offset) / 2000 for occasion in likely])
+            merits = fits * [1 - abs(occasion.offset) / 2000 for occasion in likely]
+            best = next(at for at in np.argsort(-merits, kind="stable") if checks[likely[at]]())
             if fits[best] < tuning.LEAST_OCCASION * norms[best]:
                 break
             found[likely[best]] = swings[best]
@@ -77,6 +81,7 @@ class Stretch:
             rest = misses - chosen @ sizes
         return dict(zip(found, sizes.tolist(), strict=True))
 
+    @lru_cache(maxsize=1024)  # noqa: B019 (a panel's series try the same ones)
     def _of(self, occasion: Occasion) -> Floats:
         """By period: 1 for one that it fills, or that holds all of it."""
         starts = _anchors(self._almanac).get(occasion.anchor, np.zeros(0, int)) + occasion.offset
@@ -85,7 +90,7 @@ class Stretch:
         held = np.bincount(periods, minlength=len(self._days))
         return np.asarray(held / np.minimum(self._days, occasion.days))
 
-    def _recurring(self, misses: Floats, seen: Flags) -> list[Occasion]:
+    def _recurring(self, misses: Floats, seen: Flags) -> _Likely:
         """Each run of days is scored against all that are as long, and must stand out each year."""
         names, starts = _candidates(self._almanac)[0], self._starts
         margin = np.zeros(_LONGEST + 1)
@@ -97,15 +102,22 @@ class Stretch:
         most = _SHORTLIST * self._frequency.length
         places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
-        is_likely, best = np.zeros(odds.shape, bool), 0.0
-        for row, at in zip(*np.divmod(np.argsort(-odds, None), most), strict=True):
-            if odds[row, at] <= (best / 2 or tuning.OCCASION_EVIDENCE):
-                break
-            if _will_return(runs[row], starts[:, places[row, at]], self._lengths[row]):
-                is_likely[row, at], best = True, max(best, odds[row, at])
-        lengths = self._lengths[is_likely.nonzero()[0]].tolist()
-        chosen = (names[place] for place in places[is_likely])
-        return [Occasion(name, by, days) for (name, by), days in zip(chosen, lengths, strict=True)]
+
+        def over(bar: float) -> _Likely:
+            rows, at = np.nonzero(odds > bar)
+            return {
+                Occasion(*names[place], days): partial(
+                    _will_return, runs[row], starts[:, place], days
+                )
+                for row, place, days in records(rows, places[rows, at], self._lengths[rows])
+            }
+
+        is_clear = odds > tuning.OCCASION_EVIDENCE
+        ranked = sorted(records(odds[is_clear], is_clear.nonzero()[0], places[is_clear]))
+        for best, row, place in reversed(ranked):
+            if _will_return(runs[row], starts[:, place], self._lengths[row]):
+                return over(best / 2)
+        return {}
 
     @cached_property
     def _starts(self) -> Ints:
@@ -114,12 +126,13 @@ class Stretch:
         starts = np.sort(starts * ((starts > 0) & (starts < len(self._periods) + _LONGEST)), 0)
         return np.asarray(starts[starts.any(axis=1)])
 
-    def _around_feasts(self, misses: Floats, seen: Flags) -> list[Occasion]:
+    def _around_feasts(self, misses: Floats, seen: Flags) -> _Likely:
         """No one year shows these: only how the months differ as a feast moves between them."""
         occasions, swings = self._feasts
         capped = misses.clip(*2.5 * misses[seen].std() * np.array([-1, 1]))
         bars = tuning.FEAST_EVIDENCE * capped[seen].std() * np.linalg.norm(swings * seen, axis=1)
-        return [occasions[at] for at in np.flatnonzero(np.abs(swings @ capped) > bars + 1e-9)]
+        is_likely = np.abs(swings @ capped) > bars + 1e-9
+        return dict.fromkeys(compress(occasions, is_likely), lambda: True)
 
     @cached_property
     def _feasts(self) -> tuple[list[Occasion], Floats]:
@@ -127,9 +140,7 @@ class Stretch:
         runs = [(-lead, days) for days in lengths for lead in (0, *lengths) if lead <= days]
         occasions = [Occasion(name, *run) for name in self._almanac.moving for run in runs]
         shares = np.reshape([*map(self._of, occasions)], (len(occasions), len(self._days)))
-        return occasions, Smoother(np.ones(len(self._days)), self._frequency.spans).unexplained(
-            shares
-        )
+        return occasions, Smoother(np.ones(len(self._days)), self._frequency.spans).swings(shares)
 
 
 stretch = lru_cache(maxsize=32)(Stretch)

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.codec import decode
 from combocast.core.prior import Belief, Prior
-from combocast.core.rows import groups
+from combocast.core.rows import groups, records
 from combocast.core.siblings import Labels, Season
 from combocast.core.task import Task
 from combocast.effects.groups import GROUP_MARK, group_keys, groupings
@@ -29,8 +31,7 @@ def sums_of(keys: Sequence[str], sizes: Floats, noises: Floats, spreads: Floats)
     sizes, has_say = np.clip(sizes, -_LARGEST, _LARGEST), ~np.isnan(sizes)
     says = weights * np.array([np.ones(sizes.shape), sizes, sizes**2, noises, weights])
     sums = np.rint(np.where(has_say, says, 0) / _GRAIN).astype(np.int64).sum(axis=1)
-    told = np.flatnonzero(has_say.any(axis=0)).tolist()
-    return {keys[at]: tuple(sums[:, at].tolist()) for at in told}
+    return dict(compress(zip(keys, records(*sums), strict=True), has_say.any(axis=0)))
 
 
 def sums_by_group(
@@ -48,7 +49,7 @@ def sums_by_group(
 def added(many: Iterable[Sums]) -> Sums:
     total: Sums = {}
     for key, sums in (item for one in many for item in one.items()):
-        total[key] = tuple(map(sum, zip(total[key], sums, strict=True))) if key in total else sums
+        total[key] = tuple(map(add, total[key], sums)) if key in total else sums
     return total
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from combocast.core.arrays import Floats, Ints
 from combocast.core.frequency import Spans
 
+_VALUES_AT_ONCE = 16_000
+
 
 class _LocalMean:
     """Weighted, over an odd `width` of neighbours that are `step` apart."""
@@ -51,6 +53,11 @@ class Smoother:
         if self.cycle > 1:
             values = values - self._season(values - self.level(values))
         return values - self.level(values)
+
+    def swings(self, terms: Floats) -> Floats:
+        """`unexplained` of terms that share their weights, in lots that stay in the cache."""
+        lots = np.array_split(terms, min(terms.size // _VALUES_AT_ONCE, terms.shape[-2]) or 1, -2)
+        return np.concatenate([*map(self.unexplained, lots)], -2)
 
     def expected(self, values: Floats) -> Floats:
         """The level times the season, for values that are never negative."""

@@ -200,7 +200,11 @@ class Measurement:
         weights = precisions * 0.5 ** (age / tuning.EFFECT_HALF_LIFE)
         seen, shares = weights > 0, weights / weights.sum(axis=1, keepdims=True)
         roots = np.sqrt(shares * seen.sum(axis=1, keepdims=True))
-        swings, (self._means, squares) = self._terms(smoother, roots[:, None], shares[..., None])
+        swings = np.zeros((len(values), len(self._keys), values.shape[1]))
+        moments = np.zeros((2, *swings.shape[:2], 1))
+        if is_telling.any():
+            self._fill(swings, moments, smoother, roots[:, None], shares[..., None])
+        self._means, squares = moments[..., 0]
         self._varied = (squares - self._means**2 > 1e-9) & is_telling[:, None]
         rest = smoother.unexplained(target[:, None])[:, 0] * roots
         self._rest, self._swings = rest.copy(), swings
@@ -233,10 +237,11 @@ class Measurement:
         logs = np.log(values + is_gap)
         return logs, usable * np.exp((logs - smoother.unexplained(logs)) / 2)
 
-    def _terms(self, smoother: Smoother, roots: Floats, shares: Floats) -> tuple[Floats, Floats]:
-        """Their weighted swings; and the means of their values and of their squares."""
-        shape, dated = (len(self._studies), len(self._keys)), len(self._studies[0].dated.terms)
-        swings, moments = np.zeros((*shape, roots.shape[2])), np.zeros((2, *shape, 1))
+    def _fill(
+        self, swings: Floats, moments: Floats, smoother: Smoother, roots: Floats, shares: Floats
+    ) -> None:
+        """The terms' weighted swings; and the means of their values and of their squares."""
+        dated = len(self._studies[0].dated.terms)
         for design, sharing in groupby(enumerate(self._studies), lambda pair: pair[1].dated):
             (first, study), *others = sharing
             rows, own = slice(first, first + 1 + len(others)), slice(-study.length, None)
@@ -247,8 +252,7 @@ class Measurement:
             for values, study in zip(driven, self._studies, strict=True):
                 values[:, -study.length :] = study.driven.values[:, study.recent]
             moments[:, :, dated:] = driven @ shares, driven**2 @ shares
-            np.multiply(smoother.unexplained(driven), roots, out=driven)
-        return swings, moments[..., 0]
+            np.multiply(smoother.swings(driven), roots, out=driven)
 
 
 def _repeat(values: Floats, lag: int) -> Flags:
@@ -262,4 +266,4 @@ def _repeat(values: Floats, lag: int) -> Flags:
 def _recent_calendar(design: Design, length: int, spans: Spans) -> tuple[Floats, Floats, Floats]:
     """Its values, squares and swings. It is smoothed once for many series, as if none had gaps."""
     values = design.values[:, :length][:, -spans.memory :]
-    return values, values**2, Smoother(np.ones(values.shape[1]), spans).unexplained(values)
+    return values, values**2, Smoother(np.ones(values.shape[1]), spans).swings(values)
