@@ -102,21 +102,19 @@ class Stretch:
         most = _SHORTLIST * self._frequency.length
         places = np.sort(but_one_year.argpartition(-most)[:, -most:])
         odds = _odds_of_recurring(scores[np.arange(len(places))[:, None], :, places])
+        rows, at = np.nonzero(odds > tuning.OCCASION_EVIDENCE / 2)
+        tried = [*records(odds[rows, at], rows, places[rows, at], self._lengths[rows])]
 
-        def over(bar: float) -> _Likely:
-            rows, at = np.nonzero(odds > bar)
-            return {
-                Occasion(*names[place], days): partial(
-                    _will_return, runs[row], starts[:, place], days
-                )
-                for row, place, days in records(rows, places[rows, at], self._lengths[rows])
-            }
+        def will_return(row: int, place: int, days: int) -> bool:
+            return _will_return(runs[row], starts[:, place], days)
 
-        is_clear = odds > tuning.OCCASION_EVIDENCE
-        ranked = sorted(records(odds[is_clear], is_clear.nonzero()[0], places[is_clear]))
-        for best, row, place in reversed(ranked):
-            if _will_return(runs[row], starts[:, place], self._lengths[row]):
-                return over(best / 2)
+        for best, *run in sorted(tried, reverse=True):
+            if best > tuning.OCCASION_EVIDENCE and will_return(*run):
+                return {
+                    Occasion(*names[place], days): partial(will_return, row, place, days)
+                    for own, row, place, days in tried
+                    if own > best / 2
+                }
         return {}
 
     @cached_property

@@ -193,6 +193,7 @@ class Measurement:
     def _measure(self, values: Floats) -> None:
         is_telling = np.fmin.reduce(values, 1) < np.fmax.reduce(values, 1)
         is_telling &= self._usable.sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS
+        self._any_tells = is_telling.any()
         values[~is_telling] = 1  # they get no terms, and must only not upset the arithmetic
         target, precisions = self._target(values)
         smoother = Smoother(precisions[:, None], spans := self._spans)
@@ -200,11 +201,7 @@ class Measurement:
         weights = precisions * 0.5 ** (age / tuning.EFFECT_HALF_LIFE)
         seen, shares = weights > 0, weights / weights.sum(axis=1, keepdims=True)
         roots = np.sqrt(shares * seen.sum(axis=1, keepdims=True))
-        swings = np.zeros((len(values), len(self._keys), values.shape[1]))
-        moments = np.zeros((2, *swings.shape[:2], 1))
-        if is_telling.any():
-            self._fill(swings, moments, smoother, roots[:, None], shares[..., None])
-        self._means, squares = moments[..., 0]
+        swings, (self._means, squares) = self._terms(smoother, roots[:, None], shares[..., None])
         self._varied = (squares - self._means**2 > 1e-9) & is_telling[:, None]
         rest = smoother.unexplained(target[:, None])[:, 0] * roots
         self._rest, self._swings = rest.copy(), swings
@@ -237,11 +234,12 @@ class Measurement:
         logs = np.log(values + is_gap)
         return logs, usable * np.exp((logs - smoother.unexplained(logs)) / 2)
 
-    def _fill(
-        self, swings: Floats, moments: Floats, smoother: Smoother, roots: Floats, shares: Floats
-    ) -> None:
-        """The terms' weighted swings; and the means of their values and of their squares."""
-        dated = len(self._studies[0].dated.terms)
+    def _terms(self, smoother: Smoother, roots: Floats, shares: Floats) -> tuple[Floats, Floats]:
+        """Their weighted swings; and the means of their values and of their squares."""
+        shape, dated = (len(self._studies), len(self._keys)), len(self._studies[0].dated.terms)
+        swings, moments = np.zeros((*shape, roots.shape[2])), np.zeros((2, *shape, 1))
+        if not self._any_tells:
+            return swings, moments[..., 0]
         for design, sharing in groupby(enumerate(self._studies), lambda pair: pair[1].dated):
             (first, study), *others = sharing
             rows, own = slice(first, first + 1 + len(others)), slice(-study.length, None)
@@ -253,6 +251,7 @@ class Measurement:
                 values[:, -study.length :] = study.driven.values[:, study.recent]
             moments[:, :, dated:] = driven @ shares, driven**2 @ shares
             np.multiply(smoother.swings(driven), roots, out=driven)
+        return swings, moments[..., 0]
 
 
 def _repeat(values: Floats, lag: int) -> Flags:
