@@ -111,7 +111,7 @@ class Stretch:
         for best, *run in sorted(tried, reverse=True):
             if best > tuning.OCCASION_EVIDENCE and will_return(*run):
                 return {
-                    Occasion(*names[place], days): partial(will_return, row, place, days)
+                    Occasion(*names[int(place)], days): partial(will_return, row, place, days)
                     for own, row, place, days in tried
                     if own > best / 2
                 }

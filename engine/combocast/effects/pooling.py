@@ -31,7 +31,7 @@ def sums_of(keys: Sequence[str], sizes: Floats, noises: Floats, spreads: Floats)
     sizes, has_say = np.clip(sizes, -_LARGEST, _LARGEST), ~np.isnan(sizes)
     says = weights * np.array([np.ones(sizes.shape), sizes, sizes**2, noises, weights])
     sums = np.rint(np.where(has_say, says, 0) / _GRAIN).astype(np.int64).sum(axis=1)
-    return dict(compress(zip(keys, records(*sums), strict=True), has_say.any(axis=0)))
+    return dict(compress(zip(keys, records(*sums), strict=True), has_say.any(axis=0).flat))
 
 
 def sums_by_group(
