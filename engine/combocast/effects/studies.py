@@ -193,6 +193,7 @@ class Measurement:
     def _measure(self, values: Floats) -> None:
         is_telling = np.fmin.reduce(values, 1) < np.fmax.reduce(values, 1)
         is_telling &= self._usable.sum(axis=1) >= tuning.FEWEST_EFFECT_POINTS
+        self._any_tells = is_telling.any()
         values[~is_telling] = 1  # they get no terms, and must only not upset the arithmetic
         target, precisions = self._target(values)
         smoother = Smoother(precisions[:, None], spans := self._spans)
@@ -237,6 +238,8 @@ class Measurement:
         """Their weighted swings; and the means of their values and of their squares."""
         shape, dated = (len(self._studies), len(self._keys)), len(self._studies[0].dated.terms)
         swings, moments = np.zeros((*shape, roots.shape[2])), np.zeros((2, *shape, 1))
+        if not self._any_tells:
+            return swings, moments[..., 0]
         for design, sharing in groupby(enumerate(self._studies), lambda pair: pair[1].dated):
             (first, study), *others = sharing
             rows, own = slice(first, first + 1 + len(others)), slice(-study.length, None)
@@ -247,7 +250,7 @@ class Measurement:
             for values, study in zip(driven, self._studies, strict=True):
                 values[:, -study.length :] = study.driven.values[:, study.recent]
             moments[:, :, dated:] = driven @ shares, driven**2 @ shares
-            np.multiply(smoother.unexplained(driven), roots, out=driven)
+            np.multiply(smoother.swings(driven), roots, out=driven)
         return swings, moments[..., 0]
 
 
@@ -262,4 +265,4 @@ def _repeat(values: Floats, lag: int) -> Flags:
 def _recent_calendar(design: Design, length: int, spans: Spans) -> tuple[Floats, Floats, Floats]:
     """Its values, squares and swings. It is smoothed once for many series, as if none had gaps."""
     values = design.values[:, :length][:, -spans.memory :]
-    return values, values**2, Smoother(np.ones(values.shape[1]), spans).unexplained(values)
+    return values, values**2, Smoother(np.ones(values.shape[1]), spans).swings(values)
