@@ -124,7 +124,7 @@ def test_actuals_naive_and_the_summary_agree_with_the_file(september):
     assert total.tolist() == pytest.approx(history.groupby("Date").sum()[total.index].tolist())
     scored = ours(september).query("is_leaf").dropna(subset="actual")
     wmape = (scored["forecast"] - scored["actual"]).abs().sum() / scored["actual"].sum()
-    assert f"WMAPE {wmape:.1%} (seasonal naive" in str(september) and len(naive) == 15
+    assert f"Our error per combo was {wmape:.1%}" in str(september) and len(naive) == 15
 
 
 def test_renamed_and_ended_series_are_scored_under_todays_names(tmp_path, caplog):

@@ -40,10 +40,21 @@ def test_sources_are_compared_on_shared_points_by_lag_and_key(tmp_path):
         found = {label: score.theirs for label, score in scores_by(planners, name).items()}
         assert found == pytest.approx(expected)
     assert "Ours was better, by" in text_of(card, "Who was better")
-    assert "Theirs was better for Product Tea" in text_of(card, "Who was better")
+    our_tea, their_tea = (wmape(side.query("Product == 'Tea'")) for side in shared)
+    lost = f"Product Tea: ours {our_tea:.1%}, planners {their_tea:.1%}."
+    assert (text_of(card, "Where we lost"), text_of(card, "Where we won")) == (lost, "")
 
 
-def test_a_total_is_as_stated_or_else_the_sum_of_all_its_series(tmp_path):
+def test_a_loss_is_told_even_if_it_may_be_chance_and_a_win_if_we_are_behind(tmp_path):
+    noises = {"combocast": 5, "planners": {"Tea": 1, "Oats": 1, "Rye": 9}}
+    card = card_of(tmp_path, replay_rows(noises, origins=3))
+    lost, won = findings(card)["Where we lost"], findings(card)["Where we won"]
+    assert any(text.startswith(("Product Tea", "Product Oats")) for text in lost)
+    assert any(text.startswith("Product Rye") for text in won)
+    assert all(text.endswith("may be chance.") and "Lag" not in text for text in lost + won)
+
+
+def test_a_total_is_as_stated_or_else_the_sum_of_the_shared_series(tmp_path):
     rows = replay_rows(NOISES, origins=4, horizon=1)
     is_lost = (rows["source"] == "planners") & (rows["combo"] == "North--Tea")
     rows = rows[~(is_lost & (rows["origin"] <= MONTHS[1]))]
@@ -53,11 +64,16 @@ def test_a_total_is_as_stated_or_else_the_sum_of_all_its_series(tmp_path):
     )
     planners, _ = card_of(tmp_path, pd.concat([rows, stated])).comparisons
     levels, theirs = scores_by(planners, "level"), of(rows, "planners")
-    whole = theirs[theirs["origin"] > MONTHS[1]]
-    regions = [summed(whole, "Region"), summed(theirs.drop(whole.index).query("Region == 'South'"))]
-    assert [(name, score.points) for name, score in levels.items()] == [("Total", 2), ("Region", 7)]
-    assert levels["Total"].theirs == pytest.approx(wmape(summed(whole)))
-    assert levels["Region"].theirs == pytest.approx(wmape(pd.concat([*regions, stated])))
+    ours = of(rows, "combocast")
+    shared = ours.merge(theirs[POINT])
+    assert [(name, score.points) for name, score in levels.items()] == [("Total", 4), ("Region", 8)]
+    assert levels["Total"].theirs == pytest.approx(wmape(summed(theirs)))
+    assert levels["Total"].ours == pytest.approx(wmape(summed(shared)))
+    for found, first, rest in (
+        (levels["Region"].theirs, stated, theirs),
+        (levels["Region"].ours, summed(ours, "Region")[:1], shared),
+    ):
+        assert found == pytest.approx(wmape(pd.concat([first, summed(rest, "Region")[1:]])))
 
 
 @pytest.mark.parametrize("kind", ["flow", "rate"])
@@ -124,7 +140,7 @@ def test_few_origins_and_zeros_give_no_verdict(tmp_path):
     assert text_of(card, "Who was better").count("too few origins to tell") == 2
     assert "was better" not in text_of(card, "Who was better")
     zeros = card_of(tmp_path, replay_rows(NOISES, origins=5).assign(actual=0.0))
-    assert "nan" not in str(findings(zeros))
+    assert [*findings(zeros)] == ["Scored"] and "Every actual was zero" in text_of(zeros, "Scored")
 
 
 def test_a_long_record_of_many_series_is_cut_into_few_rows(tmp_path):

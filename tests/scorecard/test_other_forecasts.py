@@ -107,6 +107,42 @@ def test_forecasts_under_old_names_follow_a_merger(tmp_path):
     assert read(tmp_path, HEADER + rows, events, history)[0] == {("North--Tea", 1): 3}
 
 
+@pytest.mark.parametrize(
+    ("renames", "origin", "given", "expected"),
+    [
+        ("Tea,2021-06,Rye", "03", "Tea", None),
+        ("Tea,2021-06,Rye", "03", "Rye", None),
+        ("Tea,2021-06,Rye", "06", "Tea", 1),
+        ("Tea,2021-06,Rye", "06", "Rye", None),
+        ("New,2021-06,Rye New,2021-06,Tea", "03", "Rye", None),
+        ("New,2021-06,Rye New,2021-06,Tea", "03", "Rye Tea", 2),
+        ("New,2021-06,Rye New,2021-06,Tea", "06", "New", 1),
+        ("Tea,2021-05,Rye New,2021-06,Tea", "03", "Tea", None),
+        ("Tea,2021-05,Rye New,2021-06,Tea", "03", "Rye Tea", 2),
+        ("Tea,2021-05,Rye New,2021-06,Tea", "05", "Tea", 1),
+    ],
+)
+def test_a_part_of_a_merged_series_is_not_the_whole(tmp_path, renames, origin, given, expected):
+    events = "Product,start,from,kind\n" + "\n".join(f"{x},renamed" for x in renames.split())
+    history = HISTORY[(HISTORY["Product"] != "Rye") | (HISTORY["Date"] < MONTHS[4])].copy()
+    if heir := "New" * ("New" in renames):
+        history.loc[(history["Product"] == "Tea") & (history["Date"] == MONTHS[5]), "Product"] = (
+            heir
+        )
+    rows = [f"North,{product},2021-{origin},2021-07,1" for product in ["Oats", *given.split()]]
+    found, said = read(tmp_path, HEADER + "\n".join(rows), events, history)
+    assert found.get((f"North--{heir or 'Tea'}", 7 - int(origin))) == expected
+    assert ("1 left out for lacking a part of a merged series" in said) == (expected is None)
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_polars_frame_is_read(tmp_path, is_lazy):
+    polars = pytest.importorskip("polars")
+    keys = {"Region": ["North"] * 3, "Product": ["Tea", "Tea", None], "origin": [MONTHS[2]] * 3}
+    given = polars.DataFrame(keys | {"date": [*MONTHS[[3, 4, 3]]], "forecast": [1200.5, 7.0, 9.0]})
+    assert read(tmp_path, given.lazy() if is_lazy else given)[0] == EXPECTED
+
+
 @pytest.mark.parametrize("given", [{"combocast": "a.csv"}, {"Seasonal naive": "a.csv"}, "a.csv"])
 def test_a_forecast_needs_a_name_that_is_not_ours(tmp_path, given):
     with pytest.raises(UserError, match=r"other_forecasts: .*name"):

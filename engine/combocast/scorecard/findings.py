@@ -3,7 +3,7 @@
 from math import isnan
 
 from combocast.inputs.wording import counted, some
-from combocast.scorecard.card import OF_THE_SUM, PER_COMBO, Comparison, Score, Scorecard
+from combocast.scorecard.card import OF_THE_SUM, PER_COMBO, Comparison, Cut, Score, Scorecard
 from combocast.scorecard.uncertainty import CONFIDENCE, Estimate
 from combocast.tables.replay import NAIVE
 
@@ -13,6 +13,7 @@ METHOD = (
     f"Ranges are {CONFIDENCE:.0%} intervals, which allow for luck that forecasts share. "
     "Among many rows, a few verdicts are still chance."
 )
+_VISIBLE = 0.001  # as a difference between two printed errors
 
 
 def findings(card: Scorecard) -> dict[str, list[str]]:
@@ -20,9 +21,16 @@ def findings(card: Scorecard) -> dict[str, list[str]]:
     first, last = card.origins[0], card.origins[-1]
     origins = f"{counted(len(card.origins), 'origin')}, {first}" + f" to {last}" * (last != first)
     of = f" of {card.measure}" * bool(card.measure)
+    scored = f"{counted(card.own.points, 'forecast')}{of} from {origins}."
+    if isnan(card.own.ours):
+        return {"Scored": [scored, "Every actual was zero, so no error can be a share of them."]}
+    # Where we lose to seasonal naive is of interest only if there is nobody else.
+    rivals = [each for each in card.comparisons if each.source != NAIVE] or card.comparisons
     found = {
-        "Scored": [f"{counted(card.own.points, 'forecast')}{of} from {origins}.", _errors(card)],
+        "Scored": [scored, _errors(card)],
         "Who was better": [text for each in card.comparisons for text in _who_was_better(each)],
+        "Where we lost": [text for each in rivals for text in _exceptions(each, 1)],
+        "Where we won": [text for each in rivals for text in _exceptions(each, -1)],
         "Blend": [text for each in card.comparisons for text in _blend(each)],
         "Bias": _biases(card),
         "Coverage": _coverages(card),
@@ -37,8 +45,8 @@ def name_of(source: str) -> str:
 
 def verdict(difference: Estimate) -> str:
     if not difference.is_bounded:
-        return "Cannot tell"
-    return {-1: "Ours", 0: "Too close", 1: "Theirs"}[difference.side()]
+        return "Too few origins"
+    return {-1: "Ours", 0: "Unclear", 1: "Theirs"}[difference.side()]
 
 
 def _percent(share: float, form: str = ".1%") -> str:
@@ -60,25 +68,45 @@ def _who_was_better(comparison: Comparison) -> list[str]:
             f"Nothing of {name} has the series, origin and date of a forecast of ours."
         ]
     texts = [_duel(overall, name, PER_COMBO)]
-    for side, who in ((1, "Theirs"), (-1, "Ours")):
-        exceptions = [
-            f"{cut.name} {x.label} ({_percent(x.ours)} against {_percent(x.theirs)})"
-            for cut in comparison.cuts
-            for x in cut.scores
-            if x.difference.side() == side != overall.difference.side()
-        ]
-        texts += [f"{who} was better for {some(exceptions)}."] * bool(exceptions)
     if comparison.only_ours or comparison.only_theirs:
         texts.append(
-            f"That is on {counted(overall.points, 'shared forecast')}; {comparison.only_ours:,} "
-            f"of ours and {comparison.only_theirs:,} of theirs had no match."
+            f"That is on {counted(overall.points, 'shared forecast')}. Of the rest with an actual, "
+            f"only we made {comparison.only_ours:,}, and only they {comparison.only_theirs:,}."
         )
     return texts
+
+
+def _exceptions(comparison: Comparison, side: int) -> list[str]:
+    """Of each cut, the group where most was lost (1) or won (-1). One beyond chance comes first."""
+    name, overall, texts = name_of(comparison.source), comparison.overall, []
+    if overall is None or (side < 0 and overall.ours <= overall.theirs):
+        return []
+
+    def rank(score: Score) -> tuple[bool, float]:
+        stake = side * (score.sums["our_miss"] - score.sums["their_miss"]).sum()
+        return score.difference.side() == side, stake
+
+    for cut in comparison.cuts:
+        score = max(cut.scores, key=rank)
+        is_sure, is_lag = rank(score)[0], not cut.is_label and cut.measure == PER_COMBO
+        if is_sure or (not is_lag and side * score.difference.value >= _VISIBLE):
+            errors = f"ours {_percent(score.ours)}, {name} {_percent(score.theirs)}"
+            doubt = "" if is_sure else ", which may be chance"
+            texts.append(f"{_place(cut, score)}: {errors}{doubt}.")
+    return texts
+
+
+def _place(cut: Cut, score: Score) -> str:
+    if cut.measure == OF_THE_SUM:
+        return "The total" if score.label == "Total" else f"The totals by {score.label}"
+    return f"{cut.name if cut.is_label else cut.name.capitalize()} {score.label}"
 
 
 def _duel(score: Score, name: str, measure: str) -> str:
     difference = score.difference
     errors = f"{measure} {_percent(score.ours)} against their {_percent(score.theirs)}"
+    if isnan(difference.value):
+        return f"Against {name}: every shared actual was zero."
     if not difference.is_bounded:
         return f"Against {name}: {errors}. There are too few origins to tell who is better."
     least, most = sorted(abs(100 * end) for end in (difference.low, difference.high))
@@ -86,7 +114,7 @@ def _duel(score: Score, name: str, measure: str) -> str:
         who = "Ours" if side < 0 else "Theirs"
         return f"Against {name}: {errors}. {who} was better, by {least:.1f} to {most:.1f} points."
     ends = f"{100 * difference.low:+.1f} to {100 * difference.high:+.1f}"
-    return f"Against {name}: {errors}. That is too close to call ({ends} points)."
+    return f"Against {name}: {errors}. The gap may be chance ({ends} points)."
 
 
 def _blend(comparison: Comparison) -> list[str]:

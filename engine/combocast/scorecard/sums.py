@@ -10,7 +10,6 @@ import pyarrow as pa
 from combocast.core.calendar import periods_of
 from combocast.core.series import BLANK
 from combocast.inputs import sql
-from combocast.inputs.combos import combo_name_sql
 from combocast.runtime import Frame
 from combocast.scorecard.records import STEPS, Record
 from combocast.tables.intervals import INTERVALS
@@ -156,63 +155,69 @@ class Sums:
 
     @cached_property
     def _pairs(self) -> Frame:
-        """Ours is paired with itself too. A stated total's actual may hold series that we lack."""
+        """Of the series, and then of the totals. Ours is paired with itself too."""
         origins = self._ours[["origin", "period"]].drop_duplicates()
         days = pa.array(origins["origin"].tolist(), date_column(self._layout))
         since = origins["period"].to_numpy() - origins["period"].min()
-        own = ", ".join(f"own.{x}" for x in ("is_leaf", "_mask", "_leads", *self._labels, *_OWN))
+        own = ["_leads", "actual", *self._labels, *_OWN]
+        leaves = self._runtime.sql(
+            f"""
+            SELECT other.source, origin, horizon, own.forecast AS ours, other.forecast AS theirs,
+                {", ".join(f"own.{name}" for name in own)}
+            FROM (SELECT * FROM {{stated}} WHERE is_leaf AND source = '{OURS}') AS own
+            JOIN {{stated}} AS other USING (combo, is_leaf, origin, horizon)
+            """,
+            stated=self._stated,
+        )
+        leaves = self._runtime.cached(leaves)
         return self._runtime.sql(
             f"""
-            SELECT other.source, _origin, horizon, {own},
-                CAST(floor((_origin + horizon - 1) / {self.dates_in_a_block}) AS BIGINT) AS block,
-                own.forecast AS ours, other.forecast AS theirs,
-                if(own._is_summed, other.actual, own.actual) AS actual
-            FROM (SELECT * FROM {{points}} WHERE source = '{OURS}') AS own
-            JOIN {{points}} AS other USING (_node, origin, horizon) JOIN {{origins}} USING (origin)
+            SELECT *, CAST(floor((_origin + horizon - 1) / {self.dates_in_a_block}) AS BIGINT)
+                AS block
+            FROM (
+                SELECT true AS is_leaf, '' AS _mask, * FROM {{leaves}}
+                UNION ALL SELECT false, _mask, source, origin, horizon, ours, theirs, true, actual,
+                    {", ".join(["NULL"] * (len(own) - 2))}
+                FROM {{totals}}
+            ) AS pairs JOIN {{origins}} USING (origin)
             """,
-            points=self._runtime.cached(self._with_totals()),
+            leaves=leaves,
+            totals=self._totals(leaves),
             origins=self._runtime.frame(pa.table({"origin": days, "_origin": since})),
         )
 
-    def _with_totals(self) -> Frame:
-        """A total that a source did not state is its sum, if it has every series that we have."""
+    def _totals(self, leaves: Frame) -> Frame:
+        """One that a source did not state is summed, on both sides, over the series they share."""
         masks = [] if self._layout.measures.lead.kind == "rate" else list(self.levels)
-        kept = [
-            f"if(substr(_keeps, {at}, 1) = '1', {x}, NULL)" for at, x in enumerate(self._labels, 1)
-        ]
-        point, rest = "origin, horizon", [*self._labels, *_OWN]
+        kept = {
+            x: f"if(substr(_mask, {at}, 1) = '1', {x}, NULL)"
+            for at, x in enumerate(self._labels, 1)
+        }
+        point = ", ".join(["_mask", *self._labels, "origin", "horizon"])
         return self._runtime.sql(
             f"""
-            WITH leaves AS (
-                SELECT *, max(if(source = '{OURS}', 1, 0)) OVER (PARTITION BY combo, {point})
-                    AS _is_ours
-                FROM {{stated}} WHERE is_leaf AND _leads
-            ), summed AS (
-                SELECT source, _node, _keeps, {point}, sum(forecast) AS forecast,
-                    sum(actual) AS actual, sum(_is_ours) AS _covered
-                FROM (SELECT *, {_name(kept)} AS _node FROM leaves CROSS JOIN {{masks}}) AS placed
-                GROUP BY source, _node, _keeps, {point}
-            ), points AS (
-                SELECT source, if(is_leaf, combo, {_name(self._labels)}) AS _node, _mask, {point},
-                    forecast, actual, is_leaf, _leads, false AS _is_summed, {", ".join(rest)}
-                FROM {{stated}}
-                UNION ALL SELECT source, _node, _keeps, {point}, forecast, actual, false, true,
-                    true, {", ".join(["NULL"] * len(rest))}
-                FROM (
-                    SELECT *, max(_covered) OVER (PARTITION BY _node, {point}) AS _all FROM summed
-                ) AS counted WHERE _covered = _all
+            WITH placed AS (
+                SELECT source, _mask, {sql.named(kept)}, origin, horizon, ours, theirs, actual
+                FROM {{leaves}} CROSS JOIN {{masks}} WHERE _leads
+            ), ways AS (
+                SELECT source, {point}, sum(ours) AS _shared, sum(theirs) AS theirs,
+                    sum(actual) AS actual
+                FROM placed GROUP BY source, {point}
+                UNION ALL SELECT source, {point}, NULL, forecast, actual
+                FROM {{stated}} WHERE _leads AND NOT is_leaf
+            ), counted AS (
+                SELECT *, count(*) OVER (PARTITION BY source, {point}) AS _ways FROM ways
+            ), paired AS (
+                SELECT *, coalesce(
+                    _shared, max(if(source = '{OURS}', theirs, NULL)) OVER (PARTITION BY {point})
+                ) AS ours FROM counted WHERE _ways = 1 OR _shared IS NULL
             )
-            SELECT * FROM (
-                SELECT *, count(*) OVER (PARTITION BY source, _node, {point}) AS _ways FROM points
-            ) AS counted WHERE _ways = 1 OR NOT _is_summed
+            SELECT * FROM paired WHERE ours IS NOT NULL
             """,
+            leaves=leaves,
             stated=self._stated,
-            masks=self._runtime.frame(pa.table({"_keeps": pa.array(masks, TEXT)})),
+            masks=self._runtime.frame(pa.table({"_mask": pa.array(masks, TEXT)})),
         )
 
     def _ask(self, query: str, **frames: Frame) -> pd.DataFrame:
         return self._runtime.collect(self._runtime.sql(query, **frames))
-
-
-def _name(labels: list[str]) -> str:
-    return " || '--' || ".join(f"coalesce({combo_name_sql([x])}, '(all)')" for x in labels)

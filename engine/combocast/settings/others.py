@@ -36,7 +36,8 @@ class OtherSettings(Group):
                 raise ValueError(f"{name} is the name of a forecast of ours; choose another")
             if not (str(name).strip() and str(name).isprintable()):
                 raise ValueError(f"{name!r} cannot be a name; write it in plain text")
-            if not (isinstance(table, str | GivenFrame) or hasattr(table, "columns")):
+            # Asked for its columns, a lazy frame would set to work.
+            if not (isinstance(table, str | GivenFrame) or hasattr(type(table), "columns")):
                 raise ValueError(f"{name} needs a file, a table or a frame")
             tables[str(name)] = table if isinstance(table, str | GivenFrame) else GivenFrame(table)
         return tables

@@ -21,6 +21,7 @@ from combocast.inputs.wording import counted, quoted, some, warn
 from combocast.runtime import Frame
 from combocast.settings.others import GivenFrame
 from combocast.statements.following import Follower
+from combocast.statements.merged_parts import partly_forecast
 from combocast.statements.names import Names
 from combocast.statements.renames import WHOLE
 
@@ -72,22 +73,18 @@ def _read(name: str, source: object, names: Names) -> OtherForecast:
     refuse_unbounded(rows)
     rows, nodes, unknown = _with_combos(rows, places, names)
     rows = _with_periods(rows)
-    counts = rows.ask(
+    strays, early = rows.ask(
         """
-        SELECT _origin, combo IS NOT NULL AS is_known, _period > _origin AS is_ahead,
-            count(*) AS points FROM {rows} GROUP BY 1, 2, 3
+        SELECT count(*) - count(combo) AS strays,
+            count(CASE WHEN _period <= _origin THEN combo END) AS early FROM {rows}
         """
-    )
-    strays, early = ~counts["is_known"], counts["is_known"] & ~counts["is_ahead"]
+    ).iloc[0]
     faults = {
-        f"naming no series or total of the input ({some(unknown)})": counts["points"][strays].sum(),
+        f"naming no series or total of the input ({some(unknown)})": strays,
         "not being dated after the origin, which is the last period of history that was known": (
-            counts["points"][early].sum()
+            early
         ),
     }
-    left_out = [f"{count:,} left out for {fault}" for fault, count in faults.items() if count]
-    if (strays | early).all():
-        raise UserError(f"No forecast can be used: {'; '.join(left_out)}.")
     rows = rows.where("combo IS NOT NULL AND _period > _origin")
     repeats = rows.changing({"_times": "count(*) OVER (PARTITION BY combo, _origin, _period)"})
     repeats.where("_times > 1").refuse(
@@ -98,10 +95,29 @@ def _read(name: str, source: object, names: Names) -> OtherForecast:
     kept = "combo, _origin AS _period, _period - _origin AS horizon, _target AS forecast"
     frame = rows.then(f"SELECT {kept} FROM {{rows}}").frame
     if names.renames:
-        follower = Follower(runtime, names.layout, names.renames)
-        frame = follower.moved(frame, ["_period", "horizon"], ["forecast"])
-    by_origin = counts[~(strays | early)].set_index("_origin")["points"].to_dict()
-    return OtherForecast(name, runtime.cached(frame), nodes, by_origin, left_out)
+        frame, partial = _followed(frame, names)
+        merged = some(sorted({*map(quoted, partial)}))
+        faults[f"lacking a part of a merged series ({merged}); give each, if only as 0"] = len(
+            partial
+        )
+    frame, query = runtime.cached(frame), "SELECT _period, count(*) FROM {kept} GROUP BY _period"
+    counts = dict(runtime.collect(runtime.sql(query, kept=frame)).to_numpy().tolist())
+    left_out = [f"{count:,} left out for {fault}" for fault, count in faults.items() if count]
+    if not counts:
+        raise UserError(f"No forecast can be used: {'; '.join(left_out)}.")
+    return OtherForecast(name, frame, nodes, counts, left_out)
+
+
+def _followed(rows: Frame, names: Names) -> tuple[Frame, list[str]]:
+    """Under today's names. With the name of each that is left out, for being of a part alone."""
+    runtime = names.history.runtime
+    partial = partly_forecast(runtime, rows, names.renames)
+    follower = Follower(runtime, names.layout, names.renames)
+    rows = follower.moved(rows, ["_period", "horizon"], ["forecast"])
+    if len(partial):
+        query = "SELECT * FROM {moved} AS moved ANTI JOIN {partial} USING (combo, _period, horizon)"
+        rows = runtime.sql(query, moved=rows, partial=runtime.frame(pa.table(partial)))
+    return rows, partial["combo"].tolist()
 
 
 def _long_rows(raw: Raw, names: Names) -> tuple[Rows, list[int]]:

@@ -15,7 +15,7 @@ from combocast.summaries.summary import labelled
 from combocast.tables.replay import OURS, REPLAY_FORECASTS
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class ReplaySummary:
     """Print it. The figures in it come from `table`."""
 

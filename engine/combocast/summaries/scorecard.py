@@ -6,10 +6,13 @@ from combocast.scorecard.card import scorecards
 from combocast.scorecard.findings import findings
 from combocast.scorecard.records import Record
 
+_WAITING = "None is scored yet. `replay` scores past origins, and `update` those that we issue."
+
 
 def scorecard_texts(record: Record | None, read: Sequence[str] = ()) -> dict[str, str]:
     """`read` says what became of each file of other forecasts."""
-    texts = {"Others": list(read)}
+    texts: dict[str, list[str]] = {}
     for card in scorecards(record):
         texts |= findings(card)
+    texts["Others"] = [*read, *[_WAITING] * bool(read and not texts)]
     return {label: "\n".join(sentences) for label, sentences in texts.items()}
