@@ -99,7 +99,7 @@ def test_a_changed_file_is_scored_again_with_no_new_version(project, tmp_path, c
     assert len(stored(root / "runs")) == 2
     assert "12 from origins at which none of ours is scored" in printed
     assert "against their 0.0%. There are too few origins" in printed
-    assert "11 shared forecasts. Of the rest with an actual, only we made 1," in printed
+    assert "11 shared forecasts; 1 of ours and 0 of theirs have an actual but no match" in printed
     assert main(["update", file, "--set", "other_forecasts={}"]) == 0
     assert stored(root / "other_accuracy").empty
 

@@ -45,13 +45,12 @@ def test_sources_are_compared_on_shared_points_by_lag_and_key(tmp_path):
     assert (text_of(card, "Where we lost"), text_of(card, "Where we won")) == (lost, "")
 
 
-def test_a_loss_is_told_even_if_it_may_be_chance_and_a_win_if_we_are_behind(tmp_path):
-    noises = {"combocast": 5, "planners": {"Tea": 1, "Oats": 1, "Rye": 9}}
-    card = card_of(tmp_path, replay_rows(noises, origins=3))
-    lost, won = findings(card)["Where we lost"], findings(card)["Where we won"]
-    assert any(text.startswith(("Product Tea", "Product Oats")) for text in lost)
-    assert any(text.startswith("Product Rye") for text in won)
-    assert all(text.endswith("may be chance.") and "Lag" not in text for text in lost + won)
+def test_a_loss_is_told_even_if_it_may_be_chance_and_a_win_only_if_sure(tmp_path):
+    noises = {"combocast": 5, "planners": {"Tea": 1, "Oats": 1, "Rye": 10}}
+    few, many = (findings(card_of(tmp_path, replay_rows(noises, origins=n))) for n in (3, 36))
+    assert any(text.startswith(("Product Tea", "Product Oats")) for text in few["Where we lost"])
+    assert all(text.endswith("may be chance.") for text in few["Where we lost"])
+    assert "Where we won" not in few and many["Where we won"][0].startswith("Product Rye")
 
 
 def test_a_total_is_as_stated_or_else_the_sum_of_the_shared_series(tmp_path):

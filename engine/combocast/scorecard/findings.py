@@ -70,14 +70,17 @@ def _who_was_better(comparison: Comparison) -> list[str]:
     texts = [_duel(overall, name, PER_COMBO)]
     if comparison.only_ours or comparison.only_theirs:
         texts.append(
-            f"That is on {counted(overall.points, 'shared forecast')}. Of the rest with an actual, "
-            f"only we made {comparison.only_ours:,}, and only they {comparison.only_theirs:,}."
+            f"That is on {counted(overall.points, 'shared forecast')}; {comparison.only_ours:,} "
+            f"of ours and {comparison.only_theirs:,} of theirs have an actual but no match."
         )
     return texts
 
 
 def _exceptions(comparison: Comparison, side: int) -> list[str]:
-    """Of each cut, the group where most was lost (1) or won (-1). One beyond chance comes first."""
+    """Of each cut, the group where most was lost (1) or won (-1). One beyond chance comes first.
+
+    A win is told only if it is sure, and we are behind overall.
+    """
     name, overall, texts = name_of(comparison.source), comparison.overall, []
     if overall is None or (side < 0 and overall.ours <= overall.theirs):
         return []
@@ -89,7 +92,7 @@ def _exceptions(comparison: Comparison, side: int) -> list[str]:
     for cut in comparison.cuts:
         score = max(cut.scores, key=rank)
         is_sure, is_lag = rank(score)[0], not cut.is_label and cut.measure == PER_COMBO
-        if is_sure or (not is_lag and side * score.difference.value >= _VISIBLE):
+        if is_sure or (side > 0 and not is_lag and score.difference.value >= _VISIBLE):
             errors = f"ours {_percent(score.ours)}, {name} {_percent(score.theirs)}"
             doubt = "" if is_sure else ", which may be chance"
             texts.append(f"{_place(cut, score)}: {errors}{doubt}.")
