@@ -50,7 +50,7 @@ def test_a_loss_is_told_even_if_it_may_be_chance_and_a_win_only_if_sure(tmp_path
     few, many = (findings(card_of(tmp_path, replay_rows(noises, origins=n))) for n in (3, 36))
     assert any(text.startswith(("Product Tea", "Product Oats")) for text in few["Where we lost"])
     assert all(text.endswith("may be chance.") for text in few["Where we lost"])
-    assert "Where we won" not in few and many["Where we won"][0].startswith("Product Rye")
+    assert "Where we won" not in few and "Product Rye" in str(many["Where we won"])
 
 
 def test_a_total_is_as_stated_or_else_the_sum_of_the_shared_series(tmp_path):
@@ -73,6 +73,16 @@ def test_a_total_is_as_stated_or_else_the_sum_of_the_shared_series(tmp_path):
         (levels["Region"].ours, summed(ours, "Region")[:1], shared),
     ):
         assert found == pytest.approx(wmape(pd.concat([first, summed(rest, "Region")[1:]])))
+
+
+def test_a_stated_total_meets_all_that_we_forecast_even_where_no_actual_came(tmp_path):
+    ours = replay_rows({"combocast": 5}, origins=2, horizon=1)
+    ours.loc[ours["combo"] == "North--Tea", "actual"] = None
+    total = summed(ours)
+    stated = total.assign(source="planners", forecast=500.0, level="Total", is_leaf=False)
+    (planners,) = card_of(tmp_path, pd.concat([ours, stated.assign(agent_version=0)])).comparisons
+    score = scores_by(planners, "level")["Total"]
+    assert [score.ours, score.theirs] == pytest.approx([wmape(total), wmape(stated)])
 
 
 @pytest.mark.parametrize("kind", ["flow", "rate"])

@@ -39,7 +39,8 @@ class Sums:
         query = """
             SELECT source, is_leaf, _mask AS mask, min(level) AS level, origin, count(*) AS points,
                 max(horizon) AS reach
-            FROM {given} WHERE _leads GROUP BY source, is_leaf, _mask, origin
+            FROM {given} WHERE _leads AND actual IS NOT NULL
+            GROUP BY source, is_leaf, _mask, origin
         """
         found = self._ask(query, given=self._stated)
         return found.assign(period=periods_of(found["origin"].tolist(), self._layout.frequency))
@@ -146,7 +147,7 @@ class Sums:
             SELECT *, {mask} AS _mask, {leads} AS _leads FROM (
                 SELECT source, combo, level, is_leaf, origin, horizon, forecast, actual,
                     {", ".join(_OWN)}, {sql.named(labels)}
-                FROM {{given}} WHERE forecast IS NOT NULL AND actual IS NOT NULL
+                FROM {{given}} WHERE forecast IS NOT NULL
             ) AS stated CROSS JOIN {{lead}}
             """,
             given=self._record.rows,
@@ -166,6 +167,7 @@ class Sums:
                 {", ".join(f"own.{name}" for name in own)}
             FROM (SELECT * FROM {{stated}} WHERE is_leaf AND source = '{OURS}') AS own
             JOIN {{stated}} AS other USING (combo, is_leaf, origin, horizon)
+            WHERE own.actual IS NOT NULL
             """,
             stated=self._stated,
         )
@@ -187,18 +189,27 @@ class Sums:
         )
 
     def _totals(self, leaves: Frame) -> Frame:
-        """One that a source did not state is summed, on both sides, over the series they share."""
+        """One that a source did not state is summed, on both sides, over the series they share.
+
+        One that it stated meets ours, or else the sum of all our series, even those that then had
+        no actual. That sum is the source with no name.
+        """
         masks = [] if self._layout.measures.lead.kind == "rate" else list(self.levels)
         kept = {
             x: f"if(substr(_mask, {at}, 1) = '1', {x}, NULL)"
             for at, x in enumerate(self._labels, 1)
         }
-        point = ", ".join(["_mask", *self._labels, "origin", "horizon"])
+        series = ", ".join([*self._labels, "origin", "horizon"])
+        point = f"_mask, {series}"
         return self._runtime.sql(
             f"""
-            WITH placed AS (
+            WITH parts AS (
+                SELECT source, {series}, ours, theirs, actual FROM {{leaves}} WHERE _leads
+                UNION ALL SELECT '', {series}, NULL, forecast, NULL
+                FROM {{stated}} WHERE _leads AND is_leaf AND source = '{OURS}'
+            ), placed AS (
                 SELECT source, _mask, {sql.named(kept)}, origin, horizon, ours, theirs, actual
-                FROM {{leaves}} CROSS JOIN {{masks}} WHERE _leads
+                FROM parts CROSS JOIN {{masks}}
             ), ways AS (
                 SELECT source, {point}, sum(ours) AS _shared, sum(theirs) AS theirs,
                     sum(actual) AS actual
@@ -209,10 +220,13 @@ class Sums:
                 SELECT *, count(*) OVER (PARTITION BY source, {point}) AS _ways FROM ways
             ), paired AS (
                 SELECT *, coalesce(
-                    _shared, max(if(source = '{OURS}', theirs, NULL)) OVER (PARTITION BY {point})
+                    _shared,
+                    max(if(source = '{OURS}' AND _shared IS NULL, theirs, NULL))
+                        OVER (PARTITION BY {point}),
+                    max(if(source = '', theirs, NULL)) OVER (PARTITION BY {point})
                 ) AS ours FROM counted WHERE _ways = 1 OR _shared IS NULL
             )
-            SELECT * FROM paired WHERE ours IS NOT NULL
+            SELECT * FROM paired WHERE ours IS NOT NULL AND actual IS NOT NULL
             """,
             leaves=leaves,
             stated=self._stated,
