@@ -60,6 +60,7 @@ def settings(tmp_path_factory):
         assert main(["update", str(file), *reading]) == 0
     (file.parent / "more.csv").write_text("node,date,percent\nTotal,2026-01-01,5")
     assert main(["scenarios", str(file), "--set", "scenarios.more.overrides=more.csv"]) == 0
+    assert main(["replay", str(file), "--origins", "1"]) == 0
     return file
 
 

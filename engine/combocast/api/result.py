@@ -69,6 +69,7 @@ class Result:
         from combocast.api.jobs import replay_forecast
 
         replayed = replay_forecast(self.agent, origins=origins, **options)
+        replayed.text = "\n".join(self._lines(replayed.text))
         weakref.finalize(replayed, id, self.agent)  # keeps the tables, which it may read later
         return replayed
 
@@ -96,13 +97,15 @@ class Result:
 
     @cached_property
     def _text(self) -> str:
-        settings, lines = self.agent.settings, self.summary.text.splitlines()
-        if "path" not in self._given:  # a temporary folder is nowhere to send people
-            lines = [line for line in lines if settings.path not in line]
-        with open_runtime(settings) as runtime:
+        with open_runtime(self.agent.settings) as runtime:
             findings = stored_run(runtime, self.summary.agent_version).findings
         doubts = [f"The data looks wrong, so a scheduled job would hold this:\n{findings}"]
-        return "\n".join([*doubts * bool(findings), *self.assumed, *lines])
+        return "\n".join([*doubts * bool(findings), *self.assumed, *self._lines(self.summary.text)])
+
+    def _lines(self, text: str) -> list[str]:
+        """A temporary folder is nowhere to send people."""
+        is_kept, folder = "path" in self._given, self.agent.settings.path
+        return [line for line in text.splitlines() if is_kept or folder not in line]
 
     @property
     def _shown(self) -> pd.DataFrame:

@@ -14,12 +14,16 @@ from combocast.pipeline.notes.agenda import reserved_tokens
 from combocast.pipeline.notes.reading import store_readings
 from combocast.pipeline.notes.review import review_stage
 from combocast.pipeline.results.result_tables import write_results
+from combocast.pipeline.track_record.others import score_others
 from combocast.project.request import differences, matching_run
 from combocast.project.runs import Run, all_runs
 from combocast.project.version import Version
+from combocast.scorecard.records import issued
 from combocast.settings import Settings
+from combocast.statements.other_forecasts import read_other_forecasts
 from combocast.statements.scenarios import Future
-from combocast.summaries.summary import Summary
+from combocast.summaries.scorecard import scorecard_texts
+from combocast.summaries.summary import Summary, labelled
 from combocast.tables.work import OUTCOMES, PANEL_CHOICE, POOLED, SERIES
 from combocast.workflows.intake import Frames, Intake, take_in, with_notes_read
 from combocast.workflows.lifecycle import NewVersion, Workflow
@@ -50,6 +54,7 @@ class _Iterate(Workflow):
     def prepare(self) -> None:
         self.progress.stage("Reading the input")
         self._intake = take_in(self.runtime, self.settings, self.kind, self._frames)
+        self._others = read_other_forecasts(self._intake.events.names)
 
     def plan(self) -> NewVersion | Run:
         request = self._intake.request
@@ -76,6 +81,10 @@ class _Iterate(Workflow):
     def run_stages(self, job: Job) -> float:
         search(job, self._intake, self._endpoint)
         return write_results(job, self._intake.plan)
+
+    def beside_others(self, job: Job) -> list[str]:
+        read = score_others(job, self._others)
+        return labelled(scorecard_texts(issued(job), read)) if read else []
 
     def _refuse_changes(self) -> None:
         runs = all_runs(self.runtime)
