@@ -19,7 +19,9 @@ from combocast.models.registry import GLOBAL_MODEL, NETWORK, known_models, panel
 USUAL = Candidate(GLOBAL_MODEL)
 
 
-def prepared(cases: Sequence[Case], work: Work, trees: Candidate = USUAL) -> list[Case]:
+def prepared(
+    cases: Sequence[Case], work: Work, trees: Candidate = USUAL, explores: bool = True
+) -> list[Case]:
     """The cases with their groundwork. `trees` is the global model, with its recipe."""
     task, starts = work.task, {case.combo: work.start(case) for case in cases}
     cohort = Cohort(starts, task)
@@ -30,7 +32,8 @@ def prepared(cases: Sequence[Case], work: Work, trees: Candidate = USUAL) -> lis
     cohort.fit_alone()
     if work.follows_rules:
         cohort.find_unusual_periods()
-    facts = facts_of([combo.series for combo in starts], [one.eda for one in starts.values()], task)
+    stored = [start.eda for start in starts.values()]
+    facts = facts_of([combo.series for combo in starts], stored, task) if explores else stored
     return [
         replace(
             case,

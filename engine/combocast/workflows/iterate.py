@@ -74,6 +74,7 @@ class _Iterate(Workflow):
         return self._intake.futures
 
     def run_stages(self, job: Job) -> float:
+        prepare_search(job, self._intake, self._endpoint)
         search(job, self._intake, self._endpoint)
         return write_results(job, self._intake.plan)
 
@@ -89,14 +90,18 @@ class _Iterate(Workflow):
             )
 
 
-def search(job: Job, intake: Intake, endpoint: Endpoint | None) -> None:
-    """The stages from the input to each combo's own forecast."""
-    job_notes = intake.job_notes
-    store_readings(job, job_notes)
+def prepare_search(job: Job, intake: Intake, endpoint: Endpoint | None) -> None:
+    """The stages from the input to what all the combos share."""
+    store_readings(job, intake.job_notes)
     snapshot(job, intake.input, intake.events)
     _keep_what_succeeded(job)
     pooling_stage(job)
     choose_recipe(job, endpoint)
+
+
+def search(job: Job, intake: Intake, endpoint: Endpoint | None) -> None:
+    """And from there to each combo's own forecast."""
+    job_notes = intake.job_notes
     search_stage(job, endpoint, job.read(SERIES), reserved_tokens(job, job_notes))
     review_stage(job, job_notes, intake.plan.overrides, endpoint)
 

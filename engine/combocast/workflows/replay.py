@@ -1,6 +1,7 @@
 """Say what a search would have issued at past origins. It makes no version."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +13,10 @@ from combocast.inputs.fingerprint import joined
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.wording import counted, muted, some, warn
 from combocast.llm.chat import Endpoint
+from combocast.pipeline.batches import largest_batch
 from combocast.pipeline.earlier import history_of
-from combocast.pipeline.fitting.search import checked_endpoint
+from combocast.pipeline.fitting.cohorts import count_cohorts
+from combocast.pipeline.fitting.search import begin_together, checked_endpoint
 from combocast.pipeline.fitting.snapshot import snapshot
 from combocast.pipeline.job import Job
 from combocast.pipeline.progress import Progress
@@ -37,7 +40,7 @@ from combocast.tables.results import INPUT_DATA
 from combocast.tables.work import OUTCOMES
 from combocast.workflows.head_start import give_head_start
 from combocast.workflows.intake import Frames, Intake, intake_of, take_in, with_notes_read
-from combocast.workflows.iterate import search
+from combocast.workflows.iterate import prepare_search, search
 from combocast.workflows.mirror import mirror_replay
 
 _NO_LLM = dict.fromkeys(["llm", "llm_events", "llm_revisions", "notes"])
@@ -118,12 +121,12 @@ class _Replay:
         done = self._resumed()
         left = [origin for origin in self._origins if dates(origin).item() not in done]
         endpoint = checked_endpoint(job.runtime, job.settings) if left else None
-        total = len(self._origins)
+        total, at_once = len(self._origins), _at_once(job, len(left))
         job.progress.stage("Replaying", total, total - len(left))
-        for count, origin in enumerate(left, total - len(left) + 1):
-            with self._scratches.new() as scratch:
-                self._forecast(origin, past, scratch, endpoint)
-            job.progress.reach(count)
+        while left:
+            self._forecast(left[:at_once], past, endpoint)
+            left = left[at_once:]
+            job.progress.reach(total - len(left))
         if not {*dates(self._origins).tolist()} & self._resumed():
             raise UserError("No origin could be forecast. The warnings say why.")
 
@@ -137,21 +140,30 @@ class _Replay:
         job.runtime.write(job.runtime.frame(empty), REPLAYED.name)
         return set()
 
-    def _forecast(
+    def _forecast(self, origins: Sequence[int], past: Past, endpoint: Endpoint | None) -> None:
+        with ExitStack() as stack:
+            scratches = {origin: stack.enter_context(self._scratches.new()) for origin in origins}
+            prepared = (self._prepared(at, past, scratches[at], endpoint) for at in origins)
+            if len(begun := list(filter(None, prepared))) > 1:
+                begin_together([job for job, _ in begun])
+            for job, then in begun:
+                search(job, then, endpoint)
+                _warn_of_fallbacks(job)
+                self._job.append(REPLAYED, issued_rows(job, then.plan.overrides, self._request))
+
+    def _prepared(
         self, origin: int, past: Past, scratch: Runtime, endpoint: Endpoint | None
-    ) -> None:
+    ) -> tuple[Job, Intake] | None:
         try:
             then = self._intake_at(origin, past, scratch)
         except UserError as error:
             day = self._job.layout.calendar.dates(origin)
             warn(f"The origin {day} is left out, since a job would have stopped: {error}")
-            return
+            return None
         then = with_notes_read(scratch, then, None, Progress())
         job = Job(scratch, new_run(then.request, NO_VERSION), then.request.settings)
-        search(job, then, endpoint)
-        if failed := job.count(OUTCOMES, of="CASE WHEN status = 'fallback' THEN 1 END"):
-            warn(f"At the origin {job.layout.hist_end_date}, {counted(failed, 'combo')} fell back.")
-        self._job.append(REPLAYED, issued_rows(job, then.plan.overrides, self._request))
+        prepare_search(job, then, endpoint)
+        return job, then
 
     def _intake_at(self, origin: int, past: Past, scratch: Runtime) -> Intake:
         settings, layout, told = self._job.settings, self._job.layout, self._intake.plan.told
@@ -178,6 +190,23 @@ class _Replay:
             refused = [f"{x.kind} in row {x.row}" for x in known if x not in {*kept}]
             warn(f"The origin {layout.calendar.dates(origin)} is without {some(refused)}. {error}")
             return intake_with(kept)
+
+
+def _at_once(job: Job, origins: int) -> int:
+    """As many origins as give each worker a cohort, unless they are too light to be worth it.
+
+    Chats fill the workers by themselves, and a stop would waste those of the origins under way.
+    """
+    combos = job.run.combos
+    if job.settings.llm or combos * origins <= largest_batch(job.layout):
+        return 1
+    cohorts, _ = count_cohorts(job.settings.task, job.layout, combos)
+    return max(job.runtime.workers // cohorts, 1)
+
+
+def _warn_of_fallbacks(job: Job) -> None:
+    if failed := job.count(OUTCOMES, of="CASE WHEN status = 'fallback' THEN 1 END"):
+        warn(f"At the origin {job.layout.hist_end_date}, {counted(failed, 'combo')} fell back.")
 
 
 def _turn(statement: Statement) -> tuple[bool, object]:

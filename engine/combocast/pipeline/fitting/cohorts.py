@@ -1,8 +1,9 @@
 """Forecast a cohort of combos in each task. Any that need a pass of their own wait for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial, reduce
 from math import ceil
 
 import pandas as pd
@@ -30,6 +31,7 @@ from combocast.runtime import Frame
 from combocast.runtime.pieces import packed
 from combocast.tables.accuracy import PLANS
 from combocast.tables.layout import Layout
+from combocast.tables.replay import NO_VERSION
 from combocast.tables.table import Table
 from combocast.tables.work import OUTCOMES, SERIES, STAGED, WAITING
 
@@ -53,32 +55,82 @@ def cohort_stage(
 
     A combo that is in `into` already, or whose `is_wanted` is false, is only learned from.
     """
-    total, task = job.count(SERIES), job.settings.task
-    cases = _marked(job, cases, into, *count_cohorts(task, job.layout, total))
-    query = "SELECT cohort, count(*) FROM {cases} WHERE is_wanted GROUP BY cohort ORDER BY cohort"
-    left: dict[int, int] = dict(job.query(query, cases=cases).to_numpy().tolist())
-    # In this order, so that a combo is not taken for done before all its rows are stored.
-    tables = [PLANS, WAITING, into] if planner else [WAITING, into]
-    schemas = {table.name: unstamped(table.schema(job.layout)) for table in tables}
-    all_wait = not all(isinstance(model, BuiltInModel) for model in panel_models(task))
-    worker = _Worker(work, planner, chosen_recipe(job), all_wait, into.name, schemas)
-    workers = job.runtime.workers
-    at_once = workers * max(2, ceil(len(left) / workers / MOST_WAVES))
-    job.progress.stage("Forecasting", total, total - sum(left.values()))
-    while wave := list(left)[:at_once]:
-        rows = job.sql(
-            "SELECT * FROM {cases} JOIN {wave} USING (cohort)",
-            cases=cases,
-            wave=pa.table({"cohort": wave, "batch": pa.array(range(len(wave)), pa.int32())}),
-        )
-        pieces = map_batches(job.runtime, rows, worker, STAGED.schema(), len(wave))
-        frames = job.runtime.unpacked(pieces, schemas)
-        for table in tables:
-            if job.has_rows(frames[table.name]):
-                job.append(table, frames[table.name])
-        left = {cohort: count for cohort, count in left.items() if cohort not in wave}
-        job.progress.reach(total - sum(left.values()))
+    cohorts, workers = Cohorts(job, work, cases, into, planner), job.runtime.workers
+    at_once = workers * max(2, ceil(len(cohorts.left) / workers / MOST_WAVES))
+    job.progress.stage("Forecasting", cohorts.total, cohorts.done)
+    while cohorts.left:
+        forecast_wave([cohorts], at_once)
+        job.progress.reach(cohorts.done)
     foundation_stage(job, work)
+
+
+class Cohorts:
+    """One job's, with the combos that are left in each."""
+
+    def __init__(
+        self,
+        job: Job,
+        work: Work,
+        cases: Frame,
+        into: Table = OUTCOMES,
+        planner: Planner | None = None,
+    ) -> None:
+        self.job, self.total, task = job, job.count(SERIES), job.settings.task
+        self._cases = _marked(job, cases, into, *count_cohorts(task, job.layout, self.total))
+        query = "SELECT cohort, count(*) FROM {cases} WHERE is_wanted GROUP BY 1 ORDER BY 1"
+        self.left: dict[int, int] = dict(job.query(query, cases=self._cases).to_numpy().tolist())
+        # In this order, so that a combo is not taken for done before all its rows are stored.
+        self.tables = [PLANS, WAITING, into] if planner else [WAITING, into]
+        schemas = {table.name: unstamped(table.schema(job.layout)) for table in self.tables}
+        all_wait = not all(isinstance(model, BuiltInModel) for model in panel_models(task))
+        explores = job.version != NO_VERSION  # only a version publishes the findings
+        self.worker = _Worker(
+            work, planner, chosen_recipe(job), all_wait, explores, into.name, schemas
+        )
+
+    @property
+    def done(self) -> int:
+        return self.total - sum(self.left.values())
+
+    def take(self, count: int, first_batch: int) -> tuple[Frame, int]:
+        """The rows of up to so many cohorts, with a batch for each, and how many they are."""
+        wave = list(self.left)[:count]
+        self.left = {cohort: left for cohort, left in self.left.items() if cohort not in wave}
+        batches = pa.array(range(first_batch, first_batch + len(wave)), pa.int32())
+        dealt = pa.table({"cohort": pa.array(wave, pa.int64()), "batch": batches})
+        query = "SELECT * FROM {cases} JOIN {dealt} USING (cohort)"
+        return self.job.sql(query, cases=self._cases, dealt=dealt), len(wave)
+
+
+def forecast_wave(of_jobs: Sequence[Cohorts], most_each: int) -> None:
+    """Jobs that have too few cohorts for the workers can share a wave."""
+    runtime, parts, owners = of_jobs[0].job.runtime, list[Frame](), list[int]()
+    for at, cohorts in enumerate(of_jobs):
+        rows, count = cohorts.take(most_each, first_batch=len(owners))
+        parts.append(rows)
+        owners += [at] * count
+    union = "SELECT * FROM {one} UNION ALL SELECT * FROM {other}"
+    rows = reduce(lambda one, other: runtime.sql(union, one=one, other=other), parts)
+    workers = [cohorts.worker for cohorts in of_jobs]
+    work = partial(_pieces, workers, owners)
+    schemas = {
+        f"{at}{name}": schema
+        for at, worker in enumerate(workers)
+        for name, schema in worker.schemas.items()
+    }
+    pieces = map_batches(runtime, rows, work, STAGED.schema(), len(owners))
+    frames = runtime.unpacked(pieces, schemas)
+    for at, cohorts in enumerate(of_jobs):
+        for table in cohorts.tables:
+            if cohorts.job.has_rows(found := frames[f"{at}{table.name}"]):
+                cohorts.job.append(table, found)
+
+
+def _pieces(workers: Sequence["_Worker"], owners: list[int], rows: pd.DataFrame) -> Iterator[Block]:
+    at = owners[rows["batch"].iloc[0]]
+    for name, table in workers[at](rows):
+        for batch in table.to_batches():
+            yield {"part": f"{at}{name}", "piece": packed(batch)}
 
 
 def forget_waiting(job: Job) -> None:
@@ -113,16 +165,16 @@ class _Worker:
     planner: Planner | None
     trees: Candidate
     all_wait: bool  # for a foundation model
+    explores: bool
     into: str
     schemas: dict[str, pa.Schema]
 
-    def __call__(self, rows: pd.DataFrame) -> Iterator[Block]:
+    def __call__(self, rows: pd.DataFrame) -> Iterator[tuple[str, pa.Table]]:
         found: dict[str, list[Block]] = {name: [] for name in self.schemas}
         for name, block in self._rows(rows):
             found[name].append(block)
         for name, schema in self.schemas.items():
-            for batch in stacked(found.pop(name), schema).to_batches():
-                yield {"part": name, "piece": packed(batch)}
+            yield name, stacked(found.pop(name), schema)
 
     def _rows(self, rows: pd.DataFrame) -> Iterator[tuple[str, Block]]:
         """Every combo is prepared, wanted or not, so that a resumed cohort learns the same."""
@@ -135,7 +187,8 @@ class _Worker:
                 previous = plan.start
                 yield PLANS.name, _plan_row(combo, plan)
             cases.append(Case(combo, previous=previous))
-        for row, case in zip(records, prepared(cases, self.work, self.trees), strict=True):
+        cases = prepared(cases, self.work, self.trees, self.explores)
+        for row, case in zip(records, cases, strict=True):
             if row["is_wanted"]:
                 finished = None if self.all_wait else self._finished(case)
                 yield finished or (WAITING.name, {**row, **waiting_row(case), "models_run": 0})

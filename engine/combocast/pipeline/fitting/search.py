@@ -14,7 +14,7 @@ from combocast.agent.replay import Replay
 from combocast.core.errors import UserError
 from combocast.llm.chat import Endpoint, ToolSpec, connect
 from combocast.pipeline.batches import Block, map_batches
-from combocast.pipeline.fitting.cohorts import cohort_stage
+from combocast.pipeline.fitting.cohorts import Cohorts, cohort_stage, forecast_wave
 from combocast.pipeline.fitting.recipe import panel_choice
 from combocast.pipeline.fitting.series import series_stage
 from combocast.pipeline.fitting.token_budget import TokenBudget
@@ -63,7 +63,7 @@ def search_stage(job: Job, endpoint: Endpoint | None, cases: Frame, reserved: in
 
     `reserved` is the part of the token budget that is kept for notes and reviews.
     """
-    by_rules = Agent(job.task, job.settings.combo_variables)
+    by_rules = _by_rules(job)
     # With no replies to go on, a search that needs the LLM is left waiting.
     cohort_stage(job, replace(by_rules, endpoint=Replay() if endpoint else None), cases)
     if endpoint is None:
@@ -90,6 +90,16 @@ def search_stage(job: Job, endpoint: Endpoint | None, cases: Frame, reserved: in
         )
         by_rules = replace(by_rules, why_no_llm=f"{spent}, so the rules chose.")
         series_stage(job, by_rules)
+
+
+def begin_together(jobs: Sequence[Job]) -> None:
+    """Searches with no LLM share one wave. Each one's `search_stage` goes on from there."""
+    cohorts = [Cohorts(job, _by_rules(job), job.read(SERIES)) for job in jobs]
+    forecast_wave(cohorts, jobs[0].runtime.workers)
+
+
+def _by_rules(job: Job) -> Agent:
+    return Agent(job.task, job.settings.combo_variables)
 
 
 def search_tokens(job: Job) -> int:
