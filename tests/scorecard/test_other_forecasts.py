@@ -135,6 +135,17 @@ def test_a_part_of_a_merged_series_is_not_the_whole(tmp_path, renames, origin, g
     assert ("1 left out for lacking a part of a merged series" in said) == (expected is None)
 
 
+@pytest.mark.parametrize(("given", "expected"), [("Rye Oats", None), ("Rye Oats Tea", 3)])
+def test_all_that_merged_into_a_series_are_not_the_whole_of_it(tmp_path, given, expected):
+    events = "Product,start,from,kind\nTea,2021-06,Rye,renamed\nTea,2021-06,Oats,renamed"
+    history = HISTORY[(HISTORY["Product"] == "Tea") | (HISTORY["Date"] < MONTHS[5])]
+    rows = [f"North,{product},2021-03,2021-04,1" for product in given.split()]
+    found, _ = read(
+        tmp_path, HEADER + "\n".join([*rows, "North,,2021-03,2021-04,5"]), events, history
+    )
+    assert found.get(("North--Tea", 1)) == expected
+
+
 @pytest.mark.parametrize("is_lazy", [False, True])
 def test_a_polars_frame_is_read(tmp_path, is_lazy):
     polars = pytest.importorskip("polars")

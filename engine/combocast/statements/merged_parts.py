@@ -30,7 +30,7 @@ def partly_forecast(runtime: Runtime, rows: Frame, renames: Sequence[Rename]) ->
         if name in given or any(olds[x] for x in olds if not x.is_merged):
             return all(olds[x] for x in parts if x.start > origin)
         # Several may have merged under a new name, which then had no forecast of its own.
-        return len(parts) > 1 and all(olds[x] for x in parts)
+        return len(parts) > 1 and all(olds[x] and not x.has_own_past for x in parts)
 
     merged = {flow.new for flow in flows if flow.is_merged}
     flows = [flow for flow in flows if flow.new in merged]

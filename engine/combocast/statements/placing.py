@@ -39,6 +39,7 @@ class Placement:
     leaves: Sequence[Keys]
     sources: Sequence[Keys] = ()  # what a rename continues, or a launch is like
     is_merged: bool = False  # whether a rename leads to a series that has another history too
+    has_own_past: bool = False  # whether some of that is under its own name
 
     @property
     def statement(self) -> Statement:
@@ -57,6 +58,7 @@ class Placement:
             self.event.first,
             share,
             self.is_merged,
+            self.has_own_past,
         )
 
     def placed(
@@ -133,11 +135,14 @@ def place_renames(rows: Sequence[StatedEvent], names: Names) -> list[Placement]:
     placements = _with_formulas(placements, known, names.layout.measures)
     arrivals = Counter(one.keys for one in placements)
 
-    def is_merged(rename: Placement) -> bool:
+    def marked(rename: Placement) -> Placement:
         own = leaves.get(rename.keys, Leaf()).span
-        return arrivals[rename.keys] > 1 or (bool(own) and own.start < rename.event.first)
+        has_past = bool(own) and own.start < rename.event.first
+        return replace(
+            rename, is_merged=arrivals[rename.keys] > 1 or has_past, has_own_past=has_past
+        )
 
-    return [replace(rename, is_merged=is_merged(rename)) for rename in placements]
+    return list(map(marked, placements))
 
 
 def _keys_in(who: Keys | str, count: int) -> Keys | str:

@@ -16,6 +16,7 @@ class Rename:
     start: int
     share: float
     is_merged: bool = False  # whether `new` has a history from elsewhere too
+    has_own_past: bool = False  # whether some of that is under its own name; not stored
 
 
 @dataclass(frozen=True)
