@@ -161,6 +161,7 @@ def test_the_workbook_and_the_report_have_them(agent, tmp_path):
     cells = sheet_of(tmp_path / "plan.xlsx", "Price and volume").loc["Revenue"].to_numpy(float)
     expected = [CHANGES[name][1] for name in ("budget", "last year", "last forecast")]
     np.testing.assert_allclose(cells.reshape(-1, 3, 4)[0, :, 1:], expected, rtol=1e-3)
-    drawn = report_of(agent).nodes["(all)--Revenue"]["bridges"]
-    found = [year["prices"] for year in drawn if year["name"] == "2024"]
-    np.testing.assert_allclose(found, [expected[2], *expected[:2]], rtol=1e-3)
+    drawn = report_of(agent).nodes["(all)--Revenue"]
+    [gap], years = drawn["gaps"], [year for year in drawn["bridges"] if year["name"] == "2024"]
+    found = [[size for _, size in gap["split"]], *(year["prices"] for year in years[::-1])]
+    np.testing.assert_allclose(found, expected, rtol=1e-3)

@@ -51,6 +51,10 @@ class Variance(Bridge):
         """`combo`, `_span` and `_then`: what the actuals are set against."""
         raise NotImplementedError
 
+    def _totals(self) -> Frame:
+        """Kept, since each query that is built on it would plan it again."""
+        return self.after.job.runtime.cached(super()._totals())
+
     def _parts(self) -> Frame:
         """`actuals` is null, and so part of `baseline`, where the figure to date is not known."""
         job, layout, structure = self.after.job, self.after.job.layout, self.structure

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from combocast.hierarchy.levels import Level
 from combocast.project.runs import Run
 from combocast.report.selection import Selection
 from combocast.report.timeline import Timeline
@@ -13,9 +12,8 @@ from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
 from combocast.tables.comparing import PARTS, PRICE_PARTS
 
-# Rows like those of the table `bridge`, from a version to the reported one, at these levels.
-BridgeFrom = Callable[[Run | str, Sequence[Level]], Frame]
-BUDGET, LAST_YEAR = "Budget", "Last year"  # in a version's place, for price, volume and mix
+# Rows like those of the table `bridge`, to the reported version from another, or from last year.
+BridgeFrom = Callable[[Run | None], Frame]
 
 _PART_NAMES = {
     "restated": "Restated history",
@@ -37,18 +35,13 @@ class Bridge:
 def bridges_to(version: ReportedVersion, bridge_from: BridgeFrom) -> list[Bridge]:
     runs = [version.comparable, *(run for _, run in version.labelled)]
     starts = {run.agent_version: run for run in runs if run}
-    return [
-        Bridge(
-            number,
-            version.labels.get(number, f"Version {number}"),
-            bridge_from(run, version.levels),
-        )
+    bridges = [
+        Bridge(number, version.labels.get(number, f"Version {number}"), bridge_from(run))
         for number, run in starts.items()
-    ] + [
-        Bridge(0, name, bridge_from(name, version.levels))
-        for name in (BUDGET, LAST_YEAR)
-        if version.layout.measures.volumes
     ]
+    if version.layout.measures.volumes:  # for price, volume and mix alone
+        bridges.append(Bridge(0, "Last year", bridge_from(None)))
+    return bridges
 
 
 def bridged_rows(selection: Selection, bridges: Sequence[Bridge]) -> dict[int, list[Row]]:

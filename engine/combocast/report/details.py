@@ -31,10 +31,9 @@ def details_of(overview: Overview, points: Frame, selection: Selection) -> Itera
     for place, chart in enumerate(charts_of(selection, points)):
         node = selection.nodes[place]
         counted = _steps_that_count(version, node)
-        figures = fiscal_figures(version, overview.spans, fiscal[place], bridged[place])
         amounts = {
-            "fiscal": figures,
-            "gaps": budget_gaps(gaps.get(place, []), overview.spans, figures, bool(counted)),
+            "fiscal": fiscal_figures(version, overview.spans, fiscal[place], bridged[place]),
+            "gaps": budget_gaps(gaps.get(place, []), overview.spans),
             "bridges": bridged_years(bridged[place], timeline),
             "components": components_of(parts.get(place, []), chart, counted),
             "alternatives": compared_with(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,12 +37,15 @@ class Chart:
     dust: float  # an amount below it is far too small for this node
 
     def line_of(self, rows: Iterable[Row]) -> Line | None:
-        """From each row's `step` and `value`."""
-        values = np.full((1, len(self.steps)), np.nan)
+        """From each row's `step` and `value`. Arrays would be slow for so few."""
+        scale, values = 10.0**self.decimals, dict[int, float]()
         for row in rows:
-            if row["step"] in self.steps:
-                values[0, row["step"] - self.steps.start] = row["value"]
-        return _lines(values, self.steps, np.array([self.decimals])).get(0)
+            if row["step"] in self.steps and row["value"] is not None and isfinite(row["value"]):
+                value = round(row["value"] * scale) / scale
+                values[row["step"]] = int(value) if value.is_integer() else value
+        if not values:
+            return None
+        return Line(min(values), [*map(values.get, range(min(values), max(values) + 1))])
 
 
 def shown(amounts: Any, dust: float = 0.0) -> Any:
