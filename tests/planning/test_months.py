@@ -11,7 +11,7 @@ from combocast.core.fiscal import FiscalCalendar
 from combocast.core.frequency import frequency_of
 from combocast.planning.fiscal import dated_spans
 from combocast.settings.fiscal import PATTERNS
-from support.projects import IN_PROCESS, run_project, table_of
+from support.projects import IN_PROCESS, long_table, run_project, table_of
 from support.workbooks import sheet_of
 
 QUICK = {"models_to_run": ["snaive"], "effort": "fast", **IN_PROCESS}
@@ -115,9 +115,7 @@ def test_a_month_is_totalled_from_its_days_as_suits_its_measure(agent, what):
     np.testing.assert_allclose(months["total"], by_month(days, "id")[what])
     np.testing.assert_allclose(months["last_year"], by_month(days, "id", 2023)[what])
     is_open = months.index.get_level_values(1) >= 8
-    assert ((months["lo_80"] < months["total"]) & (months["total"] < months["hi_80"]))["a"][
-        8:
-    ].all()
+    assert months[is_open].eval("lo_80 < total < hi_80")["a"].all()
     np.testing.assert_allclose(months["hi_95"][~is_open], months["total"][~is_open])
 
 
@@ -187,3 +185,50 @@ def test_an_export_that_cannot_be_made_says_why(export, capsys):
     said = capsys.readouterr().err
     assert "no key or attribute" in said
     assert "weekly_to_daily" in said
+
+
+def months_of(folder, weekday, **stated):
+    """At 700 a week, with a horizon from late in November 2024 to the end of 2025."""
+    data = long_table({"a": np.full(70, 700.0)}, end="2024-11-24", freq=f"W-{weekday}")
+    for name in stated.keys() & {"events", "overrides"}:
+        (folder / f"{name}.csv").write_text(stated[name].replace(" ", "\n"))
+        stated[name] = str(folder / f"{name}.csv")
+    agent = run_project(folder, data, **QUICK, date_type="week", forecast_horizon=60, **stated)
+    totals = table_of(agent, "forecast_totals").query("period == 'month' and fiscal_year == 2025")
+    return agent, totals.set_index("fiscal_month").sort_index()
+
+
+DAILY = 100.0 * pd.date_range("2025-01", periods=12, freq="MS").days_in_month.to_numpy()
+
+
+@pytest.mark.parametrize("weekday", ["MON", "SAT"])
+def test_an_amount_for_a_month_moves_that_month_alone(tmp_path, weekday):
+    _, months = months_of(
+        tmp_path,
+        weekday,
+        overrides="id,date,end_date,amount a,2025-03,,1000 a,2025-07,2025-08,-300 a,FY2025Q4,,90",
+        events="id,kind,start,amount a,one_off,2025-04,500",
+    )
+    added = months["total"] - DAILY
+    assert added.loc[:9].tolist() == pytest.approx([0, 0, 1000, 500, 0, 0, -300, -300, 0], abs=1e-6)
+    assert added.loc[10:].sum() == pytest.approx(90)
+
+
+def test_a_months_value_overrules_its_changes(tmp_path):
+    overrides = "id,date,value,percent,amount a,2025-04,3000,, a,2025-04,,10, a,2025-04,,,50"
+    agent, months = months_of(tmp_path, "MON", overrides=overrides)
+    assert set(table_of(agent, "overrides").query("value.isna()")["status"]) == {"overruled"}
+    np.testing.assert_allclose(months["total"], DAILY)
+
+
+@pytest.mark.parametrize("weekday", ["MON", "SAT"])
+@pytest.mark.parametrize("by_month", [(), (1, 2, 3, 8, 9)])
+def test_the_weeks_dated_in_a_month_are_budget_enough_for_it(tmp_path, weekday, by_month):
+    weeks = pd.date_range("2025-01-01", "2025-12-31", freq=f"W-{weekday}")
+    rows = [(f"{week:%Y-%m-%d}", 700) for week in weeks if week.month not in by_month]
+    rows += [(f"2025-{month:02}", DAILY[month - 1]) for month in by_month]
+    budget = pd.DataFrame(rows, columns=["date", "budget"]).assign(id="a")
+    agent, months = months_of(tmp_path, weekday, budget=budget)
+    np.testing.assert_allclose(months["budget_amount"], DAILY)
+    year = table_of(agent, "forecast_totals").query("period == 'year' and fiscal_year == 2025")
+    assert year["budget_amount"].item() == pytest.approx(36_500)

@@ -21,12 +21,28 @@ class Part(NamedTuple):
     value: float
 
 
-def in_slots(part: Part, kind: Kind, slots: Slots) -> Iterator[Part]:
-    """A week's figure is shared between its months. A longer one is for its months' own days."""
-    edges = edges_of(part.first, part.last, slots)
-    for first, stop in pairwise(edges):
-        share = (stop - first) / (edges[-1] - edges[0]) if kind == "flow" else 1
-        yield Part(part.keys, first, stop - 1, share * part.value)
+def in_slots(
+    parts: Sequence[Part], kind: Kind, slots: Slots, zeros: Collection[int] = ()
+) -> Iterator[Part]:
+    """One node's. A week's figure is shared between its months. A longer one is for their own days.
+
+    The weeks dated in a month may leave a few of its days, which go at the nearest week's rate.
+    """
+    given = {part.first for part in parts if part.first == part.last}
+
+    def lacks(week: int) -> bool:
+        return slots.per_period > 1 and week not in given and (kind != "flow" or week not in zeros)
+
+    for keys, at, last, value in parts:
+        start, *between, stop = edges_of(at, last, slots)
+        length = stop - start
+        if at == last and lacks(at - 1):
+            start = min(start, edges_of(at, at + 1, slots)[0])
+        if at == last and lacks(at + 1):
+            stop = max(stop, edges_of(at - 1, at, slots)[-1])
+        for first, after in pairwise([start, *between, stop]):
+            share = (after - first) / length if kind == "flow" else 1
+            yield Part(keys, first, after - 1, share * value)
 
 
 def covering(

@@ -67,6 +67,12 @@ def edges_of(first: int, last: int, slots: Slots) -> list[int]:
     ]
 
 
+def wholly_within(stretch: range, slots: Slots) -> range:
+    """The periods that take a stretch's amount, so that none of it falls in another month."""
+    start, *_, stop = edges_of(stretch.start, stretch.stop - 1, slots)
+    return range(-(-start // slots.per_period), stop // slots.per_period) or stretch
+
+
 @dataclass(frozen=True, eq=False)
 class Span:
     """A fiscal month, quarter or year, as far as the horizon reaches."""

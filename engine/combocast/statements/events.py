@@ -10,6 +10,7 @@ from combocast.inputs.profile import MAX_PERIODS
 from combocast.inputs.proposals import as_events_file
 from combocast.inputs.sheet import NEVER
 from combocast.inputs.small_table import SmallTable
+from combocast.planning.fiscal import Slots, wholly_within
 from combocast.statements.history import History
 from combocast.statements.names import Names
 from combocast.statements.reading import COMMON, Form, statements_in
@@ -131,8 +132,10 @@ def _by_stretch(statement: Statement, event: Event, names: Names) -> Iterator[Ev
         yield event
         return
     keys = names.present.as_keys(statement.who)
-    for stretch in stretches_of(statement, layout, span_of(statement, layout.calendar)):
-        count = len(stretch) if not keys or layout.measures.of(keys).kind == "flow" else 1
+    is_flow = not keys or layout.measures.of(keys).kind == "flow"
+    for named in stretches_of(statement, layout, span_of(statement, layout.calendar)):
+        stretch = wholly_within(named, Slots(layout.calendar, layout.fiscal)) if is_flow else named
+        count = len(stretch) if is_flow else 1
         part = replace(event, amount=(event.amount or 0) / count, is_spread=count > 1)
         yield replace(part, first=stretch[0], last=stretch[-1])
 

@@ -15,7 +15,7 @@ from combocast.inputs import combo_name
 from combocast.inputs.combos import node_name
 from combocast.inputs.sheet import listed
 from combocast.inputs.wording import quoted, some, warn
-from combocast.planning.fiscal import Slots, edges_of
+from combocast.planning.fiscal import Slots, edges_of, wholly_within
 from combocast.planning.measures import Measures
 from combocast.settings import Settings
 from combocast.statements.names import Names, Target
@@ -188,11 +188,13 @@ def _by_step(
         return
     year = 2 * layout.frequency.year_lag  # no stretch that reaches the horizon is longer
     within = range(max(span.start, origin - year), min(span.stop, origin + horizon + year))
+    slots = Slots(calendar, layout.fiscal)
     # An end extends a fiscal period, where it repeats any other.
-    for stretch in [span] if start.is_fiscal else stretches_of(statement, layout, within):
+    for named in [span] if start.is_fiscal else stretches_of(statement, layout, within):
+        stretch = named if amount is None else wholly_within(named, slots)
         due = range(max(stretch.start, origin), min(stretch.stop, origin + horizon))
         if due and amount is None:
-            first, shares = _shares(stretch, layout)
+            first, shares = _shares(stretch, slots)
             # The first period may count only in part.
             actual = math.fsum(
                 weight * actuals(since).get(leaf, 0.0)
@@ -210,9 +212,8 @@ def _by_step(
             yield from (at(period, part) for period in due)
 
 
-def _shares(stretch: range, layout: Layout) -> tuple[int, tuple[float, ...]]:
+def _shares(stretch: range, slots: Slots) -> tuple[int, tuple[float, ...]]:
     """The first period that a figure for the stretch covers, and its share of each from there."""
-    slots = Slots(layout.calendar, layout.fiscal)
     start, *_, stop = edges_of(stretch.start, stretch.stop - 1, slots)
     periods, counts = np.unique(np.arange(start, stop) // slots.per_period, return_counts=True)
     return int(periods[0]), tuple((counts / slots.per_period).tolist())

@@ -108,10 +108,13 @@ def _each_span(
     slots = Slots(layout.calendar, layout.fiscal)
     for part, year in zip(parts, rows["fiscal_year"], strict=True):
         if pd.isna(year):
-            given[part.keys] += in_slots(part, layout.measures.of(part.keys).kind, slots)
+            given[part.keys].append(part)
         else:
             outlooks[int(year)].append(part)
-    zeros = _reach(given.values()) if settings.absent_rows == "zero" else ()
+    zeros = _zeros(given.values(), settings)
+    for keys, lines in given.items():
+        given[keys] = list(in_slots(lines, layout.measures.of(keys).kind, slots, zeros))
+    zeros = _zeros(given.values(), settings)  # now in slots
     spans = totalled_spans(layout.calendar, layout, settings.forecast_horizon)
     starts = {span.fiscal_year: span.periods[0] for span in spans if span.period == "year"}
     ahead, has_rates = slots.of(layout.end, layout.end).stop, layout.measures.has_rates
@@ -154,7 +157,10 @@ def _periods(dates: pd.Series, layout: Layout) -> list[int]:
     return [period_of.get(day, layout.end + 1) for day in dates.tolist()]
 
 
-def _reach(parts: Iterable[list[Part]]) -> range:
+def _zeros(parts: Iterable[list[Part]], settings: Settings) -> range:
+    """Where no figure means zero."""
+    if settings.absent_rows != "zero":
+        return range(0)
     ends = [end for lines in parts for one in lines for end in (one.first, one.last)]
     return range(min(ends), max(ends) + 1)
 
