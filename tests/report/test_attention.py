@@ -56,7 +56,10 @@ def test_report_shows_the_stored_rows_and_works_them_out_for_an_older_version(
     stored = DeltaTable(tmp_path / "ledger/attention")
     stored.update(new_values={"reason": "Revised: As stored."})
     assert report_of(agent).table("#attention")[0][1] == "Revised As stored."
+    stored.delete()
+    assert not report_of(agent).table("#attention")
     shutil.rmtree(tmp_path / "ledger/attention")
+    DeltaTable(tmp_path / "ledger/runs").update({"plan_fingerprint": "NULL"})  # as in format 1
     assert report_of(agent).table("#attention") == ledger_report.table("#attention")
 
 
