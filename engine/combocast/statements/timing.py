@@ -27,7 +27,8 @@ def periods_in(when: When, calendar: Calendar) -> range:
         if counts[0] == counts[1]:
             start, after = fiscal.first_days(counts + np.arange(2), frequency.months)
             days = start.item(), (after - 1).item()
-    since, until = (day + calendar.days_early * _DAY * (day.year < NEVER.first.year) for day in days)
+    early = calendar.days_early * _DAY
+    since, until = (day + early if day.year < NEVER.first.year else day for day in days)
     first, last = first_and_last(since, frequency)[0], first_and_last(until, frequency)[1]
     if first != last:
         first, last = calendar.dated_within(*days)
