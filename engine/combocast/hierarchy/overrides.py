@@ -125,6 +125,8 @@ def _overruled(changes: dict[int, Override], values: Sequence[Override]) -> set[
                 change = changes[at]
                 if value.steps == 1 or change.percent is not None or change.spread:
                     alike[change.percent, change.amount, change.spread, change.reason].append(at)
+                if value.period and change.written == value.period:  # though weeks straddle it
+                    void.add(at)
         void |= {at for ats in alike.values() if len(ats) == value.steps for at in ats}
     return void
 

@@ -1,7 +1,7 @@
 """What the input holds, for `check`, and what in it deserves a warning from every job."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 import pyarrow as pa
@@ -77,8 +77,6 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     points, longest = int(combos.points.sum()), layout.end + 1 - int(combos.first_period.min())
     first: date = combos.first_day.dropna().min()
     span = f"{first} to {layout.hist_end_date}, {counted(longest, layout.date_type)}"
-    if layout.date_type == "week":
-        span += f" dated by their {'last' if layout.calendar.days_before else 'first'} days"
     absent = (
         f"A blank is unknown, and an absent row is {rows.settings.absent_rows} (`absent_rows`)."
     )
@@ -87,6 +85,7 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     lines = [
         ("Series", _series(combos, layout)),
         ("Span", span),
+        *(("Weeks", text) for text in _weeks(layout)),
         *(("Fiscal year", text) for text in _fiscal_year(layout)),
         *(("Measure", text) for text in describe_measures(layout.measures)),
         *(("Attribute", text) for text in _attributes(layout)),
@@ -102,6 +101,17 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
     ]
     usual = layout.end + 1 - int(combos.first_period.mean())
     return Profile(len(combos), points, first, longest, usual, tuple(lines))
+
+
+def _weeks(layout: Layout) -> list[str]:
+    if layout.date_type != "week":
+        return []
+    day, before = layout.hist_end_date, layout.calendar.days_before
+    first, last = (day + timedelta(days - before) for days in (0, 6))
+    text = f"the week dated {day} runs from {first:%A} {first} to {last:%A} {last}"
+    other = f"{'starts' if before else 'ends'} on its date, set week_dated_by: "
+    other += "first_day" if before else "last_day"
+    return [text if layout.fiscal.week_dated_by else f"{text}. If it {other}"]
 
 
 def _fiscal_year(layout: Layout) -> list[str]:
