@@ -47,10 +47,6 @@ def last_value_holds(request):
     return call("conclude", forecast=[last + 5] * steps, confidence="high", remark=REASON)
 
 
-def is_blind(request):
-    return briefing(request)["history_ends"] < "2024-12"
-
-
 def origins(server):
     return sorted((x["series"], x["history_ends"]) for x in map(briefing, server.requests))
 
@@ -279,6 +275,7 @@ def test_an_update_whose_key_is_refused_still_forecasts_and_the_next_reviews(
     with ScriptedLlm(None, on_check=lambda _: fail(401)) as server:
         folder = copy_of(revised[0], tmp_path)
         agent, _ = run_update(folder, history(1), llm=server.settings(), **REVISING)
+        assert combocast.update_forecast(agent).agent_version == 2
     assert "No forecast is reviewed" in caplog.text
     assert "review" not in components(agent, 2)
     with ScriptedLlm(last_value_holds) as server:
@@ -291,6 +288,7 @@ def test_an_update_whose_key_is_refused_still_forecasts_and_the_next_reviews(
 def test_a_rerun_holds_the_reviews_that_an_outage_lost_and_no_others(revised, tmp_path, lost):
     with ScriptedLlm(lambda x: fail(503) if lost in x.opening else last_value_holds(x)) as server:
         agent = run_project(tmp_path, history(), llm=server.settings(max_retries=0), **REVISING)
+        assert combocast.iterate_forecast(agent).agent_version == 1
         failed = sum(lost in request.opening for request in server.requests)
         server.script = last_value_holds
         assert [combocast.iterate_forecast(agent).agent_version for _ in range(2)] == [2, 2]
@@ -302,14 +300,14 @@ def test_a_revision_and_its_record_follow_a_rename(revised, tmp_path):
     folder, was = copy_of(revised[0], tmp_path), rows_of(revised[0], "reviews", 1)
     renames = "id,kind,start,percent,from\nstair,renamed,2025-01,,step"
     split = f"{renames}\nsome,renamed,2025-01,25,before"
-    # A new blind review would take the place of the one on record.
-    with ScriptedLlm(lambda x: fail(400) if is_blind(x) else call("conclude")) as server:
+    with ScriptedLlm(lambda _: call("conclude")) as server:
         settings = {"llm": server.settings(), **REVISING}
         agent, _ = run_update(folder, history(), events=sheet(split), **settings)
-        assert "stair" not in subjects(server)
-        np.testing.assert_allclose(
-            forecasts_of(agent).loc["stair"], forecasts_of(revised[0]).loc["step"], rtol=0.01
-        )
+        assert not server.requests
+        now, then = forecasts_of(agent), forecasts_of(revised[0])
+        np.testing.assert_allclose(now.loc["stair"], then.loc["step"], rtol=0.01)
+        np.testing.assert_allclose(now.loc["some"], 0.25 * then.loc["before"], rtol=0.01)
+        assert "review" in components(agent, 2, "some")
         run_update(folder, history(), events=sheet(split), quantiles=[0.9], **settings)
         run_update(folder, history(1), events=sheet(split), **settings)
     assert ("stair", "2025-01") in origins(server)
@@ -317,7 +315,7 @@ def test_a_revision_and_its_record_follow_a_rename(revised, tmp_path):
     record = rows_of(agent, "reviews", 3).query("is_blind")["error_revised"].dropna()
     assert record.to_dict() == pytest.approx({"before": 0.75 * blind, "some": 0.25 * blind})
     scored = rows_of(agent, "reviews", 4).query("not is_blind")["error_revised"].dropna()
-    assert set(scored.index) >= {"stair"}
+    assert set(scored.index) == {"stair", "before"}  # `some` has no new actual
 
 
 def test_malformed_revisions_are_sent_back_and_change_nothing(tmp_path):
@@ -373,6 +371,17 @@ def test_what_an_override_may_hold_is_not_counted_twice(tmp_path, override, conc
     assert forecasts_of(agent).loc[["north", "south"], 6].sum() == pytest.approx(200 + added, abs=4)
     is_doubted = not added and "events" in str(conclusions)
     assert table_of(agent, "proposed_events")["objection"].count() == is_doubted
+
+
+@pytest.mark.parametrize(
+    "override", ["step,2025-02,2025-03,,20", "step,2025-02,2025-03,40,", "Total,2025-02,2025-03,,9"]
+)
+def test_no_revision_stands_where_an_override_adds_to_the_forecast(tmp_path, override):
+    (file := tmp_path / "o.csv").write_text(f"id,start,end,amount,percent\n{override}\n")
+    with ScriptedLlm(raising("step", 250)) as server:
+        settings = REVISING | {"llm": server.settings(), "overrides": file, "hierarchy": ["id"]}
+        agent = run_project(tmp_path, history(), **settings)
+    assert (components(agent, 1)["review"] > 0).tolist() == [True, False, False, True, True, True]
 
 
 def test_an_event_that_an_override_may_hold_waits_until_it_is_accepted_by_its_id(tmp_path):

@@ -87,10 +87,11 @@ class Revision:
 
     def times(self, scale: float) -> Self:
         forecast, change = (tuple(scale * x for x in row) for row in (self.forecast, self.change))
-        return replace(self, forecast=forecast, change=change)
+        digest = digest_of(forecast) if forecast else self.digest
+        return replace(self, digest=digest, forecast=forecast, change=change)
 
 
-def digest_of(forecast: Floats) -> str:
+def digest_of(forecast: Floats | Sequence[float]) -> str:
     """Whatever its last digits."""
     return identifier([f"{value + 0.0:.5g}" for value in forecast])
 

@@ -1,6 +1,7 @@
 """Amounts that fall in another period than their own. The total is kept."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from combocast.effects.counterfactual import Counterfactual, weighed
 from combocast.effects.effect import Effect, Move, put_back, take_out
 
 
-def moves_of(history: Series, periods: Ints, others: Sequence[Effect]) -> list[Effect]:
+def moves_of(history: Series, periods: Ints, others: Sequence[Effect], side: int) -> list[Effect]:
     """`periods` are the history's and the horizon's. `others` act on the amounts that are moved."""
     events = [one for one in history.events if one.kind == "moved"]
     values, moves = history.values, list[Effect]()
@@ -31,12 +32,15 @@ def moves_of(history: Series, periods: Ints, others: Sequence[Effect]) -> list[E
             _taken(some, positions[:-1] + history.start) for some in (events[:at], events[at + 1 :])
         )
         moved = _moved(event, usual, actual, noise, after)
-        # What the models forecast moves as a share of it, unless an amount takes only a part.
-        share = np.where(np.abs(moved) >= (1 - tuning.DUST) * np.abs(usual[:-1]), 1.0, 0.0)
-        share = share if event.amount is not None else _share(event) / np.maximum(1 - before, 1e-9)
-        is_forecast = inside[:-1] & ~is_past[:-1] & (positions[-1] >= len(values)) & (share > 0)
-        shares = np.minimum(share * is_forecast, 1)
-        moves.append(_move(event, len(periods), positions, shares, moved * ~is_forecast))
+        # Where both ends are ahead, it takes from what the models forecast, and not the usual.
+        is_ahead = bool(positions[-1] >= len(values))
+        is_forecast = inside[:-1] & ~is_past[:-1] & is_ahead
+        shares, most = np.minimum(_share(event) / np.maximum(1 - before, 1e-9), 1), None
+        if event.amount is not None:
+            shares = np.ones(len(shares))
+            most = event.amount * event.share * float(_parts(usual[:-1]) @ is_forecast)
+        move = _move(event, len(periods), positions, shares * is_forecast, moved * ~is_forecast)
+        moves.append(replace(move, most=most, side=side * is_ahead))
         values = moves[-1].take_out(values)
     return moves
 
@@ -57,8 +61,7 @@ def _moved(event: Event, usual: Floats, actual: Floats, noise: float, later: Flo
     """
     if not np.isnan(actual).any() and usual.sum() * actual.sum() > 0:  # their total is known
         usual = usual * actual.sum() / usual.sum()
-    own = usual[:-1]
-    parts = own / own.sum() if own.sum() else np.full(len(own), 1 / len(own))
+    own, parts = usual[:-1], _parts(usual[:-1])
     stated = _share(event) * own
     if event.amount is not None:  # no more than there is
         stated = np.clip(event.amount * event.share * parts, -np.abs(own), np.abs(own))
@@ -68,6 +71,10 @@ def _moved(event: Event, usual: Floats, actual: Floats, noise: float, later: Flo
     doubts = noise * np.abs(own) * event.is_sized
     moved = np.array([weighed(*one)[0] for one in zip(stated, seen, doubts, strict=True)])
     return np.where(moved * stated > 0, moved, 0.0)
+
+
+def _parts(usual: Floats) -> Floats:
+    return usual / usual.sum() if usual.sum() else np.full(len(usual), 1 / len(usual))
 
 
 def _taken(moves: Sequence[Event], periods: Ints) -> Floats:

@@ -65,7 +65,11 @@ class WhatIf:
         regressors, length = dict(was.series.regressors), len(was.series.values)
         for change in drivers:
             regressors[change.regressor] = _changed(regressors[change.regressor], change, length)
-        now = Backtester(replace(combo.series, regressors=regressors), self._task)
+        events = combo.series.events
+        if stored.review is not None:  # it was made after the version's moves, and before these
+            own = {(event.name, event.to) for event in self._series.events}
+            events = tuple(sorted(events, key=lambda x: (x.name, x.to) not in own))
+        now = Backtester(replace(combo.series, regressors=regressors, events=events), self._task)
         supposed = [_put_back(now, member, member.baseline) for member in members]
         forecast = np.asarray(sum(member.weight * member.forecast for member in supposed))
         before, after, components = components_of(was, members), components_of(now, supposed), {}
@@ -90,35 +94,27 @@ class WhatIf:
     def _review_under(
         self, was: Backtester, now: Backtester, members: Sequence[Member], forecast: Floats
     ) -> Floats | None:
-        """It corrects the baseline, so what multiplies or moves that does the same to it."""
+        """It corrects the baseline, so what multiplies that multiplies it. Then it is moved."""
         if (review := self._outcome.review) is None:
             return None
-        end, steps, bounds = self._series.end, len(review), shared_bounds(members)
-        side = self._series.side(self._task.negative_forecast)
-
-        def within(backtester: Backtester, values: Floats) -> Floats:
-            factors = backtester.factors(self._weights).get(end, np.ones(steps))
-            return on_side(bounded(bounds, values, factors), side)
-
-        def cut_off(backtester: Backtester) -> Floats:
-            free = np.zeros(steps)
-            for member in members:
-                explanation = backtester.explanation_for(member.candidate, end)
-                free += member.weight * explanation.put_back(np.asarray(member.baseline))
-            return free - within(backtester, free)
-
-        # It was made of a forecast that was within bounds, and the baseline need not be.
-        change, carried = review - cut_off(was) * (review != 0), np.zeros(steps)
+        end, stored = self._series.end, np.asarray(self._outcome.forecast)
+        left = np.clip(divided(stored + review, stored, 0), 0, 1)  # so that no member crosses zero
+        side, dust = self._series.side(self._task.negative_forecast), _DUST * np.abs(review).max()
+        revised, is_reached = np.zeros(len(review)), np.zeros(len(review), bool)
         for member in members:
+            baseline = np.asarray(member.baseline)
             then, under = (x.explanation_for(member.candidate, end) for x in (was, now))
-            carried += member.weight * _carried(under, _behind(then, change))
-        is_reached = np.abs(carried) > _DUST * np.abs(change).max()
-        revised = forecast + is_reached * (carried + cut_off(now))
-        for move in (effect for effect in under.effects if isinstance(effect, Move)):
-            # It cannot take more than the revision has left.
-            added = side * replace(under, effects=(move,)).put_back(np.zeros(steps))
-            revised += (added > 0) * (revised - on_side(revised, side))[added < 0].sum()
-        return np.asarray(within(now, revised) - forecast)
+            issued = stored + review + left * (member.forecast - stored)
+            # It was made of a forecast that was within bounds, and the baseline need not be.
+            change = _behind(then, (review != 0) * (issued - then.put_back(baseline)))
+            early, late = _split_at_new_moves(under, then)
+            made = late.put_back(early.put_back(baseline) + early.carried(change))
+            is_reached |= np.abs(made - under.put_back(baseline)) > dust
+            revised += member.weight * on_side(made, side)
+        factors = now.factors(self._weights).get(end, np.ones(len(review)))
+        return np.asarray(
+            is_reached * (bounded(shared_bounds(members), revised, factors) - forecast)
+        )
 
     def _base(self, changed: Collection[str]) -> tuple[Backtester, list[Member]]:
         """A driver that had no future gets its recent mean, so that there is one to change."""
@@ -148,9 +144,12 @@ def _put_back(backtester: Backtester, member: Member, baseline: Floats | None) -
     return replace(member, forecast=fitted.forecast, baseline=baseline)
 
 
-def _carried(explanation: Explanation, change: Floats) -> Floats:
-    """What a change to the baseline does to the forecast."""
-    return explanation.put_back(change) - explanation.put_back(np.zeros_like(change))
+def _split_at_new_moves(now: Explanation, was: Explanation) -> tuple[Explanation, Explanation]:
+    """The scenario's moves follow the version's, and only closures follow them."""
+    moves = [at for at, effect in enumerate(now.effects) if isinstance(effect, Move)]
+    new = moves[sum(isinstance(effect, Move) for effect in was.effects) :]
+    cut = min(new, default=len(now.effects))
+    return replace(now, effects=now.effects[:cut]), replace(now, effects=now.effects[cut:])
 
 
 def _behind(explanation: Explanation, change: Floats) -> Floats:
@@ -159,7 +158,7 @@ def _behind(explanation: Explanation, change: Floats) -> Floats:
         alone = replace(explanation, effects=(effect,))
         factors = alone.factors(len(change))
         own = divided(change, np.minimum(factors, 1) if isinstance(effect, Move) else factors, 0)
-        change = own + change - _carried(alone, own)  # less what has moved in
+        change = own + change - alone.carried(own)  # less what has moved in
     return change
 
 

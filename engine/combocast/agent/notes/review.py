@@ -179,6 +179,9 @@ class Review(NotesChat):
         if not conclusion.remark:
             raise ToolError("Give your reason in `remark`.")
         change = self._view.change_to(figures, self._series.side(self.context.negative_forecast))
+        # Whatever it is told, it may repeat an override that is added to the forecast.
+        for x in (x for x in self._papers.overrides if x.kind != "value"):
+            change[x.first - kept.origin - 1 : x.last - kept.origin] = 0
         if not change.any():
             return kept
         was, added = tuple(self._view.forecast.tolist()), tuple(change.tolist())

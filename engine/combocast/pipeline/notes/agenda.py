@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from combocast.agent.notes.surprise import surprise_in
 from combocast.core import tuning
-from combocast.core.notes import digest_of, revisions_by
+from combocast.core.notes import Reading, digest_of, revisions_by
 from combocast.core.outcome import Outcome
 from combocast.inputs.wording import warn
 from combocast.pipeline.batches import Block
@@ -37,30 +37,35 @@ class Due:
 
 
 def agenda(job: Job, job_notes: JobNotes) -> list[Due]:
+    """It goes by earlier versions alone, so that a job which is resumed has the same."""
+    held = job.query("SELECT combo, chat FROM {_readings} WHERE chat IS NOT NULL")
+    done = set(held.itertuples(index=False, name=None))
+    due = due_after(readings_of(job, "chat IS NULL"), job, job_notes)
+    return [review for review in due if (review.combo, review.chat) not in done]
+
+
+def due_after(readings: Sequence[Reading], job: Job, job_notes: JobNotes) -> list[Due]:
     """Notes come first. The others alternate with the blind ones, so that a budget buys both."""
-    end, query = job.layout.end, "SELECT combo, chat FROM {_readings} WHERE chat IS NOT NULL"
     noted = job.query(
         "SELECT combo FROM {_series} JOIN {noted} USING (combo) ORDER BY stake DESC, combo",
         noted=pa.table({"combo": pa.array(job_notes.for_reviews, TEXT)}),
     )["combo"].tolist()
-    due = {combo: Due(combo, end, tokens=TOKENS_PER_CHAT) for combo in noted}
-    surprising, blind = _by_their_values(job) if job.settings.revises else ([], [])
+    due = {combo: Due(combo, job.layout.end, tokens=TOKENS_PER_CHAT) for combo in noted}
+    surprising, blind = _by_their_values(job, readings) if job.settings.revises else ([], [])
     others = zip_longest((review for review in surprising if review.combo not in due), blind)
-    done = set(job.query(query).itertuples(index=False, name=None))
-    listed = filter(None, chain(due.values(), *others))
-    return [review for review in listed if (review.combo, review.chat) not in done]
+    return list(filter(None, chain(due.values(), *others)))
 
 
-def _by_their_values(job: Job) -> tuple[list[Due], list[Due]]:
+def _by_their_values(job: Job, readings: Sequence[Reading]) -> tuple[list[Due], list[Due]]:
     """One that was revised last time is looked at again. One that has not changed is not."""
     assert job.settings.llm
     end = job.layout.end
-    # Those of earlier versions alone, so that a job which is resumed has the same agenda.
-    earlier = revisions_by(job.settings.llm.model, readings_of(job, "chat IS NULL"))
+    earlier = revisions_by(job.settings.llm.model, readings)
     issued = {key: made for key, made in earlier.items() if not made.is_blind}
     last = max((at for _, at in issued if at < end), default=end)
     revised = [(combo, at) for (combo, at), made in issued.items() if at >= last and made.change]
-    seen = [f"{at} {revision.digest} {combo}" for (combo, at), revision in earlier.items()]
+    # A blind review would take the place of any on record, so there the forecast is no matter.
+    seen = [f"{at} {x.digest * (at == end)} {combo}" for (combo, at), x in earlier.items()]
     found = job.runtime.cached(
         derive_together(job, _surprises, _SURPRISES, "is_leaf", kind=Outcome)
     )
@@ -109,7 +114,8 @@ def _surprises(results: Results) -> Iterator[Block]:
         for origin in folds.origins[: len(folds.search) + 1][-1:]:
             forecasts[origin] = outcome.backtest[origin]
         for origin, forecast in forecasts.items():
-            about = {"combo": result.combo.name, "origin": origin, "forecast": digest_of(forecast)}
+            digest = digest_of(forecast) if origin == series.end else ""
+            about = {"combo": result.combo.name, "origin": origin, "forecast": digest}
             yield about | surprise_in(series.until(origin), forecast)._asdict()
 
 

@@ -1,8 +1,8 @@
 """A job's notes, and all that the LLM has made of notes in the versions that led to it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -29,6 +29,8 @@ class JobNotes:
     readings: Sequence[Reading]
     fresh: Sequence[ChatResult] = ()  # of the chats that this job held before its version began
     endpoint: Endpoint | None = None  # once it is checked
+    # By their kind, the reviews that it held then too, since the last version had lost them.
+    retried: Mapping[str, list[ChatResult]] = field(default_factory=dict)
 
     @property
     def settings(self) -> Settings:
@@ -40,11 +42,6 @@ class JobNotes:
     def with_results(self, held: Sequence[ChatResult]) -> "JobNotes":
         readings = [*self.readings, *(one.reading for one in held)]
         return replace(self, readings=readings, fresh=[*self.fresh, *held]) if held else self
-
-    def has_news_since(self, before: "JobNotes") -> bool:
-        """Notes that the reader could not read are no cause for another version."""
-        has_read = len(self.for_reader) < len(before.for_reader)
-        return has_read or bool(self.for_reviews) or any(x.is_lost for x in before.readings)
 
     @property
     def has_work_left(self) -> bool:

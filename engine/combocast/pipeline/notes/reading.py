@@ -96,8 +96,9 @@ def _warn_of_unknown_keys(job_notes: JobNotes) -> None:
 
 def store_readings(job: Job, job_notes: JobNotes) -> None:
     """Before the snapshot, which marks a version as begun."""
-    if job_notes.readings and not job.count(SERIES):
+    if (job_notes.readings or job_notes.retried) and not job.count(SERIES):
         held = {f"notes {number}": [one] for number, one in enumerate(job_notes.fresh, 1)}
+        held |= job_notes.retried
         new = {one.reading for one in job_notes.fresh}
         carried = carried_on([reading for reading in job_notes.readings if reading not in new])
         job.write(READINGS, reading_rows(held, list(_as_renamed(job, job_notes, carried))))

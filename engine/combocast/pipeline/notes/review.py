@@ -1,6 +1,8 @@
 """The stage of reviews: hold the chats, apply what they conclude, and tell of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
 
 from combocast.agent.notes.chat import ChatResult
 from combocast.agent.notes.review import Review
@@ -11,7 +13,7 @@ from combocast.inputs.wording import counted, some, warn
 from combocast.llm.chat import Endpoint
 from combocast.pipeline.fitting.search import checked, search_tokens
 from combocast.pipeline.job import Job
-from combocast.pipeline.notes.agenda import Due, agenda, within
+from combocast.pipeline.notes.agenda import Due, agenda, due_after, within
 from combocast.pipeline.notes.job_notes import JobNotes
 from combocast.pipeline.notes.note_tables import write_note_tables
 from combocast.pipeline.notes.reading import warn_of_refusals
@@ -51,6 +53,24 @@ def review_stage(
         write_note_tables(job, job_notes)
 
 
+def news_for(
+    job: Job, job_notes: JobNotes, before: JobNotes, overrides: Sequence[Override]
+) -> JobNotes | None:
+    """`job` is up to date but for chats that failed. Only one that now succeeds is news."""
+    if len(job_notes.for_reader) < len(before.for_reader):
+        return job_notes
+    waiting, budget = due_after(job_notes.readings, job, job_notes), job.settings.token_budget
+    if not (waiting and budget != 0 and (endpoint := _reached(job, job_notes))):
+        return None
+    reviewer = Reviewer.of(job, job_notes, overrides, endpoint)
+    wave = _next_wave(reviewer, waiting, budget or inf)
+    held = reviewer.held(job, wave)
+    warn_of_refusals(held)
+    _warn_of_failures(held)
+    is_news = not all(result.trouble for result in held)
+    return replace(job_notes, retried=_by_chat(wave, held)) if is_news else None
+
+
 def _reached(job: Job, job_notes: JobNotes) -> Endpoint | None:
     """The forecasts are made by now, so a fault here costs only the reviews."""
     assert job.settings.llm
@@ -65,19 +85,15 @@ def _reached(job: Job, job_notes: JobNotes) -> Endpoint | None:
 
 def _hold(job: Job, reviewer: Reviewer, waiting: list[Due]) -> None:
     """A wave at a time, which is the most that a crash can cost."""
-    budget, left = job.settings.token_budget, float("inf")
+    budget, left = job.settings.token_budget, inf
     if budget is not None:
         spent = job.query("SELECT coalesce(sum(tokens), 0) FROM {_readings}").iat[0, 0]
         left = budget - search_tokens(job) - int(spent)
     job.progress.stage("Reviewing", len(waiting))
     while waiting and left > 0:
-        wave = within(left, waiting[: _WAVE_PER_CHAT * reviewer.at_once])
+        wave = _next_wave(reviewer, waiting, left)
         waiting, held = waiting[len(wave) :], reviewer.held(job, wave)
-        by_chat = {
-            chat: [result for due, result in zip(wave, held, strict=True) if due.chat == chat]
-            for chat in dict.fromkeys(due.chat for due in wave)
-        }
-        job.append(READINGS, reading_rows(by_chat))
+        job.append(READINGS, reading_rows(_by_chat(wave, held)))
         job.progress.advance(len(wave))
         left -= sum(result.tokens for result in held)
         warn_of_refusals(held)
@@ -85,6 +101,17 @@ def _hold(job: Job, reviewer: Reviewer, waiting: list[Due]) -> None:
             return
     if unpaid := sum(due.chat == "review" for due in waiting):
         warn(f"The token_budget was spent with {counted(unpaid, 'combo')} still to review.")
+
+
+def _next_wave(reviewer: Reviewer, waiting: Sequence[Due], tokens: float) -> list[Due]:
+    return within(tokens, waiting[: _WAVE_PER_CHAT * reviewer.at_once])
+
+
+def _by_chat(wave: Sequence[Due], held: Sequence[ChatResult]) -> dict[str, list[ChatResult]]:
+    return {
+        chat: [result for due, result in zip(wave, held, strict=True) if due.chat == chat]
+        for chat in dict.fromkeys(due.chat for due in wave)
+    }
 
 
 def _warn_of_failures(held: Sequence[ChatResult]) -> bool:
