@@ -296,6 +296,19 @@ def test_a_rerun_holds_the_reviews_that_an_outage_lost_and_no_others(revised, tm
     pd.testing.assert_frame_equal(forecasts_of(agent), forecasts_of(revised[0]))
 
 
+def test_a_review_that_is_held_late_leaves_the_periods_overridden_since(tmp_path):
+    (file := tmp_path / "o.csv").write_text("id,date,amount\nstep,2025-02,40\n")
+    with ScriptedLlm(lambda _: fail(503)) as server:
+        data, settings = history().query("id == 'step'"), {"llm": server.settings(max_retries=0)}
+        run_project(tmp_path, data, **settings | REVISING)
+        agent = agent_for(tmp_path, data, overrides=file, **settings | REVISING)
+        combocast.reconcile_forecast(agent)
+        assert combocast.iterate_forecast(agent).agent_version == 2
+        server.script = raising("step", 250)
+        assert combocast.iterate_forecast(agent).agent_version == 3
+    assert (components(agent, 3)["review"] > 0).tolist() == [True, False, True, True, True, True]
+
+
 def test_a_revision_and_its_record_follow_a_rename(revised, tmp_path):
     folder, was = copy_of(revised[0], tmp_path), rows_of(revised[0], "reviews", 1)
     renames = "id,kind,start,percent,from\nstair,renamed,2025-01,,step"
