@@ -11,6 +11,7 @@ import numpy as np
 from combocast.core.arrays import Floats
 from combocast.core.prior import Sizes
 from combocast.core.series import Series
+from combocast.core.signs import on_side
 
 Source = Literal["calendar", "holiday", "driver", "closure", "shock", "event", "length"]
 
@@ -27,6 +28,13 @@ class Effect:
 
     def put_back(self, values: Floats, periods: slice) -> Floats:
         return values * _part(self.factor, periods) + _part(self.amount, periods)
+
+    def carried(self, change: Floats, periods: slice) -> Floats:
+        """What it makes of a small change to the values."""
+        return change * _part(self.factor, periods)
+
+    def mirrored(self) -> Self:
+        return replace(self, amount=-self.amount)
 
     def after(self, periods: int) -> Self:
         """Without so many of its first periods."""
@@ -49,14 +57,30 @@ class Move(Effect):
     """What its factor takes from some periods is added to the one at the position `to`."""
 
     to: int = 0
+    most: float | None = None  # a stated amount, which it takes if there is so much
+    side: int = 0  # the sign that the forecast keeps, beyond which there is nothing to move
 
     def after(self, periods: int) -> Self:
         return replace(super().after(periods), to=self.to - periods)
 
+    def mirrored(self) -> Self:
+        return replace(super().mirrored(), most=self.most and -self.most, side=-self.side)
+
     def put_back(self, values: Floats, periods: slice) -> Floats:
-        positions = (periods.start or 0) + np.arange(len(values))
-        taken = np.sum(values * (1 - _part(self.factor, periods)))
-        return np.asarray(super().put_back(values, periods) + taken * (positions == self.to))
+        lands = (periods.start or 0) + np.arange(len(values)) == self.to
+        shares = 1 - _part(self.factor, periods)
+        values = np.where(lands | (shares != 0), on_side(values, self.side), values)
+        taken = values * shares
+        if (most := self.most) is not None:
+            there = np.abs(taken).sum()
+            # A credit needs as much to be set against.
+            room = np.abs(values[lands]).sum() if most * self.side < 0 and lands.any() else there
+            taken = np.abs(taken) * np.sign(most) * min(abs(most), there, room) / (there or 1)
+        return np.asarray(values - taken + taken.sum() * lands + _part(self.amount, periods))
+
+    def carried(self, change: Floats, periods: slice) -> Floats:
+        is_share = self.most is None
+        return replace(self, amount=0.0, side=0).put_back(change, periods) if is_share else change
 
 
 def _part(sizes: Floats | float, periods: slice) -> Floats | float:
@@ -117,16 +141,22 @@ class Explanation:
 
     def mirrored(self) -> "Explanation":
         """Of the same history with its signs reversed."""
-        effects = tuple(replace(effect, amount=-effect.amount) for effect in self.effects)
+        effects = tuple(effect.mirrored() for effect in self.effects)
         return replace(self, history=self.history.times(-1), effects=effects)
 
     def put_back(self, forecast: Floats) -> Floats:
         """From a forecast of the baseline to one of the series."""
         return put_back(self.effects, forecast, self._ahead(forecast))
 
+    def carried(self, change: Floats) -> Floats:
+        """From a change to the baseline to one of the forecast."""
+        for effect in self.effects:
+            change = effect.carried(change, self._ahead(change))
+        return change
+
     def factors(self, steps: int) -> Floats:
         """By how much the effects multiply an error in the baseline."""
-        return self.put_back(np.ones(steps)) - self.put_back(np.zeros(steps))
+        return self.carried(np.ones(steps))
 
     def components(self, forecast: Floats) -> dict[str, Floats]:
         """What each effect adds to a forecast of the baseline, and to the effects before it."""

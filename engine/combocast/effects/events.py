@@ -24,8 +24,8 @@ class _Size:
 class Stated:
     """One series' events. Each list is in the order in which its effects are put back."""
 
-    def __init__(self, history: Series, steps: int) -> None:
-        self._history, self._length = history, len(history.values)
+    def __init__(self, history: Series, steps: int, side: int = 0) -> None:
+        self._history, self._length, self._side = history, len(history.values), side
         self._periods = history.start + np.arange(self._length + steps)
         self._is_past = np.arange(len(self._periods)) < self._length
         self._learned = {one.name for one in self._of("recurring") if not one.is_sized}
@@ -68,7 +68,7 @@ class Stated:
             Effect(one.name, "event", factor=1 - one.shape(self._periods))
             for one in self._of("closed")
         ]
-        moves = moves_of(replace(self._history, values=values), self._periods, effects)
+        moves = moves_of(replace(self._history, values=values), self._periods, effects, self._side)
         values = take_out(effects + moves, values)
         for at, event in sorted(enumerate(events), key=lambda pair: pair[1].first):
             if event.name in self._learned:

@@ -169,7 +169,7 @@ def _without_given_effects(
     has_givens = history.events or history.calendar.fiscal or task.time_zone
     if not has_givens and np.count_nonzero(history.values > 0) == len(history.values):
         return history, []  # as for most series, so it is worth a short cut
-    stated = Stated(history, task.horizon)
+    stated = Stated(history, task.horizon, history.side(task.negative_forecast))
     rest = without(stated.passing, history)
     country = history.country or task.holiday_country
     shut = closures(rest, task.horizon, country, stated.hidden) if may_close else []

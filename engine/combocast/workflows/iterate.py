@@ -1,6 +1,7 @@
 """The main job: search for each combo's forecast."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from combocast.core.errors import UserError
 from combocast.gate.corrections import version_to_follow
@@ -12,7 +13,7 @@ from combocast.pipeline.fitting.snapshot import snapshot
 from combocast.pipeline.job import Job
 from combocast.pipeline.notes.agenda import reserved_tokens
 from combocast.pipeline.notes.reading import store_readings
-from combocast.pipeline.notes.review import review_stage
+from combocast.pipeline.notes.review import news_for, review_stage
 from combocast.pipeline.results.result_tables import write_results
 from combocast.pipeline.track_record.others import score_others
 from combocast.project.request import differences, matching_run
@@ -69,8 +70,11 @@ class _Iterate(Workflow):
         follows = version_to_follow(self.runtime, self.settings, self._intake.input)
         before = self._intake
         self._intake = intake = with_notes_read(self.runtime, before, follows, self.progress)
-        if done and not (retries or intake.job_notes.has_news_since(before.job_notes)):
-            return done
+        if done and not retries:
+            job, overrides = Job(self.runtime, done, self.settings), intake.plan.overrides
+            if not (news := news_for(job, intake.job_notes, before.job_notes, overrides)):
+                return done
+            self._intake = replace(intake, job_notes=news)
         is_alike = intake.job_notes.applied == before.job_notes.applied
         based_on = done.agent_version if done and is_alike else None
         return NewVersion(intake.request, follows, based_on)

@@ -13,7 +13,7 @@ from combocast.pipeline.fitting.snapshot import snapshot
 from combocast.pipeline.job import Job
 from combocast.pipeline.notes.agenda import reserved_tokens
 from combocast.pipeline.notes.reading import store_readings
-from combocast.pipeline.notes.review import review_stage
+from combocast.pipeline.notes.review import news_for, review_stage
 from combocast.pipeline.results.result_tables import write_results
 from combocast.pipeline.track_record.degradation import check_refits, first_failure
 from combocast.pipeline.track_record.others import score_others
@@ -71,8 +71,10 @@ class _Update(Workflow):
         _refuse_older_history(previous, intake.input)
         previous.require(OUTCOMES)
         self._intake = intake = with_notes_read(runtime, intake, follows, self.progress)
-        if is_up_to_date and not intake.job_notes.has_news_since(before):
-            return follows
+        if is_up_to_date:
+            if not (news := news_for(previous, intake.job_notes, before, intake.plan.overrides)):
+                return follows
+            self._intake = replace(intake, job_notes=news)
         self._previous = as_renamed(runtime, follows, settings, intake.events.names.renames)
         _limit_new_series(self._previous, intake.input)
         return NewVersion(intake.request, follows, follows.agent_version)
