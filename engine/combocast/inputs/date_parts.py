@@ -19,7 +19,9 @@ YEAR = re.compile(
     r"(?: ?[/–-] ?(?P<second>\d{4}|\d\d))?(?!\d)",
     re.IGNORECASE,
 )
-_AFTER_A_YEAR = re.compile(r"(-01-01|-12-31|\.0|[\s*†]+)$")  # a typed cell's, or a footnote's mark
+# The rest of a typed cell, a footnote's mark, or a word that changes nothing.
+_BESIDE_A_YEAR = re.compile(r"(?i)(-01-01|-12-31|\.0|[\s*†]+)$|[\s(]*actuals?[\s)]*")
+_PLAN = re.compile(r"(?i)\b(budget|forecast|fcst|plan|outlook|projected|projection)\b")
 _MAY_BE_FISCAL = re.compile(r"(?i)fy|fiscal|[a-z].*\d[/–-]\d|\d[/–-]\d.*[a-z]")
 _HALF = timedelta(14)  # of a month
 
@@ -31,7 +33,7 @@ class Year(NamedTuple):
 
 def year_in(text: str) -> Year | None:
     """If that is all that `text` holds."""
-    if not (found := YEAR.fullmatch(_AFTER_A_YEAR.sub("", text.strip()))):
+    if not (found := YEAR.fullmatch(_BESIDE_A_YEAR.sub("", text.strip()))):
         return None
     number = int(first := found["first"])
     number += (len(first) == 2) * (2000 if number < 69 else 1900)
@@ -65,6 +67,12 @@ def parts_of(text: str) -> tuple[Year, Period] | None:
 def is_dated(text: str, settings: Settings) -> bool:
     """Whether it is a date, or a part of one."""
     return looks_like_a_date(text, settings) or any(f(text) for f in (period_in, year_in, parts_of))
+
+
+def is_a_plan(text: str, settings: Settings) -> bool:
+    """Such as `Forecast` or `Budget 2025`, which is no history."""
+    rest, count = _PLAN.subn("", text)
+    return bool(count) and (not (rest := rest.strip(" ()-:")) or is_dated(rest, settings))
 
 
 def months_in(text: str) -> int:

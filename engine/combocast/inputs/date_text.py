@@ -39,7 +39,7 @@ _MONTHS = {
     for name in names.split()
     for length in (3 + name.startswith("jui"), 4, len(name))
 }
-_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|[年月日]")
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|actuals?|[年月日]")
 _UNITS = {
     word: word[0].upper() for word in ("q", "qtr", "quarter", "w", "wk", "week", "m", "p", "period")
 }

@@ -10,7 +10,7 @@ from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES, DateType, frequency_of
 from combocast.inputs import sql
 from combocast.inputs.clock import as_texts, clock_changes, clock_sql, local_times
-from combocast.inputs.date_parts import months_in, read_parts
+from combocast.inputs.date_parts import JOINT, is_a_plan, is_dated, months_in, read_parts
 from combocast.inputs.date_text import day_part, read_days
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import counted, quoted, some, warn
@@ -26,6 +26,12 @@ _GRID = (
     "For a grid of years by months, set `input_layout: row_per_year`, and `date_variable` to its "
     "first column."
 )
+_FORMAT = "Correct them, or set `date_format`, such as '%d/%m/%Y', or '%G%V' for a year and week."
+_UNREAD = {
+    "column_per_series": f"{_FORMAT} {_GRID}",
+    "row_per_year": "Write a year as 2024, 2023/24 or FY24, and remove the other rows. Headings "
+    "among the rows belong in a column of their own, which `combo_variables` names.",
+}
 
 _UTC = "(Z|UTC|GMT|[+]00:?(00)?)$"
 
@@ -42,8 +48,8 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
     sums = _sums_by_stamp(rows)
     stamps = sums.pop("_stamp")
     texts, days, assumed = _read_stamps(stamps, settings)
-    if "_within" in rows.types:  # a grid has empty cells for no period, such as most 53rd weeks
-        is_real = ~np.isnat(days) | (sums.points > 0).to_numpy() | (not sums.points.any())
+    if "_within" in rows.types:
+        is_real = ~np.isnat(days) | ~_is_no_history(stamps, sums.points > 0, settings)
         stamps, days, sums, texts = (x[is_real] for x in (stamps, days, sums, texts))
     _refuse_wrong_dates(rows, stamps, days)
     lengths = texts.map({text: months_in(text) for text in texts.unique()}).to_numpy()
@@ -105,6 +111,20 @@ def _sums_by_stamp(rows: Rows) -> pd.DataFrame:
     return stamps
 
 
+def _is_no_history(stamps: pd.Series, has_values: pd.Series, settings: Settings) -> np.ndarray:
+    """A grid's rows of plans, and its empty cells for no period, such as most 53rd weeks.
+
+    A heading among the rows is neither, since it may make the years below it anything.
+    """
+    years = stamps.map(lambda stamp: stamp.rpartition(JOINT)[2])
+    is_plan = has_values & years.map(lambda year: is_a_plan(year, settings))
+    is_empty = ~has_values & years.map(lambda year: is_dated(year, settings))
+    if is_plan.any():
+        plans = some([*map(quoted, years[is_plan].unique())])
+        warn(f"These rows are left out, being no actuals: {plans}.")
+    return np.asarray((is_plan | is_empty) & (has_values & ~is_plan).any())
+
+
 def _refuse_wrong_dates(rows: Rows, stamps: pd.Series, days: Dates) -> None:
     def refuse(wrong: np.ndarray, fault: str, remedy: str) -> None:
         if wrong.any():
@@ -112,12 +132,8 @@ def _refuse_wrong_dates(rows: Rows, stamps: pd.Series, days: Dates) -> None:
             found.refuse(f"{quoted(rows.settings.date_variable)} has {fault}", remedy)
 
     years = days.astype("datetime64[Y]").astype(int) + 1970
-    refuse(
-        np.isnat(days),
-        "values that cannot be read as dates",
-        "Correct them, or set `date_format`, such as '%d/%m/%Y', or '%G%V' for a year and week."
-        + f" {_GRID}" * (rows.settings.input_layout == "column_per_series"),
-    )
+    remedy = _UNREAD.get(rows.settings.input_layout, _FORMAT)
+    refuse(np.isnat(days), "values that cannot be read as dates", remedy)
     refuse(
         (years < FIRST_YEAR) | (years > LAST_YEAR),
         f"years outside {FIRST_YEAR} to {LAST_YEAR}",

@@ -15,4 +15,6 @@ def with_a_key(raw: Raw, settings: Settings, runtime: Runtime) -> Raw:
     if settings.combo_variables != NO_KEYS or settings.input_layout != "long":
         return raw
     query = f"SELECT *, '{ONLY_COMBO}' AS c{len(raw.names)} FROM {{raw}}"
-    return replace(raw, frame=runtime.sql(query, raw=raw.frame), names=[*raw.names, *NO_KEYS])
+    frame, names = runtime.sql(query, raw=raw.frame), [*raw.names, *NO_KEYS]
+    more = [with_a_key(sheet, settings, runtime) for sheet in raw.more]
+    return replace(raw, frame=frame, names=names, more=more)

@@ -85,7 +85,7 @@ def read_input(
     if is_keyless and settings.attribute_columns:
         raise UserError("A column per series leaves no room for `attributes`: give their file.")
     raw = with_a_key(open_source(source, sought_by(settings), runtime), settings, runtime)
-    rows = Rows(runtime, settings, raw.frame, has_earlier=previous is not None)
+    rows = Rows(runtime, settings, raw.frame, is_history=True, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw), raw.delimiter)
     rows = rows.holding(runtime.cached(rows.frame))
     rows, days = read_dates(name_combos(rows))

@@ -26,6 +26,7 @@ class Rows:
     settings: Settings
     frame: Frame
     assumed: tuple[str, ...] = ()
+    is_history: bool = False  # and not, say, a table of forecasts
     has_earlier: bool = False  # whether the project has versions already
     is_rolled_up: bool = False  # whether each period is the sum of rows with finer dates
 

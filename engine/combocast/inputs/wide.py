@@ -14,7 +14,7 @@ from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.columns import Line, folded, is_unnamed, not_found
-from combocast.inputs.date_parts import JOINT, is_dated, months_in, parts_of, year_in
+from combocast.inputs.date_parts import JOINT, is_a_plan, is_dated, months_in, parts_of, year_in
 from combocast.inputs.date_text import (
     day_part,
     holds_a_date,
@@ -92,12 +92,14 @@ def unpivoted(rows: Rows, raw: Raw, found: dict[str, int], named: Sequence[str])
     """`found` are the columns that the settings name, and `named` selects them."""
     settings = rows.settings
     keys = {key: name for key, name in rows.keys.items() if name not in found}
-    header = _header(raw, found.values(), len(keys), settings)
+    wanted = len(keys) * (settings.input_layout != "row_per_year" or len(rows.keys) > 1)
+    plans = _plans(raw, found.values(), wanted, settings) if rows.is_history else []
+    header = _header(raw, found.values(), wanted, plans, settings)
     labels = _labels(header, list(keys.values()), raw.names)
     if (measure := settings.measure_variable) and measure in labels:
         labels[measure] = _as_listed(labels[measure], settings)
     _check_periods(header)
-    _refuse_unnamed_amounts(rows, raw.names, {*header.columns, *found.values()})
+    _refuse_unnamed_amounts(rows, raw.names, {*header.columns, *plans, *found.values()})
     columns = [f"c{at}" for at in header.dates]
     headings = {"_column": columns, "_place": [at * _ROWS for at in header.dates]}
     headings |= {key: labels[name] for key, name in keys.items()}
@@ -121,23 +123,42 @@ def unpivoted(rows: Rows, raw: Raw, found: dict[str, int], named: Sequence[str])
     return rows.assuming(*(f"{quoted(name)} is no column, but {said[name]}." for name in said))
 
 
-def _header(raw: Raw, found: Collection[int], keys: int, settings: Settings) -> Header:
+def _header(
+    raw: Raw, found: Collection[int], keys: int, plans: Collection[int], settings: Settings
+) -> Header:
     """With the fewest rows from above that give each column its period and `keys` more keys."""
-    above = [line for line in raw.above if not _is_a_title(line, found)]
-    keys *= settings.input_layout != "row_per_year" or len(settings.combo_variables) > 1
+    above = [line for line in raw.above if not _is_a_title(line, found, settings)]
     for year, count in product(dict.fromkeys(["", raw.year]), range(len(above) + 1)):
         lines = [*above[len(above) - count :], raw.names, *raw.below]
         corner = [{folded(x) for at, x in enumerate(line) if at in found} for line in lines]
-        header = Header(dict(_spread(lines, found)), corner, year, settings)
+        columns = {at: cells for at, cells in _spread(lines, found) if at not in plans}
+        header = Header(columns, corner, year, settings)
         is_clear = not header.date_levels or header.count(header.label_levels) == len(header.dates)
         if header.dates and is_clear and not header.yearless and len(header.label_levels) >= keys:
             break
     return header
 
 
-def _is_a_title(line: Line, found: Collection[int]) -> bool:
+def _plans(raw: Raw, found: Collection[int], keys: int, settings: Settings) -> list[int]:
+    """The periods of a budget or a forecast beside the actuals, unless a key keeps them apart."""
+    above = [line for line in raw.above if not _is_a_title(line, found, settings)]
+    header = Header(dict(_spread([*above, raw.names, *raw.below], found)), [], "", settings)
+    marks = {x for x in set().union(*header.columns.values()) if is_a_plan(x, settings)}
+    plans = [at for at, cells in header.columns.items() if marks.intersection(cells)]
+    if not (plans and header.date_levels and header.dates.keys() - plans):
+        return []
+    levels = ({header.columns[at][n] for at in header.dates} - {""} for n in header.label_levels)
+    if keys > sum(len(labels) > 1 and not labels & marks for labels in levels):
+        return []
+    names = some([quoted(header.name(at)) for at in plans])
+    warn(f"These columns are left out, being no actuals: {names}.")
+    return plans
+
+
+def _is_a_title(line: Line, found: Collection[int], settings: Settings) -> bool:
     cells = [cell for at, cell in enumerate(line) if at not in found and cell.strip()]
-    return len(cells) < 2 and not any(map(year_in, cells))
+    marks_the_end = any(is_a_plan(cell, settings) for cell in line[len(line) // 2 :])
+    return len(cells) < 2 and not any(map(year_in, cells)) and not marks_the_end
 
 
 def _spread(lines: Sequence[Line], skipped: Collection[int]) -> Iterator[tuple[int, Line]]:
@@ -155,8 +176,9 @@ def _labels(header: Header, keys: list[str], names: Line) -> dict[str, list[str]
     settings, levels = header.settings, header.label_levels
     if not header.dates:
         raise UserError(
-            f"`input_layout` is {settings.input_layout}, but the input has no such columns. "
-            "Check it, and `date_format` if the headings are dates."
+            f"`input_layout` is {settings.input_layout}, but the input has no such columns among "
+            f"{some([*map(quoted, names)], shown=6)}. Check it. Write a period as Jan, Q1 or "
+            "2024-01, or set `date_format`."
         )
     if len(keys) > len(levels):
         has_others = min(header.columns) < min(header.dates)  # which may be the key, misspelt

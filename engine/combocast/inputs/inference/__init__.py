@@ -1,12 +1,13 @@
 """Work out the settings that describe a table, wherever it leaves only one reading."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from combocast.inputs.date_text import looks_like_a_date
+from combocast.core.errors import UserError
 from combocast.inputs.inference.date_type import date_type_of
-from combocast.inputs.inference.roles import CONVENTIONS, Roles
+from combocast.inputs.inference.roles import CONVENTIONS, WIDE_KEYS, Roles
 from combocast.inputs.inference.survey import Survey
 from combocast.inputs.one_series import NO_KEYS
 from combocast.inputs.sources import Sought, open_source
@@ -25,6 +26,8 @@ _STAND_INS = {
     "date_variable": "(date)",
     "date_type": "day",
 }
+_IF_WIDE = {"combo_variables": WIDE_KEYS, "date_variable": "Date"}  # which a blank corner takes
+_FEWEST_PERIODS = 4  # in the headings, for a table to be taken as wide
 # The other settings may name keys, and so cannot be checked yet.
 _FOR_READING = {*DataSettings.model_fields, *PlatformSettings.model_fields} - {
     "discontinued",
@@ -39,25 +42,48 @@ class Inferred:
 
 
 def infer(source: object, given: Mapping[str, Any]) -> Inferred:
-    """Those of the keys, the date, the target and `date_type` that `given` lacks."""
-    later = Settings.model_fields.keys() - _FOR_READING
-    settings = validate_settings(_STAND_INS | {x: given[x] for x in given if x not in later})
-    headings = [*settings.columns, "Date", *(name for one in CONVENTIONS for name in one.values())]
-    sought = Sought("input_data", headings, settings, settings.sheet)
-    with open_runtime(settings) as runtime, muted():  # the job gives its own warnings
-        raw = open_source(source, sought, runtime)
-        survey = Survey(raw, settings, runtime)
-        roles = Roles(survey, [x for x in _STAND_INS if x not in given])
-        found, remarks = roles.found(), list(raw.assumed)
+    """Those of the layout, the keys, the date, the target and `date_type` that `given` lacks."""
+    try:
+        return _as_laid_out(source, given)
+    except UserError:
+        if "input_layout" in given or not (layout := _layout_across(source, given)):
+            raise
+    inferred = _as_laid_out(source, {**given, **layout})
+    return Inferred(layout | inferred.settings, inferred.remarks)
+
+
+def _layout_across(source: object, given: Mapping[str, Any]) -> dict[str, str]:
+    """Periods in the headings show one. Series there look like any other columns."""
+    across = {**given, "input_layout": "column_per_period"}
+    with suppress(UserError), _surveyed(source, across) as survey:
+        if len(survey.periods) >= _FEWEST_PERIODS:
+            return {"input_layout": "row_per_year" if survey.other_parts() else "column_per_period"}
+    return {}
+
+
+def _as_laid_out(source: object, given: Mapping[str, Any]) -> Inferred:
+    with _surveyed(source, given) as survey:
+        settings, roles = survey.settings, Roles(survey, [x for x in _STAND_INS if x not in given])
+        found, remarks = roles.found(), list(survey.raw.assumed)
         if "date_type" not in given:
-            if settings.input_layout == "column_per_period":
-                dates = [[x for x in raw.names if looks_like_a_date(x, settings)]]
-            else:
-                dates = survey.dates(roles.date, roles.keys)
-                settings = settings.model_copy(update={"date_variable": roles.date})
-            found["date_type"], order = date_type_of(dates, settings)
+            dates = survey.dates(roles.date, roles.keys) if roles.date else [[]]
+            if settings.input_layout in ("column_per_period", "row_per_year"):
+                dates = [[*survey.periods.values(), *dates[-1]]]
+            named = settings.model_copy(update={"date_variable": roles.date or "the header"})
+            found["date_type"], order = date_type_of(dates, named)
             remarks += order
     if roles.free and settings.input_layout == "long":
         names = some([quoted(name) for name in roles.free], shown=50)
         remarks.append(f"Not used: {names}. Name any drivers in `external_regressors`.")
     return Inferred(found, remarks)
+
+
+@contextmanager
+def _surveyed(source: object, given: Mapping[str, Any]) -> Iterator[Survey]:
+    later = Settings.model_fields.keys() - _FOR_READING
+    stand_ins = _STAND_INS | (_IF_WIDE if given.get("input_layout", "long") != "long" else {})
+    settings = validate_settings(stand_ins | {x: given[x] for x in given if x not in later})
+    usual = ["Date", *(name for one in CONVENTIONS for name in one.values())]
+    sought = Sought("input_data", [*settings.columns, *usual], settings, settings.sheet)
+    with open_runtime(settings) as runtime, muted():  # the job gives its own warnings
+        yield Survey(open_source(source, sought, runtime), settings, runtime)

@@ -1,7 +1,9 @@
 """The period that a column of dates steps by."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,21 @@ from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES, DateType
 from combocast.inputs.clock import local_times
-from combocast.inputs.date_text import day_part, needs_order, read_days
+from combocast.inputs.date_parts import parts_of, year_in
+from combocast.inputs.date_text import Period, day_part, needs_order, period_in, read_days
 from combocast.inputs.dates import spacing_of
 from combocast.inputs.wording import quoted, some
 from combocast.settings import Settings
 
 _TIMES_A_DAY = 1.5  # on average, beyond which the time of day matters
+_JUDGED = 200  # dates, by which to tell how they are written
+_BY_UNIT: dict[str, DateType] = {
+    "week": "week",
+    "month": "month",
+    "period": "month",
+    "quarter": "quarter",
+}
+_BY_COUNT: dict[int, DateType] = {4: "quarter", 12: "month", 52: "week", 53: "week"}
 
 
 def date_type_of(
@@ -24,6 +35,8 @@ def date_type_of(
 ) -> tuple[DateType, list[str]]:
     """By the first sample that shows a step, with what had to be assumed to read it."""
     for texts in samples:
+        if named := _by_name(texts):
+            return named, []
         match list((found := _fitting(pd.Series(texts, dtype=object), settings)).items()):
             case [only]:
                 return only
@@ -37,6 +50,19 @@ def date_type_of(
         f"The dates ({examples}) show no regular step. Set `date_type` to one of "
         f"{', '.join(FREQUENCIES)}, and `repeated_rows` to sum if a period has several rows."
     )
+
+
+def _by_name(texts: Sequence[str]) -> DateType | None:
+    """Where most periods have no year of the calendar's, as in `Jan` or `Q1 FY24`."""
+    periods = [
+        (parts_of(text) or (None, period_in(text)))[1] or Period("date", 0)
+        for text in texts[:_JUDGED]
+        if not year_in(text)
+    ]
+    unit, _ = max(Counter(one.unit for one in periods).items(), key=itemgetter(1), default=("", 0))
+    if unit == "number":
+        return _BY_COUNT.get(max(one.number for one in periods if one.unit == unit))
+    return _BY_UNIT.get(unit)
 
 
 def _fitting(stamps: pd.Series, settings: Settings) -> dict[DateType, list[str]]:

@@ -17,6 +17,8 @@ CONVENTIONS = (
     {"combo_variables": "item_id", "date_variable": "timestamp", "target_variable": "target"},
 )
 
+WIDE_KEYS = ("series",)  # for what has no heading of its own
+
 _DATE_IN_DIGITS = r"(19|20)\d\d(\d\d){0,2}"
 _TOLD_APART = 0.9  # of the rows. The job says what is wrong with the few that repeat.
 _FEWEST_ROWS = 4  # to a series, on average. Keys that leave fewer are the numbers of orders.
@@ -35,29 +37,42 @@ class Roles:
     def found(self) -> dict[str, Any]:
         """The wanted settings, but for `date_type`."""
         settings, layout = self._settings, self._settings.input_layout
-        stand_ins = [getattr(settings, x) for x in self._wanted if x.endswith("_variable")]
+        headings, keys = self._survey.headings, settings.combo_variables
+        unknown = [getattr(settings, x) for x in self._wanted if x.endswith("_variable")]
+        unknown += keys if "combo_variables" in self._wanted else NO_KEYS
+        if layout != "long":  # these are in the header
+            unknown += [key for key in keys if folded(key) not in map(folded, headings)]
         taken = {
-            name: self._survey.headings[position_of(name, self._survey.headings, settings)]
+            name: headings[position_of(name, headings, settings)]
             for name in required_headings(settings)
-            if name not in (*stand_ins, *NO_KEYS)
+            if name not in unknown
         }
         self.free = [name for name in self.free if name not in taken.values()]
         self.keys = [taken[name] for name in settings.combo_variables if name in taken]
-        found: dict[str, Any] = {}
-        if layout == "column_per_period":
-            undated = [name for name in self.free if not looks_like_a_date(name, settings)]
-            labels = [name for name in undated if self._survey.kind(name) == "text"]
-            found = {"combo_variables": labels or ["series"], "target_variable": "value"}
-        elif layout == "column_per_series":
-            self.date = taken.get(settings.date_variable) or self._by_name().get(
-                "date_variable", ""
-            )
-            self.date = self.date or self._date()
-            found = {"combo_variables": ["series"], "target_variable": "value"}
-            found["date_variable"] = self.date
-        elif layout == "long":
-            found = self._of_long_table(taken.get(settings.date_variable))
+        of_table = self._of_long_table if layout == "long" else self._of_wide_table
+        found = of_table(taken.get(settings.date_variable))
         return {setting: found[setting] for setting in self._wanted if setting in found}
+
+    def _of_wide_table(self, date: str | None) -> dict[str, Any]:
+        survey, layout = self._survey, self._settings.input_layout
+        found: dict[str, Any] = {"target_variable": "value"}
+        if layout == "column_per_series":
+            self.date = date or self._by_name().get("date_variable") or self._date()
+            stub = survey.headings[: survey.headings.index(self.date) + 2]
+            labels = [x for x in stub if x in self.free and survey.kind(x) == "text"]
+            if "combo_variables" in self._wanted:
+                self.keys = labels
+                self._refuse_parts_of_years([name for name in stub if name != self.date])
+            found["combo_variables"] = [*labels, *WIDE_KEYS]
+        else:
+            if layout == "row_per_year":
+                self.date = date or self._only(survey.other_parts(), "date_variable", "years")
+            stub = [name for name in survey.stub() if name in self.free]
+            labels = [
+                x for x in stub if survey.kind(x) == "text" or survey.is_written_as(x, r"\d+")
+            ]
+            found["combo_variables"] = labels or list(WIDE_KEYS)
+        return found | {"date_variable": self.date} if self.date else found
 
     def _of_long_table(self, date: str | None) -> dict[str, Any]:
         found: dict[str, Any] = self._by_name()
@@ -110,9 +125,7 @@ class Roles:
                 "name a series. Set `combo_variables` to them, or to [] for one series. If a "
                 "series has several rows in a period, set `repeated_rows` to sum too."
             )
-        # Parts of a date, in columns of their own, would pass for keys.
-        if survey.is_written_as(date, r"\d{4}"):
-            self._refuse_parts_of_years(keys)
+        self._refuse_parts_of_years(keys)
         words = [x for x in self._of_kind("text") if x not in keys and not survey.has_blanks(x)]
         if changing := [name for name in words if survey.groups(*keys, name) > series]:
             raise UserError(
@@ -122,7 +135,8 @@ class Roles:
         return [name for name in self.free if name in (*keys, *words)]
 
     def _refuse_parts_of_years(self, keys: Sequence[str]) -> None:
-        for name in keys:
+        """Parts of a date, in columns of their own, would pass for keys."""
+        for name in keys if self._survey.is_written_as(self.date, r"\d{4}") else ():
             parts = self._survey.examples(name)
             if all(looks_like_a_date(f"2000 {part}", self._settings) for part in parts):
                 raise UserError(

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -10,7 +11,8 @@ import pandas as pd
 from combocast.inputs import amount_text, sql
 from combocast.inputs.amounts import Written
 from combocast.inputs.columns import is_unnamed
-from combocast.inputs.date_text import looks_like_a_date
+from combocast.inputs.date_parts import is_dated, parts_of, year_in
+from combocast.inputs.date_text import looks_like_a_date, period_in
 from combocast.inputs.dates import MAX_STAMPS
 from combocast.inputs.sources import Raw
 from combocast.runtime import Runtime
@@ -23,11 +25,33 @@ _EXAMPLES = 500  # cells of a column, by which it is judged
 
 class Survey:
     def __init__(self, raw: Raw, settings: Settings, runtime: Runtime) -> None:
-        self._raw, self._runtime, self.settings = raw, runtime, settings
+        self.raw, self._runtime, self.settings = raw, runtime, settings
         _, *fields = runtime.schema(raw.frame)
         self._fields = dict(zip(raw.names, fields, strict=True))
         self.headings = [name for name in self._fields if not is_unnamed(name)]
         self._answers: dict[str, pd.DataFrame] = {}
+
+    @cached_property
+    def periods(self) -> dict[int, str]:
+        """By position, from the row of the header that has the most."""
+        raw, settings = self.raw, self.settings
+        lines = (enumerate(line) for line in (raw.names, *raw.below, *raw.above))
+        return max(({at: x for at, x in line if is_dated(x, settings)} for line in lines), key=len)
+
+    def stub(self) -> list[str]:
+        """The headings before the periods, or if there are none, those of the texts after them."""
+        before = self.raw.names[: min(self.periods, default=0)]
+        others = (x for x in self.headings if x not in self.periods.values())
+        return [x for x in before if x in self.headings] or [
+            x for x in others if self.kind(x) == "text"
+        ]
+
+    def other_parts(self) -> list[str]:
+        """The columns with the years that the headings lack, or with the months of their years."""
+        for across, down in ((period_in, year_in), (year_in, period_in)):
+            if _mostly(across, self.periods.values()):
+                return [name for name in self.stub() if _mostly(down, self.examples(name))]
+        return []
 
     def kind(self, name: str) -> Kind:
         examples = self.examples(name)
@@ -37,9 +61,8 @@ class Survey:
         if not written.is_labels:
             return "number"
         plain = self.settings.model_copy(update={"date_format": None})
-        dates = [
-            x for x in examples if any(looks_like_a_date(x, s) for s in (plain, self.settings))
-        ]
+        forms = (plain, self.settings)
+        dates = [x for x in examples if any(looks_like_a_date(x, s) for s in forms) or parts_of(x)]
         return "date" if 2 * sum(examples[x] for x in dates) > examples.total() else "text"
 
     def examples(self, name: str) -> Counter[str]:
@@ -88,6 +111,10 @@ class Survey:
 
     def _ask(self, query: str) -> pd.DataFrame:
         if query not in self._answers:
-            rows = self._runtime.sql(query, raw=self._raw.frame)
+            rows = self._runtime.sql(query, raw=self.raw.frame)
             self._answers[query] = self._runtime.collect(rows)
         return self._answers[query]
+
+
+def _mostly(holds: Callable[[str], object], texts: Collection[str]) -> bool:
+    return 2 * sum(bool(holds(text)) for text in texts) > len(texts)

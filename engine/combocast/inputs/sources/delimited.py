@@ -42,7 +42,7 @@ def read_delimited(location: str, sought: Sought, runtime: Runtime) -> Raw:
         ) from None
     except (csv.Error, pa.ArrowInvalid) as error:
         raise UserError(f"Cannot read {location}: {error}. {_QUOTING}") from None
-    return replace(table_below(top.position, cells, sought, runtime), delimiter=delimiter)
+    return replace(table_below(top, cells, sought, runtime), delimiter=delimiter)
 
 
 def _cells(text: str, delimiter: str, top: Grid, width: int) -> pa.Table:

@@ -1,8 +1,9 @@
 """The table within a sheet or a CSV file, which may have titles above it and notes below."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import Self
 
 import numpy as np
@@ -12,13 +13,18 @@ from xlsxwriter.utility import xl_col_to_name
 
 from combocast.core.errors import UserError
 from combocast.inputs.columns import Line, folded
+from combocast.inputs.date_parts import is_dated
 from combocast.inputs.sources.header import about_notes, below_header
 from combocast.inputs.sources.raw import MARGIN, Raw, Sought, raw_frame
 from combocast.inputs.wording import counted, some, warn
 from combocast.runtime import Runtime
+from combocast.settings import Settings
 
 _MOST_REPEATS = 10_000  # of the header
 _MOST_LEVELS = 4  # rows of the header, beside its main one
+_JUDGED = 30  # cells of a line, by which it is a row of periods
+_FEWEST_PERIODS = 4  # since a long table may have a few columns of dates
+_AMOUNT = re.compile(r"(?!(19|20)\d\d$)-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -39,22 +45,52 @@ class Grid:
         scores = [(sum(name in names for name in wanted), len(names)) for names in filled]
         if not sought.is_wide and scores[0][1] > 1:  # pandas gives its index no heading
             scores[0] = scores[0][0], scores[0][1] + (not lines[0][0])
-        position = scores.index(max(scores))
+        position, likeness = scores.index(max(scores)), max(scores)
+        if sought.is_wide and not likeness[0]:
+            position, is_named = _by_shape(lines[:MARGIN], position, sought.settings)
+            likeness = is_named, likeness[1]
         if sought.is_wide:  # pandas gives the rows' keys a line of their own, under the rest
             near = range(len(filled))[position : position + _MOST_LEVELS]
             position = next((at for at in near if scores[at][0] == scores[at][1] > 0), position)
             width = max(map(len, lines[max(position - 1, 0) : position + 2]))
             lines[position] += [""] * (width - len(lines[position]))
-        return cls(lines, position, max(scores))
+        return cls(lines, position, likeness)
 
     @property
     def header(self) -> Line:
         return self.lines[self.position]
 
 
-def table_below(position: int, grid: pa.Table, sought: Sought, runtime: Runtime) -> Raw:
+def _by_shape(lines: list[list[str]], fullest: int, settings: Settings) -> tuple[int, bool]:
+    """A wide header with no wanted name. If its corner is blank, the name is written there."""
+
+    def periods(cells: Line) -> int:
+        cells = cells[:_JUDGED]
+        return (
+            0 if any(map(_AMOUNT.fullmatch, cells)) else sum(is_dated(x, settings) for x in cells)
+        )
+
+    is_across = settings.input_layout != "column_per_series"
+    scores = [periods(line) if is_across else sum(map(bool, line[1:])) for line in lines]
+    if max(scores) < (_FEWEST_PERIODS if is_across else 1):
+        return fullest, False
+    header, *body = lines[(at := scores.index(max(scores))) :]
+    first = next(column for column, cell in enumerate(header) if cell.strip())
+    left = zip_longest(*(line[:first] for line in body), fillvalue="")
+    stubs = {column: cells for column, cells in enumerate(left) if any(cells)}
+    if is_across and stubs and any(body[0][:first]) and re.fullmatch(r"\D+", "".join(body[0])):
+        return at + 1, False  # the header goes on, with the names of the keys
+    if len(stubs) != 1 or not (is_across or periods(*stubs.values())):
+        return at if is_across else fullest, False
+    is_key = settings.input_layout == "column_per_period"
+    header[min(stubs)] = settings.combo_variables[0] if is_key else settings.date_variable
+    return at, True
+
+
+def table_below(top: Grid, grid: pa.Table, sought: Sought, runtime: Runtime) -> Raw:
     """Rows are numbered from the top of `grid`, as a spreadsheet shows them."""
-    header = [cells[position].as_py() for cells in grid.columns]
+    position, named = top.position, zip(grid.columns, top.header, strict=True)
+    header = [cells[position].as_py() or name.strip("\0 ") for cells, name in named]
     position = _first_header(header, position, grid)
     upward = _lines(grid, range(position)[::-1][: _MOST_LEVELS * sought.is_wide])
     above = list(takewhile(lambda line: "".join(line).strip(), upward))[::-1]

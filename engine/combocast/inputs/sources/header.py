@@ -11,6 +11,9 @@ from combocast.inputs.totals import is_named_as_total
 from combocast.inputs.wording import counted, quoted, some
 from combocast.settings import Settings
 
+_NO_UNIT = {"", "-", "–", "—"}
+_THOUSANDS = re.compile(r"[^\d.,]*000\D*")  # as in $000
+
 
 def below_header(
     names: Line, lines: Iterable[Line], settings: Settings
@@ -28,8 +31,10 @@ def below_header(
         if is_dated(date, settings):
             break
         cells = [line[at] for at in values if line[at].strip() or not is_unnamed(names[at])]
-        is_wordy = 2 * sum(_is_a_word(cell, settings) for cell in cells) > len(cells)
         has_no_stub = all(folded(line[at]) in ("", headings[at]) for at in stub)
+        if has_no_stub or _is_a_label(date):  # then a dash is no zero, but the lack of a unit
+            cells = [cell for cell in cells if cell.strip() not in _NO_UNIT]
+        is_wordy = 2 * sum(_is_a_word(cell, settings) for cell in cells) > len(cells)
         is_heading = is_wordy or (not more and _tells_apart(line, names, values))
         if not (is_long or notes) and has_no_stub and is_heading:
             more.append(line)
@@ -58,7 +63,8 @@ def _is_a_word(cell: str, settings: Settings) -> bool:
     text = cell.strip()
     if amount_text.is_blank(text) or text in settings.missing_values or text[0] in "#=":
         return False
-    return bool(re.search(r"[\w%$£€]", text)) and not amount_text.marks_that_fit(text)
+    is_amount = amount_text.marks_that_fit(text) and not _THOUSANDS.fullmatch(text)
+    return bool(re.search(r"[\w%$£€]", text)) and not is_amount
 
 
 def _tells_apart(line: Line, names: Line, values: Sequence[int]) -> bool:

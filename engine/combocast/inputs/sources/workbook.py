@@ -81,7 +81,7 @@ def _table(name: str, grid: Grid, sought: Sought, runtime: Runtime) -> Raw:
                 dated = {x: f"{x}{JOINT}{year}" for x in set(columns[at]) if period_in(x)}
                 columns[at] = tuple(dated.get(cell, cell) for cell in columns[at])
     table = pa.table(list(columns.values()), list(map(str, columns)))
-    return replace(table_below(grid.position, table, sought, runtime), sheet=name, year=year)
+    return replace(table_below(grid, table, sought, runtime), sheet=name, year=year)
 
 
 def _filled_sheets(content: bytes, sought: Sought) -> Iterator[tuple[str, Grid]]:
