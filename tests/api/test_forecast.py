@@ -160,6 +160,15 @@ def test_an_index_may_hold_the_keys_and_the_dates(result):
     assert found["hi_80"].tolist() == result.table["hi_80"].tolist()
 
 
+def test_years_over_months_need_no_setting_but_cannot_be_saved_as_parquet(result):
+    table = sales().assign(Year=lambda x: x.Month.dt.year, Month=lambda x: x.Month.dt.month)
+    wide = table.pivot(index="Shop", columns=["Year", "Month"], values="Sold")
+    found = combocast.forecast(wide, horizon=3, **QUICK)
+    assert found.table["hi_80"].tolist() == result.table["hi_80"].tolist()
+    with pytest.raises(UserError, match="header of several rows"):
+        found.write_settings("settings.yaml")
+
+
 def test_polars_frames_serve_as_history_and_as_side_tables(result):
     polars = pytest.importorskip("polars")
     frame = polars.from_pandas(sales()).cast({"Shop": polars.Categorical, "Month": polars.Date})

@@ -63,6 +63,7 @@ def test_what_is_given_is_kept_and_settles_the_rest(inferred):
         (pd.bdate_range("2021-01-01", periods=40), "day"),
         (pd.date_range("2021-01-06", periods=30, freq="W-WED"), "week"),
         (pd.to_datetime(["2021-03-19", "2021-03-26", "2021-04-01", "2021-04-09"]), "week"),
+        (pd.date_range("2021-01-08", periods=30, freq="14D"), "week"),
         (pd.date_range("2021-10-29", periods=99, freq="h", tz="Europe/Berlin"), "hour"),
         (pd.date_range("2021-03-20 09:00", periods=30, freq="D", tz="Europe/Berlin"), "day"),
         (pd.period_range("2019Q1", periods=12, freq="Q"), "quarter"),

@@ -99,7 +99,7 @@ def test_a_column_with_no_heading_is_refused_if_it_has_amounts(tmp_path, caplog)
 
 @pytest.mark.parametrize(
     ("heading", "written"),
-    [("Mar 2023", "Mra 2023"), ("Feb 2024", "Feb 2024 (p)"), ("Jan 2023", "Actual Jan-23")],
+    [("Mar 2023", "Mra 2023"), ("Feb 2024", "Feb 2024 (p)"), ("Jan 2023", "Est. Jan-23")],
 )
 def test_a_period_whose_heading_is_no_date_is_not_left_out(heading, written):
     table = by_period().rename(columns={heading: written})

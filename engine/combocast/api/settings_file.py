@@ -68,6 +68,11 @@ def _as_read(frame: object, settings: Settings) -> pa.Table:
     """The cells that the reader takes from a frame, so that the file is read in the same way."""
     with open_runtime(settings) as runtime:
         raw = open_source(frame, sought_by(settings), runtime)
+        if raw.above or raw.below:
+            raise UserError(
+                "Parquet cannot hold a header of several rows. Save the frame as CSV or a "
+                "workbook, and give that file as `input_data`."
+            )
         cells = runtime.collect(raw.frame).sort_values("_row").drop(columns="_row")
         schema = runtime.schema(raw.frame).remove(0)
     return pa.Table.from_pandas(cells, schema).rename_columns(raw.names).replace_schema_metadata()

@@ -1,7 +1,7 @@
 """Work out the settings that describe a table, wherever it leaves only one reading."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,13 @@ _STAND_INS = {
     "date_type": "day",
 }
 _IF_WIDE = {"combo_variables": WIDE_KEYS, "date_variable": "Date"}  # which a blank corner takes
-_FEWEST_PERIODS = 4  # in the headings, for a table to be taken as wide
+_FEWEST_PERIODS = 4  # in the header, since a long table's row may have a few dates
+_BESIDE_THE_TARGET = (
+    "external_regressors",
+    "categorical_regressors",
+    "constrained_variable",
+    "lead_time",
+)
 # The other settings may name keys, and so cannot be checked yet.
 _FOR_READING = {*DataSettings.model_fields, *PlatformSettings.model_fields} - {
     "discontinued",
@@ -54,11 +60,12 @@ def infer(source: object, given: Mapping[str, Any]) -> Inferred:
 
 def _layout_across(source: object, given: Mapping[str, Any]) -> dict[str, str]:
     """Periods in the headings show one. Series there look like any other columns."""
-    across = {**given, "input_layout": "column_per_period"}
-    with suppress(UserError), _surveyed(source, across) as survey:
-        if len(survey.periods) >= _FEWEST_PERIODS:
-            return {"input_layout": "row_per_year" if survey.other_parts() else "column_per_period"}
-    return {}
+    across = {x: given[x] for x in given if x not in _BESIDE_THE_TARGET}
+    with _surveyed(source, across | {"input_layout": "column_per_period"}) as survey:
+        if len(survey.periods) > 1 and survey.other_parts():
+            return {"input_layout": "row_per_year"}
+        is_wide = len(survey.periods) >= _FEWEST_PERIODS
+        return {"input_layout": "column_per_period"} if is_wide else {}
 
 
 def _as_laid_out(source: object, given: Mapping[str, Any]) -> Inferred:

@@ -20,6 +20,7 @@ from combocast.inputs.wording import quoted, some
 from combocast.settings import Settings
 
 _TIMES_A_DAY = 1.5  # on average, beyond which the time of day matters
+_FORTNIGHTS = "The dates are two weeks apart. The horizon counts weeks, every second one empty."
 _JUDGED = 200  # dates, by which to tell how they are written
 _BY_UNIT: dict[str, DateType] = {
     "week": "week",
@@ -77,7 +78,9 @@ def _fitting(stamps: pd.Series, settings: Settings) -> dict[DateType, list[str]]
             days = np.array([reading[text] for text in texts], "datetime64[D]")
             if len(stamps) > _TIMES_A_DAY * len(distinct):
                 days = local_times(stamps, days, None)
-            step = _step(np.unique(days[~np.isnat(days)]))
+            step = _step(days := np.unique(days[~np.isnat(days)]))
+            if not step and set(np.diff(days) / np.timedelta64(1, "W")) == {2}:
+                step, assumed = "week", [*assumed, _FORTNIGHTS]
             if step and (len(tried) == 1 or date_type == step.replace("hour", "day")):
                 found[step] = assumed
     return found

@@ -23,7 +23,6 @@ from combocast.settings import Settings
 _MOST_REPEATS = 10_000  # of the header
 _MOST_LEVELS = 4  # rows of the header, beside its main one
 _JUDGED = 30  # cells of a line, by which it is a row of periods
-_FEWEST_PERIODS = 4  # since a long table may have a few columns of dates
 _AMOUNT = re.compile(r"(?!(19|20)\d\d$)-?\d+(\.\d+)?")
 
 
@@ -72,13 +71,15 @@ def _by_shape(lines: list[list[str]], fullest: int, settings: Settings) -> tuple
 
     is_across = settings.input_layout != "column_per_series"
     scores = [periods(line) if is_across else sum(map(bool, line[1:])) for line in lines]
-    if max(scores) < (_FEWEST_PERIODS if is_across else 1):
+    if max(scores) <= is_across:
         return fullest, False
     header, *body = lines[(at := scores.index(max(scores))) :]
     first = next(column for column, cell in enumerate(header) if cell.strip())
     left = zip_longest(*(line[:first] for line in body), fillvalue="")
     stubs = {column: cells for column, cells in enumerate(left) if any(cells)}
-    if is_across and stubs and any(body[0][:first]) and re.fullmatch(r"\D+", "".join(body[0])):
+    is_merged = not all(header[first : first + 2])
+    is_named_below = is_across and stubs and re.fullmatch(r"\D+", "".join(body[0][:first]))
+    if is_named_below and (is_merged or not any(map(str.isdigit, "".join(body[0])))):
         return at + 1, False  # the header goes on, with the names of the keys
     if len(stubs) != 1 or not (is_across or periods(*stubs.values())):
         return at if is_across else fullest, False

@@ -96,7 +96,7 @@ def from_pandas(frame: pd.DataFrame, sought: Sought, runtime: Runtime) -> Raw:
     frame = frame.reset_index(index) if index else frame
     levels = [frame.columns.get_level_values(n) for n in range(frame.columns.nlevels)]
     *above, names = ([*map(spelled, level)] for level in levels)
-    wanted = set(map(folded, sought.headings))
+    wanted = set(map(folded, [*sought.headings, *map(str, index)]))
     for line, level in zip(above, levels, strict=False):  # laid out as pandas saves it
         for at in [at for at, cell in enumerate(line) if folded(cell) in wanted]:
             names[at], line[at] = line[at], str(level.name)
