@@ -88,7 +88,7 @@ def test_periods_in_the_headings_need_no_setting(tmp_path, shape):
 
 
 def test_a_blank_corner_of_a_csv_file_takes_the_name_that_is_set(tmp_path):
-    lines = (",".join(str(cell or "") for cell in row) for row in ACROSS["blank corner"])
+    lines = (", ".join(str(cell or "") for cell in row) for row in ACROSS["blank corner"])
     assert_is_the_rent(read(saved(tmp_path, "\n".join(lines)), **LEDGER).rows)
 
 

@@ -70,11 +70,12 @@ def _by_shape(lines: list[list[str]], fullest: int, settings: Settings) -> tuple
         )
 
     is_across = settings.input_layout != "column_per_series"
-    scores = [periods(line) if is_across else sum(map(bool, line[1:])) for line in lines]
+    texts = [[cell.strip() for cell in line] for line in lines]
+    scores = [periods(line) if is_across else sum(map(bool, line[1:])) for line in texts]
     if max(scores) <= is_across:
         return fullest, False
-    header, *body = lines[(at := scores.index(max(scores))) :]
-    first = next(column for column, cell in enumerate(header) if cell.strip())
+    header, *body = texts[(at := scores.index(max(scores))) :]
+    first = next(column for column, cell in enumerate(header) if cell)
     left = zip_longest(*(line[:first] for line in body), fillvalue="")
     stubs = {column: cells for column, cells in enumerate(left) if any(cells)}
     is_merged = not all(header[first : first + 2])
@@ -84,7 +85,7 @@ def _by_shape(lines: list[list[str]], fullest: int, settings: Settings) -> tuple
     if len(stubs) != 1 or not (is_across or periods(*stubs.values())):
         return at if is_across else fullest, False
     is_key = settings.input_layout == "column_per_period"
-    header[min(stubs)] = settings.combo_variables[0] if is_key else settings.date_variable
+    lines[at][min(stubs)] = settings.combo_variables[0] if is_key else settings.date_variable
     return at, True
 
 
