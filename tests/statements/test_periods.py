@@ -1,6 +1,7 @@
 """The periods that a date names, on every frequency and fiscal calendar."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from combocast import UserError
@@ -37,7 +38,7 @@ def test_any_date_in_a_fiscal_quarter_or_year_names_it(last, freq, date_type, st
 @pytest.mark.parametrize(
     ("date_format", "text", "first", "last"),
     [
-        ("%G%V", "202503", "2025-01-13", "2025-01-13"),
+        ("%G%V", "202503", "2025-01-13", "2025-01-19"),
         ("%d%m%y", "130125", "2025-01-13", "2025-01-13"),
         ("%m/%y", "03/25", "2025-03-01", "2025-03-31"),
         ("%d/%m/%Y", "2025-03", "2025-03-01", "2025-03-31"),
@@ -47,6 +48,13 @@ def test_date_format_says_whether_a_date_is_a_month(date_format, text, first, la
     rows = sheet("Region,date,percent\na,,10").assign(date=text)
     (found,) = read(OVERRIDES, rows, settings_with(date_type="week", date_format=date_format))
     assert (str(found.start.first), str(found.start.last)) == (first, last)
+
+
+@pytest.mark.parametrize("weekday", range(7))
+def test_a_weeks_number_names_the_week_that_is_dated_in_it(weekday):
+    last = pd.Timestamp("2024-01-15") + pd.Timedelta(days=weekday)  # in week 3
+    found = plan(last, "7D", "id,date,amount\na,2024-W05,10", date_type="week")
+    assert [(x.step, x.steps, x.amount) for x in found.overrides] == [(1, 1, 10)]
 
 
 @pytest.mark.parametrize("text", ["FY21/22", "FY19-20", "Q1 FY2026 P5"])

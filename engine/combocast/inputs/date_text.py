@@ -197,6 +197,18 @@ def months_spanned(text: str, date_format: str | None) -> int:
     return 0 if "d" in fields or "w" in fields else months_named(text)
 
 
+def names_a_week(text: str, date_format: str | None) -> bool:
+    """By its number, with no day."""
+    if date_format and _parse_formatted(text, date_format):
+        return _has_week_alone(date_format)
+    fields = _FIELDS.get(_parts(text)[0], "")
+    return "w" in fields and "d" not in fields
+
+
+def _has_week_alone(pattern: str) -> bool:
+    return bool(re.search("%[UVW]", pattern)) and not re.search("%[uwaA]", pattern)
+
+
 def _parse_date(text: str, order: Order) -> date | None:
     form, numbers = _parts(text)
     if re.fullmatch(r"[1-7]\d{4}", text):  # a spreadsheet's date that has lost its format
@@ -216,7 +228,7 @@ def _parse_date(text: str, order: Order) -> date | None:
 def _parse_formatted(text: str, date_format: str) -> date | None:
     """strptime, with any time of day left out and with a week standing for its Monday."""
     pattern = re.sub(r"[\sT,]+%[HI]:.*", "", date_format)
-    if re.search("%[UVW]", pattern) and not re.search("%[uwaA]", pattern):
+    if _has_week_alone(pattern):
         text, pattern = f"{text} 1", f"{pattern} %u"
     try:
         return datetime.strptime(text, pattern).date()

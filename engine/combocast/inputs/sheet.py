@@ -15,7 +15,7 @@ from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.columns import folded, is_unnamed
-from combocast.inputs.date_text import day_part, months_spanned
+from combocast.inputs.date_text import day_part, months_spanned, names_a_week
 from combocast.inputs.dates import LAST_YEAR
 from combocast.inputs.small_table import SmallTable
 from combocast.inputs.wording import quoted
@@ -178,6 +178,8 @@ class Sheet:
         settings = self.settings
         if isinstance(day, datetime) and ":" not in text:  # with no time, all of its hours
             day = day.date()
+        if settings.date_type == "week" and names_a_week(text, settings.date_format):
+            return When(day, day + timedelta(6), f"{day:%G-W%V}")  # the week dated within it
         months = months_spanned(day_part(text), settings.date_format)
         months *= 1000 < day.year < 9000 and not isinstance(day, datetime)
         labels = {1: f"{day:%Y-%m}", 3: f"{day.year} Q{(day.month + 2) // 3}", 12: str(day.year)}

@@ -135,7 +135,7 @@ def _may_be_months(statement: Statement, calendar: Calendar) -> bool:
     start = statement.start
     assert start
     end, span = statement.end or start, span_of(statement, calendar)
-    if start.months or start.first.day != 1 or end == NEVER:
+    if start.first != start.last or start.first.day != 1 or end == NEVER:
         return False
     is_own = calendar.dates([span[0], span[-1]]).tolist() == [start.first, end.last]
     return not is_own and 1 in (end.last.day, (end.last + _DAY).day)
