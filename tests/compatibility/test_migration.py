@@ -20,7 +20,9 @@ from combocast.storage.delta import open_table, read_table
 from combocast.tables.catalogue import TABLES
 from combocast.tables.comparing import PARTS
 from combocast.tables.results import FORMAT_VERSION
-from support.jobs import assert_same_rows, stored
+from support.events import QUICK
+from support.jobs import assert_same_rows, settings_file, stored
+from support.projects import long_table, seasonal
 from support.releases import unpacked
 
 PROJECTS = [("ddb05a5", "settings"), ("10be41b", "settings"), ("10be41b", "plans")]
@@ -309,3 +311,44 @@ def test_old_scores_gain_their_keys(tmp_path, release, name):
     after = stored(table)
     assert len(after) == len(before) > 0
     assert after[keys].agg("--".join, axis="columns").tolist() == after["combo"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("key", "in_scores", "elsewhere"),
+    [
+        ("Source", "Source", "Source"),
+        ("Events", "key_Events", "Events"),
+        ("Fiscal_Month", "key_Fiscal_Month", "key_Fiscal_Month"),
+    ],
+)
+def test_an_old_key_keeps_its_name_where_it_can(tmp_path, key, in_scores, elsewhere):
+    root = root_of(tmp_path, settings_of(tmp_path, "10be41b"))
+    for table in root.iterdir():
+        rows = read_table(str(table))
+        rows = rows.rename_columns([key if x == "Region" else x for x in rows.schema.names])
+        write_deltalake(table, rows, mode="overwrite", schema_mode="overwrite")
+    with editing(root / "runs") as runs:
+        for name in ("layout", "settings"):
+            runs[name] = runs[name].str.replace("Region", key)
+    for file in [*tmp_path.glob("*.csv"), tmp_path / "settings.yaml"]:
+        file.write_text(file.read_text().replace("Region", key))
+    settings = load_settings(tmp_path / "settings.yaml")
+    shown = shown_tables(settings)
+    assert main(["update", str(tmp_path / "settings.yaml")]) == 0
+    for tables in (shown, stored_tables(root)):
+        assert set(tables["forecast_accuracy"][in_scores]) == {"North", "South"}
+        for name in ("input_data", "forecasts", "forecast_totals"):
+            assert set(tables[name][elsewhere].dropna()) == {"North", "South"}
+
+
+def test_a_year_of_whole_weeks_keeps_its_figure_for_last_year(tmp_path):
+    """History starts on Monday 2 January 2023, so it lacks a day of that year but no week."""
+    data = long_table({"a": seasonal(102)}, "2024-12-09", "W-MON")
+    file = settings_file(tmp_path, data, date_type="week", models_to_run=["theta"], **QUICK)
+    assert main(["iterate", str(file)]) == 0
+    with editing(tmp_path / "out/test/runs") as runs:
+        runs["format_version"] = 1
+    with editing(tmp_path / "out/test/forecast_totals") as totals:
+        totals["last_year"] = 7.0
+    migrate(load_settings(file))
+    assert set(stored(tmp_path / "out/test/forecast_totals")["last_year"]) == {7}

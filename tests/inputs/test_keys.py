@@ -1,3 +1,4 @@
+from datetime import date
 from itertools import product
 
 import pandas as pd
@@ -7,8 +8,8 @@ import pytest
 from combocast.inputs import combo_name
 from combocast.inputs.combos import combo_name_sql
 from combocast.runtime import open_runtime
-from combocast.tables.catalogue import PUBLIC
-from combocast.tables.layout import RESERVED
+from combocast.tables.catalogue import TABLES
+from combocast.tables.layout import Column, Layout, stored_columns
 from support.inputs import ODD_KEYS, assert_same, keyed, read, refusal, sales, saved, settings_with
 
 PIVOT = """Region,Product,2024-01,2024-02
@@ -67,9 +68,16 @@ def test_any_column_name_is_stored_as_a_word_of_its_own(tmp_path, name, stored):
     assert list(found.rows) == ["combo", stored, "date", "target"]
 
 
-def test_every_column_of_a_keyed_table_is_reserved():
-    ours = {column for table in PUBLIC if table.keyed for column in table.columns}
-    assert ours <= RESERVED
+def test_no_key_clashes_with_a_column_and_only_tables_that_gained_keys_rename_one():
+    keyed = [table for table in TABLES.values() if table.keyed]
+    words = sorted({column for table in keyed for column in table.columns if column[0] != "_"})
+    wanted = [Column(x, x) for word in words for x in (word.title(), f"key_{word}")]
+    layout = Layout("month", date(2024, 1, 1), tuple(stored_columns(wanted, [])))
+    for table in keyed:
+        names = [name.lower() for name in table.schema(layout).names]
+        assert len(set(names)) == len(names), table.name
+    renaming = {table.name for table in keyed if table.labels(layout) != layout.stored_labels}
+    assert renaming == {"attention", "forecast_accuracy", "other_accuracy", "replay_forecasts"}
 
 
 def test_stored_names_stay_compatible_with_all_earlier_versions():

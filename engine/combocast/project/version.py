@@ -52,11 +52,11 @@ class Version:
         query = f"SELECT DISTINCT `{layout.stored_keys[key]}` AS name FROM {{best_runs}}"
         return sorted(self.query(query)["name"])
 
-    def in_view(self, rows: Frame) -> Frame:
-        """Of rows that have the keys."""
+    def in_view(self, rows: Frame, table: Table = BEST_RUNS) -> Frame:
+        """Of rows that have the keys, as that table names them."""
         if self._measure is None:
             return rows
-        key, label = self._measure
+        key, label = table.label(self._measure[0]), self._measure[1]
         query = (
             f"SELECT * FROM {{given}} WHERE `{key}` IS NULL OR `{key}` IN (SELECT * FROM {{one}})"
         )
@@ -111,9 +111,8 @@ class Version:
         rows = self.query(f"SELECT {columns} FROM {{{table.name}}} WHERE {where}")
         order = [name for name in ("combo", "origin", "date", "date_day") if name in table.columns]
         dates = {name: "datetime64[ns]" for name, kind in table.columns.items() if kind == DATE}
-        names = {
-            key.stored: key.name for key in layout.labels if table.keyed and key.name not in rows
-        }
+        keys = layout.labels if table.keyed else ()
+        names = {table.label(key.stored): key.name for key in keys if key.name not in rows}
         rows = rows.sort_values(order, kind="stable", ignore_index=True)
         return rows.astype(dates).rename(columns=names)
 
@@ -122,11 +121,11 @@ class Version:
             return self.runtime.frame(table.schema(self.layout).empty_table())
         rows = self._stored(table, version)
         if table.keyed and (self.layout.attributes or table in SCORES):
-            rows = with_labels(self.runtime, self.layout, rows)
+            rows = with_labels(self.runtime, self.layout, rows, table)
         if self._measure is None or "combo" not in table.columns:
             return rows
         if table.keyed:
-            return self.in_view(rows)
+            return self.in_view(rows, table)
         query = "SELECT * FROM {given} WHERE combo IN (SELECT combo FROM {own})"
         return self.sql(query, given=rows, own=self._read(BEST_RUNS, version))
 
@@ -141,16 +140,21 @@ class Version:
         return self.runtime.read(table.name, version)
 
 
-def with_labels(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
+def with_labels(runtime: Runtime, layout: Layout, rows: Frame, table: Table = BEST_RUNS) -> Frame:
     """A table lacks the keys and attributes that are newer than its last commit."""
     names = runtime.schema(rows).names
-    blanks = [f", CAST(NULL AS STRING) AS `{x}`" for x in layout.stored_labels if x not in names]
+    blanks = [f", CAST(NULL AS STRING) AS `{x}`" for x in table.labels(layout) if x not in names]
     return runtime.sql(f"SELECT *{''.join(blanks)} FROM {{given}}", given=rows) if blanks else rows
 
 
 def column_list(names: Iterable[str]) -> str:
     """For a query."""
     return ", ".join(f"`{name}`" for name in names)
+
+
+def renamed_list(names: Iterable[str], new_names: Iterable[str]) -> str:
+    """For a query."""
+    return ", ".join(f"`{old}` AS `{new}`" for old, new in zip(names, new_names, strict=True))
 
 
 def literal(day: date | Dates) -> str:

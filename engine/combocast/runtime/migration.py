@@ -5,22 +5,23 @@ Every step leaves its own result as it is, and touches only versions that `runs`
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from combocast.core import tuning
+from combocast.core.arrays import Ints
 from combocast.core.calendar import first_and_last, periods_of
 from combocast.core.codec import decode, encode
 from combocast.core.fiscal import FiscalCalendar
 from combocast.core.series import Keys
-from combocast.planning.fiscal import fiscal_spans
 from combocast.runtime.protocol import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables import results
@@ -30,7 +31,7 @@ from combocast.tables.comparing import BRIDGE
 from combocast.tables.events import EVENTS, STATEMENTS
 from combocast.tables.hierarchy import FORECAST_TOTALS, OVERRIDES, RECONCILED, RECONCILED_FORECASTS
 from combocast.tables.intervals import BOUNDS
-from combocast.tables.layout import Column, Layout, stored_columns
+from combocast.tables.layout import Layout, stored_columns
 from combocast.tables.notes import PROPOSED_EVENTS
 from combocast.tables.results import FORECAST_COMPONENTS, FORMAT_VERSION, RUNS
 from combocast.tables.table import Table
@@ -39,9 +40,8 @@ from combocast.tables.table import Table
 RETIRED = ("_carried", "_panel", "_panel_fits", "_refits", "_revised_fits", "_scenario_overrides")
 # Format 1 let a key have these names, which tables with keys now give to columns of their own.
 _TAKEN_SINCE = {
-    *("scenario", "expected_value", "expected_wmape", "amount", "rank"),
+    *("scenario", "expected_value", "expected_wmape", "fiscal_month"),
     *("budget_amount", "budget_variance", "budget_chance"),
-    *("source", "override_amount", *FORECAST_ACCURACY.columns),
 }
 _LAST_YEAR = 2199
 _MODEL_LISTS = ("models_to_run", "models_not_to_run", "extra_models")
@@ -134,7 +134,7 @@ class Migration:
         columns = ", ".join(f"`{old}` AS `{new}`" for old, new in names.items())
         rows = runtime.sql(f"SELECT {columns} FROM {{given}}", given=rows)
         if keys := self._lacking_keys(table, schema):
-            named = ", ".join(f"max(`{key}`) AS `{key}`" for key in keys)
+            named = ", ".join(f"max(`{key}`) AS `{table.label(key)}`" for key in keys)
             query = f"""
                 SELECT * FROM {{given}} LEFT JOIN (
                     SELECT combo, {named} FROM {{issued}} GROUP BY combo
@@ -185,10 +185,10 @@ class Migration:
         for run in self._old.merge(starts, on="agent_version").to_dict("records"):
             layout, horizon = _layout_of(run), json.loads(run["settings"])["forecast_horizon"]
             first = int(periods_of(run["_first"], layout.frequency))
-            for span in fiscal_spans(layout.calendar, layout.end, horizon, layout.fiscal):
-                name = f"'{run['agent_version']} {span.fiscal_year} {span.fiscal_quarter or 0}'"
-                partial += [] if span.has_last_year(first, layout.end) else [name]
-                closed += [name] if span.periods[-1] <= layout.end else []
+            for span, periods, before in _old_spans(layout, horizon):
+                name = f"'{run['agent_version']} {span}'"
+                partial += [name] if ((before < first) | (before > layout.end)).any() else []
+                closed += [name] if periods[-1] <= layout.end else []
         named = "agent_version || ' ' || fiscal_year || ' ' || coalesce(fiscal_quarter, 0)"
         is_partial = f"{named} IN ({', '.join(partial)})"
         is_open = f"{named} NOT IN ({', '.join(closed)})"
@@ -328,9 +328,10 @@ class Migration:
         """Format 1 scored forecasts by their combos' names alone."""
         if table is not FORECAST_ACCURACY:
             return []
-        keys = (_with_names(layout, self._new_names).stored_keys for layout in self._layouts)
+        keys = (layout.stored_as(self._new_names).stored_keys for layout in self._layouts)
         issued = self._runtime.schema(self.read(results.FORECASTS.name)).names
-        return sorted({*chain(*keys)}.intersection(issued).difference(stored.names))
+        known = sorted({*chain(*keys)}.intersection(issued))
+        return [key for key in known if table.label(key) not in stored.names]
 
     def _new_runs(self) -> pa.Table:
         runs = self._runs.astype(object).where(self._runs.notna(), None).to_dict("records")
@@ -339,7 +340,7 @@ class Migration:
             if run["format_version"] < FORMAT_VERSION:
                 run.update(
                     format_version=FORMAT_VERSION,
-                    layout=encode(_with_names(_layout_of(run), self._new_names)),
+                    layout=encode(_layout_of(run).stored_as(self._new_names)),
                     settings=_new_settings(run["settings"]),
                     follows=run["follows"] or before,
                     widening=run["widening"] or 1.0,
@@ -396,12 +397,17 @@ def _layout_of(run: dict[Any, Any]) -> Layout:
     return replace(layout, fiscal=FiscalCalendar(json.loads(run["settings"])["fiscal_year_start"]))
 
 
-def _with_names(layout: Layout, names: dict[str, str]) -> Layout:
-    def renamed(columns: Iterable[Column]) -> tuple[Column, ...]:
-        return tuple(replace(old, stored=names.get(old.stored, old.stored)) for old in columns)
-
-    keys, regressors, retired = map(renamed, (layout.keys, layout.regressors, layout.retired))
-    return replace(layout, keys=keys, regressors=regressors, retired=retired)
+def _old_spans(layout: Layout, horizon: int) -> Iterator[tuple[str, Ints, Ints]]:
+    """Each one's name, periods and last year's. Format 1 put a whole week where its date was."""
+    margin, last = int(layout.frequency.per_year) + 2, layout.end + horizon
+    periods = np.arange(layout.end - 2 * margin, last + margin)
+    years, quarters, _ = layout.fiscal.place(layout.calendar.dates(periods))
+    for year, quarter in product(set(years[(periods > layout.end) & (periods <= last)]), range(5)):
+        within = quarters == quarter if quarter else True
+        whole, before = (periods[within & (years == year - back)] for back in (0, 1))
+        if len(reached := whole[whole <= last]):
+            is_cut = len(reached) < len(whole)
+            yield f"{year} {quarter}", reached, before[: len(reached)] if is_cut else before
 
 
 def _airline_edits(table: Table) -> dict[str, str]:

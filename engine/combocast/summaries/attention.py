@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from combocast.pipeline.earlier import as_renamed, issued_as_renamed, renames_by_version
 from combocast.pipeline.job import Job
 from combocast.planning.totals import GAP
-from combocast.project.version import with_labels
+from combocast.project.version import renamed_list, with_labels
 from combocast.report.nodes import over_time
 from combocast.report.points import actuals_of, paired_points
 from combocast.report.version import ReportedVersion
@@ -62,11 +62,10 @@ def attention_of(job: Job, faults: Frame | None = None, is_held: bool = False) -
         f"SELECT combo, {keys}, reason, amount, {name == 'faults'} AS is_fault FROM {{{name}}}"
         for name in parts
     )
-    labels = zip(version.keys, job.layout.stored_labels, strict=True)
     # As a FLOAT, so that the order of a sum cannot break a tie.
     return job.sql(
         f"""
-        SELECT combo, {", ".join(f"{key} AS `{label}`" for key, label in labels)},
+        SELECT combo, {renamed_list(version.keys, ATTENTION.labels(job.layout))},
             CAST(row_number() OVER (
                 {measure} ORDER BY _is_fault DESC, CAST(_amount AS FLOAT) DESC, combo
             ) AS BIGINT) AS `rank`, reason, CAST(_amount AS DOUBLE) AS amount

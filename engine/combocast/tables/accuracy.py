@@ -15,7 +15,8 @@ FORECAST_ACCURACY = Table(
     "event_value_added how much smaller they made its error: above zero, they helped. "
     "forecast_without_llm is model_forecast without the LLM's events and revisions, "
     "llm_value_added how much smaller those made the error, and llm_tokens the row's share of "
-    "their cost. review_amount is what its revisions alone added.",
+    "their cost. review_amount is what its revisions alone added. A key with the name of one of "
+    "these columns has key_ in front.",
     {
         "combo": TEXT,
         "origin": DATE,
@@ -46,7 +47,7 @@ OTHER_ACCURACY = Table(
     "The forecasts in the setting other_forecasts, where actuals have come: a row per source (its "
     "name), combo or total, origin and horizon. agent_version is the version that we issued from "
     "that origin. To compare on the same points, join forecast_accuracy on agent_version, combo "
-    "and horizon. Filter on level before summing.",
+    "and horizon. Filter on level before summing. A key called source is key_source here.",
     {
         "combo": TEXT,
         "level": TEXT,

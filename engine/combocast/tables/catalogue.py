@@ -13,6 +13,7 @@ from combocast.tables import (
     scenarios,
     work,
 )
+from combocast.tables.layout import Layout
 from combocast.tables.table import Table
 
 PUBLIC: tuple[Table, ...] = (
@@ -83,3 +84,18 @@ SCRATCH = (
 )
 
 TABLES = {table.name: table for table in (*PUBLIC, *STATE, *SCRATCH, *REPLAYS)}
+
+
+def other_names(layout: Layout) -> list[str]:
+    """A sentence for each of the user's columns that any table does not call as they do."""
+    sentences = [
+        f"{column.name} is called {column.stored} in the tables and in SQL."
+        for column in (*layout.labels, *layout.regressors)
+        if column.name != column.stored
+    ]
+    for column in layout.labels:
+        apart = [x for x in PUBLIC if x.keyed and x.label(column.stored) != column.stored]
+        if apart:
+            names = " and ".join(table.name for table in apart)
+            sentences.append(f"{column.name} is called {apart[0].label(column.stored)} in {names}.")
+    return sentences

@@ -6,8 +6,8 @@ Its *name* leaves out each attribute that follows from the keys that it has, so 
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from itertools import chain, count
@@ -22,8 +22,8 @@ from combocast.core.series import Keys
 from combocast.hierarchy.levels import Level, level_name, level_of
 from combocast.planning.measures import Measures
 
-# Every column of a table that has keys, and those that later tables are likely to have. Adding a
-# name renames somebody's key and needs a migration, so a query's working columns start with `_`.
+# No user's column is stored under these names. Adding one renames somebody's key in every table,
+# so a table that gains keys relies on `Table.label`, and a query's working columns start with `_`.
 _OURS = """
     action actual actuals adjustment agent_version base_forecast batch best_model bias candidate
     change cohort combo committed content date date_day digest drift error fiscal_quarter
@@ -35,9 +35,6 @@ _OURS = """
     previous_forecast rationale reason reconciled record regressors_dropped regressors_kept role
     run_id seconds section series status step target text tokens tool total value wave weight
     weighted_mape wmape budget_amount budget_chance budget_variance scenario
-    event_amount event_value_added events forecast_without_llm is_superseded llm_tokens
-    llm_value_added model_error naive_error naive_forecast override_amount review_amount source
-    value_added within_80 within_95 amount rank
 """
 RESERVED = frozenset(_OURS.split())
 _LONGEST = 60
@@ -128,13 +125,19 @@ class Layout:
         """The last period of history."""
         return int(periods_of(self.hist_end_date, self.frequency))
 
-    def other_names(self) -> list[str]:
-        """A sentence for each of the user's columns that the tables do not call as they do."""
-        return [
-            f"{one.name} is called {one.stored} in the tables and in SQL."
-            for one in (*self.labels, *self.regressors)
-            if one.name != one.stored
-        ]
+    def stored_as(self, names: Mapping[str, str]) -> "Layout":
+        """With new stored names, by the old."""
+
+        def renamed(columns: Iterable[Column]) -> tuple[Column, ...]:
+            return tuple(replace(old, stored=names.get(old.stored, old.stored)) for old in columns)
+
+        return replace(
+            self,
+            keys=renamed(self.keys),
+            attributes=renamed(self.attributes),
+            regressors=renamed(self.regressors),
+            retired=renamed(self.retired),
+        )
 
     def has_periods_of(self, other: "Layout") -> bool:
         """Of one `date_type`: whether a period's number means the same days in both."""

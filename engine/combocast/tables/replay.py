@@ -14,7 +14,8 @@ REPLAY_FORECASTS = Table(
     "The latest replay: a row per source, combo or node, past origin and date. source is "
     "'combocast', 'seasonal_naive' or a name in other_forecasts. Filter on level before summing, "
     "and compare sources only on the points that they share. actual is null where none has come. "
-    "event_amount, review_amount and override_amount are what each added to combocast's forecast.",
+    "event_amount, review_amount and override_amount are what each added to combocast's forecast. "
+    "A key called source is key_source here.",
     {
         "combo": TEXT,
         "level": TEXT,
@@ -37,8 +38,9 @@ REPLAYED = Table(
     {
         name: kind
         for name, kind in REPLAY_FORECASTS.columns.items()
-        if name not in ("source", "actual")
+        if name not in ("source", "actual", *AMOUNTS)
     }
+    | {f"_{name}": kind for name, kind in AMOUNTS.items()}
     | {"_naive": NUMBER, "_request": TEXT},
     keyed=True,
 )

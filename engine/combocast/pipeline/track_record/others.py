@@ -12,7 +12,7 @@ from combocast.inputs.combos import node_name_sql
 from combocast.pipeline.earlier import history_of
 from combocast.pipeline.job import Job
 from combocast.planning.totals import Totaller
-from combocast.project.version import column_list
+from combocast.project.version import column_list, renamed_list
 from combocast.runtime import Frame
 from combocast.scorecard.records import in_force
 from combocast.statements.history import History, with_periods
@@ -32,9 +32,11 @@ def score_others(job: Job, others: Sequence[OtherForecast]) -> list[str]:
         return []
     ours = in_force(job, job.read_all(FORECAST_ACCURACY))
     theirs, described = beside(ours, others, history_of(job))
+    labels = renamed_list(REPLAY_FORECASTS.labels(job.layout), OTHER_ACCURACY.labels(job.layout))
+    combo, *figures = OTHER_ACCURACY.columns
     scores = job.sql(
         f"""
-        SELECT {column_list(schema.names)}
+        SELECT agent_version, {combo}, {labels}, {column_list(figures)}
         FROM (SELECT *, forecast - actual AS error FROM {{theirs}} WHERE actual IS NOT NULL) AS due
         JOIN (SELECT DISTINCT agent_version, origin FROM {{ours}}) AS versions USING (origin)
         """,
@@ -65,12 +67,13 @@ def beside(
         **(frames := {f"other{at}": other.rows for at, other in enumerate(others)}),
     )
     due = np.array(runtime.collect(reach)["_due"], np.int64)
+    labels = REPLAY_FORECASTS.labels(layout)
     known = {
         "origin": "origins.origin",
         "date": "coalesce(ours.`date`, _day)",
         "actual": "if(ours._is_ours, ours.actual, _actual)",
         **{name: f"stated.{name}" for name in ("combo", "horizon", "forecast")},
-        **{name: f"`{name}`" for name in ("source", "level", "is_leaf", *layout.stored_labels)},
+        **{name: f"`{name}`" for name in ("source", "level", "is_leaf", *labels)},
     }
     columns = {
         name: known.get(name, "CAST(NULL AS DOUBLE)")
@@ -106,12 +109,13 @@ def beside(
 def _nodes(others: Sequence[OtherForecast], layout: Layout) -> pa.Table:
     nodes = {name: labels for other in others for name, labels in other.nodes.items()}
     levels = {level: layout.level_name(level) for level in set(map(level_of, nodes.values()))}
+    columns = REPLAY_FORECASTS.labels(layout)
     rows = [
-        dict(zip(layout.stored_labels, labels, strict=True))
+        dict(zip(columns, labels, strict=True))
         | {"combo": name, "level": levels[level_of(labels)], "is_leaf": None not in labels}
         for name, labels in nodes.items()
     ]
-    texts = dict.fromkeys(["combo", "level", *layout.stored_labels], TEXT)
+    texts = dict.fromkeys(["combo", "level", *columns], TEXT)
     return pa.Table.from_pylist(rows, pa.schema(texts | {"is_leaf": FLAG}))
 
 

@@ -17,7 +17,7 @@ from combocast.pipeline.job import Job
 from combocast.pipeline.results import components
 from combocast.pipeline.track_record.statement_scores import score_statements
 from combocast.project.runs import Run
-from combocast.project.version import column_list, literal
+from combocast.project.version import column_list, literal, renamed_list
 from combocast.runtime import Frame
 from combocast.scorecard.records import holds
 from combocast.tables import errors
@@ -40,9 +40,10 @@ def score_issued(job: Job, runs: list[Run]) -> None:
     that came from a later version than these.
     """
     known_until = max(run.read_layout().hist_end_date for run in [*runs, job.run])
+    keys, label = job.layout.stored_keys, FORECAST_ACCURACY.label
     attributes = [column.stored for column in job.layout.attributes]
     described = "".join(
-        f"coalesce(leaves.`{name}`, scored.`{name}`, '{BLANK}') AS `{name}`, "
+        f"coalesce(leaves.`{name}`, scored.`{label(name)}`, '{BLANK}') AS `{label(name)}`, "
         for name in attributes
     )
     paired = job.sql(
@@ -58,7 +59,7 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             coalesce(revised.amount, scored.review_amount) AS review_amount
         FROM (
             SELECT agent_version, combo, `date`, horizon, forecast, model_forecast,
-                {column_list([*job.layout.stored_keys, *BOUNDS])}
+                {renamed_list(keys, map(label, keys))}, {column_list(BOUNDS)}
             FROM {{issued}}
         ) AS issued
         JOIN {{versions}} AS versions ON issued.agent_version = versions.agent_version
@@ -91,7 +92,7 @@ def score_issued(job: Job, runs: list[Run]) -> None:
     within = ", ".join(f"{holds(interval)} AS {interval.within}" for interval in INTERVALS)
     scores = job.sql(
         f"""
-        SELECT agent_version, combo, {column_list(job.layout.stored_labels)},
+        SELECT agent_version, combo, {column_list(FORECAST_ACCURACY.labels(job.layout))},
             origin, `date`, horizon,
             actual, forecast, model_forecast, naive_forecast,
             forecast - actual AS error,
@@ -139,7 +140,8 @@ def issued_accuracy(job: Job) -> dict[str, float]:
     coverages = ", ".join(
         f"avg(CAST({one.within} AS INT)) AS issued_coverage_{one.percent}" for one in INTERVALS
     )
-    has_our_keys = " AND ".join(f"`{key}` IS NOT NULL" for key in job.layout.stored_keys)
+    keys = map(FORECAST_ACCURACY.label, job.layout.stored_keys)
+    has_our_keys = " AND ".join(f"`{key}` IS NOT NULL" for key in keys)
     pooled = job.query(
         f"""
         SELECT count(*) AS issued_points,
