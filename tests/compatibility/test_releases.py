@@ -132,6 +132,8 @@ def test_a_released_project_is_reviewed_in_its_first_update(tmp_path):
 
     project = unpacked("10be41b", tmp_path)
     (project / "notes.csv").write_text("Region,Measure,text\nSouth,Volume,Nothing is new here.\n")
+    overrides = pd.read_csv(file := project / "overrides.csv")
+    overrides.query("Region == 'North'").to_csv(file, index=False)  # one would rule out a revision
     with ScriptedLlm(script) as server:
         told = f"llm={json.dumps(server.settings())}", "notes=notes.csv", "llm_events=apply"
         assert run(project, "update", *(f"--set={setting}" for setting in told)) == 0
