@@ -22,6 +22,7 @@ from combocast.analyst.sources import ALL_VERSIONS, ProjectTables, open_project
 from combocast.core.errors import UserError
 from combocast.project.export import _FORMULA
 from combocast.settings import Settings
+from combocast.tables.catalogue import other_names
 
 _TABLE_ROWS = 200
 
@@ -37,7 +38,7 @@ def print_query(
         tables = ", ".join(name for name in project.sources if "." not in name)
         where = f"The tables are {tables}. `DESCRIBE table` lists one's columns."
         where = "This project has no finished forecast. " * (not project.versions) + where
-        lines = [str(error), *project.run.read_layout().other_names(), where]
+        lines = [str(error), *other_names(project.run.read_layout()), where]
         raise UserError("\n".join(lines)) from None
     if _may_expect_history(query.lower(), project):
         logging.getLogger("combocast").warning(

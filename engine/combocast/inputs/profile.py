@@ -15,6 +15,7 @@ from combocast.inputs.rows import Rows
 from combocast.inputs.wording import SHOWN, counted, some, warn
 from combocast.runtime import Frame
 from combocast.settings import Settings
+from combocast.tables.catalogue import other_names
 from combocast.tables.layout import Layout
 
 MAX_PERIODS = 50_000
@@ -89,7 +90,7 @@ def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
         *(("Fiscal year", text) for text in _fiscal_year(layout)),
         *(("Measure", text) for text in describe_measures(layout.measures)),
         *(("Attribute", text) for text in _attributes(layout)),
-        *(("Column", text) for text in layout.other_names()),
+        *(("Column", text) for text in other_names(layout)),
         ("Gaps", _spread_over(gaps_in(combos))),
         (
             "Zeros",

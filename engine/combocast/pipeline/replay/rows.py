@@ -54,9 +54,11 @@ def _issued(issuer: Issuer, request: str, results: Results) -> Iterator[Block]:
     nodes = issuer.publishes(results)
     columns = {
         "_naive": _seasonal_naive(results),
-        "event_amount": by_step(map(_added_by_events, results.each), steps, absent=0),
-        "review_amount": by_step((outcome.review for outcome in results.outcomes), steps, absent=0),
-        "override_amount": point - results.settled("model_forecast", point),
+        "_event_amount": by_step(map(_added_by_events, results.each), steps, absent=0),
+        "_review_amount": by_step(
+            (outcome.review for outcome in results.outcomes), steps, absent=0
+        ),
+        "_override_amount": point - results.settled("model_forecast", point),
     }
     (forecasts,) = forecast_rows.reconciled(issued, nodes)
     about = {"origin": results.layout.hist_end_date, "_request": request}
@@ -84,14 +86,14 @@ def _with_amounts_totalled(job: Job, structure: Structure) -> Frame:
     stages = ["_plain", "_told", "_reviewed"]
     leaves = job.sql(
         f"""
-        SELECT {structure.keys}, `date`, _reviewed - review_amount - event_amount AS _plain,
-            _reviewed - review_amount AS _told, _reviewed
-        FROM (SELECT *, forecast - override_amount AS _reviewed FROM {{_replayed}} WHERE is_leaf)
+        SELECT {structure.keys}, `date`, _reviewed - _review_amount - _event_amount AS _plain,
+            _reviewed - _review_amount AS _told, _reviewed
+        FROM (SELECT *, forecast - _override_amount AS _reviewed FROM {{_replayed}} WHERE is_leaf)
         AS leaves
         """
     )
     totals = totalled(structure, structure.totaller.with_formulas(leaves, stages, ["date"]), stages)
-    amounts = {"event_amount": "_told - _plain", "review_amount": "_reviewed - _told"}
+    amounts = {"_event_amount": "_told - _plain", "_review_amount": "_reviewed - _told"}
     columns = (
         f"{amounts[name]} AS {name}" if name in amounts else f"`{name}`"
         for name in REPLAYED.schema(job.layout).names
@@ -111,8 +113,11 @@ def with_actuals(today: Job, replayed: Frame, origins: Sequence[int]) -> Frame:
     dates = layout.calendar.dates(origins)
     look_up = partial(_actuals, np.array(origins), dates, today.settings.forecast_horizon)
     series = today.sql("SELECT combo, series FROM {_series}")
-    is_ours = f"source = '{OURS}'"
-    figures = {name: f"CASE WHEN {is_ours} THEN {name} END" for name in (*BOUNDS, *AMOUNTS)}
+    is_ours = f"_source = '{OURS}'"
+    figures = {name: f"CASE WHEN {is_ours} THEN {name} END" for name in BOUNDS}
+    figures |= {name: f"CASE WHEN {is_ours} THEN _{name} END" for name in AMOUNTS}
+    figures |= {REPLAY_FORECASTS.label(name): f"`{name}`" for name in layout.stored_labels}
+    figures["source"] = "_source"
     figures["forecast"] = f"CASE WHEN {is_ours} THEN forecast ELSE _naive END"
     names = REPLAY_FORECASTS.schema(layout).names[1:]
     selected = (f"{figures.get(name, column_list([name]))} AS `{name}`" for name in names)
@@ -125,7 +130,7 @@ def with_actuals(today: Job, replayed: Frame, origins: Sequence[int]) -> Frame:
         replayed=replayed,
         origins=pa.table({"origin": pa.array(dates.tolist(), date_column(layout))}),
         actuals=today.map_combos(series, look_up, pa.schema(columns)),
-        sources=pa.table({"source": [OURS, NAIVE]}),
+        sources=pa.table({"_source": [OURS, NAIVE]}),
     )
 
 
