@@ -76,6 +76,7 @@ def test_an_update_scores_the_others_on_our_points(project, capsys):
     ours, theirs = (
         stored(project.parent / "out/test" / f"{x}_accuracy") for x in ("forecast", "other")
     )
+    theirs = theirs[theirs["source"] == "planners"]
     leaves, (total,) = theirs[theirs["is_leaf"]], theirs[~theirs["is_leaf"]].itertuples()
     paired = leaves.merge(ours, on=["agent_version", "combo", *KEYS, "Aisle", "date", "horizon"])
     assert len(paired) == len(ours) == len(leaves) == 12
@@ -85,6 +86,22 @@ def test_an_update_scores_the_others_on_our_points(project, capsys):
     query = "SELECT Aisle, count(*) FROM forecast_accuracy GROUP BY Aisle ORDER BY Aisle"
     assert main(["sql", str(project), query, "--format", "csv"]) == 0
     assert capsys.readouterr().out.split()[-3:] == ["O,4", "R,4", "T,4"]
+
+
+def test_our_total_includes_a_series_for_which_no_actual_came(project, tmp_path):
+    shutil.copytree(project.parent, tmp_path, dirs_exist_ok=True)
+    is_lost = (HISTORY["Region"] == "North") & (HISTORY["Date"] == MONTHS[25])
+    HISTORY[~is_lost].to_csv(tmp_path / "less.csv", index=False)
+    changes = ["--set=input_data=" + str(tmp_path / "less.csv"), "--set=gate=off"]
+    assert main(["update", str(tmp_path / project.name), *changes]) == 0
+    issued = stored(tmp_path / "out/test/forecasts").query("agent_version == 1 and horizon == 1")
+    (ours,) = (
+        stored(tmp_path / "out/test/other_accuracy").query("source == 'combocast'").itertuples()
+    )
+    assert ours.forecast == pytest.approx(issued["forecast"][issued["Aisle"] == "T"].sum())
+    assert (
+        ours.actual == HISTORY[~is_lost].query("Aisle == 'T' and Date == @ours.date")["value"].sum()
+    )
 
 
 def test_a_changed_file_is_scored_again_with_no_new_version(project, tmp_path, capsys):

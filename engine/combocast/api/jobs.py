@@ -138,7 +138,7 @@ def accept_proposed_events(
 ) -> str:
     """Take the LLM's proposals into the `events` file, and return a text that says what changed.
 
-    `proposals` has their ids, and by default all are taken. The next update applies them.
+    `proposals` has their ids, by default all that have no objection. The next update applies them.
     """
     ids = [proposals] if isinstance(proposals, str) else proposals
     return accept(agent_info.settings, ids, Frames(agent_info.source, **agent_info.frames))

@@ -47,7 +47,8 @@ OTHER_ACCURACY = Table(
     "The forecasts in the setting other_forecasts, where actuals have come: a row per source (its "
     "name), combo or total, origin and horizon. agent_version is the version that we issued from "
     "that origin. To compare on the same points, join forecast_accuracy on agent_version, combo "
-    "and horizon. Filter on level before summing. A key called source is key_source here.",
+    "and horizon. Beside each total that they state is ours, with the source 'combocast'. "
+    "Filter on level before summing. A key called source is key_source here.",
     {
         "combo": TEXT,
         "level": TEXT,

@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from combocast.core.calendar import periods_of
+from combocast.core.series import BLANK
 from combocast.hierarchy.levels import level_of
 from combocast.inputs import sql
 from combocast.inputs.combos import node_name_sql
-from combocast.pipeline.earlier import history_of
+from combocast.pipeline.earlier import history_of, issued_as_renamed
 from combocast.pipeline.job import Job
 from combocast.planning.totals import Totaller
+from combocast.project.runs import earlier_runs
 from combocast.project.version import column_list, renamed_list
 from combocast.runtime import Frame
 from combocast.scorecard.records import in_force
@@ -19,7 +21,8 @@ from combocast.statements.history import History, with_periods
 from combocast.statements.other_forecasts import OtherForecast
 from combocast.tables.accuracy import FORECAST_ACCURACY, OTHER_ACCURACY
 from combocast.tables.layout import Layout
-from combocast.tables.replay import REPLAY_FORECASTS
+from combocast.tables.replay import OURS, REPLAY_FORECASTS
+from combocast.tables.results import FORECASTS
 from combocast.tables.table import FLAG, TEXT, date_column
 
 
@@ -43,8 +46,41 @@ def score_others(job: Job, others: Sequence[OtherForecast]) -> list[str]:
         theirs=theirs,
         ours=ours,
     )
-    runtime.write(scores, OTHER_ACCURACY.name)
+    runtime.write(_with_our_totals(job, others, scores), OTHER_ACCURACY.name)
     return described
+
+
+def _with_our_totals(job: Job, others: Sequence[OtherForecast], scores: Frame) -> Frame:
+    """Like theirs, ours include the series for which no actual came."""
+    layout, stated = job.layout, (labels for other in others for labels in other.nodes.values())
+    if not (levels := sorted({level_of(labels) for labels in stated if None in labels})):
+        return scores
+    point = ["agent_version", "horizon"]
+    described = (
+        f"coalesce(today.`{x.stored}`, '{BLANK}') AS `{x.stored}`" for x in layout.attributes
+    )
+    issued = (f"issued.`{name}`" for name in (*point, "forecast", *layout.stored_keys))
+    leaves = job.sql(
+        f"""
+        SELECT {", ".join([*issued, *described])}
+        FROM {{issued}} AS issued LEFT JOIN {{best_runs}} AS today ON today.combo = issued.combo
+        """,
+        issued=issued_as_renamed(job, FORECASTS, earlier_runs(job.runtime, job.run)),
+    )
+    totaller = Totaller(job.runtime, layout.measures, layout.stored_labels)
+    name = node_name_sql([f"`{label}`" for label in layout.stored_labels], layout)
+    ours = {"source": f"'{OURS}'", "forecast": "_ours", "error": "_ours - actual"}
+    columns = {x: ours.get(x, f"`{x}`") for x in OTHER_ACCURACY.schema(layout).names}
+    return job.sql(
+        f"""
+        SELECT * FROM {{scores}} UNION ALL
+        SELECT DISTINCT {sql.named(columns)} FROM {{scores}} JOIN (
+            SELECT {name} AS combo, agent_version, horizon, forecast AS _ours FROM {{totals}}
+        ) AS ours USING (combo, agent_version, horizon)
+        """,
+        scores=scores,
+        totals=totaller.totals(leaves, ["forecast"], levels, point),
+    )
 
 
 def beside(
