@@ -93,13 +93,8 @@ def timed_jobs(
                 (folder / "overrides.csv").write_text(f"id,date,percent\ns0,{month:%Y-%m-%d},10\n")
                 settings += "overrides: overrides.csv\n"
             (folder / "settings.yaml").write_text(settings)
-            command = [
-                "-m",
-                "combocast",
-                job,
-                "settings.yaml",
-                *["--origins=12"] * (job == "replay"),
-            ]
+            options = ["--origins=12"] if job == "replay" else []
+            command = ["-m", "combocast", job, "settings.yaml", *options]
             yield job, seconds_of(command, folder, PYTHONPATH=str(package))
 
 
@@ -122,9 +117,9 @@ def main() -> None:
     packages = {"This checkout": package_folder(Path(__file__).resolve().parents[1])}
     if given.beside:
         packages["The other"] = package_folder(given.beside)
-    jobs = [
-        job for job in JOBS[: given.jobs] if not (given.beside and job == "replay")
-    ]  # it is new
+    jobs = JOBS[: given.jobs]
+    if given.beside:  # the last release has no replay
+        jobs = tuple(job for job in jobs if job != "replay")
     runs = [
         {"Code": name, **dict(timed_jobs(package, table, given.engine, jobs))}
         for _ in range(given.repeats)
