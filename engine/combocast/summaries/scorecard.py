@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from combocast.scorecard.card import scorecards
 from combocast.scorecard.findings import findings
 from combocast.scorecard.records import Record
+from combocast.summaries.summary import under_one_label
 
 _WAITING = "None is scored yet. `replay` scores past origins, and `update` those that we issue."
 
@@ -15,4 +16,4 @@ def scorecard_texts(record: Record | None, read: Sequence[str] = ()) -> dict[str
     for card in scorecards(record):
         texts |= findings(card)
     texts["Others"] = [*read, *[_WAITING] * bool(read and not texts)]
-    return {label: "\n".join(sentences) for label, sentences in texts.items()}
+    return {label: under_one_label(sentences) for label, sentences in texts.items()}

@@ -105,9 +105,12 @@ def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
 
 
 def labelled(texts: Mapping[str, str]) -> list[str]:
-    """A line for each text that says anything. Its further lines are indented."""
-    lines = (f"{label + ':':<{_LABEL_WIDTH}}{text}" for label, text in texts.items() if text)
-    return [line.replace("\n", "\n" + " " * _LABEL_WIDTH) for line in lines]
+    """A line for each text that says anything."""
+    return [f"{label + ':':<{_LABEL_WIDTH}}{text}" for label, text in texts.items() if text]
+
+
+def under_one_label(lines: Sequence[str]) -> str:
+    return ("\n" + " " * _LABEL_WIDTH).join(lines)
 
 
 def _events(job: Job) -> str:
@@ -180,7 +183,7 @@ def _reconciliation(job: Job, findings: Findings) -> dict[str, str]:
     by_hand = some(findings.by_hand)
     verdicts = Counter(verdict.status.replace("_", " ") for verdict in findings.verdicts)
     return {
-        "Hierarchy": "\n".join(hierarchy) if levels else "",
+        "Hierarchy": under_one_label(hierarchy) if levels else "",
         "Set aside": _set_aside(findings),
         "Runaways": some(findings.runaways) if levels else "",  # only totals act on them
         "By hand alone": by_hand and f"{by_hand}, with zero wherever no override says otherwise",
