@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import hypothesis
@@ -34,7 +35,12 @@ def spark(tmp_path_factory):
     require_spark()
     from combocast.runtime.spark_session import spark_session
 
-    with spark_session(str(tmp_path_factory.getbasetemp()), cores=2) as session:
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            # Delta keeps plans for each table that it has opened, and hundreds fill the usual 1 GB.
+            patch.setenv("SPARK_DRIVER_MEMORY", "4g")
+            folder = str(tmp_path_factory.getbasetemp())
+            session = stack.enter_context(spark_session(folder, cores=2))
         yield session
 
 
