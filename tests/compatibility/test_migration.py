@@ -321,6 +321,7 @@ def test_old_scores_gain_their_keys(tmp_path, release, name):
         ("Fiscal_Month", "key_Fiscal_Month", "key_Fiscal_Month"),
     ],
 )
+@pytest.mark.slow
 def test_an_old_key_keeps_its_name_where_it_can(tmp_path, key, in_scores, elsewhere):
     root = root_of(tmp_path, settings_of(tmp_path, "10be41b"))
     for table in root.iterdir():

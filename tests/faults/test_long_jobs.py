@@ -117,6 +117,7 @@ def test_the_pulse_goes_on_while_every_core_of_the_cluster_is_busy(spark, tmp_pa
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_a_live_job_keeps_a_project_in_a_catalog(spark, tmp_path, request):
     from combocast.runtime.spark import CatalogRuntime
 

@@ -232,6 +232,7 @@ def test_a_faulty_first_row_is_no_note_and_no_heading(tmp_path, text, settings):
     assert "\n  row " in refusal(saved(tmp_path, text), **settings)
 
 
+@pytest.mark.slow
 def test_measures_in_columns_are_forecast_as_in_rows_with_side_files_and_totals(tmp_path):
     def forecast(name, table, **layout):
         agent = run_project(

@@ -14,6 +14,8 @@ from support.projects import agent_for, long_table, run_project, table_of
 from support.scripted_llm import ScriptedLlm, call, fail
 from support.updates import copy_of, rows_of, run_update
 
+pytestmark = pytest.mark.slow
+
 RISE = "All list prices go up by 10% on 1 March 2025."
 ORDER = "A fleet order for 60 will ship in February."
 FIRE = "The southern shop is shut for April, after the fire."

@@ -26,6 +26,8 @@ from support.reports import report_of
 from support.scripted_llm import ScriptedLlm, call, fail
 from support.updates import copy_of, rows_of, run_update
 
+pytestmark = pytest.mark.slow
+
 REVISING = {"models_to_run": ["theta"], "llm_revisions": True, "gate": "off", **QUICK}
 REASON = "A step <b>held</b>\x1b[2J.\nSo {it} stays."
 CLEANED = "A step <b>held</b> [2J. So {it} stays."
@@ -226,7 +228,6 @@ def test_the_driver_gives_the_same_and_a_crash_pays_for_nothing_twice(
 
 
 @pytest.mark.spark
-@pytest.mark.slow
 def test_both_engines_agree_on_their_workers(spark, tmp_path):
     agents = []
     with ScriptedLlm(last_value_holds) as server:

@@ -119,6 +119,7 @@ def test_the_report_leads_with_one_measure(project):
     assert "components" not in report.nodes["(all)--Price"]
 
 
+@pytest.mark.slow
 def test_without_a_hierarchy_the_budget_and_the_report_follow_the_measures(tmp_path):
     plan = "Shop,What,FY2024\nNorth,Price,30\nNorth,Volume,12000\nNorth,Cost,90000\n"
     agent = run_project(
@@ -207,6 +208,7 @@ def test_a_balance_is_not_rolled_up_by_summing(tmp_path):
         run_project(tmp_path, books(), **BOOKS, measures=MEASURES, **rolled)
 
 
+@pytest.mark.slow
 def test_a_bridge_and_an_explanation_never_sum_a_rate_or_a_balance(project, tmp_path):
     agent = agent_for(
         copy_of(project, tmp_path), None, **BOOKS, measures=MEASURES, hierarchy=["Shop"]

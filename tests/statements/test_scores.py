@@ -14,6 +14,8 @@ from support.hierarchies import keyed_table
 from support.projects import run_project
 from support.updates import before, rows_of, run_update
 
+pytestmark = pytest.mark.slow
+
 LEVELS = {("North", "Ash"): 100.0, ("North", "Elm"): 300.0, ("South", "Fir"): 50.0}
 DATA = keyed_table({place: np.full(27, level) for place, level in LEVELS.items()})
 FLAT = {"models_to_run": ["naive"], "combo_variables": ["Region", "City"], "gate": "off", **QUICK}
@@ -74,7 +76,6 @@ def test_a_value_for_a_quarter_is_scored_month_by_month_and_outlives_its_version
 
 
 @pytest.mark.spark
-@pytest.mark.slow
 def test_spark_gives_the_same_scores(tmp_path, spark):
     agent = run_project(tmp_path, before(DATA, 3), events=sheet(EVENTS), **FLAT)
     combocast.reconcile_forecast(agent, overrides=sheet(OVERRIDES))

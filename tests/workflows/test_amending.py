@@ -73,6 +73,7 @@ def test_only_overridden_combos_are_worked_out_and_the_tables_are_as_if_all_were
     assert lifted["combo"].tolist() == ["s6"]
 
 
+@pytest.mark.slow
 def test_fits_are_kept_while_any_whole_version_refers_to_them(fitted, tmp_path):
     agent = copy_of(fitted, tmp_path / "project", keep_versions=2)
     lift(agent, "s0")
