@@ -143,6 +143,7 @@ def test_a_released_project_is_reviewed_in_its_first_update(tmp_path):
     assert bridge["review"].min() < 0
 
 
+@pytest.mark.slow
 def test_a_released_project_takes_attributes(tmp_path):
     project = unpacked("10be41b", tmp_path)
     (project / "zones.csv").write_text("Region,Zone\nNorth,Cold\n")
@@ -172,6 +173,7 @@ def test_a_released_plan_goes_on_with_its_events_budget_overrides_and_label(tmp_
     assert run(project, "scenarios") == 0
 
 
+@pytest.mark.slow
 def test_a_released_plan_is_mirrored_and_its_request_makes_one_more_version(tmp_path, capsys):
     project = unpacked("10be41b", tmp_path)
     more = ("--set", "hist_end_date=2024-11-01", "--set", "mirror_to=copies")
