@@ -86,7 +86,7 @@ class Cohort:
         needs: dict[Candidate, list[Start]] = defaultdict(list)
         models = known_models(self._task)
         baselines = self._searchable(
-            [one for one, start in self._starts.items() if not start.members]
+            [combo for combo, start in self._starts.items() if not start.members]
         )
         for combo, start in self._starts.items():
             chosen = [member.candidate for member in start.members if not member.form]
@@ -102,7 +102,7 @@ class Cohort:
 
     def find_unusual_periods(self) -> None:
         baselines = self._searchable(list(self._starts))
-        periods = unusual_periods([one.upright for one in baselines.values()], self._task)
+        periods = unusual_periods([baseline.upright for baseline in baselines.values()], self._task)
         for (combo, baseline), period in zip(baselines.items(), periods, strict=True):
             self.fitter.groundwork[combo].unusual_periods[baseline.end] = period
 
@@ -117,14 +117,14 @@ class Cohort:
     def _searchable(self, combos: Sequence[Combo]) -> dict[Combo, Series]:
         """Each one's baseline, as a search sees it."""
         holdouts = ((combo, self._starts[combo].folds.holdout) for combo in combos)
-        starts = [(one, one.series.end if at is None else at) for one, at in holdouts]
+        starts = [(combo, combo.series.end if at is None else at) for combo, at in holdouts]
         explained = zip(combos, self.fitter.explain(starts), strict=True)
         return {combo: explanation.baseline for combo, explanation in explained}
 
 
 def live(combos: Sequence[Combo], task: Task) -> list[Combo]:
     """Those that need a model, in an order that follows from their values."""
-    return sorted((one for one in combos if not without_fitting(one, task)), key=_values_of)
+    return sorted((combo for combo in combos if not without_fitting(combo, task)), key=_values_of)
 
 
 def _values_of(combo: Combo) -> bytes:

@@ -234,7 +234,7 @@ def assemble(
     return Outcome(
         "ok",
         members=members,
-        forecast=blend(weights, {one: finals[one].forecast for one in weights}),
+        forecast=blend(weights, {candidate: finals[candidate].forecast for candidate in weights}),
         folds=folds,
         backtest={
             origin: blend(backtest_weights, {one: backtests[one][origin] for one in backtests})

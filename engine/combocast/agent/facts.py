@@ -17,7 +17,7 @@ _RENEWED = (*_COUNTS, LIKELY_EVENTS)
 
 def facts_of(histories: Sequence[Series], stored: Sequence[Facts], task: Task) -> list[Facts]:
     """Counts are always new. Structure is looked for only where none is stored."""
-    standing = [bool(facts) and all(one.section != FAILED for one in facts) for facts in stored]
+    standing = [bool(facts) and all(fact.section != FAILED for fact in facts) for facts in stored]
     pairs = list(zip(histories, standing, strict=True))
     whole = iter(explore_all([series for series, stands in pairs if not stands], task))
     counts = iter(explore_all([series for series, stands in pairs if stands], task, True))

@@ -62,7 +62,7 @@ class PanelExperiment:
         self.default = {USUAL: 1.0}
         self._origin = holdout - task.horizon
         past = [replace(combo, series=combo.series.until(holdout)) for combo in combos]
-        self._combos = [one for one in past if one.series.until(self._origin).observed.any()]
+        self._combos = [combo for combo in past if combo.series.until(self._origin).observed.any()]
         self._combos.sort(key=lambda one: one.series.values.tobytes())
         histories = [combo.series.undisturbed for combo in self._combos]
         self._sizes = np.array([[np.abs(series.observed).mean() or 1] for series in histories])
@@ -71,13 +71,13 @@ class PanelExperiment:
         self._forecasts: dict[Candidate, Floats] = {}
         actual = np.array([series.after(self._origin, task.horizon) for series in histories])
         actual = np.where(np.isnan(self.run(USUAL)), np.nan, actual / self._sizes)
-        sparse = np.mean([one.series.is_sparse for one in self._combos]) > 0.5
+        sparse = np.mean([combo.series.is_sparse for combo in self._combos]) > 0.5
         self.evidence = Evidence(actual, self._forecasts, bool(sparse))
 
     @property
     def regressors(self) -> dict[str, bool]:
         """Whether each is known in advance for any series."""
-        every = [one for combo in self._combos for one in combo.series.regressors.items()]
+        every = [named for combo in self._combos for named in combo.series.regressors.items()]
         known = {name for name, regressor in every if regressor.known}
         return {name: name in known for name, _ in every}
 
@@ -88,8 +88,8 @@ class PanelExperiment:
             "series_sampled": len(series),
             "period": series[0].calendar.date_type,
             "horizon": self.task.horizon,
-            "median_length": int(np.median([len(one.values) for one in series])),
-            "sparse_share": round(float(np.mean([one.is_sparse for one in series])), 2),
+            "median_length": int(np.median([len(history.values) for history in series])),
+            "sparse_share": round(float(np.mean([history.is_sparse for history in series])), 2),
             "regressors_known_in_advance": self.regressors,
             "holidays_available": self.task.holiday_country is not None,
             "recipe_options": sorted(_OPTIONS),
@@ -139,7 +139,7 @@ class PanelExperiment:
             raise ModelError("the panel is too small to learn from")
         missing = np.full(self.task.horizon, np.nan)
         explained = zip(self._fitter.explain(starts), map(fits.get, starts), strict=True)
-        forecasts = [how.put_back(one.forecast) if one else missing for how, one in explained]
+        forecasts = [how.put_back(fit.forecast) if fit else missing for how, fit in explained]
         scaled: Floats = np.array(forecasts) / self._sizes
         return scaled
 

@@ -106,7 +106,7 @@ def _score_incumbents(toolbox: Toolbox, incumbents: Sequence[Candidate]) -> None
         return
     search = toolbox.search
     offered, guidance = search.experiment.forecasters(), incumbents[0].guidance
-    if guidance and all(one.guidance == guidance for one in incumbents):
+    if guidance and all(incumbent.guidance == guidance for incumbent in incumbents):
         incumbents = [Candidate(DEFAULT_BLEND).with_options(guidance), *incumbents]
     new = [one for one in incumbents if one.model in offered and not search.has_tried(one)]
     if new and search.rounds_left:

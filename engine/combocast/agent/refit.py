@@ -41,9 +41,9 @@ def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
     outcome = assemble(
         backtester,
         stored.folds,
-        {one.candidate: backtester.carry_forward(one) for one in members},
-        {one.candidate: one.weight for one in members},
-        {one.candidate: one.backtest_weight for one in members},
+        {member.candidate: backtester.carry_forward(member) for member in members},
+        {member.candidate: member.weight for member in members},
+        {member.candidate: member.backtest_weight for member in members},
     )
     # A fold that was once a forecast keeps the weights that it was issued with.
     backtest = outcome.backtest | stored.backtest
@@ -59,13 +59,13 @@ def _refitted(backtester: Backtester, stored: Outcome) -> Outcome:
 
 def _without_starved(backtester: Backtester, stored: Outcome) -> tuple[Sequence[Member], str]:
     """The members, less a global model that has lost the series to learn from; and a note."""
-    starved = [one for one in stored.members if _is_starved(one, backtester, stored.folds)]
-    others = [one for one in stored.members if one not in starved]
+    starved = [member for member in stored.members if _is_starved(member, backtester, stored.folds)]
+    others = [member for member in stored.members if member not in starved]
     if not starved or not others:
         return stored.members, ""
-    weight = sum(one.weight for one in others)
-    backtest_weight = sum(one.backtest_weight for one in others)
-    names = " and ".join(one.candidate.model for one in starved)
+    weight = sum(member.weight for member in others)
+    backtest_weight = sum(member.backtest_weight for member in others)
+    names = " and ".join(member.candidate.model for member in starved)
     return [
         replace(
             one, weight=one.weight / weight, backtest_weight=one.backtest_weight / backtest_weight

@@ -66,11 +66,11 @@ def _continue(
     task: Task,
     negative_before: bool | None,
 ) -> RefitPlan:
-    used = {name for one in stored.members for name in one.candidate.recipe.regressors}
+    used = {name for member in stored.members for name in member.candidate.recipe.regressors}
     used |= set(stored.decision.regressors_kept)
     restated = restated_from(old, series, used)
     # A backtest that knew a regressor's future says nothing of a forecast that does not.
-    switched = [one for one in sorted(used) if _is_known(one, old) != _is_known(one, series)]
+    switched = [name for name in sorted(used) if _is_known(name, old) != _is_known(name, series)]
     # Nor does one that was cut off at zero, of a forecast that is not.
     has_other_signs = old.side(negative_before) != old.side(task.negative_forecast)
     has_other_weights = any(map(_has_other_weights, stored.members))
@@ -78,12 +78,12 @@ def _continue(
     if no_choice:
         folds = folds_among(series, origins, series.start, task)
     else:
-        own = [one for one in origins if one in stored.backtest or one >= old.end]
+        own = [origin for origin in origins if origin in stored.backtest or origin >= old.end]
         unseen_from = old.end if stored.folds.holdout is None else stored.folds.holdout
         folds = folds_among(series, own, unseen_from, task)
     told = _told_otherwise_from(old, series)
-    changed = min((one for one in (restated, told) if one is not None), default=series.end)
-    standing = [one for one in folds.origins if one < changed]
+    changed = min((period for period in (restated, told) if period is not None), default=series.end)
+    standing = [origin for origin in folds.origins if origin < changed]
     is_outdated = switched or has_other_signs or has_other_weights
     start = _standing_fits([] if is_outdated else standing, stored, old.end, task.horizon)
     start = replace(start, folds=folds)
@@ -109,7 +109,7 @@ def _continue(
         decision=replace(stored.decision, transcript=()),  # its tokens were counted then
     )
     if switched:
-        unknown = tuple(one for one in switched if not _is_known(one, series))
+        unknown = tuple(name for name in switched if not _is_known(name, series))
         change = "no longer" if unknown else "now"
         reason = (
             f"The future of {', '.join(unknown or switched)} is {change} given, so its accuracy "
@@ -136,8 +136,8 @@ def _has_other_weights(member: Member) -> bool:
 
 def _told_otherwise_from(old: Series, new: Series) -> int | None:
     """The first origin that sees other events. Those that hide values show as a restatement."""
-    changed = {one for one in {*old.events} ^ {*new.events} if one.kind != "constrained"}
-    return min((one.known_from for one in changed if one.known_from <= old.end), default=None)
+    changed = {event for event in {*old.events} ^ {*new.events} if event.kind != "constrained"}
+    return min((event.known_from for event in changed if event.known_from <= old.end), default=None)
 
 
 def _is_known(name: str, series: Series) -> bool:

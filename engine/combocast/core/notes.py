@@ -146,7 +146,7 @@ def called_off(readings: Sequence[Reading]) -> dict[str, Reading]:
 
 def standing(readings: Sequence[Reading]) -> list[Proposal]:
     """Those that no later note has taken back, in an order that the chats' timing cannot sway."""
-    withdrawn = {one for reading in readings for one in reading.withdrawn}
-    made = dict.fromkeys(one for reading in readings for one in reading.proposals)
-    kept = (one for one in made if one.id not in withdrawn)
+    withdrawn = {name for reading in readings for name in reading.withdrawn}
+    made = dict.fromkeys(proposal for reading in readings for proposal in reading.proposals)
+    kept = (proposal for proposal in made if proposal.id not in withdrawn)
     return sorted(kept, key=lambda one: (one.known_from, one.first, one.id))

@@ -76,7 +76,7 @@ class Series:
 
     @property
     def launch(self) -> Event | None:
-        return next((one for one in self.events if one.kind == "launch"), None)
+        return next((event for event in self.events if event.kind == "launch"), None)
 
     @property
     def sign(self) -> int:
@@ -138,7 +138,7 @@ class Series:
         known = replace(self, values=self.values[:length], regressors=regressors)
         if origin >= self.end or not self.events:
             return known
-        events = tuple(one for one in self.events if one.known_from <= origin)
+        events = tuple(event for event in self.events if event.known_from <= origin)
         has_like = self.like is not None and origin == known.end
         like = np.asarray(self.like)[: origin - self.end] if has_like else None
         return replace(known, events=events, like=like)

@@ -107,7 +107,7 @@ class Eda:
             for name, value in findings.items()
             if value is not None
         ]
-        facts += [Fact("outliers", "date", one.size, one.date) for one in self.outliers]
+        facts += [Fact("outliers", "date", outlier.size, outlier.date) for outlier in self.outliers]
         return (*facts, *self.failures)
 
     def summary(self) -> dict[str, Any]:
@@ -121,7 +121,7 @@ class Eda:
             "outliers": {"count": len(self.outliers), "largest": [vars(o) for o in largest]},
             "acf": _strongest(self.acf),
             "pacf": _strongest(self.pacf),
-            "regressors": {name: vars(one) for name, one in ranked[:_MOST_REGRESSORS]},
+            "regressors": {name: vars(relation) for name, relation in ranked[:_MOST_REGRESSORS]},
         }
         rounded: dict[str, Any] = _rounded(summary)
         return rounded
@@ -155,7 +155,7 @@ def _strongest(correlations: dict[int, float]) -> dict[str, float]:
 def _rounded(value: Any) -> Any:
     """Three significant digits and no empty entries, to spend few tokens."""
     if isinstance(value, dict):
-        return {key: _rounded(one) for key, one in value.items() if one not in (None, {}, [])}
+        return {key: _rounded(item) for key, item in value.items() if item not in (None, {}, [])}
     if isinstance(value, list):
-        return [_rounded(one) for one in value]
+        return [_rounded(item) for item in value]
     return float(f"{value:.3g}") if isinstance(value, float) else value

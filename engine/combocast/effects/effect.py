@@ -129,7 +129,7 @@ class Explanation:
         """With nothing that was estimated: only the events, and the lengths of fiscal periods."""
         if self.past:
             return self.past[1]
-        effects = tuple(one for one in self.effects if one.source in ("event", "length"))
+        effects = tuple(effect for effect in self.effects if effect.source in ("event", "length"))
         return Explanation(self.history, effects, launch_doubt=self.launch_doubt)
 
     def shortened(self) -> "Explanation":

@@ -28,8 +28,8 @@ class Stated:
         self._history, self._length, self._side = history, len(history.values), side
         self._periods = history.start + np.arange(self._length + steps)
         self._is_past = np.arange(len(self._periods)) < self._length
-        self._learned = {one.name for one in self._of("recurring") if not one.is_sized}
-        unsized = [one for one in self._of("one_off") if not one.is_sized]
+        self._learned = {event.name for event in self._of("recurring") if not event.is_sized}
+        unsized = [event for event in self._of("one_off") if not event.is_sized]
         silent = [*self._of("closed", "constrained"), *unsized]
         # Periods that say nothing about the baseline, whatever their values.
         self.hidden = self._covered(silent)[: self._length]
@@ -43,30 +43,30 @@ class Stated:
         """Recurring events whose size is to be learned, as any promotion's is."""
         flags = {}
         for name in sorted(self._learned):
-            events = [one for one in self._of("recurring") if one.name == name]
-            unsized = self._covered([one for one in events if not one.is_sized])
+            events = [event for event in self._of("recurring") if event.name == name]
+            unsized = self._covered([event for event in events if not event.is_sized])
             marks = unsized | (self._covered(events) & self._is_past)
             flags[name] = Regressor(marks.astype(float), known=True)
         return flags
 
     def _of(self, *kinds: str) -> list[Event]:
-        return [one for one in self._history.events if one.kind in kinds]
+        return [event for event in self._history.events if event.kind in kinds]
 
     def _covered(self, events: list[Event]) -> Flags:
         none = np.zeros(len(self._periods), bool)
-        return reduce(np.logical_or, (one.covers(self._periods) for one in events), none)
+        return reduce(np.logical_or, (event.covers(self._periods) for event in events), none)
 
     def _size_all(self) -> None:
         """Each is measured with the others taken out, at first as they were stated."""
         actual, past = self._history.values, slice(self._length)
-        campaigns = [one for one in self._of("recurring") if one.name in self._learned]
+        campaigns = [event for event in self._of("recurring") if event.name in self._learned]
         values = np.where(self.hidden | self._covered(campaigns)[past], np.nan, actual)
         events = self._of("level_change") + self._of("one_off", "recurring")
-        sizes = [_as_stated(one) for one in events]
+        sizes = [_as_stated(event) for event in events]
         effects = list(map(self._effect, events, sizes))
         closed = [
-            Effect(one.name, "event", factor=1 - one.shape(self._periods))
-            for one in self._of("closed")
+            Effect(closure.name, "event", factor=1 - closure.shape(self._periods))
+            for closure in self._of("closed")
         ]
         moves = moves_of(replace(self._history, values=values), self._periods, effects, self._side)
         values = take_out(effects + moves, values)
@@ -133,7 +133,7 @@ class Stated:
         periods = self._periods[: self._length]
         if event.kind != "level_change" or event.last is None:
             return np.ones(self._length, bool)
-        later = [one.first for one in self._of("level_change") if one.first > event.first]
+        later = [change.first for change in self._of("level_change") if change.first > event.first]
         return periods < min([event.last + self._history.frequency.spans.spike, *later])
 
 

@@ -105,5 +105,5 @@ def _breaks(almanac: Almanac) -> Iterator[Row]:
         "bridge day": ~off & (before | after) & (shifted(off, 1) * shifted(off, -1) > 0),
         "weekend worked": almanac.weekend & ~off,
     }
-    for detail, one in marks.items():
-        yield Term("holiday", HOLIDAYS, detail, _BREAK), one
+    for detail, mark in marks.items():
+        yield Term("holiday", HOLIDAYS, detail, _BREAK), mark

@@ -21,24 +21,24 @@ def typical_history(siblings: Sequence[Series], own: Sequence[Event]) -> Floats:
 
     Their events are taken out, but for those that the new series has too, and will take out itself.
     """
-    shared = {one for one in own if one.amount is None}
+    shared = {event for event in own if event.amount is None}
     siblings = [
         replace(one, events=tuple(x for x in one.events if x not in shared)) for one in siblings
     ]
-    siblings = [replace(one, values=as_it_is_now(one)) for one in siblings]
+    siblings = [replace(sibling, values=as_it_is_now(sibling)) for sibling in siblings]
     # Refunds among sales would cancel them. A stated amount has the last word on the sign.
     stated = sum(event.amount or 0 for event in own if event.kind == "launch")
     sign = -1 if (stated or sum(series.sign for series in siblings)) < 0 else 1
     siblings = [series.upright.times(sign) for series in siblings]
     frequency, end = siblings[0].frequency, siblings[0].end
-    length = min(max(len(one.values) for one in siblings), frequency.spans.memory)
+    length = min(max(len(sibling.values) for sibling in siblings), frequency.spans.memory)
     ordered = sorted(siblings, key=lambda one: one.values.tobytes())
-    values = np.array([one.after(end - length, length) for one in ordered])
+    values = np.array([sibling.after(end - length, length) for sibling in ordered])
     seen, filled = ~np.isnan(values), np.nan_to_num(values)
     levels = np.array(
         [
-            Smoother(one * 1.0, frequency.spans).level(y)
-            for one, y in zip(seen, np.abs(filled), strict=True)
+            Smoother(weights * 1.0, frequency.spans).level(y)
+            for weights, y in zip(seen, np.abs(filled), strict=True)
         ]
     )
     level = pd.DataFrame(levels).where(seen).median().to_numpy()
@@ -72,8 +72,8 @@ def with_borrowed_past(history: Series, steps: int) -> tuple[Series, list[Effect
 
     before = np.full(history.start - start, np.nan)
     regressors = {
-        name: replace(one, values=np.append(before, one.values))
-        for name, one in history.regressors.items()
+        name: replace(regressor, values=np.append(before, regressor.values))
+        for name, regressor in history.regressors.items()
     }
     # The top of the ramp tells more than its foot, whose values were scaled up with their noise.
     values = like * scale

@@ -15,7 +15,7 @@ from combocast.effects.effect import Effect, Move, put_back, take_out
 
 def moves_of(history: Series, periods: Ints, others: Sequence[Effect], side: int) -> list[Effect]:
     """`periods` are the history's and the horizon's. `others` act on the amounts that are moved."""
-    events = [one for one in history.events if one.kind == "moved"]
+    events = [event for event in history.events if event.kind == "moved"]
     values, moves = history.values, list[Effect]()
     for at, event in enumerate(events):
         assert event.to is not None and event.last is not None
@@ -69,7 +69,7 @@ def _moved(event: Event, usual: Floats, actual: Floats, noise: float, later: Flo
     seen = np.where(np.isnan(dips), (actual[-1] - usual[-1]) * parts, dips)
     seen = np.where(np.isnan(seen), stated, seen)
     doubts = noise * np.abs(own) * event.is_sized
-    moved = np.array([weighed(*one)[0] for one in zip(stated, seen, doubts, strict=True)])
+    moved = np.array([weighed(*evidence)[0] for evidence in zip(stated, seen, doubts, strict=True)])
     return np.where(moved * stated > 0, moved, 0.0)
 
 
@@ -79,7 +79,7 @@ def _parts(usual: Floats) -> Floats:
 
 def _taken(moves: Sequence[Event], periods: Ints) -> Floats:
     """The share of each period that these moves take between them."""
-    shares = [_share(one) * one.covers(periods) for one in moves]
+    shares = [_share(move) * move.covers(periods) for move in moves]
     return np.asarray(np.sum([np.zeros(len(periods)), *shares], axis=0))
 
 

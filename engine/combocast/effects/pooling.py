@@ -48,7 +48,7 @@ def sums_by_group(
 
 def added(many: Iterable[Sums]) -> Sums:
     total: Sums = {}
-    for key, sums in (item for one in many for item in one.items()):
+    for key, sums in (item for own in many for item in own.items()):
         total[key] = tuple(map(add, total[key], sums)) if key in total else sums
     return total
 

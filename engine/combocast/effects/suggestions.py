@@ -15,9 +15,9 @@ LIKELY_EVENTS = "likely_events"
 def likely_events(explanation: Explanation) -> Iterator[Fact]:
     """Each is named by its kind. Its value is its size, and its text its first and last dates."""
     history, effects = explanation.history, explanation.effects
-    explained = [one for one in effects if one.source in ("closure", "event")]
+    explained = [effect for effect in effects if effect.source in ("closure", "event")]
     values = take_out(explained, history.values)
-    shocks = [one for one in effects if one.source == "shock" and np.ndim(one.amount)]
+    shocks = [effect for effect in effects if effect.source == "shock" and np.ndim(effect.amount)]
     excess = sum((np.asarray(one.amount)[: len(values)] for one in shocks), np.zeros(len(values)))
     found = []
     for run in empty_runs(values, history.frequency, 2, tuning.STOCK_OUT_EVIDENCE):

@@ -89,7 +89,7 @@ class Backtester:
     def resume(self, workings: Workings) -> None:
         """Explanations are as long as the history, so they are made again and not carried."""
         self.adopt(workings.trials)
-        self._failures |= {(one, origin): cause for one, origin, cause in workings.failures}
+        self._failures |= {(failed, origin): cause for failed, origin, cause in workings.failures}
         for origin in workings.explained:
             self.explanation(origin)
 
@@ -140,11 +140,11 @@ class Backtester:
         """By which effects multiplied the blend, at each origin so far where they did."""
         horizon, literal = self.task.horizon, sum(self._literal(weights).values())
         factors = {
-            origin: _mixed(one, literal, horizon).round(6)
-            for origin, one in sorted(self._explanations.items())
-            if one.effects
+            origin: _mixed(explanation, literal, horizon).round(6)
+            for origin, explanation in sorted(self._explanations.items())
+            if explanation.effects
         }
-        return {origin: one for origin, one in factors.items() if (one != 1).any()}
+        return {origin: factor for origin, factor in factors.items() if (factor != 1).any()}
 
     def spreads(self, weights: Weights) -> Backtest:
         """Of the baseline, at each origin where a member of this blend gave one."""

@@ -144,8 +144,8 @@ class Calibration:
         ratios = np.log(np.maximum((misses.quantiles(TAILS) - middle) / usual, tuning.LEAST_TAIL))
         size = ratios[1:3].mean()
         forms = [
-            misses.believed(one, tuning.LONG_TAIL_LUCK if one > 0 else tuning.SHORT_TAIL_LUCK)
-            for one in ratios - size
+            misses.believed(ratio, tuning.LONG_TAIL_LUCK if ratio > 0 else tuning.SHORT_TAIL_LUCK)
+            for ratio in ratios - size
         ]
         tails = usual * np.exp(misses.believed(size, tuning.SIZE_LUCK) + np.array(forms))
         shifts = misses.believed(middle, tuning.BIAS_LUCK) / tails

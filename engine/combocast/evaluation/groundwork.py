@@ -33,7 +33,7 @@ class CohortFitter:
         self._bases: dict[tuple[Candidate, Start], Prediction] = {}
 
     def explain(self, starts: Sequence[Start]) -> list[Explanation]:
-        new = [(one, at) for one, at in starts if at not in self.groundwork[one].explanations]
+        new = [(combo, at) for combo, at in starts if at not in self.groundwork[combo].explanations]
         histories = {(combo, origin): combo.series.until(origin) for combo, origin in new}
         new.sort(key=lambda start: len(histories[start].values))  # like ones are worked together
         calls = np.cumsum([len(histories[start].values) for start in new]) // _VALUES_AT_ONCE
@@ -69,7 +69,7 @@ class CohortFitter:
             self.explain(starts)
         for is_final in (False, True):
             part = [start for start in starts if _is_final(start) == is_final]
-            histories = [self._backtester(one).history_for(candidate, at) for one, at in part]
+            histories = [self._backtester(combo).history_for(candidate, at) for combo, at in part]
             fits = fit_all(candidate, histories, self._task, summarise=is_final)
             for (combo, origin), fitted in zip(part, fits, strict=True):
                 self.groundwork[combo].fits[candidate, origin] = fitted

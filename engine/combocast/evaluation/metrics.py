@@ -82,6 +82,6 @@ def stake_of(series: Series) -> float:
         np.abs(values[lag:] - values[:-lag])[-max(frequency.year_lag, 4) :]
         for lag in {1, frequency.season}
     )
-    means = [np.nanmean(one) for one in misses if not np.isnan(one).all()]
+    means = [np.nanmean(miss) for miss in misses if not np.isnan(miss).all()]
     # Single precision, so that the order in which a total was summed does not show.
     return float(np.float32(min(means, default=np.abs(series.observed).sum())))

@@ -54,12 +54,12 @@ class Record:
         for row in np.flatnonzero(is_fitful):
             is_fitful[row] = not upright[row].swings
 
-        folds, steps = origins_of([one.folds.origins for one in outcomes]), future.shape[1]
+        folds, steps = origins_of([outcome.folds.origins for outcome in outcomes]), future.shape[1]
         origins = np.column_stack([folds, np.full(len(folds), histories.end)])
-        factors = by_origin((one.factors for one in outcomes), origins, steps, absent=1)
-        foreseen = by_origin((one.spreads for one in outcomes), origins, steps)
+        factors = by_origin((outcome.factors for outcome in outcomes), origins, steps, absent=1)
+        foreseen = by_origin((outcome.spreads for outcome in outcomes), origins, steps)
         actuals = histories.after(folds, steps)
-        tested = by_origin((one.backtest for one in outcomes), folds, steps)
+        tested = by_origin((outcome.backtest for outcome in outcomes), folds, steps)
         tested[np.isnan(actuals)] = np.nan
         forecasts = _each(np.array(signs)) * np.hstack([tested, future[:, None]])
         is_scored = ~np.isnan(tested) & (factors[:, :-1] != 0)

@@ -38,13 +38,13 @@ def pooled_accuracy(parts: Sequence[Accuracy]) -> Accuracy:
     """Of one level."""
 
     def summed(name: str) -> Any:
-        return sum(getattr(one, name) for one in parts)
+        return sum(getattr(part, name) for part in parts)
 
     def mean(name: str, weight: str) -> float | None:
-        weighted = sum((getattr(one, name) or 0) * getattr(one, weight) for one in parts)
+        weighted = sum((getattr(part, name) or 0) * getattr(part, weight) for part in parts)
         return share(weighted, summed(weight))
 
-    logs = sum(np.log(one.relative_error or 1) * one.compared for one in parts)
+    logs = sum(np.log(part.relative_error or 1) * part.compared for part in parts)
     return replace(
         parts[0],
         **{name: summed(name) for name in ("nodes", "volume", "holdout_volume", "compared")},
@@ -81,7 +81,7 @@ class Replay:
     def accuracy(self, method: Method) -> list[Accuracy]:
         reconciled, report = self._reconciled(method), []
         for level in dict.fromkeys(self._panel.levels):
-            nodes = np.array([one == level for one in self._panel.levels])
+            nodes = np.array([other == level for other in self._panel.levels])
             base, after, held_base, held = [
                 Score.of(self._scored[nodes][:, points], forecasts[nodes][:, points])
                 for points in (self._is_search, self._origins == self._panel.holdout)

@@ -28,25 +28,25 @@ class Cut:
 
 def cut_of(extents: Mapping[Level, Extent], most_nodes: int) -> Cut | None:
     """The one that keeps the most totals whole. None if a worker can hold every node."""
-    if sum(one.nodes for one in extents.values()) <= most_nodes:
+    if sum(extent.nodes for extent in extents.values()) <= most_nodes:
         return None
     bottom, room = max(extents, key=len), max(most_nodes // 2, len(extents))
     leaves = extents[bottom].nodes
 
     def spanning(level: Level) -> tuple[Level, ...]:
-        return tuple(one for one in extents if not set(level) <= set(one))
+        return tuple(other for other in extents if not set(level) <= set(other))
 
     def whole(level: Level) -> int:
-        return sum(extents[one].nodes for one in extents.keys() - spanning(level))
+        return sum(extents[other].nodes for other in extents.keys() - spanning(level))
 
     def nodes_per_leaf(level: Level) -> float:
         largest = extents[level].largest
-        pieces = sum(min(extents[one].nodes, largest) for one in spanning(level))
+        pieces = sum(min(extents[other].nodes, largest) for other in spanning(level))
         return whole(level) / leaves + pieces / largest
 
     sizes = {level: int(room / nodes_per_leaf(level)) for level in extents}
     fitting = [level for level in extents if level and extents[level].largest <= sizes[level]]
     level = max(fitting, key=whole)
     parts = ceil(leaves / sizes[level])
-    pieces = sum(min(extents[one].nodes * parts, leaves) for one in spanning(level))
+    pieces = sum(min(extents[other].nodes * parts, leaves) for other in spanning(level))
     return Cut(level, spanning(level), sizes[level], parts, ceil(pieces / room))

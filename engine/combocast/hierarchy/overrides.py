@@ -72,9 +72,9 @@ def apply_overrides(overrides: Sequence[Override], leaves: Leaves) -> tuple[Floa
         return leaves.forecasts, []
     grid = _Grid(overrides, leaves)
     model, statuses = grid.figures.copy(), list(_statuses(overrides, grid))
-    due = {at: one for at, one in enumerate(overrides) if statuses[at] == "applied"}
-    values = {at: one for at, one in due.items() if one.value is not None}
-    changes = {at: one for at, one in due.items() if one.value is None}
+    due = {at: override for at, override in enumerate(overrides) if statuses[at] == "applied"}
+    values = {at: override for at, override in due.items() if override.value is not None}
+    changes = {at: override for at, override in due.items() if override.value is None}
     for at in _overruled(changes, list(values.values())):
         statuses[at] = "overruled"
         del changes[at]
@@ -187,15 +187,15 @@ class _Grid:
     def add(self, amounts: dict[int, Override]) -> dict[int, float]:
         """Pro rata to the figures before any amount, or else to what the others have left."""
         gains, shares, added = {}, {}, {}
-        for at, one in amounts.items():
-            first, stop = span = one.spread or (one.step, one.step + 1)
-            if (one.keys, span) not in shares:
-                cells = self.of(one, span)
+        for at, override in amounts.items():
+            first, stop = span = override.spread or (override.step, override.step + 1)
+            if (override.keys, span) not in shares:
+                cells = self.of(override, span)
                 sizes = np.abs(self.figures[cells])
                 sizes = sizes if sizes.any() else _evenly(self._shut[cells])
-                shares[one.keys, span] = (sizes / sizes.sum()).reshape(-1, stop - first)
-            share = shares[one.keys, span][:, one.step - first]
-            gains[at] = (one.amount or 0.0) * one.share * share
+                shares[override.keys, span] = (sizes / sizes.sum()).reshape(-1, stop - first)
+            share = shares[override.keys, span][:, override.step - first]
+            gains[at] = (override.amount or 0.0) * override.share * share
 
         def turn(at: int) -> tuple[object, ...]:
             """Last come those that may run out of room, and of them the totals."""

@@ -41,7 +41,7 @@ class Panel:
         self.totals = sum(not node.combo.is_leaf for node in nodes)
         keys = [node.combo.keys for node in self.nodes]
         self.summing: csr_array = summing_matrix(keys, keys[self.totals :])
-        self.levels = [level_of(one) for one in keys]
+        self.levels = [level_of(node) for node in keys]
         self.origins = sorted({origin for node in nodes for origin in node.backtest})
         calendar = nodes[0].combo.series.calendar
         self.season = calendar.season
@@ -132,7 +132,7 @@ class Panel:
         """An event's size is one guess for all of its leaves, so their doubts add up in full."""
         none, leaves = np.zeros(self.task.horizon), self.nodes[self.totals :]
         return self.summed(
-            np.array([none if one.guessed is None else one.guessed for one in leaves])
+            np.array([none if leaf.guessed is None else leaf.guessed for leaf in leaves])
         )
 
     def left_out(self, forecasts: Floats) -> dict[int, list[str]]:

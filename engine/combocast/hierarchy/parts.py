@@ -31,7 +31,7 @@ def part_of(nodes: Sequence[Node], spanning: Sequence[Level], end: int, task: Ta
     def stand_in(keys: Keys, history: Floats) -> Node:
         return Node(Combo("", keys, Series(calendar, end + 1 - len(history), history)), None)
 
-    above = [stand_in(one, np.empty(0)) for level in spanning for one in grouped(keys, level)]
+    above = [stand_in(group, np.empty(0)) for level in spanning for group in grouped(keys, level)]
     blank = Panel([*above, *leaves], end, task)
     histories = zip(blank.nodes, blank.summed(blank.history[blank.totals :]), strict=True)
     stand_ins = [stand_in(one.combo.keys, sums) for one, sums in histories if not one.combo.is_leaf]
@@ -45,7 +45,7 @@ def reconcile_part(
     found = reconcile(part, wanted, moved=moved)
     chosen = found.findings.method
     accuracy = (
-        x for x in found.findings.accuracy if x.method == chosen and x.level not in spanning
+        row for row in found.findings.accuracy if row.method == chosen and row.level not in spanning
     )
     return replace(found.findings, accuracy=tuple(accuracy)), settled(part, found)
 
@@ -70,17 +70,17 @@ def _joined(
     totals = [replace(x, combo=replace(x.combo, keys=(x.combo.name, None))) for x, _ in families]
     pieces_of = {total.combo.name: pieces for total, pieces in families}
     leaves: dict[Keys, ReconciledNode] = {
-        (name, str(at)): one for name, own in pieces_of.items() for at, one in enumerate(own)
+        (name, str(at)): node for name, own in pieces_of.items() for at, node in enumerate(own)
     }
     panel = Panel([*totals, *map(_as_leaf, leaves, leaves.values())], end, task)
-    moved = {keys: one.outcome.issued for keys, one in leaves.items() if one.outcome}
+    moved = {keys: node.outcome.issued for keys, node in leaves.items() if node.outcome}
     found, nodes = reconcile(panel, "bottom_up", moved=moved), []
     for total in islice(settled(panel, found), panel.totals):
         own = pieces_of[total.combo.name]
-        expected = np.sum([one.outcome.expected for one in own if one.outcome], axis=0)
+        expected = np.sum([node.outcome.expected for node in own if node.outcome], axis=0)
         outcome = total.outcome and replace(total.outcome, expected=expected)
-        left_out = [name for one in own for name in one.left_out]
-        count = sum(one.leaves_left_out for one in own)
+        left_out = [name for node in own for name in node.left_out]
+        count = sum(node.leaves_left_out for node in own)
         nodes.append(ReconciledNode.of(total.combo, outcome, left_out, count))
     accuracy = replace(found.findings.accuracy[0], level=level)
     return Findings("bottom_up", (accuracy,), parts=0, spanning=len(totals)), nodes
@@ -98,20 +98,20 @@ def together(found: Sequence[Findings]) -> Findings:
     """Under `auto`, each part has chosen a method for itself."""
     if len(found) == 1:
         return found[0]
-    methods = {one.method for one in found if one.parts}
+    methods = {findings.method for findings in found if findings.parts}
     method = methods.pop() if len(methods) == 1 else "mixed"
     levels: dict[Level, list[Accuracy]] = defaultdict(list)
-    for row in sorted((x for one in found for x in one.accuracy), key=_from_the_top):
+    for row in sorted((row for findings in found for row in findings.accuracy), key=_from_the_top):
         levels[row.level].append(replace(row, method=method))
     return Findings(
         method,
         tuple(map(pooled_accuracy, levels.values())),
-        tuple(verdict for one in found for verdict in one.verdicts),
-        tuple(sorted(name for one in found for name in one.runaways)),
-        sum(one.set_aside for one in found),
-        tuple(sorted(name for one in found for name in one.by_hand)),
-        parts=sum(one.parts for one in found),
-        spanning=sum(one.spanning for one in found),
+        tuple(verdict for findings in found for verdict in findings.verdicts),
+        tuple(sorted(name for findings in found for name in findings.runaways)),
+        sum(findings.set_aside for findings in found),
+        tuple(sorted(name for findings in found for name in findings.by_hand)),
+        parts=sum(findings.parts for findings in found),
+        spanning=sum(findings.spanning for findings in found),
     )
 
 

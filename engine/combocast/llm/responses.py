@@ -81,7 +81,7 @@ def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
     if response.error:
         raise FailedResponseError(response.error.message)
     items, used = response.output, (response.usage or Usage()).tokens
-    blocks = [block for one in items if one.type == "message" for block in one.content or ()]
+    blocks = [block for item in items if item.type == "message" for block in item.content or ()]
     refusal = "".join(block.refusal or "" for block in blocks)
     reason = (response.incomplete_details or _Details()).reason
     is_unfinished = reason or response.status not in (None, "completed")
@@ -89,10 +89,10 @@ def read_reply(body: str, turn: int) -> tuple[Reply, Message]:
     if why := why_not_whole(refusal, stop_reason):
         return set_aside(why, used)
     text = "".join(block.text or "" for block in blocks)
-    written = [one for one in items if one.type == "function_call"]
+    written = [item for item in items if item.type == "function_call"]
     if not (text.strip() or written):
         return Reply(text, (), *used), {"role": "assistant", "content": EMPTY}
-    calls = tool_calls(((one.call_id, one.name, one.arguments) for one in written), turn)
+    calls = tool_calls(((call.call_id, call.name, call.arguments) for call in written), turn)
     return Reply(text, calls, *used), {"role": "assistant", "items": _replay(items, calls)}
 
 
@@ -103,14 +103,14 @@ def _replay(items: list[_Item], calls: tuple[ToolCall, ...]) -> list[dict[str, A
     """
     while items[-1].type == "reasoning":
         items = items[:-1]
-    is_whole = all(one.encrypted_content for one in items if one.type == "reasoning")
-    kept = [one for one in items if is_whole or one.type != "reasoning"]
+    is_whole = all(item.encrypted_content for item in items if item.type == "reasoning")
+    kept = [item for item in items if is_whole or item.type != "reasoning"]
     left_out = set() if is_whole else {"id"}
-    replayed = [one.model_dump(exclude_none=True, exclude=left_out) for one in kept]
+    replayed = [item.model_dump(exclude_none=True, exclude=left_out) for item in kept]
     for item in replayed:
         if "id" in item:
             item["id"] = item["id"][:LONGEST_ID]
-    written = (one for one in replayed if one["type"] == "function_call")
+    written = (item for item in replayed if item["type"] == "function_call")
     for item, call in zip(written, calls, strict=True):
         item.update(call_id=call.id, name=call.name, arguments=call.replayed_arguments)
     return replayed

@@ -128,20 +128,20 @@ class Llm(BaseModel):
 
 def _keys_in(value: JsonValue, name: str = "") -> Iterator[str]:
     if isinstance(value, dict):
-        for inner, one in value.items():
-            yield from _keys_in(one, inner)
+        for inner, item in value.items():
+            yield from _keys_in(item, inner)
     elif isinstance(value, list):
-        for one in value:
-            yield from _keys_in(one, name)
+        for item in value:
+            yield from _keys_in(item, name)
     elif isinstance(value, str) and _NAMES_A_KEY.search(name):
         yield value
 
 
 def _masked(value: JsonValue, secrets: Secrets, name: str = "") -> JsonValue:
     if isinstance(value, dict):
-        return {inner: _masked(one, secrets, inner) for inner, one in value.items()}
+        return {inner: _masked(item, secrets, inner) for inner, item in value.items()}
     if isinstance(value, list):
-        return [_masked(one, secrets, name) for one in value]
+        return [_masked(item, secrets, name) for item in value]
     if isinstance(value, str):
         return "***" if _NAMES_A_KEY.search(name) else secrets.hide(value)
     return value

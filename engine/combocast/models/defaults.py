@@ -22,12 +22,12 @@ def default_blend(
     series: Series, task: Task, panels: Collection[Candidate]
 ) -> dict[Candidate, float]:
     """Prior weights. `panels` are the panel models that forecast this series."""
-    own = [one for one in panels if one.model not in FOUNDATION_MODELS]
-    foundation = [one for one in panels if one not in own]
+    own = [panel for panel in panels if panel.model not in FOUNDATION_MODELS]
+    foundation = [panel for panel in panels if panel not in own]
     fitted = _built_in_blend(series, task, own)
     part = tuning.FOUNDATION_SHARE * min(max(len(series.observed), 1) / tuning.AMPLE_CONTEXT, 1)
     share = (sum(fitted.values()) or 1) * part / (1 - part)
-    return fitted | {one: share / len(foundation) for one in foundation}
+    return fitted | {candidate: share / len(foundation) for candidate in foundation}
 
 
 def _built_in_blend(series: Series, task: Task, panels: list[Candidate]) -> dict[Candidate, float]:
@@ -38,7 +38,7 @@ def _built_in_blend(series: Series, task: Task, panels: list[Candidate]) -> dict
     if task.models_to_run or not (local or panels):
         local = allowed
     blend = {Candidate(model): (1 - network - trees) / len(local) for model in local}
-    blend |= {one: network if one.model == NETWORK else trees for one in panels}
+    blend |= {panel: network if panel.model == NETWORK else trees for panel in panels}
     return {candidate: weight / sum(blend.values()) for candidate, weight in blend.items()}
 
 

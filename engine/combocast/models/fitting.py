@@ -25,7 +25,7 @@ def canonical(candidate: Candidate, series: Series, task: Task) -> Candidate:
     """The candidate in its one spelling, so that equal fits get equal names."""
     model, recipe = _model_of(candidate, task), candidate.recipe
     _check_inputs(recipe, [series], task)
-    periods = tuple(dict.fromkeys(one for one in recipe.seasonal_periods if one > 1))
+    periods = tuple(dict.fromkeys(period for period in recipe.seasonal_periods if period > 1))
     if recipe.seasonal_periods and not periods:
         periods = (1,)
     tidy = recipe.model_copy(

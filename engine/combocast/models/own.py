@@ -97,6 +97,6 @@ class SktimeModel:
     def __call__(self, y: pd.Series, horizon: int, season: int) -> Any:
         """sktime does best with periods. The forecaster's own `sp` stands."""
         days = y.index.diff().days.max() if len(y) > 1 else 1
-        frequency = next(one for one in FREQUENCIES.values() if days <= one.days_apart[1])
+        frequency = next(known for known in FREQUENCIES.values() if days <= known.days_apart[1])
         by_period = y.to_period(frequency.pandas_period)
         return self.forecaster.fit(by_period, fh=range(1, horizon + 1)).predict()

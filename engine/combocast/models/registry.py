@@ -189,7 +189,7 @@ def panel_models(task: Task) -> list[PanelModel]:
     if task.run_global_models:
         named.add(GLOBAL_MODEL)
     models = [model for model in PANEL_MODELS.values() if model.name in named]
-    return [one for one in models if not (one.is_trained and task.run_global_models is False)]
+    return [model for model in models if not (model.is_trained and task.run_global_models is False)]
 
 
 def require_named(task: Task) -> None:

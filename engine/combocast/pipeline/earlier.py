@@ -120,16 +120,16 @@ def newly_told(job: Job, before: Version | None, since: int) -> Frame:
 
 def _told(new: set[tuple[str, int]], since: int, result: ComboResult) -> Iterator[Block]:
     series = result.combo.series
-    events = [one for one in series.events if (one.name, one.first) in new]
-    arrived = [one for one in events if one.reach[0] <= series.end and one.reach[1] > since]
+    events = [event for event in series.events if (event.name, event.first) in new]
+    arrived = [event for event in events if event.reach[0] <= series.end and event.reach[1] > since]
     # With no size, an event vouches for a year's volume in one period. More is likelier a slip.
     year = series.until(since).volume
     vouches = any(
-        one.kind == "moved" or not (one.is_sized or one.kind == "closed") for one in arrived
+        event.kind == "moved" or not (event.is_sized or event.kind == "closed") for event in arrived
     )
     for is_now, some in ((True, arrived), (False, events)):
-        shares = sum(abs(one.percent or 100 * (one.amount is None)) for one in some) / 100
-        amounts = sum(abs((one.amount or 0) * one.share) for one in some)
+        shares = sum(abs(event.percent or 100 * (event.amount is None)) for event in some) / 100
+        amounts = sum(abs((event.amount or 0) * event.share) for event in some)
         if some:
             room = {"share": _ROOM * shares, "amount": _ROOM * amounts + year * vouches}
             yield {"is_now": is_now, **room}
@@ -146,8 +146,8 @@ def _issued(follower: Follower, table: Table, rows: Frame) -> Frame:
 
 
 def _pending(renames: Sequence[Rename], had: Sequence[Rename]) -> list[Rename]:
-    done = {(one.old, one.new) for one in had}
-    return [one for one in renames if (one.old, one.new) not in done]
+    done = {(rename.old, rename.new) for rename in had}
+    return [rename for rename in renames if (rename.old, rename.new) not in done]
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ class Results:
     @cached_property
     def _identities(self) -> dict[str, pa.Array]:
         labels = zip(
-            *((one.combo.name, *one.combo.stored_labels) for one in self.each), strict=True
+            *((result.combo.name, *result.combo.stored_labels) for result in self.each), strict=True
         )
         columns = (pa.array(column, TEXT) for column in labels)
         return dict(zip(["combo", *self.layout.stored_labels], columns, strict=True))

@@ -57,7 +57,7 @@ class SmallTablesOnDriver(Runtime):
     def sql(self, query: str, **frames: Frame) -> Frame:
         if not any(map(_is_on_spark, frames.values())):
             return self._driver.sql(query, **frames)
-        return self._spark.sql(query, **{name: self._sent(one) for name, one in frames.items()})
+        return self._spark.sql(query, **{name: self._sent(frame) for name, frame in frames.items()})
 
     @contextmanager
     def passing(self) -> Iterator[None]:

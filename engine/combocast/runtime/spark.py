@@ -68,8 +68,8 @@ class SparkRuntime(Runtime):
         guessed = self._spark.read.parquet(literal)
         names = partition_names(location, [unquote(uri) for uri in guessed.inputFiles()])
         fields = [
-            StructField(one.name, StringType()) if one.name in names else one
-            for one in guessed.schema
+            StructField(field.name, StringType()) if field.name in names else field
+            for field in guessed.schema
         ]
         return self._spark.read.schema(StructType(fields)).parquet(literal)
 
@@ -121,7 +121,7 @@ class SparkRuntime(Runtime):
     def fits_in(self, frame: Frame, most_bytes: int) -> bool:
         """Whether it would be so small in memory. Of a large frame, only the start is read."""
         schema = self.schema(frame)
-        texts = [one.name for one in schema if one.type == pa.string()]
+        texts = [field.name for field in schema if field.type == pa.string()]
         lengths = [f"coalesce(octet_length({_quoted(name)}), 0)" for name in texts]
         sizes = frame.selectExpr(f"{' + '.join([f'{8 * len(schema)}L', *lengths])} AS size")
         first = sizes.limit(most_bytes // (8 * len(schema)) + 1)

@@ -30,7 +30,7 @@ FORECAST_ACCURACY = Table(
         "model_error": NUMBER,
         "naive_error": NUMBER,
         "value_added": NUMBER,
-        **{one.within: FLAG for one in INTERVALS},
+        **{interval.within: FLAG for interval in INTERVALS},
         "is_superseded": FLAG,
         "events": TEXT,
         "event_amount": NUMBER,

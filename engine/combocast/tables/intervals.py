@@ -39,9 +39,9 @@ INTERVALS = (Interval(80), Interval(95))  # narrowest first
 
 # The columns with their types, from the lowest bound to the highest.
 BOUNDS = dict.fromkeys(
-    [*(one.low for one in reversed(INTERVALS)), *(one.high for one in INTERVALS)], NUMBER
+    [*(interval.low for interval in reversed(INTERVALS)), *(one.high for one in INTERVALS)], NUMBER
 )
-_LEVELS = sorted(level for one in INTERVALS for level in one.levels)
+_LEVELS = sorted(level for interval in INTERVALS for level in interval.levels)
 
 
 def bound_columns(distribution: Distribution, point: Floats) -> dict[str, Floats]:

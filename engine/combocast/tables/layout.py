@@ -148,7 +148,7 @@ class Layout:
 
 def stored_columns(columns: Sequence[Column], earlier: Iterable[Column]) -> list[Column]:
     """Name the columns so that each fits beside those that an earlier version stored."""
-    known = {(one.name, one.kind): one.stored for one in earlier}
+    known = {(column.name, column.kind): column.stored for column in earlier}
     taken = {*RESERVED, *(stored.lower() for stored in known.values())}
     named = []
     for column in columns:

@@ -101,7 +101,7 @@ def _notes(intake: Intake) -> str:
 
 def _time(settings: Settings, data: Input, series: int, workers: int) -> str:
     seconds = seconds_for(settings, data.layout, series, data.profile.span, workers)
-    unit, length = next(one for one in _UNITS.items() if seconds >= 3 * one[1])
+    unit, length = next(unit for unit in _UNITS.items() if seconds >= 3 * unit[1])
     untimed = {"the LLM's": settings.llm, "the foundation models'": settings.foundation_models}
     more = " and ".join(name for name, is_used in untimed.items() if is_used)
     span = f"roughly {seconds / length:,.0f} {unit} on {counted(workers, 'core')}"

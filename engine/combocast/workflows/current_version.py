@@ -28,10 +28,10 @@ def make_current(job: Job) -> tuple[Job, list[str]]:
     """
     runtime, run = job.runtime, job.run
     line = earlier_runs(runtime, run)
-    kept = {job.version, *(one.agent_version for one in line)}
-    published = [one for one in all_runs(runtime) if one.is_complete]
-    withdrawn = [one for one in published if one.agent_version not in kept]
-    restored = [one for one in line if one.status == "withdrawn"]
+    kept = {job.version, *(earlier.agent_version for earlier in line)}
+    published = [other for other in all_runs(runtime) if other.is_complete]
+    withdrawn = [other for other in published if other.agent_version not in kept]
+    restored = [earlier for earlier in line if earlier.status == "withdrawn"]
     is_new = run.status in ("running", "held")
 
     if run.kind == "update" or ((withdrawn or restored) and runtime.exists(FORECAST_ACCURACY.name)):
@@ -42,11 +42,11 @@ def make_current(job: Job) -> tuple[Job, list[str]]:
     save_runs(
         runtime,
         run := run.marked("complete"),
-        *(one.marked("complete") for one in restored),
-        *(one.marked("withdrawn") for one in withdrawn),
+        *(earlier.marked("complete") for earlier in restored),
+        *(later.marked("withdrawn") for later in withdrawn),
     )
 
-    versions = some([f"version {one.agent_version}" for one in withdrawn], shown=10)
+    versions = some([f"version {later.agent_version}" for later in withdrawn], shown=10)
     changes = {
         "Withdrawn": versions and f"{versions}; `combocast publish` can bring any back",
         "Dropped": _dropped_overrides(job, published[-1]) if published else "",

@@ -168,7 +168,7 @@ def _count_skipped(runtime: Runtime, settings: Settings, data: Input, events: Ev
 
 def _rows_in_doubt(runtime: Runtime, settings: Settings, data: Input, events: Events) -> Frame:
     """A combo with a value in the last period is never skipped, unless a constraint hides it."""
-    is_constrained = any(one.event.kind == "constrained" for one in events.placed)
+    is_constrained = any(placed.event.kind == "constrained" for placed in events.placed)
     if is_constrained or settings.exclude_periods or settings.constrained_variable:
         return data.frame
     last = literal(Calendar.of_starts(data.layout.frequency).dates(data.layout.end))
@@ -186,6 +186,6 @@ def _skips(
 ) -> Iterator[Block]:
     task = settings.task
     combos = combos_from_rows(rows, layout, settings, events)
-    reasons = [f"{one.name}: {why}" for one in combos if (why := reason_to_skip(one, task))]
+    reasons = [f"{combo.name}: {why}" for combo in combos if (why := reason_to_skip(combo, task))]
     if reasons:
         yield {"skipped": len(reasons), "example": min(reasons)}

@@ -50,23 +50,23 @@ def label(
 
 def _give(runtime: Runtime, text: str, version: VersionName | None, move: bool) -> None:
     number, labels = stored_run(runtime, version).agent_version, all_labels(runtime)
-    taken = next((one for one in labels if one.is_called(text)), None)
+    taken = next((known for known in labels if known.is_called(text)), None)
     if taken and taken.agent_version != number and not move:
         raise UserError(
             f"Version {taken.agent_version} already has the label {quoted(taken.label)}. To move "
             f"it to version {number}, add --move (in Python, move=True)."
         )
     if not taken or (taken.agent_version, taken.label) != (number, text):
-        others = [one for one in labels if one != taken]
+        others = [known for known in labels if known != taken]
         save_labels(runtime, [*others, Label(number, text, datetime.now(UTC))])
 
 
 def _remove(runtime: Runtime, text: str) -> None:
     gone = find_label(runtime, text)
-    save_labels(runtime, [one for one in all_labels(runtime) if one != gone])
+    save_labels(runtime, [known for known in all_labels(runtime) if known != gone])
 
 
 def _listed(runtime: Runtime) -> pd.DataFrame:
     runs = {run.agent_version: run.model_dump() for run in all_runs(runtime)}
-    rows = [runs[one.agent_version] | asdict(one) for one in all_labels(runtime)]
+    rows = [runs[known.agent_version] | asdict(known) for known in all_labels(runtime)]
     return pd.DataFrame(rows, columns=_LISTED)

@@ -174,8 +174,8 @@ class _Replay:
         notes = written_by(origin, self._intake.job_notes.notes, layout)
 
         def intake_with(statements: Sequence[Statement]) -> Intake:
-            events = [x for x in statements if x.kind != "override"]
-            overrides = [x for x in statements if x.kind == "override"]
+            events = [statement for statement in statements if statement.kind != "override"]
+            overrides = [statement for statement in statements if statement.kind == "override"]
             with muted():
                 return intake_of(
                     scratch, "iterate", placer, Told(events, overrides, (), None), notes

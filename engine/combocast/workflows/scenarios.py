@@ -86,7 +86,7 @@ def _stored_events(job: Job, names: Names) -> Events:
     placements, heirs = [], defaultdict[Event, list[Keys]](list)
     for row in rows:
         dates = row["start_date"], row["end_date"], row["moved_to"]
-        first, last, to = (x and int(periods_of(x, job.layout.frequency)) for x in dates)
+        first, last, to = (day and int(periods_of(day, job.layout.frequency)) for day in dates)
         event = Event(row["kind"], row["name"], first, last, row["percent"], row["amount"], to)
         event, keys = replace(event, is_spread=bool(row["is_spread"])), keys_named(row["combo"])
         if len(leaves := members[keys]) < row["combos"]:  # it followed a rename to several series

@@ -42,7 +42,7 @@ class Closing(Arguments):
     @field_validator("remark")
     @classmethod
     def _is_one_plain_line(cls, text: str) -> str:
-        return " ".join("".join(x if x.isprintable() else " " for x in text).split())
+        return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
 class Conclusion(Closing):

@@ -53,9 +53,9 @@ _SHARES = {
 
 def is_quoted(quote: str, text: str) -> bool:
     """Whatever the case, spacing and marks. An ellipsis may stand for words left out."""
-    pieces, whole = [_bare(one) for one in re.split(r"\.{3}|…", quote)], _bare(text)
-    is_long = max(len(one.encode()) for one in pieces) >= _LEAST_QUOTED
-    return is_long and all(one in whole for one in pieces)
+    pieces, whole = [_bare(piece) for piece in re.split(r"\.{3}|…", quote)], _bare(text)
+    is_long = max(len(piece.encode()) for piece in pieces) >= _LEAST_QUOTED
+    return is_long and all(piece in whole for piece in pieces)
 
 
 def _bare(text: str) -> str:
@@ -71,13 +71,13 @@ def _folded(text: str) -> str:
 def doubt_about_dates(dates: Collection[date], quote: str, text: str, written: date) -> str | None:
     """Words such as "next spring" cannot be checked, but a slip of the year or month can."""
     if not all(
-        abs((one - written).days) <= _FURTHEST_DAYS or str(one.year) in text for one in dates
+        abs((day - written).days) <= _FURTHEST_DAYS or str(day.year) in text for day in dates
     ):
         return "A date is over two years from the note's, in a year that the note does not name."
     named = {_MONTHS[word] for word in re.findall(r"\w+", quote) if word in _MONTHS}
     named |= set(map(int, _ISO_MONTH.findall(quote)))
     if named and not any(
-        (one.month - month) % 12 in (0, 1, 11) for one in dates for month in named
+        (day.month - month) % 12 in (0, 1, 11) for day in dates for month in named
     ):
         return "Its dates are not in or next to a month that the quote names."
     return None
@@ -100,8 +100,8 @@ def _percents(quote: str) -> list[float]:
     """As written, as what is left, as a multiple, or from two figures such as two prices."""
     figures, shares = _figures(quote), _shares(quote)
     found = [*figures, *shares]
-    found += [abs(100 - one) for one in found]
-    found += [100 * abs(one - 1) for one in figures]
+    found += [abs(100 - number) for number in found]
+    found += [100 * abs(figure - 1) for figure in figures]
     found += [count * share for count in figures for share in shares]
     for first, second in permutations(filter(None, figures), 2):
         found += [100 * first / second, 100 * abs(first / second - 1), (first + second) / 2]
@@ -117,14 +117,14 @@ def has_amount(quote: str, amount: float) -> bool:
 
 
 def _is_among(size: float, found: list[float]) -> bool:
-    return any(isclose(size, one, rel_tol=_TOLERANCE) for one in found)
+    return any(isclose(size, number, rel_tol=_TOLERANCE) for number in found)
 
 
 def _figures(quote: str) -> list[float]:
     text = _folded(_DATE.sub("", quote))
-    written = [one for digits in _NUMBER.findall(text) for one in _readings(digits)]
+    written = [number for digits in _NUMBER.findall(text) for number in _readings(digits)]
     spelt = [_WORDS[word] for word in re.findall(r"\w+", text) if word in _WORDS]
-    numerals = [unicodedata.numeric(one, 0.0) for one in quote if not one.isdecimal()]
+    numerals = [unicodedata.numeric(letter, 0.0) for letter in quote if not letter.isdecimal()]
     return [*written, *spelt, *filter(None, numerals)]
 
 

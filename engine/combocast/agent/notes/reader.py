@@ -84,8 +84,8 @@ class Reader(NotesChat):
             **context.about,
             **self._index.overview(),
             "known_events": [
-                {"series": self._index.name_of(one.keys), **context.describe(one)}
-                for one in self.known
+                {"series": self._index.name_of(proposal.keys), **context.describe(proposal)}
+                for proposal in self.known
             ],
             "notes": self.numbered_notes(),
         }
@@ -107,9 +107,9 @@ class Reader(NotesChat):
         calendar, end = self.context.calendar, self.context.end
         require_evidence(claim, note, calendar, end)
         return [
-            one
+            proposal
             for keys in dict.fromkeys(map(self._keys, claim.series))
-            for one in proposals_from(claim, note, keys, calendar, end, claim.like)
+            for proposal in proposals_from(claim, note, keys, calendar, end, claim.like)
         ]
 
     def judge(self, conclusion: Conclusion) -> Reading:
@@ -137,7 +137,7 @@ def in_batches(
     """In their order, each as much as one chat takes."""
     batch: list[Note] = []
     for note in notes:
-        length = sum(len(one.text) for one in (*batch, note))
+        length = sum(len(member.text) for member in (*batch, note))
         if len(batch) == most or (batch and length > characters):
             yield batch
             batch = []

@@ -180,8 +180,8 @@ class Review(NotesChat):
             raise ToolError("Give your reason in `remark`.")
         change = self._view.change_to(figures, self._series.side(self.context.negative_forecast))
         # Whatever it is told, it may repeat an override that is added to the forecast.
-        for x in (x for x in self._papers.overrides if x.kind != "value"):
-            change[x.first - kept.origin - 1 : x.last - kept.origin] = 0
+        for override in (x for x in self._papers.overrides if x.kind != "value"):
+            change[override.first - kept.origin - 1 : override.last - kept.origin] = 0
         if not change.any():
             return kept
         was, added = tuple(self._view.forecast.tolist()), tuple(change.tolist())
@@ -228,7 +228,7 @@ class Review(NotesChat):
         earlier = [
             one for one in self._standing if one.kind == "level_change" and one.first < first
         ]
-        pause = [one.first for one in self._standing if _is_a_pause(one, series.end)]
+        pause = [event.first for event in self._standing if _is_a_pause(event, series.end)]
         if forecast is None or pause or first <= series.end:
             since, span = min(first, series.end + 1, *pause), series.frequency.spans.level
             before = series.until(since - 1).observed[-span:]
@@ -237,14 +237,14 @@ class Review(NotesChat):
         else:
             lasting = {one.first for one in earlier}
             shown = [x for x in series.events if x.kind == "level_change" and x.first in lasting]
-            others = {one.name for one in series.events if one not in shown}
+            others = {event.name for event in series.events if event not in shown}
             parts = self._outcome.components
             ahead = forecast - sum(parts[name] for name in others & parts.keys())
             covered = ahead[first - series.end - 1 : None if last is None else last - series.end]
             level = float(np.mean(covered if len(covered) else ahead))
-            pending = [one for one in earlier if one.first not in {x.first for x in shown}]
-        for one in sorted(pending, key=lambda one: one.first):
-            level = level * (1 + (one.percent or 0) / 100) + (one.amount or 0)
+            pending = [one for one in earlier if one.first not in {event.first for event in shown}]
+        for event in sorted(pending, key=lambda one: one.first):
+            level = level * (1 + (event.percent or 0) / 100) + (event.amount or 0)
         return level
 
     @property

@@ -17,7 +17,7 @@ class Feature:
 
 def varying(features: Iterable[Feature], length: int) -> list[Feature]:
     """Those that change within the first `length` periods: nothing is learned from the rest."""
-    return [one for one in features if varies(one.values[:length])]
+    return [feature for feature in features if varies(feature.values[:length])]
 
 
 def varies(values: Floats) -> bool:

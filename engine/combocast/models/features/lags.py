@@ -30,7 +30,7 @@ class LagTable:
                 "periods of history: use shorter ones"
             )
         past = [f"lag{lag}" for lag in lags] + [f"rolling_mean{size}" for size in windows]
-        self.past_width, self.names = len(past), past + [one.name for one in features]
+        self.past_width, self.names = len(past), past + [feature.name for feature in features]
         transforms = {1: [RollingMean(size) for size in windows]}
         self._flow = MLForecast({}, freq=1, lags=lags, lag_transforms=transforms)
         # One more row gives the past of the first step.

@@ -19,7 +19,7 @@ from combocast.models.protocols import Problem
 def external_features(problem: Problem) -> list[Feature]:
     """The regressors and holidays that the recipe names, less those that never vary."""
     screen = Screen(problem)
-    features = [one for name in problem.recipe.regressors for one in screen.features(name)]
+    features = [feature for name in problem.recipe.regressors for feature in screen.features(name)]
     return features + (holiday_features(problem) if problem.recipe.holidays else [])
 
 
@@ -41,14 +41,14 @@ class Screen:
 
     def features(self, name: str) -> list[Feature]:
         lag = 0 if self._problem.regressors[name].known else self.link(name).lag
-        return varying((_lagged(one, lag) for one in self._encoded(name)), self._length)
+        return varying((_lagged(feature, lag) for feature in self._encoded(name)), self._length)
 
     def link(self, name: str) -> Link:
         lags = [0] if self._problem.regressors[name].known else self._lags()
-        trials = [(lag, _lagged(one, lag)) for one in self._encoded(name) for lag in lags]
+        trials = [(lag, _lagged(feature, lag)) for feature in self._encoded(name) for lag in lags]
         if not trials:
             return Link(lags[0], 0.0, significant=False)
-        columns = [self._problem.y, *(one.values[: self._length] for _, one in trials)]
+        columns = [self._problem.y, *(feature.values[: self._length] for _, feature in trials)]
         rest = self._unexplained(np.column_stack(columns))
         correlations = rest[:, 0] @ rest[:, 1:]
         best = int(np.abs(correlations).argmax())
@@ -74,7 +74,7 @@ class Screen:
         harmonics = min(self._length // 6, 6)
         controls = [trend(self._problem), *fourier_terms(self._problem, harmonics)]
         smoothing = fit_ridge(self._problem.y, controls).smoothing
-        columns = [np.ones(self._length), *(one.values[: self._length] for one in controls)]
+        columns = [np.ones(self._length), *(control.values[: self._length] for control in controls)]
         return smoothing, np.linalg.qr(surprises(np.column_stack(columns), smoothing))[0]
 
     def _unexplained(self, columns: Floats) -> Floats:

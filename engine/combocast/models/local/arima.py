@@ -92,7 +92,7 @@ def _searched(problem: Problem) -> tuple[Floats, Any]:
     season, form = problem.season, problem.form
     if form and form.get("season") == season and isinstance(orders := form.get("orders"), list):
         try:
-            return _given(problem, [int(one) for one in orders], bool(form["constant"]))
+            return _given(problem, [int(order) for order in orders], bool(form["constant"]))
         except (ValueError, RuntimeError):
             pass  # the orders no longer suit the data
     quick = problem.task.effort != "thorough"

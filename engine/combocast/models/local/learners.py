@@ -126,7 +126,7 @@ nnetar = Learner(
 def boosted(problem: Problem, base: Prediction, residuals: Floats) -> Prediction:
     """`base`, plus boosted trees on what it left unexplained."""
     features = [*external_features(problem), *date_features(problem)] or [trend(problem)]
-    inputs, length = np.column_stack([one.values for one in features]), len(residuals)
+    inputs, length = np.column_stack([feature.values for feature in features]), len(residuals)
     trees = lightgbm.build(length, problem.task.seed, num_leaves=4, reg_lambda=5.0)
     trees.fit(inputs[:length], residuals)
     shares = trees.feature_importances_ / (trees.feature_importances_.sum() or 1)

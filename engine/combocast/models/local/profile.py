@@ -15,7 +15,7 @@ _USUAL_PERSISTENCE = 0.6
 @Batched
 def seasonal_profile(batch: Batch) -> Predictions:
     """Built from medians, so it keeps a sharp shape such as a rush hour, and skips odd days."""
-    season = next((round(one) for one in batch.periods if batch.length >= round(one)), 1)
+    season = next((round(period) for period in batch.periods if batch.length >= round(period)), 1)
     cycles = last_cycles(batch.y, season, tuning.PROFILE_CYCLES).swapaxes(1, 2)
     sizes = _sizes(cycles)
     shapes = _middle(cycles / np.where(sizes > 0, sizes, 1)[:, None], sizes[:, None] > 0)

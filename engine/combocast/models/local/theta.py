@@ -61,7 +61,7 @@ def _estimates(y: Floats, lines: _Lines) -> tuple[Floats, Floats, Floats]:
     left = np.exp(np.maximum(np.log1p(-rates) * lines.counts, -100))
     trends = _trend(lines.counts, lines.means, lines.slopes, rates, left)
     start, misses, trends = left[scored], y[:, _WARM_UP:] - levels[scored], trends[scored]
-    firsts = [_slopes(one, start) for one in (misses, trends)]
+    firsts = [_slopes(part, start) for part in (misses, trends)]
     misses -= firsts[0] * start
     trends -= firsts[1] * start
     shares = _slopes(misses, trends).clip(0, _MOST_SHARE)

@@ -41,14 +41,14 @@ def surprises(columns: Floats, smoothing: float) -> Floats:
 
 def fit_ridge(y: Floats, features: Sequence[Feature]) -> Ridge:
     """Each group of features earns its own penalty, so one that explains nothing fades out."""
-    raw = np.column_stack([np.ones(len(y)), *(one.values[: len(y)] for one in features), y])
+    raw = np.column_stack([np.ones(len(y)), *(feature.values[: len(y)] for feature in features), y])
     centres, spreads = raw.mean(axis=0), raw.std(axis=0)
     centres[0], spreads[spreads == 0] = 0, 1
     table = (raw - centres) / spreads
     grams = {rate: _gram(surprises(table, rate)) for rate in tuning.RIDGE_SMOOTHINGS}
     penalties = np.append(_FREE, np.ones(len(features)))
     smoothing = min(grams, key=lambda rate: _deviance(grams[rate], penalties, len(y)))
-    groups = np.unique([one.group for one in features], return_inverse=True)[1]
+    groups = np.unique([feature.group for feature in features], return_inverse=True)[1]
     weights = _learn_penalties(grams[smoothing], penalties, groups, len(y))
     return Ridge(features, weights[1:] * spreads[-1] / spreads[1:-1], smoothing)
 

@@ -20,7 +20,7 @@ _BATCH = 64  # combos, each with all of its origins
 
 
 def foundation_stage(job: Job, work: Work) -> None:
-    models = [one for one in panel_models(work.task) if not isinstance(one, BuiltInModel)]
+    models = [model for model in panel_models(work.task) if not isinstance(model, BuiltInModel)]
     for number, model in enumerate(models, 1):
         if not (combos := job.count(WAITING, of=f"CASE WHEN models_run < {number} THEN 1 END")):
             continue

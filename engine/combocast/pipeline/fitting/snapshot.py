@@ -38,7 +38,7 @@ def snapshot(job: Job, data: Input, events: Events) -> None:
 
 
 def store_events(job: Job, events: Events) -> None:
-    records = [event_record(one, job.layout.calendar) for one in events.placements]
+    records = [event_record(placement, job.layout.calendar) for placement in events.placements]
     if records or job.count(EVENTS):
         job.write(EVENTS, pa.Table.from_pylist(records, EVENTS.schema(job.layout)))
 
@@ -54,9 +54,9 @@ def series_with(job: Job, events: Events) -> Frame:
 def _with_siblings(job: Job, rows: Frame, events: Events) -> Frame:
     """Each launch gets a copy of the rows of those that it is like."""
     pairs = [
-        {"_launch": combo_name(one.keys), LIKE: combo_name(keys)}
-        for one in events.launches
-        for keys in one.sources
+        {"_launch": combo_name(launch.keys), LIKE: combo_name(keys)}
+        for launch in events.launches
+        for keys in launch.sources
     ]
     if not pairs:
         return rows

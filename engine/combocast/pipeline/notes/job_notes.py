@@ -53,7 +53,7 @@ class JobNotes:
 
     @cached_property
     def admitted(self) -> list[Proposal]:
-        return [one for one in self._unstated if one.id not in self.refusals]
+        return [proposal for proposal in self._unstated if proposal.id not in self.refusals]
 
     @property
     def applied(self) -> list[Proposal]:
@@ -87,9 +87,9 @@ class JobNotes:
 
     def statuses(self) -> dict[Proposal, Status]:
         statuses: dict[Proposal, Status] = {
-            one: "stated" if one.id in self.checker.by_handle else "withdrawn"
+            proposal: "stated" if proposal.id in self.checker.by_handle else "withdrawn"
             for reading in self.readings
-            for one in reading.proposals
+            for proposal in reading.proposals
         }
         statuses |= dict.fromkeys(standing(self.readings), "stated")
         statuses |= dict.fromkeys(self._unstated, "refused")
@@ -134,13 +134,13 @@ class JobNotes:
 
     @cached_property
     def for_reader(self) -> list[Note]:
-        read = {one for reading in self.readings for one in reading.notes}
+        read = {note for reading in self.readings for note in reading.notes}
         return [note for note in self.notes if note.id not in read and note not in self.filed]
 
     @cached_property
     def for_reviews(self) -> dict[str, list[Note]]:
         """By combo, those that it has yet to read."""
-        read = {(one.combo, note) for one in self.readings for note in one.notes}
+        read = {(reading.combo, note) for reading in self.readings for note in reading.notes}
         read_at_all = {note for _, note in read}
         routed: dict[str, list[Keys]] = defaultdict(list)
         for route in (route for reading in self.readings for route in reading.routes):

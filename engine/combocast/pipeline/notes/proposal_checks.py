@@ -34,13 +34,13 @@ class ProposalChecker:
         """People's events, in the form in which a chat is told of any."""
         return [
             Proposal(
-                id=handle_of(one.statement),
-                keys=one.keys,
-                **{name: getattr(one.event, name) for name in _SHARED},
-                like=one.statement.source,
-                reason=one.statement.reason,
+                id=handle_of(placement.statement),
+                keys=placement.keys,
+                **{name: getattr(placement.event, name) for name in _SHARED},
+                like=placement.statement.source,
+                reason=placement.statement.reason,
             )
-            for one in self.events.placements
+            for placement in self.events.placements
         ]
 
     def is_stated(self, proposal: Proposal) -> bool:
@@ -75,9 +75,9 @@ class ProposalChecker:
         withdrawn: Sequence[Proposal],
     ) -> list[Proposal]:
         """With the first argument given, it is a chat's `Vet`."""
-        made, gone = _linked(made, withdrawn), {one.id for one in withdrawn}
-        others = [*(one for one in admitted if one.id not in gone), *accepted]
-        if not (new := [one for one in made if not self.is_stated(one)]):
+        made, gone = _linked(made, withdrawn), {proposal.id for proposal in withdrawn}
+        others = [*(proposal for proposal in admitted if proposal.id not in gone), *accepted]
+        if not (new := [proposal for proposal in made if not self.is_stated(proposal)]):
             raise ToolError(
                 "A person has stated this already. If a note corrects it, withdraw theirs."
             )
@@ -93,7 +93,7 @@ class ProposalChecker:
         objections = self._overridden([one for one in new if not one.replaces], [*others, *new])
         doubted = [old for old in withdrawn if old.objection]
         objections |= {x.id: old.objection for x in new for old in doubted if old.id in x.replaces}
-        return [replace(one, objection=objections.get(one.id, "")) for one in made]
+        return [replace(proposal, objection=objections.get(proposal.id, "")) for proposal in made]
 
     def _overridden(self, new: Sequence[Proposal], every: Sequence[Proposal]) -> dict[str, str]:
         """By id, those that an override may hold already, in whatever period. Only its author can
@@ -105,7 +105,7 @@ class ProposalChecker:
             return {}
         names = self.with_proposals(every)[1].names
         with self._lock:
-            targets = names.targets([*(x.who for x in due), *(x.keys for x in ahead)])
+            targets = names.targets([*(override.who for override in due), *(x.keys for x in ahead)])
         leaves = {who: {leaf for x in targets[who] for leaf in x.leaves} for who in targets}
         return {
             event.id: f"The override {override.id} on {override.combo} may hold it already, and "
@@ -119,8 +119,8 @@ class ProposalChecker:
     def refusals(self, proposals: Sequence[Proposal]) -> dict[str, str]:
         """By id. What once held may not on today's input, or beside today's events."""
         facts: dict[str, list[Proposal]] = defaultdict(list)
-        for one in sorted(proposals, key=lambda one: one.kind not in ("renamed", "launch")):
-            facts[one.id].append(one)
+        for proposal in sorted(proposals, key=lambda one: one.kind not in ("renamed", "launch")):
+            facts[proposal.id].append(proposal)
         accepted: list[Proposal] = []
         # Corrections are tried last, since the others must stand whether or not they are accepted.
         corrections = [name for name in facts if self.corrected_by(facts[name][0])]
@@ -128,7 +128,7 @@ class ProposalChecker:
         refused, waiting = {}, [ids for ids in (corrections, others) if ids]
         while waiting:  # by halves, since most are sound and each trial places them all
             ids = waiting.pop()
-            some = [one for name in ids for one in facts[name]]
+            some = [proposal for name in ids for proposal in facts[name]]
             if not (fault := self._fault([*accepted, *some])):
                 accepted += some
             elif len(ids) == 1:
@@ -197,6 +197,6 @@ def _includes(keys: Keys, others: Keys) -> bool:
 
 def _repeats(one: Proposal, other: Proposal) -> bool:
     """Two orders of different sizes may well fall in one month."""
-    sizes = {(x.percent, x.amount) for x in (one, other)}
+    sizes = {(proposal.percent, proposal.amount) for proposal in (one, other)}
     overlaps = _is_like(one, other) and share_a_leaf(one.keys, other.keys)
     return overlaps and (len(sizes) == 1 or (None, None) in sizes)

@@ -67,7 +67,7 @@ def _read(runtime: Runtime, job_notes: JobNotes) -> JobNotes:
             waiting[:0] = [notes[:half], notes[half:]]  # a filter may object to just one
         elif result.trouble:
             failures += 1
-            warn(f"The LLM did not read {some([one.source for one in notes])}: {result.trouble}")
+            warn(f"The LLM did not read {some([note.source for note in notes])}: {result.trouble}")
         else:
             failures = 0
     warn_of_refusals(job_notes.fresh)
@@ -76,7 +76,7 @@ def _read(runtime: Runtime, job_notes: JobNotes) -> JobNotes:
 
 def _is_spent(job_notes: JobNotes) -> bool:
     budget = job_notes.settings.token_budget
-    return budget is not None and sum(one.tokens for one in job_notes.fresh) >= budget
+    return budget is not None and sum(reading.tokens for reading in job_notes.fresh) >= budget
 
 
 def warn_of_refusals(held: Sequence[ChatResult]) -> None:
@@ -97,9 +97,9 @@ def _warn_of_unknown_keys(job_notes: JobNotes) -> None:
 def store_readings(job: Job, job_notes: JobNotes) -> None:
     """Before the snapshot, which marks a version as begun."""
     if (job_notes.readings or job_notes.retried) and not job.count(SERIES):
-        held = {f"notes {number}": [one] for number, one in enumerate(job_notes.fresh, 1)}
+        held = {f"notes {number}": [reading] for number, reading in enumerate(job_notes.fresh, 1)}
         held |= job_notes.retried
-        new = {one.reading for one in job_notes.fresh}
+        new = {reading.reading for reading in job_notes.fresh}
         carried = carried_on([reading for reading in job_notes.readings if reading not in new])
         job.write(READINGS, reading_rows(held, list(_as_renamed(job, job_notes, carried))))
         if job_notes.fresh:
@@ -111,7 +111,7 @@ def _as_renamed(job: Job, job_notes: JobNotes, readings: Sequence[Reading]) -> I
     renames = job_notes.placed[1].names.renames
     had = renames_by_version(job)[job.run.follows or 0] if renames else []
     done = {(rename.old, rename.new) for rename in had}
-    renames = [x for x in renames if (x.old, x.new) not in done]
+    renames = [rename for rename in renames if (rename.old, rename.new) not in done]
     router, mergers = Router(renames), {rename.new for rename in renames if rename.is_merged}
     for reading in readings:
         if reading.combo is None:

@@ -117,5 +117,5 @@ def _steps(result: ComboResult) -> Iterator[Block]:
     yield {
         "date": result.combo.series.dates_ahead(horizon),
         "horizon": np.arange(1, horizon + 1),
-        **{name: np.zeros(horizon) if x is None else x for name, x in made.items()},
+        **{name: np.zeros(horizon) if values is None else values for name, values in made.items()},
     }

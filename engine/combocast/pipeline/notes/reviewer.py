@@ -107,10 +107,10 @@ def _cases(job: Job, wave: Mapping[int, Due], batches: int) -> Frame:
 def _in_periods(overrides: Sequence[Override], end: int) -> Iterator[Overridden]:
     """A row's steps are told together."""
     rows = defaultdict(list)
-    for x in overrides:
-        sizes = {"value": x.value, "percent": x.percent, "amount": x.amount}
+    for override in overrides:
+        sizes = {"value": override.value, "percent": override.percent, "amount": override.amount}
         size = next((kind, size) for kind, size in sizes.items() if size is not None)
-        rows[x.row, x.keys, size].append(x)
+        rows[override.row, override.keys, size].append(override)
     for (_, keys, size), steps in rows.items():
         first, last = steps[0], steps[-1]
         span = end + 1 + first.step, end + last.step + last.steps

@@ -42,7 +42,7 @@ def known_at(origin: int, statements: Sequence[Statement], layout: Layout) -> li
         if statement.kind in (*_TIMELESS, "override"):
             return statement.kind in _TIMELESS
         dates = filter(None, (statement.start, statement.end, statement.to))
-        return all(periods_in(x, layout.calendar)[-1] <= origin for x in dates if x != NEVER)
+        return all(periods_in(day, layout.calendar)[-1] <= origin for day in dates if day != NEVER)
 
     return list(filter(is_known, statements))
 

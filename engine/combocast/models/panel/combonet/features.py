@@ -50,7 +50,7 @@ class Features:
         for name, rows in level.alternatives(self._ahead).items():
             self.alternatives[name] = rows * self._stretch
         naive = window.naive_forecasts(steps)
-        self.alternatives["naive"] = np.array([one - self.plain for one in naive])
+        self.alternatives["naive"] = np.array([forecast - self.plain for forecast in naive])
 
     @property
     def unit(self) -> Floats:

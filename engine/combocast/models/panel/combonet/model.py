@@ -49,8 +49,8 @@ class Outlook:
 
     @classmethod
     def of(cls, features: Features, precision: type = np.float32) -> Self:
-        inputs: list[Array] = [one.astype(precision, order="C") for one in features.inputs()]
-        quantiles, mean = (one.T for one in forward(np, weights(), inputs))
+        inputs: list[Array] = [array.astype(precision, order="C") for array in features.inputs()]
+        quantiles, mean = (output.T for output in forward(np, weights(), inputs))
         quantiles = quantiles[MEDIAN] + (quantiles - quantiles[MEDIAN]) * features.widening
         # Those of a window that was turned over come back in reverse.
         return cls(np.sort(features.amounts(quantiles), axis=0), features.amounts(mean))
@@ -62,7 +62,7 @@ class Outlook:
         blocks = (histories[first : first + size] for first in range(0, len(histories), size))
         parts = [cls.of(_features(block, horizon), precision) for block in blocks]
         return cls(
-            np.dstack([one.quantiles for one in parts]), np.hstack([one.mean for one in parts])
+            np.dstack([part.quantiles for part in parts]), np.hstack([part.mean for part in parts])
         )
 
     def quantile(self, level: float) -> Floats:

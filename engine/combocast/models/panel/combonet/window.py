@@ -67,7 +67,7 @@ class Window:
             "zero_share": averages(self.values == 0, self.seen, 1.0, 4.0, 16.0, 100.0),
             "repeat_share": averages(moves == 0, paired, 4.0, 32.0),
             "negative_share": averages(self.values < 0, self.seen, 32.0),
-            "pause": np.log1p([one.argmax(axis=0) for one in pauses]),
+            "pause": np.log1p([pause.argmax(axis=0) for pause in pauses]),
         }
 
 

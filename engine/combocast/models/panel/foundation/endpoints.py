@@ -83,7 +83,7 @@ class TimeGPT(Remote):
 
         history, steps = contexts[0].history, contexts[0].steps
         is_long = steps > history.frequency.timegpt_long_horizon
-        regressors = {column_of(name): one for name, one in history.regressors.items()}
+        regressors = {column_of(name): regressor for name, regressor in history.regressors.items()}
         model = "timegpt-1-long-horizon" if is_long else "timegpt-1"
         past, future = tables_of(contexts)
         try:

@@ -91,7 +91,7 @@ def tables_of(contexts: Sequence[Context]) -> tuple[pd.DataFrame, pd.DataFrame |
     rows = pd.concat([_rows(*pair) for pair in enumerate(contexts)], ignore_index=True)
     is_past = rows["y"].notna()
     regressors = contexts[0].history.regressors
-    known = [column_of(name) for name, one in regressors.items() if one.known]
+    known = [column_of(name) for name, regressor in regressors.items() if regressor.known]
     return rows[is_past], rows.loc[~is_past, ["unique_id", "ds", *known]] if known else None
 
 
@@ -112,7 +112,7 @@ def _rows(position: int, context: Context) -> pd.DataFrame:
     columns = {
         "ds": pd.Series(calendar.dates(periods).astype(str)),
         "y": pd.Series(interpolate(history.values, calendar.season)),
-        **{column_of(name): _filled(one) for name, one in history.regressors.items()},
+        **{column_of(name): _filled(regressor) for name, regressor in history.regressors.items()},
     }
     return pd.DataFrame({"unique_id": _id(position), **columns})
 

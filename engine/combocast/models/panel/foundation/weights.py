@@ -39,14 +39,14 @@ class _Weights(ABC):
         """The median; for sparse demand, whose median is zero, the mean of the quantiles."""
         histories = [context.history for context in contexts]
         # Standardised here, since the models' single precision fails on very large amounts.
-        means = np.array([[one.observed.mean()] for one in histories])
-        spreads = np.array([[one.observed.std()] for one in histories])
+        means = np.array([[history.observed.mean()] for history in histories])
+        spreads = np.array([[history.observed.std()] for history in histories])
         targets = [
-            ((one.values - mean) / (spread or 1)).astype(np.float32)
-            for one, (mean,), (spread,) in zip(histories, means, spreads, strict=True)
+            ((history.values - mean) / (spread or 1)).astype(np.float32)
+            for history, (mean,), (spread,) in zip(histories, means, spreads, strict=True)
         ]
         quantiles = self.quantiles(_loaded(self), targets, contexts).astype(float)
-        is_sparse = [[one.is_sparse] for one in histories]
+        is_sparse = [[history.is_sparse] for history in histories]
         middles = np.where(is_sparse, quantiles.mean(axis=1), np.median(quantiles, axis=1))
         return np.asarray(means + spreads * middles)
 
@@ -92,17 +92,17 @@ class Chronos2(_Weights):
     def quantiles(self, model: Any, targets: list[Any], contexts: Sequence[Context]) -> Floats:
         inputs = [_with_covariates(*pair) for pair in zip(targets, contexts, strict=True)]
         forecasts = model.predict(inputs, contexts[0].steps, batch_size=_SERIES_PER_PASS)
-        return np.concatenate([one.numpy() for one in forecasts])
+        return np.concatenate([forecast.numpy() for forecast in forecasts])
 
 
 def _with_covariates(target: Floats, context: Context) -> dict[str, Any]:
     regressors, length = context.history.regressors, len(target)
-    columns = {name: _covariate(one) for name, one in regressors.items()}
+    columns = {name: _covariate(regressor) for name, regressor in regressors.items()}
     return {
         "target": target,
-        "past_covariates": {name: one[:length] for name, one in columns.items()},
+        "past_covariates": {name: column[:length] for name, column in columns.items()},
         "future_covariates": {
-            name: one[length:] for name, one in columns.items() if regressors[name].known
+            name: column[length:] for name, column in columns.items() if regressors[name].known
         },
     }
 
@@ -116,7 +116,7 @@ class ChronosBolt(_Weights):
     def quantiles(self, model: Any, targets: list[Any], contexts: Sequence[Context]) -> Floats:
         import torch
 
-        inputs = [torch.from_numpy(one) for one in targets]
+        inputs = [torch.from_numpy(target) for target in targets]
         return np.asarray(model.predict(inputs, contexts[0].steps).numpy())
 
 

@@ -76,23 +76,23 @@ def _regressor(stacked: StackedSeries, name: str, label: str | None, is_known: b
     """Where its future is unknown, a regressor counts from a whole horizon earlier."""
     delay = np.full(0 if is_known else stacked.horizon, np.nan)
     track = stacked.stack(
-        np.append(delay, _as_numbers(one, label)) if one.known == is_known else _NOTHING
-        for one in _held(stacked.series, name)
+        np.append(delay, _as_numbers(regressor, label)) if regressor.known == is_known else _NOTHING
+        for regressor in _held(stacked.series, name)
     )
     title = name if label is None else f"{name}={label}"
     return Driver(title if is_known else f"{title}_lag{stacked.horizon}", track)
 
 
 def _held(series: list[Series], name: str) -> list[Regressor]:
-    return [one.regressors.get(name, Regressor(_NOTHING, known=False)) for one in series]
+    return [history.regressors.get(name, Regressor(_NOTHING, known=False)) for history in series]
 
 
 def _commonest_labels(series: list[Series], held: list[Regressor]) -> list[str | None]:
     """Ties go to the first seen, so that the labels' text decides nothing."""
     counts: Counter[str] = Counter()
-    for one, regressor in zip(series, held, strict=True):
+    for history, regressor in zip(series, held, strict=True):
         if regressor.labels:
-            codes = regressor.values[: len(one.values)]
+            codes = regressor.values[: len(history.values)]
             counts.update(regressor.labels[int(code)] for code in codes[~np.isnan(codes)])
     return [label for label, _ in counts.most_common(tuning.MOST_PANEL_CATEGORIES)]
 
@@ -105,7 +105,7 @@ def _as_numbers(regressor: Regressor, label: str | None) -> Floats:
 
 
 def _holidays(stacked: StackedSeries, country: str) -> Driver:
-    calendar, first = stacked.series[0].calendar, min(one.start for one in stacked.series)
+    calendar, first = stacked.series[0].calendar, min(history.start for history in stacked.series)
     years = calendar.dates([first, stacked.last_period]).astype("datetime64[Y]").astype(int) + 1970
     days = [public_holidays(country, year)[0] for year in range(years[0], years[1] + 2)]
     places = periods_of(np.concatenate(days), calendar.frequency) - first

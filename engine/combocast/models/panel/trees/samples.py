@@ -44,8 +44,8 @@ class Lineup:
 
 def _content(series: Series) -> tuple[int, bytes, list[bytes]]:
     length = len(series.values)
-    drivers = [one.values[:length] for _, one in sorted(series.regressors.items())]
-    return series.start, _bytes(series.values), [_bytes(one) for one in drivers]
+    drivers = [regressor.values[:length] for _, regressor in sorted(series.regressors.items())]
+    return series.start, _bytes(series.values), [_bytes(driver) for driver in drivers]
 
 
 def _bytes(values: Floats) -> bytes:
@@ -100,11 +100,11 @@ class StackedSeries:
         self.series, self.frequency, self.horizon = series, frequency, horizon
         self.width = frequency.network.context
         self.last_period = series[0].end + horizon
-        self._firsts = np.array([one.start for one in series])
-        self._lengths = np.array([len(one.values) - one.silence for one in series])
+        self._firsts = np.array([history.start for history in series])
+        self._lengths = np.array([len(history.values) - history.silence for history in series])
         self._spans = self.last_period - self._firsts + 1
         self._starts = np.cumsum(self._spans + self.width) - self._spans
-        self.observed = self.stack(one.values for one in series)
+        self.observed = self.stack(history.values for history in series)
 
     def stack(self, columns: Iterable[Floats]) -> Floats:
         """One column per series, each from that series' first period."""
