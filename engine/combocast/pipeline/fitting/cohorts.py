@@ -98,7 +98,9 @@ class Cohorts:
         self.left = {cohort: left for cohort, left in self.left.items() if cohort not in wave}
         batches = pa.array(range(first_batch, first_batch + len(wave)), pa.int32())
         dealt = pa.table({"cohort": pa.array(wave, pa.int64()), "batch": batches})
-        query = "SELECT * FROM {cases} JOIN {dealt} USING (cohort)"
+        # Spark applies a filter before it shuffles the series, and a join only afterwards.
+        span = f"cohort BETWEEN {min(wave, default=0)} AND {max(wave, default=0)}"
+        query = f"SELECT * FROM {{cases}} JOIN {{dealt}} USING (cohort) WHERE {span}"
         return self.job.sql(query, cases=self._cases, dealt=dealt), len(wave)
 
 
