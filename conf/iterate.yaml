@@ -1,5 +1,5 @@
 # combocast iterate conf/iterate.yaml, or spark-submit jobs/iterate.py conf/iterate.yaml
-# Relative paths start from this file's folder. docs/settings.md lists every setting.
+# Relative paths start from this file's folder. docs/usage.md leads to every setting.
 project_name: revenue
 path: out
 input_data: revenue.csv
