@@ -70,6 +70,11 @@ def test_a_users_mistake_exits_with_2_and_no_traceback(settings, capsys, overrid
     assert message in shown and "Traceback" not in shown
 
 
+def test_export_lists_the_periods_that_it_takes(settings, capsys):
+    assert main(["export", settings, "out.csv", "--period", "decade"]) == 2
+    assert "hour, day, week, month, quarter, year" in capsys.readouterr().err
+
+
 def test_a_folder_that_cannot_be_written_exits_with_1(settings, capsys):
     assert main(["iterate", settings, "--set", "path=sales.csv"]) == 1
     assert "Error:" in capsys.readouterr().err
