@@ -9,7 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from combocast.api.info import SIDE_TABLES, AgentInfo, set_agent_info, set_project_info
+from combocast.api.info import (
+    SIDE_TABLES,
+    AgentInfo,
+    set_agent_info,
+    set_project_info,
+    without_none,
+)
 from combocast.api.jobs import iterate_forecast, update_forecast
 from combocast.api.result import Result
 from combocast.core.errors import HeldError, UserError
@@ -26,7 +32,7 @@ from combocast.summaries.summary import Summary
 _FOR_A_TRIAL = {"gate": "warn", "mlflow": {"enabled": False}}
 _MOST_DRIVER_ROWS = 5_000_000
 # The first moves on with the data, and the second is stored as its periods.
-_NO_CAUSE_TO_SEARCH = ("hist_end_date", "fiscal_calendar")
+_NO_CAUSE_TO_SEARCH = {"hist_end_date", "fiscal_calendar"}
 
 
 def forecast(
@@ -87,18 +93,18 @@ def _can_be_updated(settings: Settings) -> bool:
     with open_runtime(settings) as runtime:
         if not (runs := complete_runs(runtime)):
             return False
-    before, now = runs[-1].read_settings(), settings.decisive(with_defaults=True)
-    changed = {name for name in {*before, "llm"} if before.get(name) != now.get(name)}
-    for name in filter(changed.__contains__, SUBJECT):
+    changes = runs[-1].changes(settings)
+    for name in filter(changes.__contains__, SUBJECT):
+        before, now = changes[name]
         raise UserError(
-            f"{settings.project_root} holds another forecast: its {name} is {before[name]!r}, not "
-            f"{now[name]!r}. Give another `project_name`, or overwrite=True to replace it."
+            f"{settings.project_root} holds another forecast: its {name} is {before!r}, not "
+            f"{now!r}. Give another `project_name`, or overwrite=True to replace it."
         )
-    return changed.issubset(_NO_CAUSE_TO_SEARCH)
+    return changes.keys() <= _NO_CAUSE_TO_SEARCH
 
 
 def _checked(horizon: int | None, settings: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: as_pandas(value) for name, value in settings.items() if value is not None}
+    given = {name: as_pandas(value) for name, value in without_none(settings).items()}
     if horizon is not None and "forecast_horizon" in given:
         raise UserError("horizon and forecast_horizon are one setting. Give only one of them.")
     for name in ("combo_variables", "external_regressors"):
@@ -106,10 +112,8 @@ def _checked(horizon: int | None, settings: Mapping[str, Any]) -> dict[str, Any]
             given[name] = [given[name]]
     if "combo_variables" in given:
         given["combo_variables"] = list(given["combo_variables"]) or list(NO_KEYS)
-    first = {"project_name": "forecast"} | (
-        {} if horizon is None else {"forecast_horizon": horizon}
-    )
-    return first | given
+    usual = without_none({"project_name": "forecast", "forecast_horizon": horizon})
+    return usual | given
 
 
 def _as_table(source: object) -> object:

@@ -12,12 +12,7 @@ from combocast.llm.settings import Llm
 from combocast.settings import Settings, validate_settings
 
 _ENGINES = {"local": "local", "local_machine": "local", "spark": "spark"}
-SIDE_TABLES = (
-    "events",
-    "notes",
-    "budget",
-    "attributes",
-)  # unlike settings, they may be frames
+SIDE_TABLES = ("events", "notes", "budget", "attributes")  # unlike settings, they may be frames
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ class AgentInfo:
         given |= {"engine": engine, "inner_parallel": inner_parallel or None}
         # Defaults stay unset, so that a job can tell what the user chose.
         chosen = {name: getattr(self.settings, name) for name in self.settings.model_fields_set}
-        return validate_settings(chosen | _without_none(given))
+        return validate_settings(chosen | without_none(given))
 
 
 def set_project_info(
@@ -70,7 +65,7 @@ def set_project_info(
         "weekly_to_daily": weekly_to_daily,
     }
     tables = {name: settings.pop(name, None) for name in SIDE_TABLES}
-    values = _without_none(values | settings | _attributes(tables, values))
+    values = without_none(values | settings | _attributes(tables, values))
     # Checked now, so that a mistake is reported where it was made.
     checked = validate_settings({"forecast_horizon": 1, **values})
     return ProjectInfo({**values, "path": checked.path}, tables)
@@ -99,7 +94,7 @@ def set_agent_info(
     `iterate_forecast` needs `overwrite`.
     """
     given = {"input_data": input_data, "events": events, "notes": notes, "budget": budget}
-    tables = {**project_info.tables, **_without_none(given | {"attributes": attributes})}
+    tables = {**project_info.tables, **without_none(given | {"attributes": attributes})}
     described = _attributes(tables, {**project_info.values, **settings})
     paths, frames = paths_and_frames(tables)
     values = {
@@ -112,14 +107,14 @@ def set_agent_info(
         "hist_end_date": hist_end_date,
     }
     usual = {} if tables["notes"] is None else {"llm_events": "propose"}
-    checked = validate_settings(usual | {**project_info.values, **_without_none(values | settings)})
+    checked = validate_settings(usual | {**project_info.values, **without_none(values | settings)})
     return AgentInfo(checked, frames.pop("input_data", None), frames, overwrite)
 
 
 def paths_and_frames(tables: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A path is a setting. A frame is handed to the job beside the settings."""
     paths = {name: table for name, table in tables.items() if isinstance(table, str | PathLike)}
-    return paths, _without_none({name: tables[name] for name in tables.keys() - paths})
+    return paths, without_none({name: tables[name] for name in tables.keys() - paths})
 
 
 def _attributes(tables: dict[str, object], values: Mapping[str, Any]) -> dict[str, object]:
@@ -127,7 +122,7 @@ def _attributes(tables: dict[str, object], values: Mapping[str, Any]) -> dict[st
     frame = tables["attributes"] = as_pandas(tables["attributes"])
     if not hasattr(frame, "columns"):
         tables["attributes"] = None
-        return _without_none({"attributes": frame})
+        return without_none({"attributes": frame})
     keys = values.get("combo_variables", ())
     return {"attributes": [str(name).strip() for name in frame.columns if name not in keys]}
 
@@ -136,5 +131,5 @@ def _as_list(names: str | Sequence[str] | None) -> Sequence[str] | None:
     return [names] if isinstance(names, str) else names
 
 
-def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}

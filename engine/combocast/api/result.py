@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -11,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from combocast.api.info import AgentInfo
+from combocast.api.jobs import replay_forecast
 from combocast.api.settings_file import write_settings
 from combocast.inputs.one_series import NO_KEYS
-from combocast.project.runs import stored_run
-from combocast.project.version import Version
-from combocast.runtime import open_runtime
+from combocast.project.version import Version, open_version
+from combocast.summaries.replay_summary import ReplaySummary
 from combocast.summaries.summary import Summary
 from combocast.tables.intervals import BOUNDS
 
@@ -37,9 +38,8 @@ class Result:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per series and future date, as from `get_agent_forecast`."""
-        with open_runtime(self.agent.settings) as runtime:
-            run = stored_run(runtime, self.summary.agent_version)
-            rows = Version(runtime, run).to_pandas(run.forecast_table)
+        with self._open() as version:
+            rows = version.to_pandas(version.run.forecast_table)
         return rows.drop(columns=list(NO_KEYS), errors="ignore")
 
     def plot(
@@ -56,18 +56,14 @@ class Result:
         """
         from combocast.api.plotting import plot  # matplotlib is slow to load
 
-        settings = self.agent.settings
-        with open_runtime(settings) as runtime:
-            version = Version(runtime, stored_run(runtime, self.summary.agent_version))
-            return plot(version, settings, series, limit, history)
+        with self._open() as version:
+            return plot(version, self.agent.settings, series, limit, history)
 
-    def replay(self, origins: int = 6, **options: Any) -> Any:
+    def replay(self, origins: int = 6, **options: Any) -> ReplaySummary:
         """What would have been forecast at each of the last `origins`, and how well it did.
 
         `options` are those of `replay_forecast`.
         """
-        from combocast.api.jobs import replay_forecast
-
         replayed = replay_forecast(self.agent, origins=origins, **options)
         replayed.text = "\n".join(self._lines(replayed.text))
         weakref.finalize(replayed, id, self.agent)  # keeps the tables, which it may read later
@@ -95,10 +91,13 @@ class Result:
             f"{table}<p>{escape(self._more)}</p></div>"
         )
 
+    def _open(self) -> AbstractContextManager[Version]:
+        return open_version(self.agent.settings, self.summary.agent_version)
+
     @cached_property
     def _text(self) -> str:
-        with open_runtime(self.agent.settings) as runtime:
-            findings = stored_run(runtime, self.summary.agent_version).findings
+        with self._open() as version:
+            findings = version.run.findings
         doubts = [f"The data looks wrong, so a scheduled job would hold this:\n{findings}"]
         return "\n".join([*doubts * bool(findings), *self.assumed, *self._lines(self.summary.text)])
 

@@ -13,9 +13,7 @@ from combocast.comparing.account import Account
 from combocast.comparing.compare import compare
 from combocast.comparing.explain import explain
 from combocast.core.errors import UserError
-from combocast.project.runs import stored_run
-from combocast.project.version import Version
-from combocast.runtime import open_runtime
+from combocast.project.version import open_version
 from combocast.tables import results as tables
 from combocast.tables.scenarios import SCENARIO_FORECASTS
 from combocast.tables.table import Table
@@ -33,13 +31,12 @@ def get_agent_forecast(
 
     `include_backtests` adds the blend's backtest rows, and `run_type` to tell them apart.
     """
-    with open_runtime(agent_info.settings) as runtime:
-        run = stored_run(runtime, agent_version)
-        future = Version(runtime, run).to_pandas(run.forecast_table)
+    with open_version(agent_info.settings, agent_version) as version:
+        future = version.to_pandas(version.run.forecast_table)
         if not include_backtests:
             return future
-        past = Version(runtime, run).to_pandas(tables.BACKTESTS, "is_best")
-    keys = future.iloc[:, 1 : 2 + len(run.read_layout().labels)].drop_duplicates()
+        past = version.to_pandas(tables.BACKTESTS, "is_best")
+    keys = future.iloc[:, 1 : 2 + len(version.layout.labels)].drop_duplicates()
     past = keys.merge(past.drop(columns=["candidate", "is_best"]), on="combo")
     past["run_type"] = past.pop("is_holdout").map({True: "holdout", False: "backtest"})
     return pd.concat([future.assign(run_type="future"), past], ignore_index=True)
@@ -57,9 +54,8 @@ def get_best_agent_run(
     agent_info: AgentInfo, full_run_info: bool = False, *, agent_version: int | str | None = None
 ) -> pd.DataFrame:
     """A row per combo. `full_run_info` adds the run's identity, times and settings."""
-    with open_runtime(agent_info.settings) as runtime:
-        run = stored_run(runtime, agent_version)
-        best = Version(runtime, run).to_pandas(tables.BEST_RUNS)
+    with open_version(agent_info.settings, agent_version) as version:
+        run, best = version.run, version.to_pandas(tables.BEST_RUNS)
     if not full_run_info:
         return best
     about = run.model_dump(include={"run_id", "kind", "hist_end_date", "started_at", "finished_at"})
@@ -86,8 +82,8 @@ def get_proposed_events(
     """The LLM's events that your own do not have yet, as a frame that `events` takes."""
     settings = agent_info.settings
     events = agent_info.frames.get("events", settings.events)
-    with open_runtime(settings) as runtime:
-        return open_proposals(runtime, settings, events, stored_run(runtime, agent_version)).cells
+    with open_version(settings, agent_version) as version:
+        return open_proposals(version.runtime, settings, events, version.run).cells
 
 
 def write_workbook(
@@ -97,9 +93,9 @@ def write_workbook(
     writing.write_workbook(agent_info.settings, fspath(file), agent_version)
 
 
-def _read(agent_info: AgentInfo, table: Table, version: int | str | None) -> pd.DataFrame:
-    with open_runtime(agent_info.settings) as runtime:
-        return Version(runtime, stored_run(runtime, version)).to_pandas(table)
+def _read(agent_info: AgentInfo, table: Table, name: int | str | None) -> pd.DataFrame:
+    with open_version(agent_info.settings, name) as version:
+        return version.to_pandas(table)
 
 
 def compare_forecast(

@@ -28,12 +28,12 @@ def recalled(runtime: Runtime, settings: Settings, follows: Run | None) -> list[
     """A later version's reviews saw data that was held or corrected, but its reader saw none."""
     if not runtime.exists(READINGS.name):
         return []
-    subject, since = settings.decisive(with_defaults=True), follows.agent_version if follows else 0
+    since = follows.agent_version if follows else 0
     readings = (
         reading
         for run in all_runs(runtime)
         if run.agent_version >= since and run.status in ("running", "held", "complete")
-        if all(run.read_settings()[name] == subject[name] for name in SUBJECT)
+        if run.has_subject_of(settings)
         for reading in readings_of(
             Version(runtime, run), "true" if run.agent_version == since else "combo IS NULL"
         )

@@ -27,12 +27,8 @@ class Request:
 
     @property
     def fingerprint(self) -> str:
-        parts = [
-            self.kind,
-            self.input_fingerprint,
-            self.plan_fingerprint,
-            self.settings.decisive(),
-        ]
+        settings = self.settings.decisive()
+        parts = [self.kind, self.input_fingerprint, self.plan_fingerprint, settings]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
@@ -83,11 +79,9 @@ def new_run(
 
 
 def differences(run: Run, request: Request) -> list[str]:
-    before, now = run.read_settings(), request.settings.decisive(with_defaults=True)
     changed = [
-        f"{name} was {json.dumps(before.get(name))} and is {json.dumps(now.get(name))}"
-        for name in sorted({*before, "llm"})
-        if before.get(name) != now.get(name)
+        f"{name} was {json.dumps(before)} and is {json.dumps(now)}"
+        for name, (before, now) in run.changes(request.settings).items()
     ]
     if run.input_fingerprint != request.input_fingerprint:
         changed.insert(0, "an event or the input data has changed")

@@ -88,9 +88,14 @@ class Run(BaseModel):
         by_day = self.read_settings()["weekly_to_daily"] and self.read_layout().date_type == "week"
         return DAILY_FORECAST if by_day else FORECASTS
 
-    def has_subject_of(self, settings: Settings) -> bool:
+    def changes(self, settings: Settings) -> dict[str, tuple[Any, Any]]:
+        """Each setting that differs: what it was, and what it is."""
         then, now = self.read_settings(), settings.decisive(with_defaults=True)
-        return all(then[name] == now[name] for name in SUBJECT)
+        pairs = {name: (then.get(name), now.get(name)) for name in sorted({*then, "llm"})}
+        return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+    def has_subject_of(self, settings: Settings) -> bool:
+        return self.changes(settings).keys().isdisjoint(SUBJECT)
 
     def has_same_subject(self, other: "Run") -> bool:
         """Whether both forecast the same measure, for the same kind of series."""

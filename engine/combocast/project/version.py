@@ -1,6 +1,7 @@
 """Read and query one version's tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -13,8 +14,10 @@ import pyarrow as pa
 from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar
 from combocast.core.errors import UserError
-from combocast.project.runs import Run, all_runs, holders_of_fits
-from combocast.runtime import Frame, Runtime
+from combocast.project.labels import VersionName
+from combocast.project.runs import Run, all_runs, holders_of_fits, stored_run
+from combocast.runtime import Frame, Runtime, open_runtime
+from combocast.settings import Settings
 from combocast.tables.accuracy import SCORES
 from combocast.tables.catalogue import FITS, TABLES
 from combocast.tables.layout import Layout
@@ -138,6 +141,13 @@ class Version:
             if self.has_rows(rows := self.runtime.read(table.name, parent)):
                 return rows
         return self.runtime.read(table.name, version)
+
+
+@contextmanager
+def open_version(settings: Settings, name: VersionName | None = None) -> Iterator[Version]:
+    """By default, the current one."""
+    with open_runtime(settings) as runtime:
+        yield Version(runtime, stored_run(runtime, name))
 
 
 def with_labels(runtime: Runtime, layout: Layout, rows: Frame, table: Table = BEST_RUNS) -> Frame:
