@@ -39,6 +39,8 @@ def test_a_plain_name_shows_the_newest_version_and_all_versions_shows_each(sql, 
 def test_asking_a_plain_name_for_an_older_version_points_to_all_versions(sql):
     assert "all_versions.TABLE" in sql("FROM forecasts WHERE agent_version = 1").err
     assert sql("FROM all_versions.forecasts WHERE agent_version = 1").err == ""
+    history = "WITH other_accuracy AS (SELECT 1 AS agent_version) SELECT agent_version"
+    assert sql(f"{history} FROM other_accuracy").err == ""
 
 
 def test_an_unfinished_version_is_never_shown(sql, agent, tmp_path):
@@ -94,6 +96,12 @@ def test_json_is_valid_for_every_kind_of_value(sql):
     query = "SELECT 'nan'::DOUBLE AS a, sum(1) AS b, DATE '2025-01-31' AS c, [1.5] AS d, 1 AS a"
     assert rows(sql, query) == [{"a": None, "b": 1, "c": "2025-01-31", "d": [1.5], "a_1": 1}]
     assert rows(sql, "SELECT 1 WHERE false") == []
+    assert rows(sql, "SELECT MAP {'a': 'nan'::DOUBLE} AS m") == [{"m": [["a", None]]}]
+
+
+def test_a_join_that_repeats_a_name_keeps_its_order(sql):
+    query = "FROM range(30000) a(n) JOIN range(30000) b(n) ON a.n = b.n ORDER BY 1 DESC -- why"
+    assert rows(sql, query) == [{"n": n, "n_1": n} for n in reversed(range(30000))]
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,28 @@
 """From a question to a saved answer: list what exists, plan, code, run, report. Or run it again."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from combocast.analyst.answer import Answer, Record
 from combocast.analyst.archive import Archive, output_name
 from combocast.analyst.catalogue import Catalogue, brief, describe_subject
-from combocast.analyst.coder import Call, Executor, write_and_run
+from combocast.analyst.coder import Executor, write_and_run
 from combocast.analyst.context import open_context
 from combocast.analyst.dialogue import Chats, tool_for
 from combocast.analyst.functions import call_function
 from combocast.analyst.planner import make_plan, plan_request
 from combocast.analyst.reporter import Evidence, Reporter
 from combocast.analyst.sandbox import require_sandbox
-from combocast.analyst.sources import Source, Sources, open_project
+from combocast.analyst.sources import ProjectTables, Source, Sources, open_project
 from combocast.analyst.steps import Plan, Program, StepResult, StepResults
 from combocast.core.errors import UserError
 from combocast.llm.chat import Endpoint, connect
 from combocast.settings import Settings
-from combocast.settings.analyst import Ask
 from combocast.storage.locations import local_path
 
 _LONGEST_QUESTION = 4000
@@ -42,13 +41,8 @@ def ask(
     project, archive = open_project(settings), Archive.of(settings)
     archive.prepare()
     places = [local_path(place).resolve() for place in context]
-    with TemporaryDirectory(prefix="combocast-") as scratch:
-        sources = project.sources | archive.recent_outputs()
-        sources |= open_context(places, sources, Path(scratch))
+    with _executor(settings, project, archive.recent_outputs(), places) as executor:
         chats.endpoint.check([tool_for(Plan), tool_for(Program)])
-        executor = Executor(
-            sources, settings.ask, partial(call_function, settings, project.version)
-        )
         catalogue = Catalogue(question, settings.ask, brief(project, settings.description))
         subject = describe_subject(project, settings.description)
         reporter = Reporter(chats, subject, question, audience)
@@ -68,6 +62,16 @@ def ask(
         transcript=tuple(chats.transcript),
     )
     return archive.save(record)
+
+
+@contextmanager
+def _executor(
+    settings: Settings, project: ProjectTables, outputs: Sources, context: Sequence[Path]
+) -> Iterator[Executor]:
+    sources = project.sources | outputs
+    with TemporaryDirectory(prefix="combocast-") as scratch:
+        sources |= open_context(context, sources, Path(scratch))
+        yield Executor(sources, settings.ask, partial(call_function, settings, project.version))
 
 
 def _endpoint(settings: Settings, question: str, audience: str) -> Endpoint:
@@ -122,63 +126,45 @@ def rerun(settings: Settings, number: int) -> Answer:
     saved = archive.load(number)
     if not any(one.program for one in saved.work):
         raise UserError(f"Question {number} has no code that worked. Ask it again instead.")
-    call = partial(call_function, settings, project.version)
-    results = _Replay(archive, project.sources, settings.ask, call).results_of(number)
+
+    @cache
+    def results_of(number: int) -> StepResults:
+        """The questions whose outputs it reads run again too, so that no stale figure gets in."""
+        record = archive.load(number)
+        code = [result for result in record.work if result.step.kind == "CODE"]
+        if any(result.step.language == "python" for result in code):
+            _require_python(settings, number)
+        read = " ".join(table for result in code for table in result.step.tables)
+        named = {int(digits) for digits in re.findall(r"\bq(\d+)_", read)}
+        outputs = {
+            output_name(earlier, step): Source(output_name(earlier, step), "", result.rows)
+            for earlier in archive.numbers()
+            if earlier in named and earlier < number
+            for step, result in results_of(earlier).items()
+            if result.rows is not None
+        }
+        with _executor(settings, project, outputs, list(map(Path, record.context))) as executor:
+            for result in code:
+                executor.results[result.step.name] = _run_again(executor, result)
+        return executor.results
+
     record = Record(
         question=saved.question,
         agent_version=project.version,
         asked_at=datetime.now(UTC),
         answer=f"The code of question {number}, run on version {project.version}. "
         "Its wording is not repeated, since the figures may have changed.",
-        work=tuple(results.values()),
+        work=tuple(results_of(number).values()),
         context=saved.context,
         rerun_of=number,
     )
     return archive.save(record)
 
 
-@dataclass
-class _Replay:
-    """Earlier questions whose outputs are read run again too, so that no stale figure gets in."""
-
-    archive: Archive
-    tables: Sources
-    limits: Ask
-    call: Call
-    _done: dict[int, StepResults] = field(default_factory=dict)
-
-    def results_of(self, number: int) -> StepResults:
-        if number not in self._done:
-            self._done[number] = self._run(number, self.archive.load(number))
-        return self._done[number]
-
-    def _run(self, number: int, saved: Record) -> StepResults:
-        code = [one for one in saved.work if one.step.kind == "CODE"]
-        if any(one.step.language == "python" for one in code):
-            self._require_python(number)
-        sources = self.tables | self._earlier_outputs(number, code)
-        with TemporaryDirectory(prefix="combocast-") as scratch:
-            sources |= open_context(list(map(Path, saved.context)), sources, Path(scratch))
-            executor = Executor(sources, self.limits, self.call)
-            for one in code:
-                executor.results[one.step.name] = _run_again(executor, one)
-        return executor.results
-
-    def _earlier_outputs(self, number: int, code: list[StepResult]) -> Sources:
-        read = " ".join(table for one in code for table in one.step.tables)
-        named = {int(digits) for digits in re.findall(r"\bq(\d+)_", read)}
-        return {
-            output_name(earlier, step): Source(output_name(earlier, step), "", result.rows)
-            for earlier in self.archive.numbers()
-            if earlier in named and earlier < number
-            for step, result in self.results_of(earlier).items()
-            if result.rows is not None
-        }
-
-    def _require_python(self, number: int) -> None:
-        if not self.limits.allow_python:
-            raise UserError(f"Question {number} has Python steps. Allow them: ask.allow_python.")
-        require_sandbox()
+def _require_python(settings: Settings, number: int) -> None:
+    if not settings.ask.allow_python:
+        raise UserError(f"Question {number} has Python steps. Allow them: ask.allow_python.")
+    require_sandbox()
 
 
 def _run_again(executor: Executor, saved: StepResult) -> StepResult:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from combocast.analyst.cells import cell, is_number
 from combocast.analyst.database import Database, identifier, sealed_database
 from combocast.analyst.dialogue import prompt
-from combocast.analyst.sources import ProjectTables, Source
+from combocast.analyst.sources import HISTORIES, SCORECARD, ProjectTables, Source
 from combocast.analyst.worker import StepError, run_limited
 from combocast.inputs.measures import describe_measures
 from combocast.inputs.wording import counted
@@ -54,7 +54,9 @@ def brief(project: ProjectTables, description: str) -> str:
         fiscal=_fiscal(layout),
         measures=_measures(layout),
         version=project.version,
-        versions=", ".join(map(str, project.versions[-12:])),
+        versions=", ".join(map(str, project.versions[-12:])) or "none; there is only a replay",
+        histories=", ".join(HISTORIES),
+        replay=f"{prompt('replay')}\n" if SCORECARD in project.sources else "",
     )
 
 

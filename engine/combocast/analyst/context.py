@@ -1,7 +1,6 @@
 """The user's own files and folders, as further tables."""
 
 import glob
-import logging
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
@@ -18,6 +17,7 @@ from python_calamine import CalamineError
 from combocast.analyst.database import identifier
 from combocast.analyst.sources import Source, Sources
 from combocast.core.errors import UserError
+from combocast.inputs.wording import warn
 from combocast.storage.delta import open_dataset
 from combocast.tables.catalogue import PUBLIC
 from combocast.tables.results import RUNS
@@ -81,7 +81,7 @@ def _read(file: Path, copy: Path, is_named: bool) -> list[tuple[str, Any]]:
         message = f"Cannot read {file}: {cause} Save it again; text must be UTF-8."
     if is_named:
         raise UserError(message)
-    logging.getLogger("combocast").warning("%s Going on without it.", message)
+    warn(f"{message} Going on without it.")
     return []
 
 

@@ -60,20 +60,9 @@ def select(database: Database, query: str) -> pa.RecordBatchReader:
     result = database.sql(query) if is_query else None
     if result is None:
         raise QueryError("The tables are read-only: give exactly one query, such as a SELECT.")
-    reader = result.to_arrow_reader(_BATCH_ROWS)
-    schema = _with_distinct_names(reader.schema)
-    batches = (pa.record_batch(batch.columns, schema=schema) for batch in reader)
-    return pa.RecordBatchReader.from_batches(schema, batches)
-
-
-def _with_distinct_names(schema: pa.Schema) -> pa.Schema:
-    """A join may repeat a name, which JSON and Parquet cannot."""
-    columns: dict[str, pa.Field] = {}
-    for column in schema:
-        spellings = (f"{column.name}_{n}" if n else column.name for n in range(len(schema)))
-        name = next(name for name in spellings if name not in columns)
-        columns[name] = column.with_name(name)
-    return pa.schema(columns.values())
+    # A join may repeat a name, which JSON and Parquet cannot. Selecting again numbers the repeats.
+    has_repeats = len(set(result.columns)) < len(result.columns)
+    return (result.project("*") if has_repeats else result).to_arrow_reader(_BATCH_ROWS)
 
 
 def first_rows(reader: pa.RecordBatchReader, count: int) -> pa.Table:

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+import pyarrow as pa
 from pyarrow.dataset import Dataset, dataset
 
 from combocast.project.export import write_parquet
@@ -18,17 +19,26 @@ from combocast.project.latest_replay import latest_replay
 from combocast.project.runs import Run, all_runs, stored_run
 from combocast.runtime import Runtime, open_runtime
 from combocast.runtime.migrating import Migrating
+from combocast.scorecard.card import scorecards
+from combocast.scorecard.findings import findings
+from combocast.scorecard.records import replayed
 from combocast.settings import Settings
 from combocast.storage.delta import open_dataset
 from combocast.tables.accuracy import SCORES
-from combocast.tables.catalogue import PUBLIC, TRACK_RECORD
+from combocast.tables.catalogue import PUBLIC, TRACK_RECORD, other_names
 from combocast.tables.comparing import LABELS
 from combocast.tables.replay import REPLAY_FORECASTS
 from combocast.tables.results import CURRENT_FORECAST, FORECASTS, RUNS
-from combocast.tables.table import Table
+from combocast.tables.table import TEXT, Table
 
 ALL_VERSIONS = "all_versions"
-_HISTORIES = (RUNS, LABELS, *SCORES)  # their whole point is to span versions
+# Their whole point is to span versions.
+HISTORIES = [table.name for table in (RUNS, LABELS, *SCORES)]
+SCORECARD = "replay_scorecard"
+_ABOUT_SCORECARD = (
+    "How the latest replay did, as `replay` prints it: a sentence per row, under its topic. "
+    "Sources are compared on the points that they share."
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,18 @@ class ProjectTables:
     def version(self) -> int:
         return self.run.agent_version
 
+    @property
+    def listed(self) -> list[Source]:
+        return [source for name, source in self.sources.items() if "." not in name]
+
+    @property
+    def hints(self) -> str:
+        """For whoever wrote a query that failed."""
+        names = ", ".join(source.name for source in self.listed)
+        where = f"The tables are {names}. `DESCRIBE table` lists one's columns."
+        where = "This project has no finished forecast. " * (not self.versions) + where
+        return "\n".join([*other_names(self.run.read_layout()), where])
+
 
 @contextmanager
 def open_tables(settings: Settings) -> Iterator[tuple[Runtime, Scan]]:
@@ -71,15 +93,21 @@ def open_tables(settings: Settings) -> Iterator[tuple[Runtime, Scan]]:
 
 
 def open_project(
-    settings: Settings, version: VersionName | None = None, or_replay: bool = False
+    settings: Settings, version: VersionName | None = None, query: str | None = None
 ) -> ProjectTables:
-    """A `version` takes the place of the current one, and a replay may, where there is none."""
+    """A `version` takes the place of the current one, and so does a replay where there is none.
+
+    If it is only for one `query`, the scorecard is worked out only where that names it.
+    """
     with open_tables(settings) as (runtime, rows_of):
         runs, sources = all_runs(runtime), {}
         if replay := latest_replay(runtime):
             name, about = REPLAY_FORECASTS.name, REPLAY_FORECASTS.about
             sources[name] = Source(name, about, rows_of(name, None))
-            if or_replay and version is None and not any(run.is_complete for run in runs):
+            rows = _findings(runtime) if query is None or SCORECARD in query.lower() else []
+            card = pa.Table.from_pylist(rows, pa.schema({"topic": TEXT, "finding": TEXT}))
+            sources[SCORECARD] = Source(SCORECARD, _ABOUT_SCORECARD, card)
+            if version is None and not any(run.is_complete for run in runs):
                 return ProjectTables(replay.run, [], sources)
         current = stored_run(runtime, version)
         for table in PUBLIC:
@@ -88,7 +116,7 @@ def open_project(
             if table is REPLAY_FORECASTS or not runtime.exists(stored):
                 continue
             versions = _shown_versions(table, runs)
-            shown = versions if table in _HISTORIES else [current.agent_version]
+            shown = versions if table.name in HISTORIES else [current.agent_version]
             sources[table.name] = Source(table.name, table.about, rows_of(stored, shown))
             if table is not CURRENT_FORECAST and (
                 table in TRACK_RECORD or not settings.is_in_catalog
@@ -97,6 +125,15 @@ def open_project(
                 about = f"{table.about} This has every version: filter or group by agent_version."
                 sources[name] = Source(name, about, rows_of(stored, versions))
     return ProjectTables(current, [run.agent_version for run in runs if run.is_complete], sources)
+
+
+def _findings(runtime: Runtime) -> list[dict[str, str]]:
+    return [
+        {"topic": topic, "finding": sentence}
+        for card in scorecards(replayed(runtime))
+        for topic, sentences in findings(card).items()
+        for sentence in sentences
+    ]
 
 
 def _shown_versions(table: Table, runs: list[Run]) -> list[int]:

@@ -2,10 +2,9 @@
 
 import csv
 import json
-import logging
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, time
 from decimal import Decimal
 from typing import TextIO
@@ -18,11 +17,12 @@ from rich.text import Text
 
 from combocast.analyst.cells import cell, is_number, rows_of
 from combocast.analyst.database import QueryError, first_rows, sealed_database, select
-from combocast.analyst.sources import ALL_VERSIONS, ProjectTables, open_project
+from combocast.analyst.sources import ALL_VERSIONS, HISTORIES, ProjectTables, open_project
 from combocast.core.errors import UserError
-from combocast.project.export import _FORMULA
+from combocast.inputs.wording import warn
+from combocast.project.export import FORMULA
 from combocast.settings import Settings
-from combocast.tables.catalogue import other_names
+from combocast.tables.replay import REPLAY_FORECASTS
 
 _TABLE_ROWS = 200
 
@@ -30,29 +30,23 @@ _TABLE_ROWS = 200
 def print_query(
     settings: Settings, query: str, form: str, out: TextIO, version: str | None = None
 ) -> None:
-    project = open_project(settings, version, or_replay=True)
+    project = open_project(settings, version, query)
     try:
         with sealed_database(project.sources.values()) as database:
             PRINTERS[form](select(database, query), out)
     except QueryError as error:
-        tables = ", ".join(name for name in project.sources if "." not in name)
-        where = f"The tables are {tables}. `DESCRIBE table` lists one's columns."
-        where = "This project has no finished forecast. " * (not project.versions) + where
-        lines = [str(error), *other_names(project.run.read_layout()), where]
-        raise UserError("\n".join(lines)) from None
+        raise UserError(f"{error}\n{project.hints}") from None
     if _may_expect_history(query.lower(), project):
-        logging.getLogger("combocast").warning(
-            "Plain table names show version %d alone. For every version, use %s.TABLE.",
-            project.version,
-            ALL_VERSIONS,
+        warn(
+            f"Plain table names show version {project.version} alone. "
+            f"For every version, use {ALL_VERSIONS}.TABLE."
         )
 
 
 def _may_expect_history(query: str, project: ProjectTables) -> bool:
-    reads_history = re.search(
-        rf"\b({ALL_VERSIONS}|runs|labels|(forecast|statement)_accuracy)\b", query
-    )
-    return "agent_version" in query and len(project.versions) > 1 and not reads_history
+    words = set(re.findall(r"\w+", query))
+    reads_history = words & {ALL_VERSIONS, REPLAY_FORECASTS.name, *HISTORIES}
+    return "agent_version" in words and len(project.versions) > 1 and not reads_history
 
 
 def print_table(reader: pa.RecordBatchReader, out: TextIO) -> None:
@@ -77,26 +71,29 @@ def print_csv(reader: pa.RecordBatchReader, out: TextIO) -> None:
 
 
 def print_json(reader: pa.RecordBatchReader, out: TextIO) -> None:
-    names, separator = reader.schema.names, "\n"
     out.write("[")
-    for batch in reader:
-        for row in rows_of(batch):
-            record = _plain(dict(zip(names, row, strict=True)))
-            out.write(separator + json.dumps(record, ensure_ascii=False, default=str))
-            separator = ",\n"
+    for number, record in enumerate(as_records(reader)):
+        out.write((",\n" if number else "\n") + json.dumps(record, ensure_ascii=False))
     out.write("\n]\n")
+
+
+def as_records(reader: pa.RecordBatchReader) -> Iterator[object]:
+    """With only such values as JSON has."""
+    names = reader.schema.names
+    for batch in reader:
+        yield from (_plain(dict(zip(names, row, strict=True))) for row in rows_of(batch))
 
 
 def _inert(value: object) -> object:
     """By the rule of `export`, so that a key reads the same in both files."""
-    return re.sub(_FORMULA, "'", value) if isinstance(value, str) else value
+    return re.sub(FORMULA, "'", value) if isinstance(value, str) else value
 
 
 def _plain(value: object) -> object:
     match value:
         case dict():
             return {name: _plain(one) for name, one in value.items()}
-        case list():
+        case list() | tuple():
             return list(map(_plain, value))
         case float() if not math.isfinite(value):
             return None
@@ -104,7 +101,7 @@ def _plain(value: object) -> object:
             return int(value) if value == int(value) else float(value)
         case date() | time():
             return value.isoformat()
-    return value
+    return value if isinstance(value, int | float | None) else str(value)
 
 
 PRINTERS: dict[str, Callable[[pa.RecordBatchReader, TextIO], None]] = {

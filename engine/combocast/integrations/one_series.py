@@ -16,7 +16,7 @@ from combocast.agent.tools import Toolbox
 from combocast.core.candidate import Candidate
 from combocast.core.distribution import Forecast
 from combocast.core.errors import CombocastError, ModelError
-from combocast.core.outcome import Member, Outcome
+from combocast.core.outcome import Outcome
 from combocast.core.series import Series
 from combocast.core.task import Task
 from combocast.evaluation.backtest import Backtester
@@ -35,24 +35,14 @@ class FittedBlend:
     task: Task
     outcome: Outcome
     calibration: Calibration
-    holdout_score: float | None
-    trouble: str
-
-    @classmethod
-    def of(cls, outcome: Outcome, series: Series, task: Task) -> Self:
-        origins, horizon = outcome.folds.origins, task.horizon
-        unseen = origins[len(outcome.folds.search) :]
-        holdout_score = measure(
-            task.metric or "wmape",
-            actuals_at(series, unseen, horizon),
-            forecasts_at(outcome.backtest, unseen, horizon),
-        )
-        calibration = Calibration(tally_folds([outcome], [series]))
-        return cls(series, task, outcome, calibration, holdout_score, outcome.reason)
 
     @property
-    def members(self) -> tuple[Member, ...]:
-        return self.outcome.members
+    def holdout_score(self) -> float | None:
+        folds, horizon = self.outcome.folds, self.task.horizon
+        unseen = folds.origins[len(folds.search) :]
+        actuals = actuals_at(self.series, unseen, horizon)
+        forecasts = forecasts_at(self.outcome.backtest, unseen, horizon)
+        return measure(self.task.metric or "wmape", actuals, forecasts)
 
     @property
     def regressors(self) -> list[str]:
@@ -69,7 +59,7 @@ class FittedBlend:
                 "recipe": one.candidate.recipe.options,
                 "weight": one.weight,
             }
-            for one in sorted(self.members, key=lambda one: -one.weight)
+            for one in sorted(self.outcome.members, key=lambda one: -one.weight)
         }
 
     def refitted(self, series: Series, steps: int = 0) -> Self:
@@ -79,7 +69,7 @@ class FittedBlend:
         try:
             members = tuple(
                 replace(one, forecast=backtester.carry_forward(one).forecast)
-                for one in self.members
+                for one in self.outcome.members
             )
         except ModelError as error:
             raise CombocastError(f"The chosen models no longer fit: {error}. Fit again.") from None
@@ -130,4 +120,6 @@ class SeriesAgent:
         outcome = replace(
             outcome, decision=with_verdicts(outcome.decision, outcome, self.backtester)
         )
-        return FittedBlend.of(outcome, self.backtester.series, self.experiment.task)
+        series = self.backtester.series
+        calibration = Calibration(tally_folds([outcome], [series]))
+        return FittedBlend(series, self.experiment.task, outcome, calibration)

@@ -31,7 +31,7 @@ Format = Callable[[Path, pa.Schema, Pieces], None]
 Shape = Callable[[Version], tuple[Frame, pa.Schema]]  # sorted rows, and their stored names
 
 # A spreadsheet would run these as formulas. A plain signed number is harmless.
-_FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
+FORMULA = r"^(?![-+]\d+(?:[.,]\d+)?%?\Z)(?=\s*[-+=@]|[\t\r])"
 
 
 def export_file(
@@ -128,7 +128,7 @@ def _write_csv(
 
 
 def inert(texts: pd.Series) -> pd.Series:
-    return texts.str.replace(_FORMULA, "'", regex=True)
+    return texts.str.replace(FORMULA, "'", regex=True)
 
 
 def write_parquet(file: Path, schema: pa.Schema, pieces: Pieces) -> None:

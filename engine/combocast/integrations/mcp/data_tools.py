@@ -1,12 +1,5 @@
 """The tools that read data: a series, checked as a batch job's input is, or a stored project."""
 
-import io
-import json
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from logging.handlers import BufferingHandler
-from threading import get_ident
 from typing import Any
 
 import pandas as pd
@@ -18,14 +11,14 @@ from combocast.agent.planners import briefing, why_not_search
 from combocast.agent.search import Search, ToolError
 from combocast.agent.tools import ToolResult
 from combocast.analyst.sources import open_project
-from combocast.analyst.sql import print_json
+from combocast.analyst.sql import as_records
 from combocast.analyst.worker import StepError, query_rows, run_limited
 from combocast.core.frequency import DateType
 from combocast.core.series import Combo
 from combocast.core.task import Metric
 from combocast.inputs import combo_name, combos_from_rows, read_input
 from combocast.inputs.one_series import ONLY_COMBO
-from combocast.inputs.wording import some
+from combocast.inputs.wording import muted, some
 from combocast.integrations.mcp.search_tools import Request
 from combocast.integrations.mcp.workspace import Session, Workspace
 from combocast.integrations.one_series import SeriesAgent
@@ -70,13 +63,13 @@ class LoadSeries(Request):
     def serve(self, workspace: Workspace) -> ToolResult:
         settings = self._settings()
         task = task_for(settings, self.metric, self.holdout)
-        with _warnings() as warnings:
+        with muted() as warnings:
             combo = self._read(self._source(workspace), settings)
         if reason := reason_to_skip(combo, task):
             raise ToolError(f"This series cannot be forecast. {reason}")
         agent = SeriesAgent(combo.series, task, self.keys)
         search = Search(agent.experiment)
-        notes = [*(record.getMessage() for record in warnings), *combo.notes, *agent.notes]
+        notes = [*warnings, *combo.notes, *agent.notes]
         if why := why_not_search(agent.experiment):
             search.chosen, facts = (), {"next": f"{why} Call get_forecast."}
         else:
@@ -119,19 +112,6 @@ class LoadSeries(Request):
         return combos_from_rows(rows, data.layout, settings)[0]
 
 
-@contextmanager
-def _warnings() -> Iterator[list[logging.LogRecord]]:
-    """This thread's alone, since the others serve other clients."""
-    handler, thread = BufferingHandler(capacity=10_000), get_ident()
-    handler.addFilter(lambda record: record.thread == thread)
-    logger = logging.getLogger("combocast")
-    logger.addHandler(handler)
-    try:
-        yield handler.buffer
-    finally:
-        logger.removeHandler(handler)
-
-
 class QueryProject(Request):
     """Read a batch job's stored results with DuckDB SQL. Without a query, list its tables."""
 
@@ -144,15 +124,13 @@ class QueryProject(Request):
         if not any((folder / table.name).is_dir() for table in (RUNS, REPLAY)):
             raise ToolError(f"{folder} is not a project. Name the folder that holds `runs`.")
         settings = settings_for({}, (), path=str(folder.parent), project_name=folder.name)
-        project = open_project(settings, or_replay=True)
-        sources = list(project.sources.values())
+        project = open_project(settings, query=self.query or "")
         if not self.query:
-            plain = [one for one in sources if "." not in one.name]
-            tables = {one.name: {"about": one.about, "columns": one.columns} for one in plain}
+            tables = {x.name: {"about": x.about, "columns": x.columns} for x in project.listed}
             return {"agent_version": project.version, "tables": tables}
+        sources = list(project.sources.values())
         try:
             rows = run_limited(_LIMITS, query_rows, self.query, sources, _LIMITS)
         except StepError as error:
-            raise ToolError(str(error)) from None
-        print_json(rows.to_reader(), printed := io.StringIO())
-        return {"agent_version": project.version, "rows": json.loads(printed.getvalue())}
+            raise ToolError(f"{error}\n{project.hints}") from None
+        return {"agent_version": project.version, "rows": list(as_records(rows.to_reader()))}

@@ -58,5 +58,5 @@ class GetForecast(SearchRequest):
             **{name: values.tolist() for name, values in bounds.items()},
             "members": blend.describe(),
             f"holdout_{blend.task.metric or 'wmape'}": blend.holdout_score,
-            "notes": [blend.trouble] if blend.trouble else [],
+            "notes": [blend.outcome.reason] if blend.outcome.reason else [],
         }

@@ -2,7 +2,6 @@
 
 # ruff: noqa: N803  (sktime passes X by that name)
 
-import logging
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -14,6 +13,7 @@ from combocast.agent.planners import Choice, search_tools
 from combocast.agent.tools import Toolbox
 from combocast.core.arrays import Ints
 from combocast.core.errors import UserError
+from combocast.inputs.wording import warn
 from combocast.integrations.one_series import FittedBlend, SeriesAgent
 from combocast.integrations.sktime.history import History
 from combocast.integrations.sktime.parameters import Parameters
@@ -151,7 +151,7 @@ class AgenticForecaster(BaseForecaster):  # type: ignore[misc]
         self._blend = agent.blend(self._choice.candidates)
         self.selected_params_ = self._blend.describe()
         self.holdout_score_ = self._blend.holdout_score
-        _warn(self._blend.trouble)
+        _warn(self._blend.outcome.reason)
 
     def _steps(self, fh: ForecastingHorizon) -> Ints:
         steps: Ints = fh.to_relative(self.cutoff).to_numpy()
@@ -197,4 +197,4 @@ def _search(agent: SeriesAgent, parameters: Parameters) -> Choice:
 
 def _warn(*notes: str) -> None:
     for note in filter(None, notes):
-        logging.getLogger("combocast").warning(note)
+        warn(note)
