@@ -97,6 +97,33 @@ def test_excluded_periods_are_unobserved_for_the_combos_that_they_pick():
     assert_values(found, North=[2, NAN, NAN, 5, 6], Early=[2, 3, 4, NAN, NAN])
 
 
+@pytest.mark.parametrize(
+    ("dated", "week_dated_by", "first_day"),
+    [
+        ("2024-03-04", None, "2024-03-04"),  # a Monday
+        ("2024-03-04", "last_day", "2024-02-27"),
+        ("2024-03-06", None, "2024-03-06"),
+        ("2024-03-09", None, "2024-03-03"),
+        ("2024-03-09", "first_day", "2024-03-09"),
+        ("2024-03-10", None, "2024-03-04"),
+        ("2024-03-10", "first_day", "2024-03-10"),
+    ],
+)
+def test_each_of_a_weeks_days_excludes_that_week(dated, week_dated_by, first_day):
+    weekly = {"date_type": "week", "week_dated_by": week_dated_by}
+    found = read(sales("7D", pd.Timestamp(dated) - pd.Timedelta(weeks=5)), **weekly)
+
+    def excluded(**span):
+        settings = settings_with(exclude_periods=[span], **weekly)
+        north, _ = combos_from_rows(found.rows, found.input.layout, settings)
+        return np.flatnonzero(np.isnan(north.series.values)).tolist()
+
+    days = pd.date_range(first_day, periods=7).date
+    assert [excluded(start=day) for day in days] == [[5]] * 7
+    assert excluded(start=days[0], end=days[-1]) == [5]
+    assert excluded(start=dated, end="9999-12-31") == [*range(5, 14)]
+
+
 def test_a_total_shares_its_leaves_exclusions_but_not_their_end():
     picked = {"Region": "North"}
     changes = {

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import MAXYEAR, MINYEAR, date, timedelta
 
 import numpy as np
 
@@ -96,9 +97,13 @@ def discontinued(settings: Settings, layout: Layout) -> list[Placed]:
 
 
 def exclusions(settings: Settings, layout: Layout) -> Iterator[Placed]:
+    def periods(day: date) -> tuple[int, int]:
+        """As in a statement, a day is in the week that the data's own dates give it."""
+        early = timedelta(layout.calendar.days_early * (MINYEAR < day.year < MAXYEAR))
+        return first_and_last(day + early, layout.frequency)
+
     for span in settings.exclude_periods:
-        first, _ = first_and_last(span.start, settings.frequency)
-        _, last = first_and_last(span.end or span.start, settings.frequency)
+        first, last = periods(span.start)[0], periods(span.end or span.start)[1]
         yield Placed(keys_picked(span.where, layout), Event("constrained", _EXCLUDED, first, last))
 
 
