@@ -95,6 +95,13 @@ def test_a_files_text_is_read_as_the_jobs_read_it(inferred, tmp_path):
     assert found.remarks == ["Dates such as '01.12.2022' are day first."]
 
 
+def test_a_column_of_dates_is_preferred_to_a_year_and_a_month(inferred):
+    frame = panel(Shop=["a", "b"])
+    frame = frame.assign(Year=frame.When.dt.year, Month=frame.When.dt.month)
+    assert inferred(frame, target_variable="Sold").settings["date_variable"] == "When"
+    assert inferred(frame.drop(columns="When")).settings == reading(["Shop"], date="Date")
+
+
 def test_a_wide_table_needs_only_its_layout(inferred):
     wide = panel(Shop=["a", "b"]).pivot(index="When", columns="Shop", values="Sold")
     found = inferred(wide, input_layout="column_per_series").settings

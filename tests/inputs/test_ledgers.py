@@ -133,10 +133,20 @@ def test_units_are_passed_over(tmp_path, header):
 
 def test_a_month_beside_its_year_is_not_taken_for_a_key(tmp_path):
     rows = [[day.year, f"{day:%b}", 1, 2] for day in DAYS]
-    with pytest.raises(UserError, match="'Month' may be a key, or a part of the year"):
-        inferred(workbook(tmp_path, {"Data": [["Year", "Month", "Rent", "Rates"], *rows]}), **DOWN)
+    with pytest.raises(UserError, match="'Monat' may be a key, or a part of the year"):
+        inferred(workbook(tmp_path, {"Data": [["Jahr", "Monat", "Rent", "Rates"], *rows]}), **DOWN)
 
 
-def test_spans_of_months_are_named_as_the_cause(tmp_path):
-    file = saved(tmp_path, "Year,Jan-Mar,Apr-Jun\n2023,1,2\n2024,3,4")
-    assert "'Jan-Mar', 'Apr-Jun'. Check it. Write a period as Jan, Q1" in refusal(file, **LEDGER)
+@pytest.mark.parametrize("given", [{}, DOWN, {"date_variable": "Year"}])
+@pytest.mark.parametrize("form", ["%b", "%m"])
+def test_a_year_and_a_month_need_no_setting(tmp_path, given, form):
+    rows = [[day.year, format(day, form), rent] for day, rent in zip(DAYS, RENT, strict=False)]
+    file = workbook(tmp_path, {"Data": [["Year", "Month", "Rent"], *rows]})
+    assert_is_the_rent(inferred(file, **given))
+
+
+def test_spans_of_months_are_quarters_or_are_named_as_the_cause(tmp_path):
+    file = saved(tmp_path, "Year,Jan-Mar,Apr-Jun,Jul-Sep,Oct-Dec\n2023,1,2,3,4\n2024,5,6,7,8")
+    assert [day.month for day in inferred(file).date] == [1, 4, 7, 10] * 2
+    file = saved(tmp_path, "Year,Jan-Jun,Jul-Dec\n2023,1,2\n2024,3,4")
+    assert "'Jan-Jun', 'Jul-Dec'. Check it. Write a period as Jan, Q1" in refusal(file, **LEDGER)

@@ -10,7 +10,7 @@ import pytest
 import combocast
 from combocast.core.errors import UserError
 from combocast.inputs.date_parts import JOINT, read_parts
-from support.inputs import read, refusal, sales, saved, settings_with
+from support.inputs import assert_same, read, refusal, sales, saved, settings_with
 from support.jobs import assert_same_rows
 from support.projects import run_project
 
@@ -85,6 +85,47 @@ def test_a_misspelt_key_or_month_of_a_ledger_is_refused():
     assert "Did you mean 'Region'" in refusal(ledger, combo_variables=["Regoin"], **settings)
     for month in ("Jan", "Jun", "Dec"):
         assert "as dates: 'Xxx'" in refusal(ledger.rename(columns={month: "Xxx"}), **settings)
+
+
+@pytest.mark.parametrize("date", ["Date", "Year", "month"])
+def test_a_year_and_a_month_may_each_have_a_column(tmp_path, date):
+    table = PARTS.drop(columns="Date")
+    table.assign(Month=LONG.Date.dt.month).to_parquet(numbered := tmp_path / "sales.parquet")
+    down = pivot(["Year", "Quarter", "Month"], "Region", PARTS.assign(Quarter=LONG.Date.dt.quarter))
+    assert values(down, date_variable=date, **DOWN) == clean()
+    for source in (table, saved(tmp_path, table.sample(frac=1, random_state=0)), numbered):
+        assert values(source, date_variable=date) == clean()
+
+
+def test_a_year_is_joined_only_to_a_month_that_needs_it():
+    assert_same(read(PARTS.drop(columns="Date")), read(LONG))
+    assert values(PARTS.assign(Year=1999)) == clean()
+    assert values(LONG.assign(Year=1999, Month=LONG.Date), date_variable="Month") == clean()
+    by_month = {"combo_variables": ["Region", "Month"], "date_variable": "Year"}
+    assert len(read(PARTS, date_type="year", **by_month).combos) == 24
+    assert "no column 'Date'" in refusal(PARTS.drop(columns="Date").assign(Day=1))
+    assert "no column 'Dtae'" in refusal(PARTS, date_variable="Dtae")
+
+
+def test_quarters_may_be_a_column_or_be_headed_by_their_months():
+    table, quarterly = sales("QS", "2022-07-01", 8), {"date_type": "quarter"}
+    expected, days = values(table, **quarterly), table.pop("Date").dt
+    spans = ["Jan-Mar", "Apr – Jun", "July-September", "Oct/Dec"]
+    named = [spans[quarter - 1] for quarter in days.quarter]
+    for quarters in (days.quarter, "Q" + days.quarter.astype(str), named):
+        assert values(table.assign(Year=days.year, Quarter=quarters), **quarterly) == expected
+    assert values(table.assign(Date=named + days.strftime(" %Y")), **quarterly) == expected
+    ledger = pivot(["Region", "Year"], "Span", table.assign(Year=days.year, Span=named))[spans]
+    assert values(ledger, **LEDGER, **quarterly, **JULY) == expected
+    assert "`date_type: quarter`" in refusal(ledger, **LEDGER)
+
+
+def test_a_span_among_its_months_is_their_subtotal():
+    years = PARTS.Year - (PARTS.Date.dt.month < 7)
+    table = PARTS.assign(Year=[f"{year}/{year - 1999}" for year in years])
+    ledger = pivot(["Region", "Year"], "Month", table)[FROM_JULY].rename(columns=str)
+    ledger.insert(3, "Jul-Sep", ledger[FROM_JULY[:3]].sum(axis="columns"))
+    assert values(ledger, **LEDGER) == clean()
 
 
 def test_a_ledger_of_fiscal_years_lands_on_its_dates():

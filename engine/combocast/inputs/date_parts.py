@@ -113,7 +113,7 @@ def _first_months(parts: Iterable[tuple[Year, Period]]) -> list[int]:
     for year, (unit, number) in parts:
         if unit in ("month", "number") and number <= 12:
             months[year].append(number)
-        elif unit == "quarter":
+        elif unit in ("quarter", "calendar_quarter"):
             quarters[year].append(3 * number - 2)
 
     def keeps_order(start: int, step: int) -> bool:
@@ -135,9 +135,13 @@ def _meanings(periods: set[Period], turns: bool, settings: Settings) -> dict[Per
         units["number"] = "month"
     elif settings.date_type == "quarter" and max(numbers, default=0) <= 4:
         units["number"] = "quarter"
-    if turns and all(unit == "quarter" for unit, _ in periods):
-        return {period: Period("month", 3 * period.number - 2) for period in periods}
-    return {period: Period(units[period.unit], period.number) for period in periods}
+    are_calendars = turns and all(unit == "quarter" for unit, _ in periods)
+    return {
+        period: Period("month", 3 * period.number - 2)
+        if are_calendars or period.unit == "calendar_quarter"
+        else Period(units[period.unit], period.number)
+        for period in periods
+    }
 
 
 def _calendar(

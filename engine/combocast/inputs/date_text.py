@@ -44,11 +44,13 @@ _UNITS = {
     word: word[0].upper() for word in ("q", "qtr", "quarter", "w", "wk", "week", "m", "p", "period")
 }
 _PERIODS = {"B": "month", "Mn": "number", "n": "number", "Pn": "period", "Wn": "week"}
-_PERIODS |= {"Qn": "quarter", "nQ": "quarter"}
+_PERIODS |= {"Qn": "quarter", "nQ": "quarter", "S": "calendar_quarter"}
+_SPANS = {(1, 3): 1, (4, 6): 2, (7, 9): 3, (10, 12): 4}  # such as `Jan-Mar`
 _CLOCK = re.compile(r"(?<![\sT,])[\sT,]+\d{1,2}:\d\d.*", re.DOTALL)
 _EXCEL_EPOCH = date(1899, 12, 30)
 
-# What each part of a date means. In a form, Y is four digits, n is fewer, and B is a month's name.
+# What each part of a date means. In a form, Y is four digits, n is fewer, B is a month's name,
+# and S is a quarter that is named by its span of months.
 _FIELDS = {
     "Y": "y",
     "Yn": "ym",
@@ -68,6 +70,8 @@ _FIELDS = {
     "QnY": "-qy",
     "Qnn": "-qy",
     "nQY": "q-y",
+    "SY": "qy",
+    "YS": "yq",
     "YWn": "y-w",
     "WnY": "-wy",
     "YWnn": "y-wd",
@@ -185,7 +189,7 @@ def needs_order(text: str) -> bool:
 def months_named(text: str) -> int:
     """12 for a bare year, 3 for a quarter, and 1 for a month or less."""
     form = _parts(text)[0]
-    return 12 if form == "Y" else 3 if "Q" in form else 1
+    return 12 if form == "Y" else 3 if "Q" in form or "S" in form else 1
 
 
 def months_spanned(text: str, date_format: str | None) -> int:
@@ -260,7 +264,10 @@ def _parts(text: str) -> tuple[str, list[int]]:
         text = " ".join(compact.groups(""))
     words = re.findall(r"\d+|[^\W\d_]+", text.casefold())
     parts = [_part(word) for word in words if not _FILLER.fullmatch(word)]
-    return "".join(kind for kind, _ in parts), [number for _, number in parts]
+    form, numbers = "".join(kind for kind, _ in parts), [number for _, number in parts]
+    if (at := form.find("BB")) >= 0 and (span := tuple(numbers[at : at + 2])) in _SPANS:
+        form, numbers[at : at + 2] = form.replace("BB", "S", 1), [_SPANS[span]]
+    return form, numbers
 
 
 def _part(word: str) -> tuple[str, int]:

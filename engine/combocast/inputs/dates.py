@@ -28,7 +28,7 @@ _GRID = (
 )
 _FORMAT = "Correct them, or set `date_format`, such as '%d/%m/%Y', or '%G%V' for a year and week."
 _UNREAD = {
-    "column_per_series": f"{_FORMAT} Join a year and a month into one column. {_GRID}",
+    "column_per_series": f"{_FORMAT} {_GRID}",
     "row_per_year": "Write a year as 2024, 2023/24 or FY24, and remove the other rows. Headings "
     "among the rows belong in a column of their own, which `combo_variables` names.",
 }

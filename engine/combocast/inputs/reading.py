@@ -34,6 +34,7 @@ from combocast.inputs.repeats import one_row_per_period
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Sought, open_source
 from combocast.inputs.wording import quoted
+from combocast.inputs.year_column import with_a_date
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Column, Layout, stored_columns
@@ -85,6 +86,7 @@ def read_input(
     if is_keyless and settings.attribute_columns:
         raise UserError("A column per series leaves no room for `attributes`: give their file.")
     raw = with_a_key(open_source(source, sought_by(settings), runtime), settings, runtime)
+    raw = with_a_date(raw, settings, runtime)
     rows = Rows(runtime, settings, raw.frame, is_history=True, has_earlier=previous is not None)
     rows = read_amounts(long_rows(rows, raw), raw.delimiter)
     rows = rows.holding(runtime.cached(rows.frame))

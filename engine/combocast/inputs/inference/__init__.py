@@ -12,6 +12,7 @@ from combocast.inputs.inference.survey import Survey
 from combocast.inputs.one_series import NO_KEYS
 from combocast.inputs.sources import Sought, open_source
 from combocast.inputs.wording import muted, quoted, some
+from combocast.inputs.year_column import with_a_date
 from combocast.runtime import open_runtime
 from combocast.settings import Settings, validate_settings
 from combocast.settings.data import DataSettings
@@ -93,4 +94,13 @@ def _surveyed(source: object, given: Mapping[str, Any]) -> Iterator[Survey]:
     usual = ["Date", *(name for one in CONVENTIONS for name in one.values())]
     sought = Sought("input_data", [*settings.columns, *usual], settings, settings.sheet)
     with open_runtime(settings) as runtime, muted():  # the job gives its own warnings
-        yield Survey(open_source(source, sought, runtime), settings, runtime)
+        survey = Survey(open_source(source, sought, runtime), settings, runtime)
+        # Until `date_type` is known, a year may be of months or of quarters.
+        hoped = {"date_variable": "Date", "date_type": "quarter"}
+        hoped = {name: hoped[name] for name in hoped if name not in given}
+        dated = with_a_date(survey.raw, settings.model_copy(update=hoped), runtime)
+        if dated.names != survey.raw.names and (
+            "date_variable" in given or "date" not in map(survey.kind, survey.headings)
+        ):
+            survey = Survey(dated, settings, runtime)
+        yield survey

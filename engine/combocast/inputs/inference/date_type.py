@@ -27,6 +27,7 @@ _BY_UNIT: dict[str, DateType] = {
     "month": "month",
     "period": "month",
     "quarter": "quarter",
+    "calendar_quarter": "quarter",
 }
 _BY_COUNT: dict[int, DateType] = {4: "quarter", 12: "month", 52: "week", 53: "week"}
 
