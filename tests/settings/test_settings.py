@@ -109,3 +109,8 @@ def test_every_setting_that_defaults_to_a_fraction_is_marked_as_one():
     defaults = {name: field.default for name, field in Settings.model_fields.items()}
     fractions = {name for name, one in defaults.items() if isinstance(one, float) and 0 < one < 1}
     assert fractions <= Settings.marked(Mark.FRACTION)
+
+
+@pytest.mark.parametrize("name", ["input_data", "budget", "overrides", "events", "attributes"])
+def test_a_table_may_be_named_in_a_catalog(name):
+    assert getattr(load_settings(EXAMPLE, [f"{name}=main.plan.sales"]), name) == "main.plan.sales"

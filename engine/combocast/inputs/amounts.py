@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
-import pyarrow as pa
-
 from combocast.core.errors import UserError
 from combocast.inputs import amount_text, sql
 from combocast.inputs.amount_text import Mark
 from combocast.inputs.rows import Rows
-from combocast.inputs.wording import quoted, some, warn
+from combocast.inputs.wording import quoted, some, some_quoted, warn
 
 MAX_AMOUNT = 1e30
 
@@ -56,61 +54,45 @@ class Written:
         if examples := amount_text.mixed_currencies(self.filled):
             warn(
                 f"{quoted(self.name)} has amounts in different currencies, such as "
-                f"{some([quoted(one) for one in examples])}. Nothing is converted, so a sum of "
+                f"{some_quoted(examples)}. Nothing is converted, so a sum of "
                 "them means nothing."
             )
 
 
 def read_amounts(rows: Rows, delimiter: str | None) -> Rows:
     """Afterwards the target is a number, and a regressor is text only if it is categorical."""
-    names = _names(rows)
-    labels = [one for one in names if names[one] in rows.settings.categorical_regressors]
-    rows = _without_missing_values(_numbers_or_text(rows, list(names), labels), list(names))
-    types = rows.types
-    texts = [one for one in names if sql.is_text(types[one]) and one not in labels]
-    written = [_survey(rows, column, names[column]) for column in texts]
-    truths = [one for one in written if one.column != "_target" and one.is_truth]
-    amounts = [one for one in written if one.column == "_target" or not one.is_labels]
-    rows = rows.changing({one.column: _truth_sql(one.column) for one in truths})
-    # Once more, since `-999` also stands for `-999.00`.
-    return _without_missing_values(_parsed(rows, amounts, delimiter), list(names))
-
-
-def _names(rows: Rows) -> dict[str, str]:
-    return {"_target": rows.settings.target_variable, **rows.regressors}
-
-
-def _numbers_or_text(rows: Rows, columns: list[str], labels: list[str]) -> Rows:
-    types = rows.types
-    return rows.changing(
-        {
-            one: sql.as_number(one, types[one])
-            if sql.is_number(types[one]) and one not in labels
-            else f"nullif(trim({sql.as_text(one, types[one])}), '')"
-            for one in columns
-        }
+    names = rows.amounts
+    labels = [column for column in names if names[column] in rows.settings.categorical_regressors]
+    numbers = [x for x in names if x not in labels and sql.is_number(rows.types[x])]
+    rows = rows.changing(
+        {column: f"nullif(trim({rows.as_text(column)}), '')" for column in names}
+        | {column: sql.as_number(column, rows.types[column]) for column in numbers}
     )
+    rows = _without_missing_values(rows)
+    written = [_survey(rows, column) for column in names if column not in (*labels, *numbers)]
+    truths = [text.column for text in written if text.column != "_target" and text.is_truth]
+    amounts = [text for text in written if text.column == "_target" or not text.is_labels]
+    rows = rows.changing({column: _truth_sql(column) for column in truths})
+    # Once more, since `-999` also stands for `-999.00`.
+    return _without_missing_values(_parsed(rows, amounts, delimiter))
 
 
-def _without_missing_values(rows: Rows, columns: list[str]) -> Rows:
+def _without_missing_values(rows: Rows) -> Rows:
     if not (missing := rows.settings.missing_values):
         return rows
-    types = rows.types
-    forms = {
-        one: "word" if sql.is_text(types[one]) else "TRY_CAST(word AS DOUBLE)" for one in columns
-    }
-    kept = {
-        one: f"CASE WHEN {one} IN (SELECT {form} FROM {{missing}}) THEN NULL ELSE {one} END"
-        for one, form in forms.items()
-    }
-    return rows.changing(kept, missing=pa.table({"word": [one.strip() for one in missing]}))
+    kept = {}
+    for column in rows.amounts:
+        form = "word" if rows.is_text(column) else "TRY_CAST(word AS DOUBLE)"
+        is_missing = f"{column} IN (SELECT {form} FROM {{missing}})"
+        kept[column] = f"CASE WHEN {is_missing} THEN NULL ELSE {column} END"
+    return rows.changing(kept, missing={"word": [word.strip() for word in missing]})
 
 
 def _form(column: str) -> str:
     return f"translate({column}, '012345678', '999999999')"
 
 
-def _survey(rows: Rows, column: str, name: str) -> Written:
+def _survey(rows: Rows, column: str) -> Written:
     """The least example has a leading zero if any has, and `0,125` cannot be thousands."""
     # `translate` is slow, and a plain number's form shows in the places of its sign and point.
     places = f"length({column}), instr({column}, '-'), instr({column}, '.')"
@@ -121,7 +103,7 @@ def _survey(rows: Rows, column: str, name: str) -> Written:
         f"SELECT min({column}) AS example, count(*) AS cells FROM {{rows}} "
         f"GROUP BY {places}, {other} HAVING count({column}) > 0 ORDER BY 1 LIMIT {_MAX_FORMS}"
     )
-    return Written(column, name, dict(zip(forms.example, forms.cells, strict=True)))
+    return Written(column, rows.amounts[column], dict(zip(forms.example, forms.cells, strict=True)))
 
 
 def _truth_sql(column: str) -> str:
@@ -155,7 +137,7 @@ def _refuse_mixed_currencies(rows: Rows, written: Written) -> None:
     for _, series in signs.groupby(keys):
         if mixed := amount_text.mixed_currencies(sorted(series.example)):
             cells = series[series.example.isin(mixed)].rename(columns={"example": column})
-            first = rows.joining(pa.Table.from_pandas(cells, preserve_index=False), *keys, column)
+            first = rows.joining(cells, *keys, column)
             first.refuse(f"In {name}, one series has several currencies", remedy, column)
     if rows.settings.allow_hierarchical_forecast:
         raise UserError(
@@ -209,21 +191,17 @@ def _refuse_words(rows: Rows, written: Written, mark: Mark) -> None:
     rows.then(
         f"SELECT * FROM {{rows}} WHERE {_form(written.column)} IN "
         f"(SELECT {_form('example')} FROM {{unread}})",
-        unread=pa.table({"example": unread}),
+        unread={"example": unread},
     ).refuse(f"{quoted(written.name)} has text that is not a number", remedy, written.column)
 
 
 def _assumptions(written: Written, mark: Mark) -> list[str]:
     name = quoted(written.name)
-    blanks = [
-        f"In {name}, {quoted(one)} is a blank."
-        for one in written.forms
-        if amount_text.is_blank(one)
-    ]
+    blanks = filter(amount_text.is_blank, written.forms)
     dashes = any(map(amount_text.is_dash, written.filled))
     commas = any("," in one for one in written.filled)
     return [
-        *blanks,
+        *(f"In {name}, {quoted(text)} is a blank." for text in blanks),
         *[f"In {name}, a dash is zero, unless `missing_values` lists it."] * dashes,
         *[f"In {name}, the decimal mark is a {mark}."] * (commas or mark == "comma"),
     ]
@@ -237,12 +215,11 @@ def is_unbounded(rows: Rows) -> str:
 def refuse_unbounded(rows: Rows) -> None:
     for column, is_beyond in _unbounded(rows).items():
         rows.where(is_beyond).refuse(
-            f"{quoted(_names(rows)[column])} has values that are infinite or beyond {MAX_AMOUNT}",
+            f"{quoted(rows.amounts[column])} has values that are infinite or beyond {MAX_AMOUNT}",
             "Correct these cells, or list the value in `missing_values`, such as [inf, -inf].",
             column,
         )
 
 
 def _unbounded(rows: Rows) -> dict[str, str]:
-    numbers = [one for one in _names(rows) if not sql.is_text(rows.types[one])]
-    return {one: f"abs({one}) > {MAX_AMOUNT}" for one in numbers}
+    return {x: f"abs({x}) > {MAX_AMOUNT}" for x in rows.amounts if not rows.is_text(x)}

@@ -1,6 +1,5 @@
 """Read what describes a series without naming it, from the input's columns or from a table."""
 
-import hashlib
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from combocast.hierarchy.levels import Level
 from combocast.inputs import sql
 from combocast.inputs.columns import folded, loose_label
 from combocast.inputs.combos import combo_name
+from combocast.inputs.fingerprint import joined
 from combocast.inputs.history import is_inside
 from combocast.inputs.keys import refuse_unknown_countries
 from combocast.inputs.rows import Rows
@@ -95,7 +95,7 @@ def checked_fingerprint(
         used = {place: attribute.values[place] for place in sorted(places)}
         refuse_unknown_countries(attribute.name, used.values(), settings)
         content.append((attribute.name, attribute.given_by, used))
-    return hashlib.sha256(repr(content).encode()).hexdigest()
+    return joined(repr(content))
 
 
 def _from_columns(rows: Rows, days: pd.DataFrame, level: Level) -> list[Attribute]:
@@ -108,9 +108,8 @@ def _from_columns(rows: Rows, days: pd.DataFrame, level: Level) -> list[Attribut
             max(_day) AS _listed
         FROM {{rows}} JOIN {{days}} USING (_day) GROUP BY {columns}
         """,
-        days=pa.table({"_day": days.day, "_inside": is_inside(days.day, rows.settings)}),
-    )
-    rows = rows.holding(rows.runtime.cached(rows.frame))
+        days={"_day": days.day, "_inside": is_inside(days.day, rows.settings)},
+    ).cached()
     return [_latest(rows, keys, column, level) for column in rows.attributes]
 
 
@@ -135,7 +134,7 @@ def _latest(rows: Rows, keys: str, column: str, level: Level) -> Attribute:
             SELECT *, max(_last) OVER (PARTITION BY _text) AS _text_last FROM ranked
         ) AS dated WHERE _place = 1
         """,
-        blanks=pa.table({"_blank": _blanks(rows.settings)}),
+        blanks={"_blank": _blanks(rows.settings)},
     )
     is_changed, values = found.pop("_spellings") > 1, _tidied(found.pop("_text"), name, rows)
     last, text_last = (pd.to_datetime(found.pop(x)) for x in ("_last", "_text_last"))
@@ -233,10 +232,9 @@ def _refuse_unfit_columns(sheet: Sheet, has_keys: bool, columns: Sequence[str]) 
     settings = sheet.settings
     if not (has_keys and 0 < len(columns) <= MAX_ATTRIBUTES):
         keys = [key for key in settings.combo_variables if key != settings.measure_variable]
-        found = some([quoted(heading) for heading in sheet.table.cells], shown=12)
         raise UserError(
             f"The attributes need a column for some of the keys {keys}, and 1 to {MAX_ATTRIBUTES} "
-            f"others with values in them. They have {found}."
+            f"others with values in them. They have {sheet.columns}."
         )
     taken = [*settings.columns, *columns]
     if twice := [name for name in columns if [*map(folded, taken)].count(folded(name)) > 1]:

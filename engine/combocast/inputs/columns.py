@@ -8,7 +8,8 @@ from difflib import get_close_matches
 from combocast.core.errors import UserError
 from combocast.inputs.date_parts import is_dated
 from combocast.inputs.date_text import period_in
-from combocast.inputs.wording import quoted, some
+from combocast.inputs.one_series import NO_KEYS
+from combocast.inputs.wording import quoted, some_quoted
 from combocast.settings import Settings
 
 Line = Sequence[str]
@@ -40,7 +41,7 @@ def required_headings(settings: Settings) -> Sequence[str]:
     """In a wide table, a key that is not among the columns is in their headings."""
     layout, keys = settings.input_layout, settings.combo_variables
     if layout == "long":
-        return settings.columns
+        return settings.columns[1:] if keys == NO_KEYS else settings.columns
     if layout == "column_per_series" and len(keys) == 1:
         keys = ()
     dates = [settings.date_variable] * (layout != "column_per_period")
@@ -78,7 +79,7 @@ def not_found(name: str, headings: Line, settings: Settings) -> str:
     guess = f" Did you mean {quoted(nearest[0])}?" if nearest else ""
     message = (
         f"The input has no column {quoted(name)}.{guess} Set `{setting}` from its columns: "
-        f"{some([quoted(one) for one in headings], shown=20)}."
+        f"{some_quoted(headings, shown=20)}."
     )
     periods = [heading for heading in headings if is_dated(heading, settings)]
     is_aside = setting in ("external_regressors", "attributes") or (guess and not periods)
@@ -90,14 +91,12 @@ def not_found(name: str, headings: Line, settings: Settings) -> str:
 
 
 def _setting_that_names(name: str, settings: Settings) -> str:
-    if name in settings.combo_variables:
-        return "combo_variables"
-    if name in settings.attribute_columns:
-        return "attributes"
-    if name in settings.external_regressors:
-        return "external_regressors"
-    if name == settings.constrained_variable:
-        return "constrained_variable"
-    if name == settings.lead_time:
-        return "lead_time"
-    return "date_variable" if name == settings.date_variable else "target_variable"
+    roles = {
+        "combo_variables": settings.combo_variables,
+        "attributes": settings.attribute_columns,
+        "external_regressors": settings.external_regressors,
+        "constrained_variable": [settings.constrained_variable],
+        "lead_time": [settings.lead_time_variable],
+        "date_variable": [settings.date_variable],
+    }
+    return next((setting for setting in roles if name in roles[setting]), "target_variable")

@@ -8,22 +8,29 @@ from typing import Literal, NamedTuple
 
 from combocast.core.errors import UserError
 from combocast.core.fiscal import FiscalCalendar
-from combocast.inputs.date_text import Period, Reading, looks_like_a_date, months_named, period_in
+from combocast.inputs.date_text import (
+    Period,
+    Reading,
+    full_year,
+    looks_like_a_date,
+    months_spanned,
+    period_in,
+)
 from combocast.inputs.wording import quoted, warn
 from combocast.settings import Settings
 
 JOINT = " ▸ "  # between parts that come from different cells
 
 YEAR = re.compile(
-    r"(?P<fiscal>(?:fy|fiscal year)\W*)?(?<!\d)(?P<first>\d{4}|\d\d)"
+    r"(?P<fiscal>(?:f\.?y|fiscal[\W_]*year)[\W_]*)?(?<!\d)(?P<first>\d{4}|\d\d)"
     r"(?: ?[/–-] ?(?P<second>\d{4}|\d\d))?(?!\d)",
     re.IGNORECASE,
 )
 # The rest of a typed cell, a footnote's mark, or a word that changes nothing.
 _BESIDE_A_YEAR = re.compile(r"(?i)(-01-01|-12-31|\.0|[\s*†]+)$|[\s(]*actuals?[\s)]*")
 _PLAN = re.compile(r"(?i)\b(budget|forecast|fcst|plan|outlook|projected|projection)\b")
-_MAY_BE_FISCAL = re.compile(r"(?i)fy|fiscal|[a-z].*\d[/–-]\d|\d[/–-]\d.*[a-z]")
-_HALF = timedelta(14)  # of a month
+_MAY_BE_FISCAL = re.compile(r"(?i)f\.?y|fiscal|[a-z].*\d[/–-]\d|\d[/–-]\d.*[a-z]")
+HALF_A_MONTH = timedelta(14)
 
 
 class Year(NamedTuple):
@@ -35,8 +42,8 @@ def year_in(text: str) -> Year | None:
     """If that is all that `text` holds."""
     if not (found := YEAR.fullmatch(_BESIDE_A_YEAR.sub("", text.strip()))):
         return None
-    number = int(first := found["first"])
-    number += (len(first) == 2) * (2000 if number < 69 else 1900)
+    first = found["first"]
+    number = full_year(int(first)) if len(first) == 2 else int(first)
     if not 1000 < number < 9000:
         return None
     if found["second"]:
@@ -64,6 +71,11 @@ def parts_of(text: str) -> tuple[Year, Period] | None:
     return None
 
 
+def period_of(text: str) -> Period | None:
+    """Alone, or as a part."""
+    return parts[1] if (parts := parts_of(text)) else period_in(text)
+
+
 def is_dated(text: str, settings: Settings) -> bool:
     """Whether it is a date, or a part of one."""
     return looks_like_a_date(text, settings) or any(f(text) for f in (period_in, year_in, parts_of))
@@ -76,9 +88,9 @@ def is_a_plan(text: str, settings: Settings) -> bool:
 
 
 def months_in(text: str) -> int:
-    """As `months_named`, with fiscal years."""
+    """12 for any kind of year, 3 for a quarter, and 1 for a month or less."""
     parts = parts_of(text)
-    return 12 if parts and parts[1].unit == "year" else months_named(text)
+    return 12 if parts and parts[1].unit == "year" else months_spanned(text, None) or 1
 
 
 def read_parts(texts: Collection[str], settings: Settings) -> tuple[Reading, list[str]]:
@@ -149,7 +161,7 @@ def _calendar(
 ) -> FiscalCalendar:
     """The one that years of this kind belong to. Nothing is guessed."""
     fiscal, said, turns = settings.fiscal, settings.model_fields_set, 1 not in starts
-    start = (fiscal.days_of(fiscal.own.first_year if fiscal.own else 2000)[0] + _HALF).month
+    start = (fiscal.days_of(fiscal.own.first_year if fiscal.own else 2000)[0] + HALF_A_MONTH).month
     is_set = "fiscal_year_start" in said or not fiscal.has_months
     if kind == "span" and turns:
         return FiscalCalendar(starts[-1])
@@ -179,7 +191,7 @@ def _first_day(
     year: Year, period: Period, fiscal: FiscalCalendar, settings: Settings
 ) -> date | None:
     unit, number = period
-    name, first = year.number, fiscal.days_of(year.number)[0] + _HALF
+    name, first = year.number, fiscal.days_of(year.number)[0] + HALF_A_MONTH
     if year.kind == "span":
         first = date(year.number, first.month, 15)
         name = int(fiscal.place(first).year)
@@ -194,6 +206,6 @@ def _first_day(
         return fiscal.days_of(name, quarter, number - quarter)[0]
     day = date(first.year + (number < first.month), number, 1)
     if own := settings.frequency.fiscal:  # the period that covers most of the month
-        year_of, _, period_of = map(int, own.place(day + _HALF))
-        return own.days_of(year_of, period=period_of)[0]
+        year_of, _, number = map(int, own.place(day + HALF_A_MONTH))
+        return own.days_of(year_of, period=number)[0]
     return day

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
+from combocast.core.frequency import FREQUENCIES, DateType
 from combocast.inputs.wording import quoted, some
 from combocast.settings import Settings
 
@@ -47,6 +49,7 @@ _PERIODS = {"B": "month", "Mn": "number", "n": "number", "Pn": "period", "Wn": "
 _PERIODS |= {"Qn": "quarter", "nQ": "quarter", "S": "calendar_quarter"}
 _SPANS = {(1, 3): 1, (4, 6): 2, (7, 9): 3, (10, 12): 4}  # such as `Jan-Mar`
 _CLOCK = re.compile(r"(?<![\sT,])[\sT,]+\d{1,2}:\d\d.*", re.DOTALL)
+_ISO = "%Y-%m-%d"
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 # What each part of a date means. In a form, Y is four digits, n is fewer, B is a month's name,
@@ -76,6 +79,7 @@ _FIELDS = {
     "WnY": "-wy",
     "YWnn": "y-wd",
 }
+_UNIT_OF_FIELD: dict[str, DateType] = {"d": "day", "w": "week", "m": "month", "y": "year"}
 
 
 class Period(NamedTuple):
@@ -90,7 +94,8 @@ def read_days(
 ) -> tuple[Reading, list[str]]:
     """Each text's date, or None, and what had to be assumed. A side table's are scattered."""
     if pattern := settings.date_format:
-        return {text: _parse_formatted(text, pattern) or _iso(text) for text in texts}, []
+        # Real date cells may stand among those that need the format.
+        return {x: _parse_formatted(x, pattern) or _parse_formatted(x, _ISO) for x in texts}, []
     doubtful = sorted(filter(needs_order, texts))
     sure = {text: _parse_date(text, "ymd") for text in set(texts).difference(doubtful)}
     if not doubtful:
@@ -103,11 +108,6 @@ def read_days(
     order = _choose(readings, doubtful, settings, are_scattered)
     _refuse_half_converted(readings[order], doubtful)
     return readings[order], [f"Dates such as {quoted(doubtful[-1])} are {_WORDS[order]}."]
-
-
-def _iso(text: str) -> date | None:
-    """Real date cells may stand among those that need the format."""
-    return _parse_formatted(text, "%Y-%m-%d")
 
 
 def _choose(
@@ -186,27 +186,27 @@ def needs_order(text: str) -> bool:
     return _parts(text)[0] in ("nnY", "nnn")
 
 
-def months_named(text: str) -> int:
-    """12 for a bare year, 3 for a quarter, and 1 for a month or less."""
+def unit_named(text: str, date_format: str | None = None) -> DateType:
+    """The stretch that it names: `2024-W05` is a week, and anything unknown is a day."""
+    if date_format and _parse_formatted(text, date_format):
+        if re.search("%[djUVWcx]", date_format):
+            return "week" if _has_week_alone(date_format) else "day"
+        return "month" if re.search("%[mbB]", date_format) else "year"
     form = _parts(text)[0]
-    return 12 if form == "Y" else 3 if "Q" in form or "S" in form else 1
+    if "Q" in form or "S" in form:
+        return "quarter"
+    fields = _FIELDS.get(form, "d")
+    return next(unit for field, unit in _UNIT_OF_FIELD.items() if field in fields)
 
 
 def months_spanned(text: str, date_format: str | None) -> int:
-    """As `months_named`, but 0 for a week or a day."""
-    if date_format and _parse_formatted(text, date_format):
-        is_short = re.search("%[djUVWcx]", date_format)
-        return 0 if is_short else 1 if re.search("%[mbB]", date_format) else 12
-    fields = _FIELDS.get(_parts(text)[0], "d")
-    return 0 if "d" in fields or "w" in fields else months_named(text)
+    """12 for a year, 3 for a quarter, 1 for a month, and 0 for a week or a day."""
+    return FREQUENCIES[unit_named(text, date_format)].months
 
 
-def names_a_week(text: str, date_format: str | None) -> bool:
-    """By its number, with no day."""
-    if date_format and _parse_formatted(text, date_format):
-        return _has_week_alone(date_format)
-    fields = _FIELDS.get(_parts(text)[0], "")
-    return "w" in fields and "d" not in fields
+def full_year(digits: int) -> int:
+    """From its last two."""
+    return digits + (2000 if digits < 69 else 1900)
 
 
 def _has_week_alone(pattern: str) -> bool:
@@ -222,7 +222,7 @@ def _parse_date(text: str, order: Order) -> date | None:
         return None
     values = dict(zip(fields, numbers, strict=True))
     if form[fields.index("y")] == "n":
-        values["y"] += 2000 if values["y"] < 69 else 1900
+        values["y"] = full_year(values["y"])
     try:
         return _date_of(values)
     except ValueError:
@@ -259,7 +259,8 @@ def holds_a_date(text: str) -> bool:
     return _parts(text)[0].strip("?P") in ("BY", "Bn", "Yn", "Ynn", "nnY", "nBY", "BnY")
 
 
-def _parts(text: str) -> tuple[str, list[int]]:
+@lru_cache(2**14)  # each date is asked several questions
+def _parts(text: str) -> tuple[str, tuple[int, ...]]:
     if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", text):
         text = " ".join(compact.groups(""))
     words = re.findall(r"\d+|[^\W\d_]+", text.casefold())
@@ -267,7 +268,7 @@ def _parts(text: str) -> tuple[str, list[int]]:
     form, numbers = "".join(kind for kind, _ in parts), [number for _, number in parts]
     if (at := form.find("BB")) >= 0 and (span := tuple(numbers[at : at + 2])) in _SPANS:
         form, numbers[at : at + 2] = form.replace("BB", "S", 1), [_SPANS[span]]
-    return form, numbers
+    return form, tuple(numbers)
 
 
 def _part(word: str) -> tuple[str, int]:

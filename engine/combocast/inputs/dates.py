@@ -13,7 +13,7 @@ from combocast.inputs.clock import as_texts, clock_changes, clock_sql, local_tim
 from combocast.inputs.date_parts import JOINT, is_a_plan, is_dated, months_in, read_parts
 from combocast.inputs.date_text import day_part, read_days
 from combocast.inputs.rows import Rows
-from combocast.inputs.wording import counted, quoted, some, warn
+from combocast.inputs.wording import counted, quoted, some, some_quoted, warn
 from combocast.settings import Settings
 
 FIRST_YEAR, LAST_YEAR = 1700, 2199
@@ -54,7 +54,7 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
     _refuse_wrong_dates(rows, stamps, days)
     lengths = texts.map({text: months_in(text) for text in texts.unique()}).to_numpy()
     if (is_other := _other_periods(lengths, days, settings)).any():
-        assumed += _left_out(stamps[is_other], sums.points[is_other].sum(), settings)
+        assumed.append(_left_out(stamps[is_other], sums.points[is_other].sum(), settings))
         stamps, days, sums, lengths = (x[~is_other] for x in (stamps, days, sums, lengths))
     if settings.retail_periods:
         days = _nearest_months(days, settings)
@@ -69,7 +69,7 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
     if has_clock:
         calendar |= clock_changes(stamps, days, settings.time_zone)
     sums = sums.assign(day=pa.array(days).to_pandas().to_numpy(), period=calendar["_period"])
-    return rows.joining(pa.table(calendar), "_stamp").assuming(*assumed), sums
+    return rows.joining(calendar, "_stamp").assuming(*assumed), sums
 
 
 def read_cells(cells: pd.Series, settings: Settings) -> Dates:
@@ -120,7 +120,7 @@ def _is_no_history(stamps: pd.Series, has_values: pd.Series, settings: Settings)
     is_plan = has_values & years.map(lambda year: is_a_plan(year, settings))
     is_empty = ~has_values & years.map(lambda year: is_dated(year, settings))
     if is_plan.any():
-        plans = some([*map(quoted, years[is_plan].unique())])
+        plans = some_quoted(years[is_plan].unique())
         warn(f"These rows are left out, being no actuals: {plans}.")
     return np.asarray((is_plan | is_empty) & (has_values & ~is_plan).any())
 
@@ -128,7 +128,7 @@ def _is_no_history(stamps: pd.Series, has_values: pd.Series, settings: Settings)
 def _refuse_wrong_dates(rows: Rows, stamps: pd.Series, days: Dates) -> None:
     def refuse(wrong: np.ndarray, fault: str, remedy: str) -> None:
         if wrong.any():
-            found = rows.joining(pa.table({"_stamp": _arrow(stamps[wrong])}), "_stamp")
+            found = rows.joining({"_stamp": _arrow(stamps[wrong])}, "_stamp")
             found.refuse(f"{quoted(rows.settings.date_variable)} has {fault}", remedy)
 
     years = days.astype("datetime64[Y]").astype(int) + 1970
@@ -167,14 +167,14 @@ def _other_periods(lengths: np.ndarray, days: Dates, settings: Settings) -> np.n
     return ~is_wanted if is_wanted.any() and settings.repeated_rows != "sum" else is_subtotal
 
 
-def _left_out(stamps: pd.Series, values: int, settings: Settings) -> list[str]:
+def _left_out(stamps: pd.Series, values: int, settings: Settings) -> str:
     said = (
         f"`date_type` is {settings.date_type}, so {counted(values, 'value')} for "
         f"{counted(len(stamps), 'period')} of other lengths are left out: {some(sorted(stamps))}."
     )
     if settings.total_rows != "drop":
         warn(said)
-    return [said]
+    return said
 
 
 def _arrow(stamps: pd.Series) -> pa.Array:

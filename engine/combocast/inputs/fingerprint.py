@@ -15,8 +15,8 @@ from combocast.inputs.rows import Rows
 def digest_sql(rows: Rows) -> str:
     """Aggregates for any group of rows, which `fingerprint_of` adds up."""
     cells = [_text("_combo"), "CAST(_day AS STRING)"]
-    for column in ("_target", *rows.regressors):
-        exact = _text(column) if sql.is_text(rows.types[column]) else _number(column)
+    for column in rows.amounts:
+        exact = _text(column) if rows.is_text(column) else _number(column)
         cells.append(f"coalesce({exact}, '')")
     # The engines share no way to read hexadecimal, so its letters become digits.
     digits = f"substr(md5(concat_ws('|', {', '.join(cells)})), 1, 18)"
@@ -28,12 +28,12 @@ def digest_sql(rows: Rows) -> str:
 
 def fingerprint_of(rows: Rows, groups: pd.DataFrame) -> str:
     digest = str(sum(map(int, groups.digest)))
-    content = json.dumps([rows.settings.columns, int(groups.hashed.sum()), digest])
-    return hashlib.sha256(content.encode()).hexdigest()
+    return joined(json.dumps([rows.settings.columns, int(groups.hashed.sum()), digest]))
 
 
-def joined(*fingerprints: str) -> str:
-    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
+def joined(*texts: str) -> str:
+    """One fingerprint for them all."""
+    return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 
 def _text(column: str) -> str:

@@ -9,7 +9,6 @@ from combocast.core.errors import UserError
 from combocast.core.fiscal import OwnPeriods
 from combocast.inputs.sheet import Sheet
 from combocast.inputs.small_table import read_small_table
-from combocast.inputs.wording import quoted, some
 from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
@@ -51,7 +50,7 @@ def require_covered(layout: Layout, first: date, horizon: int) -> None:
 def _rows(sheet: Sheet) -> pd.DataFrame:
     headings = {role: sheet.claim(*names) for role, names in _HEADINGS.items()}
     if sheet.table.cells.empty or not all(map(headings.get, ("year", "period", "first"))):
-        found = some([quoted(heading) for heading in sheet.table.cells], shown=12)
+        found = sheet.columns
         _refuse(f"needs rows with fiscal_year, fiscal_period, start and end. It has {found}")
     headings["last"] = headings["last"] or headings["first"]
     rows = {}

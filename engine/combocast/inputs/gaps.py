@@ -1,10 +1,7 @@
 """Periods with no row, in an input that leaves out its zeros."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from combocast.core.arrays import Floats
 from combocast.core.errors import UserError
@@ -12,7 +9,6 @@ from combocast.inputs.combos import combos_from_rows
 from combocast.inputs.profile import gaps_in
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import some, warn
-from combocast.runtime import Frame
 from combocast.tables.layout import Layout
 
 _SHARE = 0.1  # of all periods, beyond which it matters what the gaps are
@@ -20,9 +16,9 @@ _SAMPLE = 30  # series
 _FEWEST_RUNS = 5  # fewer are outages
 
 
-def check_absent_rows(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: Layout) -> None:
+def check_absent_rows(combos: pd.DataFrame, stored: Rows, layout: Layout) -> None:
     """Ledgers have no row for a period with no sale, and unknown periods raise the forecast."""
-    settings, whose = rows.settings, ""
+    settings, whose = stored.settings, ""
     if settings.repeated_rows == "sum":  # order lines, where best sellers must not hide slow ones
         combos = combos[gaps_in(combos) > _SHARE * (gaps_in(combos) + combos.points)]
         whose = f" of {some(combos.index)}"
@@ -33,8 +29,8 @@ def check_absent_rows(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: L
     if is_said or writes_zeros or gaps <= _SHARE * (gaps + combos.points.sum()):
         return
     names = combos.index[combos.points > 0]
-    sample = pa.table({"combo": names[:: -(-len(names) // _SAMPLE)].tolist()})
-    cells = rows.runtime.collect(replace(rows, frame=stored).joining(sample, "combo").frame)
+    sample = {"combo": names[:: -(-len(names) // _SAMPLE)].tolist()}
+    cells = stored.joining(sample, "combo").ask("SELECT * FROM {rows}")
     if settings.input_layout != "long":  # an empty cell is an absent row
         cells = cells.dropna(subset="target")
     as_zeros = settings.model_copy(update={"absent_rows": "zero"})

@@ -4,7 +4,6 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from combocast.core.calendar import Calendar, first_and_last, periods_of
@@ -34,13 +33,13 @@ def within_history(rows: Rows, days: pd.DataFrame) -> tuple[Rows, date]:
     if not settings.hist_end_date:
         _warn_of_incomplete_end(observed, rows)
     end = _end(observed.day, settings)
-    periods = pa.Table.from_pandas(days[["day", "period", "inside"]], preserve_index=False)
+    periods = {"_day": days.day, "_in_period": days.period, "_inside": days.inside}
     columns = [*rows.identity, "_day", *rows.regressors]
     query = (
         f"SELECT {', '.join(columns)}, _in_period AS _period, "
         "CASE WHEN _inside THEN _target END AS _target FROM {rows} JOIN {periods} USING (_day)"
     )
-    return rows.then(query, periods=periods.rename_columns(["_day", "_in_period", "_inside"])), end
+    return rows.then(query, periods=periods), end
 
 
 def is_inside(days: ArrayLike, settings: Settings) -> np.ndarray:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 import pandas as pd
-import pyarrow as pa
 
 from combocast.core.errors import UserError
 from combocast.core.series import BLANK
@@ -17,7 +16,7 @@ from combocast.inputs.columns import folded
 from combocast.inputs.combos import combo_name
 from combocast.inputs.rows import Rows
 from combocast.inputs.totals import Keys
-from combocast.inputs.wording import quoted, some, warn
+from combocast.inputs.wording import quoted, some, some_quoted, warn
 from combocast.settings import Settings
 
 
@@ -98,7 +97,7 @@ def refuse_unknown_countries(key: str, labels: Iterable[str], settings: Settings
     if unknown := sorted(one for one in countries if one.strip() and not country_code(one)):
         raise UserError(
             f"`holiday_country` names the column {quoted(key)}, but no holidays are known for "
-            f"{some([quoted(one) for one in unknown])}. Write codes such as US or DE-BY."
+            f"{some_quoted(unknown)}. Write codes such as US or DE-BY."
         )
 
 
@@ -142,10 +141,8 @@ def _concurrent(rows: Rows, column: str, groups: list[list[str]]) -> set[int]:
     if rows.settings.repeated_rows == "sum" and rows.settings.input_layout == "long":
         return set()  # one series may have several lines on a date
     place = ", ".join(["_group", "_date", *(key for key in rows.keys if key != column)])
-    spellings = [
-        {column: key, "_group": group} for group, keys in enumerate(groups) for key in keys
-    ]
-    found = rows.joining(pa.Table.from_pylist(spellings), column).ask(
+    spellings = pd.DataFrame({column: groups}).explode(column).reset_index(names="_group")
+    found = rows.joining(spellings, column).ask(
         "SELECT DISTINCT _group FROM {rows} WHERE _target IS NOT NULL "
         f"GROUP BY {place} HAVING min({column}) < max({column})"
     )
@@ -166,4 +163,4 @@ def _named(rows: Rows, combos: Collection[Keys]) -> Rows:
         "_combo": names,
         "_number": pd.factorize(pd.Series(names))[0],  # quicker to count than the name
     }
-    return rows.joining(pa.table(table), *rows.keys)
+    return rows.joining(table, *rows.keys)

@@ -7,6 +7,7 @@ from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.columns import find_columns
 from combocast.inputs.date_parts import JOINT
+from combocast.inputs.one_series import NO_KEYS, ONLY_COMBO
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Raw
 from combocast.inputs.totals import says_total
@@ -41,17 +42,17 @@ def _of_sheets(rows: Rows, sheets: Sequence[Raw]) -> Rows:
 def _of_table(rows: Rows, raw: Raw) -> Rows:
     settings, rows = rows.settings, rows.holding(raw.frame).assuming(*raw.assumed)
     found = find_columns(raw.names, settings)
-    roles = rows.keys | {"_date": settings.date_variable, "_target": settings.target_variable}
-    roles |= rows.regressors | rows.attributes
+    roles = rows.keys | {"_date": settings.date_variable} | rows.amounts | rows.attributes
     places = {role: found[name] for role, name in roles.items() if name in found}
     named = [f"c{place} AS {role}" for role, place in places.items()]
     if settings.input_layout == "long":
+        named += [f"'{ONLY_COMBO}' AS _key0"] * (settings.combo_variables == NO_KEYS)
         rows = rows.then(f"SELECT _row, {', '.join(named)} FROM {{rows}}")
     else:
         rows = unpivoted(rows, raw, found, named)
     has_years = settings.input_layout == "row_per_year"
-    types, labels = rows.types, [*rows.keys, *rows.attributes, *["_date"] * has_years]
-    rows = rows.changing({key: f"coalesce({sql.as_text(key, types[key])}, '')" for key in labels})
+    labels = [*rows.keys, *rows.attributes, *["_date"] * has_years]
+    rows = rows.changing({key: f"coalesce({rows.as_text(key)}, '')" for key in labels})
     rows = rows.changing({"_is_empty": _is_empty(rows, [x for x in rows.keys if x in places])})
     if settings.blank_keys == "fill_down" and places.keys() & labels:
         rows = _filled_down(rows, sorted(places.keys() & labels, key=places.__getitem__))
@@ -68,8 +69,7 @@ def _is_empty(rows: Rows, keys: Sequence[str]) -> str:
 
 
 def _has_no_values(rows: Rows) -> str:
-    values = ("_target", *rows.regressors)
-    return " AND ".join(sql.has_no_value(one, rows.types[one]) for one in values)
+    return " AND ".join(sql.has_no_value(column, rows.types[column]) for column in rows.amounts)
 
 
 def _without_empty_cells(rows: Rows) -> Rows:

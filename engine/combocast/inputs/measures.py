@@ -7,7 +7,7 @@ from combocast.core.errors import UserError
 from combocast.inputs.combos import combo_name_sql
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import counted, quoted, some, warn
-from combocast.planning.measures import Measures
+from combocast.planning.measures import Measure, Measures
 from combocast.planning.totals import Totaller
 from combocast.runtime import Frame
 
@@ -66,6 +66,11 @@ def describe_measures(measures: Measures) -> list[str]:
     ]
 
 
+def names_in(measure: Measure) -> list[str]:
+    operands = measure.parsed.operands if measure.formula else ()
+    return [*filter(None, (measure.name, measure.weight, *operands))]
+
+
 def _totaller(rows: Rows) -> Totaller:
     return Totaller(rows.runtime, rows.settings.read_measures(), rows.identity[1:])
 
@@ -77,15 +82,13 @@ def _names(rows: Rows, measures: Measures) -> set[str]:
 
 def _refuse_unknown(measures: Measures, found: Collection[str]) -> None:
     known = {*found, *(one.name for one in measures.formulas)}
-    for one in measures.listed:
-        used = one.parsed.operands if one.formula else ()
-        for name in (one.name, one.weight or one.name, *used):
-            if name not in known:
-                near = get_close_matches(name, [*known, "balance", "flow", "rate"], 1)
-                raise UserError(
-                    f"`measures` names {quoted(name)}, and the input has {some(sorted(found))}."
-                    + (f" Did you mean {near[0]}?" if near else "")
-                )
+    for name in (name for measure in measures.listed for name in names_in(measure)):
+        if name not in known:
+            near = get_close_matches(name, [*known, "balance", "flow", "rate"], 1)
+            raise UserError(
+                f"`measures` names {quoted(name)}, and the input has {some(sorted(found))}."
+                + (f" Did you mean {near[0]}?" if near else "")
+            )
 
 
 def _check_agreement(rows: Rows, worked: Frame) -> None:

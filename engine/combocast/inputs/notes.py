@@ -1,6 +1,5 @@
 """Read what people wrote: a table of free text, or a folder of text and Markdown files."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,9 +9,10 @@ from pathlib import PurePosixPath
 
 from combocast.core.errors import UserError
 from combocast.core.notes import Note
+from combocast.inputs.fingerprint import joined
 from combocast.inputs.sheet import Sheet
 from combocast.inputs.small_table import MAX_ROWS, read_small_table
-from combocast.inputs.wording import quoted, some, warn
+from combocast.inputs.wording import some, some_quoted, warn
 from combocast.runtime import Runtime
 from combocast.settings import Settings
 from combocast.storage.files import files_under, open_text
@@ -36,7 +36,7 @@ def read_notes(runtime: Runtime, settings: Settings, frame: object = None) -> li
 
 
 def notes_fingerprint(notes: Sequence[Note]) -> str:
-    return hashlib.sha256(" ".join(note.id for note in notes).encode()).hexdigest()
+    return joined(" ".join(note.id for note in notes))
 
 
 def _text_files(location: str) -> dict[str, str] | None:
@@ -100,15 +100,14 @@ def _from_table(source: object, settings: Settings, runtime: Runtime) -> list[No
     text = sheet.claim("text", "note", "notes", "comment")
     day = sheet.claim("date", settings.date_variable)
     if not text:
-        found = some([quoted(heading) for heading in sheet.table.cells], shown=12)
         raise UserError(
-            f"The notes need a column named text. They have {found}. "
+            f"The notes need a column named text. They have {sheet.columns}. "
             "If this file is itself a note, give `notes` the folder that holds it."
         )
     sheet.refuse_misspelt_keys(keys)
     if sheet.unused:
         warn(
-            f"The notes' {some([quoted(one) for one in sheet.unused])} is not read. "
+            f"The notes' {some_quoted(sheet.unused)} is not read. "
             f"Their columns are {', '.join(sought)}."
         )
     if sheet.table.cells.empty:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from combocast.core.arrays import Dates, Ints
 from combocast.core.calendar import Calendar, periods_of
@@ -20,15 +19,12 @@ _NEGLIGIBLE = 0.01  # of a period: a year is whole without a day or two
 _RARE = 0.1  # a weekday that has rows this seldom, beside the busiest, is a day off
 
 
-def without_part_periods(rows: Rows) -> Rows:
+def without_part_periods(rows: Rows, dates: Dates, days: Dates) -> Rows:
     """Blank the target where the input, or a limit of history, starts or ends within a period.
 
-    Such a period at the end is then the first to be forecast.
+    Such a period at the end is then the first to be forecast. `days` are the `dates` with values.
     """
     settings = rows.settings
-    found = rows.ask("SELECT _day, count(_target) AS points FROM {rows} GROUP BY _day ORDER BY 1")
-    dates = np.array(found["_day"].tolist(), settings.frequency.date_dtype)
-    days = dates[found["points"] > 0]
     if not len(days):
         return rows
     is_kept, starts = is_inside(days, settings), period_starts(days, settings)
@@ -54,7 +50,7 @@ def without_part_periods(rows: Rows) -> Rows:
     }
     blanked = {column: f"CASE WHEN _is_planned THEN {column} END" for column in rows.regressors}
     blanked["_target"] = "CASE WHEN _is_whole THEN _target END"
-    rows = rows.joining(pa.table(marks), "_start").changing(blanked)
+    rows = rows.joining(marks, "_start").changing(blanked)
     return replace(rows, settings=_ending_before(broken, settings), is_rolled_up=True)
 
 

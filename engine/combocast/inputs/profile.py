@@ -1,22 +1,21 @@
 """What the input holds, for `check`, and what in it deserves a warning from every job."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 import pandas as pd
-import pyarrow as pa
 
 from combocast.core.errors import UserError
-from combocast.inputs import sql
 from combocast.inputs.combos import combos_from_rows
 from combocast.inputs.fingerprint import digest_sql
 from combocast.inputs.measures import describe_measures
 from combocast.inputs.rows import Rows
 from combocast.inputs.wording import SHOWN, counted, some, warn
-from combocast.runtime import Frame
 from combocast.settings import Settings
 from combocast.tables.catalogue import other_names
 from combocast.tables.layout import Layout
+from combocast.tables.results import INPUT_DATA
 
 MAX_PERIODS = 50_000
 
@@ -34,8 +33,14 @@ class Profile:
         return list(self.lines)
 
 
-def checked_profile(combos: pd.DataFrame, rows: Rows, stored: Frame, layout: Layout) -> Profile:
-    profile = _profile_of(combos, rows, layout)
+def checked_profile(combos: pd.DataFrame, rows: Rows, stored: Rows, layout: Layout) -> Profile:
+    longest, usual = (
+        layout.end + 1 - int(first) for first in combos.first_period.agg(["min", "mean"])
+    )
+    first_day, points = combos.first_day.dropna().min(), int(combos.points.sum())
+    span = f"{first_day} to {layout.hist_end_date}, {counted(longest, layout.date_type)}"
+    lines = (("Series", _series(combos, layout)), ("Span", span), *_findings(combos, rows, layout))
+    profile = Profile(len(combos), points, first_day, longest, usual, lines)
     _check_length(rows, profile)
     _warn_of_partial_futures(combos, rows, stored, layout)
     _warn_of_negatives(combos, rows.settings)
@@ -67,65 +72,52 @@ def _drivers(rows: Rows) -> dict[str, str]:
 def _future_values(column: str, rows: Rows, end: int, future: str) -> str:
     """Where a regressor only marks occasions, a blank is a value too."""
     past = f"CASE WHEN _period <= {end} THEN {column} END"
-    is_mark = "true" if sql.is_text(rows.types[column]) else f"min({past}) = 1 AND max({past}) = 1"
+    is_mark = "true" if rows.is_text(column) else f"min({past}) = 1 AND max({past}) = 1"
     return f"""CASE WHEN count(_target) = 0
         OR ({is_mark} AND 2 * count({past}) BETWEEN 1 AND count(_target) - 1)
         THEN count(CASE WHEN {future} THEN 1 END)
         ELSE count(CASE WHEN {future} THEN {column} END) END"""
 
 
-def _profile_of(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Profile:
-    points, longest = int(combos.points.sum()), layout.end + 1 - int(combos.first_period.min())
-    first: date = combos.first_day.dropna().min()
-    span = f"{first} to {layout.hist_end_date}, {counted(longest, layout.date_type)}"
-    absent = (
-        f"A blank is unknown, and an absent row is {rows.settings.absent_rows} (`absent_rows`)."
-    )
-    if gaps_in(combos).any():
+def _findings(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Iterator[tuple[str, str]]:
+    if layout.date_type == "week":
+        yield "Weeks", _weeks(layout)
+    if layout.fiscal.is_named_for_start or not layout.fiscal.has_months:
+        yield "Fiscal year", _fiscal_year(layout)
+    yield from (("Measure", text) for text in describe_measures(layout.measures))
+    for column, keys in zip(layout.attributes, layout.given_by, strict=True):
+        yield "Attribute", f"{column.name}, for each {layout.level_name(keys)}"
+    yield from (("Column", text) for text in other_names(layout))
+    gaps, zeros, points = gaps_in(combos), combos.zeros.sum(), combos.points.sum()
+    yield "Gaps", _spread_over(gaps)
+    yield "Zeros", f"{zeros:,} of {points:,} values ({zeros / points:.0%})"
+    yield "Negatives", _spread_over(combos.negatives)
+    for column, regressor in zip(_drivers(rows), layout.regressors, strict=False):
+        known = int((combos[column] == rows.settings.forecast_horizon).sum())
+        role = f"known in advance for {known:,} series, used through lags for the rest"
+        role = {0: "used through lags alone", len(combos): "known in advance"}.get(known, role)
+        kind = "numeric" if regressor.kind == "number" else "categorical"
+        yield "Regressor", f"{regressor.name}: {kind}, {role}"
+    yield from (("Assumed", statement) for statement in rows.assumed)
+    absent = f"an absent row is {rows.settings.absent_rows} (`absent_rows`)."
+    if gaps.any():
         absent += " Gaps that recur by a rhythm, such as weekends, are zeros."
-    lines = [
-        ("Series", _series(combos, layout)),
-        ("Span", span),
-        *(("Weeks", text) for text in _weeks(layout)),
-        *(("Fiscal year", text) for text in _fiscal_year(layout)),
-        *(("Measure", text) for text in describe_measures(layout.measures)),
-        *(("Attribute", text) for text in _attributes(layout)),
-        *(("Column", text) for text in other_names(layout)),
-        ("Gaps", _spread_over(gaps_in(combos))),
-        (
-            "Zeros",
-            f"{combos.zeros.sum():,} of {points:,} values ({combos.zeros.sum() / points:.0%})",
-        ),
-        ("Negatives", _spread_over(combos.negatives)),
-        *(("Regressor", role) for role in _roles(combos, rows, layout)),
-        *(("Assumed", statement) for statement in (*rows.assumed, absent)),
-    ]
-    usual = layout.end + 1 - int(combos.first_period.mean())
-    return Profile(len(combos), points, first, longest, usual, tuple(lines))
+    yield "Assumed", f"A blank is unknown, and {absent}"
 
 
-def _weeks(layout: Layout) -> list[str]:
-    if layout.date_type != "week":
-        return []
+def _weeks(layout: Layout) -> str:
     day, before = layout.hist_end_date, layout.calendar.days_before
     first, last = (day + timedelta(days - before) for days in (0, 6))
     text = f"the week dated {day} runs from {first:%A} {first} to {last:%A} {last}"
     other = f"{'starts' if before else 'ends'} on its date, set week_dated_by: "
     other += "first_day" if before else "last_day"
-    return [text if layout.fiscal.week_dated_by else f"{text}. If it {other}"]
+    return text if layout.fiscal.week_dated_by else f"{text}. If it {other}"
 
 
-def _fiscal_year(layout: Layout) -> list[str]:
-    if layout.fiscal.has_months and not layout.fiscal.is_named_for_start:
-        return []
+def _fiscal_year(layout: Layout) -> str:
     year, quarter, period = map(int, layout.fiscal.place(layout.hist_end_date))
     first, last = layout.fiscal.days_of(year)
-    return [f"FY{year} runs from {first} to {last}. History ends in its Q{quarter}, P{period}"]
-
-
-def _attributes(layout: Layout) -> list[str]:
-    pairs = zip(layout.attributes, layout.given_by, strict=True)
-    return [f"{column.name}, for each {layout.level_name(keys)}" for column, keys in pairs]
+    return f"FY{year} runs from {first} to {last}. History ends in its Q{quarter}, P{period}"
 
 
 def _series(combos: pd.DataFrame, layout: Layout) -> str:
@@ -152,17 +144,6 @@ def _spread_over(counts: pd.Series) -> str:
     return f"{counts.sum():,} in {len(names):,} series ({some(names)})" if len(names) else "none"
 
 
-def _roles(combos: pd.DataFrame, rows: Rows, layout: Layout) -> list[str]:
-    roles = []
-    for column, regressor in zip(_drivers(rows), layout.regressors, strict=False):
-        known = int((combos[column] == rows.settings.forecast_horizon).sum())
-        role = f"known in advance for {known:,} series, used through lags for the rest"
-        role = {0: "used through lags alone", len(combos): "known in advance"}.get(known, role)
-        kind = "numeric" if regressor.kind == "number" else "categorical"
-        roles.append(f"{regressor.name}: {kind}, {role}")
-    return roles
-
-
 def _check_length(rows: Rows, profile: Profile) -> None:
     settings, longest = rows.settings, profile.longest
     horizon = settings.forecast_horizon
@@ -183,9 +164,10 @@ def _check_length(rows: Rows, profile: Profile) -> None:
 
 def _refuse_new_rows_alone(rows: Rows, profile: Profile) -> None:
     """A shorter horizon would let the job through, and it would fit on these few rows."""
-    earlier = rows.ask_earlier(
-        "SELECT `date` FROM {rows} WHERE target IS NOT NULL ORDER BY 1 LIMIT 1"
-    )
+    if not (rows.has_earlier and rows.runtime.exists(INPUT_DATA.name)):
+        return
+    query = "SELECT `date` FROM {rows} WHERE target IS NOT NULL ORDER BY 1 LIMIT 1"
+    earlier = rows.holding(rows.runtime.read(INPUT_DATA.name)).ask(query)
     if len(earlier) and earlier.date[0] < profile.first_day and not rows.settings.hist_start_date:
         raise UserError(
             f"The input has only {counted(profile.longest, rows.settings.date_type)}, from "
@@ -195,17 +177,15 @@ def _refuse_new_rows_alone(rows: Rows, profile: Profile) -> None:
 
 
 def _warn_of_partial_futures(
-    combos: pd.DataFrame, rows: Rows, stored: Frame, layout: Layout
+    combos: pd.DataFrame, rows: Rows, stored: Rows, layout: Layout
 ) -> None:
     """Name the first few combos. Each of the rest carries its note into `best_runs`."""
-    runtime, settings = rows.runtime, rows.settings
-    given = combos[list(_drivers(rows))]
+    settings, given = rows.settings, combos[list(_drivers(rows))]
     partial = combos.index[((given > 0) & (given < settings.forecast_horizon)).any(axis=1)]
     if partial.empty:
         return
-    first = pa.table({"combo": partial[:SHOWN].tolist()})
-    chosen = replace(rows, frame=stored).joining(first, "combo").frame
-    for combo in combos_from_rows(runtime.collect(chosen), layout, settings):
+    first = stored.joining({"combo": partial[:SHOWN].tolist()}, "combo")
+    for combo in combos_from_rows(first.ask("SELECT * FROM {rows}"), layout, settings):
         warn(f"{combo.name}: {' '.join(combo.notes)}")
     if len(partial) > SHOWN:
         warn(f"Future regressor values are also partial in {len(partial) - SHOWN:,} more series.")

@@ -24,12 +24,7 @@ from combocast.inputs.history import sums_by_day, within_history
 from combocast.inputs.keys import name_combos
 from combocast.inputs.long_rows import long_rows
 from combocast.inputs.measures import with_formula_rows
-from combocast.inputs.one_series import with_a_key
-from combocast.inputs.profile import (
-    Profile,
-    checked_profile,
-    survey_combos,
-)
+from combocast.inputs.profile import Profile, checked_profile, survey_combos
 from combocast.inputs.repeats import one_row_per_period
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Sought, open_source
@@ -85,15 +80,13 @@ def read_input(
     is_keyless = settings.input_layout == "column_per_series" and not settings.combo_variables[1:]
     if is_keyless and settings.attribute_columns:
         raise UserError("A column per series leaves no room for `attributes`: give their file.")
-    raw = with_a_key(open_source(source, sought_by(settings), runtime), settings, runtime)
-    raw = with_a_date(raw, settings, runtime)
+    raw = with_a_date(open_source(source, sought_by(settings), runtime), settings, runtime)
     rows = Rows(runtime, settings, raw.frame, is_history=True, has_earlier=previous is not None)
-    rows = read_amounts(long_rows(rows, raw), raw.delimiter)
-    rows = rows.holding(runtime.cached(rows.frame))
+    rows = read_amounts(long_rows(rows, raw), raw.delimiter).cached()
     rows, days = read_dates(name_combos(rows))
     attributes = read_attributes(rows, days, described)
     if days.repeats.any() or not days.period.is_unique:
-        rows = one_row_per_period(rows)
+        rows = one_row_per_period(rows, days)
         days = sums_by_day(rows)
     rows, end = within_history(rows, days)
     rows = with_formula_rows(rows)
@@ -101,9 +94,9 @@ def read_input(
     layout = _layout(rows, end, previous, attributes)
     _refuse_unknown_labels(settings, layout)
     frame = with_attributes(runtime, layout, _stored(rows, layout), attributes)
-    combos = survey_combos(rows, layout)
-    profile = checked_profile(combos, rows, frame, layout)
-    check_absent_rows(combos, rows, frame, layout)
+    combos, stored = survey_combos(rows, layout), rows.holding(frame)
+    profile = checked_profile(combos, rows, stored, layout)
+    check_absent_rows(combos, stored, layout)
     require_covered(layout, profile.first_day, settings.forecast_horizon)
     history = profile.span * (1 + len(layout.regressors))
     layout = replace(
@@ -124,21 +117,17 @@ def sought_by(settings: Settings) -> Sought:
 def _layout(
     rows: Rows, end: date, previous: Layout | None, attributes: Sequence[Attribute]
 ) -> Layout:
-    types, settings = rows.types, rows.settings
+    settings, earlier = rows.settings, previous.columns if previous else ()
     wanted = [
-        Column(name, "", "text" if column in rows.keys or sql.is_text(types[column]) else "number")
+        Column(name, "", "text" if column in rows.keys or rows.is_text(column) else "number")
         for column, name in (rows.keys | rows.regressors).items()
     ]
-    if Column(rows.settings.constrained_variable or "", "", "text") in wanted:
+    if Column(settings.constrained_variable or "", "", "text") in wanted:
         raise UserError(
-            f"{quoted(rows.settings.constrained_variable)} has other text than yes and no. Mark "
+            f"{quoted(settings.constrained_variable)} has other text than yes and no. Mark "
             "each constrained period with 1, true or yes."
         )
-    earlier, described = (
-        previous.columns if previous else (),
-        [Column(x.name, "") for x in attributes],
-    )
-    columns = tuple(stored_columns([*wanted, *described], earlier))
+    columns = tuple(stored_columns([*wanted, *(Column(x.name, "") for x in attributes)], earlier))
     keys, regressors = columns[: len(rows.keys)], columns[len(rows.keys) : len(wanted)]
     retired = tuple(column for column in earlier if column not in columns)
     measures = settings.read_measures()

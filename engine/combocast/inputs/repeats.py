@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
+from combocast.core.arrays import Dates
 from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.dates import spacing_of
@@ -16,7 +17,8 @@ from combocast.inputs.wording import quoted
 _FEWEST_COPIES = 20  # distinct rows of one period, which do not all come in pairs by chance
 
 
-def one_row_per_period(rows: Rows) -> Rows:
+def one_row_per_period(rows: Rows, days: pd.DataFrame) -> Rows:
+    """`days` are as `read_dates` gives them."""
     if "_may_recur" in rows.types and rows.settings.repeated_rows == "error":
         rows = _with_each_hour_once(rows)
     repeats = rows.ask(
@@ -30,10 +32,11 @@ def one_row_per_period(rows: Rows) -> Rows:
     ).iloc[0]
     if not repeats.periods:
         return rows
-    doubled = _rows_loaded_again(rows)
+    dates = np.array(days.day.tolist(), rows.settings.frequency.date_dtype)
+    observed, doubled = np.unique(dates[days.points > 0]), _rows_loaded_again(rows)
     if rows.settings.repeated_rows == "error":
         are_copies = doubled is not None or 2 * repeats.copied > repeats.filled
-        _refuse_repeats(rows, bool(repeats.spread), are_copies)
+        _refuse_repeats(rows, observed, bool(repeats.spread), are_copies)
     refuse_sums_of_non_flows(rows)
     if doubled is not None:
         doubled.refuse(
@@ -43,7 +46,7 @@ def one_row_per_period(rows: Rows) -> Rows:
             "column that tells them apart to `combo_variables`, or add them up in the source.",
             "_target",
         )
-    return _rolled_up(rows) if repeats.spread else _summed(rows, "_day")
+    return _rolled_up(rows, np.unique(dates), observed) if repeats.spread else _summed(rows, "_day")
 
 
 def _with_each_hour_once(rows: Rows) -> Rows:
@@ -75,10 +78,10 @@ def _rows_loaded_again(rows: Rows) -> Rows | None:
     is_doubled = periods.times.agg(np.gcd.reduce).gt(1) & periods.kinds.sum().ge(_FEWEST_COPIES)
     if not is_doubled.any():
         return None
-    return rows.joining(pa.table({"_period": is_doubled.index[is_doubled]}), "_period")
+    return rows.joining({"_period": is_doubled.index[is_doubled]}, "_period")
 
 
-def _refuse_repeats(rows: Rows, is_spread: bool, are_copies: bool) -> None:
+def _refuse_repeats(rows: Rows, observed: Dates, is_spread: bool, are_copies: bool) -> None:
     date_type = rows.settings.date_type
     first = rows.then(
         """SELECT * FROM {rows} JOIN (
@@ -100,7 +103,7 @@ def _refuse_repeats(rows: Rows, is_spread: bool, are_copies: bool) -> None:
             "and only happen to be equal, see `combo_variables` and `repeated_rows`."
         )
     elif is_spread:
-        found = spacing_of(_days(rows))
+        found = spacing_of(observed)
         apart = f"a {found} apart" if found else "closer than that"
         cause = f"`date_type` is {date_type}, but the dates are {apart}, so these rows repeat one"
         remedy = f"Change `date_type`, or set `repeated_rows: sum` to add them up by {date_type}."
@@ -109,18 +112,13 @@ def _refuse_repeats(rows: Rows, is_spread: bool, are_copies: bool) -> None:
     first.refuse(cause, remedy, "_target")
 
 
-def _days(rows: Rows) -> np.ndarray:
-    days = rows.ask("SELECT DISTINCT _day FROM {rows} WHERE _target IS NOT NULL ORDER BY 1")
-    return np.array(days["_day"].tolist(), rows.settings.frequency.date_dtype)
-
-
-def _rolled_up(rows: Rows) -> Rows:
+def _rolled_up(rows: Rows, dates: Dates, observed: Dates) -> Rows:
     date_type = rows.settings.date_type
     edge = "last" if date_type == "week" and rows.settings.fiscal.has_weeks else "first"
     said = f"Each {date_type} is dated by its {edge} day."
     if rows.settings.week_dated_by not in (None, f"{edge}_day"):
         raise UserError(f"The rows are added up into weeks. {said} Take out `week_dated_by`.")
-    return _summed(without_part_periods(rows), "_start").assuming(said)
+    return _summed(without_part_periods(rows, dates, observed), "_start").assuming(said)
 
 
 def _summed(rows: Rows, day: str) -> Rows:
@@ -154,11 +152,7 @@ def _summed(rows: Rows, day: str) -> Rows:
 def _rules(rows: Rows) -> dict[str, tuple[str, str | None]]:
     """For each numeric regressor's column: how it combines, and the column that weights it."""
     settings = rows.settings
-    numbers = {
-        name: column
-        for column, name in {"_target": settings.target_variable, **rows.regressors}.items()
-        if not sql.is_text(rows.types[column])
-    }
+    numbers = {name: column for column, name in rows.amounts.items() if not rows.is_text(column)}
     for name in settings.regressor_aggregation:
         _, weight = settings.aggregation_of(name)
         if texts := {name, weight or name} - numbers.keys():

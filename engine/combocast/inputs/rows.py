@@ -1,8 +1,9 @@
 """The input on its way through the checks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +13,8 @@ from combocast.inputs import sql
 from combocast.inputs.wording import SHOWN, quoted
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.tables.results import INPUT_DATA
+
+Small = pa.Table | pd.DataFrame | Mapping[str, Any]  # the last is of columns, by name
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Rows:
         return {f"_x{n}": name for n, name in enumerate(self.settings.side_columns)}
 
     @property
+    def amounts(self) -> dict[str, str]:
+        return {"_target": self.settings.target_variable, **self.regressors}
+
+    @property
     def identity(self) -> list[str]:
         """Once combos are named: the columns of the name, and of the keys as they are stored."""
         return ["_combo", *(f"_stored{key}" for key in self.keys)]
@@ -52,36 +58,39 @@ class Rows:
     def types(self) -> dict[str, pa.DataType]:
         return {field.name: field.type for field in self.runtime.schema(self.frame)}
 
-    def then(self, query: str, **tables: pa.Table) -> Self:
-        frames = {name: self.runtime.frame(table) for name, table in tables.items()}
+    def is_text(self, column: str) -> bool:
+        return sql.is_text(self.types[column])
+
+    def as_text(self, column: str) -> str:
+        return sql.as_text(column, self.types[column])
+
+    def then(self, query: str, **tables: Small) -> Self:
+        frames = {name: self.runtime.frame(_arrow(table)) for name, table in tables.items()}
         return replace(self, frame=self.runtime.sql(query, rows=self.frame, **frames))
 
     def holding(self, frame: Frame) -> Self:
         return replace(self, frame=frame)
 
+    def cached(self) -> Self:
+        return self.holding(self.runtime.cached(self.frame))
+
     def where(self, condition: str) -> Self:
         return self.then(f"SELECT * FROM {{rows}} WHERE {condition}")
 
-    def joining(self, table: pa.Table, *on: str) -> Self:
+    def joining(self, table: Small, *on: str) -> Self:
         """Users' values reach a query in this way, and never as part of its text."""
         query = f"SELECT * FROM {{rows}} JOIN {{other}} USING ({', '.join(on)})"
         return self.then(query, other=table)
 
-    def changing(self, expressions: dict[str, str], **tables: pa.Table) -> Self:
+    def changing(self, expressions: dict[str, str], **tables: Small) -> Self:
         """Replace or add columns."""
         if not expressions:
             return self
         columns = {name: name for name in self.types} | expressions
         return self.then(f"SELECT {sql.named(columns)} FROM {{rows}}", **tables)
 
-    def ask(self, query: str, **tables: pa.Table) -> pd.DataFrame:
+    def ask(self, query: str, **tables: Small) -> pd.DataFrame:
         return self.runtime.collect(self.then(query, **tables).frame)
-
-    def ask_earlier(self, query: str, **tables: pa.Table) -> pd.DataFrame:
-        """Here `{rows}` is the input that the project has stored, in any version."""
-        if not (self.has_earlier and self.runtime.exists(INPUT_DATA.name)):
-            return pd.DataFrame()
-        return replace(self, frame=self.runtime.read(INPUT_DATA.name)).ask(query, **tables)
 
     def assuming(self, *statements: str) -> Self:
         return replace(self, assumed=(*self.assumed, *statements))
@@ -99,6 +108,12 @@ class Rows:
         if len(first) > SHOWN:
             lines.append(f"and {self.ask('SELECT count(*) FROM {rows}').iat[0, 0] - SHOWN:,} more")
         raise UserError("\n".join([f"{cause}:", *(f"  {line}" for line in lines), remedy]))
+
+
+def _arrow(table: Small) -> pa.Table:
+    if isinstance(table, pd.DataFrame):
+        return pa.Table.from_pandas(table, preserve_index=False)
+    return table if isinstance(table, pa.Table) else pa.table(table)
 
 
 def _cited(number: float, *cells: object) -> str:

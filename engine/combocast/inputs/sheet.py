@@ -1,6 +1,5 @@
 """The columns of a table that people type, such as overrides or events, and their faults."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -15,17 +14,15 @@ from combocast.core.errors import UserError
 from combocast.core.series import Keys
 from combocast.inputs.amounts import MAX_AMOUNT
 from combocast.inputs.columns import folded, is_unnamed
-from combocast.inputs.date_text import day_part, months_spanned, names_a_week
+from combocast.inputs.date_parts import HALF_A_MONTH, parts_of
+from combocast.inputs.date_text import day_part, months_spanned, unit_named
 from combocast.inputs.dates import LAST_YEAR
 from combocast.inputs.small_table import SmallTable
-from combocast.inputs.wording import quoted
+from combocast.inputs.wording import quoted, some_quoted
 
 UNDER = "_under"  # where many columns were stacked into one: the heading that a cell had
 
 _LINES_SHOWN = 10
-_HALF = timedelta(14)  # of a month
-_PART = r"(q[1-4]|p0?[1-9]|p1[0-3])?"
-_FISCAL = re.compile(rf"{_PART}(?:fy|fiscalyear)(\d{{4}}|\d{{2}}){_PART}")
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,11 @@ class Sheet:
     def __init__(self, table: SmallTable, noun: str) -> None:
         self.table, self.settings, self._noun = table, table.settings, noun
         self.unclaimed = list(table.cells.columns)
+
+    @property
+    def columns(self) -> str:
+        """For a message."""
+        return some_quoted(self.table.cells, shown=12)
 
     @property
     def unused(self) -> list[str]:
@@ -178,14 +180,14 @@ class Sheet:
         settings = self.settings
         if isinstance(day, datetime) and ":" not in text:  # with no time, all of its hours
             day = day.date()
-        if settings.date_type == "week" and names_a_week(text, settings.date_format):
+        if settings.date_type == "week" and unit_named(text, settings.date_format) == "week":
             return When(day, day + timedelta(6), f"{day:%G-W%V}")  # the week dated within it
         months = months_spanned(day_part(text), settings.date_format)
         months *= 1000 < day.year < 9000 and not isinstance(day, datetime)
         labels = {1: f"{day:%Y-%m}", 3: f"{day.year} Q{(day.month + 2) // 3}", 12: str(day.year)}
         first, last = day, last_day(day, months) if months else day
         if months and (fiscal := settings.frequency.fiscal):  # the periods that mostly cover it
-            periods = fiscal.count(np.array([first + _HALF, last - _HALF]), 1)
+            periods = fiscal.count(np.array([first + HALF_A_MONTH, last - HALF_A_MONTH]), 1)
             start, after = fiscal.first_days(periods + np.arange(2), 1)
             first, last = start.item(), (after - 1).item()
         offset = (settings.fiscal_year_start - 1) % (settings.frequency.months or 1)
@@ -194,17 +196,15 @@ class Sheet:
 
     def _fiscal(self, text: str) -> When | None:
         """Named as in `forecast_totals`."""
-        parts = _FISCAL.fullmatch("".join(re.findall(r"[^\W_]", text.casefold())))
-        if not parts or (parts[1] and parts[3]) or re.search(r"\d[\W_]+\d", text):  # FY21/22
+        if not (parts := parts_of(text)):
             return None
-        fiscal, part = self.settings.fiscal, parts[1] or parts[3] or ""
-        year, number = int(parts[2]) + 2000 * (len(parts[2]) == 2), int(part[1:] or 0)
-        if not (1000 < year < 9000 and number <= fiscal.per_year):
+        fiscal, ((year, kind), (unit, number)) = self.settings.fiscal, parts
+        numbers = {"year": [0], "quarter": range(1, 5), "period": range(1, fiscal.per_year + 1)}
+        if kind != "fiscal" or number not in numbers.get(unit, ()):
             return None
-        is_period = part.startswith("p")
-        days = fiscal.days_of(year, period=number) if is_period else fiscal.days_of(year, number)
-        label = f"FY{year}" + f" {part[:1].upper()}{number}" * bool(part)
-        return When(*days, label, {"p": 1, "q": 3}.get(part[:1], 12), is_fiscal=True)
+        days = fiscal.days_of(year, number * (unit == "quarter"), number * (unit == "period"))
+        label = f"FY{year}" + f" {unit[0].upper()}{number}" * bool(number)
+        return When(*days, label, {"period": 1, "quarter": 3, "year": 12}[unit], is_fiscal=True)
 
 
 def or_none(numbers: pd.Series) -> pd.Series:

@@ -8,7 +8,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from combocast.inputs import sql
 from combocast.inputs.rows import Rows
@@ -70,7 +69,10 @@ def totals_by_name(sums: dict[Keys, float]) -> set[Keys]:
     named = set(filter(is_named_as_total, sums))
     plain = {keys: amount for keys, amount in sums.items() if keys not in named}
     scopes = {keys: tuple(_LABEL.sub("", key).strip() for key in keys) for keys in named}
-    parts = _sums_by_scope(plain, {tuple(map(bool, scope)) for scope in scopes.values()})
+    parts: dict[Keys, float] = defaultdict(float)
+    for mask in {tuple(map(bool, scope)) for scope in scopes.values()}:
+        for keys, amount in plain.items():
+            parts[tuple(key * kept for key, kept in zip(keys, mask, strict=True))] += amount
     whole = sum(plain.values()) if len(plain) > 1 else math.nan  # as under `Total Revenue`
     return {
         keys
@@ -78,14 +80,6 @@ def totals_by_name(sums: dict[Keys, float]) -> set[Keys]:
         if (plain and not any(scope))
         or math.isclose(sums[keys], parts.get(scope, whole), rel_tol=_LEEWAY)
     }
-
-
-def _sums_by_scope(sums: dict[Keys, float], masks: set[tuple[bool, ...]]) -> dict[Keys, float]:
-    parts: dict[Keys, float] = defaultdict(float)
-    for mask in masks:
-        for keys, amount in sums.items():
-            parts[tuple(key * kept for key, kept in zip(keys, mask, strict=True))] += amount
-    return parts
 
 
 def totals_by_sum(rows: Rows, series: pd.DataFrame) -> set[Keys]:
@@ -133,8 +127,7 @@ def _totals_of_blocks(rows: Rows, series: pd.DataFrame) -> list[int]:
     members = pd.DataFrame({"member": sorted(blocks)}).explode("member")
     tried = series.loc[members["member"], keys].assign(_group=members.index)
     tried["_is_total"] = ~members.index.duplicated()
-    proven = _groups_that_add_up(rows, tried, _PROOF_OF_BLOCK)
-    return list(tried.index[tried["_is_total"] & tried["_group"].isin(proven)].unique())
+    return list(_proven_totals(rows, tried, _PROOF_OF_BLOCK).index.unique())
 
 
 def _nearest_blocks(series: pd.DataFrame) -> list[tuple[int, ...]]:
@@ -186,10 +179,10 @@ def _adding_up(
         return candidates
     members = series.loc[series["_group"].isin(candidates["_group"]), [*rows.keys, "_group"]]
     members["_is_total"] = members.index.isin(candidates.index)
-    return candidates[candidates["_group"].isin(_groups_that_add_up(rows, members, proof))]
+    return _proven_totals(rows, members, proof)
 
 
-def _groups_that_add_up(rows: Rows, members: pd.DataFrame, proof: str) -> pd.Series:
+def _proven_totals(rows: Rows, members: pd.DataFrame, proof: str) -> pd.DataFrame:
     keys = ", ".join(rows.keys)
     # Each whole number may have been rounded by a half.
     rounded = "CASE WHEN total = round(total) THEN least(terms / 2, 0.05 * size) ELSE 0 END"
@@ -214,6 +207,6 @@ def _groups_that_add_up(rows: Rows, members: pd.DataFrame, proof: str) -> pd.Ser
             HAVING count(CASE WHEN NOT fits THEN 1 END) <= greatest({_LEEWAY} * count(*), 1)
               AND count(CASE WHEN fits THEN 1 END) > count(*) / 2
               AND {proof}""",
-        members=pa.Table.from_pandas(members, preserve_index=False),
+        members=members,
     )
-    return found["_group"]
+    return members[members["_is_total"] & members["_group"].isin(found["_group"])]

@@ -1,20 +1,19 @@
 """A wide table's cells as rows. Each takes its period and keys from its row, header and sheet."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
 from itertools import combinations, pairwise, product, zip_longest
 
 import numpy as np
-import pyarrow as pa
 from xlsxwriter.utility import xl_col_to_name
 
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.inputs import sql
 from combocast.inputs.columns import Line, folded, is_unnamed, not_found
-from combocast.inputs.date_parts import JOINT, is_a_plan, is_dated, months_in, parts_of, year_in
+from combocast.inputs.date_parts import JOINT, is_a_plan, is_dated, months_in, period_of, year_in
 from combocast.inputs.date_text import (
     day_part,
     holds_a_date,
@@ -22,10 +21,11 @@ from combocast.inputs.date_text import (
     period_in,
     read_days,
 )
+from combocast.inputs.measures import names_in
 from combocast.inputs.rows import Rows
 from combocast.inputs.sources import Raw
 from combocast.inputs.totals import is_named_as_total
-from combocast.inputs.wording import quoted, some, warn
+from combocast.inputs.wording import quoted, some, some_quoted, warn
 from combocast.settings import Settings
 
 _ROWS = 2**32  # more than any table has
@@ -93,6 +93,8 @@ def unpivoted(rows: Rows, raw: Raw, found: dict[str, int], named: Sequence[str])
     settings = rows.settings
     keys = {key: name for key, name in rows.keys.items() if name not in found}
     wanted = len(keys) * (settings.input_layout != "row_per_year" or len(rows.keys) > 1)
+    above = [line for line in raw.above if not _is_a_title(line, found.values(), settings)]
+    raw = replace(raw, above=above)
     plans = _plans(raw, found.values(), wanted, settings) if rows.is_history else []
     header = _header(raw, found.values(), wanted, plans, settings)
     labels = _labels(header, list(keys.values()), raw.names)
@@ -115,11 +117,11 @@ def unpivoted(rows: Rows, raw: Raw, found: dict[str, int], named: Sequence[str])
               SELECT * FROM (SELECT _row, {", ".join([*named, *values])} FROM {{rows}})
               UNPIVOT INCLUDE NULLS (_target FOR _column IN ({", ".join(columns)}))
             ) AS cells JOIN {{headings}} USING (_column)""",
-        headings=pa.table(headings),
+        headings=headings,
     )
     if len(columns) > _MANY_COLUMNS:
-        rows = rows.holding(rows.runtime.cached(rows.frame))
-    said = {name: some([*map(quoted, dict.fromkeys(labels[name]))], shown=6) for name in labels}
+        rows = rows.cached()
+    said = {name: some_quoted(dict.fromkeys(labels[name]), shown=6) for name in labels}
     return rows.assuming(*(f"{quoted(name)} is no column, but {said[name]}." for name in said))
 
 
@@ -127,9 +129,8 @@ def _header(
     raw: Raw, found: Collection[int], keys: int, plans: Collection[int], settings: Settings
 ) -> Header:
     """With the fewest rows from above that give each column its period and `keys` more keys."""
-    above = [line for line in raw.above if not _is_a_title(line, found, settings)]
-    for year, count in product(dict.fromkeys(["", raw.year]), range(len(above) + 1)):
-        lines = [*above[len(above) - count :], raw.names, *raw.below]
+    for year, count in product(dict.fromkeys(["", raw.year]), range(len(raw.above) + 1)):
+        lines = [*raw.above[len(raw.above) - count :], raw.names, *raw.below]
         corner = [{folded(x) for at, x in enumerate(line) if at in found} for line in lines]
         columns = {at: cells for at, cells in _spread(lines, found) if at not in plans}
         header = Header(columns, corner, year, settings)
@@ -141,8 +142,7 @@ def _header(
 
 def _plans(raw: Raw, found: Collection[int], keys: int, settings: Settings) -> list[int]:
     """The periods of a budget or a forecast beside the actuals, unless a key keeps them apart."""
-    above = [line for line in raw.above if not _is_a_title(line, found, settings)]
-    header = Header(dict(_spread([*above, raw.names, *raw.below], found)), [], "", settings)
+    header = Header(dict(_spread([*raw.above, raw.names, *raw.below], found)), [], "", settings)
     marks = {x for x in set().union(*header.columns.values()) if is_a_plan(x, settings)}
     plans = [at for at, cells in header.columns.items() if marks.intersection(cells)]
     if not (plans and header.date_levels and header.dates.keys() - plans):
@@ -150,7 +150,7 @@ def _plans(raw: Raw, found: Collection[int], keys: int, settings: Settings) -> l
     levels = ({header.columns[at][n] for at in header.dates} - {""} for n in header.label_levels)
     if keys > sum(len(labels) > 1 and not labels & marks for labels in levels):
         return []
-    names = some([quoted(header.name(at)) for at in plans])
+    names = some_quoted(map(header.name, plans))
     warn(f"These columns are left out, being no actuals: {names}.")
     return plans
 
@@ -177,7 +177,7 @@ def _labels(header: Header, keys: list[str], names: Line) -> dict[str, list[str]
     if not header.dates:
         raise UserError(
             f"`input_layout` is {settings.input_layout}, but the input has no such columns among "
-            f"{some([*map(quoted, names)], shown=6)}. Check it. Write a period as Jan, Q1 or "
+            f"{some_quoted(names, shown=6)}. Check it. Write a period as Jan, Q1 or "
             "2024-01, or set `date_format`."
         )
     if len(keys) > len(levels):
@@ -209,23 +209,15 @@ def _labels(header: Header, keys: list[str], names: Line) -> dict[str, list[str]
 
 def _as_listed(headings: list[str], settings: Settings) -> list[str]:
     """A measure's column matches its name in `measures` as any column does."""
-    names = {
-        folded(name): name
-        for measure in settings.read_measures().listed
-        for name in (
-            measure.name,
-            measure.weight,
-            *(measure.parsed.operands if measure.formula else ()),
-        )
-        if name
-    }
+    used = (name for measure in settings.read_measures().listed for name in names_in(measure))
+    names = {folded(name): name for name in used}
     return [text if text in names.values() else names.get(folded(text), text) for text in headings]
 
 
 def _check_periods(header: Header) -> None:
     if header.yearless:
         raise UserError(
-            f"These headings have no year: {some([*map(quoted, header.yearless)])}. If a column "
+            f"These headings have no year: {some_quoted(header.yearless)}. If a column "
             "has it, set `input_layout: row_per_year`, and `date_variable` to that column. Or "
             "write the year alone over the first of its periods, or in the sheet's name."
         )
@@ -236,7 +228,7 @@ def _check_periods(header: Header) -> None:
             f"These headings seem to be periods, but cannot be read as dates: {some(unread)}. "
             "Write each like the others, or remove its column."
         )
-    names = some([quoted(header.name(at)) for at in undated], shown=12)
+    names = some_quoted(map(header.name, undated), shown=12)
     warn(f"These columns are left out, being neither keys nor periods: {names}.")
 
 
@@ -251,7 +243,7 @@ def _unread_periods(header: Header, undated: list[int]) -> list[int]:
         if holds_a_date(name := header.name(at))
         and not any(folded(text) in folded(name) for text in dates.values())
     }
-    periods = {at: (parts_of(text) or (None, period_in(text)))[1] for at, text in dates.items()}
+    periods = {at: period_of(text) for at, text in dates.items()}
     numbers = {at: period.number for at, period in periods.items() if period}
     steps = {0, 1}
     if numbers:  # which start again with each year
@@ -274,7 +266,7 @@ def _refuse_unnamed_amounts(rows: Rows, headings: Line, named: Collection[int]) 
     """They are a series or a period. Before the first heading, they are row numbers."""
     for at in range(min(named), len(headings)):
         if at not in named and not headings[at].startswith("__index"):
-            cell = sql.as_text(f"c{at}", rows.types[f"c{at}"])
+            cell = rows.as_text(f"c{at}")
             is_amount = sql.matches(cell, "^[^A-Za-z]*[0-9][^A-Za-z]*$")
             if len(rows.ask(f"SELECT 1 FROM {{rows}} WHERE {is_amount} LIMIT 1")):
                 raise UserError(

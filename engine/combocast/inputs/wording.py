@@ -1,7 +1,7 @@
 """Small pieces of the messages about input."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import isnan
@@ -16,6 +16,10 @@ def some(items: Collection[object], total: int | None = None, shown: int = SHOWN
     first = [str(item) for item in list(items)[:shown]]
     more = (total or len(items)) - len(first)
     return ", ".join(first) + (f" and {more:,} more" if more > 0 else "")
+
+
+def some_quoted(texts: Iterable[object], shown: int = SHOWN) -> str:
+    return some([*map(quoted, texts)], shown=shown)
 
 
 def amount(value: float | None, sign: str = "") -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from combocast.settings.group import Group, Mark
+from combocast.settings.group import Group, Location, Mark
 
 
 class Ask(Group):
@@ -19,7 +19,7 @@ class Ask(Group):
 
 class AnalystSettings(Group):
     ask: Annotated[Ask, Mark.OPERATIONAL] = Ask()
-    questions_path: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    questions_path: Location = None
 
     def allowing_python(self, allowed: bool | None) -> Self:
         """None keeps the setting's value."""

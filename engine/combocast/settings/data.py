@@ -11,7 +11,7 @@ from pydantic import Field, NaiveDatetime, ValidationInfo, field_validator, mode
 
 from combocast.core.calendar import first_and_last
 from combocast.core.frequency import FREQUENCIES, DateType, Frequency
-from combocast.settings.group import Group, Mark
+from combocast.settings.group import Group, Location, Mark
 from combocast.storage.locations import names_a_table
 
 MAX_HORIZON = 2000
@@ -48,7 +48,7 @@ class ExcludedPeriod(Group):
 
 
 class DataSettings(Group):
-    input_data: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    input_data: Location = None
     combo_variables: tuple[str, ...] = Field(min_length=1)
     target_variable: str
     date_variable: str = "Date"
@@ -60,9 +60,8 @@ class DataSettings(Group):
     lead_time: Annotated[float | str | None, Mark.LOCATION] = Field(
         None, union_mode="left_to_right"
     )
-    # Each acts through its content, which has its own fingerprint.
     attributes: Annotated[tuple[str, ...] | str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
-    events: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    events: Location = None
 
     # These act only through the validated input, which has its own fingerprint.
     sheet: Annotated[str | tuple[str, ...] | None, Mark.OPERATIONAL] = None
@@ -107,9 +106,8 @@ class DataSettings(Group):
 
     def may_be_a_label(self, name: str) -> bool:
         """A key or an attribute. Which attributes a table has is known only once it is read."""
-        return name in (*self.combo_variables, *self.attribute_columns) or bool(
-            self.attribute_table
-        )
+        labels = (*self.combo_variables, *self.attribute_columns)
+        return name in labels or bool(self.attribute_table)
 
     @property
     def side_columns(self) -> tuple[str, ...]:
@@ -120,12 +118,10 @@ class DataSettings(Group):
     @property
     def lead_time_variable(self) -> str | None:
         """The column that is read for its lead times alone."""
-        is_column = isinstance(self.lead_time, str) and not names_a_table(self.lead_time)
-        return (
-            str(self.lead_time)
-            if is_column and self.lead_time not in self.external_regressors
-            else None
-        )
+        name = self.lead_time
+        if not isinstance(name, str) or names_a_table(name) or name in self.external_regressors:
+            return None
+        return name
 
     @property
     def selectors(self) -> list[Selector]:
@@ -145,7 +141,7 @@ class DataSettings(Group):
     @field_validator("lead_time", mode="wrap")
     @classmethod
     def _is_periods_or_a_name(
-        cls, given: object, read: Callable[[object], float | str | None], info: ValidationInfo
+        cls, given: object, read: Callable[[object], float | str | None]
     ) -> float | str | None:
         if isinstance(given, bool) or not isinstance(given, Real | str | None):
             raise ValueError("must be a number of periods, a column's name or a table's path")
@@ -189,13 +185,9 @@ class DataSettings(Group):
         return name
 
     @model_validator(mode="after")
-    def _categories_are_regressors(self) -> Self:
+    def _columns_fit(self) -> Self:
         if others := sorted(set(self.categorical_regressors) - set(self.external_regressors)):
             raise ValueError(f"{others[0]!r} is categorical: add it to external_regressors too")
-        return self
-
-    @model_validator(mode="after")
-    def _each_column_has_one_role(self) -> Self:
         for name in self.columns:
             if self.columns.count(name) > 1:
                 raise ValueError(
@@ -203,10 +195,11 @@ class DataSettings(Group):
                     "attributes, date_variable, target_variable, external_regressors, "
                     "constrained_variable and lead_time"
                 )
-        return self
-
-    @model_validator(mode="after")
-    def _selectors_name_keys(self) -> Self:
+        if self.input_layout in ("column_per_period", "row_per_year") and self.side_columns:
+            setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
+            setting = "external_regressors" if self.external_regressors else setting
+            layout = self.input_layout.replace("_", " ")
+            raise ValueError(f"a {layout} leaves no room for {setting}")
         names = sorted(set[str]().union(*self.selectors))
         if unknown := [name for name in names if not self.may_be_a_label(name)]:
             raise ValueError(
@@ -221,25 +214,14 @@ class DataSettings(Group):
             raise ValueError("hist_start_date is after hist_end_date: swap them")
         return self
 
-    @model_validator(mode="after")
-    def _layout_has_room(self) -> Self:
-        if self.input_layout in ("column_per_period", "row_per_year") and self.side_columns:
-            setting = "constrained_variable" if self.constrained_variable else "a lead_time column"
-            setting = "external_regressors" if self.external_regressors else setting
-            raise ValueError(
-                f"a {self.input_layout.replace('_', ' ')} leaves no room for {setting}"
-            )
-        return self
-
 
 class HierarchySettings(DataSettings):
     allow_hierarchical_forecast: bool = False
     hierarchy: tuple[str, ...] | None = Field(None, min_length=1)
     reconciliation_method: MethodChoice = "auto"
     regressor_aggregation: dict[str, str] = Field(default_factory=dict)
-    # Each acts through its content, which has its own fingerprint.
-    overrides: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
-    budget: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    overrides: Location = None
+    budget: Location = None
 
     @property
     def chains(self) -> list[list[str]]:

@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -19,6 +19,10 @@ class Mark(Enum):
     OPERATIONAL = "changes no result, or only through the data, so starts no new version"
     LOCATION = "a relative path resolves against the settings file"
     FRACTION = "written as 0.05 or 5%; a bare 5 could be either, and is refused"
+
+
+# Where something is read or written. An input acts through its content, which has a fingerprint.
+Location = Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION]
 
 
 class Percentage(float):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -26,7 +27,7 @@ from combocast.storage.locations import (
     names_a_table,
 )
 
-_MAY_BE_TABLES = ("input_data", "overrides", "events", "notes", "fiscal_calendar")
+_FOLDERS = ("delta_jars", "foundation_weights", "mirror_to", "questions_path")  # never tables
 _MAY_BE_COLUMNS = ("lead_time", "attributes")
 
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
@@ -60,20 +61,23 @@ def validate_settings(values: Mapping[str, Any], folder: Path | str = Path()) ->
         located["scenarios"] = {name: _locate(one, folder) for name, one in scenarios.items()}
     if isinstance(others := values.get("other_forecasts"), Mapping):
         located["other_forecasts"] = {x: _resolve("input_data", others[x], folder) for x in others}
-    try:
+    with _explained("settings"):
         return Settings.model_validate({**values, **located})
-    except ValidationError as error:
-        faults = "".join(dict.fromkeys(f"\n  {_explain(fault)}" for fault in error.errors()))
-        raise UserError(f"The settings are not valid:{faults}") from None
 
 
 def validate_scenarios(given: object) -> dict[str, Scenario]:
     """As the setting takes them, but with frames too."""
-    try:
+    with _explained("scenarios"):
         return TypeAdapter(Scenarios).validate_python(given)
+
+
+@contextmanager
+def _explained(noun: str) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
-        faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
-        raise UserError(f"The scenarios are not valid:{faults}") from None
+        faults = "".join(dict.fromkeys(f"\n  {_explain(fault)}" for fault in error.errors()))
+        raise UserError(f"The {noun} are not valid:{faults}") from None
 
 
 def _locate(scenario: Any, folder: Path | str) -> Any:
@@ -177,11 +181,7 @@ def _resolve(name: str, location: Any, folder: Path | str) -> Any:
     is_dotted = isinstance(location, str) and is_catalog_name(location)
     if is_dotted and name == "path":
         return location
-    if (
-        is_dotted
-        and name in _MAY_BE_TABLES + _MAY_BE_COLUMNS
-        and not Path(folder, location).exists()
-    ):
+    if is_dotted and name not in _FOLDERS and not Path(folder, location).exists():
         return location
     if is_url(place := expanded(str(location))):
         return place

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from combocast.settings.group import Group, Mark
+from combocast.settings.group import Group, Location, Mark
 from combocast.storage.locations import expanded, for_spark, is_catalog_name, is_url
 
 # In a folder's name, these crash delta-rs or send it to another folder.
@@ -32,12 +32,12 @@ class PlatformSettings(Group):
     path: Annotated[str, Mark.OPERATIONAL, Mark.LOCATION]
     engine: Annotated[Literal["local", "spark"], Mark.OPERATIONAL] = "local"
     num_cores: Annotated[int | None, Mark.OPERATIONAL] = Field(None, ge=1)
-    delta_jars: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    delta_jars: Location = None
     max_combo_seconds: Annotated[float, Mark.OPERATIONAL] = Field(1800, ge=0, le=1e6)
     token_budget: Annotated[int | None, Mark.OPERATIONAL] = Field(None, ge=0)
     claim: Annotated[Claiming, Mark.OPERATIONAL] = Claiming()
     keep_versions: Annotated[int | None, Mark.OPERATIONAL] = Field(None, ge=1)
-    mirror_to: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    mirror_to: Location = None
     # Left out of every dump, so that a password in the URI is never stored.
     mlflow: Annotated[Tracking, Mark.OPERATIONAL] = Field(Tracking(), exclude=True)
 

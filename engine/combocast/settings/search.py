@@ -15,7 +15,7 @@ from combocast.models.registry import (
     model_names,
     registered,
 )
-from combocast.settings.group import Group, Mark
+from combocast.settings.group import Group, Location, Mark
 
 
 class SearchSettings(Group):
@@ -86,8 +86,7 @@ class SearchSettings(Group):
 
 
 class NoteSettings(Group):
-    # It acts through its content, which has its own fingerprint.
-    notes: Annotated[str | None, Mark.OPERATIONAL, Mark.LOCATION] = None
+    notes: Location = None
     llm_events: Literal["propose", "apply"] | None = None  # with None, no note is read
 
     @model_validator(mode="before")

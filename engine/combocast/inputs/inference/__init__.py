@@ -11,7 +11,7 @@ from combocast.inputs.inference.roles import CONVENTIONS, WIDE_KEYS, Roles
 from combocast.inputs.inference.survey import Survey
 from combocast.inputs.one_series import NO_KEYS
 from combocast.inputs.sources import Sought, open_source
-from combocast.inputs.wording import muted, quoted, some
+from combocast.inputs.wording import muted, some_quoted
 from combocast.inputs.year_column import with_a_date
 from combocast.runtime import open_runtime
 from combocast.settings import Settings, validate_settings
@@ -81,7 +81,7 @@ def _as_laid_out(source: object, given: Mapping[str, Any]) -> Inferred:
             found["date_type"], order = date_type_of(dates, named)
             remarks += order
     if roles.free and settings.input_layout == "long":
-        names = some([quoted(name) for name in roles.free], shown=50)
+        names = some_quoted(roles.free, shown=50)
         remarks.append(f"Not used: {names}. Name any drivers in `external_regressors`.")
     return Inferred(found, remarks)
 

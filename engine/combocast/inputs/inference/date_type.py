@@ -13,8 +13,8 @@ from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.frequency import FREQUENCIES, DateType
 from combocast.inputs.clock import local_times
-from combocast.inputs.date_parts import parts_of, year_in
-from combocast.inputs.date_text import Period, day_part, needs_order, period_in, read_days
+from combocast.inputs.date_parts import period_of, year_in
+from combocast.inputs.date_text import Period, day_part, needs_order, read_days
 from combocast.inputs.dates import spacing_of
 from combocast.inputs.wording import quoted, some
 from combocast.settings import Settings
@@ -56,11 +56,7 @@ def date_type_of(
 
 def _by_name(texts: Sequence[str]) -> DateType | None:
     """Where most periods have no year of the calendar's, as in `Jan` or `Q1 FY24`."""
-    periods = [
-        (parts_of(text) or (None, period_in(text)))[1] or Period("date", 0)
-        for text in texts[:_JUDGED]
-        if not year_in(text)
-    ]
+    periods = [period_of(x) or Period("date", 0) for x in texts[:_JUDGED] if not year_in(x)]
     unit, _ = max(Counter(one.unit for one in periods).items(), key=itemgetter(1), default=("", 0))
     if unit == "number":
         return _BY_COUNT.get(max(one.number for one in periods if one.unit == unit))

@@ -8,7 +8,7 @@ from combocast.inputs.columns import folded, position_of, required_headings
 from combocast.inputs.date_text import looks_like_a_date
 from combocast.inputs.inference.survey import Kind, Survey
 from combocast.inputs.one_series import NO_KEYS
-from combocast.inputs.wording import quoted, some
+from combocast.inputs.wording import quoted, some_quoted
 
 CONVENTIONS = (
     # Nixtla's, and without the key Prophet's
@@ -39,7 +39,7 @@ class Roles:
         settings, layout = self._settings, self._settings.input_layout
         headings, keys = self._survey.headings, settings.combo_variables
         unknown = [getattr(settings, x) for x in self._wanted if x.endswith("_variable")]
-        unknown += keys if "combo_variables" in self._wanted else NO_KEYS
+        unknown += keys if "combo_variables" in self._wanted else ()
         if layout != "long":  # these are in the header
             unknown += [key for key in keys if folded(key) not in map(folded, headings)]
         taken = {
@@ -167,4 +167,4 @@ class Roles:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return some([quoted(name) for name in names], shown=20)
+    return some_quoted(names, shown=20)

@@ -3,10 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
-
-import pandas as pd
 
 from combocast.inputs import amount_text, sql
 from combocast.inputs.amounts import Written
@@ -25,11 +23,11 @@ _EXAMPLES = 500  # cells of a column, by which it is judged
 
 class Survey:
     def __init__(self, raw: Raw, settings: Settings, runtime: Runtime) -> None:
-        self.raw, self._runtime, self.settings = raw, runtime, settings
+        self.raw, self.settings = raw, settings
         _, *fields = runtime.schema(raw.frame)
         self._fields = dict(zip(raw.names, fields, strict=True))
         self.headings = [name for name in self._fields if not is_unnamed(name)]
-        self._answers: dict[str, pd.DataFrame] = {}
+        self._ask = cache(lambda query: runtime.collect(runtime.sql(query, raw=raw.frame)))
 
     @cached_property
     def periods(self) -> dict[int, str]:
@@ -108,12 +106,6 @@ class Survey:
         field = self._fields[name]
         text = sql.as_written(field.name, field.type, self.settings.decimal_mark)
         return f"coalesce(trim({text}), '')"
-
-    def _ask(self, query: str) -> pd.DataFrame:
-        if query not in self._answers:
-            rows = self._runtime.sql(query, raw=self.raw.frame)
-            self._answers[query] = self._runtime.collect(rows)
-        return self._answers[query]
 
 
 def _mostly(holds: Callable[[str], object], texts: Collection[str]) -> bool:

@@ -19,7 +19,7 @@ from combocast.inputs.sources.cells import cells_of
 from combocast.inputs.sources.grid import Grid, table_below
 from combocast.inputs.sources.raw import Raw, Sought, spelled
 from combocast.inputs.sources.shown import as_shown
-from combocast.inputs.wording import quoted, some
+from combocast.inputs.wording import quoted, some, some_quoted
 from combocast.runtime import Runtime
 from combocast.storage.files import open_file
 
@@ -45,7 +45,7 @@ def read_workbook(location: str, sought: Sought, runtime: Runtime) -> Raw:
         raise UserError(f"The sheet is empty. Check `{sought.setting}` and `sheet`.")
     names = list(sheets) if isinstance(sought.sheet, tuple) else _chosen(sheets, sought)
     first, *more = (_table(name, sheets[name], sought, runtime) for name in names)
-    said = f"The sheet{'s are' if more else ' is'} {some([*map(quoted, names)], shown=12)}."
+    said = f"The sheet{'s are' if more else ' is'} {some_quoted(names, shown=12)}."
     return replace(first, assumed=(said, *first.assumed), more=more)
 
 
@@ -60,7 +60,7 @@ def _chosen(sheets: dict[str, Grid], sought: Sought) -> list[str]:
         return years
     if len(fitting) > 1 and wanted:
         remedy = "Set `sheet` to one, or to a list of them" * sought.is_history
-        names = some([*map(quoted, fitting)], shown=12)
+        names = some_quoted(fitting, shown=12)
         raise UserError(
             f"Several sheets may hold the table: {names}. {remedy or 'Hide all but one'}."
         )
