@@ -123,3 +123,11 @@ def test_sheets_ledgers_and_measures_read_the_same_on_both_engines(spark, tmp_pa
     }
     found = read(spark.createDataFrame(measures), engine="spark", **settings)
     assert_same(found, read(measures, **settings))
+
+
+def test_one_series_with_a_year_and_a_quarter_reads_the_same_on_both_engines(spark):
+    table = sales("QS").head(14).drop(columns="Region")
+    parts = table[["Amount"]].assign(Year=table.Date.dt.year, Quarter=table.Date.dt.quarter)
+    settings = {"combo_variables": ["(series)"], "date_type": "quarter"}
+    on_spark = read(spark.createDataFrame(parts), engine="spark", **settings)
+    assert_same(on_spark, read(table, **settings))

@@ -114,6 +114,8 @@ def test_quarters_may_be_a_column_or_be_headed_by_their_months():
     named = [spans[quarter - 1] for quarter in days.quarter]
     for quarters in (days.quarter, "Q" + days.quarter.astype(str), named):
         assert values(table.assign(Year=days.year, Quarter=quarters), **quarterly) == expected
+    from_july = table.assign(Year=days.year + (days.quarter > 2), Quarter=days.quarter)
+    assert values(from_july, **quarterly, **JULY, fiscal_year_named_for="end") == expected
     assert values(table.assign(Date=named + days.strftime(" %Y")), **quarterly) == expected
     ledger = pivot(["Region", "Year"], "Span", table.assign(Year=days.year, Span=named))[spans]
     assert values(ledger, **LEDGER, **quarterly, **JULY) == expected

@@ -74,7 +74,7 @@ def _bare(text: str) -> str:
 
 def amount_sql(text: str, examples: list[str], mark: Mark) -> str:
     """The number in a column whose every form is among `examples`, all blanks or amounts."""
-    if mark == "point" and all(_PLAIN.fullmatch(one) for one in examples):
+    if mark == "point" and all(_PLAIN.fullmatch(cell) for cell in examples):
         return f"CAST({text} AS DOUBLE)"
     gaps = f"'{_SPACES}{',' if mark == 'point' else '.'}' || chr(39)"
     ungrouped = f"replace(translate(replace({text}, 'kr.', ''), {gaps}, ''), ',', '.')"

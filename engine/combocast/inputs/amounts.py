@@ -5,8 +5,10 @@ the driver however long the column is.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from typing import get_args
 
 from combocast.core.errors import UserError
@@ -38,17 +40,23 @@ class Written:
 
     @property
     def is_truth(self) -> bool:
-        return bool(self.filled) and all(one.strip().lower() in _TRUTHS for one in self.filled)
+        return bool(self.filled) and all(text.strip().lower() in _TRUTHS for text in self.filled)
 
     @property
     def is_labels(self) -> bool:
         """Mostly not amounts. A few words among amounts are mistakes."""
-        words = sum(self.forms[one] for one in self.filled if not amount_text.marks_that_fit(one))
-        return 2 * words > sum(self.forms[one] for one in self.filled)
+        words = filterfalse(amount_text.marks_that_fit, self.filled)
+        return 2 * self.count(words) > self.count(self.filled)
 
     @property
     def marks(self) -> set[Mark]:
         return _MARKS.intersection(*filter(None, map(amount_text.marks_that_fit, self.filled)))
+
+    def count(self, forms: Iterable[str]) -> int:
+        return sum(self.forms[form] for form in forms)
+
+    def fitting(self, mark: Mark) -> list[str]:
+        return [text for text in self.filled if mark in amount_text.marks_that_fit(text)]
 
     def warn_of_currencies(self) -> None:
         if examples := amount_text.mixed_currencies(self.filled):
@@ -112,14 +120,15 @@ def _truth_sql(column: str) -> str:
 
 
 def _parsed(rows: Rows, columns: list[Written], delimiter: str | None) -> Rows:
-    shared = _MARKS.intersection(*(one.marks for one in columns))
+    shared = _MARKS.intersection(*(written.marks for written in columns))
     expressions = {}
-    for one in columns:
-        mark = rows.settings.decimal_mark or decide_mark(one, shared or one.marks, delimiter)
-        _refuse_words(rows, one, mark)
-        _refuse_mixed_currencies(rows, one)
-        rows = rows.assuming(*_assumptions(one, mark))
-        expressions[one.column] = amount_text.amount_sql(one.column, list(one.forms), mark)
+    for written in columns:
+        column, marks = written.column, shared or written.marks
+        mark = rows.settings.decimal_mark or decide_mark(written, marks, delimiter)
+        _refuse_words(rows, written, mark)
+        _refuse_mixed_currencies(rows, written)
+        rows = rows.assuming(*_assumptions(written, mark))
+        expressions[column] = amount_text.amount_sql(column, list(written.forms), mark)
     return rows.changing(expressions)
 
 
@@ -154,9 +163,9 @@ def decide_mark(written: Written, marks: set[Mark], delimiter: str | None) -> Ma
         raise UserError(f"{_doubt(written, typed[0])} {_SET_THE_MARK}")
     if len(marks) == 1:
         return min(marks)
-    marked = [one for one in written.filled if re.search(r"\d[.,]\d", one)]
+    marked = [cell for cell in written.filled if re.search(r"\d[.,]\d", cell)]
     if not marks:  # each cell that disagrees with the most is then named
-        return max(sorted(_MARKS), key=lambda mark: _support(written, mark))
+        return max(sorted(_MARKS), key=lambda mark: written.count(written.fitting(mark)))
     if marked:
         doubt = _doubt(written, marked[0])
         # Whole numbers beside `1.200`: decimals would be on all cells, or would not end in zero.
@@ -173,12 +182,8 @@ def _doubt(written: Written, cell: str) -> str:
     return f"In {quoted(written.name)}, {quoted(cell)} may have thousands or decimals."
 
 
-def _support(written: Written, mark: Mark) -> int:
-    return sum(n for one, n in written.forms.items() if mark in amount_text.marks_that_fit(one))
-
-
 def _refuse_words(rows: Rows, written: Written, mark: Mark) -> None:
-    unread = [one for one in written.filled if mark not in amount_text.marks_that_fit(one)]
+    unread = [cell for cell in written.filled if mark not in amount_text.marks_that_fit(cell)]
     if not unread:
         return
     remedy = "Correct these cells, or list what stands for no value in `missing_values`."
@@ -199,7 +204,7 @@ def _assumptions(written: Written, mark: Mark) -> list[str]:
     name = quoted(written.name)
     blanks = filter(amount_text.is_blank, written.forms)
     dashes = any(map(amount_text.is_dash, written.filled))
-    commas = any("," in one for one in written.filled)
+    commas = any("," in text for text in written.filled)
     return [
         *(f"In {name}, {quoted(text)} is a blank." for text in blanks),
         *[f"In {name}, a dash is zero, unless `missing_values` lists it."] * dashes,

@@ -63,8 +63,8 @@ def find_columns(headings: Line, settings: Settings) -> dict[str, int]:
 
 
 def position_of(name: str, headings: Line, settings: Settings) -> int:
-    exact = [position for position, one in enumerate(headings) if one == name]
-    alike = exact or [place for place, one in enumerate(headings) if folded(one) == folded(name)]
+    exact = [at for at, heading in enumerate(headings) if heading == name]
+    alike = exact or [at for at, heading in enumerate(headings) if folded(heading) == folded(name)]
     if len(alike) > 1:
         raise UserError(f"The input has {len(alike)} columns named {quoted(name)}. Rename one.")
     if not alike:

@@ -30,6 +30,7 @@ YEAR = re.compile(
 _BESIDE_A_YEAR = re.compile(r"(?i)(-01-01|-12-31|\.0|[\s*†]+)$|[\s(]*actuals?[\s)]*")
 _PLAN = re.compile(r"(?i)\b(budget|forecast|fcst|plan|outlook|projected|projection)\b")
 _MAY_BE_FISCAL = re.compile(r"(?i)f\.?y|fiscal|[a-z].*\d[/–-]\d|\d[/–-]\d.*[a-z]")
+_LONGEST = 200  # characters. The patterns are slow on a page of prose.
 HALF_A_MONTH = timedelta(14)
 
 
@@ -55,6 +56,8 @@ def year_in(text: str) -> Year | None:
 
 def parts_of(text: str) -> tuple[Year, Period] | None:
     """Of two cells that were joined, or of one that names a fiscal year, as `Q1 FY24` does."""
+    if len(text) > _LONGEST:
+        return None
     if JOINT in text:
         period, _, year = text.rpartition(JOINT)
         period, year = (period, year) if year_in(year) else (year, period)

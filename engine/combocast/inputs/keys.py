@@ -94,7 +94,7 @@ def _refuse_blanks(rows: Rows, combos: Collection[Keys]) -> None:
 
 def refuse_unknown_countries(key: str, labels: Iterable[str], settings: Settings) -> None:
     countries = set(labels) if key == settings.holiday_country else set()
-    if unknown := sorted(one for one in countries if one.strip() and not country_code(one)):
+    if unknown := sorted(name for name in countries if name.strip() and not country_code(name)):
         raise UserError(
             f"`holiday_country` names the column {quoted(key)}, but no holidays are known for "
             f"{some_quoted(unknown)}. Write codes such as US or DE-BY."

@@ -31,7 +31,7 @@ def with_formula_rows(rows: Rows) -> Rows:
     worked = totaller.worked_out(rows.frame, _VALUES, _BY, keep=True, absent_is_zero=is_zero)
     rows = rows.holding(totaller.merged(rows.frame, worked, _VALUES, _BY))
     rows = rows.changing({"_combo": combo_name_sql(keys)})
-    if lacking := {one.name for one in measures.formulas} - _names(rows, measures):
+    if lacking := {measure.name for measure in measures.formulas} - _names(rows, measures):
         raise UserError(
             f"The formula of {some(sorted(lacking))} can never be worked out: its measures must "
             "have rows on the same dates, with the same values in the other keys."
@@ -59,10 +59,10 @@ def refuse_sums_of_non_flows(rows: Rows) -> None:
 
 def describe_measures(measures: Measures) -> list[str]:
     return [
-        f"{one.name}: a {one.kind}"
-        + f", weighted by {one.weight}" * bool(one.weight)
-        + f", from {one.formula}" * bool(one.formula)
-        for one in measures.listed
+        f"{measure.name}: a {measure.kind}"
+        + f", weighted by {measure.weight}" * bool(measure.weight)
+        + f", from {measure.formula}" * bool(measure.formula)
+        for measure in measures.listed
     ]
 
 
@@ -81,7 +81,7 @@ def _names(rows: Rows, measures: Measures) -> set[str]:
 
 
 def _refuse_unknown(measures: Measures, found: Collection[str]) -> None:
-    known = {*found, *(one.name for one in measures.formulas)}
+    known = {*found, *(measure.name for measure in measures.formulas)}
     for name in (name for measure in measures.listed for name in names_in(measure)):
         if name not in known:
             near = get_close_matches(name, [*known, "balance", "flow", "rate"], 1)

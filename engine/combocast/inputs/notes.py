@@ -52,15 +52,15 @@ def _text_files(location: str) -> dict[str, str] | None:
         raise UserError(
             f"Cannot read {shown(location)}: {error.strerror}. Check `notes`."
         ) from None
-    if found is None or any(one.lower().endswith(PARQUET) for one in found):
+    if found is None or any(file.lower().endswith(PARQUET) for file in found):
         return None
-    visible = [one for one in found if not re.search(r"(^|/)(\.|~\$)", one)]
-    texts = [one for one in visible if one.lower().endswith((*_MARKDOWN, ".txt"))]
+    visible = [file for file in found if not re.search(r"(^|/)(\.|~\$)", file)]
+    texts = [file for file in visible if file.lower().endswith((*_MARKDOWN, ".txt"))]
     if others := sorted({*visible} - {*texts}):
         warn(f"In `notes`, only .txt and .md files are read, and not {some(others)}.")
     if len(texts) > MAX_ROWS:
         raise UserError(f"`notes` has more than {MAX_ROWS:,} files. Remove some.")
-    return {one: found[one] for one in texts}
+    return {file: found[file] for file in texts}
 
 
 def _read(files: dict[str, str], settings: Settings) -> list[Note]:

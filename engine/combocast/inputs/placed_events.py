@@ -44,9 +44,11 @@ class EventIndex:
         self._layout = layout
         self._excluded: list[Placed] = []
         self._by_keys: dict[Keys, list[Placed]] = defaultdict(list)
-        for one in (*stated, *discontinued(settings, layout), *exclusions(settings, layout)):
-            is_excluded = one.event.name == _EXCLUDED
-            (self._excluded if is_excluded else self._by_keys[layout.widened(one.keys)]).append(one)
+        for placed in (*stated, *discontinued(settings, layout), *exclusions(settings, layout)):
+            if placed.event.name == _EXCLUDED:
+                self._excluded.append(placed)
+            else:
+                self._by_keys[layout.widened(placed.keys)].append(placed)
         self._levels = {level_of(keys) for keys in self._by_keys}
 
     def __bool__(self) -> bool:
@@ -56,15 +58,15 @@ class EventIndex:
         """In order of time. A total gets those that are the same for all of its leaves."""
         part_in, end = self._layout.measures.of(keys).part_in, self._layout.end
         events = [
-            replace(event, share=one.share_of(keys[: len(self._layout.keys)], volume))
-            for one in self._covering(keys)
-            if None not in keys or (one.event.amount is None and one.event.kind != "launch")
-            if not any(share_a_leaf(keys, other) for other in one.but)
-            if (event := part_in(one.event, end) if one.spans_measures else one.event)
+            replace(event, share=placed.share_of(keys[: len(self._layout.keys)], volume))
+            for placed in self._covering(keys)
+            if None not in keys or (placed.event.amount is None and placed.event.kind != "launch")
+            if not any(share_a_leaf(keys, other) for other in placed.but)
+            if (event := part_in(placed.event, end) if placed.spans_measures else placed.event)
         ]
         # A total that may hold an excluded leaf is as distorted as the leaf.
-        events += [one.event for one in self._excluded if share_a_leaf(keys, one.keys)]
-        return tuple(sorted(events, key=lambda one: (one.first, repr(one))))
+        events += [placed.event for placed in self._excluded if share_a_leaf(keys, placed.keys)]
+        return tuple(sorted(events, key=lambda event: (event.first, repr(event))))
 
     def of_parts(self, keys: Keys, values: Floats, start: int) -> list[Event]:
         """For a total: a one-off for each far-out value that an event in its series explains."""
@@ -77,8 +79,8 @@ class EventIndex:
             int(period)
             for others in (self._by_keys if len(periods) else ())
             if share_a_leaf(keys, others) and set(level_of(others)) - set(level_of(keys))
-            for one in self._by_keys[others]
-            for period in periods[one.event.disturbs(periods)]
+            for placed in self._by_keys[others]
+            for period in periods[placed.event.disturbs(periods)]
         }
         return [
             Event("one_off", "one_off: in a part", at, at, known_from=at)
@@ -93,7 +95,7 @@ class EventIndex:
 
 def discontinued(settings: Settings, layout: Layout) -> list[Placed]:
     closure = Event("closed", DISCONTINUED, layout.end + 1, None)
-    return [Placed(keys_picked(one, layout), closure) for one in settings.discontinued]
+    return [Placed(keys_picked(selector, layout), closure) for selector in settings.discontinued]
 
 
 def exclusions(settings: Settings, layout: Layout) -> Iterator[Placed]:

@@ -85,8 +85,8 @@ def _findings(combos: pd.DataFrame, rows: Rows, layout: Layout) -> Iterator[tupl
     if layout.fiscal.is_named_for_start or not layout.fiscal.has_months:
         yield "Fiscal year", _fiscal_year(layout)
     yield from (("Measure", text) for text in describe_measures(layout.measures))
-    for column, keys in zip(layout.attributes, layout.given_by, strict=True):
-        yield "Attribute", f"{column.name}, for each {layout.level_name(keys)}"
+    for attribute, keys in zip(layout.attributes, layout.given_by, strict=True):
+        yield "Attribute", f"{attribute.name}, for each {layout.level_name(keys)}"
     yield from (("Column", text) for text in other_names(layout))
     gaps, zeros, points = gaps_in(combos), combos.zeros.sum(), combos.points.sum()
     yield "Gaps", _spread_over(gaps)

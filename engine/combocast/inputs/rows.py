@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +14,7 @@ from combocast.inputs.wording import SHOWN, quoted
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 
-Small = pa.Table | pd.DataFrame | Mapping[str, Any]  # the last is of columns, by name
+Small: TypeAlias = pa.Table | pd.DataFrame | Mapping[str, Any]  # the last is of columns, by name
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,6 @@ def _arrow(table: Small) -> pa.Table:
 
 def _cited(number: float, *cells: object) -> str:
     *place, cell = cells
-    where = ", ".join(quoted(one)[1:-1] for one in place if pd.notna(one) and one != "")
+    where = ", ".join(quoted(label)[1:-1] for label in place if pd.notna(label) and label != "")
     row = f"the row for {where}" if pd.isna(number) else f"row {number:.0f} ({where})"
     return row.removesuffix(" ()") + ("" if pd.isna(cell) else f": {quoted(cell)}")

@@ -60,12 +60,12 @@ class Sheet:
     @property
     def unused(self) -> list[str]:
         filled = self.table.cells.dropna(axis="columns", how="all")
-        return [one for one in self.unclaimed if one in filled and not is_unnamed(one)]
+        return [name for name in self.unclaimed if name in filled and not is_unnamed(name)]
 
     def claim(self, *names: str) -> str | None:
         """The first of these that there is. Letter case counts only where it must."""
         for name in names:
-            alike = [one for one in self.unclaimed if folded(one) == folded(name)]
+            alike = [text for text in self.unclaimed if folded(text) == folded(name)]
             if len(alike) > 1 and alike.count(name) != 1:
                 raise UserError(f"The {self._noun} have two columns {quoted(name)}. Remove one.")
             if alike:

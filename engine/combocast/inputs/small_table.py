@@ -34,7 +34,7 @@ class SmallTable:
         """NaN where a cell is blank or not an amount."""
         texts, written = self.cells[heading].str.strip(), self.written(heading)
         mark = self.settings.decimal_mark or decide_mark(written, written.marks, self.delimiter)
-        valid = [one for one in written.filled if mark in amount_text.marks_that_fit(one)]
+        valid = written.fitting(mark)
         number = amount_text.amount_sql("cell", valid, mark)
         query = f"SELECT cell, {number} AS amount FROM {{cells}}"
         cells = self.runtime.frame(pa.table({"cell": pa.array(valid, pa.string())}))
@@ -66,7 +66,7 @@ def read_small_table(
     """`headings` help to find the header. All columns come back, under their own headings."""
     raw = open_source(source, Sought(setting, headings, settings, as_shown=as_shown), runtime)
     _, *fields = runtime.schema(raw.frame)
-    texts = {one.name: sql.as_written(one.name, one.type, settings.decimal_mark) for one in fields}
+    texts = {x.name: sql.as_written(x.name, x.type, settings.decimal_mark) for x in fields}
     order = ", ".join(["_row", *texts])
     query = f"SELECT _row, {sql.named(texts)} FROM {{raw}} ORDER BY {order} LIMIT {most + 1}"
     cells = runtime.collect(runtime.sql(query, raw=raw.frame))

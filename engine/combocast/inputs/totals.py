@@ -161,7 +161,7 @@ def _totals_of_groups(rows: Rows, series: pd.DataFrame, labels: list[str]) -> li
         return []
     known = set[str]().union(*map(_words, proven[labels].to_numpy()))
     rest = near[~near["_group"].isin(proven["_group"])]
-    rest = rest.assign(_alike=[len(known & _words(one)) for one in rest[labels].to_numpy()])
+    rest = rest.assign(_alike=[len(known & _words(names)) for names in rest[labels].to_numpy()])
     alike = rest[rest["_alike"] > 0].sort_values("_alike", ascending=False, kind="stable")
     return [*proven.index, *_adding_up(rows, series, alike, "true").index]
 

@@ -189,8 +189,8 @@ def _labels(header: Header, keys: list[str], names: Line) -> dict[str, list[str]
     if not (keys or header.date_levels):
         raise UserError("Every key is a column. Add a name for the headings to `combo_variables`.")
     cells = {level: [header.columns[at][level] for at in header.dates] for level in levels}
-    choices = combinations(levels, len(keys))
-    chosen = next((one for one in choices if header.count(one) == header.count(levels)), None)
+    choices, distinct = combinations(levels, len(keys)), header.count(levels)
+    chosen = next((choice for choice in choices if header.count(choice) == distinct), None)
     unused = (level for level in levels if level not in (chosen or levels[: len(keys)]))
     varied = (dict.fromkeys(filter(None, cells[level])) for level in unused)
     others = some([quoted(text) for texts in varied if len(texts) > 1 for text in texts])

@@ -24,13 +24,15 @@ def with_a_date(raw: Raw, settings: Settings, runtime: Runtime) -> Raw:
     is_whole = periods and free.keys() & {"year", "week", "day"} == {"year"}
     if not (is_meant and is_whole and settings.input_layout in ("long", "column_per_series")):
         return raw
-    at, year_at = free[date if date in periods else periods[0]], free["year"]
-    schema = runtime.schema(raw.frame)
+    unit, schema = date if date in periods else periods[0], runtime.schema(raw.frame)
+    at, year_at = free[unit], free["year"]
     period, year = (sql.as_text(f"c{n}", schema.field(f"c{n}").type) for n in (at, year_at))
-    query = f"SELECT {period} AS period, {year} AS year FROM {{raw}} LIMIT {MARGIN}"
+    query = f"SELECT {period} AS _within, {year} AS _year FROM {{raw}} LIMIT {MARGIN}"
     cells = runtime.collect(runtime.sql(query, raw=raw.frame)).dropna().to_numpy()
     if not any(period_in(within) and year_in(text) for within, text in cells):
         return raw  # such as a Month of whole dates
+    if unit == "quarter" and all(within.isdecimal() for within, _ in cells):
+        period = f"'Q' || {period}"  # or 3, 4, 1, 2 would be months
     columns, names = {name: name for name in schema.names}, list(raw.names)
     for part in free.keys() & {"year", "quarter", "month"}:  # which would pass for series
         columns[f"c{free[part]}"], names[free[part]] = "CAST(NULL AS STRING)", ""

@@ -125,7 +125,7 @@ class DataSettings(Group):
 
     @property
     def selectors(self) -> list[Selector]:
-        return [*self.discontinued, *(one.where for one in self.exclude_periods if one.where)]
+        return [*self.discontinued, *(span.where for span in self.exclude_periods if span.where)]
 
     @field_validator("hist_end_date", mode="wrap")
     @classmethod

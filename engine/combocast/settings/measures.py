@@ -43,8 +43,8 @@ class MeasureSettings(DataSettings):
     @model_validator(mode="after")
     def _measures_can_be_found(self) -> Self:
         if self.measure_variable is None:
-            for name, one in (self.measures or {}).items():
-                if name != self.target_variable or one.weight or one.formula:
+            for name, measure in (self.measures or {}).items():
+                if name != self.target_variable or measure.weight or measure.formula:
                     raise ValueError(
                         "set measure_variable to the key that names each series' measure. Without "
                         f"it, measures can only say {self.target_variable}: balance, or rate"

@@ -54,7 +54,7 @@ class ScenarioSettings(Group):
     @classmethod
     def _hold_no_frames(cls, scenarios: dict[str, Scenario]) -> dict[str, Scenario]:
         """Settings travel to the workers."""
-        parts = (part for one in scenarios.values() for _, part in one)
+        parts = (part for scenario in scenarios.values() for _, part in scenario)
         if not all(isinstance(part, str | Mapping | tuple | None) for part in parts):
             raise ValueError(
                 "each part is a path, or as in `price +5%`; run_scenarios takes frames"

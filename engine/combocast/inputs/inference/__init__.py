@@ -91,7 +91,7 @@ def _surveyed(source: object, given: Mapping[str, Any]) -> Iterator[Survey]:
     later = Settings.model_fields.keys() - _FOR_READING
     stand_ins = _STAND_INS | (_IF_WIDE if given.get("input_layout", "long") != "long" else {})
     settings = validate_settings(stand_ins | {x: given[x] for x in given if x not in later})
-    usual = ["Date", *(name for one in CONVENTIONS for name in one.values())]
+    usual = ["Date", *(name for names in CONVENTIONS for name in names.values())]
     sought = Sought("input_data", [*settings.columns, *usual], settings, settings.sheet)
     with open_runtime(settings) as runtime, muted():  # the job gives its own warnings
         survey = Survey(open_source(source, sought, runtime), settings, runtime)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -57,9 +56,10 @@ def date_type_of(
 def _by_name(texts: Sequence[str]) -> DateType | None:
     """Where most periods have no year of the calendar's, as in `Jan` or `Q1 FY24`."""
     periods = [period_of(x) or Period("date", 0) for x in texts[:_JUDGED] if not year_in(x)]
-    unit, _ = max(Counter(one.unit for one in periods).items(), key=itemgetter(1), default=("", 0))
+    units = Counter(period.unit for period in periods)
+    unit = max(units, key=units.__getitem__, default="")
     if unit == "number":
-        return _BY_COUNT.get(max(one.number for one in periods if one.unit == unit))
+        return _BY_COUNT.get(max(period.number for period in periods if period.unit == unit))
     return _BY_UNIT.get(unit)
 
 

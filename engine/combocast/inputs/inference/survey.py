@@ -94,8 +94,8 @@ class Survey:
             sources.insert(0, f"{{raw}} JOIN ({longest}) AS longest USING ({by})")
         distinct = (f"SELECT DISTINCT {self._columns([date])} FROM {rows}" for rows in sources)
         queries = (
-            f"SELECT {self._text(date)} FROM ({one}) AS dates LIMIT {MAX_STAMPS}"
-            for one in distinct
+            f"SELECT {self._text(date)} FROM ({query}) AS dates LIMIT {MAX_STAMPS}"
+            for query in distinct
         )
         return [self._ask(query).iloc[:, 0].tolist() for query in queries]
 

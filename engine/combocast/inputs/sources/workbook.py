@@ -122,13 +122,13 @@ def _too_large(excess: str) -> UserError:
 
 
 def _candidates(book: CalamineWorkbook, sought: Sought) -> list[str]:
-    sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if sought.sheet is None:
-        return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     found = []
     for name in [sought.sheet] if isinstance(sought.sheet, str) else sought.sheet:
-        if not (alike := [one.name for one in sheets if folded(one.name) == folded(name)]):
-            names = some([quoted(one.name) for one in sheets], shown=12)
+        if not (alike := [sheet.name for sheet in sheets if folded(sheet.name) == folded(name)]):
+            names = some([quoted(sheet.name) for sheet in sheets], shown=12)
             raise UserError(f"There is no sheet {quoted(name)}. Set `sheet` to one of {names}.")
         found += [name] if name in alike else alike
     return found
@@ -139,8 +139,8 @@ def _sheet_xml(archive: ZipFile, name: str) -> bytes:
     if "xl/workbook.xml" not in archive.namelist():
         return b""
     sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    sheet = next(one for one in sheets if one.get("name") == name)
+    sheet = next(tag for tag in sheets if tag.get("name") == name)
     link = next(value for key, value in sheet.items() if key.endswith("}id"))
     links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(one.attrib["Target"] for one in links if one.get("Id") == link)
+    target = next(tag.attrib["Target"] for tag in links if tag.get("Id") == link)
     return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
