@@ -124,6 +124,32 @@ def test_each_of_a_weeks_days_excludes_that_week(dated, week_dated_by, first_day
     assert excluded(start=dated, end="9999-12-31") == [*range(5, 14)]
 
 
+@pytest.mark.parametrize(("since", "is_idle"), [("2024-03-09", False), ("2024-03-10", True)])
+def test_a_sale_in_the_week_that_ended_before_the_cleanup_date_keeps_no_combo(since, is_idle):
+    saturdays = pd.date_range("2024-02-03", periods=14, freq="7D")
+    sold = np.where(saturdays <= "2024-03-09", 5.0, 0.0)
+    rows = pd.DataFrame({"Region": "North", "Date": saturdays, "Amount": sold})
+    assert (
+        read(rows, date_type="week", combo_cleanup_date=since).combos["North"].discontinued
+        is is_idle
+    )
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "week_dated_by", "is_running"),
+    [
+        (1, "last_day", False),
+        (0, "last_day", True),
+        (6, "first_day", True),
+        (7, "first_day", False),
+    ],
+)
+def test_a_week_runs_until_its_own_last_day(caplog, days_ago, week_dated_by, is_running):
+    first = pd.Timestamp.today().normalize() - pd.Timedelta(weeks=13, days=days_ago)
+    read(sales("7D", first), date_type="week", week_dated_by=week_dated_by)
+    assert ("has not ended yet" in caplog.text) is is_running
+
+
 def test_a_total_shares_its_leaves_exclusions_but_not_their_end():
     picked = {"Region": "North"}
     changes = {

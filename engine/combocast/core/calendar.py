@@ -5,7 +5,7 @@ that count, even if one is dated on Wednesdays and another on Fridays.
 """
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import MAXYEAR, MINYEAR, date, datetime, timedelta
 from typing import Self
 
 import numpy as np
@@ -101,6 +101,11 @@ class Calendar:
             wanted = dates.astype("datetime64[D]") + (self.day - 1)
             dates = np.minimum(wanted, (dates + 1).astype("datetime64[D]") - 1)
         return dates.astype(frequency.date_dtype, copy=False)
+
+    def holding(self, moment: date) -> tuple[int, int]:
+        """As `first_and_last`, but a day is in the week that this calendar's dates give it."""
+        early = timedelta(self.days_early * (MINYEAR < moment.year < MAXYEAR))
+        return first_and_last(moment + early, self.frequency)
 
     def dated_within(self, first: date, last: date) -> tuple[int, int]:
         """The first and the last period whose dates are among these days."""

@@ -126,7 +126,7 @@ class _Panel:
         ]
 
     def _is_idle(self, rows: Ints, since: date) -> bool:
-        recent = self.periods[rows] >= periods_of(np.datetime64(since), self.layout.frequency)
+        recent = self.periods[rows] >= self.layout.calendar.holding(since)[0]
         target = self.target[rows]
         return not np.isnan(target).all() and not np.nan_to_num(target[recent]).any()
 

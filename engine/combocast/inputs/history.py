@@ -84,7 +84,7 @@ def _warn_of_incomplete_end(observed: pd.DataFrame, rows: Rows) -> None:
             f"Every value after {whole} is zero, so the history looks incomplete. If these "
             f"periods are still to come, set `hist_end_date: {whole}`."
         )
-    elif len(totals) > 3 and (sign := _sign_of_incomplete_end(totals, settings)):
+    elif len(totals) > 3 and (sign := _sign_of_incomplete_end(totals, observed.day, settings)):
         whole = _limit(observed.day[observed.period < totals.index[-1]], rows)
         warn(
             f"The last {settings.date_type}, {observed.day.iloc[-1]}, looks incomplete: {sign}. "
@@ -103,7 +103,9 @@ def _limit(days: pd.Series, rows: Rows) -> date:
     return end
 
 
-def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | None:
+def _sign_of_incomplete_end(
+    totals: pd.DataFrame, days: pd.Series, settings: Settings
+) -> str | None:
     last = totals.index[-1]
     usual = totals.iloc[-4:-1]
     season_ago = totals[totals.index == last - settings.frequency.season]
@@ -116,5 +118,5 @@ def _sign_of_incomplete_end(totals: pd.DataFrame, settings: Settings) -> str | N
         return f"its total is {totals['size'][last] / usual['size'].mean():.0%} of the usual"
     if settings.frequency.has_clock:  # the time where the data is from is not known
         return None
-    is_running = last >= periods_of(np.datetime64("today"), settings.frequency)
-    return "it has not ended yet" if is_running else None
+    today, _ = Calendar.fitting(days, settings.frequency).holding(date.today())
+    return "it has not ended yet" if last >= today else None

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import MAXYEAR, MINYEAR, date, timedelta
 
 import numpy as np
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats
-from combocast.core.calendar import first_and_last
 from combocast.core.event import Event
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import keys_at, level_of
@@ -99,13 +97,9 @@ def discontinued(settings: Settings, layout: Layout) -> list[Placed]:
 
 
 def exclusions(settings: Settings, layout: Layout) -> Iterator[Placed]:
-    def periods(day: date) -> tuple[int, int]:
-        """As in a statement, a day is in the week that the data's own dates give it."""
-        early = timedelta(layout.calendar.days_early * (MINYEAR < day.year < MAXYEAR))
-        return first_and_last(day + early, layout.frequency)
-
     for span in settings.exclude_periods:
-        first, last = periods(span.start)[0], periods(span.end or span.start)[1]
+        first, _ = layout.calendar.holding(span.start)
+        _, last = layout.calendar.holding(span.end or span.start)
         yield Placed(keys_picked(span.where, layout), Event("constrained", _EXCLUDED, first, last))
 
 

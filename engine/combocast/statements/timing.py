@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from combocast.core.calendar import Calendar, first_and_last
+from combocast.core.calendar import Calendar
 from combocast.core.fiscal import FiscalCalendar
 from combocast.inputs.sheet import NEVER, When
 from combocast.inputs.wording import some, warn
@@ -27,9 +27,7 @@ def periods_in(when: When, calendar: Calendar) -> range:
         if counts[0] == counts[1]:
             start, after = fiscal.first_days(counts + np.arange(2), frequency.months)
             days = start.item(), (after - 1).item()
-    early = calendar.days_early * _DAY
-    since, until = (day + early if day.year < NEVER.first.year else day for day in days)
-    first, last = first_and_last(since, frequency)[0], first_and_last(until, frequency)[1]
+    first, last = calendar.holding(days[0])[0], calendar.holding(days[1])[1]
     if first != last:
         first, last = calendar.dated_within(*days)
     return range(first, last + 1)

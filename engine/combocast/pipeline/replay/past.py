@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import pandas as pd
 
-from combocast.core.calendar import first_and_last, periods_of
+from combocast.core.calendar import periods_of
 from combocast.core.codec import decode
 from combocast.core.notes import Note
 from combocast.core.series import Combo, Keys
@@ -49,7 +49,7 @@ def known_at(origin: int, statements: Sequence[Statement], layout: Layout) -> li
 
 def written_by(origin: int, notes: Sequence[Note], layout: Layout) -> list[Note]:
     dated = ((note, note.written) for note in notes if note.written)
-    return [note for note, day in dated if first_and_last(day, layout.frequency)[1] <= origin]
+    return [note for note, day in dated if layout.calendar.holding(day)[1] <= origin]
 
 
 class Past:
