@@ -1,7 +1,8 @@
 """Statements about the world, as the events that each series' effects are made from."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from combocast.core.event import ALWAYS, Event
 from combocast.core.notes import Proposal
@@ -73,8 +74,7 @@ _FAULTS: dict[str, Callable[[Statement], object]] = {
 }
 
 
-@dataclass(frozen=True)
-class StatedEvent:
+class StatedEvent(NamedTuple):
     statement: Statement
     event: Event
 
@@ -92,8 +92,8 @@ def events_of(statements: Sequence[Statement], names: Names) -> list[StatedEvent
         for title in [spelling[folded(statement.name or statement.reason)]]
         for event in _by_stretch(statement, _event(statement, title, layout), names)
     ]
-    for stated in found:
-        _refuse_impossible(stated, layout)
+    for statement, event in found:
+        _refuse_impossible(statement, event, layout)
     return found
 
 
@@ -140,8 +140,8 @@ def _by_stretch(statement: Statement, event: Event, names: Names) -> Iterator[Ev
         yield replace(part, first=stretch[0], last=stretch[-1])
 
 
-def _refuse_impossible(stated: StatedEvent, layout: Layout) -> None:
-    statement, event, period = stated.statement, stated.event, layout.date_type
+def _refuse_impossible(statement: Statement, event: Event, layout: Layout) -> None:
+    period = layout.date_type
     last = event.first if event.last is None else event.last
     faults = {
         "end a series; say closed, with never under end": (

@@ -16,7 +16,7 @@ from combocast.project.version import column_list, literal, with_labels
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.tables.layout import Layout
-from combocast.tables.results import FORECASTS, INPUT_DATA
+from combocast.tables.results import BEST_RUNS, FORECASTS
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class History:
     def former(self) -> set[Keys]:
         """The labels that earlier versions' series had."""
         runtime, count, found = self.runtime, len(self.layout.keys), set[Keys]()
-        # A skipped series has no forecast, and a dropped version no input.
-        for name in filter(runtime.exists, (FORECASTS.name, INPUT_DATA.name)):
+        # A skipped series has no forecast, and a dropped version nothing else.
+        for name in filter(runtime.exists, (FORECASTS.name, BEST_RUNS.name)):
             stored = with_labels(runtime, self.layout, runtime.read(name))
             query = f"SELECT DISTINCT {column_list(self.layout.stored_labels)} FROM {{stored}}"
             found.update(self._ask(query, stored=stored))

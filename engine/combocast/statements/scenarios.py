@@ -18,11 +18,12 @@ from combocast.inputs.placed_events import EventIndex
 from combocast.inputs.wording import quoted, some
 from combocast.planning.scenarios import DriverChange
 from combocast.settings.scenarios import Scenario
-from combocast.statements.event_placer import Events, placed_on
+from combocast.statements.event_placer import Events
 from combocast.statements.events import EVENTS, StatedEvent, events_of
 from combocast.statements.names import Names
 from combocast.statements.overrides import OVERRIDES, overrides_of
-from combocast.statements.placing import Placer
+from combocast.statements.placing import place_events
+from combocast.statements.placing.sharing import placed_on
 from combocast.statements.reading import read_statements
 from combocast.statements.regressors import driver_changes_of, read_regressors
 from combocast.statements.statement import NO_ROW, VERSIONS_ROW, Statement, refuse
@@ -152,10 +153,9 @@ class Base:
         )
         spelling = {folded(x.event.name): x.event.name for x in self.events.placements}
         return [
-            StatedEvent(stated.statement, replace(rest, name=name))
-            for stated in events_of(statements, self.events.names)
-            if (rest := _rest_of(stated.event, self.events.names.layout.end))
-            for name in [spelling.get(folded(rest.name), rest.name)]
+            StatedEvent(row, replace(rest, name=spelling.get(folded(rest.name), rest.name)))
+            for row, event in events_of(statements, self.events.names)
+            if (rest := _rest_of(event, self.events.names.layout.end))
         ]
 
     @cached_property
@@ -169,12 +169,12 @@ class Base:
     def _index_with(self, events: Sequence[StatedEvent]) -> EventIndex:
         names = self.events.names
         versions = [
-            replace(x, row=replace(x.row, statement=replace(x.statement, row=row)))
+            replace(x, statement=replace(x.statement, row=row))
             for x in self.events.placements
             if x.event.kind not in ("launch", "renamed")
             for row in [NO_ROW if x.statement.row == NO_ROW else VERSIONS_ROW]
         ]
-        placements = [*versions, *Placer(names, versions).place(events)]
+        placements = [*versions, *place_events(events, names, versions)]
         return EventIndex(placed_on(placements, names), names.settings, names.layout)
 
 
