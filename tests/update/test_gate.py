@@ -118,6 +118,16 @@ def test_late_postings_and_noisy_series_are_not_blamed_beside_a_fault(tmp_path):
     assert set(rows_of(agent, "attention", 2).index) == {"s3", "s9", "s20"}
 
 
+def test_a_past_month_is_restated_even_if_its_total_and_its_values_stay(tmp_path):
+    small, large = seasonal(49, 0), 10 * seasonal(49, 1)
+    run_project(tmp_path, before(long_table({"small": small, "large": large}), 1), **QUICK)
+    small[10], large[10] = large[10], small[10]
+    agent = agent_for(tmp_path, long_table({"small": small, "large": large}), **QUICK)
+    with pytest.raises(combocast.HeldError, match="Past values changed"):
+        combocast.update_forecast(agent)
+    assert set(rows_of(agent, "attention", 2).index) == {"small", "large"}
+
+
 def test_ordinary_months_pass(undamaged):
     assert statuses(undamaged) == ["complete"] * 3
     assert table_of(undamaged, "runs")["findings"].isna().all()

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from combocast.comparing.nodes import members_of, rows_named
+from combocast.comparing.nodes import members_of, rows_of
 from combocast.comparing.outlook import EFFECTS, Outlook
 from combocast.core.arrays import Dates, Ints
 from combocast.core.calendar import periods_of
 from combocast.core.series import Keys
 from combocast.hierarchy.levels import level_of
-from combocast.inputs.combos import node_name
 from combocast.pipeline.results.components import BASELINE, SKEW
 from combocast.pipeline.totals.hierarchy import Structure
 from combocast.pipeline.totals.measures import totalled
@@ -103,9 +102,7 @@ class Breakdown:
         )
         spans = {"date": np.tile(self.dates, 2), "horizon": np.append(self._steps, 0 * self._steps)}
         totals = totalled(structure, stepped, steps, pa.table(spans))
-        found = rows_named(job, totals, node_name(self._node, job.layout)).set_index("horizon")[
-            steps
-        ]
+        found = rows_of(job, totals, self._node).set_index("horizon")[steps]
         columns = [found[steps[0]], found.diff(axis="columns")[steps[1:]], found[steps[-1]]]
         table = pd.concat(columns, axis="columns").sort_index()
         matters = [True, *table.iloc[:, 1:-1].any(), True]
@@ -129,5 +126,5 @@ class Breakdown:
             return None
         whole = pa.table({"date": dates, "horizon": [0] * len(dates)})
         totals = totalled(self._structure, rows, ["target"], whole)
-        found = rows_named(job, totals, node_name(self._node, job.layout))["target"].dropna()
+        found = rows_of(job, totals, self._node)["target"].dropna()
         return float(found.sum()) if len(found) else None

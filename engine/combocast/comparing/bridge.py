@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from combocast.comparing.nodes import structure_of
 from combocast.comparing.outlook import EFFECTS, Outlook
-from combocast.comparing.prices import with_prices
+from combocast.comparing.prices import beyond_rounding, with_prices
 from combocast.core.arrays import Dates
 from combocast.core.calendar import periods_of
 from combocast.core.series import BLANK
@@ -26,10 +26,9 @@ from combocast.project.version import Version
 from combocast.runtime import Frame
 from combocast.statements.history import distinct_dates
 from combocast.tables.comparing import PARTS
-from combocast.tables.results import INPUT_DATA
+from combocast.tables.results import BEST_RUNS
 
 _STEPS = ["_before", *(f"_{part}" for part in PARTS)]
-_ROUNDING = 1e-12  # of a total
 
 
 @dataclass(frozen=True)
@@ -64,11 +63,11 @@ class Bridge:
         had = (f"coalesce(`{label}`, '{BLANK}')" for label in stored.layout.stored_labels)
         return stored.sql(
             f"""
-            SELECT combo, {self.structure.keys} FROM {{input_data}}
+            SELECT combo, {self.structure.keys} FROM {{best_runs}}
             UNION SELECT combo, {", ".join(had)} FROM {{earlier}}
-            WHERE combo NOT IN (SELECT combo FROM {{input_data}})
+            WHERE combo NOT IN (SELECT combo FROM {{best_runs}})
             """,
-            earlier=stored.read(INPUT_DATA, self.before.job.version),
+            earlier=stored.read(BEST_RUNS, self.before.job.version),
         )
 
     def rows(self) -> Frame:
@@ -213,13 +212,8 @@ def _figure_after(part: str) -> str:
 def as_rows(
     outlook: Outlook, totals: Frame, before: str, parts: Mapping[str, str], after: str
 ) -> Frame:
-    """The bridge's columns, from expressions over `totals`. Rounding is no part of a change."""
-    dust = f"{_ROUNDING} * (abs({before}) + abs({after}))"
-    amounts = (
-        f"CAST(CASE WHEN abs({parts.get(one, 0)}) <= {dust} THEN 0 "
-        f"ELSE {parts.get(one, 0)} END AS DOUBLE) AS {one}"
-        for one in PARTS
-    )
+    """The bridge's columns, from expressions over `totals`."""
+    amounts = (f"{beyond_rounding(parts.get(x, '0'), before, after)} AS {x}" for x in PARTS)
     return outlook.job.sql(
         f"""
         SELECT combo, level, is_leaf, {SPAN_NAMES}, last_date, is_complete,

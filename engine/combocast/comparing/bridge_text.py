@@ -6,13 +6,12 @@ import pandas as pd
 
 from combocast.comparing.account import Account, Figures, aligned, as_text
 from combocast.comparing.bridge import Bridge
-from combocast.comparing.nodes import members_of, name_of, rows_named
+from combocast.comparing.nodes import members_of, name_of, rows_of
 from combocast.comparing.outlook import Outlook
 from combocast.comparing.variance import FromBudget, Variance
 from combocast.core.calendar import periods_of
 from combocast.core.errors import UserError
 from combocast.core.series import Keys
-from combocast.inputs.combos import node_name
 from combocast.project.labels import all_labels
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -34,7 +33,7 @@ class BridgeText:
     def __init__(self, bridge: Bridge, rows: Frame, node: Keys) -> None:
         self._bridge, self._job, self._rows, self._node = bridge, bridge.after.job, rows, node
         self._timeline = ReportedVersion(self._job.runtime, self._job.run).timeline
-        own = rows_named(self._job, rows, node_name(node, self._job.layout))[BRIDGE.schema().names]
+        own = rows_of(self._job, rows, node)[BRIDGE.schema().names]
         self._own = own.sort_values(["fiscal_year", "fiscal_quarter"], ignore_index=True)
         if own.empty:
             name = name_of(node, self._job.layout)
@@ -160,7 +159,7 @@ class BridgeText:
         """With the mean, which it goes by, and which may lie across the budget from the outlook."""
         if not isinstance(self._bridge, FromBudget):
             return ""
-        rows = rows_named(self._job, self._bridge.totals, node_name(self._node, self._job.layout))
+        rows = rows_of(self._job, self._bridge.totals, self._node)
         rows = rows[(rows["fiscal_quarter"] == 0) & rows["budget_chance"].notna()]
         said = "; ".join(
             f"{row.budget_chance:.0%} of reaching it in {self._fiscal_name(row.fiscal_year, 0)}, "

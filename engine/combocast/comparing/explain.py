@@ -8,10 +8,10 @@ import pandas as pd
 
 from combocast.comparing.account import Account, Figures, aligned, as_text
 from combocast.comparing.breakdown import OTHERS, Breakdown
-from combocast.comparing.nodes import find_node, name_of, rows_named
+from combocast.comparing.nodes import find_node, name_of, rows_of
 from combocast.comparing.outlook import Outlook
 from combocast.core.series import Keys
-from combocast.inputs.combos import keys_named, node_name
+from combocast.inputs.combos import keys_named
 from combocast.inputs.wording import counted, quoted, some
 from combocast.pipeline.results.components import BASELINE
 from combocast.project.labels import VersionName
@@ -21,8 +21,8 @@ from combocast.report.version import ReportedVersion
 from combocast.report.wording import relative, typed
 from combocast.runtime import open_runtime
 from combocast.settings import Settings
+from combocast.summaries.ranking import first_rows
 from combocast.tables.hierarchy import OVERRIDES, RECONCILED_FORECASTS
-from combocast.tables.notes import REVIEWS
 from combocast.tables.results import BEST_RUNS, NODE_RUNS
 
 _MOST_TOLD = 4
@@ -83,7 +83,7 @@ class _Explanation:
     def _run(self) -> pd.Series | None:
         """Its choice and accuracy. A total outside the hierarchy has none."""
         table = NODE_RUNS if None in self._node else BEST_RUNS
-        rows = rows_named(self._job, self._job.read(table), node_name(self._node, self._job.layout))
+        rows = rows_of(self._job, self._job.read(table), self._node)
         return rows.iloc[0] if len(rows) else None
 
     def _table(self) -> list[str]:
@@ -113,9 +113,7 @@ class _Explanation:
         job, is_leaf = self._job, None not in self._node
         issued = self._outlook.forecasts if is_leaf else job.read(RECONCILED_FORECASTS)
         first = job.sql("SELECT combo, lo_80, hi_80 FROM {given} WHERE horizon = 1", given=issued)
-        for row in (
-            rows_named(job, first, node_name(self._node, self._job.layout)).dropna().itertuples()
-        ):
+        for row in rows_of(job, first, self._node).dropna().itertuples():
             low, high = map(self._figures.plain, (row.lo_80, row.hi_80))
             if low != high:
                 yield f"The 80% interval for {self._timeline.label(1)} is {low} to {high}."
@@ -163,8 +161,6 @@ class _Explanation:
             yield "No holiday, driver, event or override changes it."
 
     def _reviews(self) -> Iterator[str]:
-        if not self._job.runtime.exists(REVIEWS.name):
-            return
         query = f"""
             SELECT combo, remark, confidence, weight FROM {{reviews}}
             WHERE weight IS NOT NULL AND combo IN (SELECT combo FROM {{own}})
@@ -211,17 +207,13 @@ class _Explanation:
         yield f"{text}."
 
     def _left_out(self) -> Iterator[str]:
-        skipped = self._job.query(
-            f"""
-            SELECT combo, reason, count(*) OVER () AS combos FROM {{members}}
-            WHERE combo NOT IN (SELECT combo FROM {{forecasts}}) ORDER BY combo LIMIT {_MOST_TOLD}
-            """,
-            members=self._breakdown.members,
-        )
-        if len(skipped) and None in self._node:
-            names = some(skipped["combo"], int(skipped["combos"].iloc[0]))
+        query = "SELECT * FROM {members} WHERE combo NOT IN (SELECT combo FROM {forecasts})"
+        members = self._breakdown.members
+        skipped, count = first_rows(self._job, query, "combo", _MOST_TOLD, members=members)
+        if count and None in self._node:
+            names = some(skipped["combo"], count)
             yield f"It leaves out the series that have no forecast: {names}."
-        elif len(skipped):
+        elif count:
             yield f"It was skipped: {skipped['reason'].iloc[0].rstrip('.')}."
 
 

@@ -67,6 +67,7 @@ def members_of(job: Job, leaves: Frame, node: Keys) -> Frame:
     return job.sql(query, given=leaves, wanted=wanted)
 
 
-def rows_named(job: Job, rows: Frame, combo: str) -> pd.DataFrame:
+def rows_of(job: Job, rows: Frame, node: Keys) -> pd.DataFrame:
+    """Those whose `combo` is the node itself."""
     query = "SELECT * FROM {given} JOIN {wanted} USING (combo)"
-    return job.query(query, given=rows, wanted=pa.table({"combo": [combo]}))
+    return job.query(query, given=rows, wanted=pa.table({"combo": [node_name(node, job.layout)]}))

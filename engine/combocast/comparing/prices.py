@@ -16,6 +16,12 @@ from combocast.tables.comparing import PRICE_PARTS
 _ROUNDING = 1e-12  # of a total
 
 
+def beyond_rounding(part: str, before: str, after: str) -> str:
+    """For a query: a part of the change between two totals, or zero if it is only their dust."""
+    dust = f"{_ROUNDING} * (abs({before}) + abs({after}))"
+    return f"CAST(CASE WHEN abs({part}) <= {dust} THEN 0 ELSE {part} END AS DOUBLE)"
+
+
 def with_prices(
     structure: Structure,
     leaves: Frame,
@@ -41,13 +47,8 @@ def with_prices(
         "_volume_now": f"CASE WHEN _is_volume THEN {after} END",
     }
     own = (f"max(CASE WHEN _item = _node THEN {name} END) AS {name}" for name in figures)
-    dust = f"{_ROUNDING} * (abs(_was) + abs(_now))"
-    parts = dict(
-        zip(PRICE_PARTS, ["_price", "_volume", "_now - _was - _price - _volume"], strict=True)
-    )
-    cleaned = (
-        f"CASE WHEN abs({x}) <= {dust} THEN 0e0 ELSE {x} END AS {y}" for y, x in parts.items()
-    )
+    parts = zip(PRICE_PARTS, ["_price", "_volume", "_now - _was - _price - _volume"], strict=True)
+    cleaned = (f"{beyond_rounding(part, '_was', '_now')} AS {name}" for name, part in parts)
     return runtime.sql(
         f"""
         WITH items AS (

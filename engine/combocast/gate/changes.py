@@ -20,6 +20,7 @@ class Changes(Checks):
     def __init__(self, job: Job, before: Job, measure: Measure) -> None:
         super().__init__(job, before, measure)
         self._before = before
+        self._history_change = HistoryChange(before, job.read(INPUT_DATA), job.layout)
 
     def by_limit(self) -> dict[str, Check]:
         return {
@@ -64,7 +65,6 @@ class Changes(Checks):
 
     def lost_history(self, limit: float) -> Finding | None:
         job, before = self._job, self._before
-        then = before.run.read_settings()
         if job.layout.end < before.layout.end and not job.settings.hist_end_date:
             text = (
                 f"The history ends on {job.layout.hist_end_date}, where version {before.version}'s "
@@ -75,23 +75,11 @@ class Changes(Checks):
                 WHERE target IS NOT NULL AND {self._since(job.layout.end + 1)} GROUP BY combo
             """
             return Finding(text, "The history ends sooner than it did.", before.sql(query))
-        is_as_asked = job.layout.end < before.layout.end or (
-            job.run.read_settings()["hist_start_date"] != then["hist_start_date"]
-        )
-        counts = job.sql(
-            """
-            SELECT combo, coalesce(now, 0) AS now, coalesce(was, 0) AS was, size FROM (
-                SELECT combo, count(target) AS was, avg(abs(target)) AS size
-                FROM {earlier} GROUP BY combo
-            ) AS earlier FULL JOIN (
-                SELECT combo, count(target) AS now FROM {input_data} GROUP BY combo
-            ) AS later USING (combo)
-            """,
-            earlier=before.read(INPUT_DATA),
-        )
-        query = "SELECT coalesce(sum(now), 0), coalesce(sum(was), 0) FROM {counts}"
-        now, was = map(int, job.query(query, counts=counts).iloc[0])
-        if is_as_asked or now >= (1 - limit) * was:
+        starts = {version.run.read_settings()["hist_start_date"] for version in (job, before)}
+        if job.layout.end < before.layout.end or len(starts) > 1:  # as was asked
+            return None
+        was, now = self._history_change.counts
+        if now >= (1 - limit) * was:
             return None
         text = (
             f"The input has {now:,} values, where version {before.version} had {was:,}. A job fits "
@@ -99,13 +87,17 @@ class Changes(Checks):
         )
         suspects = f"""
             SELECT combo, (was - now) * size AS amount, now < {1 - limit} * was AS stands_out
-            FROM {{counts}} WHERE now < was
+            FROM (
+                SELECT combo, count_if(is_new) AS now, count_if(NOT is_new) AS was,
+                    avg(abs(target)) FILTER (WHERE NOT is_new) AS size
+                FROM {{inputs}} GROUP BY combo
+            ) AS counts WHERE now < was
         """
-        series = culprits(job, suspects, counts=counts)
+        series = culprits(job, suspects, inputs=self._history_change.inputs)
         return Finding(text, "Much of the history is missing.", series)
 
     def restatement(self, limit: float) -> Finding | None:
-        change = HistoryChange(self._before, self._job.read(INPUT_DATA), self._job.layout)
+        change = self._history_change
         if (share := change.largest("restated")) <= limit:
             return None
         series = change.restated_series(limit)

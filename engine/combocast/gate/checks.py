@@ -133,7 +133,7 @@ class Checks:
     def _volumes(self) -> Frame:
         """Each combo's mean forecast in either version, null where it has none."""
         mean = "SELECT combo, avg(abs(model_forecast))"
-        return self._job.sql(
+        volumes = self._job.sql(
             f"""
             SELECT * FROM ({mean} AS was FROM {{earlier}} GROUP BY combo) AS earlier
             FULL JOIN ({mean} AS now FROM {{forecasts}} GROUP BY combo) AS later USING (combo)
@@ -142,6 +142,7 @@ class Checks:
             """,
             earlier=(self._earlier or self._job).read(FORECASTS),
         )
+        return self._job.runtime.cached(volumes)
 
     @cached_property
     def _told(self) -> Frame:

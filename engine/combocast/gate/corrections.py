@@ -19,6 +19,7 @@ from combocast.tables.table import date_column
 
 _CONTRADICTION = 0.1  # of a period's volume; late postings stay well below it
 _MOST_CORRECTED = 6  # versions
+_PRIME = 2**31 - 1  # which keeps a sum of hashes within 64 bits
 
 
 def version_to_follow(runtime: Runtime, settings: Settings, data: Input) -> Run | None:
@@ -56,21 +57,41 @@ class HistoryChange:
     rows: Frame  # like `input_data`
     layout: Layout
 
+    @cached_property
+    def inputs(self) -> Frame:
+        """`combo`, `date`, `target` and `is_new`, for each value of either."""
+        query = """
+            SELECT combo, `date`, target, true AS is_new FROM {given} WHERE target IS NOT NULL
+            UNION ALL SELECT combo, `date`, target, false FROM {input_data} WHERE target IS NOT NULL
+        """
+        return self.before.sql(query, given=self.rows)
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """Of the values in each whole input, the earlier one first."""
+        counts = self._days.groupby("is_new")["points"].sum()
+        return int(counts.get(False, 0)), int(counts.get(True, 0))
+
     def largest(self, kind: Literal["restated", "changed"]) -> float:
         """As a share of the volume of a period, or of a month of shorter ones.
 
         `restated` counts values that were altered or blanked. `changed` also counts those that
         were filled in, and series that came or went.
         """
-        totals = self.before.query(
+        days = self._shared
+        signed = days["digest"].where(days["is_new"], -days["digest"])
+        if (differing := days[signed.groupby(days["period"]).transform("sum") != 0]).empty:
+            return 0.0
+        changes = self.before.query(
             """
-            SELECT period, sum(abs(was)) AS volume, count(now) AS points,
-                sum(abs(coalesce(now, 0) - coalesce(was, 0))) AS changed,
+            SELECT period, sum(abs(coalesce(now, 0) - coalesce(was, 0))) AS changed,
                 sum(CASE WHEN stays THEN abs(coalesce(now, 0) - was) END) AS restated
-            FROM {cells} GROUP BY period ORDER BY period
+            FROM {cells} GROUP BY period
             """,
-            cells=self._cells,
+            cells=self._cells(differing),
         )
+        volumes = days["volume"].mask(days["is_new"], 0).groupby(days["period"]).sum()
+        totals = volumes.to_frame().join(changes.set_index("period"))
         per_year = self.layout.frequency.per_year
         totals = totals.astype(float).fillna(0)
         sums = totals.rolling(max(round(per_year / 12), 1), min_periods=1).sum()
@@ -86,7 +107,7 @@ class HistoryChange:
                 max({change}) > {limit} * avg(abs(was)) AS stands_out
             FROM {{cells}} WHERE stays AND was IS NOT NULL GROUP BY combo
         """
-        return culprits(self.before, suspects, cells=self._cells)
+        return culprits(self.before, suspects, cells=self._cells(self._shared))
 
     def largest_restated(self, series: Frame, count: int) -> pd.DataFrame:
         query = f"""
@@ -94,33 +115,43 @@ class HistoryChange:
             AND (now IS NULL OR now <> was) AND combo IN (SELECT combo FROM {{series}})
             ORDER BY abs(coalesce(now, 0) - was) DESC, combo, `date` LIMIT {count}
         """
-        return self.before.query(query, cells=self._cells, series=series)
+        return self.before.query(query, cells=self._cells(self._shared), series=series)
 
     @cached_property
-    def _cells(self) -> Frame:
+    def _days(self) -> pd.DataFrame:
+        """Of each input. Few periods change as a rule, and their digests show which to pair."""
+        query = f"""
+            SELECT is_new, `date`, count(*) AS points, sum(abs(target)) AS volume,
+                CAST(sum(hash(combo, target) % {_PRIME}) AS BIGINT) AS digest
+            FROM {{inputs}} GROUP BY is_new, `date`
+        """
+        days = self.before.query(query, inputs=self.inputs)
+        return days.assign(period=periods_of(days["date"].tolist(), self.layout.frequency))
+
+    @cached_property
+    def _shared(self) -> pd.DataFrame:
+        days, last = self._days, min(self.before.layout.end, self.layout.end)
+        return days[days["period"].between(days.groupby("is_new")["period"].min().max(), last)]
+
+    def _cells(self, days: pd.DataFrame) -> Frame:
         """Paired by period, since a file may start to date its months differently."""
-        before, observed = self.before, "WHERE target IS NOT NULL"
-        dates = before.query(
-            f"""
-            SELECT DISTINCT `date`, true AS is_new FROM {{given}} {observed}
-            UNION ALL SELECT DISTINCT `date`, false FROM {{input_data}} {observed}
+        return self.before.sql(
+            """
+            SELECT combo, period, _earlier AS `date`, was, now, _stays IS NOT NULL AS stays FROM (
+                SELECT combo, period, max(`date`) FILTER (WHERE NOT is_new) AS _earlier,
+                    max(target) FILTER (WHERE NOT is_new) AS was,
+                    max(target) FILTER (WHERE is_new) AS now
+                FROM {inputs} JOIN {days} USING (`date`) GROUP BY combo, period
+            ) AS paired LEFT JOIN (
+                SELECT DISTINCT combo, 1 AS _stays FROM {inputs} JOIN {shared} USING (`date`)
+                WHERE is_new
+            ) AS staying USING (combo)
             """,
-            given=self.rows,
+            inputs=self.inputs,
+            days=self._calendar(days),
+            shared=self._calendar(self._shared),
         )
-        dates["period"] = periods_of(dates["date"].tolist(), self.layout.frequency)
-        first = max(dates.groupby("is_new")["period"].min())
-        shared = dates[dates["period"].between(first, min(before.layout.end, self.layout.end))]
-        calendar = pa.schema({"_day": date_column(self.layout), "_period": pa.int64()})
-        days = shared[["date", "period"]].drop_duplicates().set_axis(calendar.names, axis=1)
-        placed = f"JOIN {{days}} ON `date` = _day {observed}"
-        return before.sql(
-            f"""
-            SELECT *, max(now) OVER (PARTITION BY combo) IS NOT NULL AS stays FROM (
-                SELECT combo, _period AS period, `date`, target AS was FROM {{input_data}} {placed}
-            ) AS earlier FULL JOIN (
-                SELECT combo, _period AS period, target AS now FROM {{given}} {placed}
-            ) AS later USING (combo, period)
-            """,
-            given=self.rows,
-            days=pa.Table.from_pandas(days, calendar, preserve_index=False),
-        )
+
+    def _calendar(self, days: pd.DataFrame) -> pa.Table:
+        schema = pa.schema({"date": date_column(self.layout), "period": pa.int64()})
+        return pa.Table.from_pandas(days.drop_duplicates("date"), schema, preserve_index=False)

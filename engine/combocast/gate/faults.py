@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from combocast.inputs.wording import quoted
+from combocast.inputs.wording import quoted, some
 from combocast.project.version import Version
 from combocast.runtime import Frame
+from combocast.summaries.ranking import first_rows
 from combocast.tables.attention import FAILED_A_CHECK
 
 NAMED = 3
@@ -44,13 +45,9 @@ def at_fault(version: Version, findings: Sequence[Finding]) -> Frame | None:
 
 def largest(version: Version, series: Frame, where: str = "true") -> str:
     """Their names, for a message."""
-    query = f"""
-        SELECT combo, count(*) OVER () AS combos FROM {{series}} WHERE {where}
-        ORDER BY amount DESC, combo LIMIT {NAMED}
-    """
-    found = version.query(query, series=series)
-    more = max(found["combos"], default=0) - len(found)
-    return ", ".join(map(quoted, found["combo"])) + (f" and {more:,} more" if more else "")
+    query = f"SELECT combo, amount FROM {{series}} WHERE {where}"
+    found, count = first_rows(version, query, "amount DESC, combo", NAMED, series=series)
+    return some([*map(quoted, found["combo"])], count, NAMED)
 
 
 def culprits(version: Version, suspects: str, **frames: Frame) -> Frame:

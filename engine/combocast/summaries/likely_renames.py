@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
+from operator import eq
 
 import numpy as np
 import pandas as pd
@@ -11,8 +13,7 @@ import pyarrow as pa
 from combocast.core import tuning
 from combocast.core.arrays import Floats
 from combocast.core.calendar import periods_of
-from combocast.core.series import Keys
-from combocast.project.version import column_list
+from combocast.inputs.combos import keys_named
 from combocast.runtime import Frame, Runtime
 from combocast.tables.layout import Layout
 
@@ -29,8 +30,6 @@ _ABOVE_TURNOVER = 2  # times that
 class Succession:
     old: str
     new: str
-    old_keys: Keys
-    keys: Keys  # of the new
     start: int
     percent: float | None = None
 
@@ -40,7 +39,6 @@ class _Life:
     """A series from its first value that is not zero to its last."""
 
     name: str
-    keys: Keys
     first: int
     values: Floats
 
@@ -114,19 +112,15 @@ def _unusual_starts(begun: pd.Series, layout: Layout) -> pd.Index:
 
 
 def _lives(runtime: Runtime, layout: Layout, rows: Frame, names: list[str]) -> dict[str, _Life]:
-    query = f"""
-        SELECT combo, {column_list(layout.stored_keys)}, `date`, target
-        FROM {{given}} JOIN {{wanted}} USING (combo) WHERE target <> 0
+    query = """
+        SELECT combo, `date`, target FROM {given} JOIN {wanted} USING (combo) WHERE target <> 0
     """
     wanted = runtime.frame(pa.table({"combo": sorted(set(names))}))
-    lives = {}
-    for name, own in runtime.collect(runtime.sql(query, given=rows, wanted=wanted)).groupby(
-        "combo"
-    ):
+    found, lives = runtime.collect(runtime.sql(query, given=rows, wanted=wanted)), {}
+    for name, own in found.groupby("combo"):
         periods = periods_of(own["date"].tolist(), layout.frequency)
         values = np.bincount(periods - periods.min(), own["target"].abs())
-        keys = tuple(own[layout.stored_keys].iloc[0])
-        lives[name] = _Life(name, keys, int(periods.min()), np.asarray(values, float))
+        lives[name] = _Life(name, int(periods.min()), np.asarray(values, float))
     return lives
 
 
@@ -158,7 +152,7 @@ def _carry_on(news: list[_Life], end: int) -> bool:
 
 
 def _shared_keys(old: _Life, new: _Life) -> int:
-    return sum(one == other for one, other in zip(old.keys, new.keys, strict=True))
+    return sum(map(eq, keys_named(old.name), keys_named(new.name)))
 
 
 def _paired(olds: list[_Life], news: list[_Life], layout: Layout) -> Iterator[Succession]:
@@ -174,18 +168,13 @@ def _paired(olds: list[_Life], news: list[_Life], layout: Layout) -> Iterator[Su
     is_shared = leaves_some_out or (len(news) == 1 and together < misses.min())
     if is_shared and together < tuning.ALIKE_VOLUMES and len(misses) <= _MOST_PAIRS:
         edges = np.round(1000 * np.append(0, sizes.cumsum()) / sizes.sum())
-        for life in olds:
-            for one, share in zip(news, np.diff(edges).tolist(), strict=True):
-                if share:
-                    percent = None if share == 1000 else share / 10
-                    yield Succession(
-                        life.name, one.name, life.keys, one.keys, life.last + 1, percent
-                    )
-        return
-    for old, new in pairs.items():
-        yield Succession(
-            olds[old].name, news[new].name, olds[old].keys, news[new].keys, news[new].first
-        )
+        for life, (heir, share) in product(olds, zip(news, np.diff(edges).tolist(), strict=True)):
+            if share:
+                percent = None if share == 1000 else share / 10
+                yield Succession(life.name, heir.name, life.last + 1, percent)
+    else:
+        for old, new in pairs.items():
+            yield Succession(olds[old].name, news[new].name, news[new].first)
 
 
 def _length(news: list[_Life], year: int) -> int:

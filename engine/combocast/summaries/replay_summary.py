@@ -11,7 +11,7 @@ from combocast.project.version import Version
 from combocast.scorecard.records import replayed
 from combocast.settings import Settings
 from combocast.summaries.scorecard import scorecard_texts
-from combocast.summaries.summary import labelled
+from combocast.summaries.summary import labelled, where_stored
 from combocast.tables.replay import OURS, REPLAY_FORECASTS
 
 
@@ -36,9 +36,7 @@ def replay_text(
     replay: Version, settings: Settings, read: Sequence[str], remarks: Mapping[str, str]
 ) -> str:
     """`read` says what became of each file of other forecasts."""
-    prefix = f"{settings.project_name}__" if settings.is_in_catalog else ""
-    place = settings.path if settings.is_in_catalog else settings.project_root
-    results = {"Results": f"{place} (in {prefix}{REPLAY_FORECASTS.name})"}
+    results = {"Results": where_stored(settings, "in", REPLAY_FORECASTS)}
     scores = scorecard_texts(replayed(replay.runtime), read)
     heading = f"The replay of {settings.project_name} is complete. It changed no forecast."
     return "\n".join([heading, *labelled(_extent(replay) | scores | {**remarks} | results)])

@@ -10,10 +10,12 @@ import pyarrow as pa
 from combocast.core.calendar import Calendar
 from combocast.effects.suggestions import LIKELY_EVENTS
 from combocast.inputs.columns import folded
+from combocast.inputs.combos import keys_named
 from combocast.inputs.wording import quoted, some, warn
 from combocast.pipeline.job import Job
 from combocast.project.version import column_list
 from combocast.summaries.likely_renames import Succession, likely_successions
+from combocast.summaries.ranking import first_rows
 from combocast.tables.layout import Layout
 from combocast.tables.results import EDA, INPUT_DATA
 
@@ -28,18 +30,17 @@ def double_counts(job: Job) -> list[Succession]:
     if not found:
         return []
     query = "SELECT combo FROM {best_runs} JOIN {olds} USING (combo) WHERE best_model IS NOT NULL"
-    forecast = job.query(query, olds=pa.table({"combo": [one.old for one in found]}))["combo"]
-    launched = job.query("SELECT combo FROM {events} WHERE kind = 'launch'")["combo"]
-    forecast, launched = set(forecast), set(launched)
-    return [one for one in found if one.old in forecast and one.new not in launched]
+    forecast = set(job.query(query, olds=pa.table({"combo": [x.old for x in found]}))["combo"])
+    launched = set(job.query("SELECT combo FROM {events} WHERE kind = 'launch'")["combo"])
+    return [pair for pair in found if pair.old in forecast and pair.new not in launched]
 
 
 def advice_on_renames(found: Sequence[Succession], layout: Layout) -> str:
     olds, news = ({quoted(getattr(one, side)): None for one in found} for side in ("old", "new"))
     dates = Calendar.of_starts(layout.frequency).dates
     rows = (
-        [*one.keys, "renamed", dates(one.start), one.percent and f"{one.percent:g}%", one.old]
-        for one in found[:_MOST_RENAMES]
+        [*keys_named(x.new), "renamed", dates(x.start), x.percent and f"{x.percent:g}%", x.old]
+        for x in found[:_MOST_RENAMES]
     )
     return (
         f"{some(olds)} ended as {some(news)} began, with about the same volume. Both are forecast, "
@@ -67,38 +68,28 @@ def suggestions(job: Job) -> dict[str, str]:
     renames = advice_on_renames(found, job.layout) if (found := double_counts(job)) else ""
     if renames:
         warn(renames)
-    largest = _largest_new_stretches(job)
-    count, is_later = max(largest["_count"], default=0), bool(job.run.follows)
-    stretches = advice_on_stretches(largest, job.layout, count, is_later)
+    largest, count = _largest_new_stretches(job)
+    stretches = advice_on_stretches(largest, job.layout, count, bool(job.run.follows))
     return {"Likely renames": renames, "Likely events": stretches}
 
 
-def _largest_new_stretches(job: Job) -> pd.DataFrame:
+def _largest_new_stretches(job: Job) -> tuple[pd.DataFrame, int]:
     """One that overlaps a stretch of the version before has only grown or shrunk."""
     keys, follows = job.layout.stored_keys, job.run.follows
-    now, was = (
-        f"""
-        SELECT combo, name, value, text, split_part(text, '/', 1) AS _first,
-            split_part(text, '/', 2) AS _last FROM {{{table}}} WHERE section = '{LIKELY_EVENTS}'
-        """
-        for table in ("eda", "earlier")
-    )
-    return job.query(
-        f"""
-        WITH fresh AS (
-            SELECT * FROM ({now}) AS now WHERE NOT EXISTS (
-                SELECT 1 FROM ({was}) AS was
-                WHERE was.combo = now.combo AND was.name = now.name
-                    AND was._first <= now._last AND was._last >= now._first
+    query = f"""
+        SELECT {column_list(keys)}, name, value, text FROM {{best_runs}} JOIN (
+            SELECT * FROM {{eda}} AS now WHERE section = '{LIKELY_EVENTS}' AND NOT EXISTS (
+                SELECT 1 FROM {{earlier}} AS was
+                WHERE was.section = '{LIKELY_EVENTS}' AND was.combo = now.combo
+                    AND was.name = now.name
+                    AND split_part(was.text, '/', 1) <= split_part(now.text, '/', 2)
+                    AND split_part(was.text, '/', 2) >= split_part(now.text, '/', 1)
             )
-        )
-        SELECT {column_list(keys)}, name, value, text, count(*) OVER () AS _count
-        FROM fresh JOIN {{best_runs}} USING (combo)
-        ORDER BY abs(value) DESC, {", ".join(f"`{key}` DESC" for key in keys)}, text DESC
-        LIMIT {_SHOWN}
-        """,
-        earlier=job.read(EDA, follows) if follows else EDA.schema().empty_table(),
-    )
+        ) AS fresh USING (combo)
+    """
+    order = ", ".join(["abs(value) DESC", *(f"`{key}` DESC" for key in keys), "text DESC"])
+    earlier = job.read(EDA, follows) if follows else EDA.schema().empty_table()
+    return first_rows(job, query, order, _SHOWN, earlier=earlier)
 
 
 def _rows(layout: Layout, columns: list[str], rows: Iterable[Sequence[object]]) -> str:

@@ -18,8 +18,8 @@ from combocast.settings import Settings
 from combocast.summaries.reviews import review_lines
 from combocast.summaries.suggestions import suggestions
 from combocast.tables import errors
-from combocast.tables.events import EVENTS
-from combocast.tables.results import BEST_RUNS
+from combocast.tables.results import BEST_RUNS, CURRENT_FORECAST
+from combocast.tables.table import Table
 
 # Each by whether it is the blend's, and whether on the holdout.
 _WMAPES = {
@@ -86,7 +86,7 @@ def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
         + f", of {job.layout.measures.lead.name}" * (job.layout.measures.key is not None),
         "Expected": "" if expected is None else f"WMAPE {expected:.1%} over the horizon",
         "Least accurate": _worst(job),
-        "Planner": _planner(job, job.run, counts),
+        "Planner": _planner(job.settings, job.run, counts),
         "Fallback": _example(counts, "fallback"),
         "Skipped": _example(counts, "skipped"),
         **(_reconciliation(job, findings) if (findings := findings_of(job)) else {}),
@@ -99,7 +99,7 @@ def summarise(job: Job, more: Sequence[str] = ()) -> Summary:
         *labelled(texts),
         *more,
         *labelled(suggestions(job)),
-        *labelled({"Results": _where(job.settings)}),
+        *labelled({"Results": where_stored(job.settings, "start with", CURRENT_FORECAST)}),
     ]
     return Summary(job.version, "\n".join(lines))
 
@@ -114,16 +114,14 @@ def under_one_label(lines: Sequence[str]) -> str:
 
 
 def _events(job: Job) -> str:
-    if not job.count(EVENTS):
-        return ""
     kinds = job.query("SELECT kind, count(*) AS stated FROM {events} GROUP BY kind ORDER BY kind")
     return ", ".join(f"{row.stated:,} {row.kind}" for row in kinds.itertuples())
 
 
-def _where(settings: Settings) -> str:
-    prefix = f"{settings.project_name}__" if settings.is_in_catalog else ""
-    place = settings.path if settings.is_in_catalog else settings.project_root
-    return f"{place} (start with {prefix}current_forecast)"
+def where_stored(settings: Settings, lead_in: str, table: Table) -> str:
+    if settings.is_in_catalog:
+        return f"{settings.path} ({lead_in} {settings.project_name}__{table.name})"
+    return f"{settings.project_root} ({lead_in} {table.name})"
 
 
 def _statuses(counts: pd.DataFrame) -> str:
@@ -155,8 +153,8 @@ def _worst(job: Job) -> str:
     return "; ".join(f"{row.combo} {row.wmape:.1%}" for row in worst.itertuples())
 
 
-def _planner(job: Job, run: Run, counts: pd.DataFrame) -> str:
-    if job.settings.llm is None:
+def _planner(settings: Settings, run: Run, counts: pd.DataFrame) -> str:
+    if settings.llm is None:
         return "rules (no llm is set), 0 tokens"
     committed = int(counts["combos"][(counts["planner"] == "llm") & counts["committed"]].sum())
     return (

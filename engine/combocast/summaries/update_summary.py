@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 
-import pandas as pd
 from scipy.special import bdtrc
 
 from combocast.inputs.wording import amount, counted, quoted
@@ -14,8 +13,8 @@ from combocast.pipeline.track_record.scoring import issued_accuracy
 from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.project.version import Version
 from combocast.report.record import statement_scores
-from combocast.runtime import Frame
 from combocast.scorecard.card import PER_COMBO
+from combocast.summaries.ranking import first_rows
 from combocast.summaries.summary import labelled
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.intervals import INTERVALS
@@ -50,7 +49,7 @@ def update_lines(job: Job, previous: Version) -> list[str]:
     }
     if is_comparable:
         close = _last_close(job, previous)
-        texts["Outside 95%"] = _surprises(job, close)
+        texts["Outside 95%"] = _surprises(close)
         texts["As issued"] = _track_record(issued_accuracy(job))
         texts["Intervals"] = _widening(job.run.widening, previous.run)
         texts |= _statements_scored(job)
@@ -84,17 +83,12 @@ def _widening(factor: float, previous: Run) -> str:
 def _unknown_regressors(job: Job) -> str:
     if not job.layout.regressors:
         return ""
-    lacking = job.sql(
-        "SELECT DISTINCT combo, unknown_regressors FROM {_plans} WHERE unknown_regressors <> ''"
-    )
-    first = _first(job, lacking, "combo", _RANKED)
-    if first.empty:
+    query = "SELECT DISTINCT combo, unknown_regressors FROM {_plans} WHERE unknown_regressors <> ''"
+    lacking, count = first_rows(job, query, "combo", _RANKED)
+    if not count:
         return ""
-    text = (
-        f"{counted(int(first['total'].iloc[0]), 'combo')} relied on future values that the input "
-        "no longer has: "
-        + "; ".join(f"{one.combo} on {one.unknown_regressors}" for one in first.itertuples())
-    )
+    text = f"{counted(count, 'combo')} relied on future values that the input no longer has: "
+    text += "; ".join(f"{row.combo} on {row.unknown_regressors}" for row in lacking.itertuples())
     _log.warning(
         "%s. Their accuracy was measured again without them. Add rows for the whole horizon, with "
         "the regressors filled in and the target blank.",
@@ -104,12 +98,9 @@ def _unknown_regressors(job: Job) -> str:
 
 
 def _named(job: Job, where: str) -> str:
-    first = _first(
-        job, job.sql(f"SELECT combo FROM {{update_checks}} WHERE {where}"), "combo", _NAMED
-    )
-    if first.empty:
-        return ""
-    more = int(first["total"].iloc[0]) - len(first)
+    query = f"SELECT combo FROM {{update_checks}} WHERE {where}"
+    first, count = first_rows(job, query, "combo", _NAMED)
+    more = count - len(first)
     return "; ".join(first["combo"]) + (f" and {more:,} more (see update_checks)" if more else "")
 
 
@@ -131,12 +122,12 @@ def _degradation(job: Job, checks: UpdateCounts) -> str:
     return f"{text}; a new search is advised"
 
 
-def _surprises(job: Job, previous: Version) -> str:
-    misses = previous.sql(f"SELECT * FROM {{forecast_accuracy}} WHERE NOT {INTERVALS[-1].within}")
-    worst = _first(job, misses, "abs(error) DESC, combo, `date`", _RANKED)
-    if worst.empty:
+def _surprises(previous: Version) -> str:
+    misses = f"SELECT * FROM {{forecast_accuracy}} WHERE NOT {INTERVALS[-1].within}"
+    worst, outside = first_rows(previous, misses, "abs(error) DESC, combo, `date`", _RANKED)
+    if not outside:
         return ""
-    outside, arrived = int(worst["total"].iloc[0]), previous.count(FORECAST_ACCURACY)
+    arrived = previous.count(FORECAST_ACCURACY)
     examples = "; ".join(
         f"{row.combo} was {amount(row.actual)} on {row.date}, forecast {amount(row.forecast)}"
         for row in worst.itertuples()
@@ -202,28 +193,20 @@ def _movers(job: Job, previous: Version) -> str:
     """By the total over the dates that both versions forecast, which only a flow has."""
     if job.layout.measures.lead.kind != "flow":
         return ""
-    totals = job.leading.sql(
-        """
+    largest = job.leading.query(
+        f"""
         SELECT now.combo, sum(earlier.forecast) AS was, sum(now.forecast - earlier.forecast) AS move
-        FROM {forecasts} AS now JOIN {earlier} AS earlier
+        FROM {{forecasts}} AS now JOIN {{earlier}} AS earlier
         ON now.combo = earlier.combo AND now.`date` = earlier.`date`
         GROUP BY now.combo
         HAVING abs(sum(now.forecast - earlier.forecast)) > 1e-9 * abs(sum(earlier.forecast))
+        ORDER BY abs(move) DESC, combo LIMIT {_RANKED}
         """,
         earlier=previous.read(FORECASTS),
     )
     movers = "; ".join(
         f"{row.combo} {amount(row.move, '+')}"
         + (f" ({row.move / abs(row.was):+.1%})" if row.was else "")
-        for row in _first(job, totals, "abs(move) DESC, combo", _RANKED).itertuples()
+        for row in largest.itertuples()
     )
     return movers and f"{movers}, since version {previous.version}"
-
-
-def _first(job: Job, rows: Frame, order: str, limit: int) -> pd.DataFrame:
-    """`total` says how many rows there are in all."""
-    query = f"""
-        SELECT * FROM (SELECT * FROM {{given}} ORDER BY {order} LIMIT {limit}) AS shown
-        CROSS JOIN (SELECT count(*) AS total FROM {{given}}) AS counted ORDER BY {order}
-    """
-    return job.query(query, given=rows)
