@@ -8,6 +8,7 @@ from combocast.agent.planners import usual_tokens
 from combocast.effects.explaining import explain
 from combocast.effects.suggestions import likely_events
 from combocast.inputs import Input, combos_from_rows
+from combocast.inputs.combos import keys_named
 from combocast.inputs.fiscal_table import with_fiscal_table
 from combocast.inputs.placed_events import discontinued, share_a_leaf
 from combocast.inputs.wording import counted
@@ -80,7 +81,7 @@ def _suggestions(runtime: Runtime, settings: Settings, intake: Intake) -> dict[s
     renames = [
         one
         for one in likely_successions(runtime, layout, rows)
-        if not any(share_a_leaf(x, keys) for keys in settled for x in (one.old_keys, one.keys))
+        if not any(share_a_leaf(keys_named(x), y) for y in settled for x in (one.old, one.new))
     ]
     return {
         "Likely renames": advice_on_renames(renames, layout) if renames else "",

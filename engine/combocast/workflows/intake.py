@@ -30,9 +30,10 @@ from combocast.project.runs import Kind, Run, all_runs
 from combocast.project.version import Version, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
-from combocast.statements.event_placer import EventPlacer, Events, refuse_idle_selectors
+from combocast.statements.event_placer import EventPlacer, Events
 from combocast.statements.plan import Plan, Told
 from combocast.statements.scenarios import Base, Future, Supposed, read_scenarios
+from combocast.statements.selectors import refuse_idle_selectors
 from combocast.statements.statement import fingerprint_of
 from combocast.tables.layout import Layout
 

@@ -20,7 +20,6 @@ from combocast.runtime import open_runtime
 from combocast.settings import Settings
 from combocast.settings.scenarios import Scenario
 from combocast.statements.event_placer import Events
-from combocast.statements.events import StatedEvent
 from combocast.statements.names import Names
 from combocast.statements.placing import Placement
 from combocast.statements.scenarios import Base, Future, read_scenarios
@@ -92,5 +91,5 @@ def _stored_events(job: Job, names: Names) -> Events:
         if len(leaves := members[keys]) < row["combos"]:  # it followed a rename to several series
             (leaves := heirs[event]).append(keys)
         statement = Statement(event.kind, keys, row=NO_ROW if row["is_the_llms"] else VERSIONS_ROW)
-        placements.append(Placement(StatedEvent(statement, event), keys, leaves))
+        placements.append(Placement(statement, event, keys, leaves))
     return Events(names, placements)
