@@ -169,18 +169,14 @@ class Totaller:
                 by_kind(value, f"(_weight{at} * {share})", f"_closes{at}", share)
                 for at, value in enumerate(values)
             ]
-        keeps = {f"_keeps{at}": [at in one for one in levels] for at in range(len(self.keys))}
-        kept = [f"CASE WHEN _keeps{at} THEN `{key}` END" for at, key in enumerate(self.keys)]
-        groups = [*kept, *(f"`{one}`" for one in by)]
-        names = [*self.keys, *by, *values]
-        columns = (f"{one} AS `{name}`" for one, name in zip([*groups, *sums], names, strict=True))
+        figures = (f"{total} AS `{name}`" for total, name in zip(sums, values, strict=True))
         totals = self.runtime.sql(
             f"""
-            SELECT {", ".join(columns)} FROM {{given}} CROSS JOIN {{levels}}
-            GROUP BY {", ".join(str(at + 1) for at in range(len(groups)))}
+            SELECT {", ".join([kept_keys(self.keys), *map(_quoted, by), *figures])}
+            FROM {{given}} CROSS JOIN {{levels}} GROUP BY {positions(len(self.keys) + len(by))}
             """,
             given=rows,
-            levels=self.runtime.frame(pa.table(keeps)),
+            levels=self.runtime.frame(pa.table(keeps(levels, len(self.keys)))),
         )
         return self.with_formulas(totals, values, by, only_ratios=True)
 
@@ -219,14 +215,29 @@ def by_kind(value: str, weight: str, closes: str = "true", share: str = "1") -> 
         WHEN 'balance' THEN sum(CASE WHEN {closes} THEN {known} END)
         ELSE coalesce(sum({known} * {counted}) / nullif(sum({counted}), 0), avg({known})) END"""
     is_gap = f"`{value}` = {GAP} AND (_kind = 'rate' OR {closes})"
-    return f"nullif({if_whole(total, is_gap, weight)}, {GAP})"
+    lacking = f"sum(CASE WHEN {is_gap} THEN abs({weight}) END)"
+    return f"nullif({if_whole(total, 'min(_kind)', lacking, f'sum(abs({weight}))')}, {GAP})"
 
 
-def if_whole(total: str, is_gap: str, weight: str) -> str:
+def if_whole(total: str, kind: str, lacking: str, weight: str) -> str:
     """For a query: null for a sum that lacks any part, or a mean that lacks much of its weight."""
-    lacking = f"coalesce(sum(CASE WHEN {is_gap} THEN abs({weight}) END), 0)"
-    most = f"CASE min(_kind) WHEN 'rate' THEN {tuning.MOST_MISSING} * sum(abs({weight})) END"
-    return f"CASE WHEN {lacking} <= coalesce({most}, 0) THEN {total} END"
+    most = f"CASE {kind} WHEN 'rate' THEN {tuning.MOST_MISSING} * {weight} END"
+    return f"CASE WHEN coalesce({lacking}, 0) <= coalesce({most}, 0) THEN {total} END"
+
+
+def keeps(levels: Sequence[Level], keys: int) -> dict[str, Any]:
+    """Columns with a row for each level, which say whether it keeps each key."""
+    return {f"_keeps_{at}": [at in level for level in levels] for at in range(keys)}
+
+
+def kept_keys(keys: Sequence[str]) -> str:
+    """For a query on rows that are joined to `keeps`: the keys, null where summed over."""
+    return ", ".join(f"CASE WHEN _keeps_{at} THEN `{x}` END AS `{x}`" for at, x in enumerate(keys))
+
+
+def positions(count: int) -> str:
+    """To group by the first columns of a query."""
+    return ", ".join(str(at + 1) for at in range(count))
 
 
 def _quoted(column: str) -> str:

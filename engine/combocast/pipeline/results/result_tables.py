@@ -20,7 +20,7 @@ from combocast.pipeline.totals.against_budget import compare_with_budget
 from combocast.pipeline.totals.ahead import future_rows
 from combocast.pipeline.totals.amending import Amendment
 from combocast.pipeline.totals.fiscal_totals import FUTURE, fiscal_totals
-from combocast.pipeline.totals.hierarchy import find_structure
+from combocast.pipeline.totals.hierarchy import structure_of
 from combocast.pipeline.totals.solving import findings_of, solve, tables_of_findings
 from combocast.pipeline.track_record.widening import widening_of
 from combocast.runtime import Frame
@@ -60,8 +60,7 @@ def write_tables(
 
     `amends` is a version that differs from this one in its overrides alone.
     """
-    settings = job.settings
-    structure = find_structure(job.runtime, settings, job.layout, job.read(tables.INPUT_DATA))
+    settings, structure = job.settings, structure_of(job)
     issuer, findings = own, None
     wanted = [*_ALWAYS, *more, job.run.forecast_table]
     if structure.is_linked or plan.overrides:

@@ -22,7 +22,7 @@ from combocast.pipeline.results.assumptions import assumption_rows
 from combocast.pipeline.results.components import work_out_formulas
 from combocast.pipeline.results.issuing import as_calibrated, once_solved
 from combocast.pipeline.results.result_tables import issue
-from combocast.pipeline.totals.hierarchy import Structure, find_structure
+from combocast.pipeline.totals.hierarchy import Structure, structure_of
 from combocast.pipeline.totals.solving import findings_of, solve
 from combocast.planning.scenarios import WhatIf, rivals_if
 from combocast.runtime import Frame
@@ -30,7 +30,7 @@ from combocast.statements.overrides import unmet
 from combocast.statements.scenarios import Future
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.hierarchy import RECONCILED
-from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS, INPUT_DATA
+from combocast.tables.results import FORECAST_COMPONENTS, FORECASTS
 from combocast.tables.scenarios import (
     SCENARIO_ASSUMPTIONS,
     SCENARIO_CHANGES,
@@ -85,9 +85,7 @@ class ScenarioStage:
     def __init__(self, job: Job, futures: Sequence[Future]) -> None:
         job.progress.stage("Working out the scenarios")
         self._job, self._own = job, as_calibrated(job)
-        self._structure = find_structure(
-            job.runtime, job.settings, job.layout, job.read(INPUT_DATA)
-        )
+        self._structure = structure_of(job)
         self._views: list[_Supposing] = []
         self.faults: dict[str, str] = {}
         due, versions = [future for future in futures if not future.is_over], overrides_held(job)
@@ -153,19 +151,20 @@ def _store_changes(job: Job, structure: Structure, futures: Sequence[Future]) ->
         return
     gains = job.sql(
         f"""
-        SELECT * FROM (SELECT scenario, combo, horizon, amount FROM {{_scenario_changes}}) AS gains
+        SELECT * FROM (
+            SELECT scenario, combo, horizon, amount AS _gain FROM {{_scenario_changes}}
+            WHERE amount IS NOT NULL
+        ) AS gains
         JOIN (SELECT DISTINCT combo, {structure.keys} FROM {{input_data}}) AS named USING (combo)
-        WHERE amount IS NOT NULL
         """
     )
     rows = job.sql(
         f"""
-        SELECT {structure.node_name} AS combo, CAST(NULL AS STRING) AS series,
-            CAST(NULL AS STRING) AS outcome, scenario, horizon, sum(amount) AS amount
-        FROM {{gains}} WHERE NOT is_leaf GROUP BY {structure.keys}, scenario, horizon
+        SELECT combo, CAST(NULL AS STRING) AS series, CAST(NULL AS STRING) AS outcome,
+            scenario, horizon, _gain AS amount FROM {{gains}}
         UNION ALL SELECT *, NULL, NULL, NULL FROM ({nodes} WHERE NOT is_leaf) AS totals
         """,
-        gains=structure.at_each_level(gains, ["scenario", "horizon", "amount"]),
+        gains=structure.upper.rolled_up(gains, {"_gain": "sum(_gain)"}, ["scenario", "horizon"]),
     )
     job.append(SCENARIO_CHANGES, job.map_combos(rows, work, schema))
 

@@ -86,12 +86,10 @@ def _parts(job: Job, structure: Structure, to_date: bool) -> Frame:
         f"""
         SELECT {keys}, `date`, last_date, value, CAST(NULL AS BIGINT) AS fiscal_year FROM {{budget}}
         UNION ALL SELECT {keys}, _since, NULL, coalesce(total, actual, 0), fiscal_year
-        FROM {{forecast_totals}} LEFT JOIN (
-            SELECT {structure.node_name} AS combo, min(_since) AS _since
-            FROM {{nodes}} GROUP BY {keys}
-        ) AS begun USING (combo) WHERE period = 'year'
+        FROM {{forecast_totals}} LEFT JOIN (SELECT combo, _since FROM {{nodes}}) AS begun
+        USING (combo) WHERE period = 'year'
         """,
-        nodes=structure.at_each_level(leaves, ["_since"]),
+        nodes=structure.rolled_up(leaves, {"_since": "min(_since)"}),
     )
     work = partial(_each_span, structure.levels, job.layout, job.settings, to_date)
     schema = pa.schema(dict.fromkeys(job.layout.stored_labels, TEXT) | _PARTS)

@@ -100,18 +100,18 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, futur
         FROM {leaves} LEFT JOIN {future} USING (combo, _span)
     """
     leaves = job.sql(query, leaves=leaves, future=future)
-    columns = ["_span, last_date, is_complete, forecast, actual, last_year, missing_actuals"]
+    figures = {"last_date": "max(last_date)", "is_complete": "bool_and(is_complete)"}
+    figures |= {x: f"sum({x})" for x in ("forecast", "actual", "last_year", "missing_actuals")}
     return job.sql(
         f"""
-        SELECT {structure.node_name} AS combo, {structure.keys}, level, is_leaf, _span,
-            max(last_date) AS last_date, bool_and(is_complete) AS is_complete,
-            coalesce(sum(actual), 0) AS actual, coalesce(sum(forecast), 0) AS _forecast,
-            coalesce(sum(actual), 0) + coalesce(sum(forecast), 0) AS _total,
-            true AS _is_flow, count(actual) > 0 AS _has_actuals,
-            sum(last_year) AS last_year, CAST(sum(missing_actuals) AS BIGINT) AS missing_actuals
-        FROM {{nodes}} GROUP BY {structure.keys}, level, is_leaf, _span
+        SELECT combo, {structure.keys}, level, is_leaf, _span, last_date, is_complete,
+            coalesce(actual, 0) AS actual, coalesce(forecast, 0) AS _forecast,
+            coalesce(actual, 0) + coalesce(forecast, 0) AS _total,
+            true AS _is_flow, actual IS NOT NULL AS _has_actuals,
+            last_year, CAST(missing_actuals AS BIGINT) AS missing_actuals
+        FROM {{nodes}}
         """,
-        nodes=structure.at_each_level(leaves, columns),
+        nodes=structure.rolled_up(leaves, figures, ["_span"]),
     )
 
 

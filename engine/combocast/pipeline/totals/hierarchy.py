@@ -2,29 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import permutations, product
+from typing import Self
 
 import pyarrow as pa
 
+from combocast.core.arrays import Dates
 from combocast.core.calendar import Calendar, periods_of
-from combocast.hierarchy.levels import (
-    Level,
-    Overlap,
-    declared_levels,
-    detect_levels,
-    is_grouped,
-)
+from combocast.hierarchy.cut import Extent
+from combocast.hierarchy.levels import Level, Overlap, declared_levels, detect_levels, is_grouped
 from combocast.inputs.combos import node_name_sql
-from combocast.inputs.sql import summing_grain
-from combocast.planning.totals import GAP, Totaller, if_whole
+from combocast.inputs.sql import named, summing_grain
+from combocast.pipeline.job import Job
+from combocast.planning.totals import GAP, Totaller, if_whole, keeps, kept_keys, positions
 from combocast.project.version import column_list, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
 from combocast.statements.gaps import with_gaps
 from combocast.statements.history import distinct_dates
 from combocast.tables.layout import Column, Layout
+from combocast.tables.results import INPUT_DATA
 
 _MIXED = "(mixed)"
+_KNOWN = f"nullif(target, {GAP})"
+_PARTS = ("coarse", "fine")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Structure:
         return self.has_totals or bool(self.layout.measures.formulas)
 
     @property
+    def upper(self) -> Self:
+        """Without the leaves."""
+        return replace(self, levels=[x for x in self.levels if len(x) < len(self.layout.labels)])
+
+    @property
     def keys(self) -> str:
         """The columns of the keys and the attributes, for a query."""
         return column_list(self.layout.stored_labels)
@@ -63,18 +69,23 @@ class Structure:
 
     def at_each_level(self, rows: Frame, columns: Sequence[str]) -> Frame:
         """Each row once per level, with `level`, `is_leaf`, that level's keys and `columns`."""
-        keys = _quoted_keys(self.layout)
-        kept = [f"CASE WHEN _keeps_{at} THEN {key} END AS {key}" for at, key in enumerate(keys)]
-        return self.runtime.sql(
-            f"""
-            SELECT level, is_leaf, {", ".join([*kept, *columns])}
-            FROM {{given}} CROSS JOIN {{levels}}
-            """,
-            given=rows,
-            levels=self._level_rows(),
-        )
+        kept = ", ".join([kept_keys(self.layout.stored_labels), *columns])
+        query = f"SELECT level, is_leaf, {kept} FROM {{given}} CROSS JOIN {{levels}}"
+        return self.runtime.sql(query, given=rows, levels=self._level_rows())
 
-    def with_names(self, nodes: Frame, columns: Sequence[str]) -> Frame:
+    def totals(
+        self,
+        leaves: Frame,
+        values: Sequence[str],
+        by: Sequence[str],
+        time: str | None = None,
+        share: str = "1",
+    ) -> Frame:
+        """As the `Totaller` gives them, for named nodes."""
+        totals = self.totaller.totals(leaves, values, self.levels, by, time, share)
+        return self._with_names(totals, [*by, *values])
+
+    def _with_names(self, nodes: Frame, columns: Sequence[str]) -> Frame:
         """`combo`, the keys, `level`, `is_leaf` and `columns`, from rows whose keys may be null."""
         keys = enumerate(_quoted_keys(self.layout))
         is_its_level = " AND ".join(f"_keeps_{at} = ({key} IS NOT NULL)" for at, key in keys)
@@ -87,26 +98,69 @@ class Structure:
             levels=self._level_rows(),
         )
 
+    def rolled_up(self, leaves: Frame, figures: Mapping[str, str], by: Sequence[str] = ()) -> Frame:
+        """Named nodes, with `by` and `figures`. Each is an aggregate that can be taken in steps.
+
+        Only the finest totals are made from the leaves. The others come from those, which are few.
+        """
+        sources = [x for x in self.levels if not any(set(x) < set(y) for y in self.upper.levels)]
+        leaves = self.runtime.sql("SELECT *, 0 AS _at FROM {given}", given=leaves)
+        nodes = self._step_up(leaves, dict.fromkeys(sources, 0), figures, by)
+        if len(sources) < len(self.levels):
+            source_of = {
+                level: next(at for at, source in enumerate(sources) if set(level) <= set(source))
+                for level in self.levels
+            }
+            again = {
+                name: f"{figure.partition('(')[0].replace('count', 'sum')}(`{name}`)"
+                for name, figure in figures.items()
+            }
+            nodes = self._step_up(nodes, source_of, again, by)
+        return self._with_names(nodes, [*by, *figures])
+
+    def _step_up(
+        self,
+        rows: Frame,
+        source_of: Mapping[Level, int],
+        figures: Mapping[str, str],
+        by: Sequence[str],
+    ) -> Frame:
+        """Each level is made of the rows whose `_at` is its source, and then has an `_at` too."""
+        labels = self.layout.stored_labels
+        steps = {"_from": list(source_of.values()), "_to": range(len(source_of))}
+        groups = ", ".join(["_to AS _at", kept_keys(labels), *(f"`{name}`" for name in by)])
+        return self.runtime.sql(
+            f"""
+            SELECT {groups}, {named(figures)} FROM {{given}} JOIN {{steps}} ON _at = _from
+            GROUP BY {positions(1 + len(labels) + len(by))}
+            """,
+            given=rows,
+            steps=self.runtime.frame(pa.table(steps | keeps(list(source_of), len(labels)))),
+        )
+
     def _level_rows(self) -> Frame:
         count = len(self.layout.labels)
         levels = {
             "level": [self.name_of(level) for level in self.levels],
             "is_leaf": [len(level) == count for level in self.levels],
-            **{f"_keeps_{at}": [at in level for level in self.levels] for at in range(count)},
         }
-        return self.runtime.frame(pa.table(levels))
+        return self.runtime.frame(pa.table(levels | keeps(self.levels, count)))
+
+    def extents(self, rows: Frame) -> dict[Level, Extent]:
+        """From the top."""
+        nodes = self.rolled_up(_leaf_keys(self.runtime, self.layout, rows), {"_size": "count(*)"})
+        query = "SELECT level, count(*), CAST(max(_size) AS BIGINT) FROM {given} GROUP BY level"
+        found = self.runtime.collect(self.runtime.sql(query, given=nodes))
+        extents = {name: Extent(*counts) for name, *counts in found.itertuples(index=False)}
+        return {level: extents[self.name_of(level)] for level in self.levels}
 
     def nodes_by_level(self, rows: Frame) -> dict[str, int]:
         """By the level's name, from the top."""
-        nodes = self.runtime.sql(
-            f"""
-            SELECT level, count(*) AS nodes
-            FROM (SELECT DISTINCT level, {self.keys} FROM {{given}}) AS named GROUP BY level
-            """,
-            given=self.at_each_level(leaf_keys(self.runtime, self.layout, rows), []),
-        )
-        counts = self.runtime.collect(nodes).set_index("level")["nodes"]
-        return {name: int(counts[name]) for name in map(self.name_of, self.levels)}
+        return {self.name_of(level): extent.nodes for level, extent in self.extents(rows).items()}
+
+
+def structure_of(job: Job) -> Structure:
+    return find_structure(job.runtime, job.settings, job.layout, job.read(INPUT_DATA))
 
 
 def find_structure(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame) -> Structure:
@@ -129,7 +183,7 @@ def describe_hierarchy(structure: Structure, settings: Settings, counts: Mapping
     return "none: allow_hierarchical_forecast is off"
 
 
-def leaf_keys(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
+def _leaf_keys(runtime: Runtime, layout: Layout, rows: Frame) -> Frame:
     return runtime.sql(
         f"SELECT DISTINCT {column_list(layout.stored_labels)} FROM {{given}}", given=rows
     )
@@ -149,7 +203,8 @@ def _overlaps(runtime: Runtime, layout: Layout, rows: Frame) -> dict[tuple[int, 
         """
         for child, parent in permutations(range(len(keys)), 2)
     )
-    found = runtime.collect(runtime.sql(query, leaves=leaf_keys(runtime, layout, rows)))
+    leaves = runtime.cached(_leaf_keys(runtime, layout, rows))
+    found = runtime.collect(runtime.sql(query, leaves=leaves))
     return {
         (row.child, row.parent): Overlap(row.labels, row.under_one, row.parents)
         for row in found.itertuples()
@@ -165,15 +220,17 @@ def with_nodes(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame
     structure = find_structure(runtime, settings, layout, rows)
     if not structure.has_totals:
         return rows
-    upper = replace(structure, levels=structure.levels[:-1])
     recent = Calendar.of_starts(layout.frequency).dates(layout.end - layout.frequency.most_silence)
     query = f"SELECT combo FROM {{given}} WHERE target IS NOT NULL AND `date` >= {literal(recent)}"
     alive, is_zero = runtime.sql(query, given=rows), settings.absent_rows == "zero"
-    marked = with_gaps(runtime, layout, rows, is_zero, alive)
-    totals = _aggregated(upper, settings, _on_shared_dates(upper, marked))
+    dated = runtime.sql(
+        "SELECT * FROM {given} JOIN {calendar} ON `date` = _own",
+        given=with_gaps(runtime, layout, rows, is_zero, alive),
+        calendar=runtime.frame(_shared_dates(distinct_dates(runtime, layout, rows), layout)),
+    )
+    totals = _histories(structure.upper, settings, dated)
     totals = structure.totaller.with_formulas(totals, ["target"], ["date"], only_ratios=True)
-    regressors = "".join(f", `{one.stored}`" for one in layout.regressors)
-    columns = f"combo, {structure.keys}, `date`, target{regressors}"
+    columns = column_list(layout.input_columns)
     query = f"""
         SELECT {columns} FROM {{leaves}}
         UNION ALL SELECT {columns} FROM {{totals}} WHERE combo IS NOT NULL
@@ -181,54 +238,37 @@ def with_nodes(runtime: Runtime, settings: Settings, layout: Layout, rows: Frame
     return runtime.sql(query, leaves=rows, totals=totals)
 
 
-def _on_shared_dates(structure: Structure, rows: Frame) -> Frame:
+def _shared_dates(dates: Dates, layout: Layout) -> pa.Table:
     """Leaves may date a period differently, as when weeks end on different days."""
-    runtime, layout = structure.runtime, structure.layout
-    dates = distinct_dates(runtime, layout, rows)
     periods = periods_of(dates, layout.frequency)
     shared = Calendar.fitting(dates, layout.frequency).dates(periods)
-    calendar = pa.table({"_own": dates, "_shared": shared, "_ahead": periods - layout.end})
-    regressors = [f"`{one.stored}`" for one in layout.regressors]
-    dated = runtime.sql(
-        f"""
-        SELECT {", ".join([structure.keys, *regressors])}, _shared, _ahead,
-            nullif(target, {GAP}) AS target, target = {GAP} AS _is_gap
-        FROM {{given}} JOIN {{calendar}} ON `date` = _own
-        """,
-        given=rows,
-        calendar=runtime.frame(calendar),
-    )
-    columns = ["_shared AS `date`", "_ahead", "target", *regressors]
-    numbers = {"target": "target"}
-    numbers |= {one.stored: f"`{one.stored}`" for one in layout.regressors if one.kind == "number"}
-    if layout.measures:
-        dated = structure.totaller.with_weights(dated, ["target"], ["_shared"])
-        columns += ["_kind", "_is_gap", "_weight0"]
-    if layout.measures.has_rates:
-        numbers |= {"_weighted": "target * _weight0", "_weights": "0 * target + _weight0"}
-    columns += [f"`_{part}_{name}`" for name in numbers for part in ("coarse", "fine")]
-    return structure.at_each_level(_with_exact_parts(runtime, dated, numbers), columns)
+    return pa.table({"_own": dates, "_shared": shared, "_ahead": periods - layout.end})
 
 
-def _aggregated(structure: Structure, settings: Settings, rows: Frame) -> Frame:
-    keys, regressors = structure.keys, structure.layout.regressors
-    target = _exact_sum("target")
-    if structure.layout.measures.has_rates:
+def _histories(structure: Structure, settings: Settings, rows: Frame) -> Frame:
+    runtime, regressors = structure.runtime, structure.layout.regressors
+    measures, by = structure.layout.measures, ["_shared", "_ahead"]
+    numbers = {x.stored: f"`{x.stored}`" for x in regressors if x.kind == "number"}
+    numbers["target"], target, figures = _KNOWN, _exact_sum("target"), {}
+    if measures.has_rates:
+        numbers |= {"_weighted": f"{_KNOWN} * _weight0", "_weights": f"0 * {_KNOWN} + _weight0"}
+        figures["_known"] = f"count({_KNOWN})"
         weighted = f"{_exact_sum('_weighted')} / nullif({_exact_sum('_weights')}, 0)"
-        mean = f"coalesce({weighted}, {target} / nullif(count(target), 0))"
-        target = f"CASE WHEN min(_kind) = 'rate' THEN {mean} ELSE {target} END"
-    if structure.layout.measures:
-        target = if_whole(target, "_is_gap", "_weight0")
-    columns = [
-        f"{target} AS target",
-        *(f"{_regressor(one, settings, keys)} AS `{one.stored}`" for one in regressors),
-    ]
-    return structure.runtime.sql(
-        f"""
-        SELECT {structure.node_name} AS combo, {keys}, `date`, {", ".join(columns)}
-        FROM {{given}} GROUP BY {keys}, `date`, _ahead
-        """,
-        given=rows,
+        mean = f"coalesce({weighted}, {target} / nullif(_known, 0))"
+        target = f"CASE WHEN _kind = 'rate' THEN {mean} ELSE {target} END"
+    if measures:
+        rows, by = structure.totaller.with_weights(rows, ["target"], ["_shared"]), [*by, "_kind"]
+        figures["_lacking"] = f"sum(CASE WHEN target = {GAP} THEN abs(_weight0) END)"
+        figures["_in_all"] = "sum(abs(_weight0))"
+        target = if_whole(target, "_kind", "_lacking", "_in_all")
+    figures |= {f"_{part}_{x}": f"sum(`_{part}_{x}`)" for x in numbers for part in _PARTS}
+    for fold, regressor in product(("min", "max", "count"), regressors):
+        figures[f"_{fold}_{regressor.stored}"] = f"{fold}(`{regressor.stored}`)"
+    columns = {"date": "_shared", "target": target}
+    columns |= {regressor.stored: _regressor(regressor, settings) for regressor in regressors}
+    return runtime.sql(
+        f"SELECT combo, {structure.keys}, {named(columns)} FROM {{given}}",
+        given=structure.rolled_up(_with_exact_parts(runtime, rows, numbers), figures, by),
     )
 
 
@@ -238,36 +278,37 @@ def _with_exact_parts(runtime: Runtime, rows: Frame, numbers: Mapping[str, str])
     Engines add in any order, and a model's fit can turn on the last digit. The fine part keeps
     the digits of a small total beside a large one, so the leaves are split once for all levels.
     """
-    for part in ("coarse", "fine"):
-        rounded = [f"{_on_grain(value)} AS `_{part}_{name}`" for name, value in numbers.items()]
-        rows = runtime.sql(f"SELECT *, {', '.join(rounded)} FROM {{given}}", given=rows)
-        numbers = {name: f"{value} - `_{part}_{name}`" for name, value in numbers.items()}
+    for part in _PARTS:
+        # Fetched, since a window over each date would shuffle and sort all the rows.
+        grains = {f"_grain_{x}": summing_grain(numbers[x], "", bits=51) for x in numbers}
+        query = f"SELECT _ahead AS _when, {named(grains)} FROM {{given}} GROUP BY _ahead"
+        found = pa.Table.from_pandas(runtime.collect(runtime.sql(query, given=rows)))
+        rounded = {
+            f"_{part}_{name}": f"floor(({number}) / `_grain_{name}` + 0.5) * `_grain_{name}`"
+            for name, number in numbers.items()
+        }
+        query = f"""
+            SELECT given.*, {named(rounded)} FROM {{given}} AS given
+            JOIN {{grains}} ON _ahead = _when
+        """
+        rows = runtime.sql(query, given=rows, grains=runtime.frame(found))
+        numbers = {name: f"{number} - `_{part}_{name}`" for name, number in numbers.items()}
     return rows
 
 
-def _on_grain(number: str) -> str:
-    grain = summing_grain(number, "OVER (PARTITION BY _shared)", bits=51)
-    return f"floor(({number}) / {grain} + 0.5) * {grain}"
-
-
 def _exact_sum(name: str) -> str:
-    return f"(sum(`_coarse_{name}`) + sum(`_fine_{name}`))"
+    return f"(`_coarse_{name}` + `_fine_{name}`)"
 
 
-def _regressor(regressor: Column, settings: Settings, keys: str) -> str:
-    column = f"`{regressor.stored}`"
+def _regressor(regressor: Column, settings: Settings) -> str:
+    least, most, count = (f"`_{fold}_{regressor.stored}`" for fold in ("min", "max", "count"))
     if regressor.kind == "text":
-        return f"CASE WHEN min({column}) <> max({column}) THEN '{_MIXED}' ELSE min({column}) END"
-    summed, count = _exact_sum(regressor.stored), f"count({column})"
+        return f"CASE WHEN {least} <> {most} THEN '{_MIXED}' ELSE {least} END"
+    summed = _exact_sum(regressor.stored)
     # No weights: the future has none, and the switch to a plain mean would look like a change.
+    mean = f"CASE WHEN {least} < {most} THEN {summed} / {count} ELSE {least} END"
     method, _ = settings.aggregation_of(regressor.name)
-    value = {
-        "sum": summed,
-        "mean": f"CASE WHEN min({column}) < max({column}) THEN {summed} / {count} "
-        f"ELSE min({column}) END",
-        "min": f"min({column})",
-        "max": f"max({column})",
-    }[method]
+    value = {"sum": summed, "mean": mean, "min": least, "max": most}[method]
     # Future values that only some leaves have would look like a change in the regressor.
-    usual = f"max(CASE WHEN _ahead = 0 THEN {count} ELSE 0 END) OVER (PARTITION BY {keys})"
+    usual = f"max(CASE WHEN _ahead = 0 THEN {count} ELSE 0 END) OVER (PARTITION BY combo)"
     return f"CASE WHEN _ahead <= 0 OR {count} >= {usual} THEN {value} END"

@@ -18,7 +18,7 @@ from combocast.core.arrays import Floats
 from combocast.core.codec import decode, encode
 from combocast.core.series import Keys
 from combocast.core.task import Task
-from combocast.hierarchy.cut import Cut, Extent, cut_of
+from combocast.hierarchy.cut import Cut, cut_of
 from combocast.hierarchy.levels import level_of, summing_matrix
 from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Leaves, Override, apply_overrides
@@ -28,7 +28,7 @@ from combocast.hierarchy.reconciliation import Findings, ReconciledNode, as_leav
 from combocast.inputs import combo_name
 from combocast.pipeline.batches import Block, map_batches
 from combocast.pipeline.job import Job
-from combocast.pipeline.totals.hierarchy import Structure, leaf_keys
+from combocast.pipeline.totals.hierarchy import Structure
 from combocast.project.version import column_list
 from combocast.runtime import Frame
 from combocast.runtime.isolation import stop_idle
@@ -55,16 +55,7 @@ def find_cut(job: Job, structure: Structure, leaves: int) -> Cut | None:
     has_measures = layout.measures.key is not None or layout.measures.has_rates
     if has_measures or leaves * len(structure.levels) <= most:
         return None
-    found = job.query(
-        f"""
-        SELECT level, count(*) AS nodes, max(leaves) AS largest FROM (
-            SELECT level, count(*) AS leaves FROM {{given}} GROUP BY level, {structure.keys}
-        ) AS sizes GROUP BY level
-        """,
-        given=structure.at_each_level(leaf_keys(job.runtime, layout, job.read(INPUT_DATA)), []),
-    )
-    extents = {row.level: Extent(int(row.nodes), int(row.largest)) for row in found.itertuples()}
-    return cut_of({level: extents[structure.name_of(level)] for level in structure.levels}, most)
+    return cut_of(structure.extents(job.read(INPUT_DATA)), most)
 
 
 class InParts:
@@ -106,8 +97,8 @@ class InParts:
         keys = column_list(stored[at] for at in cut.level)
         return self._job.sql(
             f"""
-            SELECT node, CAST(coalesce(_part, digest % {cut.parts}) AS INT) AS batch
-            FROM {{nodes}} JOIN {{_series}} USING (combo) LEFT JOIN (
+            SELECT node, CAST(coalesce(_part, abs(hash(combo) % {cut.parts})) AS INT) AS batch
+            FROM {{nodes}} LEFT JOIN (
                 SELECT {keys}, floor(
                     (sum(count(*)) OVER (ORDER BY sum(digest), {keys}) - 1) / {cut.leaves}
                 ) AS _part

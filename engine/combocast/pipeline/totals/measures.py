@@ -29,21 +29,18 @@ def totalled(
     """
     runtime, layout = structure.runtime, structure.layout
     columns = column_list([*layout.stored_labels, *by, *values])
-    given = [] if spans is None else spans.schema.names
-    named = [one for one in given if one not in ("date", "_share")] or ["date"]
-    share = "_share" if "_share" in given else "1"
+    rows = runtime.sql(f"SELECT {columns}, `date` FROM {{given}}", given=rows)
     if spans is None:
-        rows = runtime.sql(f"SELECT {columns}, `date` FROM {{given}}", given=rows)
-    else:
-        periods = pa.array(periods_of(spans["date"].to_pylist(), layout.frequency))
-        rows = runtime.sql(
-            f"""
-            SELECT {columns}, {column_list(named)}, _period, {share} AS _share
-            FROM (SELECT {columns}, `date` FROM {{given}}) AS given JOIN {{spans}} USING (`date`)
-            """,
-            given=rows,
-            spans=runtime.frame(spans.append_column("_period", periods)),
-        )
-    time = None if spans is None else "_period"
-    totals = structure.totaller.totals(rows, values, structure.levels, [*by, *named], time, share)
-    return structure.with_names(totals, [*by, *named, *values])
+        return structure.totals(rows, values, [*by, "date"])
+    named = [name for name in spans.schema.names if name not in ("date", "_share")] or ["date"]
+    share = "_share" if "_share" in spans.schema.names else "1"
+    periods = pa.array(periods_of(spans["date"].to_pylist(), layout.frequency))
+    rows = runtime.sql(
+        f"""
+        SELECT {columns}, {column_list(named)}, _period, {share} AS _share
+        FROM {{given}} JOIN {{spans}} USING (`date`)
+        """,
+        given=rows,
+        spans=runtime.frame(spans.append_column("_period", periods)),
+    )
+    return structure.totals(rows, values, [*by, *named], "_period", share)

@@ -9,10 +9,10 @@ from combocast.core.calendar import periods_of
 from combocast.core.series import BLANK
 from combocast.hierarchy.levels import level_of
 from combocast.inputs import sql
-from combocast.inputs.combos import node_name_sql
-from combocast.pipeline.earlier import history_of, issued_as_renamed
+from combocast.pipeline.earlier import history_of
 from combocast.pipeline.job import Job
-from combocast.planning.totals import Totaller
+from combocast.pipeline.totals.hierarchy import Structure
+from combocast.pipeline.track_record.scoring import issued_forecasts
 from combocast.project.runs import earlier_runs
 from combocast.project.version import column_list, renamed_list
 from combocast.runtime import Frame
@@ -22,7 +22,6 @@ from combocast.statements.other_forecasts import OtherForecast
 from combocast.tables.accuracy import FORECAST_ACCURACY, OTHER_ACCURACY
 from combocast.tables.layout import Layout
 from combocast.tables.replay import OURS, REPLAY_FORECASTS
-from combocast.tables.results import FORECASTS
 from combocast.tables.table import FLAG, TEXT, date_column
 
 
@@ -52,34 +51,24 @@ def score_others(job: Job, others: Sequence[OtherForecast]) -> list[str]:
 
 def _with_our_totals(job: Job, others: Sequence[OtherForecast], scores: Frame) -> Frame:
     """Like theirs, ours include the series for which no actual came."""
-    layout, stated = job.layout, (labels for other in others for labels in other.nodes.values())
-    if not (levels := sorted({level_of(labels) for labels in stated if None in labels})):
+    layout, structure = job.layout, _structure(others, history_of(job)).upper
+    if not structure.levels:
         return scores
-    point = ["agent_version", "horizon"]
-    described = (
-        f"coalesce(today.`{x.stored}`, '{BLANK}') AS `{x.stored}`" for x in layout.attributes
-    )
-    issued = (f"issued.`{name}`" for name in (*point, "forecast", *layout.stored_keys))
+    labels = {x: f"coalesce(`{x}`, '{BLANK}')" for x in layout.stored_labels}
     leaves = job.sql(
-        f"""
-        SELECT {", ".join([*issued, *described])}
-        FROM {{issued}} AS issued LEFT JOIN {{best_runs}} AS today ON today.combo = issued.combo
-        """,
-        issued=issued_as_renamed(job, FORECASTS, earlier_runs(job.runtime, job.run)),
+        f"SELECT {sql.named(labels)}, agent_version, horizon, forecast AS _ours FROM {{issued}}",
+        issued=issued_forecasts(job, earlier_runs(job.runtime, job.run)),
     )
-    totaller = Totaller(job.runtime, layout.measures, layout.stored_labels)
-    name = node_name_sql([f"`{label}`" for label in layout.stored_labels], layout)
     ours = {"source": f"'{OURS}'", "forecast": "_ours", "error": "_ours - actual"}
     columns = {x: ours.get(x, f"`{x}`") for x in OTHER_ACCURACY.schema(layout).names}
     return job.sql(
         f"""
-        SELECT * FROM {{scores}} UNION ALL
-        SELECT DISTINCT {sql.named(columns)} FROM {{scores}} JOIN (
-            SELECT {name} AS combo, agent_version, horizon, forecast AS _ours FROM {{totals}}
-        ) AS ours USING (combo, agent_version, horizon)
+        SELECT * FROM {{scores}} UNION ALL SELECT DISTINCT {sql.named(columns)} FROM {{scores}}
+        JOIN (SELECT combo, agent_version, horizon, _ours FROM {{totals}}) AS ours
+        USING (combo, agent_version, horizon)
         """,
         scores=scores,
-        totals=totaller.totals(leaves, ["forecast"], levels, point),
+        totals=structure.totals(leaves, ["_ours"], ["agent_version", "horizon"]),
     )
 
 
@@ -157,14 +146,16 @@ def _nodes(others: Sequence[OtherForecast], layout: Layout) -> pa.Table:
 
 def _actuals(others: Sequence[OtherForecast], history: History) -> Frame:
     """For the series and totals that we did not forecast."""
-    runtime, layout = history.runtime, history.layout
-    levels = sorted({level_of(labels) for other in others for labels in other.nodes.values()})
-    first = min(min(other.counts) for other in others)
+    runtime, first = history.runtime, min(min(other.counts) for other in others)
     query = f"SELECT * FROM {{given}} WHERE _period > {first} AND target IS NOT NULL"
-    rows = runtime.sql(query, given=with_periods(runtime, layout, history.rows))
-    totaller = Totaller(runtime, layout.measures, layout.stored_labels)
-    name = node_name_sql([f"`{label}`" for label in layout.stored_labels], layout)
+    rows = runtime.sql(query, given=with_periods(runtime, history.layout, history.rows))
     return runtime.sql(
-        f"SELECT {name} AS _node, _period AS _when, target AS _actual FROM {{totals}}",
-        totals=totaller.totals(rows, ["target"], levels, ["_period"]),
+        "SELECT combo AS _node, _period AS _when, target AS _actual FROM {totals}",
+        totals=_structure(others, history).totals(rows, ["target"], ["_period"]),
     )
+
+
+def _structure(others: Sequence[OtherForecast], history: History) -> Structure:
+    """The levels at which they forecast, which need not be ours."""
+    levels = {level_of(labels) for other in others for labels in other.nodes.values()}
+    return Structure(history.runtime, history.layout, sorted(levels))

@@ -17,7 +17,7 @@ from combocast.pipeline.job import Job
 from combocast.pipeline.results import components
 from combocast.pipeline.track_record.statement_scores import score_statements
 from combocast.project.runs import Run
-from combocast.project.version import column_list, literal, renamed_list
+from combocast.project.version import column_list, literal
 from combocast.runtime import Frame
 from combocast.scorecard.records import holds
 from combocast.tables import errors
@@ -43,12 +43,14 @@ def score_issued(job: Job, runs: list[Run]) -> None:
     keys, label = job.layout.stored_keys, FORECAST_ACCURACY.label
     attributes = [column.stored for column in job.layout.attributes]
     described = "".join(
-        f"coalesce(leaves.`{name}`, scored.`{label(name)}`, '{BLANK}') AS `{label(name)}`, "
+        f"coalesce(issued.`{name}`, scored.`{label(name)}`, '{BLANK}') AS `{label(name)}`, "
         for name in attributes
     )
+    figures = ["agent_version", "combo", "date", "horizon", "forecast", "model_forecast", *BOUNDS]
+    own = [f"issued.`{x}`" for x in figures] + [f"issued.`{x}` AS `{label(x)}`" for x in keys]
     paired = job.sql(
         f"""
-        SELECT issued.*, versions.origin, versions.is_superseded,
+        SELECT {", ".join(own)}, versions.origin, versions.is_superseded,
             CASE WHEN now.combo IS NOT NULL THEN now.actual
                 WHEN issued.`date` <= {literal(known_until)} THEN scored.actual END AS actual,
             coalesce(now.naive_forecast, scored.naive_forecast) AS naive_forecast,
@@ -57,11 +59,7 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             issued.model_forecast - llm.with_llm + llm.without_llm AS forecast_without_llm,
             {described}llm.tokens AS llm_tokens,
             coalesce(revised.amount, scored.review_amount) AS review_amount
-        FROM (
-            SELECT agent_version, combo, `date`, horizon, forecast, model_forecast,
-                {renamed_list(keys, map(label, keys))}, {column_list(BOUNDS)}
-            FROM {{issued}}
-        ) AS issued
+        FROM {{issued}} AS issued
         JOIN {{versions}} AS versions ON issued.agent_version = versions.agent_version
         LEFT JOIN {{now}} AS now ON now.period = versions.period
             AND now.combo = issued.combo AND now.horizon = issued.horizon
@@ -78,11 +76,11 @@ def score_issued(job: Job, runs: list[Run]) -> None:
             AND llm.combo = issued.combo AND llm.horizon = issued.horizon
         LEFT JOIN {{revised}} AS revised ON revised.agent_version = issued.agent_version
             AND revised.combo = issued.combo AND revised.`date` = issued.`date`
-        {"LEFT JOIN {leaves} AS leaves ON leaves.combo = issued.combo" * bool(attributes)}
+        WHERE issued.`date` <= {literal(known_until)}
+            OR issued.`date` < {job.start_of(job.layout.end + 1)}
         """,
-        leaves=job.sql(f"SELECT {column_list(['combo', *attributes])} FROM {{best_runs}}"),
         revised=_review_components(job, runs),
-        issued=issued_as_renamed(job, FORECASTS, runs),
+        issued=issued_forecasts(job, runs),
         parts=_event_components(job, runs),
         llm=issued_as_renamed(job, LLM_FORECASTS, runs),
         versions=_versions(job, runs),
@@ -111,6 +109,20 @@ def score_issued(job: Job, runs: list[Run]) -> None:
     )
     job.runtime.write(scores, FORECAST_ACCURACY.name)
     score_statements(job, runs)
+
+
+def issued_forecasts(job: Job, runs: list[Run]) -> Frame:
+    """Under today's names, and with today's attributes, which a series that has gone lacks."""
+    issued, attributes = issued_as_renamed(job, FORECASTS, runs), job.layout.attributes
+    if not attributes:
+        return issued
+    today = [attribute.stored for attribute in attributes]
+    kept = column_list(name for name in job.runtime.schema(issued).names if name not in today)
+    query = f"""
+        SELECT * FROM (SELECT {kept} FROM {{issued}}) AS issued
+        LEFT JOIN (SELECT combo, {column_list(today)} FROM {{best_runs}}) AS today USING (combo)
+    """
+    return job.sql(query, issued=issued)
 
 
 def _event_components(job: Job, runs: list[Run]) -> Frame:
