@@ -137,6 +137,19 @@ def test_a_total_sums_what_was_observed_and_is_blank_where_nothing_was(runtime):
     assert pd.isna(totals["s--(all)"])
 
 
+def test_a_total_of_totals_counts_each_leaf_once(runtime):
+    leaves = ["naxp", "naxq", "nayr", "nbxp", "scxp", "scyr", "sdyr"]
+    rows = pd.DataFrame(map(tuple, leaves), columns=list("ABCD")).assign(date=JANUARY)
+    rows["target"] = rows["Price"] = [2.0**power for power in range(len(leaves))]
+    price = (Column("Price", "Price", "number"),)
+    found = nodes(runtime, rows, "ABCD", price, hierarchy=["A > B", "C > D"])
+    assert len(found) == 34
+    for _, node in found.iterrows():
+        keys = node[list("ABCD")].dropna()
+        under = rows.loc[(rows[keys.index] == keys).all(axis="columns"), "target"]
+        assert (node["target"], node["Price"]) == (under.sum(), under.mean())
+
+
 def test_a_total_does_not_depend_on_the_order_of_rows(runtime):
     rows = pd.DataFrame({"A": "n", "B": list(map(str, range(200))), "date": JANUARY})
     rows["target"] = [0.1 * 1.07**power for power in range(200)]

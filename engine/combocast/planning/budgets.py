@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -68,24 +67,20 @@ def covering(
     return found
 
 
-@dataclass(frozen=True)
-class Tree:
-    """Every node, and how the totals divide."""
-
-    nodes: Sequence[Keys]
-    levels: Sequence[Level]
-
-    def rolled_up(
-        self, own: Mapping[Keys, list[Part]], excused: Collection[Keys]
-    ) -> dict[Keys, list[Part]]:
-        """A total with no budget of its own has its members', if each has one or is `excused`."""
-        found, at_level = {keys: own[keys] for keys in own if own[keys]}, defaultdict(list)
-        for keys in self.nodes:
-            at_level[level_of(keys)].append(keys)
-        for level in reversed(self.levels):
-            for finer in (one for one in self.levels if set(level) < set(one)):
-                for total, members in grouped(at_level[finer], level).items():
-                    parts = [part for one in members for part in found.get(one, ())]
-                    if parts and all(one in found or one in excused for one in members):
-                        found.setdefault(total, parts)
-        return found
+def rolled_up(
+    own: Mapping[Keys, list[Part]],
+    nodes: Sequence[Keys],
+    levels: Sequence[Level],
+    excused: Collection[Keys],
+) -> dict[Keys, list[Part]]:
+    """A total with no budget of its own has its members', if each has one or is `excused`."""
+    found, at_level = {keys: own[keys] for keys in own if own[keys]}, defaultdict(list)
+    for keys in nodes:
+        at_level[level_of(keys)].append(keys)
+    for level in reversed(levels):
+        for finer in (other for other in levels if set(level) < set(other)):
+            for total, members in grouped(at_level[finer], level).items():
+                parts = [part for member in members for part in found.get(member, ())]
+                if parts and all(member in found or member in excused for member in members):
+                    found.setdefault(total, parts)
+    return found

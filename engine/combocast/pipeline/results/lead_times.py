@@ -65,8 +65,8 @@ def _by_combo(
 ) -> Frame:
     if table is not None:
         query = """
-            SELECT * FROM (SELECT DISTINCT combo FROM {given}) AS combos
-            LEFT JOIN {own} USING (combo)
+            SELECT combo, lead_time, service_level
+            FROM (SELECT DISTINCT combo FROM {given}) AS combos LEFT JOIN {own} USING (combo)
         """
         return runtime.sql(query, given=rows, own=runtime.frame(table))
     lead_time = (
@@ -97,8 +97,7 @@ def _latest(settings: Settings, layout: Layout) -> str:
 
 
 def lead_times_of(job: Job, table: pa.Table | None) -> Frame:
-    found = _by_combo(job.runtime, job.settings, job.layout, job.read(INPUT_DATA), table)
-    return job.sql("SELECT combo, lead_time, service_level FROM {found}", found=found)
+    return _by_combo(job.runtime, job.settings, job.layout, job.read(INPUT_DATA), table)
 
 
 def demand_rows(issued: Issued, where: Flags) -> Iterator[Block]:

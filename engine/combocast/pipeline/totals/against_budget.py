@@ -19,7 +19,7 @@ from combocast.pipeline.results.issuing import Issuer
 from combocast.pipeline.totals.ahead import totalled_spans
 from combocast.pipeline.totals.budget_chance import budget_chances
 from combocast.pipeline.totals.hierarchy import Structure
-from combocast.planning.budgets import Part, Tree, covering, in_slots
+from combocast.planning.budgets import Part, covering, in_slots, rolled_up
 from combocast.planning.fiscal import MONTH_CODE, Slots
 from combocast.planning.measures import Kind
 from combocast.planning.totals import Totaller
@@ -126,7 +126,7 @@ def _each_span(
             keys: covering(lines, layout.measures.of(keys).kind, periods, zeros)
             for keys, lines in given.items()
         }
-        for keys, found in Tree([x.keys for x in nodes], levels).rolled_up(own, excused).items():
+        for keys, found in rolled_up(own, [x.keys for x in nodes], levels, excused).items():
             if has_rates:
                 found = list(_by_slot(found, layout.measures.of(keys).kind, edges))
             yield {

@@ -41,22 +41,16 @@ def _misses(job: Job, earlier: Run) -> tuple[float, int]:
 
     A count that lands on its bound is half a miss.
     """
-    sides = " UNION ALL ".join(
-        f"SELECT {outward} AS _side FROM paired WHERE {bound} <> 0"
-        for bound, outward in (
-            (_WATCHED.low, f"sign({_WATCHED.low} - actual)"),
-            (_WATCHED.high, f"sign(actual - {_WATCHED.high})"),
-        )
-    )
+    low, high = _WATCHED.low, _WATCHED.high
     sides_passed, bounds = job.query(
         f"""
-        WITH paired AS (
-            SELECT actual, {_WATCHED.low}, {_WATCHED.high}
+        SELECT coalesce(sum(_below), 0) + coalesce(sum(_above), 0), count(_below) + count(_above)
+        FROM (
+            SELECT 1 + sign(nullif({low}, 0) - actual) AS _below,
+                1 + sign(actual - nullif({high}, 0)) AS _above
             FROM {{issued}} JOIN {{actuals}} USING (combo, horizon)
-            WHERE agent_version = {earlier.agent_version} AND actual IS NOT NULL
-                AND {_WATCHED.high} - {_WATCHED.low} > 1e-9 * abs(actual)
-        )
-        SELECT coalesce(sum(_side + 1), 0), count(*) FROM ({sides}) AS sides
+            WHERE agent_version = {earlier.agent_version} AND {high} - {low} > 1e-9 * abs(actual)
+        ) AS sides
         """,
         issued=issued_as_renamed(job, FORECASTS, [earlier]),
         actuals=actuals_since(job, [earlier]),
