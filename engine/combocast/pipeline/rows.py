@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from combocast.core.codec import decode
 from combocast.core.outcome import Member, Outcome, ReconciledOutcome, Trial
 from combocast.core.series import Combo, Series
 from combocast.evaluation.grids import Histories, by_step
+from combocast.inputs.sql import named
 from combocast.pipeline.batches import Block, map_combos, stacked, unstamped
 from combocast.pipeline.job import Job
 from combocast.runtime import Frame
@@ -171,20 +172,24 @@ def derive_together(
     One that is called `settled` has the combo's row of `_reconciled`. With `among`, only the
     combos that it has are wanted.
     """
-    frames = {f"given{number}": frame for number, frame in enumerate(given)}
-    joins = " ".join(f"LEFT JOIN {{{name}}} USING (combo)" for name in frames)
+    stored = job.read(outcomes)
+    query = f"SELECT combo, series FROM {{_series}} JOIN {{stored}} USING (combo) WHERE {where}"
+    frames = [job.sql(x, stored=stored) for x in (query, "SELECT combo, outcome FROM {stored}")]
+    rows = _one_under_another(job, [*frames, *given])
     if among is not None:
-        frames["among"], joins = among, f"JOIN {{among}} USING (combo) {joins}"
-    query = f"""
-        SELECT * FROM (
-            SELECT combo, series, outcome FROM {{_series}} JOIN {{outcomes}} USING (combo)
-            WHERE {where}
-        ) AS results {joins}
-    """
-    rows = job.sql(query, outcomes=job.read(outcomes), **frames)
+        rows = job.sql("SELECT * FROM {given} JOIN {among} USING (combo)", given=rows, among=among)
     work = partial(_rows, rows_of, kind, job.layout, job.settings.forecast_horizon)
     combos = job.run.combos if among is None else count_of(job, among)
     return map_combos(job.runtime, rows, work, schema, combos, job.layout)
+
+
+def _one_under_another(job: Job, frames: Sequence[Frame]) -> Frame:
+    """The workers pair each combo's rows. A join would shuffle and sort the outcomes once more."""
+    names = [job.runtime.schema(frame).names for frame in frames]
+    columns = dict.fromkeys(chain(*names))
+    selects = (named({x: f"`{x}`" if x in own else "NULL" for x in columns}) for own in names)
+    query = " UNION ALL ".join(f"SELECT {x} FROM {{part{at}}}" for at, x in enumerate(selects))
+    return job.sql(query, **{f"part{at}": frame for at, frame in enumerate(frames)})
 
 
 def derive_tables(
@@ -210,6 +215,7 @@ def _rows(
 ) -> Iterator[Block]:
     """Histories of very unlike lengths are kept apart, or their array would be mostly blank."""
     alike: dict[tuple[Calendar, int], list[ComboResult]] = defaultdict(list)
+    rows = rows.groupby("combo", as_index=False).first().dropna(subset=["series", "outcome"])
     for cells in zip(*(rows[name].tolist() for name in rows), strict=True):
         given = dict(zip(rows.columns, cells, strict=True))
         combo, outcome = decode(Combo, given["series"]), decode(kind, given["outcome"])

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
-from pyspark.sql.functions import broadcast, expr, lit, spark_partition_id
+from pyspark.sql.functions import broadcast, expr, spark_partition_id
 from pyspark.sql.types import StringType, StructField, StructType
 
 from combocast.runtime import spark_arrow
@@ -100,15 +100,18 @@ class SparkRuntime(Runtime):
         return frame  # serverless has no cache
 
     def unpacked(self, pieces: Frame, schemas: Mapping[str, pa.Schema]) -> dict[str, Frame]:
-        """Through a table. The ticket keeps out the rows of a job that has lost its claim."""
-        ticket = secrets.randbits(52)
-        self.append(pieces.withColumn("agent_version", lit(ticket).cast("bigint")), STAGED.name)
-        stored = self.read(STAGED.name, ticket)
+        """Through a table. The ticket keeps out the rows of a job that has lost its claim.
+
+        Each part has a partition of its own, or reading one would scan them all.
+        """
+        ticket, parts = secrets.randbits(52), ", ".join(f"'{name}'" for name in schemas)
+        partition = expr(f"{ticket}L + array_position(array({parts}), part)")
+        self.append(pieces.withColumn("agent_version", partition), STAGED.name)
         return {
-            name: stored.where(stored.part == name)
+            name: self.read(STAGED.name, ticket + position)
             .mapInArrow(unpack, spark_arrow.spark_schema(schema))
             .selectExpr(*map(_plainly_typed, schema))
-            for name, schema in schemas.items()
+            for position, (name, schema) in enumerate(schemas.items(), 1)
         }
 
     def collect(self, frame: Frame) -> pd.DataFrame:
