@@ -18,7 +18,7 @@ from combocast.hierarchy.backtest import Accuracy, pooled_accuracy
 from combocast.hierarchy.levels import Level, grouped, level_of
 from combocast.hierarchy.methods import Method
 from combocast.hierarchy.panel import Node, Panel
-from combocast.hierarchy.reconciliation import Findings, ReconciledNode, reconcile, settled
+from combocast.hierarchy.reconciliation import Findings, ReconciledNode, reconcile, reconciled_nodes
 
 Finished = tuple[Findings, Iterable[ReconciledNode]]
 
@@ -47,7 +47,7 @@ def reconcile_part(
     accuracy = (
         row for row in found.findings.accuracy if row.method == chosen and row.level not in spanning
     )
-    return replace(found.findings, accuracy=tuple(accuracy)), settled(part, found)
+    return replace(found.findings, accuracy=tuple(accuracy)), reconciled_nodes(part, found)
 
 
 def joined(
@@ -75,7 +75,7 @@ def _joined(
     panel = Panel([*totals, *map(_as_leaf, leaves, leaves.values())], end, task)
     moved = {keys: node.outcome.issued for keys, node in leaves.items() if node.outcome}
     found, nodes = reconcile(panel, "bottom_up", moved=moved), []
-    for total in islice(settled(panel, found), panel.totals):
+    for total in islice(reconciled_nodes(panel, found), panel.totals):
         own = pieces_of[total.combo.name]
         expected = np.sum([node.outcome.expected for node in own if node.outcome], axis=0)
         outcome = total.outcome and replace(total.outcome, expected=expected)

@@ -111,7 +111,7 @@ def reconcile(
     return Reconciliation(blend, model, adjusted, mean, adjusted_mean, errors, findings)
 
 
-def settled(panel: Panel, reconciled: Reconciliation) -> Iterator[ReconciledNode]:
+def reconciled_nodes(panel: Panel, reconciled: Reconciliation) -> Iterator[ReconciledNode]:
     left_out = panel.left_out(reconciled.forecast)
     for row, node in enumerate(panel.nodes):
         names = left_out.get(row, [])

@@ -48,7 +48,7 @@ class ComboResult:
     unreviewed: Outcome
     horizon: int
     given: Block
-    settled: ReconciledOutcome | None  # what reconciling or an override made of the outcome
+    reconciled: ReconciledOutcome | None  # what reconciling or an override made of the outcome
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -56,7 +56,7 @@ class ComboResult:
 
     @property
     def issued(self) -> Outcome:
-        return self.settled or self.outcome
+        return self.reconciled or self.outcome
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,8 @@ class Results:
         return np.array([result.combo.is_leaf for result in self.each])
 
     @cached_property
-    def is_settled(self) -> Flags:
-        return np.array([result.settled is not None for result in self.each])
+    def is_reconciled(self) -> Flags:
+        return np.array([result.reconciled is not None for result in self.each])
 
     @cached_property
     def has_forecast(self) -> Flags:
@@ -103,10 +103,12 @@ class Results:
         """Of their measures."""
         return np.array([self.layout.measures.of(result.combo.keys).kind for result in self.each])
 
-    def settled(self, figure: str, otherwise: Floats) -> Floats:
+    def reconciled(self, figure: str, otherwise: Floats) -> Floats:
         """One of the figures of a `ReconciledOutcome`, for the combos that have one."""
-        figures = by_step((getattr(one.settled, figure, None) for one in self.each), self.horizon)
-        return np.where(self.is_settled[:, None], figures, otherwise)
+        figures = by_step(
+            (getattr(one.reconciled, figure, None) for one in self.each), self.horizon
+        )
+        return np.where(self.is_reconciled[:, None], figures, otherwise)
 
     def given(self, name: str) -> np.ndarray:
         """A column of numbers that came with the results."""
@@ -169,7 +171,7 @@ def derive_together(
 ) -> Frame:
     """`given` have a row for some combos, whose other columns go with the results.
 
-    One that is called `settled` has the combo's row of `_reconciled`. With `among`, only the
+    One that is called `reconciled` has the combo's row of `_reconciled`. With `among`, only the
     combos that it has are wanted.
     """
     stored = job.read(outcomes)
@@ -219,10 +221,10 @@ def _rows(
     for cells in zip(*(rows[name].tolist() for name in rows), strict=True):
         given = dict(zip(rows.columns, cells, strict=True))
         combo, outcome = decode(Combo, given["series"]), decode(kind, given["outcome"])
-        text = given.get("settled")
-        settled = decode(ReconciledOutcome, text) if isinstance(text, str) else None
+        text = given.get("reconciled")
+        reconciled = decode(ReconciledOutcome, text) if isinstance(text, str) else None
         likeness = combo.series.calendar, len(combo.series.values).bit_length() // 3
-        alike[likeness].append(ComboResult(combo, outcome, horizon, given, settled))
+        alike[likeness].append(ComboResult(combo, outcome, horizon, given, reconciled))
     for each in alike.values():
         yield from rows_of(Results(each, layout, horizon))
 

@@ -77,11 +77,11 @@ def _suggestions(runtime: Runtime, settings: Settings, intake: Intake) -> dict[s
         for fact in likely_events(explain(combo.series, settings.task))
     ]
     stated = [*intake.events.placed, *discontinued(settings, layout)]
-    settled = [one.keys for one in stated if one.event.kind == "launch" or one.event.last is None]
+    explained = [one.keys for one in stated if one.event.kind == "launch" or one.event.last is None]
     renames = [
         one
         for one in likely_successions(runtime, layout, rows)
-        if not any(share_a_leaf(keys_named(x), y) for y in settled for x in (one.old, one.new))
+        if not any(share_a_leaf(keys_named(x), y) for y in explained for x in (one.old, one.new))
     ]
     return {
         "Likely renames": advice_on_renames(renames, layout) if renames else "",

@@ -15,7 +15,7 @@ from combocast.hierarchy.overrides import Override
 from combocast.pipeline.batches import Block
 from combocast.pipeline.job import Job
 from combocast.pipeline.results import forecast_rows
-from combocast.pipeline.results.issuing import Issuer, calibrated, once_solved, settled_outcomes
+from combocast.pipeline.results.issuing import Issuer, calibrated, once_solved, reconciled_outcomes
 from combocast.pipeline.results.result_tables import require_a_forecast
 from combocast.pipeline.rows import ComboResult, Results, derive_together
 from combocast.pipeline.totals.hierarchy import Structure, find_structure
@@ -40,7 +40,7 @@ def issued_rows(job: Job, overrides: Sequence[Override], request: str) -> Frame:
         job.write(RECONCILED, solve(job, structure, overrides, issuer))
         issuer = once_solved(job, structure, issuer)
     work, schema = partial(_issued, issuer, request), REPLAYED.schema(job.layout)
-    rows = derive_together(job, work, schema, given=[settled_outcomes(job)])
+    rows = derive_together(job, work, schema, given=[reconciled_outcomes(job)])
     if not (structure.is_linked and (job.count(EVENTS) or job.settings.revises)):
         return rows
     job.write(REPLAYED, rows)
@@ -58,7 +58,7 @@ def _issued(issuer: Issuer, request: str, results: Results) -> Iterator[Block]:
         "_review_amount": by_step(
             (outcome.review for outcome in results.outcomes), steps, absent=0
         ),
-        "_override_amount": point - results.settled("model_forecast", point),
+        "_override_amount": point - results.reconciled("model_forecast", point),
     }
     (forecasts,) = forecast_rows.reconciled(issued, nodes)
     about = {"origin": results.layout.hist_end_date, "_request": request}

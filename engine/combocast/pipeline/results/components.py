@@ -82,7 +82,9 @@ def component_rows(issued: Issued) -> Iterator[Block]:
     """The leaves', before formulas."""
     results, point, dates = issued.results, issued.forecast.point, issued.forecast.dates
     outcomes, steps = results.outcomes, results.horizon
-    own, model = (results.settled(figure, point) for figure in ("base_forecast", "model_forecast"))
+    own, model = (
+        results.reconciled(figure, point) for figure in ("base_forecast", "model_forecast")
+    )
     blend = by_step((outcome.forecast for outcome in outcomes), steps)
     has_own = ~np.isnan(own + blend)
     review = by_step((outcome.review for outcome in outcomes), steps, absent=0)

@@ -95,11 +95,11 @@ class Backtests:
 
 def _as_issued(result: ComboResult) -> Backtest:
     """A total has no figure where most leaves had none, so that fold is left out."""
-    if result.settled is None:
+    if result.reconciled is None:
         return result.outcome.backtest
     return {
         origin: made
-        for origin, made in result.settled.backtest.items()
+        for origin, made in result.reconciled.backtest.items()
         if not (np.isnan(made) & ~np.isnan(result.combo.series.after(origin, len(made)))).any()
     }
 

@@ -20,7 +20,7 @@ def forecasts(issued: Issued, where: Flags) -> Iterator[Block]:
 
 def reconciled(issued: Issued, where: Flags) -> Iterator[Block]:
     results, name_of = issued.results, issued.results.layout.level_name
-    made = [result.settled for result in results.each]
+    made = [result.reconciled for result in results.each]
     counts = [outcome.leaves_left_out if outcome else 0 for outcome in made]
     names = [outcome.left_out if outcome else () for outcome in made]
     by_node = {
@@ -30,7 +30,7 @@ def reconciled(issued: Issued, where: Flags) -> Iterator[Block]:
         "left_out": [some(*left, NAMES_KEPT) or None for left in zip(names, counts, strict=True)],
     }
     columns = {name: np.array(cells, dtype=object)[:, None] for name, cells in by_node.items()}
-    columns["base_forecast"] = results.settled("base_forecast", issued.forecast.point)
+    columns["base_forecast"] = results.reconciled("base_forecast", issued.forecast.point)
     yield results.rows(where[:, None], _columns(issued) | columns)
 
 
@@ -58,7 +58,7 @@ def _columns(issued: Issued) -> dict[str, Any]:
         "date": forecast.dates,
         "horizon": np.arange(1, len(forecast.dates) + 1),
         "forecast": forecast.point,
-        "model_forecast": issued.results.settled("model_forecast", forecast.point),
+        "model_forecast": issued.results.reconciled("model_forecast", forecast.point),
         "expected_value": issued.expected,
         **bound_columns(forecast.distribution, forecast.point),
     }

@@ -33,7 +33,7 @@ class Issued:
     @cached_property
     def expected(self) -> Floats:
         """In a hierarchy the means are reconciled too, so that they add up."""
-        return self.results.settled("expected", self.forecast.distribution.mean)
+        return self.results.reconciled("expected", self.forecast.distribution.mean)
 
     @property
     def expected_wmape(self) -> Floats:
@@ -57,7 +57,7 @@ class Issuer:
 
     def publishes(self, results: Results) -> Flags:
         """Reconciling leaves out a node that has nothing to follow from."""
-        return results.is_settled | (not self.is_reconciled)
+        return results.is_reconciled | (not self.is_reconciled)
 
     def issue(self, results: Results) -> Issued | None:
         """Of those that have a forecast, if any has."""
@@ -71,8 +71,8 @@ class Issuer:
         distribution = forecast.distribution.made_certain(has_ended, point)
         if self.point != "auto":
             point = distribution.mean if self.point == "mean" else distribution.quantile(0.5)
-        if results.is_settled.any():
-            point = results.settled("issued", point)
+        if results.is_reconciled.any():
+            point = results.reconciled("issued", point)
             distribution = distribution.moved(_moves(results, distribution, point))
         return Issued(results, replace(forecast, distribution=distribution, point=point))
 
@@ -80,17 +80,17 @@ class Issuer:
         """A total or a formula follows from other series, which may take it across zero."""
         if measures.may_be_negative(measures.of(result.combo.keys)):
             return 0
-        side, made = result.combo.series.side(self.negative_forecast), result.settled
+        side, made = result.combo.series.side(self.negative_forecast), result.reconciled
         crosses = made and (np.append(made.model_forecast, made.issued) * side < 0).any()
         return 0 if crosses else side
 
 
 def _moves(results: Results, distribution: Distribution, issued: Floats) -> Floats:
     """A sum of medians runs low, so a total moves to its mean, but never far from its figure."""
-    model, mean = results.settled("model_forecast", issued), distribution.mean
+    model, mean = results.reconciled("model_forecast", issued), distribution.mean
     figure, reach = model - distribution.centre, distribution.spread
-    to_mean = results.settled("model_expected", mean) - mean
-    is_total = (results.is_settled & ~results.is_leaf)[:, None]
+    to_mean = results.reconciled("model_expected", mean) - mean
+    is_total = (results.is_reconciled & ~results.is_leaf)[:, None]
     return np.asarray(issued - model + is_total * np.clip(to_mean, figure - reach, figure + reach))
 
 
@@ -136,6 +136,6 @@ def _as_columns(tally: Votes) -> dict[str, list[Any]]:
     }
 
 
-def settled_outcomes(job: Job) -> Frame:
+def reconciled_outcomes(job: Job) -> Frame:
     """To be given with the results."""
-    return job.sql("SELECT combo, outcome AS settled FROM {_reconciled}")
+    return job.sql("SELECT combo, outcome AS reconciled FROM {_reconciled}")

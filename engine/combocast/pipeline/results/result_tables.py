@@ -13,7 +13,7 @@ from combocast.pipeline.job import Job
 from combocast.pipeline.notes.note_tables import transcripts_of_notes
 from combocast.pipeline.results import fit_rows, forecast_rows
 from combocast.pipeline.results.components import component_rows, work_out_formulas
-from combocast.pipeline.results.issuing import Issuer, calibrated, once_solved, settled_outcomes
+from combocast.pipeline.results.issuing import Issuer, calibrated, once_solved, reconciled_outcomes
 from combocast.pipeline.results.lead_times import demand_rows, lead_times_of
 from combocast.pipeline.rows import Results, derive_tables
 from combocast.pipeline.totals.against_budget import compare_with_budget
@@ -107,7 +107,7 @@ def issue(
 ) -> dict[str, Frame]:
     """Rows by the table's name."""
     tables_of = partial(_tables_of, issuer, job.settings.quantiles)
-    return derive_tables(job, tables_of, wanted, [*given, settled_outcomes(job)], among)
+    return derive_tables(job, tables_of, wanted, [*given, reconciled_outcomes(job)], among)
 
 
 def _tables_of(

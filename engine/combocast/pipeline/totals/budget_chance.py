@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from combocast.pipeline.batches import Block
 from combocast.pipeline.job import Job
-from combocast.pipeline.results.issuing import Issuer, settled_outcomes
+from combocast.pipeline.results.issuing import Issuer, reconciled_outcomes
 from combocast.pipeline.rows import Results, derive_together
 from combocast.pipeline.totals.ahead import Ahead, totalled_spans
 from combocast.pipeline.totals.hierarchy import Structure
@@ -36,8 +36,8 @@ def budget_chances(job: Job, structure: Structure, issuer: Issuer, budgeted: Fra
         """,
         given=structure.totaller.with_kinds(budgeted),
     )
-    settled = [settled_outcomes(job)]
-    return derive_together(job, partial(_chances, issuer), _CHANCES, given=settled, among=given)
+    reconciled = [reconciled_outcomes(job)]
+    return derive_together(job, partial(_chances, issuer), _CHANCES, given=reconciled, among=given)
 
 
 def _chances(issuer: Issuer, results: Results) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from combocast.hierarchy.methods import Method
 from combocast.hierarchy.overrides import Override
 from combocast.hierarchy.panel import Node, Panel
 from combocast.hierarchy.parts import together
-from combocast.hierarchy.reconciliation import Findings, ReconciledNode, settled
+from combocast.hierarchy.reconciliation import Findings, ReconciledNode, reconciled_nodes
 from combocast.inputs.combos import node_name
 from combocast.pipeline.batches import Block
 from combocast.pipeline.job import Job
@@ -128,7 +128,7 @@ def _solve(
         stop_idle()
     panel = Panel([decode(Node, node) for node in rows["node"]], layout.end, task)
     reconciled = reconcile_measures(panel, layout.measures, method, overrides)
-    nodes = (_without_summed_doubts(layout, node) for node in settled(panel, reconciled))
+    nodes = (_without_summed_doubts(layout, node) for node in reconciled_nodes(panel, reconciled))
     return stored_rows(reconciled.findings, nodes)
 
 
