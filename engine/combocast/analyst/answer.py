@@ -46,7 +46,7 @@ class Record:
             found.append(
                 f"These figures are in no step's result, so do not rely on them: {figures}"
             )
-        if failed := [one.step.name for one in self.work if one.failure]:
+        if failed := [result.step.name for result in self.work if result.failure]:
             found.append(f"These steps gave no result: {', '.join(failed)}")
         return found
 
@@ -69,7 +69,7 @@ class Answer:
     charts: list[Path] = field(repr=False)
 
     def __str__(self) -> str:
-        return "\n\n".join([self.answer, *(f"Warning: {one}" for one in self.warnings)])
+        return "\n\n".join([self.answer, *(f"Warning: {warning}" for warning in self.warnings)])
 
     @classmethod
     def of(cls, record: Record, number: int, folder: Path) -> Self:
@@ -84,9 +84,9 @@ class Answer:
             page=folder / PAGE,
             brief=folder / BRIEF,
             plan=[{**one.step.model_dump(mode="json"), "failure": one.failure} for one in steps],
-            code={one.step.name: one.program.code for one in steps if one.program},
+            code={result.step.name: result.program.code for result in steps if result.program},
             tables={one.step.name: as_frame(one.rows) for one in steps if one.rows is not None},
-            charts=[folder / file for one in steps for file in one.charts],
+            charts=[folder / file for result in steps for file in result.charts],
         )
 
 

@@ -63,7 +63,7 @@ class Archive:
 
     def recent_outputs(self) -> Sources:
         recent = self.numbers()[-_REMEMBERED:]
-        return {name: one for number in recent for name, one in self._outputs(number).items()}
+        return {name: output for number in recent for name, output in self._outputs(number).items()}
 
     def _outputs(self, number: int) -> Sources:
         record, sources = self.load(number), {}

@@ -124,7 +124,7 @@ def rerun(settings: Settings, number: int) -> Answer:
     """Run a saved question's code on the current version, with no LLM."""
     project, archive = open_project(settings), Archive.of(settings)
     saved = archive.load(number)
-    if not any(one.program for one in saved.work):
+    if not any(result.program for result in saved.work):
         raise UserError(f"Question {number} has no code that worked. Ask it again instead.")
 
     @cache

@@ -66,7 +66,7 @@ def _fiscal(layout: Layout) -> str:
         return f"The fiscal year starts in month {fiscal.first_month}."
     now = int(fiscal.place(layout.hist_end_date).year)
     firsts = (
-        f"FY{year}: {', '.join(str(fiscal.days_of(year, one)[0]) for one in (1, 2, 3, 4))}"
+        f"FY{year}: {', '.join(str(fiscal.days_of(year, quarter)[0]) for quarter in (1, 2, 3, 4))}"
         for year in (now - 1, now, now + 1)
     )
     return f"Fiscal quarters start on these days. {'; '.join(firsts)}."
@@ -138,7 +138,7 @@ def _profile(source: Source, question: str, limits: Ask) -> list[str]:
                 values = _samples(database, name, question)
             nulls = f"; {rows - filled} NULL" if filled < rows else ""
             lines.append(f"- {name} {kind}: {values}{nulls}")
-        if rest := [one for one in columns if one not in chosen]:
+        if rest := [column for column in columns if column not in chosen]:
             lines.append(_names(rest))
         return lines + _facts(database) if holds_facts else lines
 
@@ -155,8 +155,8 @@ def _ranges(columns: list[pa.Field]) -> str:
     as_number = "row(count({0}), min({0}), max({0}))"
     as_text = "row(count({0}), min({0})::VARCHAR, max({0})::VARCHAR)"
     return ", ".join(
-        (as_number if is_number(one.type) else as_text).format(identifier(one.name))
-        for one in columns
+        (as_number if is_number(column.type) else as_text).format(identifier(column.name))
+        for column in columns
     )
 
 

@@ -13,7 +13,7 @@ from combocast.settings.analyst import Ask
 
 
 def plan_request(catalogue: Catalogue, sources: Sources) -> str:
-    listed = (one for name, one in sources.items() if not name.startswith(f"{ALL_VERSIONS}."))
+    listed = (source for name, source in sources.items() if not name.startswith(f"{ALL_VERSIONS}."))
     tables = catalogue.describe(listed)
     return f"{catalogue.briefing}\n\n# Tables\n\n{tables}\n\n# Question\n{catalogue.question}"
 

@@ -115,7 +115,7 @@ class Evidence:
 
     def _add_result(self, result: StepResult) -> None:
         part, constants = shown_part(result.rows), _constants(result)
-        self.thresholds |= {abs(one.value) for one in constants if one.is_bound}
+        self.thresholds |= {abs(constant.value) for constant in constants if constant.is_bound}
         # A figure that the code merely repeats was not computed. Counts and years are harmless.
         typed = {abs(one.value) for one in constants if not _year(one)} - set(range(367))
         self.amounts |= {len(result.rows), len(part)}
@@ -145,7 +145,7 @@ class Evidence:
 
 def _constants(result: StepResult) -> list[Number]:
     code = result.program.code if result.program else ""
-    return [one for one in figures_in(code.replace(",", ", ")) if isinstance(one, Number)]
+    return [figure for figure in figures_in(code.replace(",", ", ")) if isinstance(figure, Number)]
 
 
 def _is_in(premise: Number, constants: list[float]) -> bool:

@@ -92,7 +92,7 @@ def _inert(value: object) -> object:
 def _plain(value: object) -> object:
     match value:
         case dict():
-            return {name: _plain(one) for name, one in value.items()}
+            return {name: _plain(item) for name, item in value.items()}
         case list() | tuple():
             return list(map(_plain, value))
         case float() if not math.isfinite(value):

@@ -87,7 +87,7 @@ def _chosen(version: Version, choice: Choice) -> list[str]:
 def _among(given: Any, known: Sequence[str], noun: str) -> list[str]:
     names = list(dict.fromkeys(map(str, given if pd.api.types.is_list_like(given) else [given])))
     for name in sorted(set(names or [""]).difference(known)):
-        near = [quoted(one) for one in get_close_matches(name, known) or known]
+        near = [quoted(similar) for similar in get_close_matches(name, known) or known]
         raise UserError(f"There is no {noun} {quoted(name)}. Try {some(near, shown=6)}.")
     return names
 

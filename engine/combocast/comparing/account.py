@@ -27,7 +27,7 @@ class Figures:
 
     @classmethod
     def like(cls, amounts: Iterable[float]) -> "Figures":
-        largest = max((abs(one) for one in amounts if not isnan(one)), default=0) or 1
+        largest = max((abs(amount) for amount in amounts if not isnan(amount)), default=0) or 1
         return cls(min(max(_DIGITS - 1 - floor(log10(largest)), 0), _MOST_DECIMALS))
 
     def plain(self, amount: float) -> str:

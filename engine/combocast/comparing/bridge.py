@@ -158,8 +158,8 @@ class Bridge:
     def _cells(self) -> Frame:
         """A row per leaf and period, since a file may start to date its periods differently."""
         changes = ", ".join(
-            f"sum(CASE WHEN part = '{one}' THEN _side * amount ELSE 0 END) AS _by_{one}"
-            for one in EFFECTS
+            f"sum(CASE WHEN part = '{part}' THEN _side * amount ELSE 0 END) AS _by_{part}"
+            for part in EFFECTS
         )
         later = max(self.before, self.after, key=lambda side: side.end)
         actual, forecast, sign = (
@@ -204,8 +204,8 @@ class Bridge:
 def _figure_after(part: str) -> str:
     """A figure that both forecast changes by one effect at a time, and any other all at once."""
     taken = PARTS[: PARTS.index(part) + 1]
-    to_come = " + ".join(["0", *(f"_by_{one}" for one in EFFECTS if one not in taken)])
-    return f"""CASE WHEN _cause NOT IN ({", ".join(f"'{one}'" for one in taken)}) THEN _was
+    to_come = " + ".join(["0", *(f"_by_{part}" for part in EFFECTS if part not in taken)])
+    return f"""CASE WHEN _cause NOT IN ({", ".join(f"'{part}'" for part in taken)}) THEN _was
         WHEN _cause = 'baseline' THEN _now - ({to_come}) ELSE _now END"""
 
 

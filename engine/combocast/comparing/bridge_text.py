@@ -77,7 +77,7 @@ class BridgeText:
                 yield [f"  {names.get(part, part)}", *cells]
         yield [after, *map(figures.plain, years["total_after"])]
         changes = years["total_after"] - years["total_before"]
-        yield ["change", *(figures.signed(one) or "none" for one in changes)]
+        yield ["change", *(figures.signed(change) or "none" for change in changes)]
         for part in PRICE_PARTS:
             if any(cells := [*map(figures.signed, years[part].astype(float))]):
                 yield [f"  from {part}", *cells]

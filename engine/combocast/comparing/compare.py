@@ -92,7 +92,7 @@ def version_bridge(job: Job, against: Run | None = None) -> Bridge:
 def scenario_bridge(job: Job, scenario: str) -> Bridge:
     query = "SELECT DISTINCT scenario FROM {scenario_forecasts} ORDER BY scenario"
     names = job.query(query)["scenario"].tolist()
-    alike = [one for one in names if one.casefold() == scenario.strip().casefold()]
+    alike = [name for name in names if name.casefold() == scenario.strip().casefold()]
     if scenario not in names and len(alike) != 1:
         known = f"It has {some(names, shown=12)}." if names else "Run `combocast scenarios` first."
         raise UserError(f"Version {job.version} has no scenario {quoted(scenario)}. {known}")

@@ -178,7 +178,7 @@ class _Explanation:
         job, keys = self._job, self._job.layout.stored_labels
         if not job.runtime.exists(OVERRIDES.name):
             return
-        meet = " AND ".join(f"coalesce(told.`{one}`, own.`{one}`) = own.`{one}`" for one in keys)
+        meet = " AND ".join(f"coalesce(told.`{key}`, own.`{key}`) = own.`{key}`" for key in keys)
         query = f"""
             SELECT * FROM {{overrides}} WHERE status = 'applied' AND combo IN (
                 SELECT told.combo FROM {{overrides}} AS told JOIN {{own}} AS own ON {meet}

@@ -82,7 +82,7 @@ class Variance(Bridge):
             to_date=self._to_date(),
             effects=super()._parts(),
         )
-        parts = {one: f"coalesce({one}, 0)" for one in self.unplanned}
+        parts = {column: f"coalesce({column}, 0)" for column in self.unplanned}
         rest = " - ".join(["total", self.column, "coalesce(_actuals, 0)", *parts.values()])
         parts |= {"actuals": "_actuals", "baseline": rest}
         return as_rows(self.after, totals, self.column, parts, "total")

@@ -45,8 +45,8 @@ def _contradicts(version: Version, data: Input) -> bool:
         # An old file must not undo a sound version, or one that somebody accepted.
         return bool(version.run.findings) and version.run.gate == "warn"
     views = (version.only(name, data.layout) for name in version.measure_names(data.layout))
-    changes = (HistoryChange(one, one.in_view(data.frame), data.layout) for one in views)
-    return any(one.largest("changed") > _CONTRADICTION for one in changes)
+    changes = (HistoryChange(view, view.in_view(data.frame), data.layout) for view in views)
+    return any(change.largest("changed") > _CONTRADICTION for change in changes)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def read_amounts(rows: Rows, delimiter: str | None) -> Rows:
     """Afterwards the target is a number, and a regressor is text only if it is categorical."""
     names = rows.amounts
     labels = [column for column in names if names[column] in rows.settings.categorical_regressors]
-    numbers = [x for x in names if x not in labels and sql.is_number(rows.types[x])]
+    numbers = [name for name in names if name not in labels and sql.is_number(rows.types[name])]
     rows = rows.changing(
         {column: f"nullif(trim({rows.as_text(column)}), '')" for column in names}
         | {column: sql.as_number(column, rows.types[column]) for column in numbers}

@@ -137,7 +137,7 @@ def _latest(rows: Rows, keys: str, column: str, level: Level) -> Attribute:
         blanks={"_blank": _blanks(rows.settings)},
     )
     is_changed, values = found.pop("_spellings") > 1, _tidied(found.pop("_text"), name, rows)
-    last, text_last = (pd.to_datetime(found.pop(x)) for x in ("_last", "_text_last"))
+    last, text_last = (pd.to_datetime(found.pop(name)) for name in ("_last", "_text_last"))
     found.columns = pd.Index(level)
     if len(clashing := _clashing(found, values)):
         lines = sorted(

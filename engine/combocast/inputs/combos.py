@@ -69,13 +69,13 @@ class _Panel:
         labels, count, history = self.labels[rows[0]], len(self.layout.keys), self._history(rows)
         keys, attributes = (
             tuple(labels[:count]),
-            tuple("" if x == BLANK else x for x in labels[count:]),
+            tuple("" if label == BLANK else label for label in labels[count:]),
         )
         regressors, notes = self._regressors(rows, history)
         series = replace(
             history, regressors=regressors, country=self._country((*keys, *attributes))
         )
-        if lenders := [one for one in map(self._history, siblings) if len(one.observed)]:
+        if lenders := [lender for lender in map(self._history, siblings) if len(lender.observed)]:
             series = replace(series, like=typical_history(lenders, history.events))
         is_over = any(one.last is None and one.first <= history.end + 1 for one in history.events)
         since = self.settings.combo_cleanup_date

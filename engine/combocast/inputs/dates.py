@@ -50,7 +50,7 @@ def read_dates(rows: Rows) -> tuple[Rows, pd.DataFrame]:
     texts, days, assumed = _read_stamps(stamps, settings)
     if "_within" in rows.types:
         is_real = ~np.isnat(days) | ~_is_no_history(stamps, sums.points > 0, settings)
-        stamps, days, sums, texts = (x[is_real] for x in (stamps, days, sums, texts))
+        stamps, days, sums, texts = (column[is_real] for column in (stamps, days, sums, texts))
     _refuse_wrong_dates(rows, stamps, days)
     lengths = texts.map({text: months_in(text) for text in texts.unique()}).to_numpy()
     if (is_other := _other_periods(lengths, days, settings)).any():

@@ -131,7 +131,7 @@ def _header(
     """With the fewest rows from above that give each column its period and `keys` more keys."""
     for year, count in product(dict.fromkeys(["", raw.year]), range(len(raw.above) + 1)):
         lines = [*raw.above[len(raw.above) - count :], raw.names, *raw.below]
-        corner = [{folded(x) for at, x in enumerate(line) if at in found} for line in lines]
+        corner = [{folded(cell) for at, cell in enumerate(line) if at in found} for line in lines]
         columns = {at: cells for at, cells in _spread(lines, found) if at not in plans}
         header = Header(columns, corner, year, settings)
         is_clear = not header.date_levels or header.count(header.label_levels) == len(header.dates)
@@ -143,7 +143,7 @@ def _header(
 def _plans(raw: Raw, found: Collection[int], keys: int, settings: Settings) -> list[int]:
     """The periods of a budget or a forecast beside the actuals, unless a key keeps them apart."""
     header = Header(dict(_spread([*raw.above, raw.names, *raw.below], found)), [], "", settings)
-    marks = {x for x in set().union(*header.columns.values()) if is_a_plan(x, settings)}
+    marks = {label for label in set().union(*header.columns.values()) if is_a_plan(label, settings)}
     plans = [at for at, cells in header.columns.items() if marks.intersection(cells)]
     if not (plans and header.date_levels and header.dates.keys() - plans):
         return []

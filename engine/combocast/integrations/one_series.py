@@ -54,12 +54,12 @@ class FittedBlend:
 
     def describe(self) -> dict[str, dict[str, Any]]:
         return {
-            one.candidate.name: {
-                "model": one.candidate.model,
-                "recipe": one.candidate.recipe.options,
-                "weight": one.weight,
+            member.candidate.name: {
+                "model": member.candidate.model,
+                "recipe": member.candidate.recipe.options,
+                "weight": member.weight,
             }
-            for one in sorted(self.outcome.members, key=lambda one: -one.weight)
+            for member in sorted(self.outcome.members, key=lambda one: -one.weight)
         }
 
     def refitted(self, series: Series, steps: int = 0) -> Self:
@@ -68,19 +68,19 @@ class FittedBlend:
         backtester = Backtester(series, task, network_fits(series, task))
         try:
             members = tuple(
-                replace(one, forecast=backtester.carry_forward(one).forecast)
-                for one in self.outcome.members
+                replace(member, forecast=backtester.carry_forward(member).forecast)
+                for member in self.outcome.members
             )
         except ModelError as error:
             raise CombocastError(f"The chosen models no longer fit: {error}. Fit again.") from None
-        weights = {one.candidate: one.weight for one in members}
+        weights = {member.candidate: member.weight for member in members}
         stored = {
-            at: one for at, one in self.outcome.factors.items() if at in self.outcome.backtest
+            at: factor for at, factor in self.outcome.factors.items() if at in self.outcome.backtest
         }
         outcome = replace(
             self.outcome,
             members=members,
-            forecast=blend(weights, {one.candidate: one.forecast for one in members}),
+            forecast=blend(weights, {member.candidate: member.forecast for member in members}),
             factors=stored | backtester.factors(weights),
             spreads=self.outcome.spreads | backtester.spreads(weights),
             doubt=backtester.explanation(series.end).doubt,

@@ -30,7 +30,7 @@ def reconcile_measures(
     findings: list[Findings] = []
     for measure, rows in nodes.to_reconcile():
         part = Panel([panel.nodes[row] for row in rows], panel.end, panel.task)
-        own = [one for one in overrides if measures.of(one.keys) == measure]
+        own = [override for override in overrides if measures.of(override.keys) == measure]
         found = reconcile(part, cast(Method, findings[0].method) if findings else wanted, own)
         for name in _FIGURES:
             figures[name][rows] = getattr(found, name)
@@ -39,7 +39,7 @@ def reconcile_measures(
     agreed = {name: nodes.agreed(values) for name, values in figures.items()}
     for at, origin in enumerate(panel.origins):
         errors[:, at] = nodes.errors(panel.actuals(origin), errors[:, at])
-    verdicts = [nodes.verdict(one, agreed) for part in findings for one in part.verdicts]
+    verdicts = [nodes.verdict(verdict, agreed) for part in findings for verdict in part.verdicts]
     together = replace(
         findings[0],
         verdicts=tuple(sorted(verdicts, key=lambda one: (one.override.row, one.override.step))),
@@ -97,7 +97,7 @@ class _Nodes:
         panel, measures = self._panel, self._measures
         leaves, keys = values[panel.totals :], self._keys[panel.totals :]
         totals = panel.summed(leaves)
-        weights = self._siblings(values, [(one, measures.of(one).weight) for one in keys])
+        weights = self._siblings(values, [(node, measures.of(node).weight) for node in keys])
         weight = panel.summed(np.where(np.isnan(leaves), np.nan, weights))
         with np.errstate(divide="ignore", invalid="ignore"):
             weighted = panel.summed(leaves * weights) / weight

@@ -51,10 +51,10 @@ def covering(
 
     A balance needs only its closing figure. Among `zeros`, a flow with no figure is nothing.
     """
-    within = sorted(one for one in parts if one.last in periods)
+    within = sorted(part for part in parts if part.last in periods)
     if kind == "balance":
-        return [one for one in within if one.last == periods[-1]][:1]
-    longest = {one.first: one for one in within}
+        return [part for part in within if part.last == periods[-1]][:1]
+    longest = {part.first: part for part in within}
     found, at = [], periods.start
     while at < periods.stop:
         if at in longest:

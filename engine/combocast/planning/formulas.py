@@ -46,7 +46,7 @@ class Formula:
 
     def has_factor(self, name: str) -> bool:
         """Whether it doubles when that operand does, tried on figures of no special size."""
-        values = {one: np.full(2, np.pi + at) for at, one in enumerate(self.operands)}
+        values = {operand: np.full(2, np.pi + at) for at, operand in enumerate(self.operands)}
         once, twice = self.of(values | {name: values[name] * [1, 2]})
         return bool(np.isclose(twice, 2 * once, atol=0))
 

@@ -69,11 +69,11 @@ class Measures:
     def checked(cls, listed: Sequence[Measure], key: int | None, untyped: Sequence[str]) -> Self:
         """The formulas in `untyped` take their kind from their operands."""
         measures = cls(tuple(listed), key)
-        for name in (one.name for one in measures.formulas if one.name in untyped):
+        for name in (measure.name for measure in measures.formulas if measure.name in untyped):
             typed = replace(measures.named(name), kind=measures._kind_of(name))
             measures = cls(tuple(typed if x.name == name else x for x in measures.listed), key)
-        for one in measures.listed:
-            measures._check_weights(one)
+        for measure in measures.listed:
+            measures._check_weights(measure)
         return measures
 
     @property
@@ -82,12 +82,12 @@ class Measures:
 
     @property
     def has_rates(self) -> bool:
-        return any(one.kind == "rate" for one in self.listed)
+        return any(measure.kind == "rate" for measure in self.listed)
 
     @cached_property
     def formulas(self) -> list[Measure]:
         """Each after those that it uses."""
-        uses = {one.name: one.parsed.operands for one in self.listed if one.formula}
+        uses = {measure.name: measure.parsed.operands for measure in self.listed if measure.formula}
         try:
             order = list(TopologicalSorter(uses).static_order())
         except CycleError as error:
@@ -131,9 +131,9 @@ class Measures:
 
     def _kind_of(self, name: str) -> Kind:
         formula = self.named(name).parsed
-        if any(self.named(one).kind != "rate" for one in formula.divisors):
+        if any(self.named(divisor).kind != "rate" for divisor in formula.divisors):
             return "rate"
-        kinds = {self.named(one).kind for one in formula.operands}
+        kinds = {self.named(operand).kind for operand in formula.operands}
         return kinds.pop() if len(kinds) == 1 else "flow"
 
     def _check_weights(self, one: Measure) -> None:

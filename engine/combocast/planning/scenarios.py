@@ -77,7 +77,7 @@ class WhatIf:
         for name in stored.components | before | after:
             amounts = stored.components.get(name, 0) + after.get(name, 0) - before.get(name, 0)
             components[name] = np.where(np.abs(amounts) > dust, amounts, 0.0)
-        factors = {origin: x for origin, x in stored.factors.items() if origin != end}
+        factors = {origin: factor for origin, factor in stored.factors.items() if origin != end}
         outcome = replace(
             stored,
             forecast=forecast,

@@ -35,7 +35,7 @@ class Totaller:
         if self.measures.key is None:
             kind = f"'{self.measures.lead.kind}' AS _kind, CAST(NULL AS STRING) AS _weight"
             return self.runtime.sql(f"SELECT *, {kind} FROM {{given}}", given=rows)
-        specs = [(one.name, one.kind, one.weight) for one in self.measures.listed]
+        specs = [(measure.name, measure.kind, measure.weight) for measure in self.measures.listed]
         return self.runtime.sql(
             f"""
             SELECT given.*, coalesce(_kind, 'flow') AS _kind, _weight
@@ -48,7 +48,7 @@ class Totaller:
     def with_weights(self, rows: Frame, values: Sequence[str], by: Sequence[str]) -> Frame:
         """Adds `_kind`, and a weight for each of `values`: `_weight0`, `_weight1` and so on."""
         rows = self.with_kinds(rows)
-        if not any(one.weight for one in self.measures.listed):
+        if not any(measure.weight for measure in self.measures.listed):
             ones = ", ".join(f"1e0 AS _weight{at}" for at in range(len(values)))
             return self.runtime.sql(f"SELECT *, {ones} FROM {{given}}", given=rows)
         weights = ", ".join(
@@ -125,7 +125,7 @@ class Totaller:
             SELECT * FROM (
                 SELECT {", ".join([*map(_quoted, groups), *picked])}, _measure AS `{self._key}`
                 FROM ({query}) AS wide CROSS JOIN {{places}}
-            ) AS worked WHERE {" OR ".join(f"`{one}` IS NOT NULL" for one in values)}
+            ) AS worked WHERE {" OR ".join(f"`{value}` IS NOT NULL" for value in values)}
             """,
             given=rows,
             places=self._frame([(name, at) for at, name in enumerate(names)], _PLACES),
@@ -161,7 +161,7 @@ class Totaller:
         `time` is a column that orders the periods to be totalled. Without it there is just one.
         `share` is how much of a row's period counts.
         """
-        sums = [f"sum(`{one}` * {share})" for one in values]
+        sums = [f"sum(`{value}` * {share})" for value in values]
         if self.measures:
             rows = self.with_weights(rows, values, [*by, *filter(None, [time])])
             rows = self._with_closings(rows, values, by, time)
@@ -187,8 +187,8 @@ class Totaller:
         together = _listed([*by, "_kind" if self.measures.key is None else self._key])
         last = "`{0}` = max(CASE WHEN `{1}` IS NOT NULL THEN `{0}` END) OVER (PARTITION BY {2})"
         flags = ", ".join(
-            f"{last.format(time, one, together) if time else 'true'} AS _closes{at}"
-            for at, one in enumerate(values)
+            f"{last.format(time, value, together) if time else 'true'} AS _closes{at}"
+            for at, value in enumerate(values)
         )
         return self.runtime.sql(f"SELECT *, {flags} FROM {{given}}", given=rows)
 
@@ -249,5 +249,5 @@ def _listed(columns: Sequence[str]) -> str:
 
 
 def _alike(columns: Sequence[str]) -> str:
-    pairs = (f"(own.`{one}` IS NOT DISTINCT FROM other.`{one}`)" for one in columns)
+    pairs = (f"(own.`{column}` IS NOT DISTINCT FROM other.`{column}`)" for column in columns)
     return " AND ".join(pairs) or "true"

@@ -88,7 +88,7 @@ def _write_forecast(
     forecast, stored = (shape or _by_combo_and_date)(version)
     taken = {name.lower() for name in stored.names}
     names = {key.stored: key.name for key in version.layout.labels if key.name.lower() not in taken}
-    schema = pa.schema(one.with_name(names.get(one.name, one.name)) for one in stored)
+    schema = pa.schema(field.with_name(names.get(field.name, field.name)) for field in stored)
     if write is _write_workbook:
         _refuse_too_long(version.runtime, forecast)
     pieces = version.runtime.stream(forecast)

@@ -40,15 +40,15 @@ def all_labels(runtime: Runtime) -> list[Label]:
 
 
 def save_labels(runtime: Runtime, labels: Iterable[Label]) -> None:
-    rows = pa.Table.from_pylist([asdict(one) for one in labels], LABELS.schema())
+    rows = pa.Table.from_pylist([asdict(label) for label in labels], LABELS.schema())
     runtime.write(runtime.frame(rows), LABELS.name)
 
 
 def find_label(runtime: Runtime, text: str) -> Label:
     labels = all_labels(runtime)
-    if found := next((one for one in labels if one.is_called(text)), None):
+    if found := next((label for label in labels if label.is_called(text)), None):
         return found
-    known = some([quoted(one.label) for one in reversed(labels)], shown=12)
+    known = some([quoted(label.label) for label in reversed(labels)], shown=12)
     remedy = f"The labels are {known}." if labels else "`combocast label` gives one."
     raise UserError(f"No version has the label {quoted(text)}. {remedy}")
 

@@ -69,17 +69,17 @@ def _subject(settings: Settings) -> str:
 
 def reading_rows(held: dict[str, list[ChatResult]], carried: Sequence[Reading] = ()) -> pa.Table:
     """`held` has the results by the name of their chat."""
-    named = [(chat, one) for chat in held for one in held[chat]]
+    named = [(chat, result) for chat in held for result in held[chat]]
     named += [("", ChatResult(reading, ())) for reading in carried]
     rows = [
         {
-            "combo": one.reading.combo,
+            "combo": result.reading.combo,
             "chat": chat or None,
-            "is_kept": one.reading.is_worth_keeping,
-            "reading": encode(one.reading),
-            "tokens": one.tokens,
-            "transcript": encode(Decision(transcript=one.transcript)) if chat else None,
+            "is_kept": result.reading.is_worth_keeping,
+            "reading": encode(result.reading),
+            "tokens": result.tokens,
+            "transcript": encode(Decision(transcript=result.transcript)) if chat else None,
         }
-        for chat, one in named
+        for chat, result in named
     ]
     return pa.Table.from_pylist(rows, READINGS.schema())

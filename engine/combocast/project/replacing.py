@@ -94,7 +94,7 @@ def _digest(location: str, file: str) -> str:
         return "unreadable"
     sheets = (x for x in parts if x.filename.startswith("xl/") and "_rels/" not in x.filename)
     return sha256(
-        repr(sorted((x.filename, x.CRC, x.file_size) for x in sheets)).encode()
+        repr(sorted((sheet.filename, sheet.CRC, sheet.file_size) for sheet in sheets)).encode()
     ).hexdigest()
 
 

@@ -175,7 +175,7 @@ def stored_run(runtime: Runtime, version: VersionName | None = None) -> Run:
 
 def earlier_runs(runtime: Runtime, run: Run) -> list[Run]:
     """The versions that led to `run`, oldest first. One that was corrected is not among them."""
-    runs = {one.agent_version: one for one in all_runs(runtime)}
+    runs = {other.agent_version: other for other in all_runs(runtime)}
     line = [run]
     while line[0].follows is not None:
         line.insert(0, runs[line[0].follows])
@@ -190,7 +190,7 @@ def last_close(runtime: Runtime, run: Run) -> Run | None:
         is_alike = run.has_same_subject(one)
         return is_alike, is_alike and one.read_layout().end < layout.end, one.agent_version
 
-    kept = (one for one in earlier_runs(runtime, run) if one.is_complete)
+    kept = (earlier for earlier in earlier_runs(runtime, run) if earlier.is_complete)
     return max(kept, key=preference, default=None)
 
 

@@ -23,7 +23,7 @@ def tidy(runtime: Runtime, keep: int | None, is_new_version: bool) -> None:
     """`keep` is how many of the newest complete versions stay whole. So do labelled ones."""
     runs = all_runs(runtime)
     current = max(run.agent_version for run in runs if run.is_complete)
-    labelled = {one.agent_version for one in all_labels(runtime)} if keep else set()
+    labelled = {label.agent_version for label in all_labels(runtime)} if keep else set()
     surplus = [run for run in _surplus(runs, keep) if run.agent_version not in labelled]
     if not surplus and not (is_new_version and current % _TIDY_EVERY == 0):
         return

@@ -82,8 +82,8 @@ class Version:
         named = {name for _, name, _, _ in Formatter().parse(query) if name}
         tables = {name: self.read(TABLES[name]) for name in named - frames.keys()}
         given = {
-            name: self.runtime.frame(one) if isinstance(one, pa.Table) else one
-            for name, one in frames.items()
+            name: self.runtime.frame(frame) if isinstance(frame, pa.Table) else frame
+            for name, frame in frames.items()
         }
         return self.runtime.sql(query, **tables, **given)
 

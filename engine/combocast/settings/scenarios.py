@@ -39,7 +39,7 @@ def as_changes(given: object) -> dict[str, str]:
     """From `price +5%`, or a list of such. Empty for anything else."""
     phrases = given if isinstance(given, list | tuple) else [given]
     found = [_PHRASE.fullmatch(one.strip()) if isinstance(one, str) else None for one in phrases]
-    return {one[1]: one[2] for one in found if one} if all(found) else {}
+    return {match[1]: match[2] for match in found if match} if all(found) else {}
 
 
 Scenarios = Annotated[

@@ -44,12 +44,12 @@ class Events:
 
     @property
     def launches(self) -> list[Placement]:
-        return [one for one in self.placements if one.event.kind == "launch"]
+        return [placement for placement in self.placements if placement.event.kind == "launch"]
 
     def without_llm(self) -> "Events":
         """But for its renames, which the stored input has already."""
         kept = [x for x in self.placements if not x.statement.proposal or x.event.kind == "renamed"]
-        placed = [one for one in self.placed if not one.is_proposed]
+        placed = [placement for placement in self.placed if not placement.is_proposed]
         return Events(self.names, kept, placed)
 
 

@@ -66,11 +66,11 @@ def _refuse_impossible(statements: Sequence[Statement], settings: Settings) -> N
     periods, horizon = f"{settings.date_type}s", settings.forecast_horizon
     refuse(
         f"lead times need a number of {periods}, 0 or more",
-        (x for x in statements if x.value is None or x.value < 0),
+        (statement for statement in statements if statement.value is None or statement.value < 0),
     )
     refuse(
         f"lead times are longer than forecast_horizon; give them in {periods}, or raise it",
-        (x for x in statements if (x.value or 0) > horizon),
+        (statement for statement in statements if (statement.value or 0) > horizon),
     )
     refuse(
         "lead times need a service_level above 0 and below 1, such as 0.95 or 95%",

@@ -26,11 +26,11 @@ def partly_forecast(runtime: Runtime, rows: Frame, renames: Sequence[Rename]) ->
         olds = {
             x: is_whole(x.old, origin, given, x.start) for x in arrivals[name] if x.start < before
         }
-        parts = [x for x in olds if x.is_merged]
-        if name in given or any(olds[x] for x in olds if not x.is_merged):
-            return all(olds[x] for x in parts if x.start > origin)
+        parts = [old for old in olds if old.is_merged]
+        if name in given or any(olds[old] for old in olds if not old.is_merged):
+            return all(olds[part] for part in parts if part.start > origin)
         # Several may have merged under a new name, which then had no forecast of its own.
-        return len(parts) > 1 and all(olds[x] and not x.has_own_past for x in parts)
+        return len(parts) > 1 and all(olds[part] and not part.has_own_past for part in parts)
 
     merged = {flow.new for flow in flows if flow.is_merged}
     flows = [flow for flow in flows if flow.new in merged]

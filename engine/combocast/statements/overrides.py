@@ -237,8 +237,8 @@ def _warn_of_surprises(overrides: list[Override], horizon: int) -> None:
     def change(one: Override) -> object:
         return one.keys, one.percent, one.amount, one.reason
 
-    changes = [one for one in overrides if one.value is None]
-    were_in_force = {change(one) for one in changes if one.step == -1}
+    changes = [override for override in overrides if override.value is None]
+    were_in_force = {change(override) for override in changes if override.step == -1}
     if lasting := [one.row for one in changes if one.step == 0 and change(one) in were_in_force]:
         warn(
             f"The overrides in row {some(lasting)} go on from periods that now have actuals. If "

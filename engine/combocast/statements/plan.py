@@ -75,7 +75,7 @@ class Told:
                 "`statements` has their ids."
             )
         gone: list[tuple[Statement, Status]] = [
-            (x, "withdrawn") for x in self.overrides if x.id in ids
+            (statement, "withdrawn") for statement in self.overrides if statement.id in ids
         ]
         kept = [statement for statement in self.overrides if statement.id not in ids]
         return replace(self, overrides=kept, set_aside=[*self.set_aside, *gone])
@@ -111,7 +111,7 @@ class Plan:
             is_far = placement.event.reach[0] > layout.end + horizon
             return "beyond_horizon" if is_far else "applied"
 
-        statuses = [(x.statement.row, status(x)) for x in events.placements]
+        statuses = [(placement.statement.row, status(placement)) for placement in events.placements]
         return replace(self, statuses=self.statuses | {"events": statuses})
 
     def records(self, verdicts: Statuses) -> pa.Table:

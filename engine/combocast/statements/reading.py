@@ -58,7 +58,7 @@ class Form:
     def names(self, role: str, settings: Settings) -> list[str]:
         own = {"{date}": settings.date_variable, "{target}": settings.target_variable}
         names = self.headings[role]
-        return [own.get(x, x) for x in names.split()] if isinstance(names, str) else names
+        return [own.get(name, name) for name in names.split()] if isinstance(names, str) else names
 
     def has(self, heading: str, settings: Settings) -> bool:
         ours = (name for role in self.headings for name in self.names(role, settings))

@@ -59,7 +59,7 @@ class Router:
             return
         start = min(starts)
         renames = self._leaving[flow.new][start]
-        total = sum(one.share for one in renames)
+        total = sum(rename.share for rename in renames)
         is_whole, end = total >= WHOLE, start
         if is_whole:  # late rows under the old name follow too, until that name is used again
             end = min((one for one in self._arriving[flow.new] if one >= start), default=-ALWAYS)

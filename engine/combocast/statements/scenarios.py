@@ -169,10 +169,10 @@ class Base:
     def _index_with(self, events: Sequence[StatedEvent]) -> EventIndex:
         names = self.events.names
         versions = [
-            replace(x, statement=replace(x.statement, row=row))
-            for x in self.events.placements
-            if x.event.kind not in ("launch", "renamed")
-            for row in [NO_ROW if x.statement.row == NO_ROW else VERSIONS_ROW]
+            replace(placement, statement=replace(placement.statement, row=row))
+            for placement in self.events.placements
+            if placement.event.kind not in ("launch", "renamed")
+            for row in [NO_ROW if placement.statement.row == NO_ROW else VERSIONS_ROW]
         ]
         placements = [*versions, *place_events(events, names, versions)]
         return EventIndex(placed_on(placements, names), names.settings, names.layout)

@@ -64,10 +64,10 @@ class SeriesIndex(Directory):
         """By label. A word counts for more where it is whole, and where few labels have it."""
         scores: Counter[str] = Counter()
         for word in _words(words):
-            near = [one for one in self._having if word in one]
-            for one in near or get_close_matches(word, self._having, 5, _ALIKE):
-                weight = 100 * (1 + (one == word)) + 100 // len(self._having[one])
-                scores.update(dict.fromkeys(self._having[one], weight))
+            near = [known for known in self._having if word in known]
+            for known in near or get_close_matches(word, self._having, 5, _ALIKE):
+                weight = 100 * (1 + (known == word)) + 100 // len(self._having[known])
+                scores.update(dict.fromkeys(self._having[known], weight))
         return scores
 
     def _described(self, keys: Keys) -> str:

@@ -68,7 +68,7 @@ def files_under(location: str) -> dict[str, str] | None:
         if not store.isdir(path):
             return None
         root = store._strip_protocol(path).strip("/")
-        names = [one.strip("/").removeprefix(root).strip("/") for one in store.find(path)]
+        names = [file.strip("/").removeprefix(root).strip("/") for file in store.find(path)]
     folder, mark, query = location.partition("?") if is_url(location) else (location, "", "")
     return {name: f"{folder.rstrip('/')}/{name}{mark}{query}" for name in names}
 

@@ -105,7 +105,7 @@ def _concerns(job: Job, version: ReportedVersion) -> Frame:
         for one in (*_about_accuracy(), *_about_movement())
     ]
     lines = (f"CASE WHEN {x.when} THEN '{x.title}: ' || {x.text} END" for x in concerns)
-    stakes = (f"CASE WHEN {x.when} THEN {x.stake} END" for x in concerns)
+    stakes = (f"CASE WHEN {concern.when} THEN {concern.stake} END" for concern in concerns)
     return job.sql(
         f"""
         SELECT * FROM (

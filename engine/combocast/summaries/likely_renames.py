@@ -59,15 +59,15 @@ def likely_successions(runtime: Runtime, layout: Layout, rows: Frame) -> list[Su
     olds = [lives[name] for name in ended if _has_ended(lives[name], layout, usual_gaps)]
     groups: dict[tuple[_Life, ...], list[_Life]] = defaultdict(list)
     for life in (lives[name] for name in new):
-        before = [one for one in olds if 0 <= life.first - one.last <= patience]
+        before = [old for old in olds if 0 <= life.first - old.last <= patience]
         shared = {old: _shared_keys(old, life) for old in before if _hands_over(old, life)}
         groups[tuple(one for one in shared if shared[one] == max(shared.values()))].append(life)
     taken: set[str] = set()
     found: list[Succession] = []
     for group in sorted(groups, key=len):
-        free = [one for one in group if one.name not in taken]
+        free = [member for member in group if member.name not in taken]
         found += _paired(free, groups[group], layout) if free else []
-        taken = {one.old for one in found}
+        taken = {pair.old for pair in found}
     return found
 
 
@@ -98,7 +98,7 @@ def _candidates(spans: pd.DataFrame, layout: Layout) -> tuple[list[str], list[st
     is_new = np.isin(first, np.unique(last[has_ended]) + gaps)
     is_new &= np.isin(first, _unusual_starts(spans["size"].groupby(first).sum(), layout))
     has_ended &= np.isin(last, np.unique(first[is_new]) - gaps)
-    ended, new = (spans["combo"][one].tolist()[:_MOST_COMPARED] for one in (has_ended, is_new))
+    ended, new = (spans["combo"][flags].tolist()[:_MOST_COMPARED] for flags in (has_ended, is_new))
     return ended, new
 
 
@@ -162,7 +162,7 @@ def _paired(olds: list[_Life], news: list[_Life], layout: Layout) -> Iterator[Su
     for old, new in misses[misses < tuning.ALIKE_VOLUMES].sort_values(kind="stable").index:
         if old not in pairs and new not in pairs.values():
             pairs[old] = new
-    sizes = np.array([_size(one, news, layout.frequency.year_lag) for one in news])
+    sizes = np.array([_size(new, news, layout.frequency.year_lag) for new in news])
     together = _miss(olds, news, layout)
     leaves_some_out = sizes[list(pairs.values())].sum() < 0.9 * sizes.sum()
     is_shared = leaves_some_out or (len(news) == 1 and together < misses.min())
@@ -178,7 +178,7 @@ def _paired(olds: list[_Life], news: list[_Life], layout: Layout) -> Iterator[Su
 
 
 def _length(news: list[_Life], year: int) -> int:
-    return min(max(one.last for one in news) - min(one.first for one in news) + 1, year)
+    return min(max(new.last for new in news) - min(new.first for new in news) + 1, year)
 
 
 def _size(new: _Life, news: list[_Life], year: int) -> float:
@@ -190,9 +190,9 @@ def _miss(olds: list[_Life], news: list[_Life], layout: Layout) -> float:
     if not _carry_on(news, layout.end):
         return np.inf
     year = layout.frequency.year_lag
-    length, now = _length(news, year), sum(_size(one, news, year) for one in news)
+    length, now = _length(news, year), sum(_size(new, news, year) for new in news)
     spans = (slice(-year, None), slice(-3, None), slice(-year, length - year or None))
     before = [
-        sum(one.values[span].mean() for one in olds if len(one.values[span])) for span in spans
+        sum(old.values[span].mean() for old in olds if len(old.values[span])) for span in spans
     ]
-    return float(min(max(now / one, one / now) for one in before if one))
+    return float(min(max(now / size, size / now) for size in before if size))

@@ -36,7 +36,7 @@ def double_counts(job: Job) -> list[Succession]:
 
 
 def advice_on_renames(found: Sequence[Succession], layout: Layout) -> str:
-    olds, news = ({quoted(getattr(one, side)): None for one in found} for side in ("old", "new"))
+    olds, news = ({quoted(getattr(pair, side)): None for pair in found} for side in ("old", "new"))
     dates = Calendar.of_starts(layout.frequency).dates
     rows = (
         [*keys_named(x.new), "renamed", dates(x.start), x.percent and f"{x.percent:g}%", x.old]

@@ -61,7 +61,7 @@ def infer(source: object, given: Mapping[str, Any]) -> Inferred:
 
 def _layout_across(source: object, given: Mapping[str, Any]) -> dict[str, str]:
     """Periods in the headings show one. Series there look like any other columns."""
-    across = {x: given[x] for x in given if x not in _BESIDE_THE_TARGET}
+    across = {name: given[name] for name in given if name not in _BESIDE_THE_TARGET}
     with _surveyed(source, across | {"input_layout": "column_per_period"}) as survey:
         if len(survey.periods) > 1 and survey.other_parts():
             return {"input_layout": "row_per_year"}

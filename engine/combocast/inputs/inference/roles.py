@@ -38,7 +38,7 @@ class Roles:
         """The wanted settings, but for `date_type`."""
         settings, layout = self._settings, self._settings.input_layout
         headings, keys = self._survey.headings, settings.combo_variables
-        unknown = [getattr(settings, x) for x in self._wanted if x.endswith("_variable")]
+        unknown = [getattr(settings, role) for role in self._wanted if role.endswith("_variable")]
         unknown += keys if "combo_variables" in self._wanted else ()
         if layout != "long":  # these are in the header
             unknown += [key for key in keys if folded(key) not in map(folded, headings)]
@@ -59,7 +59,7 @@ class Roles:
         if layout == "column_per_series":
             self.date = date or self._by_name().get("date_variable") or self._date()
             stub = survey.headings[: survey.headings.index(self.date) + 2]
-            labels = [x for x in stub if x in self.free and survey.kind(x) == "text"]
+            labels = [name for name in stub if name in self.free and survey.kind(name) == "text"]
             if "combo_variables" in self._wanted:
                 self.keys = labels
                 self._refuse_parts_of_years([name for name in stub if name != self.date])
@@ -92,7 +92,7 @@ class Roles:
         for names in CONVENTIONS:
             if sum(folded(name) in present for name in names.values()) > 1:
                 found = {x: free.get(folded(names[x])) for x in names if x in self._wanted}
-                return {x: self._take([name])[0] for x, name in found.items() if name}
+                return {role: self._take([name])[0] for role, name in found.items() if name}
         return {}
 
     def _date(self) -> str:
@@ -115,7 +115,7 @@ class Roles:
             candidates = [name for name in self.free if name in (*labels, *codes)]
         keys, told_apart = list(candidates), survey.groups(date, *candidates)
         for name in sorted(candidates, key=survey.groups)[::-1]:
-            if survey.groups(date, *(others := [x for x in keys if x != name])) == told_apart:
+            if survey.groups(date, *(others := [key for key in keys if key != name])) == told_apart:
                 keys = others
         series = survey.groups(*keys)
         are_too_fine = bool(keys) and rows < _FEWEST_ROWS * series

@@ -39,9 +39,9 @@ class Survey:
     def stub(self) -> list[str]:
         """The headings before the periods, or if there are none, those of the texts after them."""
         before = self.raw.names[: min(self.periods, default=0)]
-        others = (x for x in self.headings if x not in self.periods.values())
-        return [x for x in before if x in self.headings] or [
-            x for x in others if self.kind(x) == "text"
+        others = (heading for heading in self.headings if heading not in self.periods.values())
+        return [name for name in before if name in self.headings] or [
+            name for name in others if self.kind(name) == "text"
         ]
 
     def other_parts(self) -> list[str]:
@@ -61,7 +61,7 @@ class Survey:
         plain = self.settings.model_copy(update={"date_format": None})
         forms = (plain, self.settings)
         dates = [x for x in examples if any(looks_like_a_date(x, s) for s in forms) or parts_of(x)]
-        return "date" if 2 * sum(examples[x] for x in dates) > examples.total() else "text"
+        return "date" if 2 * sum(examples[name] for name in dates) > examples.total() else "text"
 
     def examples(self, name: str) -> Counter[str]:
         text = self._text(name)

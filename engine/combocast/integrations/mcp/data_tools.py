@@ -80,7 +80,7 @@ class LoadSeries(Request):
     def _settings(self) -> Settings:
         own = {name: value for name, value in self if name in DataSettings.model_fields}
         reading = [
-            one for one in DataSettings.model_fields if one not in (*own, *_NOT_FOR_ONE_SERIES)
+            name for name in DataSettings.model_fields if name not in (*own, *_NOT_FOR_ONE_SERIES)
         ]
         keys = {"combo_variables": list(self.keys)} if self.keys else {}
         allowed = (*SEARCH_SETTINGS, "max_silent_periods", *reading)

@@ -55,7 +55,7 @@ class Workspace:
         if not self.folders:
             raise ToolError("This server reads no files. Start it as `combocast mcp FOLDER`.")
         path = Path(os.path.realpath(self.folders[0] / expanded(location)))
-        links = (Path(os.path.realpath(one)) for one in path.rglob("*") if one.is_symlink())
+        links = (Path(os.path.realpath(inner)) for inner in path.rglob("*") if inner.is_symlink())
         if not self._holds(path) or not all(map(self._holds, links)):
             folders = ", ".join(map(str, self.folders))
             raise ToolError(f"{location} leads outside the folders that may be read: {folders}.")

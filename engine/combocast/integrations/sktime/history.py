@@ -87,7 +87,7 @@ class History:
         if self.freq is None:
             return None
         days = self._days(self.y.index[0])
-        fitting = (one for one in FREQUENCIES if (np.diff(periods_of(days, one)) == 1).all())
+        fitting = (name for name in FREQUENCIES if (np.diff(periods_of(days, name)) == 1).all())
         return next(fitting, None)
 
 

@@ -41,7 +41,7 @@ class Parameters(BaseModel):
         try:
             return cls(**given)
         except ValidationError as error:
-            faults = "\n".join(f"  {one['loc'][0]}: {one['msg']}" for one in error.errors())
+            faults = "\n".join(f"  {fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
             raise UserError(f"The forecaster's parameters are not valid:\n{faults}") from None
 
     def task(self, horizon: int, note: str) -> Task:

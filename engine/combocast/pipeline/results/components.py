@@ -69,7 +69,7 @@ def work_out_formulas(job: Job, structure: Structure, table: Table, by: Sequence
         """,
         parts=parts,
         worked=worked,
-        names=pa.table({"_name": [one.name for one in measures.formulas]}),
+        names=pa.table({"_name": [measure.name for measure in measures.formulas]}),
     )
     job.write(table, rows)
 

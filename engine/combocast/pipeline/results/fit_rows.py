@@ -113,7 +113,7 @@ def _is_same(own: Backtest, issued: Backtest) -> bool:
 
 
 def _naive(outcome: Outcome) -> Backtest:
-    return next((one.backtest for one in outcome.trials if one.candidate == BENCHMARK), {})
+    return next((trial.backtest for trial in outcome.trials if trial.candidate == BENCHMARK), {})
 
 
 def _choice(outcome: Outcome) -> Block:

@@ -100,7 +100,7 @@ def _each_span(
     levels: Sequence[Level], layout: Layout, settings: Settings, to_date: bool, rows: pd.DataFrame
 ) -> Iterator[Block]:
     labels = rows[layout.stored_labels].to_numpy(object, na_value=None)
-    first, last = (_periods(rows[one], layout) for one in ("date", "last_date"))
+    first, last = (_periods(rows[edge], layout) for edge in ("date", "last_date"))
     parts = list(map(Part, map(tuple, labels), first, last, rows["value"]))
     given, outlooks = defaultdict[Keys, list[Part]](list), defaultdict[int, list[Part]](list)
     slots = Slots(layout.calendar, layout.fiscal)
@@ -126,7 +126,7 @@ def _each_span(
             keys: covering(lines, layout.measures.of(keys).kind, periods, zeros)
             for keys, lines in given.items()
         }
-        for keys, found in rolled_up(own, [x.keys for x in nodes], levels, excused).items():
+        for keys, found in rolled_up(own, [node.keys for node in nodes], levels, excused).items():
             if has_rates:
                 found = list(_by_slot(found, layout.measures.of(keys).kind, edges))
             yield {
@@ -159,7 +159,7 @@ def _zeros(parts: Iterable[list[Part]], settings: Settings) -> range:
     """Where no figure means zero."""
     if settings.absent_rows != "zero":
         return range(0)
-    ends = [end for lines in parts for one in lines for end in (one.first, one.last)]
+    ends = [end for lines in parts for line in lines for end in (line.first, line.last)]
     return range(min(ends), max(ends) + 1)
 
 

@@ -117,7 +117,7 @@ def _sums(job: Job, structure: Structure, amounts: Frame, spans: pa.Table, futur
 
 def _by_kind(job: Job, structure: Structure, sums: Frame, spans: pa.Table) -> Frame:
     """Balances and rates get their own kind of total in the place of the sum."""
-    if all(one.kind == "flow" for one in job.layout.measures.listed):
+    if all(measure.kind == "flow" for measure in job.layout.measures.listed):
         return sums
     amounts = recent_amounts(job, structure, actuals_to_total(job))
     rows = job.sql("SELECT *, coalesce(actual, forecast) AS total FROM {given}", given=amounts)

@@ -261,7 +261,7 @@ def _histories(structure: Structure, settings: Settings, rows: Frame) -> Frame:
         figures["_lacking"] = f"sum(CASE WHEN target = {GAP} THEN abs(_weight0) END)"
         figures["_in_all"] = "sum(abs(_weight0))"
         target = if_whole(target, "_kind", "_lacking", "_in_all")
-    figures |= {f"_{part}_{x}": f"sum(`_{part}_{x}`)" for x in numbers for part in _PARTS}
+    figures |= {f"_{part}_{name}": f"sum(`_{part}_{name}`)" for name in numbers for part in _PARTS}
     for fold, regressor in product(("min", "max", "count"), regressors):
         figures[f"_{fold}_{regressor.stored}"] = f"{fold}(`{regressor.stored}`)"
     columns = {"date": "_shared", "target": target}
@@ -280,7 +280,7 @@ def _with_exact_parts(runtime: Runtime, rows: Frame, numbers: Mapping[str, str])
     """
     for part in _PARTS:
         # Fetched, since a window over each date would shuffle and sort all the rows.
-        grains = {f"_grain_{x}": summing_grain(numbers[x], "", bits=51) for x in numbers}
+        grains = {f"_grain_{name}": summing_grain(numbers[name], "", bits=51) for name in numbers}
         query = f"SELECT _ahead AS _when, {named(grains)} FROM {{given}} GROUP BY _ahead"
         found = pa.Table.from_pandas(runtime.collect(runtime.sql(query, given=rows)))
         rounded = {

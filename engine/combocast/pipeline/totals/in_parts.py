@@ -132,8 +132,8 @@ class _Worker:
     def model(self, rows: pd.DataFrame) -> Iterator[Block]:
         part, _ = self._part(rows)
         combos = [node.combo for node in part.nodes[part.totals :]]
-        nodes = list({one.keys for one in self.overrides})
-        under = np.flatnonzero(summing_matrix(nodes, [one.keys for one in combos]).sum(axis=0))
+        nodes = list({override.keys for override in self.overrides})
+        under = np.flatnonzero(summing_matrix(nodes, [combo.keys for combo in combos]).sum(axis=0))
         model = reconcile(part, self.method).model_forecast if len(under) else part.base(self.end)
         leaves, keys = as_leaves(part, model[part.totals :]), [combos[at].keys for at in under]
         arrays = leaves.forecasts[under], leaves.shut[under], leaves.sides[under]
@@ -144,17 +144,17 @@ class _Worker:
         stop_idle()
         parts = sorted((decode(_Figures, text) for text in rows["figures"]), key=lambda x: x.part)
         leaves = Leaves(
-            [keys for one in parts for keys in one.keys],
-            np.vstack([one.forecasts.reshape(-1, self.task.horizon) for one in parts]),
-            np.vstack([one.shut.reshape(-1, self.task.horizon) for one in parts]),
-            np.concatenate([one.sides for one in parts]),
+            [keys for part in parts for keys in part.keys],
+            np.vstack([part.forecasts.reshape(-1, self.task.horizon) for part in parts]),
+            np.vstack([part.shut.reshape(-1, self.task.horizon) for part in parts]),
+            np.concatenate([part.sides for part in parts]),
         )
         adjusted, verdicts = apply_overrides(self.overrides, leaves)
         findings = Findings("bottom_up", verdicts=tuple(verdicts), parts=0)
         yield {"batch": 0, "findings": encode(findings)}
-        for one, stop in zip(parts, accumulate(len(one.keys) for one in parts), strict=True):
-            moved = replace(one, forecasts=adjusted[stop - len(one.keys) : stop])
-            yield {"batch": one.part, "figures": encode(moved)}
+        for part, stop in zip(parts, accumulate(len(one.keys) for one in parts), strict=True):
+            moved = replace(part, forecasts=adjusted[stop - len(part.keys) : stop])
+            yield {"batch": part.part, "figures": encode(moved)}
 
     def reconcile(self, rows: pd.DataFrame) -> Iterator[Block]:
         (part, spanning), number = self._part(rows), _number_of(rows)

@@ -54,13 +54,13 @@ def _with_our_totals(job: Job, others: Sequence[OtherForecast], scores: Frame) -
     layout, structure = job.layout, _structure(others, history_of(job)).upper
     if not structure.levels:
         return scores
-    labels = {x: f"coalesce(`{x}`, '{BLANK}')" for x in layout.stored_labels}
+    labels = {label: f"coalesce(`{label}`, '{BLANK}')" for label in layout.stored_labels}
     leaves = job.sql(
         f"SELECT {sql.named(labels)}, agent_version, horizon, forecast AS _ours FROM {{issued}}",
         issued=issued_forecasts(job, earlier_runs(job.runtime, job.run)),
     )
     ours = {"source": f"'{OURS}'", "forecast": "_ours", "error": "_ours - actual"}
-    columns = {x: ours.get(x, f"`{x}`") for x in OTHER_ACCURACY.schema(layout).names}
+    columns = {name: ours.get(name, f"`{name}`") for name in OTHER_ACCURACY.schema(layout).names}
     return job.sql(
         f"""
         SELECT * FROM {{scores}} UNION ALL SELECT DISTINCT {sql.named(columns)} FROM {{scores}}

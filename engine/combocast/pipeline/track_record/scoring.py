@@ -47,7 +47,7 @@ def score_issued(job: Job, runs: list[Run]) -> None:
         for name in attributes
     )
     figures = ["agent_version", "combo", "date", "horizon", "forecast", "model_forecast", *BOUNDS]
-    own = [f"issued.`{x}`" for x in figures] + [f"issued.`{x}` AS `{label(x)}`" for x in keys]
+    own = [f"issued.`{x}`" for x in figures] + [f"issued.`{key}` AS `{label(key)}`" for key in keys]
     paired = job.sql(
         f"""
         SELECT {", ".join(own)}, versions.origin, versions.is_superseded,

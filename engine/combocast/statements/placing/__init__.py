@@ -43,7 +43,7 @@ def _on(row: Statement, event: Event, targets: Sequence[Target], names: Names) -
         return [Placement(row, event, names.ever.as_keys(row.who), [])]
     if not (former := targets[0].former):
         return [Placement(row, event, target.keys, target.leaves) for target in targets]
-    renames = [x for x in names.renames if share_a_leaf(keys_named(x.old), former)]
+    renames = [rename for rename in names.renames if share_a_leaf(keys_named(rename.old), former)]
     about = [(row, quoted(combo_name(former)))]
     if any(rename.is_merged or rename.share < WHOLE for rename in renames):
         refuse(DIVIDED, about)

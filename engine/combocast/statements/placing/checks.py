@@ -30,16 +30,16 @@ def check_events(new: Sequence[Placement], beside: Sequence[Placement], names: N
     layout, together = names.layout, [*beside, *new]
     _refuse_contradictions(together, names)
     _refuse_shut_out(together, layout)
-    seen = {x.event.name for x in together if x.event.first <= layout.end}
+    seen = {placement.event.name for placement in together if placement.event.first <= layout.end}
     refuse(
         "events need a percent or an amount, since no history shows their size",
         (
-            (x.statement, x.event.name)
-            for x in new
-            if x.event.kind in ("one_off", "level_change", "recurring")
-            and not x.event.is_sized
-            and x.event.first > layout.end
-            and not (x.event.kind == "recurring" and x.event.name in seen)
+            (placement.statement, placement.event.name)
+            for placement in new
+            if placement.event.kind in ("one_off", "level_change", "recurring")
+            and not placement.event.is_sized
+            and placement.event.first > layout.end
+            and not (placement.event.kind == "recurring" and placement.event.name in seen)
         ),
     )
     _warn_of_surprises(new, names)
@@ -61,7 +61,7 @@ def _refuse_contradictions(placements: Sequence[Placement], names: Names) -> Non
     for x in placements:
         fact = "launch" if x.event.kind == "launch" else replace(x.event, known_from=0)
         alike[x.keys, fact].append(x)
-    repeated = (x for group in alike.values() if len(group) > 1 for x in group)
+    repeated = (placement for group in alike.values() if len(group) > 1 for placement in group)
     _refuse("say the same thing twice, or launch a series twice", repeated)
     moves = [x for x in placements if x.event.kind == "moved" and x.event.amount is None]
 
@@ -84,8 +84,8 @@ def _refuse_shut_out(placements: Sequence[Placement], layout: Layout) -> None:
         closures = closures_of(layout.measures.of(leaves[0]))
         span = event.first, inf if event.last is None else event.last
         landing = span if event.to is None else (event.to,)
-        idle = [x.leaves for x, closed in closures if covers(closed, *span)]
-        for closure in (x for x, closed in closures if covers(closed, *landing)):
+        idle = [placement.leaves for placement, closed in closures if covers(closed, *span)]
+        for closure in (placement for placement, closed in closures if covers(closed, *landing)):
             shut = set(leaves).intersection(closure.leaves)
             if shut.issuperset(leaves):
                 _refuse(fault, (placement, closure))

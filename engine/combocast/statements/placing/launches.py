@@ -109,4 +109,4 @@ def _sample(siblings: list[Keys], names: Names) -> list[Keys]:
 
 
 def _refuse(fault: str, row: Statement, series: list[Keys]) -> None:
-    refuse(f"events launch a series {fault}", ((row, quoted(combo_name(x))) for x in series))
+    refuse(f"events launch a series {fault}", ((row, quoted(combo_name(leaf))) for leaf in series))

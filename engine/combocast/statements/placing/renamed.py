@@ -100,7 +100,7 @@ def _refuse_impossible(
         shares[rename.sources[0], rename.event.first] += rename.rename.share
     _refuse(
         "pass on more than all of a series; give each one's share under percent",
-        (x for x in renames if shares[x.sources[0], x.event.first] > 2 - WHOLE),
+        (rename for rename in renames if shares[rename.sources[0], rename.event.first] > 2 - WHOLE),
     )
     known = known | {rename.sources[0] for rename in renames}
     absent = [x for x in renames if x.keys not in known and x.event.first <= end]

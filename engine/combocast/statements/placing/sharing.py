@@ -29,7 +29,7 @@ _Part = tuple[Event, tuple[Keys, ...]]  # with the series that are open in it
 def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:
     layout, placed = names.layout, list(settings_followed(names))
     ended = discontinued(names.settings, layout) + [x for x in placed if x.event.last is None]
-    peoples = [x for x in placements if x.statement.row != NO_ROW]
+    peoples = [placement for placement in placements if placement.statement.row != NO_ROW]
     covered = measures_by_row(placements, layout.measures)
     usual, closures_of = _usual_volumes(placements, names), closures_by_measure(placements, layout)
     volumes = {keys: leaf.volume for keys, leaf in names.leaves.items()} | usual
@@ -49,7 +49,7 @@ def placed_on(placements: Sequence[Placement], names: Names) -> list[Placed]:
                 max(len(sharing), 1),
                 sum(volumes.get(leaf, 0) for leaf in sharing),
                 usual,
-                but=tuple(x.keys for x in rivals if x.event.is_like(event)),
+                but=tuple(rival.keys for rival in rivals if rival.event.is_like(event)),
                 spans_measures=len(covered[row]) > 1,
                 is_proposed=bool(row.proposal),
             )
@@ -64,13 +64,13 @@ def _parts(placement: Placement, closures: Sequence[Placed], names: Names) -> It
     closures = [closure for closure in closures if share_a_leaf(closure.keys, placement.keys)]
     parts = [event]
     if event.kind in ("one_off", "recurring") and event.last is not None:
-        ends = (x.event.last + 1 for x in closures if x.event.last is not None)
+        ends = (closure.event.last + 1 for closure in closures if closure.event.last is not None)
         cuts = {*(closure.event.first for closure in closures), *ends}
-        edges = sorted({event.first, event.last + 1, *(x for x in cuts if covers(event, x))})
+        edges = sorted({event.first, event.last + 1, *(cut for cut in cuts if covers(event, cut))})
         parts = [replace(event, first=first, last=stop - 1) for first, stop in pairwise(edges)]
     for part in parts:
         last = inf if part.kind == "level_change" or part.last is None else part.last
-        shut = [x.keys for x in closures if covers(x.event, part.first, last)]
+        shut = [closure.keys for closure in closures if covers(closure.event, part.first, last)]
         yield part, tuple(x for x in leaves if not any(share_a_leaf(labels_of(x), y) for y in shut))
 
 
@@ -97,7 +97,7 @@ def _usual_volumes(placements: Sequence[Placement], names: Names) -> dict[Keys, 
     }
     year = names.layout.end - np.arange(names.layout.frequency.year_lag)
     unusual = defaultdict[Keys, set[int]](set)
-    for one_off in (x for x in placements if x.event.kind == "one_off"):
+    for one_off in (placement for placement in placements if placement.event.kind == "one_off"):
         if periods := year[one_off.event.covers(year)].tolist():
             for keys in sharing.intersection(one_off.leaves):
                 unusual[keys].update(periods)
