@@ -55,18 +55,17 @@ def alternative_rows(
         f"SELECT {at} AS nth, combo, `date`, forecast AS theirs FROM {{{name}}}"
         for at, name in enumerate(frames)
     )
-    return selection.by_place(
+    both = selection.version.sql(
         f"""
-        SELECT place, nth, step, sum(theirs) AS value, sum(ours) AS ours
-        FROM ({others}) AS other JOIN {{days}} USING (`date`)
+        SELECT * FROM ({others}) AS other JOIN {{days}} USING (`date`)
             JOIN (SELECT combo, horizon AS step, forecast AS ours FROM {{forecasts}}) AS own
                 USING (combo, step)
-            JOIN {{members}} USING (combo)
-        GROUP BY place, nth, step ORDER BY place, nth, step
         """,
         days=selection.version.days,
         **frames,
     )
+    sums = selection.sums(both, ["nth", "step"], {"value": "theirs", "ours": "ours"})
+    return selection.by_place("SELECT * FROM {sums} ORDER BY place, nth, step", sums=sums)
 
 
 def changed_components(
@@ -77,27 +76,24 @@ def changed_components(
     if not named:
         return {}
     last = selection.version.timeline.outlook
-    return selection.by_place(
+    changes = selection.version.sql(
         f"""
-        WITH changes AS (
-            SELECT nth, combo, component, step, sum(amount) AS added FROM (
-                SELECT nth, combo, `date`, component, amount
-                FROM {{scenario_components}} JOIN {{named}} USING (scenario)
-                WHERE combo IN (SELECT combo FROM {{forecasts}})
-                UNION ALL SELECT nth, combo, `date`, component, -amount
-                FROM {{forecast_components}} CROSS JOIN {{named}}
-            ) AS sides JOIN {{days}} USING (`date`) WHERE step <= {last}
-            GROUP BY nth, combo, component, step
-            HAVING abs(sum(amount)) > {tuning.DUST} * max(abs(amount))
-        )
-        SELECT place, nth, component, sum(added) AS in_all,
-            sum(CASE WHEN step = {last} THEN added ELSE 0 END) AS at_end
-        FROM changes JOIN {{members}} USING (combo)
-        GROUP BY place, nth, component ORDER BY place, nth, component
+        SELECT nth, combo, component, step, sum(amount) AS added FROM (
+            SELECT nth, combo, `date`, component, amount
+            FROM {{scenario_components}} JOIN {{named}} USING (scenario)
+            WHERE combo IN (SELECT combo FROM {{forecasts}})
+            UNION ALL SELECT nth, combo, `date`, component, -amount
+            FROM {{forecast_components}} CROSS JOIN {{named}}
+        ) AS sides JOIN {{days}} USING (`date`) WHERE step <= {last}
+        GROUP BY nth, combo, component, step
+        HAVING abs(sum(amount)) > {tuning.DUST} * max(abs(amount))
         """,
         named=pa.Table.from_pylist(named),
         days=selection.version.days,
     )
+    amounts = {"in_all": "added", "at_end": f"CASE WHEN step = {last} THEN added ELSE 0 END"}
+    sums = selection.sums(changes, ["nth", "component"], amounts)
+    return selection.by_place("SELECT * FROM {sums} ORDER BY place, nth, component", sums=sums)
 
 
 def compared_with(

@@ -21,28 +21,27 @@ def component_rows(selection: Selection) -> dict[int, list[Row]]:
     if not version.has(FORECAST_COMPONENTS):
         return {}
     stages = " ".join(f"WHEN '{name}' THEN {at}" for at, name in enumerate(_LAST, 2))
+    rows = version.sql(
+        "SELECT * FROM {forecast_components} JOIN {days} USING (`date`)", days=version.days
+    )
     return selection.by_place(
         f"""
-        WITH summed AS (
-            SELECT place, component, step, sum(amount) AS value,
-                CASE component WHEN '{_FIRST}' THEN 0 {stages} ELSE 1 END AS stage
-            FROM {{forecast_components}} JOIN {{members}} USING (combo) JOIN {{days}} USING (`date`)
-            GROUP BY place, component, step
+        WITH sized AS (
+            SELECT *, CASE component WHEN '{_FIRST}' THEN 0 {stages} ELSE 1 END AS stage,
+                sum(abs(value)) OVER (PARTITION BY place, component) AS size,
+                min(component) OVER node <> max(component) OVER node AS has_several
+            FROM {{sums}} WINDOW node AS (PARTITION BY place)
         ), ranked AS (
-            SELECT place, component, count(*) OVER (PARTITION BY place) AS components,
-                row_number() OVER (
-                    PARTITION BY place, stage ORDER BY sum(abs(value)) DESC, component
-                ) AS nth
-            FROM summed GROUP BY place, stage, component
+            SELECT *, dense_rank() OVER (PARTITION BY place, stage ORDER BY size DESC, component)
+                AS nth FROM sized WHERE has_several
         ), named AS (
             SELECT place, stage, least(nth, {_MOST_EFFECTS + 1}) AS nth, step, value,
-                CASE WHEN nth <= {_MOST_EFFECTS} THEN component END AS name
-            FROM summed JOIN ranked USING (place, component) WHERE components > 1
+                CASE WHEN nth <= {_MOST_EFFECTS} THEN component END AS name FROM ranked
         )
         SELECT place, name, step, sum(value) AS value FROM named
         GROUP BY place, stage, nth, name, step ORDER BY place, stage, nth, step
         """,
-        days=version.days,
+        sums=selection.sums(rows, ["component", "step"], {"value": "amount"}),
     )
 
 

@@ -11,16 +11,18 @@ from combocast.report.fiscal import fiscal_figures, fiscal_rows
 from combocast.report.lines import charts_of, shown
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
+from combocast.report.points import Points
 from combocast.report.quantiles import fan_of, quantile_rows
 from combocast.report.reasons import facts_of, reasons_of
 from combocast.report.record import value_added
 from combocast.report.reviews import reasons_for_revising
 from combocast.report.selection import Selection
 from combocast.report.version import ReportedVersion
-from combocast.runtime import Frame
 
 
-def details_of(overview: Overview, points: Frame, selection: Selection) -> Iterator[dict[str, Any]]:
+def details_of(
+    overview: Overview, points: Points, selection: Selection
+) -> Iterator[dict[str, Any]]:
     version, timeline = selection.version, selection.version.timeline
     facts, added = facts_of(selection), value_added(selection)
     fiscal, revised = fiscal_rows(selection), reasons_for_revising(selection)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from combocast.core import tuning
 from combocast.core.arrays import Floats, Ints
+from combocast.report.points import Points
 from combocast.report.selection import Selection
 from combocast.report.version import Row
 from combocast.report.wording import brief
@@ -60,9 +61,11 @@ def shown(amounts: Any, dust: float = 0.0) -> Any:
     return amounts
 
 
-def charts_of(selection: Selection, points: Frame) -> Iterator[Chart]:
+def charts_of(selection: Selection, points: Points) -> Iterator[Chart]:
     steps = selection.version.timeline.steps
+    cells = pd.MultiIndex.from_product([range(len(selection.nodes)), steps])
     found = selection.version.runtime.collect(_extract(selection, points))
+    found = found.set_index(["place", "step"]).reindex(cells)
     grids = {
         name: found[name].to_numpy(float, na_value=np.nan).reshape(-1, len(steps))
         for name in found.columns
@@ -111,25 +114,25 @@ def _decimals(grid: Floats) -> Ints:
     return np.asarray(decimals, np.int64)
 
 
-def _extract(selection: Selection, points: Frame) -> Frame:
+def _extract(selection: Selection, points: Points) -> Frame:
     """Bounds do not add up, so a total of several combos has them only from a hierarchy."""
     bounds = ", ".join(f"coalesce(nodes.{one}, points.{one}) AS {one}" for one in BOUNDS)
-    return selection.version.sql(
+    version = selection.version
+    is_leaf = " AND ".join(f"{key} IS NOT NULL" for key in version.keys)
+    return version.sql(
         f"""
-        SELECT actual, points.forecast, {bounds}, points.forecast - overridden AS model,
-            CASE WHEN is_leaf OR {_covers("tested", "actual")} THEN backtest END AS backtest,
-            CASE WHEN step > 0 THEN year_ago END AS year_ago,
-            CASE WHEN {_covers("revised", "coalesce(points.forecast, actual)")} THEN previous END
+        SELECT place, step, actual, forecast, {bounds}, forecast - overridden AS model,
+            CASE WHEN {is_leaf} OR {_covers("tested", "actual")} THEN backtest END AS backtest,
+            year_ago, CASE WHEN {_covers("revised", "coalesce(forecast, actual)")} THEN previous END
                 AS previous
-        FROM {{points}} AS points JOIN {{chosen}} AS chosen ON points.combo = chosen.combo
+        FROM {{points}} AS points JOIN {{chosen}} AS chosen ON chosen.combo = {version.node_name}
             LEFT JOIN (
                 SELECT combo, horizon, {", ".join(BOUNDS)} FROM {{reconciled_forecasts}}
                 WHERE NOT is_leaf
-            ) AS nodes ON points.combo = nodes.combo AND points.step = nodes.horizon
-        WHERE step >= {selection.version.timeline.steps.start}
-        ORDER BY place, step
+            ) AS nodes ON chosen.combo = nodes.combo AND step = horizon
+        WHERE step >= {version.timeline.steps.start}
         """,
-        points=points,
+        points=points.of_charts(selection.rollup),
         chosen=selection.chosen,
     )
 

@@ -9,6 +9,7 @@ from combocast.evaluation.metrics import share
 from combocast.hierarchy.levels import Level, level_of
 from combocast.inputs.combos import keys_named
 from combocast.planning.totals import GAP
+from combocast.report.points import Points
 from combocast.report.version import ReportedVersion, Row
 from combocast.report.wording import label_of
 from combocast.runtime import Frame
@@ -92,8 +93,9 @@ class Node:
         return self.forecast == 0 and not self.recent
 
 
-def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
+def largest_nodes(points: Points) -> list[Node]:
     """The leading total, the other totals from the top down, and then the combos by size."""
+    version = points.version
     rows = version.rows(
         f"""
         WITH ranked AS (
@@ -108,7 +110,7 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
             WHEN skipped > 0 THEN {MOST_SKIPPED} ELSE {MOST_COMBOS} END
         ORDER BY depth, size DESC, combo
         """,
-        summed=_summed(version, points),
+        summed=_summed(points),
     )
     nodes = [_node(row, tuple(row[key] for key in version.keys)) for row in rows]
     measures = version.layout.measures
@@ -116,16 +118,17 @@ def largest_nodes(version: ReportedVersion, points: Frame) -> list[Node]:
     return [nodes[first], *nodes[:first], *nodes[first + 1 :]]
 
 
-def accuracy_by_name(version: ReportedVersion, points: Frame) -> dict[str, Accuracy]:
+def accuracy_by_name(version: ReportedVersion) -> dict[str, Accuracy]:
     """Of every node that has one, however many."""
     query = f"SELECT * FROM {{summed}} LEFT JOIN (SELECT {_CHOICE} FROM {{best_runs}}) AS choices"
-    rows = version.rows(f"{query} USING (combo)", summed=_summed(version, points))
+    rows = version.rows(f"{query} USING (combo)", summed=_summed(Points(version)))
     return {row["combo"]: accuracy for row in rows if (accuracy := _accuracy(row))}
 
 
 def over_time(version: ReportedVersion, points: Frame, more: str) -> Frame:
     """Each node's size, and its amounts totalled as suits its measure. `more` are aggregates."""
     keys, within = ", ".join(version.keys), f"step <= {version.timeline.outlook}"
+    points = version.kept(points) if version.layout.measures else points
     amounts = {
         "forecast": f"CASE WHEN {within} THEN forecast END",
         **{name: f"CASE WHEN step > 0 THEN nullif({name}, {GAP}) END" for name in _AHEAD},
@@ -151,16 +154,19 @@ def over_time(version: ReportedVersion, points: Frame, more: str) -> Frame:
     return version.sql("SELECT * FROM {summed} WHERE combo IS NOT NULL", summed=summed)
 
 
-def _summed(version: ReportedVersion, points: Frame) -> Frame:
+def _summed(points: Points) -> Frame:
+    version = points.version
     depth = " + ".join(f"CAST({key} IS NOT NULL AS INT)" for key in version.keys)
     more = f"""
         bool_and(is_leaf) AS is_leaf, {depth} AS depth,
-        max(combos) AS combos, max(skipped) AS skipped,
+        max(combos) AS combos, max(left_out) AS skipped,
         sum(abs(actual)) FILTER (WHERE step > -{version.timeline.outlook}) AS recent,
         sum(abs(held_out - tested)) AS error, sum(abs(tested)) AS volume,
         sum(abs(held_out_naive - tested)) AS naive_error
     """
-    return over_time(version, points, more)
+    summed = over_time(version, points.of_figures(), more)
+    # A formula may give amounts to a node that has no combos.
+    return version.sql("SELECT * FROM {summed} WHERE combos > 0", summed=summed)
 
 
 def _node(row: Row, keys: Keys) -> Node:

@@ -17,7 +17,7 @@ from combocast.report.bridges import BridgeFrom, bridges_to
 from combocast.report.nodes import largest_nodes
 from combocast.report.overview import Overview
 from combocast.report.payload import context_of, details_by_name, listing_of
-from combocast.report.points import points_of
+from combocast.report.points import Points
 from combocast.report.record import (
     MOST_SCORED,
     coverage_of,
@@ -48,8 +48,8 @@ def build_report(
     scorecard: str,
 ) -> str:
     """The version need not be complete, but its tables must be written."""
-    points = points_of(version)
-    nodes, bridges = largest_nodes(version, points), bridges_to(version, bridge_from)
+    points = Points(version)
+    nodes, bridges = largest_nodes(points), bridges_to(version, bridge_from)
     pooled = pooled_accuracy(version.leading)
     overview = Overview(version, nodes, pooled, bridges, attention, from_budget)
     listing, charts = listing_of(overview), details_by_name(overview, points)
@@ -65,7 +65,7 @@ def build_report(
         interval_percents=[one.percent for one in INTERVALS],
         views=views,
         budget=overview.against_budget(views.get("fiscal", [])),
-        misses=largest_misses(version.leading, points),
+        misses=largest_misses(version.leading, points.pairs),
         scores=statement_scores(version, version.earlier, MOST_SCORED),
         reviews=largest_reviews(version),
         vanished=vanished_combos(version),

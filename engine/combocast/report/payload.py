@@ -11,9 +11,9 @@ from combocast.report.details import details_of
 from combocast.report.lines import shown
 from combocast.report.nodes import Node
 from combocast.report.overview import Overview
+from combocast.report.points import Points
 from combocast.report.quantiles import shown_quantiles
 from combocast.report.selection import Selection
-from combocast.runtime import Frame
 
 LIST_BYTES = 5_000_000
 DETAIL_BYTES = 8_000_000
@@ -27,7 +27,7 @@ def listing_of(overview: Overview) -> list[str]:
     return list(_within(LIST_BYTES, entries))
 
 
-def details_by_name(overview: Overview, points: Frame) -> dict[str, str]:
+def details_by_name(overview: Overview, points: Points) -> dict[str, str]:
     """By name: the total, the combos that most need attention, then all others by size."""
     by_size = sorted(overview.nodes, key=lambda node: -node.size)
     wanted = {

@@ -87,20 +87,18 @@ def facts_of(selection: Selection) -> dict[str, dict[str, list[Row]]]:
         WITH weighed AS (
             SELECT combo, theme AS name, sum(weight * value) AS weighed,
                 CASE WHEN model IN ({shared}) THEN 'shared' ELSE 'own' END AS whose
-            FROM {{model_summaries}} JOIN {{themes}} USING (name)
+            FROM {{model_summaries}} JOIN {{chosen}} USING (combo) JOIN {{themes}} USING (name)
             WHERE section = 'importance' GROUP BY 1, 2, 4
         ), drivers AS (
             SELECT *, weighed / sum(weighed) OVER (PARTITION BY combo, whose) AS value,
                 row_number() OVER (PARTITION BY combo, whose ORDER BY weighed DESC, name) AS nth
             FROM weighed WHERE weighed > 0
-        ), facts AS (
-            SELECT combo, whose AS section, name, value, CAST(NULL AS STRING) AS text
-            FROM drivers WHERE nth <= {_MOST_DRIVERS}
-            UNION ALL
-            SELECT combo, section, name, value, text FROM {{eda}}
-            WHERE name IN ('date', 'zero_share') OR section = 'seasonality'
         )
-        SELECT * FROM facts WHERE combo IN (SELECT combo FROM {{chosen}})
+        SELECT combo, whose AS section, name, value, CAST(NULL AS STRING) AS text
+        FROM drivers WHERE nth <= {_MOST_DRIVERS}
+        UNION ALL
+        SELECT combo, section, name, value, text FROM {{eda}} JOIN {{chosen}} USING (combo)
+        WHERE name IN ('date', 'zero_share') OR section = 'seasonality'
         ORDER BY value DESC, name, text
         """,
         themes=_themes(version),

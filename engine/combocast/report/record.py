@@ -42,16 +42,15 @@ def value_added(selection: Selection) -> dict[int, dict[str, list[float]]]:
     """By node and hand: how many values it touched, and their error without it and with it."""
     if not selection.version.earlier:
         return {}
-    sums = ", ".join(
-        f"{total} FILTER (WHERE {touched}) AS {hand}_{at}"
+    amounts = {
+        f"{hand}_{at}": f"CASE WHEN {touched} THEN {amount} END"
         for hand, (touched, *errors) in _HANDS.items()
-        for at, total in enumerate(["count(*)", *(f"sum({error})" for error in errors)])
-    )
-    scored = _scored(selection.version, selection.version.earlier)
-    query = f"SELECT place, {sums} FROM {{scored}} JOIN {{members}} USING (combo) GROUP BY place"
+        for at, amount in enumerate(["1e0", *errors])
+    }
+    sums = selection.sums(_scored(selection.version, selection.version.earlier), [], amounts)
     return {
         place: {x: [row[f"{x}_{at}"] for at in range(3)] for x in _HANDS if row[f"{x}_0"]}
-        for place, [row] in selection.by_place(query, scored=scored).items()
+        for place, [row] in selection.by_place("SELECT * FROM {sums}", sums=sums).items()
     }
 
 
@@ -90,18 +89,18 @@ def vanished_combos(version: ReportedVersion) -> list[Row]:
     )
 
 
-def largest_misses(version: ReportedVersion, points: Frame) -> list[Row]:
+def largest_misses(version: ReportedVersion, pairs: Frame) -> list[Row]:
     """The single values that the compared version got most wrong."""
     if not version.comparable:
         return []
     return version.rows(
         f"""
-        SELECT combo, step, actual, previous AS forecast FROM {{points}}
+        SELECT combo, step, actual, previous AS forecast FROM {{pairs}}
         WHERE step <= 0 AND abs(actual - previous) > {tuning.DUST} * abs(actual)
             AND combo IN (SELECT combo FROM {{best_runs}})
         ORDER BY abs(actual - previous) DESC, combo, step LIMIT {_MOST_MISSES}
         """,
-        points=points,
+        pairs=pairs,
     )
 
 

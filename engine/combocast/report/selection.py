@@ -1,13 +1,14 @@
 """The combos and totals that have room for details, and the way to sum a table up to them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pyarrow as pa
 
 from combocast.report.nodes import Node
+from combocast.report.rollup import Rollup
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
 
@@ -24,18 +25,22 @@ class Selection:
         return self.version.runtime.frame(pa.table({"combo": names, "place": range(len(names))}))
 
     @cached_property
-    def members(self) -> Frame:
-        """A `place` and a `combo` for each of the input's combos under each node."""
-        version = self.version
-        leaves = version.sql(f"SELECT combo AS _leaf, {version.renamed_keys} FROM {{best_runs}}")
-        nodes = version.under(version.levels, leaves, ["_leaf"])
-        query = "SELECT place, _leaf AS combo FROM {nodes} JOIN {chosen} ON combo = "
-        return version.sql(query + version.node_name, nodes=nodes, chosen=self.chosen)
+    def rollup(self) -> Rollup:
+        shown = {node.level for node in self.nodes}
+        levels = [level for level in self.version.levels[:-1] if level in shown]
+        return Rollup(self.version, levels, self.chosen)
+
+    def sums(self, rows: Frame, by: Sequence[str], amounts: Mapping[str, str]) -> Frame:
+        """From rows by combo: `place`, `by`, and the sum of each expression in `amounts`."""
+        query = f"""
+            SELECT {", ".join(["place", *by, *amounts])}
+            FROM {{sums}} JOIN {{chosen}} ON combo = {self.version.node_name}
+        """
+        return self.version.sql(query, sums=self.rollup.sums(rows, by, amounts), chosen=self.chosen)
 
     def by_place(self, query: str, **frames: Frame | pa.Table) -> dict[int, list[Row]]:
-        """The query selects `place`, which it gets by joining `{chosen}` or `{members}`."""
-        joined = (name for name in ("chosen", "members") if f"{{{name}}}" in query)
+        """The query selects `place`, which it gets from `sums` or by joining `{chosen}`."""
         found = defaultdict(list)
-        for row in self.version.rows(query, **frames, **{x: getattr(self, x) for x in joined}):
+        for row in self.version.rows(query, **frames, chosen=self.chosen):
             found[row["place"]].append(row)
         return found

@@ -36,7 +36,7 @@ class Timeline:
 
     @property
     def first_compared(self) -> int:
-        """Early enough for both the charts and the fiscal year to date."""
+        """Early enough for both the charts and a forecast that was made a year ago."""
         return min(self.steps.start, -self.frequency.year_lag - 1)
 
     def step_of(self, day: str) -> int:

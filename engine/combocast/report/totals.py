@@ -21,7 +21,7 @@ def totals_of(version: ReportedVersion) -> Frame:
     Such a total has a budget if each of its combos that comes to anything has, and an interval
     if it has just one combo. A year's `fiscal_quarter` is 0.
     """
-    levels = version.levels[:-1] or version.levels
+    levels = [level for level in version.levels[:-1] if level not in version.stored_levels]
     span, unsummed = ", ".join(_SPAN), ", ".join(_UNSUMMED)
     stored = version.sql(
         f"""
@@ -30,6 +30,9 @@ def totals_of(version: ReportedVersion) -> Frame:
         FROM {{forecast_totals}} WHERE period <> 'month'
         """
     )
+    query = f"SELECT combo, {span}, {', '.join(_SUMMED)}, {unsummed} FROM {{stored}}"
+    if not levels:
+        return version.sql(query, stored=stored)
     # A combo with no forecast has no total of its own, but its actuals count in those above it.
     leaves = version.sql(
         f"""
@@ -42,7 +45,9 @@ def totals_of(version: ReportedVersion) -> Frame:
         given=version.totaller.with_kinds(stored),
         gaps=_gaps(version),
     )
-    groups = (", ".join([span, *(version.keys[at] for at in level)]) for level in version.levels)
+    # Each key must be in some set. The combos' own finds no match.
+    sets = [*levels, version.levels[-1]]
+    groups = (", ".join([span, *(version.keys[at] for at in level)]) for level in sets)
     lone = (f"CASE WHEN count(*) = 1 THEN min({name}) END AS {name}" for name in _UNSUMMED)
     return version.sql(
         f"""
@@ -52,11 +57,10 @@ def totals_of(version: ReportedVersion) -> Frame:
                 count(CASE WHEN budget_amount IS NULL AND total <> 0 THEN 1 END) = 0 AS has_budget
             FROM {{leaves}} GROUP BY GROUPING SETS ({", ".join(f"({one})" for one in groups)})
         ), named AS (SELECT {version.node_name} AS combo, * FROM {{sums}})
-        SELECT combo, {span}, {", ".join(_SUMMED)}, {unsummed} FROM {{stored}}
+        {query}
         UNION ALL SELECT combo, {span}, actual, forecast, CASE WHEN has_total THEN total END,
             last_year, CASE WHEN has_budget THEN budget_amount END, {unsummed}
         FROM named JOIN parts USING (combo, {span})
-        WHERE combo NOT IN (SELECT combo FROM {{stored}})
         """,
         stored=stored,
         leaves=leaves,

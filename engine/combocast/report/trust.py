@@ -40,9 +40,7 @@ def pooled_accuracy(version: ReportedVersion) -> PooledAccuracy | None:
                 {errors.volume()} FILTER (WHERE is_best) AS volume,
                 {errors.volume()} FILTER (WHERE NOT is_best) AS naive_volume
             FROM {{backtests}}
-            WHERE (is_best OR candidate = '{BENCHMARK.name}')
-                AND combo IN (SELECT combo FROM {{best_runs}})
-            GROUP BY combo, is_holdout
+            WHERE is_best OR candidate = '{BENCHMARK.name}' GROUP BY combo, is_holdout
         )
         SELECT is_holdout, count(*) AS combos, CAST(min(first_date) AS STRING) AS first_date,
             CAST(max(last_date) AS STRING) AS last_date,
@@ -51,7 +49,8 @@ def pooled_accuracy(version: ReportedVersion) -> PooledAccuracy | None:
             sum(missed) / nullif(sum(volume), 0) AS error,
             sum(naive_missed) / nullif(sum(naive_volume), 0) AS naive_error,
             sum(excess) / nullif(sum(volume), 0) AS bias
-        FROM scored GROUP BY is_holdout HAVING sum(volume) > 0 ORDER BY is_holdout DESC
+        FROM scored JOIN (SELECT combo FROM {{best_runs}}) AS leaves USING (combo)
+        GROUP BY is_holdout HAVING sum(volume) > 0 ORDER BY is_holdout DESC
         """
     )
     return PooledAccuracy(**rows[0]) if rows else None

@@ -22,6 +22,7 @@ Row = dict[str, Any]
 
 MOST_LABELLED = 4
 _MOST_GROUPS = 500
+_MOST_KEPT = 500_000  # rows, which take about 100 MB
 
 
 @dataclass(frozen=True)
@@ -95,24 +96,45 @@ class ReportedVersion(Version):
         return self.previous if self.previous and self.run.has_same_subject(self.previous) else None
 
     @cached_property
+    def first_new(self) -> int:
+        """The first step that the comparable version forecast, or else the first ahead."""
+        known = self.comparable.read_layout().end - self.layout.end if self.comparable else 0
+        return max(min(known, 0) + 1, self.timeline.first_compared)
+
+    @cached_property
     def levels(self) -> list[Level]:
         """From the total to the combos: the hierarchy's, or those in which keys group them."""
         if self.given_levels:
             return list(self.given_levels)
-        between = (self._hierarchy_levels() or self._key_levels()) if len(self.keys) > 1 else []
+        hierarchy = [level for level in self.stored_levels if level]
+        between = (hierarchy or self._key_levels()) if len(self.keys) > 1 else []
         return self.layout.in_order([(), *between, tuple(range(len(self.keys)))])
+
+    @cached_property
+    def stored_levels(self) -> list[Level]:
+        """Those of the totals that its job worked out."""
+        kept = ", ".join(f"min(`{key}`) AS `{key}`" for key in self.layout.stored_labels)
+        query = f"SELECT {kept} FROM {{forecast_totals}} WHERE NOT is_leaf GROUP BY level"
+        return [level_of(tuple(keys.values())) for keys in self.rows(query)]
 
     @cached_property
     def totaller(self) -> Totaller:
         return Totaller(self.runtime, self.layout.measures, self.keys)
 
-    def under(self, levels: Sequence[Level], leaves: Frame, columns: Sequence[str]) -> Frame:
-        """Each row of `leaves` once for each level, with the `keys` of its node there."""
-        keys = list(enumerate(self.keys))
-        keeps = pa.table({f"_keeps{at}": [at in level for level in levels] for at, _ in keys})
-        kept = (f"CASE WHEN _keeps{at} THEN {key} END AS {key}" for at, key in keys)
-        query = f"SELECT {', '.join([*kept, *columns])} FROM {{leaves}} CROSS JOIN {{levels}}"
-        return self.sql(query, leaves=leaves, levels=keeps)
+    @cached_property
+    def leaves(self) -> Frame:
+        """Each `combo`, its `keys`, and whether it was `skipped` and so has no forecast."""
+        query = f"""
+            SELECT combo, {self.renamed_keys}, _issued IS NULL AS skipped FROM {{best_runs}}
+            LEFT JOIN (SELECT DISTINCT combo, 1 AS _issued FROM {{forecasts}}) AS forecast
+                USING (combo)
+        """
+        return self.runtime.cached(self.sql(query))
+
+    def kept(self, points: Frame) -> Frame:
+        """Rows by node and step that many parts of a query use, worked out once if they are few."""
+        is_few = self.run.combos * len(self.timeline.steps) <= _MOST_KEPT
+        return self.runtime.cached(points) if is_few else points
 
     def forecasts_of(self, run: Run) -> Frame:
         """Another version's, under this one's names."""
@@ -127,11 +149,6 @@ class ReportedVersion(Version):
         """A bounded result, with None for null."""
         found = self.query(query, **frames)
         return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())
-
-    def _hierarchy_levels(self) -> list[Level]:
-        kept = ", ".join(f"min(`{key}`) AS `{key}`" for key in self.layout.stored_labels)
-        query = f"SELECT {kept} FROM {{reconciled_forecasts}} WHERE NOT is_leaf GROUP BY level"
-        return [level for keys in self.rows(query) if (level := level_of(tuple(keys.values())))]
 
     def _key_levels(self) -> list[Level]:
         """Each label, and the first keys together. Of two that group alike, the fuller is kept."""

@@ -18,7 +18,6 @@ from combocast.planning.fiscal import Span, dated_spans, fiscal_spans
 from combocast.planning.outline import Line, by_each_key, one_path, outline
 from combocast.project.runs import Run, earlier_runs, last_close
 from combocast.report.nodes import accuracy_by_name
-from combocast.report.points import points_of
 from combocast.report.totals import total_then, totals_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -135,7 +134,7 @@ class Figures:
 
     def on_the_holdout(self) -> pd.DataFrame:
         """By line: `error`, `naive_error` and, for a series, its `model`."""
-        accuracy = accuracy_by_name(self.reported, points_of(self.reported))
+        accuracy = accuracy_by_name(self.reported)
         models = self.job.query("SELECT combo, best_model AS model FROM {best_runs}")
         tested = {name: vars(found) for name, found in accuracy.items() if found.is_holdout}
         columns = ["error", "naive_error"]
