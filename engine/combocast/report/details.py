@@ -47,7 +47,7 @@ def details_of(
             "lines": chart.lines,
             "decimals": chart.decimals,
             "fan": fan_of(quantiles.get(place, []), chart),
-            "review": revised.get(node.name),
+            "review": revised.get(place),
             **shown(amounts, chart.dust),
             **reasons_of(node, facts[node.name], chart, timeline),
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from combocast.core import tuning
 from combocast.core.series import Keys
@@ -75,7 +76,7 @@ class Node:
     accuracy: Accuracy | None
     choice: Row  # with the columns of best_runs, all None for a total that is only a sum
 
-    @property
+    @cached_property
     def level(self) -> Level:
         return level_of(self.keys)
 

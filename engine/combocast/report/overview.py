@@ -136,7 +136,9 @@ class Overview:
 
     def _leading(self, nodes: Sequence[Node]) -> list[Node]:
         measures = self.version.layout.measures
-        return [node for node in nodes if measures.of(node.keys) == measures.lead]
+        if measures.key is None:
+            return list(nodes)
+        return [node for node in nodes if node.keys[measures.key] == measures.lead.name]
 
     def _movers(self, parts: list[Node], of: Callable[[Node], Comparison | None]) -> list[Mover]:
         is_a_sum = self.version.layout.measures.lead.kind != "rate"

@@ -2,16 +2,8 @@
 
 import json
 from base64 import b64encode
-from functools import cache
 from hashlib import sha256
-from importlib.resources import files
-from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-
-from combocast.inputs.combos import keys_named
-from combocast.inputs.wording import counted
-from combocast.report import wording
 from combocast.report.attention import Attention
 from combocast.report.bridges import BridgeFrom, bridges_to
 from combocast.report.nodes import largest_nodes
@@ -26,6 +18,7 @@ from combocast.report.record import (
     vanished_combos,
 )
 from combocast.report.reviews import largest_reviews
+from combocast.report.templating import joined, rendered
 from combocast.report.trust import is_same_test, pooled_accuracy, reconciliation_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
@@ -56,8 +49,9 @@ def build_report(
     listed = overview.nodes[: len(listing)]
     views = json.loads(charts.get(overview.total.name, "{}"))
     reconciliation = reconciliation_of(version)
-    script = _joined(_SCRIPTS, "js")
-    return _template().render(
+    script = joined(_SCRIPTS, "js")
+    return rendered(
+        "page.html",
         project_name=project_name,
         version=version,
         overview=overview,
@@ -78,35 +72,7 @@ def build_report(
         listing=listing,
         details=[charts.get(node.name, "") for node in listed],
         charted=[node for node in listed if node.name in charts],
-        style=_joined(_STYLES, "css"),
+        style=joined(_STYLES, "css"),
         script=script,
         script_digest=b64encode(sha256(script.encode()).digest()).decode(),
     )
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("combocast.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters.update(
-        amount=wording.amount,
-        signed_amount=wording.signed_amount,
-        percent=wording.percent,
-        signed_percent=wording.signed_percent,
-        component=wording.component,
-        relative=wording.relative,
-        shortened=wording.shortened,
-        label=lambda name: wording.label_of(keys_named(name)),
-        counted=counted,
-        thousands="{:,}".format,
-        link=lambda name: f"#combo={quote(name, safe='')}",
-    )
-    return environment.get_template("page.html")
-
-
-def _joined(names: tuple[str, ...], kind: str) -> str:
-    folder = files("combocast.report") / "static"
-    return "\n".join((folder / f"{name}.{kind}").read_text("utf-8") for name in names)

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from combocast.core import tuning
 from combocast.project.runs import Run
 from combocast.project.version import Version, column_list
 from combocast.report.selection import Selection
-from combocast.report.version import ReportedVersion, Row
+from combocast.report.version import ReportedVersion, Row, as_rows
 from combocast.runtime import Frame
+from combocast.scorecard.records import in_force
 from combocast.tables.accuracy import FORECAST_ACCURACY, STATEMENT_ACCURACY
 from combocast.tables.intervals import INTERVALS
-from combocast.tables.table import Table
 
 MOST_SCORED = 20
 _MOST_VANISHED = 8
@@ -34,20 +32,23 @@ def coverage_of(version: ReportedVersion) -> Row | None:
     flags = [one.within for one in INTERVALS]
     shares = ", ".join(f"avg(CAST({flag} AS INT)) AS {flag}" for flag in flags)
     query = f"SELECT count({flags[0]}) AS points, {shares} FROM {{scored}}"
-    [coverage] = version.rows(query, scored=_scored(version, version.earlier))
+    [coverage] = version.rows(query, scored=in_force(version, version.read_all(FORECAST_ACCURACY)))
     return coverage if coverage["points"] else None
 
 
 def value_added(selection: Selection) -> dict[int, dict[str, list[float]]]:
     """By node and hand: how many values it touched, and their error without it and with it."""
-    if not selection.version.earlier:
+    version = selection.version
+    if not version.earlier:
         return {}
     amounts = {
         f"{hand}_{at}": f"CASE WHEN {touched} THEN {amount} END"
         for hand, (touched, *errors) in _HANDS.items()
         for at, amount in enumerate(["1e0", *errors])
     }
-    sums = selection.sums(_scored(selection.version, selection.version.earlier), [], amounts)
+    scored = in_force(version, version.read_all(FORECAST_ACCURACY))
+    query = f"SELECT {column_list(FORECAST_ACCURACY.columns)} FROM {{scored}}"  # without the keys
+    sums = selection.sums(version.sql(query, scored=scored), [], amounts)
     return {
         place: {x: [row[f"{x}_{at}"] for at in range(3)] for x in _HANDS if row[f"{x}_0"]}
         for place, [row] in selection.by_place("SELECT * FROM {sums}", sums=sums).items()
@@ -69,9 +70,9 @@ def statement_scores(version: Version, earlier: Sequence[Run], most: int) -> lis
             ) AS pooled ORDER BY abs(gain) DESC, statement, measure LIMIT {most}
         ) AS largest ORDER BY gain, statement, measure
         """,
-        scored=_scored(version, earlier, STATEMENT_ACCURACY),
+        scored=in_force(version, version.read_all(STATEMENT_ACCURACY)),
     )
-    return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())
+    return as_rows(found)
 
 
 def vanished_combos(version: ReportedVersion) -> list[Row]:
@@ -101,16 +102,4 @@ def largest_misses(version: ReportedVersion, pairs: Frame) -> list[Row]:
         ORDER BY abs(actual - previous) DESC, combo, step LIMIT {_MOST_MISSES}
         """,
         pairs=pairs,
-    )
-
-
-def _scored(version: Version, earlier: Sequence[Run], table: Table = FORECAST_ACCURACY) -> Frame:
-    issued = ", ".join(str(run.agent_version) for run in earlier)
-    return version.sql(
-        f"""
-        SELECT {column_list(table.columns)} FROM {{stored}}
-        WHERE NOT is_superseded AND agent_version IN ({issued})
-            AND `date` < {version.start_of(version.layout.end + 1)}
-        """,
-        stored=version.read_all(table),
     )

@@ -22,12 +22,9 @@ def largest_reviews(version: ReportedVersion) -> list[Row]:
     )
 
 
-def reasons_for_revising(selection: Selection) -> dict[str, str]:
-    """By combo."""
+def reasons_for_revising(selection: Selection) -> dict[int, str]:
+    """By node."""
     if not selection.version.has(REVIEWS):
         return {}
-    query = """
-        SELECT combo, remark FROM {reviews}
-        WHERE weight > 0 AND combo IN (SELECT combo FROM {chosen})
-    """
-    return {x["combo"]: x["remark"] for x in selection.version.rows(query, chosen=selection.chosen)}
+    query = "SELECT place, remark FROM {reviews} JOIN {chosen} USING (combo) WHERE weight > 0"
+    return {place: rows[-1]["remark"] for place, rows in selection.by_place(query).items()}

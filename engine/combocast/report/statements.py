@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from statistics import fmean
-from typing import Any, Literal
+from typing import Literal
 
 from combocast.core.series import Keys
 from combocast.inputs.combos import keys_named
 from combocast.project.version import Version
 from combocast.report.timeline import Timeline
-from combocast.report.version import ReportedVersion, Row
+from combocast.report.version import ReportedVersion, Row, as_rows
 from combocast.report.wording import (
     amount,
     component,
@@ -98,7 +98,7 @@ def statements_of(version: ReportedVersion) -> Statements:
     )
 
 
-def overrides_by_statement(version: Version, rows: Frame) -> list[dict[Any, Any]]:
+def overrides_by_statement(version: Version, rows: Frame) -> list[Row]:
     """Of rows of the table `overrides`, largest first. `added` is None where it has no sum."""
     stated = "override, combo, `value`, `percent`, adjustment, period, reason, status"
     found = version.query(
@@ -110,9 +110,7 @@ def overrides_by_statement(version: Version, rows: Frame) -> list[dict[Any, Any]
         """,
         given=rows,
     )
-    records: list[dict[Any, Any]] = (
-        found.astype(object).where(found.notna(), None).to_dict("records")
-    )
+    records = as_rows(found)
     for row in records:
         kind = version.layout.measures.of(keys := keys_named(row["combo"])).kind
         if (kind != "flow" and row["periods"] > 1) or (kind == "rate" and None in keys):

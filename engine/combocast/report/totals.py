@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from combocast.planning.fiscal import fiscal_spans
 from combocast.planning.totals import GAP
+from combocast.report.rollup import Rollup
 from combocast.report.timeline import Timeline
 from combocast.report.version import ReportedVersion, Row
 from combocast.runtime import Frame
@@ -36,7 +37,7 @@ def totals_of(version: ReportedVersion) -> Frame:
     # A combo with no forecast has no total of its own, but its actuals count in those above it.
     leaves = version.sql(
         f"""
-        SELECT {", ".join(version.keys)}, {span}, {unsummed}, forecast, budget_amount,
+        SELECT combo, {", ".join(version.keys)}, {span}, {unsummed}, forecast, budget_amount,
             total AS own_total, coalesce(actual, _now) AS actual,
             coalesce(last_year, _before) AS last_year,
             coalesce(total, _now, CASE WHEN _kind <> 'balance' THEN actual END) AS total
@@ -45,26 +46,27 @@ def totals_of(version: ReportedVersion) -> Frame:
         given=version.totaller.with_kinds(stored),
         gaps=_gaps(version),
     )
-    # Each key must be in some set. The combos' own finds no match.
-    sets = [*levels, version.levels[-1]]
-    groups = (", ".join([span, *(version.keys[at] for at in level)]) for level in sets)
-    lone = (f"CASE WHEN count(*) = 1 THEN min({name}) END AS {name}" for name in _UNSUMMED)
+    counts = {
+        "combos": "1",
+        "with_total": "CAST(own_total IS NOT NULL AS INT)",
+        "unbudgeted": "CASE WHEN budget_amount IS NULL AND total <> 0 THEN 1 ELSE 0 END",
+    }
+    facts = f"SELECT combo, {span}, {unsummed}, own_total, total, budget_amount FROM {{leaves}}"
     return version.sql(
         f"""
-        WITH parts AS (
-            SELECT {version.node_name} AS combo, {span}, {", ".join(lone)},
-                count(own_total) > 0 AS has_total,
-                count(CASE WHEN budget_amount IS NULL AND total <> 0 THEN 1 END) = 0 AS has_budget
-            FROM {{leaves}} GROUP BY GROUPING SETS ({", ".join(f"({one})" for one in groups)})
-        ), named AS (SELECT {version.node_name} AS combo, * FROM {{sums}})
-        {query}
-        UNION ALL SELECT combo, {span}, actual, forecast, CASE WHEN has_total THEN total END,
-            last_year, CASE WHEN has_budget THEN budget_amount END, {unsummed}
+        WITH named AS (SELECT {version.node_name} AS combo, * FROM {{sums}}
+        ), parts AS (SELECT {version.node_name} AS combo, * FROM {{counts}})
+        {query} UNION ALL
+        SELECT combo, {span}, actual, forecast, CASE WHEN with_total > 0 THEN total END,
+            last_year, CASE WHEN unbudgeted = 0 THEN budget_amount END,
+            {", ".join(f"CASE WHEN combos = 1 THEN {name} END" for name in _UNSUMMED)}
         FROM named JOIN parts USING (combo, {span})
         """,
         stored=stored,
-        leaves=leaves,
         sums=version.totaller.totals(leaves, _SUMMED, levels, _SPAN),
+        counts=Rollup(version, levels).sums(
+            version.sql(facts, leaves=leaves), _SPAN, counts | {name: name for name in _UNSUMMED}
+        ),
     )
 
 

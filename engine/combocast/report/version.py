@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from combocast.hierarchy.levels import Level, level_of
@@ -23,6 +24,11 @@ Row = dict[str, Any]
 MOST_LABELLED = 4
 _MOST_GROUPS = 500
 _MOST_KEPT = 500_000  # rows, which take about 100 MB
+
+
+def as_rows(found: pd.DataFrame) -> list[Row]:
+    """With None for null."""
+    return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())
 
 
 @dataclass(frozen=True)
@@ -146,9 +152,8 @@ class ReportedVersion(Version):
         return self.runtime.exists(table.name)
 
     def rows(self, query: str, **frames: Frame | pa.Table) -> list[Row]:
-        """A bounded result, with None for null."""
-        found = self.query(query, **frames)
-        return list(pa.Table.from_pandas(found, preserve_index=False).to_pylist())
+        """A bounded result."""
+        return as_rows(self.query(query, **frames))
 
     def _key_levels(self) -> list[Level]:
         """Each label, and the first keys together. Of two that group alike, the fuller is kept."""

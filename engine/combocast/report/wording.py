@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from math import floor, log10
+from math import floor, isnan, log10
 from typing import Any
 
 from combocast.core.series import Keys
@@ -36,7 +36,7 @@ def signed_amount(value: float) -> str:
 
 
 def percent(fraction: float | None) -> str:
-    if fraction is None:
+    if fraction is None or isnan(fraction):
         return NOTHING
     text = f"{fraction:,.0%}" if abs(fraction) >= 0.9995 else f"{fraction:.1%}"
     return text.replace("-", _MINUS)

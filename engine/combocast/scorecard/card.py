@@ -69,6 +69,12 @@ class Cut:
     left_off: int = 0  # smaller groups
     is_label: bool = False
 
+    @property
+    def widest_difference(self) -> float:
+        """So that all of them can be drawn on one scale."""
+        bounded = (score.difference for score in self.scores if score.difference.is_bounded)
+        return max((abs(gap.value) + gap.margin for gap in bounded), default=0) or 1
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -16,18 +16,18 @@ from combocast.pipeline.totals.hierarchy import Structure, find_structure
 from combocast.pipeline.totals.measures import totalled
 from combocast.planning.fiscal import Span, dated_spans, fiscal_spans
 from combocast.planning.outline import Line, by_each_key, one_path, outline
-from combocast.project.runs import Run, earlier_runs, last_close
+from combocast.project.runs import Run, last_close
 from combocast.report.nodes import accuracy_by_name
 from combocast.report.totals import total_then, totals_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
+from combocast.scorecard.records import in_force
 from combocast.statements.gaps import actuals_to_total
 from combocast.statements.history import distinct_dates
 from combocast.tables import errors
 from combocast.tables.accuracy import FORECAST_ACCURACY
 from combocast.tables.comparing import BRIDGE
 from combocast.tables.results import INPUT_DATA
-from combocast.tables.table import WHOLE
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Figures:
 
     @cached_property
     def lines(self) -> list[Line]:
-        leaves = self.job.query(f"SELECT DISTINCT {self.structure.keys} FROM {{input_data}}")
+        leaves = self.job.runtime.collect(self._leaves).drop(columns="combo")
         labels = list(map(tuple, leaves.to_numpy(object)))
         return list(outline(labels, self.structure.levels, self.job.layout.named_by))
 
@@ -71,8 +71,7 @@ class Figures:
 
     def prices(self, before: str) -> pd.DataFrame:
         """`totals`, with the price, volume and mix of the change from one of its columns."""
-        leaves = self.job.sql(f"SELECT DISTINCT combo, {self.structure.keys} FROM {{input_data}}")
-        priced = with_prices(self.structure, leaves, self._totals, before, "total")
+        priced = with_prices(self.structure, self._leaves, self._totals, before, "total")
         return self.job.runtime.collect(priced)
 
     @cached_property
@@ -146,19 +145,14 @@ class Figures:
     def as_issued(self) -> pd.DataFrame:
         """By combo: the errors of the earlier versions, on the actuals that this one has."""
         job, keys = self.job, self.structure.keys
-        earlier = {run.hist_end_date: run for run in earlier_runs(job.runtime, job.run)}
         rows = job.sql(
             f"""
             SELECT {keys}, agent_version, `date`, actual, forecast
             FROM (SELECT agent_version, combo, `date`, actual, forecast FROM {{scored}}) AS scored
-            JOIN {{versions}} USING (agent_version)
-            JOIN (SELECT DISTINCT combo, {keys} FROM {{input_data}}) AS leaves USING (combo)
-            WHERE `date` < {job.start_of(job.layout.end + 1)} AND actual IS NOT NULL
+            JOIN {{leaves}} USING (combo) WHERE actual IS NOT NULL
             """,
-            scored=job.read_all(FORECAST_ACCURACY),
-            versions=pa.table(
-                {"agent_version": pa.array([one.agent_version for one in earlier.values()], WHOLE)}
-            ),
+            scored=in_force(job, job.read_all(FORECAST_ACCURACY)),
+            leaves=self._leaves,
         )
         query = f"""
             SELECT combo, {errors.wmape()} AS wmape, {errors.bias()} AS bias
@@ -166,6 +160,10 @@ class Figures:
         """
         nodes = totalled(self.structure, rows, ["actual", "forecast"], by=["agent_version"])
         return job.query(query, nodes=nodes).set_index("combo")
+
+    @cached_property
+    def _leaves(self) -> Frame:
+        return self.job.sql(f"SELECT DISTINCT combo, {self.structure.keys} FROM {{input_data}}")
 
     @cached_property
     def _actuals(self) -> Frame:

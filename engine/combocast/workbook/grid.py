@@ -104,18 +104,8 @@ class Grid:
         page.put(FIRST_ROW, 0, self.corner, HEADING)
         for at, column in enumerate(columns, 1):
             page.put(FIRST_ROW, at, column.heading, HEADING | _alignment(column))
-        page.set_lines(
-            FIRST_ROW,
-            max(
-                [
-                    2,
-                    *(
-                        _lines_of(one.heading, width)
-                        for one, width in zip(columns, widths, strict=True)
-                    ),
-                ]
-            ),
-        )
+        headings = [column.heading for column in columns]
+        page.set_lines(FIRST_ROW, max([2, *map(_lines_of, headings, widths)]))
         page.keep_in_view(FIRST_ROW + 1, 1)
 
     def _write_lines(self, page: Page, first: int, columns: Sequence[Column]) -> None:

@@ -28,10 +28,8 @@ _LINE = sum(width for width, _ in list(_COLUMNS.values())[1:])
 def write_scorecards(book: Book, cards: Sequence[Scorecard]) -> None:
     if not cards:
         return
-    page, rows = (
-        Page(book, "Scorecard", "Who forecast better", f"{book.subject}."),
-        count(FIRST_ROW),
-    )
+    page = Page(book, "Scorecard", "Who forecast better", f"{book.subject}.")
+    rows = count(FIRST_ROW)
     page.set_widths([width for width, _ in _COLUMNS.values()])
 
     def say(label: str, text: str) -> None:
@@ -64,12 +62,5 @@ def _lines(card: Scorecard) -> Iterator[list[object]]:
                 gap = score.difference
                 ends = (gap.low, gap.high) if gap.is_bounded else (None, None)
                 place = [name_of(comparison.source), by, score.label or "Overall", cut.measure]
-                yield [
-                    *place,
-                    score.points,
-                    score.ours,
-                    score.theirs,
-                    gap.value,
-                    *ends,
-                    verdict(gap),
-                ]
+                errors = [score.ours, score.theirs, gap.value, *ends]
+                yield [*place, score.points, *errors, verdict(gap)]

@@ -12,6 +12,7 @@ from combocast.inputs.combos import combo_name
 from combocast.pipeline.job import Job
 from combocast.pipeline.totals.solving import findings_of
 from combocast.report.statements import overrides_by_statement
+from combocast.report.version import as_rows
 from combocast.report.wording import typed
 from combocast.settings import Settings
 from combocast.statements import overrides
@@ -145,7 +146,7 @@ def _events(job: Job) -> Iterator[list[object]]:
     # Nor has it any where it reaches several measures, or one that does not add up.
     is_shared = events["name"].duplicated(keep=False) | bool(job.layout.measures)
     events["_added"] = events["_added"].mask(is_shared)
-    for one in events.astype(object).where(events.notna(), None).to_dict("records"):
+    for one in as_rows(events):
         sign = "" if one["kind"] in ("moved", "renamed", "launch") else "+"
         size = [
             None if one["percent"] is None else f"{one['percent']:{sign}g}%",
@@ -155,15 +156,8 @@ def _events(job: Job) -> Iterator[list[object]]:
         ]
         kind = one["kind"].replace("_", " ") + ", from the notes" * bool(one["proposal"])
         start, end, sized = one["start_date"], one["end_date"], " ".join(filter(None, size))
-        yield [
-            one["combo"],
-            kind,
-            start,
-            None if end == start else end,
-            sized,
-            one["_added"],
-            one["reason"],
-        ]
+        dates = start, None if end == start else end
+        yield [one["combo"], kind, *dates, sized, one["_added"], one["reason"]]
 
 
 def _overrides(job: Job) -> Iterator[list[object]]:
