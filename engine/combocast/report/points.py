@@ -184,10 +184,6 @@ class Points:
         )
 
 
-def paired_points(version: ReportedVersion, first_step: int) -> Frame:
-    return Points(version).of_combos(first_step)
-
-
 def actuals_of(version: ReportedVersion) -> Frame:
     """`combo`, `step` and `actual`, which may be a `GAP`."""
     given = """

@@ -13,7 +13,7 @@ from combocast.pipeline.job import Job
 from combocast.planning.totals import GAP
 from combocast.project.version import renamed_list, with_labels
 from combocast.report.nodes import over_time
-from combocast.report.points import actuals_of, paired_points
+from combocast.report.points import Points, actuals_of
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 from combocast.tables import errors
@@ -168,9 +168,7 @@ def _by_measure(version: ReportedVersion) -> str:
 
 def _figures(job: Job, version: ReportedVersion) -> Frame:
     """Each combo's, beside the `usual` error, `whole` size and `average` size of its measure."""
-    timeline, earlier = version.timeline, version.comparable
-    known = min(earlier.read_layout().end - job.layout.end, 0) if earlier else 0
-    points = paired_points(version, max(known + 1, timeline.first_compared))
+    timeline, points = version.timeline, Points(version).of_combos(version.first_new)
     summed = over_time(version, points, "bool_or(skipped) AS skipped")
     usual = """coalesce(sum(held_missed) OVER peers / nullif(sum(held_volume) OVER peers, 0),
         sum(missed) OVER peers / nullif(sum(volume) OVER peers, 0), 0)"""
