@@ -56,7 +56,7 @@ def test_a_cut_beside_a_larger_rise_reads_as_a_cut_everywhere(agent, tmp_path):
     told = {(one["reason"], one["what"]) for one in report_of(agent).context["statements"]}
     assert told >= {
         ("Strike", "Overridden by -20%: −20.0, on the model’s 100"),
-        ("Order", "Overridden by +50: +50.0, on the model’s 100"),
+        ("Order", "Overridden by +50, on the model’s 100"),
         ("Order", "Override by +50 not applied: another row says the same"),
     }
     combocast.write_workbook(agent, tmp_path / "plan.xlsx")

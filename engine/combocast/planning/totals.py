@@ -1,6 +1,6 @@
 """Formulas and totals over a frame of any size, by each series' measure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -179,6 +179,58 @@ class Totaller:
             levels=self.runtime.frame(pa.table(keeps(levels, len(self.keys)))),
         )
         return self.with_formulas(totals, values, by, only_ratios=True)
+
+    def rolled_up(
+        self,
+        rows: Frame,
+        levels: Sequence[Level],
+        figures: Mapping[str, str],
+        by: Sequence[str] = (),
+        where: str = "true",
+    ) -> Frame:
+        """The keys, `by` and `figures`, which are aggregates that can be taken in steps.
+
+        Only the finest totals are made from the rows. The others come from those, which are few.
+        `where` and `figures` may ask whether a row is being counted for its own leaf: `_is_own`.
+        """
+        totals = [level for level in levels if len(level) < len(self.keys)]
+        sources = [level for level in levels if not any({*level} < {*finer} for finer in totals)]
+        rows = self.runtime.sql("SELECT *, 0 AS _at FROM {given}", given=rows)
+        nodes = self._step_up(rows, dict.fromkeys(sources, 0), figures, by, where)
+        if len(sources) == len(levels):
+            return nodes
+        source_of = {
+            level: next(at for at, source in enumerate(sources) if {*level} <= {*source})
+            for level in levels
+        }
+        again = {
+            name: f"{figure.partition('(')[0].replace('count', 'sum')}(`{name}`)"
+            for name, figure in figures.items()
+        }
+        return self._step_up(nodes, source_of, again, by)
+
+    def _step_up(
+        self,
+        rows: Frame,
+        source_of: Mapping[Level, int],
+        figures: Mapping[str, str],
+        by: Sequence[str],
+        where: str = "true",
+    ) -> Frame:
+        """Each level is made of the rows whose `_at` is its source, and then has an `_at` too."""
+        count, levels = len(self.keys), list(source_of)
+        steps = {"_from": list(source_of.values()), "_to": range(len(levels))}
+        steps["_is_own"] = [len(level) == count for level in levels]
+        columns = ["_to AS _at", kept_keys(self.keys), *map(_quoted, by)]
+        columns += [f"{figure} AS `{name}`" for name, figure in figures.items()]
+        return self.runtime.sql(
+            f"""
+            SELECT {", ".join(columns)} FROM {{given}} JOIN {{steps}} ON _at = _from
+            WHERE {where} GROUP BY {positions(1 + count + len(by))}
+            """,
+            given=rows,
+            steps=self.runtime.frame(pa.table(steps | keeps(levels, count))),
+        )
 
     def _with_closings(
         self, rows: Frame, values: Sequence[str], by: Sequence[str], time: str | None

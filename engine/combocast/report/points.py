@@ -17,7 +17,7 @@ from functools import cached_property
 
 from combocast.models.defaults import BENCHMARK
 from combocast.planning.totals import GAP
-from combocast.report.rollup import Rollup
+from combocast.report.rollup import Rollup, with_keys
 from combocast.report.version import ReportedVersion
 from combocast.runtime import Frame
 from combocast.statements.gaps import actuals_to_total
@@ -105,7 +105,7 @@ class Points:
 
     def of_combos(self, first_step: int) -> Frame:
         """With their keys, and without their backtests. Gaps are still marked."""
-        return self._with_keys(self._stacked(first_step))
+        return with_keys(self.version, self._stacked(first_step), self.version.leaves)
 
     @cached_property
     def _actuals(self) -> Frame:
@@ -124,15 +124,11 @@ class Points:
             sources["{folds}"], frames["folds"] = _TESTED, folds
         return self.version.sql(_union(sources, [*_AMOUNTS, *BOUNDS]), **frames)
 
-    def _with_keys(self, rows: Frame) -> Frame:
-        query = "SELECT /*+ SHUFFLE_HASH(own) */ * FROM {given} JOIN {leaves} AS own USING (combo)"
-        return self.version.sql(query, given=rows, leaves=self.version.leaves)
-
     def _summed(self, rollup: Rollup, rows: Frame) -> Frame:
         """A total sums the combos that have a forecast. It has bounds only if there is just one."""
         version, keys = self.version, ", ".join(self.version.keys)
         amounts = {
-            name: name if name in _ISSUED else f"CASE WHEN is_leaf OR NOT skipped THEN {name} END"
+            name: name if name in _ISSUED else f"CASE WHEN _is_own OR NOT skipped THEN {name} END"
             for name in (*_AMOUNTS, *BOUNDS)
         }
         counts = {
@@ -155,7 +151,7 @@ class Points:
             SELECT {keys}, step, {_only_values(_AMOUNTS)} FROM {{given}}
             WHERE NOT skipped GROUP BY {keys}, step
         """
-        leaves = version.kept(version.sql(query, given=self._with_keys(rows)))
+        leaves = version.kept(version.sql(query, given=with_keys(version, rows, version.leaves)))
         means = version.totaller.totals(leaves, _AMOUNTS, rollup.levels, ["step"])
         return version.kept(version.totaller.merged(points, means, _AMOUNTS, ["step"]))
 

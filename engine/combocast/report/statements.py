@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf, isclose
 from operator import itemgetter
 from statistics import fmean
 from typing import Literal
@@ -184,7 +185,9 @@ def _override(run: Sequence[Row], timeline: Timeline) -> Statement:
     elif None not in keys or timeline.layout.measures.of(keys).kind != "rate":
         added, before = (fmean(x[name] for x in run) for name in ("change", "model_forecast"))
         each = f" on average per {timeline.layout.date_type}" if len(run) > 1 else ""
-        what += f": {signed_amount(added)}{each}, on the model’s {amount(before)}"
+        is_as_typed = len(run) == 1 and isclose(added, row["adjustment"] or inf)
+        what += f": {signed_amount(added)}{each}" * (not is_as_typed)
+        what += f", on the model’s {amount(before)}"
     when, source = row["period"] or timeline.span(*steps), "Set by hand in the overrides file"
     reason = shortened(row["reason"] or "", _LONGEST_TEXT)
     return Statement("override", keys, *steps, when, what, reason, source, row["combo"])

@@ -14,7 +14,7 @@ from combocast.hierarchy.levels import Level, Overlap, declared_levels, detect_l
 from combocast.inputs.combos import node_name_sql
 from combocast.inputs.sql import named, summing_grain
 from combocast.pipeline.job import Job
-from combocast.planning.totals import GAP, Totaller, if_whole, keeps, kept_keys, positions
+from combocast.planning.totals import GAP, Totaller, if_whole, keeps, kept_keys
 from combocast.project.version import column_list, literal
 from combocast.runtime import Frame, Runtime
 from combocast.settings import Settings
@@ -99,44 +99,9 @@ class Structure:
         )
 
     def rolled_up(self, leaves: Frame, figures: Mapping[str, str], by: Sequence[str] = ()) -> Frame:
-        """Named nodes, with `by` and `figures`. Each is an aggregate that can be taken in steps.
-
-        Only the finest totals are made from the leaves. The others come from those, which are few.
-        """
-        sources = [x for x in self.levels if not any(set(x) < set(y) for y in self.upper.levels)]
-        leaves = self.runtime.sql("SELECT *, 0 AS _at FROM {given}", given=leaves)
-        nodes = self._step_up(leaves, dict.fromkeys(sources, 0), figures, by)
-        if len(sources) < len(self.levels):
-            source_of = {
-                level: next(at for at, source in enumerate(sources) if set(level) <= set(source))
-                for level in self.levels
-            }
-            again = {
-                name: f"{figure.partition('(')[0].replace('count', 'sum')}(`{name}`)"
-                for name, figure in figures.items()
-            }
-            nodes = self._step_up(nodes, source_of, again, by)
+        """As the `Totaller` gives them, for named nodes."""
+        nodes = self.totaller.rolled_up(leaves, self.levels, figures, by)
         return self._with_names(nodes, [*by, *figures])
-
-    def _step_up(
-        self,
-        rows: Frame,
-        source_of: Mapping[Level, int],
-        figures: Mapping[str, str],
-        by: Sequence[str],
-    ) -> Frame:
-        """Each level is made of the rows whose `_at` is its source, and then has an `_at` too."""
-        labels = self.layout.stored_labels
-        steps = {"_from": list(source_of.values()), "_to": range(len(source_of))}
-        groups = ", ".join(["_to AS _at", kept_keys(labels), *(f"`{name}`" for name in by)])
-        return self.runtime.sql(
-            f"""
-            SELECT {groups}, {named(figures)} FROM {{given}} JOIN {{steps}} ON _at = _from
-            GROUP BY {positions(1 + len(labels) + len(by))}
-            """,
-            given=rows,
-            steps=self.runtime.frame(pa.table(steps | keeps(list(source_of), len(labels)))),
-        )
 
     def _level_rows(self) -> Frame:
         count = len(self.layout.labels)
