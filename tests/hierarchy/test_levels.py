@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
 from itertools import product
 
@@ -40,6 +41,7 @@ def arguments(runtime, rows, keys, regressors=(), **given):
         external_regressors=[one.name for one in regressors],
     )
     layout = Layout(settings.date_type, JANUARY, tuple(Column(k, k) for k in keys), regressors)
+    layout = replace(layout, measures=settings.read_measures())
     rows = rows.assign(combo=[combo_name(one) for one in rows[list(keys)].to_numpy()])
     return runtime, settings, layout, runtime.frame(pa.Table.from_pandas(rows))
 
@@ -162,6 +164,21 @@ def test_a_small_total_keeps_its_digits_beside_a_large_one(runtime):
     rows = {"A": ["n", "n", "s", "s"], "B": list("abcd"), "date": JANUARY}
     totals = nodes(runtime, rows | {"target": [1e12, 3e11, 0.001, 0.0003]})["target"]
     assert totals["s--(all)"].item() == pytest.approx(0.0013, rel=1e-14, abs=0)
+
+
+@pytest.mark.parametrize("kind", ["flow", "balance"])
+def test_a_missing_weight_leaves_out_only_its_own_rate(runtime, kind):
+    now = {"Pay": [10.0, 20.0, 50.0, 90.0], "Staff": [1.0, 3.0, 4.0, None]}
+    rows = [
+        {"A": region, "B": shop, "M": measure, "date": day, "target": value}
+        for measure, values in now.items()
+        for day, amounts in ((date(2023, 12, 1), [1.0] * 4), (JANUARY, values))
+        for region, shop, value in zip("nnss", "abcd", amounts, strict=True)
+    ]
+    measures = {"Pay": {"weight": "Staff"}, "Staff": kind}
+    totals = nodes(runtime, rows, "ABM", measure_variable="M", measures=measures)["target"]
+    names = ["n--(all)--Pay", "s--(all)--Pay", "(all)--(all)--Pay"]
+    assert [totals[name, JANUARY] for name in names] == [17.5, 50, 33.75]
 
 
 def test_leaves_dated_on_different_weekdays_share_a_week(runtime):

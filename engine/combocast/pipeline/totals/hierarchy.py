@@ -25,6 +25,7 @@ from combocast.tables.results import INPUT_DATA
 
 _MIXED = "(mixed)"
 _KNOWN = f"nullif(target, {GAP})"
+_WEIGHT = f"nullif(_weight0, {GAP})"  # it may be a balance, with gaps of its own
 _PARTS = ("coarse", "fine")
 
 
@@ -216,15 +217,15 @@ def _histories(structure: Structure, settings: Settings, rows: Frame) -> Frame:
     numbers = {x.stored: f"`{x.stored}`" for x in regressors if x.kind == "number"}
     numbers["target"], target, figures = _KNOWN, _exact_sum("target"), {}
     if measures.has_rates:
-        numbers |= {"_weighted": f"{_KNOWN} * _weight0", "_weights": f"0 * {_KNOWN} + _weight0"}
+        numbers |= {"_weighted": f"{_KNOWN} * {_WEIGHT}", "_weights": f"0 * {_KNOWN} + {_WEIGHT}"}
         figures["_known"] = f"count({_KNOWN})"
         weighted = f"{_exact_sum('_weighted')} / nullif({_exact_sum('_weights')}, 0)"
         mean = f"coalesce({weighted}, {target} / nullif(_known, 0))"
         target = f"CASE WHEN _kind = 'rate' THEN {mean} ELSE {target} END"
     if measures:
         rows, by = structure.totaller.with_weights(rows, ["target"], ["_shared"]), [*by, "_kind"]
-        figures["_lacking"] = f"sum(CASE WHEN target = {GAP} THEN abs(_weight0) END)"
-        figures["_in_all"] = "sum(abs(_weight0))"
+        figures["_lacking"] = f"sum(CASE WHEN target = {GAP} THEN abs({_WEIGHT}) END)"
+        figures["_in_all"] = f"sum(abs({_WEIGHT}))"
         target = if_whole(target, "_kind", "_lacking", "_in_all")
     figures |= {f"_{part}_{name}": f"sum(`_{part}_{name}`)" for name in numbers for part in _PARTS}
     for fold, regressor in product(("min", "max", "count"), regressors):
