@@ -102,6 +102,20 @@ def test_a_column_of_dates_is_preferred_to_a_year_and_a_month(inferred):
     assert inferred(frame.drop(columns="When")).settings == reading(["Shop"], date="Date")
 
 
+@pytest.mark.parametrize("period", [{"Month": "Dec"}, {"Month": 12}, {"Quarter": "Q4"}])
+def test_a_table_of_year_ends_is_by_year(inferred, period):
+    frame = pd.DataFrame({"Year": range(2010, 2024), **period, "Sold": range(100, 114)})
+    found = inferred(frame, target_variable="Sold").settings
+    assert (found["date_variable"], found["date_type"]) == ("Year", "year")
+
+
+@pytest.mark.parametrize("years", [["FY22", "FY23"], ["2021/22", "2022/23"]])
+def test_a_fiscal_year_is_joined_to_its_months(inferred, years):
+    months = pd.date_range("2021-07-01", periods=24, freq="MS").strftime("%b")
+    frame = pd.DataFrame({"Year": np.repeat(years, 12), "Month": months, "Sold": range(24)})
+    assert inferred(frame).settings == reading(["(series)"], date="Date")
+
+
 def test_a_wide_table_needs_only_its_layout(inferred):
     wide = panel(Shop=["a", "b"]).pivot(index="When", columns="Shop", values="Sold")
     found = inferred(wide, input_layout="column_per_series").settings

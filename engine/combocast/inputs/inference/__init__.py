@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from combocast.core.errors import UserError
+from combocast.inputs.columns import folded
 from combocast.inputs.inference.date_type import date_type_of
 from combocast.inputs.inference.roles import CONVENTIONS, WIDE_KEYS, Roles
 from combocast.inputs.inference.survey import Survey
@@ -13,7 +14,7 @@ from combocast.inputs.one_series import NO_KEYS
 from combocast.inputs.sources import Sought, open_source
 from combocast.inputs.wording import muted, some_quoted
 from combocast.inputs.year_column import with_a_date
-from combocast.runtime import open_runtime
+from combocast.runtime import Runtime, open_runtime
 from combocast.settings import Settings, validate_settings
 from combocast.settings.data import DataSettings
 from combocast.settings.platform import PlatformSettings
@@ -95,12 +96,21 @@ def _surveyed(source: object, given: Mapping[str, Any]) -> Iterator[Survey]:
     sought = Sought("input_data", [*settings.columns, *usual], settings, settings.sheet)
     with open_runtime(settings) as runtime, muted():  # the job gives its own warnings
         survey = Survey(open_source(source, sought, runtime), settings, runtime)
-        # Until `date_type` is known, a year may be of months or of quarters.
-        hoped = {"date_variable": "Date", "date_type": "quarter"}
-        hoped = {name: hoped[name] for name in hoped if name not in given}
-        dated = with_a_date(survey.raw, settings.model_copy(update=hoped), runtime)
-        if dated.names != survey.raw.names and (
-            "date_variable" in given or "date" not in map(survey.kind, survey.headings)
-        ):
-            survey = Survey(dated, settings, runtime)
-        yield survey
+        yield _with_a_date(survey, given, runtime)
+
+
+def _with_a_date(survey: Survey, given: Mapping[str, Any], runtime: Runtime) -> Survey:
+    """With a Year joined to its Month or Quarter, unless the table is dated without that."""
+    # Until `date_type` is known, a year may be of months or of quarters.
+    hoped = {"date_variable": "Date", "date_type": "quarter"}
+    settings = survey.settings.model_copy(update={x: hoped[x] for x in hoped if x not in given})
+    raw = with_a_date(survey.raw, settings, runtime)
+    if raw.names == survey.raw.names:
+        return survey
+    year = next(name for name in survey.headings if folded(name) == "year")
+    others = (name for name in survey.headings if name != year)
+    if "date_variable" not in given and "date" in map(survey.kind, others):
+        return survey
+    dated = Survey(raw, survey.settings, runtime)
+    is_yearly = dated.groups(settings.date_variable) == survey.groups(year)  # as year ends are
+    return survey if is_yearly and "date_type" not in given else dated
