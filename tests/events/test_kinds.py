@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from combocast.core.candidate import Candidate
+from combocast.core.errors import UserError
 from combocast.evaluation.backtest import Backtester
 from support.events import outcome_told, steady, told
 from support.projects import long_table
@@ -213,3 +214,12 @@ def test_the_settings_for_exclusions_and_ends_are_short_for_events():
         assert [one.discontinued for one in combos.values()] == [False, True]
         assert [one.kind for one in combos["b"].series.events] == ["constrained", "closed"]
         assert np.flatnonzero(np.isnan(combos["a"].series.values)).tolist() == [38, 39, 40]
+
+
+def test_an_event_in_the_period_that_is_numbered_zero_is_placed():
+    data = long_table({"a": steady(100), "b": steady(100)}, end="1969-11-01")
+    closure = "b,closed,1970-01,1970-01\n"
+    outcome = outcome_told(data, HEAD + closure + ",one_off,1970-01,,,60")
+    assert outcome.forecast[:3] == pytest.approx([100, 160, 100], abs=3)
+    with pytest.raises(UserError, match="periods that are closed"):
+        told(data, HEAD + closure + "b,moved,1969-12,,50,,1970-01")

@@ -94,6 +94,15 @@ def test_versions_with_other_keys_are_not_compared(tmp_path):
     assert "cannot be compared" in report.text("#changes")
 
 
+def test_scores_of_another_target_are_no_part_of_the_track_record(tmp_path):
+    rows = long_table({"a": seasonal()}).assign(cost=lambda table: table["value"] / 2)
+    run_project(tmp_path, rows.iloc[:-3], **NAIVE)
+    combocast.update_forecast(agent := agent_for(tmp_path, rows, **NAIVE))
+    assert "Of 3 values" in report_of(agent).text("#coverage")
+    report = report_on(tmp_path, rows, target_variable="cost", overwrite=True)
+    assert "Not yet known" in report.text("#coverage")
+
+
 def test_overrides_are_owned_up_to(tmp_path):
     file = tmp_path / "overrides.csv"
     file.write_text("id,Date,end_date,value,reason\na,2025-01-01,2025-03-01,5000,A large order\n")
