@@ -80,13 +80,13 @@ SOURCES = {
     "items": Source(
         *("panels/m5.parquet", ["store_id", "item_id"], "value", "week", 3),
         "Units sold by store and item, in weeks that start on Sunday.",
-        {"holiday_country": "US"},
+        {"holiday_country": "US", "week_dated_by": "first_day"},
         sums_days=True,
     ),
     "crossings_weekly": Source(
         *(*_CROSSINGS, "week", 2),
         "Passengers at Hong Kong's border control points, in weeks that start on Sunday.",
-        {"holiday_country": "HK"},
+        {"holiday_country": "HK", "week_dated_by": "first_day"},
         sums_days=True,
     ),
     "crossings_daily": Source(
