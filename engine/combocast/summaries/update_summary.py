@@ -195,12 +195,13 @@ def _movers(job: Job, previous: Version) -> str:
         return ""
     largest = job.leading.query(
         f"""
-        SELECT now.combo, sum(earlier.forecast) AS was, sum(now.forecast - earlier.forecast) AS move
-        FROM {{forecasts}} AS now JOIN {{earlier}} AS earlier
-        ON now.combo = earlier.combo AND now.`date` = earlier.`date`
-        GROUP BY now.combo
-        HAVING abs(sum(now.forecast - earlier.forecast)) > 1e-9 * abs(sum(earlier.forecast))
-        ORDER BY abs(move) DESC, combo LIMIT {_RANKED}
+        SELECT * FROM (
+            SELECT now.combo, sum(earlier.forecast) AS was,
+                sum(now.forecast - earlier.forecast) AS move
+            FROM {{forecasts}} AS now JOIN {{earlier}} AS earlier
+            ON now.combo = earlier.combo AND now.`date` = earlier.`date` GROUP BY now.combo
+        ) AS totals
+        WHERE abs(move) > 1e-9 * abs(was) ORDER BY abs(move) DESC, combo LIMIT {_RANKED}
         """,
         earlier=previous.read(FORECASTS),
     )
